@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(kp_formats STATIC ${sources})
+kp_product(kp_formats)
+target_compile_options(kp_formats PRIVATE -ffunction-sections -fdata-sections)
+target_link_libraries(kp_formats PUBLIC ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} m)

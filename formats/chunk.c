@@ -1,0 +1,133 @@
+#include "formats/chunk.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+static const uint8_t marker[8] = {0x89, 'K', 'P', 'T', '\r', '\n', 0x1a, '\n'};
+
+enum { HEADER_CRC_AT = 48, CHUNK_CRC_AT = 52 };
+
+static void put_le(uint8_t *out, uint64_t value, int bytes) {
+  for (int i = 0; i < bytes; i++) {
+    out[i] = (uint8_t)(value >> 8 * i);
+  }
+}
+
+static uint64_t get_le(const uint8_t *in, int bytes) {
+  uint64_t value = 0;
+  for (int i = 0; i < bytes; i++) {
+    value |= (uint64_t)in[i] << 8 * i;
+  }
+  return value;
+}
+
+/* FNV-1a. */
+uint64_t kp_run_key(const char *run_id) {
+  uint64_t key = 0xcbf29ce484222325U;
+  for (; *run_id; run_id++) {
+    key = (key ^ (unsigned char)*run_id) * 0x100000001b3U;
+  }
+  return key;
+}
+
+static uLong chunk_crc(uLong header_crc, const kp_chunk *chunk) {
+  return chunk->stored_size ? crc32(header_crc, chunk->stored, chunk->stored_size) : header_crc;
+}
+
+void kp_chunk_write_header(const kp_chunk *chunk, uint8_t header[KP_CHUNK_HEADER_SIZE]) {
+  memcpy(header, marker, sizeof marker);
+  put_le(header + 8, chunk->type, 4);
+  put_le(header + 12, chunk->version, 2);
+  put_le(header + 14, chunk->flags, 2);
+  put_le(header + 16, chunk->origin.run, 8);
+  put_le(header + 24, chunk->origin.writer, 8);
+  put_le(header + 32, chunk->origin.rank, 4);
+  put_le(header + 36, chunk->origin.sequence, 4);
+  put_le(header + 40, chunk->stored_size, 4);
+  put_le(header + 44, chunk->size, 4);
+  uLong crc = crc32(0, header, HEADER_CRC_AT);
+  put_le(header + HEADER_CRC_AT, crc, 4);
+  put_le(header + CHUNK_CRC_AT, chunk_crc(crc, chunk), 4);
+}
+
+bool kp_chunk_has_marker(const void *data, size_t size) {
+  return size > 0 && memcmp(data, marker, size < sizeof marker ? size : sizeof marker) == 0;
+}
+
+static kp_chunk_status parse(const uint8_t *header, size_t size, kp_chunk *chunk) {
+  if (!kp_chunk_has_marker(header, size)) {
+    return KP_CHUNK_CORRUPT;
+  }
+  if (size < KP_CHUNK_HEADER_SIZE) {
+    return KP_CHUNK_CUT;
+  }
+  uLong crc = crc32(0, header, HEADER_CRC_AT);
+  if (crc != get_le(header + HEADER_CRC_AT, 4)) {
+    return KP_CHUNK_CORRUPT;
+  }
+  *chunk = (kp_chunk){
+      .type = (uint32_t)get_le(header + 8, 4),
+      .version = (uint16_t)get_le(header + 12, 2),
+      .flags = (uint16_t)get_le(header + 14, 2),
+      .origin = {get_le(header + 16, 8), get_le(header + 24, 8), (uint32_t)get_le(header + 32, 4),
+                 (uint32_t)get_le(header + 36, 4)},
+      .stored_size = (uint32_t)get_le(header + 40, 4),
+      .size = (uint32_t)get_le(header + 44, 4),
+      .stored = header + KP_CHUNK_HEADER_SIZE,
+  };
+  if (chunk->stored_size > size - KP_CHUNK_HEADER_SIZE) {
+    return KP_CHUNK_CUT;
+  }
+  return chunk_crc(crc, chunk) == get_le(header + CHUNK_CRC_AT, 4) ? KP_CHUNK_OK : KP_CHUNK_CORRUPT;
+}
+
+kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
+  kp_chunk_status status = parse(data + *offset, size - *offset, chunk);
+  if (status == KP_CHUNK_OK) {
+    *offset += KP_CHUNK_HEADER_SIZE + (size_t)chunk->stored_size;
+  } else {
+    const uint8_t *next = memmem(data + *offset + 1, size - *offset - 1, marker, sizeof marker);
+    *offset = next ? (size_t)(next - data) : size;
+  }
+  return status;
+}
+
+bool kp_chunk_open(const kp_chunk *chunk, kp_inflater *inflater, kp_cursor *payload,
+                   kp_error *error) {
+  if (chunk->version > KP_CHUNK_VERSION || chunk->flags > KP_CHUNK_DEFLATED) {
+    return KP_FAIL(error,
+                   "it is in format version %u, and this kpmpi reads up to %d: upgrade kpmpi",
+                   chunk->version, KP_CHUNK_VERSION);
+  }
+  if (chunk->size > KP_CHUNK_MAX_SIZE) {
+    return KP_FAIL(error, "a chunk inflates to %u bytes, past the limit of %d MiB", chunk->size,
+                   KP_CHUNK_MAX_SIZE >> 20);
+  }
+  if (!(chunk->flags & KP_CHUNK_DEFLATED)) {
+    *payload = (kp_cursor){chunk->stored, chunk->stored + chunk->stored_size, false};
+    return chunk->size == chunk->stored_size || KP_FAIL(error, "a chunk's two lengths differ");
+  }
+  if (inflater->capacity <= chunk->size) {
+    free(inflater->buffer);
+    inflater->buffer = malloc((size_t)chunk->size + 1);
+    inflater->capacity = inflater->buffer ? (size_t)chunk->size + 1 : 0;
+  }
+  uLongf size = chunk->size;
+  int status = inflater->buffer
+                   ? uncompress(inflater->buffer, &size, chunk->stored, chunk->stored_size)
+                   : Z_MEM_ERROR;
+  if (status != Z_OK || size != chunk->size) {
+    return status == Z_MEM_ERROR
+               ? KP_FAIL(error, "out of memory")
+               : KP_FAIL(error, "a chunk does not inflate to the %u bytes it declares",
+                         chunk->size);
+  }
+  *payload = (kp_cursor){inflater->buffer, inflater->buffer + size, false};
+  return true;
+}
+
+void kp_inflater_free(kp_inflater *inflater) {
+  free(inflater->buffer);
+  *inflater = (kp_inflater){0};
+}

@@ -1,0 +1,13 @@
+/* Readable names for C++ types and symbols, through the C++ runtime where one can be loaded. Each
+ * function returns a string that the caller frees, or NULL if the text is to stay as it is. */
+#ifndef KP_DEMANGLE_H
+#define KP_DEMANGLE_H
+
+/* A kernel's label: a mangled type, "Functor/Tag" with both mangled, or a symbol. Labels that only
+ * happen to parse as types, such as "x", "i" and "1D", stay. */
+char *kp_demangle_label(const char *label);
+
+/* A linker symbol, which starts with _Z. */
+char *kp_demangle_symbol(const char *symbol);
+
+#endif

@@ -1,0 +1,47 @@
+#include "formats/index.h"
+
+#include <stdlib.h>
+
+static void place(kp_index *index, kp_index_slot slot) {
+  uint32_t probe = slot.hash;
+  while (index->slots[probe & index->mask].id_plus_one) {
+    probe++;
+  }
+  index->slots[probe & index->mask] = slot;
+}
+
+bool kp_index_reserve(kp_index *index, uint32_t count) {
+  if (index->slots && count <= index->mask / 2) {
+    return true;
+  }
+  kp_index grown = {NULL, 15, index->count};
+  while (count > grown.mask / 2) {
+    grown.mask = grown.mask * 2 + 1;
+  }
+  grown.slots = calloc((size_t)grown.mask + 1, sizeof *grown.slots);
+  if (!grown.slots) {
+    return false;
+  }
+  for (uint32_t i = 0; index->slots && i <= index->mask; i++) {
+    if (index->slots[i].id_plus_one) {
+      place(&grown, index->slots[i]);
+    }
+  }
+  free(index->slots);
+  *index = grown;
+  return true;
+}
+
+bool kp_index_insert(kp_index *index, uint32_t hash, uint32_t id) {
+  if (!kp_index_reserve(index, index->count + 1)) {
+    return false;
+  }
+  place(index, (kp_index_slot){hash, id + 1});
+  index->count++;
+  return true;
+}
+
+void kp_index_free(kp_index *index) {
+  free(index->slots);
+  *index = (kp_index){0};
+}

@@ -1,0 +1,91 @@
+/* The numbers inside chunks: unsigned LEB128 of up to 128 bits, and zigzag for differences. */
+#ifndef KP_VARINT_H
+#define KP_VARINT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "formats/stat.h"
+
+enum { KP_VARINT_MAX = 19 };
+
+/* Each returns the end of what it wrote. */
+static inline uint8_t *kp_varint_put(uint8_t *out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) {
+    *out++ = (uint8_t)(value | 0x80);
+  }
+  *out++ = (uint8_t)value;
+  return out;
+}
+
+static inline uint8_t *kp_varint_put_wide(uint8_t *out, kp_u128 value) {
+  for (; value > UINT64_MAX; value >>= 7) {
+    *out++ = (uint8_t)(value | 0x80);
+  }
+  return kp_varint_put(out, (uint64_t)value);
+}
+
+static inline uint64_t kp_zigzag(int64_t value) {
+  return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t kp_unzigzag(uint64_t value) {
+  return (int64_t)(value >> 1 ^ (value & 1 ? UINT64_MAX : 0));
+}
+
+/* A read past the end, or of a number that is too large, sets `bad` and yields 0. */
+typedef struct {
+  const uint8_t *at;
+  const uint8_t *end;
+  bool bad;
+} kp_cursor;
+
+static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
+  uint64_t low = 0;
+  unsigned shift = 0;
+  for (; shift < 63 && cursor->at < cursor->end; shift += 7) {
+    uint8_t byte = *cursor->at++;
+    low |= (uint64_t)(byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      return low;
+    }
+  }
+  kp_u128 value = low;
+  for (; cursor->at < cursor->end && (shift < 126 || *cursor->at < 4); shift += 7) {
+    uint8_t byte = *cursor->at++;
+    value |= (kp_u128)(byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      return value;
+    }
+  }
+  cursor->bad = true;
+  return 0;
+}
+
+static inline uint64_t kp_varint_get_max(kp_cursor *cursor, uint64_t max) {
+  kp_u128 value = kp_varint_get_wide(cursor);
+  cursor->bad |= value > max;
+  return value > max ? 0 : (uint64_t)value;
+}
+
+static inline uint64_t kp_varint_get(kp_cursor *cursor) {
+  return kp_varint_get_max(cursor, UINT64_MAX);
+}
+
+static inline uint32_t kp_varint_get_u32(kp_cursor *cursor, uint32_t max) {
+  return (uint32_t)kp_varint_get_max(cursor, max);
+}
+
+/* A length and that many bytes, which stay in the cursor's buffer. */
+static inline const char *kp_cursor_bytes(kp_cursor *cursor, size_t max, size_t *length) {
+  *length = (size_t)kp_varint_get_max(cursor, max);
+  if (*length > (size_t)(cursor->end - cursor->at)) {
+    cursor->bad = true;
+    *length = 0;
+  }
+  cursor->at += *length;
+  return (const char *)cursor->at - *length;
+}
+
+#endif
