@@ -1,0 +1,45 @@
+/* What a command is: one table of options, from which come parsing, help, the man pages and shell
+ * completion. commands/NAME.c defines `const kp_command kp_command_NAME`. */
+#ifndef KP_COMMAND_H
+#define KP_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2 };
+
+/* Lists of options end with an entry of zeros. */
+typedef struct {
+  const char *name;  /* without the dashes */
+  const char *value; /* NULL for a switch; else "N", "FILE", "PATH", or the choices as "a|b" */
+  const char *help;
+  char letter;
+} kp_option;
+
+typedef struct {
+  const char *command;
+  const char *effect;
+} kp_example;
+
+typedef struct kp_args kp_args;
+
+typedef struct {
+  const char *name;
+  const char *operands; /* for the usage line; NULL means "[PATH...]" */
+  const char *summary;  /* one line */
+  const char *description;
+  int order; /* in the list of commands */
+  const kp_option *options[6];
+  kp_example examples[5];
+  int (*run)(kp_args *args); /* returns the exit status */
+} kp_command;
+
+/* Ends with NULL. */
+const kp_command *const *kp_commands(void);
+
+/* Calls `visit` for each of the command's options. */
+void kp_each_option(const kp_command *command, void (*visit)(const kp_option *, void *),
+                    void *context);
+
+#endif

@@ -1,0 +1,25 @@
+/* What a one-run command was asked for: the newest run among its PATHs, narrowed by --ranks,
+ * --focus and --ignore. Functions here print their own errors. */
+#ifndef KP_SELECTION_H
+#define KP_SELECTION_H
+
+#include "kpreport/cli/args.h"
+#include "kpreport/input/input.h"
+
+/* --focus, --ignore and --ranks. */
+extern const kp_option kp_selection_options[];
+
+typedef struct {
+  kp_run_list list;
+  const kp_run *run;
+  kp_load_options options; /* what the three options ask for */
+} kp_selection;
+
+/* For commands that read the run more than once. Close it whatever this returns. */
+bool kp_selection_open(kp_selection *selection, const kp_args *args);
+void kp_selection_close(kp_selection *selection);
+
+/* Opens, loads and closes. The caller frees the profile; NULL means KP_EXIT_ERROR. */
+kp_profile *kp_load_selected(const kp_args *args);
+
+#endif
