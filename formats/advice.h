@@ -1,0 +1,26 @@
+/* What to fix: findings about a profile, for `kpreport advise`, the HTML page and the summary. */
+#ifndef KP_ADVICE_H
+#define KP_ADVICE_H
+
+#include "formats/profile.h"
+
+typedef struct {
+  const char *code;
+  uint32_t node;    /* row of the profile's nodes; KP_ROOT for the whole run */
+  const char *site; /* the backtrace to resolve, borrowed from the profile; "" if none */
+  double cost_ns;   /* wall time at stake */
+  char *subject;    /* the View, kernel or rank to look at */
+  char *evidence;   /* one sentence, which names the subject */
+  char *remedy;     /* one sentence */
+} kp_finding;
+
+typedef struct {
+  kp_finding *items; /* most costly first */
+  size_t count;
+} kp_findings;
+
+/* False when out of memory. The texts hold labels unescaped. Free with kp_findings_free. */
+bool kp_advise(const kp_profile *profile, kp_findings *findings);
+void kp_findings_free(kp_findings *findings);
+
+#endif

@@ -1,0 +1,30 @@
+/* The end of a run, where Kokkos's end and MPI's meet in either order: the rank's file, the
+ * reduction's result and the summary. All but kp_finish_kokkos are for the MPI module. */
+#ifndef KP_FINISH_H
+#define KP_FINISH_H
+
+#include "formats/profile.h"
+
+/* At Kokkos's end, after the modules have finished. */
+void kp_finish_kokkos(void);
+
+/* Promises that MPI_Finalize will call kp_finish_rank and then kp_finish_reduced or
+ * kp_finish_unreduced. Without it, Kokkos's end finishes the run from this rank alone. */
+void kp_finish_expect_reduction(void);
+
+/* Writes the rank's own file if FILES asks for it, and returns its profile, which the caller frees;
+ * NULL when out of memory. Kokkos may or may not have ended. */
+kp_profile *kp_finish_rank(void);
+
+/* Every rank's figures reached rank 0. There, pass the merged profile: it is written and summed up,
+ * and stays the caller's. Elsewhere pass NULL. */
+void kp_finish_reduced(kp_profile *merged);
+
+/* There is no reduction: the rank keeps its own file, and `speaker`, true on one rank, prints the
+ * reason and how to merge the files. */
+void kp_finish_unreduced(const char *reason, bool speaker);
+
+/* The process is about to end without another hook, as in MPI_Abort: saves what there is. */
+void kp_finish_abruptly(void);
+
+#endif

@@ -1,0 +1,47 @@
+/* The library's options, from KPMPI_* variables and the tool's arguments. They are final when
+ * modules start. Texts are never NULL, and last as long as the process. */
+#ifndef KP_OPTIONS_H
+#define KP_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum { KP_SUMMARY_TOP, KP_SUMMARY_STS, KP_SUMMARY_NONE };
+enum { KP_FILES_AUTO, KP_FILES_ALL, KP_FILES_MERGED };
+enum { KP_FENCE_AUTO, KP_FENCE_ALWAYS, KP_FENCE_NEVER };
+enum { KP_OFF, KP_ON, KP_AUTO };
+
+typedef struct {
+  const char *output;
+  const char *run_id;
+  const char *filter;
+  const char *chain;
+  const char *meta;
+  double reduce_timeout; /* seconds */
+  double checkpoint;     /* seconds */
+  double timeline_limit; /* MiB */
+  double threshold;      /* percent, for SUMMARY=sts */
+  int summary;
+  int files;
+  int fence;
+  int reduce;
+  int signals;
+  int gpu;
+  int mpi_calls;
+  int sites;
+  int timeline;
+  int log;
+  int nvtx;
+} kp_option_values;
+
+extern kp_option_values kp_options;
+
+void kp_options_read_environment(void);
+void kp_options_read_arguments(int argc, char **argv);
+
+/* Prints the warnings about bad names and values that the two above have collected. */
+void kp_options_warn(void);
+
+void kp_options_print_help(FILE *out);
+
+#endif

@@ -1,0 +1,31 @@
+/* What a rank's file says besides its tree and its memory: the run's and the rank's own row,
+ * metadata, modules and warnings. Any thread may add to it. */
+#ifndef KP_FACTS_H
+#define KP_FACTS_H
+
+#include "formats/writer.h"
+#include "libkpmpi/record/node.h"
+
+/* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first two are async-signal-safe. */
+void kp_fact_set(kp_metric metric, uint64_t value);
+void kp_fact_flag(uint64_t run_flags);
+void kp_fact_set_text(kp_metric metric, const char *text);
+uint64_t kp_fact(kp_metric metric);
+
+/* A later value for a key replaces the earlier one. */
+void kp_fact_metadata(const char *key, const char *value);
+
+/* A binary that sites refer to by `name`. */
+void kp_fact_module(const char *name, const char *path, const char *build_id);
+
+/* Counts a warning for the report, which adds the node's path and the ranks. `code` is a few
+ * lower-case words joined by "-"; `node` may be NULL. Prints nothing. */
+void kp_fact_warning(const kp_node *node, const char *code, const char *message);
+
+/* For snapshots; async-signal-safe. Rows that refer to labels or nodes past the counts are left
+ * out. */
+void kp_facts_write_row(kp_writer *writer, kp_table table, kp_key key, uint32_t label_count);
+void kp_facts_write_table(kp_writer *writer, kp_table table, uint32_t label_count,
+                          uint32_t node_count);
+
+#endif

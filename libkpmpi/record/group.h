@@ -1,0 +1,37 @@
+/* The allocations of one label in one space on one path. Append-only with stable ids, like nodes.
+ * The counters belong to record/memory.c, under the space's lock. */
+#ifndef KP_GROUP_H
+#define KP_GROUP_H
+
+#include "libkpmpi/record/node.h"
+
+typedef struct kp_space kp_space;
+
+typedef struct {
+  uint64_t count;
+  uint64_t bytes;
+  uint64_t reached;
+  uint64_t live_count;
+  uint64_t live_bytes;
+  uint64_t at_peak_count;
+  uint64_t at_peak_bytes;
+} kp_group_figures;
+
+struct kp_group {
+  _Alignas(64) const kp_label *label;
+  kp_space *space;
+  kp_group *next;       /* the group that its node used after this one last time */
+  uint64_t peak_number; /* the peak that at_peak_* were saved for */
+  kp_group_figures now;
+  kp_node *node;
+  const kp_label *space_name;
+  uint32_t id;
+  _Atomic uint32_t site; /* id of the label that holds its backtrace */
+  kp_group_figures copy; /* what the running snapshot saw */
+};
+
+/* Async-signal-safe. */
+uint32_t kp_group_count(void);
+kp_group *kp_group_at(uint32_t id);
+
+#endif

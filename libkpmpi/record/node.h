@@ -1,0 +1,60 @@
+/* A call path as the recorder keeps it. Nodes are append-only, never move and have stable ids. Each
+ * belongs to one thread, which alone writes its counters; any thread may read them. A path is open
+ * at most once at a time, so a thread's stack is its top node and that node's ancestors. */
+#ifndef KP_NODE_H
+#define KP_NODE_H
+
+#include "libkpmpi/base/lock.h"
+#include "libkpmpi/record/labels.h"
+
+typedef struct kp_node kp_node;
+typedef struct kp_thread kp_thread;
+typedef struct kp_group kp_group;
+
+struct kp_node {
+  /* The first cache line is all that a begin touches. */
+  _Alignas(64) const kp_label *label;
+  kp_node *parent; /* NULL for the root */
+  kp_node **guess; /* where the child that is expected next is remembered */
+  kp_node *next;   /* the sibling that came after this node last time */
+  /* Ticks of all calls; while one is open, less its start. One word thus tells a snapshot both
+   * whether a call is open and the total up to now. */
+  _Atomic int64_t ticks;
+  _Atomic uint64_t start;
+  _Atomic uint64_t calls;
+  uint32_t id;
+  uint16_t depth;
+  uint8_t kind;
+
+  _Alignas(64) _Atomic uint64_t shortest;
+  _Atomic uint64_t longest;
+  _Atomic uint64_t squares[2]; /* low, high */
+  _Atomic uint64_t bytes;
+  kp_node *first; /* the guess before any child has come */
+  kp_group *last_group;
+  kp_thread *thread;
+
+  _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
+  _Atomic uint64_t gpu_ns;             /* its own device time, added by the device timer */
+  _Atomic uint64_t gpu_launches;
+  _Atomic uint32_t site;   /* id of the label that holds its backtrace */
+  _Atomic uint32_t flags;  /* KP_NODE_* of formats/schema.h */
+  atomic_bool kept;        /* it passes FILTER, or leads to a node that does */
+  bool selected;           /* it passes FILTER */
+  _Atomic uint8_t backend; /* of its last call, for kernels that took the general path */
+  uint32_t row;            /* scratch for the one snapshot that runs at a time */
+};
+
+/* Async-signal-safe. Ids run from 0, the root, to below the count; parents come first. */
+uint32_t kp_node_count(void);
+kp_node *kp_node_at(uint32_t id);
+
+/* A child of any thread's node, for work that no hook announces. It is never opened: the one module
+ * that asks for it adds to its calls and device time. The parent itself when there is no room. May
+ * be called from any thread; takes a lock. */
+kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
+
+/* Writes the labels from the top, joined by "/", cutting long ones. Async-signal-safe. */
+void kp_node_describe(const kp_node *node, char *out, size_t size);
+
+#endif
