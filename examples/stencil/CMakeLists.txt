@@ -1,0 +1,6 @@
+if(Kokkos_FOUND AND MPI_CXX_FOUND)
+  set(enabled ON)
+  kp_example(stencil stencil.cpp)
+  target_link_libraries(stencil PRIVATE MPI::MPI_CXX)
+endif()
+kp_feature("example: stencil" "${enabled}" "Kokkos and MPI")

@@ -1,0 +1,10 @@
+# Tpetra works only with the Kokkos that it was built with, which is installed beside it.
+if(Kokkos_FOUND AND MPI_CXX_FOUND)
+  find_package(Tpetra QUIET PATHS ${Kokkos_DIR}/../Tpetra NO_DEFAULT_PATH)
+endif()
+if(Tpetra_FOUND)
+  kp_example(tpetra_cg tpetra_cg.cpp)
+  target_include_directories(tpetra_cg SYSTEM PRIVATE ${Tpetra_INCLUDE_DIRS})
+  target_link_libraries(tpetra_cg PRIVATE ${Tpetra_LIBRARIES} MPI::MPI_CXX)
+endif()
+kp_feature("example: tpetra_cg" "${Tpetra_FOUND}" "MPI, and Tpetra with its own Kokkos")
