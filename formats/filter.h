@@ -10,7 +10,11 @@
  * each is searched in every label. What matches `ignore` goes, with all beneath it. With `focus`,
  * only what matches and all beneath it is kept, with the regions that lead to it. An ancestor's
  * time is that of what is kept; wall time stays. In a merged profile, what that leaves inexact is
- * marked unknown. */
+ * marked unknown.
+ *
+ * A node that lost time no longer has figures for a single call: its KP_NODE_CALL_SQUARES is
+ * KP_U128_MAX, which survives a merge. Memory, sections and the ranks' rows stay whole; a row that
+ * belonged to a node that went moves to the nearest node that stays. */
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
                               const regex_t *ignore);
 

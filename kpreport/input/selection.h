@@ -19,6 +19,9 @@ typedef struct {
 bool kp_selection_open(kp_selection *selection, const kp_args *args);
 void kp_selection_close(kp_selection *selection);
 
+/* The selected run's profile, which the caller frees, or NULL. */
+kp_profile *kp_selection_load(const kp_selection *selection);
+
 /* Opens, loads and closes. The caller frees the profile; NULL means KP_EXIT_ERROR. */
 kp_profile *kp_load_selected(const kp_args *args);
 

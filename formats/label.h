@@ -1,0 +1,36 @@
+/* Labels made fit for one line of text: control characters escaped, long names shortened. Widths
+ * are terminal columns of UTF-8, whatever the locale. Nothing here allocates: text is returned by
+ * value, so `kp_label_short(label, 40).text` can stand in a printf. */
+#ifndef KP_LABEL_H
+#define KP_LABEL_H
+
+#include <stdio.h>
+
+#include "formats/profile.h"
+
+enum { KP_LABEL_MAX_WIDTH = 240 };
+
+typedef struct {
+  char text[4 * KP_LABEL_MAX_WIDTH + 4];
+} kp_label;
+
+/* The columns that the text takes once its control characters are escaped. */
+size_t kp_text_width(const char *text, size_t length);
+
+/* How many of the text's bytes fit in `width` columns. */
+size_t kp_text_fit(const char *text, size_t length, size_t width);
+
+/* Writes all of the text, with \xNN for control characters and invalid bytes. */
+void kp_text_print(FILE *out, const char *text, size_t length);
+
+/* At most `width` columns. A label that is too long loses, as far as needed, its template and
+ * function arguments from the innermost out, its leading namespaces, and then its middle. */
+kp_label kp_label_short(const char *label, size_t width);
+
+/* At most `width` columns: the end of the text, after "...". */
+kp_label kp_label_tail(const char *text, size_t width);
+
+/* The node's path as "a/b/c" in at most `width` columns, losing its beginning first. */
+kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width);
+
+#endif
