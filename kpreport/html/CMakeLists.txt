@@ -1,5 +1,5 @@
 # Each page of assets/ becomes a list of bytes that page.c includes.
-file(GLOB assets CONFIGURE_DEPENDS assets/*)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS assets/*)
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/assets assets/*.html)
 set(embedded)
 foreach(page IN LISTS pages)
