@@ -75,11 +75,12 @@ static kp_chunk_status parse(const uint8_t *header, size_t size, kp_chunk *chunk
       .stored_size = (uint32_t)get_le(header + 40, 4),
       .size = (uint32_t)get_le(header + 44, 4),
       .stored = header + KP_CHUNK_HEADER_SIZE,
+      .crc = (uint32_t)get_le(header + CHUNK_CRC_AT, 4),
   };
   if (chunk->stored_size > size - KP_CHUNK_HEADER_SIZE) {
     return KP_CHUNK_CUT;
   }
-  return chunk_crc(crc, chunk) == get_le(header + CHUNK_CRC_AT, 4) ? KP_CHUNK_OK : KP_CHUNK_CORRUPT;
+  return chunk_crc(crc, chunk) == chunk->crc ? KP_CHUNK_OK : KP_CHUNK_CORRUPT;
 }
 
 kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {

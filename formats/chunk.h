@@ -42,6 +42,7 @@ typedef struct {
   uint32_t stored_size;
   uint32_t size;
   const uint8_t *stored; /* borrowed */
+  uint32_t crc;          /* set by kp_chunk_next */
 } kp_chunk;
 
 uint64_t kp_run_key(const char *run_id);

@@ -32,6 +32,12 @@ static bool supersedes(const kp_entry *entry, const kp_entry *held) {
                                              : entry->origin.sequence >= held->origin.sequence;
 }
 
+/* No writer commits two profiles under one number. Both are kept, for the caller to refuse. */
+static bool contradicts(const kp_entry *entry, const kp_entry *held) {
+  return entry->committed && held->committed && entry->origin.sequence == held->origin.sequence &&
+         entry->digest != held->digest;
+}
+
 static bool close_entry(scanning *scan, kp_error *error) {
   kp_contents *contents = scan->contents;
   if (!scan->is_open) {
@@ -45,7 +51,7 @@ static bool close_entry(scanning *scan, kp_error *error) {
   uint32_t probe = hash;
   for (uint32_t id; (id = kp_index_next(&scan->writers, hash, &probe)) != KP_NONE;) {
     kp_entry *held = &contents->entries[id];
-    if (same_writer(&held->origin, &scan->open.origin)) {
+    if (same_writer(&held->origin, &scan->open.origin) && !contradicts(&scan->open, held)) {
       *held = supersedes(&scan->open, held) ? scan->open : *held;
       return true;
     }
@@ -103,6 +109,7 @@ static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size
   if (follows) {
     scan->next_sequence++;
     scan->open.end = end;
+    scan->open.digest = kp_hash_mix(scan->open.digest, chunk->crc);
     scan->open.committed = chunk->type == KP_CHUNK_COMMIT;
     return !scan->open.committed || close_entry(scan, error);
   }

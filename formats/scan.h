@@ -11,6 +11,7 @@ typedef struct {
   kp_origin origin; /* of its first chunk */
   size_t begin;     /* the bytes that hold its chunks */
   size_t end;
+  uint64_t digest; /* of its chunks' checksums: equal for copies of one profile */
   bool committed;
 } kp_entry;
 

@@ -13,6 +13,7 @@ typedef struct kp_run kp_run;
 typedef struct {
   kp_run **runs; /* oldest first, as far as that is known before they are loaded */
   size_t count;
+  struct kp_catalog *catalog;
 } kp_run_list;
 
 /* Finds the runs in files and folders; no path means kpmpi-out. Finding none is an error. */
@@ -22,11 +23,14 @@ void kp_run_list_free(kp_run_list *list);
 /* The folder or file to call it by in messages. */
 const char *kp_run_name(const kp_run *run);
 
+/* Whether it comes from .kpt files, rather than from a report or another tool. */
+bool kp_run_is_kpt(const kp_run *run);
+
 /* Whether it is read rank by rank, rather than from a merged file or a report. */
 bool kp_run_has_ranks(const kp_run *run);
 
 typedef struct {
-  /* "0,4-7", or NULL for all. An error where the run is not read rank by rank. */
+  /* "0,4-7", or NULL for all. An error where the run has no rank files. */
   const char *ranks;
   /* Runs on each rank's profile before ranks are merged, on several threads at once; or once on the
    * whole, where there are no ranks to read. It takes the profile, and returns it or another in its
@@ -35,6 +39,8 @@ typedef struct {
   void *context;
   /* For a second pass over a run: print no warnings. */
   bool quiet;
+  /* The profile may be merged with others later, so missing ranks are not noted in it. */
+  bool may_gain_ranks;
 } kp_load_options;
 
 /* The run's ranks merged into one profile, or NULL. `options` may be NULL. */
@@ -50,7 +56,7 @@ typedef struct {
 } kp_rank_visit;
 
 /* Visits the ranks one at a time, in rising order, until `visit` returns false with an error. It
- * is an error if the run is not read rank by rank. */
+ * is an error if the run has no rank files. */
 bool kp_run_each_rank(const kp_run *run, const kp_load_options *options,
                       bool (*visit)(const kp_rank_visit *rank, void *context, kp_error *error),
                       void *context, kp_error *error);

@@ -1,0 +1,29 @@
+/* kpreport json: the whole profile, for scripts and as a baseline. */
+#include "kpreport/cli/messages.h"
+#include "kpreport/cli/output.h"
+#include "kpreport/input/selection.h"
+#include "kpreport/report/write.h"
+
+static int run(kp_args *args) {
+  kp_profile *profile = kp_load_selected(args);
+  FILE *out = profile ? kp_output(args) : NULL;
+  int status = !out                            ? KP_EXIT_ERROR
+               : kp_report_write(out, profile) ? KP_EXIT_OK
+                                               : kp_complain("out of memory");
+  kp_profile_free(profile);
+  return status;
+}
+
+const kp_command kp_command_json = {
+    .name = "json",
+    .summary = "Write the whole profile as a JSON report",
+    .description = "Writes every node, kernel, section, memory space, rank and warning, with no "
+                   "threshold. Times are seconds and sizes bytes. The same input gives the same "
+                   "bytes, and other commands read the report in place of the run.",
+    .order = 90,
+    .options = {kp_selection_options, kp_output_options},
+    .examples = {{"kpreport json -o base.json", "Keep the newest run as a baseline."},
+                 {"kpreport json | jq '.kernels[0]'", "Show the costliest label."},
+                 {"kpreport json --ranks 0 --focus solve", "One region on one rank."}},
+    .run = run,
+};
