@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "formats/hash.h"
 #include "formats/utf8.h"
@@ -121,11 +122,21 @@ static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size
 }
 
 bool kp_scan(const uint8_t *data, size_t size, kp_contents *contents, kp_error *error) {
+  return kp_scan_file(data, size, false, contents, error);
+}
+
+bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
+                  kp_error *error) {
+  enum { DROP_STEP = 4 << 20 };
+  size_t dropped = 0;
   *contents = (kp_contents){0};
   scanning scan = {.contents = contents};
   bool ok = true;
   bool any_chunk = false;
   for (size_t offset = 0; ok && offset < size;) {
+    for (; mapped && offset - dropped >= DROP_STEP; dropped += DROP_STEP) {
+      madvise((void *)(data + dropped), DROP_STEP, MADV_DONTNEED);
+    }
     size_t begin = offset;
     kp_chunk chunk;
     kp_chunk_status status = kp_chunk_next(data, size, &offset, &chunk);

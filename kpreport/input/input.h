@@ -52,6 +52,7 @@ typedef struct {
   const char *path;
   const uint8_t *data; /* the file, mapped, for chunks other than the profile's */
   size_t size;
+  bool mapped; /* `data` starts a file mapping, whose pages may be dropped */
   const kp_entry *entry;
 } kp_rank_visit;
 

@@ -228,7 +228,8 @@ static bool visit_source(kp_loading *loading, const kp_source *source,
   if (profile) {
     kp_rank_set_add(&loading->read, source->first_rank);
     profile = kp_loading_transform(loading, profile, loading->error);
-    kp_rank_visit rank = {profile, source->file->path, bytes.data, bytes.size, &entry};
+    kp_rank_visit rank = {profile,    source->file->path, bytes.data,
+                          bytes.size, bytes.mapped > 0,   &entry};
     ok = profile && visit(&rank, context, loading->error);
   } else {
     kp_loading_note(loading, source->file, cause.text);

@@ -158,10 +158,10 @@ static void write_call_times(writing *out, uint32_t node) {
   kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
   double shortest = (double)kp_get(profile, KP_NODE_CALL_MIN, node);
   double longest = (double)kp_get(profile, KP_NODE_CALL_MAX, node);
-  double deviation =
-      kp_deviation(time.sum, kp_get_squares(profile, KP_NODE_CALL_SQUARES, node), calls.sum);
-  /* Such as a region that a filter has cut down: it has time, but no call that lasted so long. */
-  if (longest == 0 && time.sum > 0) {
+  kp_u128 squares = kp_get_squares(profile, KP_NODE_CALL_SQUARES, node);
+  double deviation = kp_deviation(time.sum, squares, calls.sum);
+  /* A region that a filter has cut down, or whose only call had not ended. */
+  if (squares == KP_U128_MAX || (longest == 0 && time.sum > 0)) {
     shortest = longest = deviation = NAN;
   }
   if ((calls.unknown | time.unknown) & KP_UNKNOWN_MEAN) {
