@@ -187,7 +187,7 @@ kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
   for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_label);
        at = kp_node_parent(profile, at)) {
     bool own = at == node;
-    kp_label part = kp_label_short(kp_node_label(profile, at), own ? width : PATH_PART);
+    kp_label part = kp_label_shown(kp_node_label(profile, at), own ? width : PATH_PART);
     size_t length = strlen(part.text);
     if (own && length + DOTS + 1 >= width) {
       return part;

@@ -8,6 +8,10 @@
 
 #include "formats/profile.h"
 
+/* What text reports call the root, and a label that is empty. */
+#define KP_OUTSIDE_LABEL "[outside any region]"
+#define KP_EMPTY_LABEL "\"\""
+
 enum { KP_LABEL_MAX_WIDTH = 240 };
 
 typedef struct {
@@ -26,6 +30,11 @@ void kp_text_print(FILE *out, const char *text, size_t length);
 /* At most `width` columns. A label that is too long loses, as far as needed, its template and
  * function arguments from the innermost out, its leading namespaces, and then its middle. */
 kp_label kp_label_short(const char *label, size_t width);
+
+/* The same, but an empty label can be seen. */
+static inline kp_label kp_label_shown(const char *label, size_t width) {
+  return kp_label_short(label[0] ? label : KP_EMPTY_LABEL, width);
+}
 
 /* At most `width` columns: the end of the text, after "...". */
 kp_label kp_label_tail(const char *text, size_t width);
