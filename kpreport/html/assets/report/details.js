@@ -1,0 +1,53 @@
+// All that the page knows of one node, for the panel under the flame graph and the tables.
+"use strict";
+
+const onRank = (text, rank) => (isKnown(rank) ? `${text} on rank ${rank}` : text);
+
+function againstBase(base, now, percent) {
+  return [`${format.duration(base)} → ${format.duration(now)} `, isKnown(percent) && changeText(percent)];
+}
+
+function nodeFigures(node, report) {
+  const spread = report.severalRanks;
+  const gpu = report.hasGpu && node.gpu !== 0;
+  const compared = report.base && "change" in node;
+  return [
+    ["Time", `${format.duration(node.time)} (${format.percent(node.share)} of wall)`],
+    ["Self", "self" in node && format.duration(node.self)],
+    ["Calls", node.parent && format.count(node.calls)],
+    ["One call", node.parent && isKnown(node.callMax) && `${format.duration(node.callMin)} to ${format.duration(node.callMax)}`],
+    ["Slowest", spread && onRank(format.duration(node.max), node.maxRank)],
+    ["Fastest", spread && "min" in node && onRank(format.duration(node.min), node.minRank)],
+    ["Imbalance", spread && format.percent(node.imbalance)],
+    ["GPU time", gpu && format.duration(node.gpu)],
+    ["GPU, slowest", gpu && spread && onRank(format.duration(node.gpuMax), node.gpuMaxRank)],
+    ["GPU imbalance", gpu && spread && format.percent(node.gpuImbalance)],
+    ["Moved", node.bytes > 0 && format.size(node.bytes)],
+    ["Allocations", node.allocs > 0 && format.count(node.allocs)],
+    ["Against base", compared && (node.added ? "new" : againstBase(node.baseMax, node.max, node.change))],
+    ["GPU against base", compared && gpu && !node.added && againstBase(node.baseGpuMax, node.gpuMax, node.gpuChange)],
+    ["Timed", node.launchOnly && "launch only"],
+    ["The tool's own time", isKnown(node.overhead) && format.percent(node.overhead)],
+    ["Source", node.site && el("code", null, node.site)],
+  ].filter(([, value]) => value);
+}
+
+class Details {
+  constructor(report) {
+    this.report = report;
+    this.element = el("div", { class: "details", "aria-live": "polite", hidden: true });
+  }
+
+  // `joint` stands between the labels of the path.
+  show(node, joint = " / ") {
+    this.element.hidden = false;
+    fill(this.element,
+      el("p", { class: "name" },
+        swatch(kindColour(node)),
+        el("span", { class: "muted" }, pathOf(node).slice(0, -1).map((above) => above.name + joint)),
+        el("b", null, node.label),
+        node.parent && el("span", { class: "muted" }, ` · ${node.kind}`)),
+      el("dl", null, nodeFigures(node, this.report).map(([name, value]) =>
+        el("div", null, el("dt", null, name), el("dd", null, value)))));
+  }
+}

@@ -1,0 +1,138 @@
+// What a reader sees first, the findings, and the facts of the run.
+"use strict";
+
+const TIMING_WORDS = {
+  device: "GPU kernels timed on the device",
+  fenced: "kernels timed with fences",
+  "launch-only": "kernels timed at launch only",
+};
+
+function ranksInWords({ ranks, ranksPresent }) {
+  return ranksPresent === ranks ? format.many(ranks, "rank") : `${format.count(ranksPresent)} of ${format.many(ranks, "rank")}`;
+}
+
+function notice(title, text, items = []) {
+  return el("div", { class: "notice" }, el("b", null, title), " ", text,
+    items.length > 0 && el("ul", null, items.map((item) => el("li", null, item))));
+}
+
+function whyIncomplete(run) {
+  const unlisted = run.stopCount - run.stops.length;
+  return [
+    ...run.stops,
+    unlisted > 0 && `${format.many(unlisted, "more place")}, which kpreport info lists`,
+    ...run.warnings.filter(([code]) => code === "missing-ranks").map(([, text]) => text),
+    run.damaged && "part of a file was lost",
+  ].filter(Boolean);
+}
+
+function unlikeBase(run, base) {
+  return [
+    !base.complete && "it is incomplete",
+    base.program && run.program && base.program !== run.program && `its program is ${base.program}`,
+    base.ranksPresent !== run.ranksPresent && `it has ${format.many(base.ranksPresent, "rank")}, not ${format.count(run.ranksPresent)}`,
+    base.timing !== run.timing && `its timing is ${base.timing ?? "unknown"}, not ${run.timing ?? "unknown"}`,
+    base.filter !== run.filter && "it was recorded with another filter",
+  ].filter(Boolean);
+}
+
+function notices({ run, base }) {
+  const narrowed = [run.filter && `KPMPI_FILTER=${run.filter}`, ...run.selection.map(([name, value]) => `--${name} ${value}`)].filter(Boolean);
+  const unlike = base ? unlikeBase(run, base) : [];
+  return [
+    !run.complete && notice("Incomplete run.", "The figures cover only what was saved.", whyIncomplete(run)),
+    unlike.length > 0 && notice("The base is not like this run:", null, unlike),
+    narrowed.length > 0 && notice("Part of the run:", el("code", null, narrowed.join(" "))),
+    [run.timingCaveat, run.mpiCaveat].filter(Boolean).map((text) => el("p", { class: "notice" }, text)),
+    run.warningCount > 0 && el("p", { class: "notice" },
+      "The profile holds ", el("a", { href: "#run", class: "link" }, format.many(run.warningCount, "warning")), "."),
+  ];
+}
+
+function tiles(report) {
+  const { totals, topDown: { root }, memory, severalRanks } = report;
+  const fullest = memory[0];
+  return el("dl", { class: "tiles" },
+    tile("Wall time", format.duration(root.time),
+      severalRanks && `slowest ${onRank(format.duration(root.max), root.maxRank)}`,
+      report.base && [changeText(root.change), " against the base"]),
+    report.hasGpu && tile("GPU time", format.duration(root.gpu),
+      isKnown(totals.busyShare) && `GPU busy ${format.percent(totals.busyShare)} of wall`),
+    tile(report.hasGpu ? "In kernels, on the host" : "In kernels", format.percent(totals.kernelShare),
+      `${format.duration(totals.kernel)}, copies included`),
+    (severalRanks || totals.mpi > 0) && tile("In MPI", format.percent(totals.mpiShare),
+      isKnown(totals.mpi) ? format.duration(totals.mpi) : "calls were not timed"),
+    fullest && tile(`Peak of Views, ${fullest.space}`, format.size(fullest.peak), severalRanks && onRank("highest", fullest.peakRank)),
+    tile("Peak resident memory", format.size(totals.rss), severalRanks && onRank("highest", totals.rssRank)));
+}
+
+function wallSplit(totals) {
+  const parts = [
+    ["kernels and copies", "for", totals.kernelShare],
+    ["MPI", "mpi", totals.mpiShare],
+    ["fences", "fence", totals.fenceShare],
+    ["the rest", "region", totals.otherShare],
+  ].filter(([, , share]) => share >= 0.05);
+  return parts.length > 0 && [
+    el("div", { class: "split", "aria-hidden": "true" },
+      parts.map(([, kind, share]) => el("span", { class: `kind-${kind}`, style: `flex:${share}` }))),
+    el("div", { class: "legend split-legend" }, "Wall time:", parts.map(([name, kind, share]) =>
+      el("span", null, swatch(`kind-${kind}`), `${name} `, el("b", null, format.percent(share))))),
+  ];
+}
+
+function addHeadline(report) {
+  const { run, base } = report;
+  byId("incomplete").hidden = run.complete;
+  byId("main").append(el("section", { id: "headline" },
+    el("div", null,
+      el("h1", null, run.program || "Profile"),
+      el("p", { class: "muted" }, [
+        ranksInWords(run),
+        run.started && format.date(run.started),
+        `run ${run.id}`,
+        base && `against ${base.id}`,
+        TIMING_WORDS[run.timing],
+      ].filter(Boolean).join(" · "))),
+    notices(report),
+    tiles(report),
+    wallSplit(report.totals)));
+}
+
+function addFindings(report, showNode) {
+  const item = (finding) => {
+    const node = finding.node > 0 && report.topDown.nodes[finding.node];
+    return el("li", { class: "finding" },
+      el("div", null,
+        el("p", { class: "cost" }, finding.cost > 0 ? format.duration(finding.cost) : "-"),
+        finding.cost > 0 && hint(`${format.percent(finding.share)} of wall`)),
+      el("div", null,
+        el("p", null, el("b", null, finding.evidence)),
+        el("p", null, finding.remedy),
+        el("div", { class: "bar" },
+          el("code", { class: "tag" }, finding.code),
+          node && button(pathText(node), () => showNode(node), { class: "link" }),
+          finding.site && el("code", { class: "muted" }, finding.site))));
+  };
+  const { findings } = report;
+  addSection("findings", "Findings", hint(findings.length ? "By the time at stake" : "None: nothing in this run stands out."),
+    findings.length > 0 && el("ol", { class: "findings" }, findings.map(item)));
+}
+
+function addRunFacts({ run, base }) {
+  addSection("run", "Run", null,
+    facts([
+      ["Command", run.command && el("code", null, run.command)],
+      ["Run", run.id],
+      ["Started", run.started && format.date(run.started)],
+      ["Ranks", ranksInWords(run)],
+      ["Timing", run.timing],
+      ["MPI library", run.mpiLibrary],
+      ["Recorded by", run.version && `kpmpi ${run.version}`],
+      ["Base", base && `${base.id}, ${ranksInWords(base)}, ${format.date(base.started)}`],
+    ]),
+    run.metadata.length > 0 && el("details", { open: run.metadata.length <= 8 },
+      el("summary", null, `Metadata (${run.metadata.length})`), facts(run.metadata)),
+    run.warningCount > 0 && [el("h3", null, "Warnings"), facts(run.warnings.map(([code, text]) => [el("code", null, code), text]))],
+    run.warningCount > run.warnings.length && hint("kpreport info lists the rest."));
+}

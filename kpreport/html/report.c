@@ -1,0 +1,138 @@
+#include "kpreport/html/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/tree.h"
+#include "kpreport/cli/messages.h"
+#include "kpreport/html/data.h"
+#include "kpreport/html/page.h"
+
+enum { USAGE_POINTS = 2000, MAX_CALLER_ROWS = 200000 };
+
+static kp_profile *load_base(const kp_args *args) {
+  const char *paths[] = {kp_arg(args, "base"), NULL};
+  kp_args base_args = *args;
+  base_args.paths = paths;
+  base_args.path_count = 1;
+  return kp_load_selected(&base_args);
+}
+
+/* The bottom-up tree can have a row for each step of each path, so a large one gets a threshold. */
+static bool choose_caller_limits(const kp_profile *profile, kp_limits *limits) {
+  kp_tree tree;
+  if (!kp_tree_build(&tree, profile)) {
+    return false;
+  }
+  size_t rows = 0;
+  for (uint32_t node = 0; node < tree.count; node++) {
+    rows += tree.nodes[node].depth;
+  }
+  kp_tree_free(&tree);
+  *limits = (kp_limits){.threshold_pct = rows > MAX_CALLER_ROWS ? 0.01 : 0};
+  return true;
+}
+
+/* The nodes that other parts of the page point to. */
+static bool *find_pinned(const kp_html_report *report) {
+  bool *pinned = calloc(kp_row_count(report->profile, KP_TABLE_NODES), sizeof *pinned);
+  if (!pinned) {
+    return NULL;
+  }
+  for (size_t i = 0; i < report->findings.count; i++) {
+    pinned[report->findings.items[i].node] = true;
+  }
+  for (uint32_t i = 0; i < report->heat.row_count; i++) {
+    pinned[report->heat.rows[i].node] = true;
+  }
+  return pinned;
+}
+
+static bool list_top_down(kp_html_report *report) {
+  const kp_profile *profile = report->profile;
+  size_t size = kp_row_count(profile, KP_TABLE_NODES) * sizeof *report->places;
+  bool *pinned = find_pinned(report);
+  report->places = malloc(size);
+  bool ok =
+      pinned && report->places && kp_outline_top_down(&report->top_down, profile, (kp_limits){0}) &&
+      kp_listing_build(&report->top_down_rows, &report->top_down, profile->head.ranks, pinned);
+  free(pinned);
+  if (ok) {
+    memset(report->places, 0xff, size);
+    for (uint32_t i = 0; i < report->top_down_rows.count; i++) {
+      report->places[report->top_down_rows.items[i].row->node] = i;
+    }
+  }
+  return ok;
+}
+
+static bool list_bottom_up(kp_html_report *report) {
+  const kp_profile *profile = report->profile;
+  kp_limits limits;
+  return choose_caller_limits(profile, &limits) &&
+         kp_outline_bottom_up(&report->bottom_up, profile, limits) &&
+         kp_listing_build(&report->bottom_up_rows, &report->bottom_up, profile->head.ranks, NULL);
+}
+
+static bool study(kp_html_report *report, const kp_selection *selection, kp_error *error) {
+  const kp_profile *profile = report->profile;
+  kp_load_options again = selection->options;
+  again.quiet = true;
+  report->read_by_rank = kp_run_has_ranks(selection->run);
+  report->sites = kp_sites_open(profile);
+  if (!kp_heat_load(&report->heat, selection, profile, error) ||
+      !kp_usage_load(selection->run, &again, USAGE_POINTS, &report->usage, error)) {
+    return false;
+  }
+  return (kp_advise(profile, &report->findings) &&
+          (!report->base || kp_path_changes_find(&report->changes, profile, report->base)) &&
+          list_top_down(report) && list_bottom_up(report)) ||
+         KP_FAIL(error, "out of memory");
+}
+
+bool kp_html_report_load(kp_html_report *report, const kp_args *args) {
+  *report = (kp_html_report){.args = args};
+  kp_selection selection;
+  report->profile = kp_selection_open(&selection, args) ? kp_selection_load(&selection) : NULL;
+  bool ok = report->profile != NULL;
+  if (ok && kp_arg(args, "base")) {
+    report->base = load_base(args);
+    ok = report->base != NULL;
+  }
+  kp_error error;
+  if (ok && !study(report, &selection, &error)) {
+    kp_complain("%s", error.text);
+    ok = false;
+  }
+  kp_selection_close(&selection);
+  return ok;
+}
+
+void kp_html_report_free(kp_html_report *report) {
+  free(report->places);
+  kp_listing_free(&report->bottom_up_rows);
+  kp_listing_free(&report->top_down_rows);
+  kp_outline_free(&report->bottom_up);
+  kp_outline_free(&report->top_down);
+  kp_usage_free(&report->usage);
+  kp_heat_free(&report->heat);
+  kp_path_changes_free(&report->changes);
+  kp_findings_free(&report->findings);
+  kp_sites_close(report->sites);
+  kp_profile_free(report->base);
+  kp_profile_free(report->profile);
+}
+
+bool kp_html_report_write(FILE *out, const kp_html_report *report) {
+  kp_json json = {.out = out, .line_depth = 1};
+  kp_page_begin(out, KP_PAGE_REPORT);
+  kp_json_object(&json, NULL);
+  bool ok = kp_write_run_data(&json, report) && kp_write_tree_data(&json, report) &&
+            kp_write_rank_data(&json, report) && kp_write_memory_data(&json, report);
+  if (report->base) {
+    kp_write_base_data(&json, report);
+  }
+  kp_json_end_object(&json);
+  kp_page_end(out, KP_PAGE_REPORT);
+  return ok;
+}
