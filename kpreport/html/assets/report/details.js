@@ -12,7 +12,7 @@ function nodeFigures(node, report) {
   const gpu = report.hasGpu && node.gpu !== 0;
   const compared = report.base && "change" in node;
   return [
-    ["Time", `${format.duration(node.time)} (${format.percent(node.share)} of wall)`],
+    [report.hasGpu ? "Host time" : "Time", `${format.duration(node.time)} (${format.percent(node.share)} of wall)`],
     ["Self", "self" in node && format.duration(node.self)],
     ["Calls", node.parent && format.count(node.calls)],
     ["One call", node.parent && isKnown(node.callMax) && `${format.duration(node.callMin)} to ${format.duration(node.callMax)}`],

@@ -8,6 +8,9 @@ const NARROWEST = 0.002;
 const HOST_TIME = { title: "Host time", key: "time", change: "change" };
 const GPU_TIME = { title: "GPU time", key: "gpu", change: "gpuChange" };
 
+// A figure that is cut short would read as another figure.
+const fitsBeside = (name, figure, pixels) => (name.length + figure.length) * 7.2 + 16 < pixels;
+
 // Other threads lie outside the wall time, so they get a graph of their own.
 function flameViews({ topDown: { root }, hasGpu, otherThreadsLabel }) {
   const others = root.children.find((node) => node.kind === "region" && node.label === otherThreadsLabel);
@@ -180,7 +183,7 @@ class Flame {
         `${this.view.title}: ${time} (${format.percent(this.view.key === "gpu" ? node.gpuShare : node.share)})`,
         this.byChange && `Against the base: ${figure}`,
         node.parent && `${node.kind}, ${format.many(node.calls, "call")}`),
-    }, node.name, el("span", { class: "figure" }, figure));
+    }, node.name, fitsBeside(node.name, figure, width * this.width) && el("span", { class: "figure" }, figure));
   }
 
   smallFrame(nodes, left, width) {
@@ -189,6 +192,6 @@ class Flame {
       "aria-label": text,
       click: () => this.zoom(this.top === nodes[0].parent ? nodes[0] : nodes[0].parent),
       pointermove: (event) => tooltip.show(event, text, "The tables list each of them."),
-    }, text);
+    }, fitsBeside("", text, width * this.width) && text);
   }
 }

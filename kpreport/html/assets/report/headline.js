@@ -66,7 +66,8 @@ function tiles(report) {
     tile("Peak resident memory", format.size(totals.rss), severalRanks && onRank("highest", totals.rssRank)));
 }
 
-function wallSplit(totals) {
+function wallSplit(report) {
+  const { totals } = report;
   const parts = [
     ["kernels and copies", "for", totals.kernelShare],
     ["MPI", "mpi", totals.mpiShare],
@@ -76,7 +77,7 @@ function wallSplit(totals) {
   return parts.length > 0 && [
     el("div", { class: "split", "aria-hidden": "true" },
       parts.map(([, kind, share]) => el("span", { class: `kind-${kind}`, style: `flex:${share}` }))),
-    el("div", { class: "legend split-legend" }, "Wall time:", parts.map(([name, kind, share]) =>
+    el("div", { class: "legend split-legend" }, report.hasGpu ? "Wall time, on the host:" : "Wall time:", parts.map(([name, kind, share]) =>
       el("span", null, swatch(`kind-${kind}`), `${name} `, el("b", null, format.percent(share))))),
   ];
 }
@@ -96,7 +97,7 @@ function addHeadline(report) {
       ].filter(Boolean).join(" · "))),
     notices(report),
     tiles(report),
-    wallSplit(report.totals)));
+    wallSplit(report)));
 }
 
 function addFindings(report, showNode) {

@@ -1,7 +1,7 @@
 // The heat map: a column for each rank, and a row for each figure, coloured against the row's mean.
 // Where ranks outnumber columns, a cell shows the rank furthest from the mean, so none is hidden.
 //
-// A row is {name, note, node, values, mean, show}, with a value for each of the report's ranks.
+// A row is {name, note, node, values, mean, negligible, show}, with a value for each of the report's ranks.
 "use strict";
 
 const NARROWEST_CELL = 7;
@@ -80,7 +80,8 @@ class Heat {
   drawStrip(row, index, columns, withText) {
     const cells = columns.map((column) => {
       const shown = this.shownIn(row, column);
-      return el("span", { class: changeColour(Heat.deviation(row, shown)) }, withText && row.show(row.values[shown]));
+      const even = row.values[shown] !== null && Math.abs(row.values[shown] - row.mean) < row.negligible;
+      return el("span", { class: changeColour(even ? 0 : Heat.deviation(row, shown)) }, withText && row.show(row.values[shown]));
     });
     const onCell = (action) => (event) => cells.includes(event.target) && action(event, cells.indexOf(event.target));
     return el("div", {

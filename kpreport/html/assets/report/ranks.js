@@ -13,51 +13,63 @@ const RANK_FIGURES = [
   ["rss", "RSS peak", format.size],
 ];
 
+// A rank's time that differs from the mean by less than this percentage of wall time is "even".
+const NEGLIGIBLE_SHARE = 0.5;
+
 function heatRows(report, figures) {
-  const summary = figures.map(([key, name, show]) =>
-    ({ name, show, values: report.ranks.map((rank) => rank[key]), mean: report.rankMeans[key] }));
+  const negligible = ((report.topDown.root.time ?? 0) * NEGLIGIBLE_SHARE) / 100;
+  const summary = figures.map(([key, name, show]) => ({
+    name,
+    show,
+    values: report.ranks.map((rank) => rank[key]),
+    mean: report.rankMeans[key],
+    negligible: show === format.duration ? negligible : 0,
+  }));
   const nodes = report.heat.map(({ node: index, gpu, mean, values }) => {
     const node = report.topDown.nodes[index];
-    const note = gpu ? "GPU" : node.children.length > 0 ? "self" : report.hasGpu && "host";
-    return { name: node.name, note, node, values, mean, show: format.duration };
+    const note = gpu ? "GPU" : node.children.length > 0 ? "self" : node.gpu > 0 && "host";
+    return { name: node.name, note, node, values, mean, negligible, show: format.duration };
   });
   return [...summary, ...nodes];
 }
 
-function rankTable(report, figures) {
-  const has = (key) => report.ranks.some((rank) => rank[key]);
+function rankGrid(name, rows, columns) {
+  const first = [column("Rank", "rank", format.plain, 68, { rising: true }), textColumn("Host", "host", 100, { grow: 1 })];
+  return new Grid({ name, rows, sortBy: "Rank", columns: [...first, ...columns] }).element;
+}
+
+function summaryTable(ranks, figures) {
   const state = (text) => el("span", { class: text && "worse" }, text ?? "finished");
-  const device = (name, { gpuId }) => el("span", { title: `${name} ${gpuId}` }, name, el("span", { class: "muted" }, ` ${gpuId}`));
-  const optional = [
-    textColumn("Cores", "cores", 70, { grow: 0.4, key: "cores" }),
-    ...figures.map(([key, title, show]) => column(title, key, show, title.length > 7 ? 102 : 82, { key })),
-    column("GPU", "gpuName", device, 130, { text: true, grow: 1.5, key: "gpuName" }),
-    column("GPU busy", "busyShare", format.percent, 94, { key: "busyShare" }),
-    column("Copies", "bandwidth", (rate) => (isKnown(rate) ? `${format.size(rate)}/s` : "-"), 94, { key: "bandwidth", help: "Bandwidth of the GPU's copies" }),
-    column("GPU memory", "gpuMemory", format.size, 112, { key: "gpuMemory", help: "Peak of all device memory, Views or not" }),
-  ];
-  return new Grid({
-    name: "Ranks",
-    rows: report.ranks,
-    sortBy: "Rank",
-    columns: [
-      column("Rank", "rank", format.plain, 68, { rising: true }),
-      textColumn("Host", "host", 100, { grow: 1 }),
-      has("state") && column("State", "state", state, 96, { text: true }),
-      ...optional.filter(({ key }) => has(key)),
-    ],
-  });
+  return rankGrid("Ranks", ranks, [
+    ranks.some((rank) => rank.state) && column("State", "state", state, 96, { text: true }),
+    ranks.some((rank) => rank.cores) && textColumn("Cores", "cores", 70, { grow: 0.5 }),
+    ...figures.map(([key, title, show]) => column(title, key, show, 82)),
+  ]);
+}
+
+function deviceTable(ranks) {
+  const rate = (bytes) => (isKnown(bytes) ? `${format.size(bytes)}/s` : "-");
+  return rankGrid("GPUs", ranks, [
+    textColumn("GPU", "gpuName", 180, { grow: 1.5 }),
+    textColumn("UUID", "gpuId", 120, { grow: 1.5 }),
+    column("Busy", "busyShare", shareBar, 110, { grow: 0.6, help: "Share of wall time in which the GPU worked for this rank" }),
+    column("Copies", "bandwidth", rate, 96, { help: "Bandwidth of the GPU's copies" }),
+    column("Device memory", "gpuMemory", format.size, 96, { help: "Peak of all device memory, Views or not" }),
+  ]);
 }
 
 function addRanks(report, showNode) {
-  if (report.ranks.length === 0) {
+  const { ranks, run } = report;
+  if (ranks.length === 0) {
     return;
   }
-  const figures = RANK_FIGURES.filter(([key]) => report.ranks.some((rank) => rank[key]));
-  const heat = report.ranks.length > 1 && new Heat(report.ranks, heatRows(report, figures), showNode);
+  const figures = RANK_FIGURES.filter(([key]) => ranks.some((rank) => rank[key]));
+  const heat = ranks.length > 1 && new Heat(ranks, heatRows(report, figures), showNode);
   addSection("ranks", "Ranks",
     heat && [heat.reset, el("div", { class: "legend end" }, "Against the row's mean:", changeLegend())],
-    heat && [heat.element, heat.readout],
-    heat && !report.run.readByRank && hint("This input holds each rank's summary only. From rank files, the map also shows the costliest nodes."),
-    rankTable(report, figures).element);
+    heat && [heat.element, heat.readout, hint(
+      `Times within ${NEGLIGIBLE_SHARE}% of wall time of their mean count as even.`,
+      !run.readByRank && " This input holds each rank's summary only: from rank files, the map also shows the costliest nodes.")],
+    summaryTable(ranks, figures),
+    ranks.some((rank) => rank.gpuName) && deviceTable(ranks));
 }

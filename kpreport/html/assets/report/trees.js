@@ -34,23 +34,27 @@ class Trees {
     const name = (_, node) => [swatch(kindColour(node)),
       el("span", { class: "clip", title: node.label.slice(0, 600) }, highlighted(node.name, this.query))];
     const change = (percent, node) => (node.added ? el("span", { class: "worse" }, "new") : changeText(percent));
+    const ofRegion = (percent, node) => node.kind === "region" && format.percent(percent);
+    const onGpu = (show) => (value, node) => node.gpu !== 0 && show(value, node);
     const slowest = "On the slowest rank";
+    const imbalance = "The slowest rank's time over the mean, less 100%";
     return [
-      column("Label", "name", name, 240, { text: true, grow: 4 }),
-      hasGpu && column("GPU time", "gpu", format.duration, 94),
-      hasGpu && column("% of GPU", "gpuShare", shareBar, 110, { grow: 0.6 }),
-      hasGpu && severalRanks && column("GPU imb.", "gpuImbalance", format.percent, 92, { help: "Imbalance of GPU time" }),
-      hasGpu && base && topDown && column("GPU change", "gpuChange", change, 108, { help: slowest }),
-      column(hasGpu ? "Host time" : "Time", "time", format.duration, 94),
-      column("% of wall", "share", shareBar, 110, { grow: 0.6 }),
-      base && topDown && column("Change", "change", change, 84, { help: slowest }),
+      column("Label", "name", name, 220, { text: true, grow: 4 }),
+      hasGpu && column("GPU time", "gpu", onGpu(format.duration)),
+      hasGpu && column("% of GPU", "gpuShare", onGpu(shareBar), 100, { grow: 0.6 }),
+      hasGpu && base && topDown && column("GPU change", "gpuChange", onGpu(change), 78, { help: slowest }),
+      hasGpu && severalRanks && column("GPU imb.", "gpuImbalance", onGpu(format.percent), 78, { help: imbalance }),
+      hasGpu && severalRanks && column("GPU rank", "gpuMaxRank", onGpu(format.plain), 78, { rising: true, help: "The rank with the most GPU time" }),
+      column(hasGpu ? "Host time" : "Time", "time", format.duration),
+      column("% of wall", "share", shareBar, 100, { grow: 0.6 }),
+      base && topDown && column("Change", "change", change, 78, { help: slowest }),
       topDown && column("Self", "self", format.duration, 78, { help: "Time less that of its children" }),
-      topDown && !hasGpu && column("In kernels", "kernelShare", format.percent, 94, { help: "Share of its time in kernels and copies" }),
-      topDown && !hasGpu && this.report.totals.mpi > 0 && column("In MPI", "mpiShare", format.percent, 76, { help: "Share of its time in MPI calls" }),
-      column("Calls", "calls", format.count, 76),
-      severalRanks && column("Imbalance", "imbalance", format.percent, 98, { help: "Slowest rank's time over the mean, less 100%" }),
-      severalRanks && column("Slowest", "max", format.duration, 84, { help: slowest }),
-      severalRanks && column("On rank", "maxRank", format.plain, 84, { rising: true }),
+      topDown && !hasGpu && column("Kernels", "kernelShare", ofRegion, 78, { help: "Share of a region's time in kernels and copies" }),
+      topDown && !hasGpu && this.report.totals.mpi > 0 && column("MPI", "mpiShare", ofRegion, 68, { help: "Share of a region's time in MPI calls" }),
+      column("Calls", "calls", format.count),
+      severalRanks && column("Imbalance", "imbalance", format.percent, 78, { help: imbalance }),
+      severalRanks && !hasGpu && column("Slowest", "max", format.duration, 78, { help: slowest }),
+      severalRanks && column("On rank", "maxRank", format.plain, 78, { rising: true, help: "The slowest rank" }),
     ];
   }
 

@@ -8,7 +8,7 @@
 const ROW_HEIGHT = 28;
 const ROWS_DRAWN = 40;
 
-function column(title, key, show, width = 84, more = {}) {
+function column(title, key, show, width = 78, more = {}) {
   return { title, value: (row) => row[key], show, width, ...more };
 }
 
@@ -43,8 +43,9 @@ class Grid {
   }
 
   frame(name) {
-    const tracks = this.columns.map(({ width, grow }) => `minmax(${width}px,${grow ?? 0.1}fr)`);
-    const width = this.columns.reduce((sum, each) => sum + each.width, 0);
+    const widths = this.columns.map(({ width, title }) => Math.max(width, title.length * 7 + 40));
+    const tracks = this.columns.map(({ grow }, index) => `minmax(${widths[index]}px,${grow ?? 0.1}fr)`);
+    const width = widths.reduce((sum, each) => sum + each, 0);
     const toggle = () => this.selected && this.setOpen(this.selected, !this.open.has(this.selected));
     return el("div", {
       class: "grid",
