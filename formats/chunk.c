@@ -55,6 +55,12 @@ bool kp_chunk_has_marker(const void *data, size_t size) {
   return size > 0 && memcmp(data, marker, size < sizeof marker ? size : sizeof marker) == 0;
 }
 
+bool kp_chunk_is_near(const void *data, size_t size) {
+  enum { NEAR = 512 };
+  return kp_chunk_has_marker(data, size) ||
+         (size > 0 && memmem(data, size < NEAR ? size : NEAR, marker, sizeof marker));
+}
+
 static kp_chunk_status parse(const uint8_t *header, size_t size, kp_chunk *chunk) {
   if (!kp_chunk_has_marker(header, size)) {
     return KP_CHUNK_CORRUPT;
@@ -97,9 +103,9 @@ kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, 
 bool kp_chunk_open(const kp_chunk *chunk, kp_inflater *inflater, kp_cursor *payload,
                    kp_error *error) {
   if (chunk->version > KP_CHUNK_VERSION || chunk->flags > KP_CHUNK_DEFLATED) {
-    return KP_FAIL(error,
-                   "it is in format version %u, and this kpmpi reads up to %d: upgrade kpmpi",
-                   chunk->version, KP_CHUNK_VERSION);
+    return KP_FAIL(
+        error, "it is in the newer format version %u, and this kpmpi reads up to %d: upgrade kpmpi",
+        chunk->version, KP_CHUNK_VERSION);
   }
   if (chunk->size > KP_CHUNK_MAX_SIZE) {
     return KP_FAIL(error, "a chunk inflates to %u bytes, past the limit of %d MiB", chunk->size,

@@ -53,6 +53,9 @@ void kp_chunk_write_header(const kp_chunk *chunk, uint8_t header[KP_CHUNK_HEADER
 /* Whether the bytes are, as far as they go, the start of a .kpt file. */
 bool kp_chunk_has_marker(const void *data, size_t size);
 
+/* The same, or a chunk starts so early that the first is merely damaged. */
+bool kp_chunk_is_near(const void *data, size_t size);
+
 typedef enum { KP_CHUNK_OK, KP_CHUNK_CUT, KP_CHUNK_CORRUPT } kp_chunk_status;
 
 /* Reads the chunk at *offset, which is below `size`, and moves *offset past it. After a failure

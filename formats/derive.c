@@ -76,6 +76,17 @@ bool kp_derive_labels(kp_profile *profile) {
   return !profile->failed;
 }
 
+void kp_derive_root_self(kp_profile *profile) {
+  uint32_t other_threads = kp_other_threads_node(profile);
+  kp_stat self = kp_get_stat(profile, KP_NODE_TIME, KP_ROOT);
+  for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    if (kp_node_parent(profile, node) == KP_ROOT && node != other_threads) {
+      self = kp_stat_subtract(self, kp_get_stat(profile, KP_NODE_TIME, node), profile->head.ranks);
+    }
+  }
+  kp_set_stat(profile, KP_NODE_SELF, KP_ROOT, self);
+}
+
 static void derive_nodes(kp_profile *profile) {
   uint32_t other_threads = kp_other_threads_node(profile);
   /* A node's cell first collects its children's time. */

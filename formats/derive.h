@@ -13,4 +13,7 @@ bool kp_profile_derive(kp_profile *profile);
  * too, where a label on several paths keeps only its mean. */
 bool kp_derive_labels(kp_profile *profile);
 
+/* Only the root's self time, for a profile of either form whose source lacks it. */
+void kp_derive_root_self(kp_profile *profile);
+
 #endif

@@ -96,6 +96,24 @@ uint32_t kp_row_find(const kp_profile *profile, kp_table table, kp_key key) {
   return find_row(&profile->tables[table], key, hash_key(key));
 }
 
+uint32_t kp_child_find(const kp_profile *profile, uint32_t parent, const char *label) {
+  kp_key key = {parent, kp_text_find(profile, label), KP_KIND_REGION};
+  uint32_t child = KP_NONE;
+  for (; child == KP_NONE && key.tag < KP_KIND_COUNT; key.tag++) {
+    child = kp_row_find(profile, KP_TABLE_NODES, key);
+  }
+  return child;
+}
+
+uint32_t kp_kind_find(const char *name, size_t length) {
+  for (uint32_t kind = KP_KIND_REGION; kind < KP_KIND_COUNT; kind++) {
+    if (strlen(kp_kind_name(kind)) == length && memcmp(kp_kind_name(kind), name, length) == 0) {
+      return kind;
+    }
+  }
+  return KP_NONE;
+}
+
 uint32_t kp_other_threads_node(const kp_profile *profile) {
   kp_key key = {KP_ROOT, kp_text_find(profile, KP_OTHER_THREADS_LABEL), KP_KIND_REGION};
   return kp_row_find(profile, KP_TABLE_NODES, key);

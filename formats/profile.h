@@ -20,7 +20,7 @@ enum { KP_RUN_ID_SIZE = 160 };
 typedef struct {
   char run_id[KP_RUN_ID_SIZE];
   uint64_t started;    /* nanoseconds since 1970, of the earliest rank; 0 if unknown */
-  uint32_t run_ranks;  /* the size of the job */
+  uint32_t run_ranks;  /* the size of the job; 0 where another tool's output does not say */
   uint32_t ranks;      /* how many of them are present: the count behind every stat */
   uint32_t first_rank; /* the lowest present */
   bool merged;         /* cells hold stats, and derived metrics are stored */
@@ -93,6 +93,9 @@ static inline kp_kind kp_node_kind(const kp_profile *profile, uint32_t node) {
 /* Each yields KP_NONE if there is none. */
 uint32_t kp_text_find(const kp_profile *profile, const char *text);
 uint32_t kp_row_find(const kp_profile *profile, kp_table table, kp_key key);
+uint32_t kp_child_find(const kp_profile *profile, uint32_t parent,
+                       const char *label); /* any kind */
+uint32_t kp_kind_find(const char *name, size_t length);
 uint32_t kp_other_threads_node(const kp_profile *profile);
 
 /* Finds the row, or appends it with zeros. */

@@ -16,14 +16,19 @@ uint32_t kp_unfinished_ranks(const kp_profile *profile) {
   return count;
 }
 
-bool kp_run_is_complete(const kp_profile *profile) {
-  uint32_t missing = kp_text_find(profile, KP_MISSING_RANKS_CODE);
+bool kp_run_has_warning(const kp_profile *profile, const char *code) {
+  uint32_t id = kp_text_find(profile, code);
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_WARNINGS); row++) {
-    if (kp_row_key(profile, KP_TABLE_WARNINGS, row).tag == missing) {
-      return false;
+    if (kp_row_key(profile, KP_TABLE_WARNINGS, row).tag == id) {
+      return true;
     }
   }
-  return !kp_run_has_flag(profile, KP_RUN_DAMAGED) && kp_unfinished_ranks(profile) == 0;
+  return false;
+}
+
+bool kp_run_is_complete(const kp_profile *profile) {
+  return !kp_run_has_warning(profile, KP_MISSING_RANKS_CODE) &&
+         !kp_run_has_flag(profile, KP_RUN_DAMAGED) && kp_unfinished_ranks(profile) == 0;
 }
 
 bool kp_live_is_never_freed(const kp_profile *profile) {

@@ -7,6 +7,12 @@
 /* The code of the warning that marks a profile whose run has ranks that could not be read. */
 #define KP_MISSING_RANKS_CODE "missing-ranks"
 
+/* The code of the warning that marks a profile with no call paths: its kernels are all at the top,
+ * and its regions are in the table of labels alone. */
+#define KP_FLAT_CODE "flat-profile"
+
+bool kp_run_has_warning(const kp_profile *profile, const char *code);
+
 static inline bool kp_run_has_flag(const kp_profile *profile, uint64_t flag) {
   return kp_get(profile, KP_RUN_FLAGS, 0) & flag;
 }

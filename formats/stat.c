@@ -8,7 +8,8 @@ static bool is_zero(const kp_stat *stat) {
 
 static kp_stat mean_only(kp_u128 sum, const kp_stat *a, const kp_stat *b, uint32_t ranks) {
   uint32_t unknown = (a->unknown | b->unknown) & KP_UNKNOWN_MEAN;
-  if (ranks == 1 && !unknown) {
+  /* A summary of an unknown number of ranks is held as one rank, but lacks its minimum. */
+  if (ranks == 1 && !((a->unknown | b->unknown) & (KP_UNKNOWN_MEAN | KP_UNKNOWN_MIN))) {
     kp_stat exact = kp_stat_of(sum > UINT64_MAX ? UINT64_MAX : (uint64_t)sum, a->max_rank);
     exact.unknown = a->unknown & (KP_UNKNOWN_MIN_RANK | KP_UNKNOWN_MAX_RANK);
     return exact;
@@ -38,7 +39,7 @@ kp_stat kp_stat_larger(kp_stat a, kp_stat b, uint32_t ranks) {
   if (never_below(&b, &a)) {
     return b;
   }
-  if (ranks == 1) {
+  if (ranks == 1 && !((a.unknown | b.unknown) & KP_UNKNOWN_MIN)) {
     return mean_only(a.sum > b.sum ? a.sum : b.sum, &a, &b, ranks);
   }
   const uint32_t maximum = KP_UNKNOWN_MAX | KP_UNKNOWN_MAX_RANK;

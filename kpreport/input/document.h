@@ -9,9 +9,16 @@
  */
 kp_format kp_document_format(kp_bytes *bytes, uint64_t *started, kp_error *error);
 
-/* The profile in a file of that format, which the caller frees; NULL with the cause. A kernel
- * timer's file becomes rank `rank` of `ranks`. */
-kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, uint32_t rank, uint32_t ranks,
+/* What another tool's file does not itself say. */
+typedef struct {
+  const char *path;
+  const char *run_id;
+  uint32_t rank;
+  uint32_t ranks; /* 0 unless the run has a file for each rank */
+} kp_document_place;
+
+/* The profile in a file of that format, which the caller frees; NULL with the cause. */
+kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, const kp_document_place *place,
                              kp_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "kpreport/cli/messages.h"
-#include "kpreport/input/run.h"
+#include "kpreport/input/document.h"
 #include "kpreport/input/workers.h"
 
 #define DEFAULT_PATH "kpmpi-out"
@@ -48,10 +48,31 @@ static bool survey_kpt(survey *all, kp_input_file *file, const kp_bytes *bytes, 
     for (size_t i = 0; i < contents.count; i++) {
       add_source(all, file, &contents.entries[i]);
     }
-    whole = !contents.damage[0] || KP_FAIL(problem, "%s; what is intact is used", contents.damage);
+    whole = !contents.damage[0] || KP_FAIL(problem, "%s", contents.damage);
   }
   kp_contents_free(&contents);
   return whole;
+}
+
+static bool is_named_kpt(const kp_input_file *file) {
+  const char *name = strrchr(file->path, '/');
+  return strstr(name ? name : file->path, ".kpt") != NULL;
+}
+
+/* A document that does not say when its run started is ordered by when it was written. */
+static bool survey_content(survey *all, kp_input_file *file, kp_bytes *bytes, kp_error *problem) {
+  if (kp_chunk_is_near(bytes->data, bytes->size)) {
+    return survey_kpt(all, file, bytes, problem);
+  }
+  kp_entry whole = {.head = {.ranks = 1}, .end = bytes->size, .committed = true};
+  file->format = kp_document_format(bytes, &whole.head.started, problem);
+  if (file->format == KP_FORMAT_NONE) {
+    return is_named_kpt(file) && survey_kpt(all, file, bytes, problem);
+  }
+  whole.head.started = whole.head.started ? whole.head.started : bytes->modified;
+  whole.head.merged = !kp_format_is_timer(file->format);
+  add_source(all, file, &whole);
+  return true;
 }
 
 static void survey_file(void *context, size_t index) {
@@ -61,8 +82,7 @@ static void survey_file(void *context, size_t index) {
   kp_error problem;
   bool whole = kp_input_open(file, &bytes, &problem);
   file->stamp = bytes.stamp;
-  file->time = bytes.modified;
-  whole = whole && survey_kpt(all, file, &bytes, &problem);
+  whole = whole && survey_content(all, file, &bytes, &problem);
   file->problem = whole ? NULL : strdup(problem.text);
   if (file->format != KP_FORMAT_NONE && !bytes.stamp && (file->kept = malloc(sizeof bytes))) {
     *file->kept = bytes;
@@ -77,11 +97,6 @@ static bool survey_files(kp_catalog *catalog) {
   catalog->sources = (kp_source *)all.sources.data;
   catalog->source_count = all.sources.size / sizeof *catalog->sources;
   return !all.failed;
-}
-
-static bool is_named_kpt(const kp_input_file *file) {
-  const char *name = strrchr(file->path, '/');
-  return strstr(name ? name : file->path, ".kpt") != NULL;
 }
 
 static bool run_takes_file(const kp_run *run, const kp_input_file *file) {

@@ -34,6 +34,11 @@ static bool is_whole(const kp_source *source) {
 static int compare_families(const kp_source *a, const kp_source *b) {
   ORDER_BY(a->file->format, b->file->format)
   ORDER_BY(a->run_ranks, b->run_ranks)
+  if (kp_format_is_timer(a->file->format)) {
+    ORDER_BY(a->file->folder, b->file->folder)
+  } else if (a->file->format != KP_FORMAT_KPT) {
+    ORDER_BY(a->file, b->file)
+  }
   return a->run_id == b->run_id ? 0 : strcmp(a->run_id, b->run_id);
 }
 
@@ -236,10 +241,32 @@ static const kp_source *add_family(kp_run_list *list, const kp_source *first,
   return ok ? at : NULL;
 }
 
+static int compare_by_name(const void *left, const void *right) {
+  const kp_source *a = left;
+  const kp_source *b = right;
+  ORDER_BY(compare_families(a, b), 0)
+  return strverscmp(a->file->path, b->file->path);
+}
+
+/* The kernel timer's files in one folder are the ranks of one run, in the order of their names. */
+static void number_timer_files(kp_source *sources, size_t count) {
+  qsort(sources, count, sizeof *sources, compare_by_name);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    while (end < count && compare_families(&sources[first], &sources[end]) == 0) {
+      end++;
+    }
+    for (size_t i = first; i < end && kp_format_is_timer(sources[i].file->format); i++) {
+      sources[i].first_rank = (uint32_t)(i - first);
+      sources[i].run_ranks = (uint32_t)(end - first);
+    }
+  }
+}
+
 bool kp_group_runs(kp_catalog *catalog, kp_run_list *list) {
   if (catalog->source_count == 0) {
     return true;
   }
+  number_timer_files(catalog->sources, catalog->source_count);
   qsort(catalog->sources, catalog->source_count, sizeof *catalog->sources, compare_sources);
   const kp_source *end = catalog->sources + catalog->source_count;
   for (const kp_source *at = catalog->sources; at < end;) {

@@ -133,26 +133,25 @@ bool kp_span_key_is(const kp_span_walk *walk, const char *key) {
          memcmp(walk->key.begin + 1, key, length) == 0 && walk->key.begin[length + 1] == '"';
 }
 
-static bool has_too_many_values(kp_span span) {
-  size_t values = 0;
-  if (span.end - span.begin <= KP_MAX_JSON_VALUES) {
-    return false;
-  }
-  for (const char *at = span.begin; at && at < span.end && values <= KP_MAX_JSON_VALUES;) {
-    values += *at == ',' || *at == '[' || *at == '{';
+/* Adds at least the span's number of values to *values. */
+static bool count_values(kp_span span, size_t *values, kp_error *error) {
+  ++*values;
+  for (const char *at = span.begin; at && at < span.end && *values <= KP_MAX_JSON_VALUES;) {
+    *values += *at == ',' || *at == '[' || *at == '{';
     at = *at == '"' ? skip_string(at, span.end) : at + 1;
   }
-  return values > KP_MAX_JSON_VALUES;
+  return *values <= KP_MAX_JSON_VALUES ||
+         KP_FAIL(error, "the JSON value at line %zu passes the limit of %d values",
+                 kp_span_line(span), KP_MAX_JSON_VALUES);
 }
 
 cJSON *kp_span_parse(kp_span span, kp_error *error) {
-  if (has_too_many_values(span)) {
-    kp_error_set(error, "the JSON value at line %zu passes the limit of %d values",
-                 kp_span_line(span), KP_MAX_JSON_VALUES);
+  size_t values = 0;
+  size_t size = (size_t)(span.end - span.begin);
+  if (size >= KP_MAX_JSON_VALUES && !count_values(span, &values, error)) {
     return NULL;
   }
-  cJSON *value =
-      cJSON_ParseWithLengthOpts(span.begin, (size_t)(span.end - span.begin), &span.begin, false);
+  cJSON *value = size ? cJSON_ParseWithLengthOpts(span.begin, size, &span.begin, false) : NULL;
   skip_blanks(&span);
   if (!value || span.begin < span.end) {
     bad_syntax(span, error);
@@ -160,4 +159,66 @@ cJSON *kp_span_parse(kp_span span, kp_error *error) {
     return NULL;
   }
   return value;
+}
+
+static bool add_member(cJSON *object, const kp_span_walk *walk, kp_error *error) {
+  cJSON *key = kp_span_parse(walk->key, error);
+  cJSON *value = key ? kp_span_parse(walk->value, error) : NULL;
+  bool added = value && (cJSON_AddItemToObject(object, key->valuestring, value) ||
+                         KP_FAIL(error, "out of memory"));
+  cJSON_Delete(key);
+  cJSON_Delete(added ? NULL : value);
+  return added;
+}
+
+cJSON *kp_span_split(kp_span object, const char *const *keys, kp_span *parts, kp_error *error) {
+  for (size_t i = 0; keys[i]; i++) {
+    parts[i] = (kp_span){object.text, object.begin, object.begin};
+  }
+  if (!kp_span_starts(object, '{')) {
+    kp_error_set(error, "line %zu: an object is expected", kp_span_line(object));
+    return NULL;
+  }
+  cJSON *rest = cJSON_CreateObject();
+  kp_span_walk walk = kp_span_enter(object);
+  size_t values = 0;
+  walk.failed = !rest && !KP_FAIL(error, "out of memory");
+  while (kp_span_next(&walk, error)) {
+    size_t i = 0;
+    while (keys[i] && !kp_span_key_is(&walk, keys[i])) {
+      i++;
+    }
+    if (keys[i]) {
+      parts[i] = walk.value;
+    } else {
+      walk.failed = !count_values(walk.value, &values, error) || !add_member(rest, &walk, error);
+    }
+  }
+  if (walk.failed) {
+    cJSON_Delete(rest);
+    return NULL;
+  }
+  return rest;
+}
+
+bool kp_span_blame(kp_span span, kp_error *error) {
+  kp_error cause = *error;
+  return KP_FAIL(error, "line %zu: %s", kp_span_line(span), cause.text);
+}
+
+bool kp_span_is_list(kp_span span, kp_error *error) {
+  return span.begin == span.end || kp_span_starts(span, '[') || kp_span_starts(span, 'n') ||
+         KP_FAIL(error, "line %zu: a list is expected", kp_span_line(span));
+}
+
+bool kp_span_each(kp_span array, bool (*visit)(const cJSON *item, void *context), void *context,
+                  kp_error *error) {
+  kp_span_walk walk = kp_span_enter(array);
+  walk.failed = !kp_span_is_list(array, error);
+  while (kp_span_next(&walk, error)) {
+    cJSON *item = kp_span_parse(walk.value, error);
+    walk.failed = !item || !(visit(item, context) || kp_span_blame(walk.value, error));
+    cJSON_Delete(item);
+  }
+  return !walk.failed;
 }

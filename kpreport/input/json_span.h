@@ -43,6 +43,21 @@ bool kp_span_key_is(const kp_span_walk *walk, const char *key);
 /* The caller frees it with cJSON_Delete. NULL with an error that gives the line. */
 cJSON *kp_span_parse(kp_span span, kp_error *error);
 
+/* Parses an object but for the members in `keys`, which ends with NULL. Their text goes to `parts`,
+ * empty for one that is absent. */
+cJSON *kp_span_split(kp_span object, const char *const *keys, kp_span *parts, kp_error *error);
+
+/* Parses an array's elements one at a time, until `visit` returns false with an error, which is
+ * then given the element's line. An empty span or null has no elements. */
+bool kp_span_each(kp_span array, bool (*visit)(const cJSON *item, void *context), void *context,
+                  kp_error *error);
+
+/* Puts the span's line in front of the error. Returns false. */
+bool kp_span_blame(kp_span span, kp_error *error);
+
+/* Whether it is an array, or stands for an empty one. */
+bool kp_span_is_list(kp_span span, kp_error *error);
+
 size_t kp_span_line(kp_span span);
 
 #endif

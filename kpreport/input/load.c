@@ -6,6 +6,7 @@
 #include "formats/run_facts.h"
 #include "kpreport/cli/messages.h"
 #include "kpreport/input/loading.h"
+#include "kpreport/legacy/old_format.h"
 
 enum { MAX_PROBLEMS = sizeof((kp_loading *)0)->problems / sizeof(char *) };
 
@@ -173,7 +174,7 @@ static bool add_merged_files(kp_loading *loading, bool committed) {
     kp_bytes bytes;
     kp_entry entry;
     kp_error cause;
-    kp_profile *profile = kp_source_read(run->sources[i], &bytes, &entry, &cause);
+    kp_profile *profile = kp_source_read(run, run->sources[i], &bytes, &entry, &cause);
     kp_bytes_free(&bytes);
     if (!profile) {
       kp_loading_note(loading, run->sources[i]->file, cause.text);
@@ -209,7 +210,40 @@ static bool load_sources(kp_loading *loading) {
          add_merged_files(loading, false);
 }
 
+static void print_reader_warnings(const kp_run *run, const kp_profile *profile) {
+  uint32_t code = kp_text_find(profile, KP_READER_WARNING_CODE);
+  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_WARNINGS); row++) {
+    if (kp_row_key(profile, KP_TABLE_WARNINGS, row).tag == code) {
+      kp_warn("%s: %s", run->name, kp_row_label(profile, KP_TABLE_WARNINGS, row));
+    }
+  }
+}
+
+/* One file that sums up all ranks. */
+static kp_profile *load_summary(const kp_run *run, const kp_load_options *options,
+                                kp_error *error) {
+  kp_loading loading;
+  kp_bytes bytes = {0};
+  kp_entry entry;
+  kp_error cause;
+  kp_profile *profile = NULL;
+  if (begin(&loading, run, options, error) &&
+      !(profile = kp_source_read(run, run->sources[0], &bytes, &entry, &cause))) {
+    kp_error_set(error, "%s: %s", run->name, cause.text);
+  }
+  kp_bytes_free(&bytes);
+  if (profile && !loading.options.quiet) {
+    print_reader_warnings(run, profile);
+  }
+  profile = profile ? kp_loading_transform(&loading, profile, error) : NULL;
+  end(&loading, false);
+  return profile;
+}
+
 kp_profile *kp_run_load(const kp_run *run, const kp_load_options *options, kp_error *error) {
+  if (run->format != KP_FORMAT_KPT && !kp_format_is_timer(run->format)) {
+    return load_summary(run, options, error);
+  }
   kp_loading loading;
   if (!end(&loading, begin(&loading, run, options, error) && load_sources(&loading))) {
     kp_profile_free(loading.total);
@@ -223,7 +257,7 @@ static bool visit_source(kp_loading *loading, const kp_source *source,
   kp_bytes bytes;
   kp_entry entry;
   kp_error cause;
-  kp_profile *profile = kp_source_read(source, &bytes, &entry, &cause);
+  kp_profile *profile = kp_source_read(loading->run, source, &bytes, &entry, &cause);
   bool ok = true;
   if (profile) {
     kp_rank_set_add(&loading->read, source->first_rank);

@@ -37,7 +37,7 @@ static bool add_rank(const kp_loading *loading, const kp_source *source, kp_prof
   kp_bytes bytes;
   kp_entry entry;
   kp_error error;
-  kp_profile *profile = kp_source_read(source, &bytes, &entry, &error);
+  kp_profile *profile = kp_source_read(loading->run, source, &bytes, &entry, &error);
   kp_bytes_free(&bytes);
   if (!profile) {
     return (*cause = strdup(error.text)) != NULL;

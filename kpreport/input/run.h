@@ -17,12 +17,16 @@ typedef enum {
   KP_FORMAT_TIMER_JSON,
 } kp_format;
 
+/* Whether a run has one such file for each rank. */
+static inline bool kp_format_is_timer(kp_format format) {
+  return format == KP_FORMAT_TIMER_DAT || format == KP_FORMAT_TIMER_JSON;
+}
+
 typedef struct {
   char *path;
   char *problem;  /* what is wrong with it, or NULL */
   kp_bytes *kept; /* what came through a pipe */
   uint64_t stamp;
-  uint64_t time;     /* when its run started, if it says so; else when it was written */
   uint64_t folder;   /* equal for the files of one folder */
   uint64_t identity; /* equal for two names of one file */
   kp_format format;
@@ -78,7 +82,7 @@ bool kp_group_runs(kp_catalog *catalog, kp_run_list *list);
 bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error);
 
 /* Opens the source's file and decodes it. The caller frees `bytes`, whatever this returns. */
-kp_profile *kp_source_read(const kp_source *source, kp_bytes *bytes, kp_entry *entry,
-                           kp_error *error);
+kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_bytes *bytes,
+                           kp_entry *entry, kp_error *error);
 
 #endif

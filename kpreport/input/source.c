@@ -1,8 +1,9 @@
 /* Reads again what was found in a file. */
 #include <stdio.h>
+#include <string.h>
 
 #include "formats/decode.h"
-#include "kpreport/input/run.h"
+#include "kpreport/input/document.h"
 #include "kpreport/input/text_file.h"
 
 bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error) {
@@ -30,8 +31,8 @@ static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) 
   return found || KP_FAIL(error, "the file changed while it was read");
 }
 
-kp_profile *kp_source_read(const kp_source *source, kp_bytes *bytes, kp_entry *entry,
-                           kp_error *error) {
+kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_bytes *bytes,
+                           kp_entry *entry, kp_error *error) {
   *entry = (kp_entry){.head = {.started = source->started,
                                .run_ranks = source->run_ranks,
                                .ranks = source->ranks,
@@ -45,6 +46,12 @@ kp_profile *kp_source_read(const kp_source *source, kp_bytes *bytes, kp_entry *e
   snprintf(entry->head.run_id, sizeof entry->head.run_id, "%s", source->run_id);
   if (!kp_input_open(source->file, bytes, error)) {
     return NULL;
+  }
+  if (run->format != KP_FORMAT_KPT) {
+    const char *slash = strrchr(run->name, '/');
+    kp_document_place place = {source->file->path, slash ? slash + 1 : run->name,
+                               source->first_rank, source->run_ranks};
+    return kp_document_read(bytes, run->format, &place, error);
   }
   bool same = bytes->stamp == source->file->stamp && entry->end <= bytes->size;
   return same || find_again(bytes, entry, error) ? kp_profile_decode(bytes->data, entry, error)

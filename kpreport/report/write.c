@@ -121,8 +121,8 @@ static void write_run(writing *out) {
   kp_json_object(json, "run");
   kp_json_string(json, "id", head->run_id);
   kp_json_string(json, "started", head->started ? started.text : NULL);
-  kp_json_integer(json, "ranks", head->run_ranks);
-  kp_json_integer(json, "ranks_present", head->ranks);
+  kp_json_number(json, "ranks", head->run_ranks ? (double)head->run_ranks : NAN);
+  kp_json_number(json, "ranks_present", head->run_ranks ? (double)head->ranks : NAN);
   kp_json_bool(json, "complete", kp_run_is_complete(profile));
   kp_json_fields(json, profile, kp_run_fields, 0);
   kp_json_fields(json, profile, kp_root_fields, KP_ROOT);
@@ -161,7 +161,7 @@ static void write_call_times(writing *out, uint32_t node) {
   kp_u128 squares = kp_get_squares(profile, KP_NODE_CALL_SQUARES, node);
   double deviation = kp_deviation(time.sum, squares, calls.sum);
   /* A region that a filter has cut down, or whose only call had not ended. */
-  if (squares == KP_U128_MAX || (longest == 0 && time.sum > 0)) {
+  if (squares == KP_U128_MAX || (known(profile, KP_NODE_CALL_MAX, longest) == 0 && time.sum > 0)) {
     shortest = longest = deviation = NAN;
   }
   if ((calls.unknown | time.unknown) & KP_UNKNOWN_MEAN) {
