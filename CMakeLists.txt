@@ -17,6 +17,7 @@ include(cmake/targets.cmake)
 
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/mpi.cmake)
 
 add_subdirectory(formats)
 foreach(part IN ITEMS libkpmpi kpreport packaging)

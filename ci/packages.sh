@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Sourced by the set-up scripts: the Debian packages for each job, and a way to install them.
+
+kp_build_packages=(build-essential cmake ninja-build zlib1g-dev libcjson-dev libunwind-dev libdw-dev)
+kp_demo_packages=(
+  "${kp_build_packages[@]}" libopenmpi-dev openmpi-bin
+  libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libtrilinos-teuchos-dev
+  libtrilinos-tpetra-dev libtrilinos-belos-dev libtrilinos-epetra-dev
+)
+kp_test_packages=(
+  "${kp_demo_packages[@]}" libmpich-dev mpich gfortran git jq pkgconf file locales man-db zsh
+  clang clang-format clang-tidy libclang-rt-dev shellcheck chromium chromium-driver
+  python3 python3-venv python3-pytest python3-jsonschema python3-selenium python3-yaml
+)
+
+# install_packages build|demo|test
+install_packages() {
+  local -a wanted missing=() as_root=()
+  case $1 in
+    build) wanted=("${kp_build_packages[@]}") ;;
+    demo) wanted=("${kp_demo_packages[@]}") ;;
+    test) wanted=("${kp_test_packages[@]}") ;;
+  esac
+  if ! command -v apt-get >/dev/null; then
+    echo "No apt-get here; going on in the hope that the like of these is installed: ${wanted[*]}" >&2
+    return
+  fi
+  local package
+  for package in "${wanted[@]}"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}" >&2
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >/dev/null
+}
