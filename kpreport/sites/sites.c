@@ -1,6 +1,7 @@
 #include "kpreport/sites/sites.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,6 +180,17 @@ bool kp_sites_resolve(kp_sites *sites, const char *backtrace, kp_site *site) {
     resolve_backtrace(sites, backtrace, site);
   }
   return site->function != NULL;
+}
+
+void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
+  kp_site site;
+  if (kp_sites_resolve(sites, backtrace, &site)) {
+    kp_json_object(json, "site");
+    kp_json_string(json, "function", site.function);
+    kp_json_string(json, "file", site.file);
+    kp_json_number(json, "line", site.line ? (double)site.line : NAN);
+    kp_json_end_object(json);
+  }
 }
 
 char *kp_site_to_text(const kp_site *site) {

@@ -2,6 +2,7 @@
 #ifndef KP_SITES_H
 #define KP_SITES_H
 
+#include "formats/json_writer.h"
 #include "formats/profile.h"
 
 /* The texts belong to the resolver. */
@@ -20,6 +21,9 @@ void kp_sites_close(kp_sites *sites);
 
 /* The first frame outside Kokkos and the standard library. False if nothing is known. */
 bool kp_sites_resolve(kp_sites *sites, const char *backtrace, kp_site *site);
+
+/* Adds the member "site" to the object that is open, if anything is known. */
+void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace);
 
 /* The backtrace text for a site that is already resolved, as in a JSON report, so that resolving
  * gives it back. The caller frees it; NULL when out of memory. */

@@ -1,0 +1,7 @@
+if(Kokkos_FOUND AND MPI_CXX_FOUND)
+  set(enabled ON)
+  find_package(Threads REQUIRED)
+  kp_example(faults faults.cpp)
+  target_link_libraries(faults PRIVATE MPI::MPI_CXX Threads::Threads)
+endif()
+kp_feature("example: faults" "${enabled}" "Kokkos and MPI")
