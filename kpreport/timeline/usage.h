@@ -2,7 +2,7 @@
 #ifndef KP_USAGE_H
 #define KP_USAGE_H
 
-#include "kpreport/input/input.h"
+#include "kpreport/timeline/playback.h"
 #include "kpreport/timeline/window.h"
 
 /* `bytes` are in use from `time` on: nanoseconds since the first rank started. */
@@ -27,6 +27,9 @@ typedef struct {
   kp_usage_series *series; /* by name of the space */
   size_t count;
 } kp_usage;
+
+/* One rank's series inside the window. False when out of memory; free it either way. */
+bool kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_points, kp_usage *usage);
 
 /* For each space, the series of the selected rank with the highest peak, in at most `max_points`
  * points (16 or more). A run without a timeline has none, which is no error. Free it with
