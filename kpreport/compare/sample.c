@@ -1,0 +1,214 @@
+#include "kpreport/compare/sample.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "formats/cell.h"
+#include "formats/hash.h"
+#include "formats/tree.h"
+
+static const kp_metric sources[KP_MEASURE_COUNT] = {KP_NODE_TIME,   KP_NODE_GPU,   KP_NODE_CALLS,
+                                                    KP_NODE_ALLOCS, KP_NODE_BYTES, KP_SPACE_PEAK};
+
+void kp_figures_add(kp_figures *into, const kp_figures *from) {
+  if (!(from->parts[KP_PART_MAX] <= into->parts[KP_PART_MAX])) {
+    into->max_rank = from->max_rank;
+    into->min_rank = from->min_rank;
+  }
+  for (kp_part part = 0; part < KP_PART_COUNT; part++) {
+    into->parts[part] += from->parts[part];
+  }
+}
+
+typedef struct {
+  kp_sample *sample;
+  kp_catalog *catalog;
+  const kp_profile *profile;
+  uint32_t *labels; /* the catalog's string, plus one, by the profile's */
+  uint32_t *nodes;  /* the catalog's node by the profile's */
+} taker;
+
+static const char *keep_text(kp_catalog *catalog, const char *text) {
+  uint32_t id = kp_intern_text(catalog->paths, text);
+  return id == KP_NONE ? "" : kp_text(catalog->paths, id);
+}
+
+static uint32_t renamed_label(taker *t, uint32_t label) {
+  if (!t->labels[label]) {
+    char *text = kp_rules_rename(t->catalog->rules, kp_text(t->profile, label));
+    t->labels[label] = text ? kp_intern_text(t->catalog->paths, text) + 1 : 0;
+    free(text);
+  }
+  return t->labels[label] - 1;
+}
+
+static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t source_row) {
+  kp_sample *sample = t->sample;
+  uint32_t *slot = &t->catalog->slots[node];
+  if (!*slot) {
+    sample->nodes[sample->count] = node;
+    *slot = ++sample->count;
+  }
+  if (!sample->figures[measure]) {
+    return false;
+  }
+  kp_stat stat = kp_get_stat(t->profile, sources[measure], source_row);
+  if (stat.sum == 0 && stat.max == 0 && !(stat.unknown & KP_UNKNOWN_MEAN)) {
+    return false;
+  }
+  uint32_t ranks = t->profile->head.ranks;
+  kp_figures figures = {{kp_stat_max(&stat), kp_stat_mean(&stat, ranks), kp_stat_min(&stat),
+                         kp_stat_stddev(&stat, ranks), 0},
+                        stat.unknown & KP_UNKNOWN_MAX_RANK ? KP_NONE : stat.max_rank,
+                        stat.unknown & KP_UNKNOWN_MIN_RANK ? KP_NONE : stat.min_rank};
+  kp_figures_add(&sample->figures[measure][*slot - 1], &figures);
+  /* Of the maximum, which a JSON report keeps exactly. */
+  sample->fingerprint += kp_hash_mix((uint64_t)node << 8 | measure, stat.max ? stat.max : (uint64_t)stat.sum);
+  return true;
+}
+
+/* In the order of reports, so that the result does not depend on the order of the input's rows. */
+static bool take_nodes(taker *t) {
+  kp_tree tree;
+  if (!kp_tree_build(&tree, t->profile)) {
+    return false;
+  }
+  bool ok = true;
+  for (uint32_t at = 0; ok && at < tree.count; at++) {
+    uint32_t row = tree.order[at];
+    kp_key key = kp_row_key(t->profile, KP_TABLE_NODES, row);
+    if (row != KP_ROOT) {
+      key = (kp_key){t->nodes[key.node], renamed_label(t, key.label), key.tag};
+      t->nodes[row] =
+          key.label == KP_NONE ? KP_NONE : kp_row_add(t->catalog->paths, KP_TABLE_NODES, key);
+    }
+    ok = t->nodes[row] != KP_NONE;
+    for (kp_measure measure = 0; ok && measure < KP_MEASURE_PEAK; measure++) {
+      bool any = add_figures(t, measure, t->nodes[row], row);
+      t->sample->known[KP_MEASURE_GPU] |= any && measure == KP_MEASURE_GPU;
+    }
+    t->sample->mpi_timed |= key.tag == KP_KIND_MPI;
+  }
+  kp_tree_free(&tree);
+  return ok;
+}
+
+static bool take_spaces(taker *t) {
+  kp_profile *paths = t->catalog->paths;
+  for (uint32_t row = 0; row < kp_row_count(t->profile, KP_TABLE_SPACES); row++) {
+    const char *name = kp_text(t->profile, kp_row_key(t->profile, KP_TABLE_SPACES, row).tag);
+    uint32_t node = kp_row_add(paths, KP_TABLE_NODES,
+                               (kp_key){KP_ROOT, kp_intern_text(paths, name), KP_KIND_SPACE});
+    if (node == KP_NONE) {
+      return false;
+    }
+    add_figures(t, KP_MEASURE_PEAK, node, row);
+  }
+  return true;
+}
+
+static int by_key(const void *a, const void *b) {
+  return strcmp(((const kp_meta *)a)->key, ((const kp_meta *)b)->key);
+}
+
+static void take_ranks(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+  uint32_t lowest = KP_NONE;
+  sample->host = "";
+  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
+    uint32_t rank = kp_row_key(profile, KP_TABLE_RANKS, row).tag;
+    sample->complete &= kp_get(profile, KP_RANK_STATE, row) == KP_STATE_COMPLETE;
+    if (rank < lowest) {
+      lowest = rank;
+      sample->host = keep_text(catalog, kp_row_label(profile, KP_TABLE_RANKS, row));
+    }
+  }
+}
+
+static bool take_identity(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+  const kp_head *head = &profile->head;
+  uint64_t flags = kp_get(profile, KP_RUN_FLAGS, 0);
+  sample->id = keep_text(catalog, head->run_id);
+  sample->program = keep_text(catalog, kp_get_text(profile, KP_RUN_PROGRAM, 0));
+  sample->filter = keep_text(catalog, kp_get_text(profile, KP_RUN_FILTER, 0));
+  sample->started = head->started;
+  sample->fingerprint = kp_hash_bytes(head->run_id, strlen(head->run_id), head->started / 1000000000);
+  sample->ranks = head->run_ranks;
+  sample->ranks_present = head->ranks;
+  sample->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
+  sample->complete = head->ranks >= head->run_ranks && !(flags & KP_RUN_DAMAGED);
+  sample->mpi_timed = flags & KP_RUN_MPI_TIMED;
+  take_ranks(sample, catalog, profile);
+  sample->meta_count = kp_row_count(profile, KP_TABLE_META);
+  sample->meta = calloc(sample->meta_count + 1, sizeof *sample->meta);
+  if (!sample->meta) {
+    return false;
+  }
+  for (uint32_t row = 0; row < sample->meta_count; row++) {
+    sample->meta[row] = (kp_meta){keep_text(catalog, kp_row_label(profile, KP_TABLE_META, row)),
+                                  keep_text(catalog, kp_get_text(profile, KP_META_VALUE, row))};
+  }
+  qsort(sample->meta, sample->meta_count, sizeof *sample->meta, by_key);
+  for (uint32_t row = 0; row < sample->meta_count; row++) {
+    const char *value = sample->meta[row].value;
+    sample->fingerprint = kp_hash_bytes(value, strlen(value), sample->fingerprint);
+  }
+  return true;
+}
+
+static bool make_room(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+  uint32_t rows = kp_row_count(profile, KP_TABLE_NODES) + kp_row_count(profile, KP_TABLE_SPACES);
+  if (catalog->slot_count < kp_catalog_count(catalog) + rows) {
+    free(catalog->slots);
+    catalog->slot_count = 2 * (kp_catalog_count(catalog) + rows);
+    catalog->slots = calloc(catalog->slot_count, sizeof *catalog->slots);
+  }
+  sample->nodes = calloc(rows, sizeof *sample->nodes);
+  bool ok = catalog->slots && sample->nodes;
+  for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
+    bool known = !profile->unknown[sources[measure]];
+    /* No GPU time is a zero only where a device timer ran. */
+    sample->known[measure] = known && (measure != KP_MEASURE_GPU || sample->timing == KP_TIMING_DEVICE);
+    if (known && profile->columns[sources[measure]]) {
+      sample->figures[measure] = calloc(rows, sizeof(kp_figures));
+      ok = sample->figures[measure];
+    }
+  }
+  return ok;
+}
+
+bool kp_sample_take(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile,
+                    const char *source) {
+  *sample = (kp_sample){.source = keep_text(catalog, source)};
+  taker t = {sample, catalog, profile, calloc(profile->strings.count, sizeof *t.labels),
+             calloc(kp_row_count(profile, KP_TABLE_NODES), sizeof *t.nodes)};
+  bool ok = t.labels && t.nodes && take_identity(sample, catalog, profile) &&
+            make_room(sample, catalog, profile) && take_nodes(&t) && take_spaces(&t);
+  for (uint32_t row = 0; row < sample->count; row++) {
+    catalog->slots[sample->nodes[row]] = 0;
+  }
+  free(t.labels);
+  free(t.nodes);
+  return ok && !catalog->paths->failed;
+}
+
+void kp_sample_drop_figures(kp_sample *sample) {
+  for (kp_measure measure = 0; measure < KP_MEASURE_COUNT; measure++) {
+    free(sample->figures[measure]);
+    sample->figures[measure] = NULL;
+  }
+  free(sample->nodes);
+  sample->nodes = NULL;
+  sample->count = 0;
+}
+
+void kp_sample_free(kp_sample *sample) {
+  kp_sample_drop_figures(sample);
+  free(sample->meta);
+  sample->meta = NULL;
+}
+
+const char *kp_sample_meta(const kp_sample *sample, const char *key) {
+  const kp_meta *found =
+      bsearch(&(kp_meta){key, NULL}, sample->meta, sample->meta_count, sizeof *found, by_key);
+  return found ? found->value : NULL;
+}
