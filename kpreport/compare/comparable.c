@@ -109,7 +109,7 @@ static bool every_pair(const kp_comparison *c,
 }
 
 static bool has_nodes(const kp_comparison *c, const kp_sample *sample) {
-  return sample->count > 1 && kp_node_kind(c->catalog.paths, sample->nodes[1]) != KP_KIND_SPACE;
+  return sample->count > 1 && kp_node_kind(c->atlas.paths, sample->nodes[1]) != KP_KIND_SPACE;
 }
 
 static void note_circumstances(kp_comparison *c) {

@@ -7,7 +7,7 @@
 
 bool kp_comparison_open(kp_comparison *comparison, const kp_rules *rules) {
   *comparison = (kp_comparison){0};
-  return kp_catalog_open(&comparison->catalog, rules);
+  return kp_atlas_open(&comparison->atlas, rules);
 }
 
 bool kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
@@ -19,7 +19,7 @@ bool kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile
   }
   comparison->runs = runs;
   comparison->run_counts[side]++;
-  return kp_sample_take(&runs[count], &comparison->catalog, profile, source);
+  return kp_sample_take(&runs[count], &comparison->atlas, profile, source);
 }
 
 void kp_comparison_free(kp_comparison *comparison) {
@@ -32,7 +32,7 @@ void kp_comparison_free(kp_comparison *comparison) {
   free((void *)comparison->notes);
   free(comparison->runs);
   free(comparison->changes);
-  kp_catalog_free(&comparison->catalog);
+  kp_atlas_free(&comparison->atlas);
 }
 
 const kp_change *kp_changes_with(const kp_comparison *comparison, kp_status status) {
@@ -55,7 +55,6 @@ static void check_budget(kp_study *study, kp_measure measure, uint32_t node, con
     return;
   }
   change.budget = budget;
-  change.measured = kp_measure_is_time(measure);
   if (found[node]) {
     kp_change *earlier = (kp_change *)study->changes.data + found[node] - 1;
     change.rank = earlier->rank;
@@ -171,7 +170,7 @@ static bool hand_over_changes(kp_study *study) {
 }
 
 static void note_limits(kp_comparison *c) {
-  const kp_rules *rules = c->catalog.rules;
+  const kp_rules *rules = c->atlas.rules;
   bool time_failed = false;
   for (size_t i = 0; i < c->status_counts[KP_REGRESSED]; i++) {
     time_failed |= kp_measure_is_time(c->changes[i].measure);
@@ -186,7 +185,7 @@ static void note_limits(kp_comparison *c) {
                        KP_ASSUMED_NOISE * 100);
   }
   for (size_t i = 0; i < rules->path_count; i++) {
-    if (!c->catalog.rule_matched[i]) {
+    if (!c->atlas.rule_matched[i]) {
       kp_comparison_note(c, "%s matches no path.", rules->paths[i].place);
     }
   }
@@ -196,7 +195,7 @@ static bool judge(kp_study *study) {
   bool ok = kp_find_moves(study) && kp_judge_times(study);
   for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
     ok = (kp_measure_is_time(measure) || !study->known[measure] || kp_judge_counts(study, measure)) &&
-         (study->comparison->catalog.rules->path_count == 0 || check_budgets(study, measure));
+         (study->comparison->atlas.rules->path_count == 0 || check_budgets(study, measure));
   }
   return ok && list_one_sided(study) && hand_over_changes(study);
 }
@@ -207,7 +206,7 @@ bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error)
   }
   kp_study study = {0};
   kp_error_set(error, "out of memory");
-  bool ok = kp_catalog_apply_rules(&comparison->catalog) && kp_study_open(&study, comparison) &&
+  bool ok = kp_atlas_apply_rules(&comparison->atlas) && kp_study_open(&study, comparison) &&
             kp_check_paths(&study, error) && judge(&study);
   kp_study_close(&study);
   if (ok) {

@@ -34,11 +34,10 @@ typedef struct {
   uint32_t rank;        /* the only one that slowed, or KP_NONE */
   uint32_t counterpart; /* the node that its work came from or went to, or KP_NONE */
   unsigned runs_needed; /* a side, to settle a noisy one */
-  bool measured;        /* judged against noise, rather than as an exact count */
 } kp_change;
 
 typedef struct {
-  kp_catalog catalog;
+  kp_atlas atlas;
   kp_sample *runs; /* the base runs, then the new ones */
   size_t run_counts[2];
   kp_levels wall;

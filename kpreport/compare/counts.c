@@ -86,7 +86,6 @@ static bool judge_item(judge *j, uint32_t item) {
   }
   if (sorted[0] != sorted[study->base_runs - 1]) {
     kp_series_logs(study, sorted, change.levels);
-    change.measured = true;
     return kp_buffer_append(&j->changes, &change, sizeof change) &&
            kp_buffer_append(&j->series, sorted, study->runs * sizeof *sorted);
   }

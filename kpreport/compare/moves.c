@@ -93,7 +93,7 @@ static void join_if_covered(kp_study *study, party losers, party gainers) {
 }
 
 static bool are_alike(const kp_study *study, party losers, party gainers) {
-  double threshold = fmax(0.1, study->comparison->catalog.rules->threshold);
+  double threshold = fmax(0.1, study->comparison->atlas.rules->threshold);
   return losers.one_sided + gainers.one_sided > 0 &&
          fmax(losers.time, gainers.time) <= fmin(losers.time, gainers.time) * (1 + threshold);
 }

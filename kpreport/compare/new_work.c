@@ -61,7 +61,7 @@ static void add_donors(kp_trial *trial) {
     const kp_study_node *n = &study->nodes[node];
     kp_trial_node *t = &trial->nodes[node];
     bool near = t->beneath || trial->nodes[n->anchor].beneath;
-    bool fell = kp_exceeds(-kp_growth(t->own), t->own.base, study->comparison->catalog.rules->threshold);
+    bool fell = kp_exceeds(-kp_growth(t->own), t->own.base, study->comparison->atlas.rules->threshold);
     if (n->sides == KP_IN_BOTH && n->role == KP_ROLE_WORK && kp_is_alone(study, node) &&
         ((near && fell) || t->beneath & HOSTS_REGION)) {
       add_to_series(trial, node);
@@ -135,7 +135,6 @@ static void report_arrival(kp_trial *trial, uint32_t node, uint32_t predecessor,
   kp_study *study = trial->study;
   const kp_trial_node *t = &trial->nodes[node];
   kp_change change = kp_change_of(study, node, trial->measure, KP_REGRESSED, t->time);
-  change.measured = true;
   if (predecessor != KP_NONE) {
     change.counterpart = predecessor;
     change.levels.base = trial->nodes[predecessor].time.base;

@@ -11,7 +11,7 @@ static const double stall_deviations = 4;
 static const double stall_counts_as = 3;
 static const double most_borrowed_freedom = 10;
 static const double least_freedom = 4;
-enum { FEWEST_FOR_SPREAD = 5, MOST_RUNS_ADVISED = 1000 };
+enum { FEWEST_FOR_SPREAD = 5 };
 
 static int by_value(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -181,11 +181,11 @@ double kp_chance(const kp_evidence *evidence, double difference) {
 unsigned kp_runs_needed(const kp_evidence *evidence, double difference, double alpha) {
   const double four_in_five = 0.84;
   unsigned runs = 3;
-  for (; runs < MOST_RUNS_ADVISED; runs += 1 + runs / 20) {
+  for (; runs < KP_MOST_RUNS_ADVISED; runs += 1 + runs / 20) {
     double t = fabs(difference) / sqrt(2 * evidence->variance / runs) - four_in_five;
     if (t > 0 && t_tail(t, 2.0 * runs - 2) < alpha) {
       break;
     }
   }
-  return runs < MOST_RUNS_ADVISED ? runs : MOST_RUNS_ADVISED;
+  return runs < KP_MOST_RUNS_ADVISED ? runs : KP_MOST_RUNS_ADVISED;
 }

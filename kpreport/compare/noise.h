@@ -12,6 +12,8 @@
 /* The deviation of a normal variable over its median absolute deviation. */
 #define KP_MAD_TO_DEVIATION 1.4826
 
+enum { KP_MOST_RUNS_ADVISED = 1000 };
+
 typedef struct {
   double difference; /* new less base */
   double variance;   /* of one run */

@@ -12,7 +12,7 @@ enum { KP_PATTERN_MAX_STEPS = 62, KP_RULE_WALL = 1 << KP_MEASURE_COUNT };
 
 typedef struct {
   char *place;      /* "rules[2]", for messages */
-  char **steps;     /* a label in which * is any text, or "**" for any number of levels */
+  char *steps[KP_PATTERN_MAX_STEPS];   /* a label in which * is any text, or "**" for any number of levels */
   size_t step_count; /* 0 for every path */
   bool anchored;    /* the first step is at the top of the tree */
   unsigned measures; /* a bit for each kp_measure, and KP_RULE_WALL */
@@ -34,6 +34,8 @@ typedef struct {
   kp_rename *renames;
   size_t rename_count;
 } kp_rules;
+
+#define KP_GATE_DEFAULTS ((kp_rules){.threshold = 0.10, .min_share = 0.01})
 
 /* Over the defaults in *rules come those of the file of --rules, then --threshold and --min-share.
  * False after printing an error. */

@@ -22,21 +22,21 @@ void kp_figures_add(kp_figures *into, const kp_figures *from) {
 
 typedef struct {
   kp_sample *sample;
-  kp_catalog *catalog;
+  kp_atlas *atlas;
   const kp_profile *profile;
-  uint32_t *labels; /* the catalog's string, plus one, by the profile's */
-  uint32_t *nodes;  /* the catalog's node by the profile's */
+  uint32_t *labels; /* the atlas's string, plus one, by the profile's */
+  uint32_t *nodes;  /* the atlas's node by the profile's */
 } taker;
 
-static const char *keep_text(kp_catalog *catalog, const char *text) {
-  uint32_t id = kp_intern_text(catalog->paths, text);
-  return id == KP_NONE ? "" : kp_text(catalog->paths, id);
+static const char *keep_text(kp_atlas *atlas, const char *text) {
+  uint32_t id = kp_intern_text(atlas->paths, text);
+  return id == KP_NONE ? "" : kp_text(atlas->paths, id);
 }
 
 static uint32_t renamed_label(taker *t, uint32_t label) {
   if (!t->labels[label]) {
-    char *text = kp_rules_rename(t->catalog->rules, kp_text(t->profile, label));
-    t->labels[label] = text ? kp_intern_text(t->catalog->paths, text) + 1 : 0;
+    char *text = kp_rules_rename(t->atlas->rules, kp_text(t->profile, label));
+    t->labels[label] = text ? kp_intern_text(t->atlas->paths, text) + 1 : 0;
     free(text);
   }
   return t->labels[label] - 1;
@@ -44,7 +44,7 @@ static uint32_t renamed_label(taker *t, uint32_t label) {
 
 static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t source_row) {
   kp_sample *sample = t->sample;
-  uint32_t *slot = &t->catalog->slots[node];
+  uint32_t *slot = &t->atlas->slots[node];
   if (!*slot) {
     sample->nodes[sample->count] = node;
     *slot = ++sample->count;
@@ -80,7 +80,7 @@ static bool take_nodes(taker *t) {
     if (row != KP_ROOT) {
       key = (kp_key){t->nodes[key.node], renamed_label(t, key.label), key.tag};
       t->nodes[row] =
-          key.label == KP_NONE ? KP_NONE : kp_row_add(t->catalog->paths, KP_TABLE_NODES, key);
+          key.label == KP_NONE ? KP_NONE : kp_row_add(t->atlas->paths, KP_TABLE_NODES, key);
     }
     ok = t->nodes[row] != KP_NONE;
     for (kp_measure measure = 0; ok && measure < KP_MEASURE_PEAK; measure++) {
@@ -94,7 +94,7 @@ static bool take_nodes(taker *t) {
 }
 
 static bool take_spaces(taker *t) {
-  kp_profile *paths = t->catalog->paths;
+  kp_profile *paths = t->atlas->paths;
   for (uint32_t row = 0; row < kp_row_count(t->profile, KP_TABLE_SPACES); row++) {
     const char *name = kp_text(t->profile, kp_row_key(t->profile, KP_TABLE_SPACES, row).tag);
     uint32_t node = kp_row_add(paths, KP_TABLE_NODES,
@@ -111,7 +111,7 @@ static int by_key(const void *a, const void *b) {
   return strcmp(((const kp_meta *)a)->key, ((const kp_meta *)b)->key);
 }
 
-static void take_ranks(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+static void take_ranks(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
   uint32_t lowest = KP_NONE;
   sample->host = "";
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
@@ -119,17 +119,17 @@ static void take_ranks(kp_sample *sample, kp_catalog *catalog, const kp_profile 
     sample->complete &= kp_get(profile, KP_RANK_STATE, row) == KP_STATE_COMPLETE;
     if (rank < lowest) {
       lowest = rank;
-      sample->host = keep_text(catalog, kp_row_label(profile, KP_TABLE_RANKS, row));
+      sample->host = keep_text(atlas, kp_row_label(profile, KP_TABLE_RANKS, row));
     }
   }
 }
 
-static bool take_identity(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+static bool take_identity(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
   const kp_head *head = &profile->head;
   uint64_t flags = kp_get(profile, KP_RUN_FLAGS, 0);
-  sample->id = keep_text(catalog, head->run_id);
-  sample->program = keep_text(catalog, kp_get_text(profile, KP_RUN_PROGRAM, 0));
-  sample->filter = keep_text(catalog, kp_get_text(profile, KP_RUN_FILTER, 0));
+  sample->id = keep_text(atlas, head->run_id);
+  sample->program = keep_text(atlas, kp_get_text(profile, KP_RUN_PROGRAM, 0));
+  sample->filter = keep_text(atlas, kp_get_text(profile, KP_RUN_FILTER, 0));
   sample->started = head->started;
   sample->fingerprint = kp_hash_bytes(head->run_id, strlen(head->run_id), head->started / 1000000000);
   sample->ranks = head->run_ranks;
@@ -137,15 +137,15 @@ static bool take_identity(kp_sample *sample, kp_catalog *catalog, const kp_profi
   sample->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
   sample->complete = head->ranks >= head->run_ranks && !(flags & KP_RUN_DAMAGED);
   sample->mpi_timed = flags & KP_RUN_MPI_TIMED;
-  take_ranks(sample, catalog, profile);
+  take_ranks(sample, atlas, profile);
   sample->meta_count = kp_row_count(profile, KP_TABLE_META);
   sample->meta = calloc(sample->meta_count + 1, sizeof *sample->meta);
   if (!sample->meta) {
     return false;
   }
   for (uint32_t row = 0; row < sample->meta_count; row++) {
-    sample->meta[row] = (kp_meta){keep_text(catalog, kp_row_label(profile, KP_TABLE_META, row)),
-                                  keep_text(catalog, kp_get_text(profile, KP_META_VALUE, row))};
+    sample->meta[row] = (kp_meta){keep_text(atlas, kp_row_label(profile, KP_TABLE_META, row)),
+                                  keep_text(atlas, kp_get_text(profile, KP_META_VALUE, row))};
   }
   qsort(sample->meta, sample->meta_count, sizeof *sample->meta, by_key);
   for (uint32_t row = 0; row < sample->meta_count; row++) {
@@ -155,15 +155,15 @@ static bool take_identity(kp_sample *sample, kp_catalog *catalog, const kp_profi
   return true;
 }
 
-static bool make_room(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile) {
+static bool make_room(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
   uint32_t rows = kp_row_count(profile, KP_TABLE_NODES) + kp_row_count(profile, KP_TABLE_SPACES);
-  if (catalog->slot_count < kp_catalog_count(catalog) + rows) {
-    free(catalog->slots);
-    catalog->slot_count = 2 * (kp_catalog_count(catalog) + rows);
-    catalog->slots = calloc(catalog->slot_count, sizeof *catalog->slots);
+  if (atlas->slot_count < kp_atlas_count(atlas) + rows) {
+    free(atlas->slots);
+    atlas->slot_count = 2 * (kp_atlas_count(atlas) + rows);
+    atlas->slots = calloc(atlas->slot_count, sizeof *atlas->slots);
   }
   sample->nodes = calloc(rows, sizeof *sample->nodes);
-  bool ok = catalog->slots && sample->nodes;
+  bool ok = atlas->slots && sample->nodes;
   for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
     bool known = !profile->unknown[sources[measure]];
     /* No GPU time is a zero only where a device timer ran. */
@@ -176,19 +176,19 @@ static bool make_room(kp_sample *sample, kp_catalog *catalog, const kp_profile *
   return ok;
 }
 
-bool kp_sample_take(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile,
+bool kp_sample_take(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile,
                     const char *source) {
-  *sample = (kp_sample){.source = keep_text(catalog, source)};
-  taker t = {sample, catalog, profile, calloc(profile->strings.count, sizeof *t.labels),
+  *sample = (kp_sample){.source = keep_text(atlas, source)};
+  taker t = {sample, atlas, profile, calloc(profile->strings.count, sizeof *t.labels),
              calloc(kp_row_count(profile, KP_TABLE_NODES), sizeof *t.nodes)};
-  bool ok = t.labels && t.nodes && take_identity(sample, catalog, profile) &&
-            make_room(sample, catalog, profile) && take_nodes(&t) && take_spaces(&t);
+  bool ok = t.labels && t.nodes && take_identity(sample, atlas, profile) &&
+            make_room(sample, atlas, profile) && take_nodes(&t) && take_spaces(&t);
   for (uint32_t row = 0; row < sample->count; row++) {
-    catalog->slots[sample->nodes[row]] = 0;
+    atlas->slots[sample->nodes[row]] = 0;
   }
   free(t.labels);
   free(t.nodes);
-  return ok && !catalog->paths->failed;
+  return ok && !atlas->paths->failed;
 }
 
 void kp_sample_drop_figures(kp_sample *sample) {

@@ -1,9 +1,9 @@
 /* What compare and history keep of one run, so that its profile can go: who it was, and its figures
- * by the nodes of a catalog. The caller frees a sample, whatever taking it returned. */
+ * by the nodes of an atlas. The caller frees a sample, whatever taking it returned. */
 #ifndef KP_SAMPLE_H
 #define KP_SAMPLE_H
 
-#include "kpreport/compare/catalog.h"
+#include "kpreport/compare/atlas.h"
 
 typedef enum {
   KP_PART_MAX,
@@ -21,7 +21,7 @@ typedef struct {
   uint32_t min_rank;
 } kp_figures;
 
-/* Texts belong to the catalog. */
+/* Texts belong to the atlas. */
 typedef struct {
   const char *key;
   const char *value;
@@ -49,9 +49,9 @@ typedef struct {
   bool known[KP_MEASURE_COUNT];
 } kp_sample;
 
-/* Adds the profile's paths to the catalog. Nodes that a rename joins are summed part by part. False
+/* Adds the profile's paths to the atlas. Nodes that a rename joins are summed part by part. False
  * when out of memory. */
-bool kp_sample_take(kp_sample *sample, kp_catalog *catalog, const kp_profile *profile,
+bool kp_sample_take(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile,
                     const char *source);
 void kp_sample_drop_figures(kp_sample *sample);
 void kp_sample_free(kp_sample *sample);

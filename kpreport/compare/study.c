@@ -52,7 +52,7 @@ kp_levels kp_item_levels(const kp_study *study, kp_measure measure, uint32_t ite
 }
 
 bool kp_is_costly(const kp_study *study, kp_levels time) {
-  double share = study->comparison->catalog.rules->min_share * (1 - 1e-9);
+  double share = study->comparison->atlas.rules->min_share * (1 - 1e-9);
   return (time.base > 0 && time.base >= share * study->wall.base) ||
          (time.new > 0 && time.new >= share * study->wall.new);
 }
@@ -218,8 +218,8 @@ static void find_wall(kp_study *study) {
 }
 
 bool kp_study_open(kp_study *study, kp_comparison *comparison) {
-  *study = (kp_study){comparison, comparison->catalog.paths, comparison->catalog.policies,
-                      .count = kp_catalog_count(&comparison->catalog),
+  *study = (kp_study){comparison, comparison->atlas.paths, comparison->atlas.policies,
+                      .count = kp_atlas_count(&comparison->atlas),
                       .base_runs = comparison->run_counts[KP_BASE],
                       .runs = comparison->run_counts[KP_BASE] + comparison->run_counts[KP_NEW]};
   study->nodes = calloc(study->count, sizeof *study->nodes);

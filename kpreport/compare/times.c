@@ -194,7 +194,7 @@ static void add_test(kp_trial *trial, uint32_t item) {
     return;
   }
   if (!kp_is_costly(study, levels) && (item != KP_ROOT || trial->measure != KP_MEASURE_TIME)) {
-    bool allowed = n->height == 0 && threshold_of(trial, item) > study->comparison->catalog.rules->threshold;
+    bool allowed = n->height == 0 && threshold_of(trial, item) > study->comparison->atlas.rules->threshold;
     if (allowed && kp_growth(levels) > 0 && threshold_of(trial, item) > threshold_of(trial, kp_node_parent(study->paths, item))) {
       kp_pass_up(trial, item, fmin(kp_growth(levels), levels.base * threshold_of(trial, item)), 0, KP_UNCHANGED);
     }
@@ -202,7 +202,6 @@ static void add_test(kp_trial *trial, uint32_t item) {
   }
   kp_test *test = &trial->tests[trial->test_count++];
   test->change = kp_change_of(study, item, trial->measure, KP_UNCHANGED, levels);
-  test->change.measured = true;
   for (uint32_t node = item; node != KP_NONE; node = study->nodes[node].next) {
     test->height = study->nodes[node].height > test->height ? study->nodes[node].height : test->height;
   }

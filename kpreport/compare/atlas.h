@@ -1,7 +1,7 @@
 /* Every path that any of several runs has, after renames, and what the rules say of each. A memory
  * space is a leaf beneath the root. The paths are the nodes of a profile without figures. */
-#ifndef KP_CATALOG_H
-#define KP_CATALOG_H
+#ifndef KP_ATLAS_H
+#define KP_ATLAS_H
 
 #include "formats/profile.h"
 #include "kpreport/compare/rules.h"
@@ -21,18 +21,20 @@ typedef struct {
   bool *rule_matched;  /* by path rule, likewise */
   uint32_t *slots;     /* scratch for taking samples, by node: zeros between uses */
   uint32_t slot_count;
-} kp_catalog;
+} kp_atlas;
 
-/* Each is false when out of memory. Free the catalog either way. */
-bool kp_catalog_open(kp_catalog *catalog, const kp_rules *rules);
-bool kp_catalog_apply_rules(kp_catalog *catalog); /* once, after the last run */
-void kp_catalog_free(kp_catalog *catalog);
+/* Each is false when out of memory. Free the atlas either way. */
+bool kp_atlas_open(kp_atlas *atlas, const kp_rules *rules);
+bool kp_atlas_apply_rules(kp_atlas *atlas); /* once, after the last run */
+void kp_atlas_free(kp_atlas *atlas);
 
-static inline uint32_t kp_catalog_count(const kp_catalog *catalog) {
-  return kp_row_count(catalog->paths, KP_TABLE_NODES);
+static inline uint32_t kp_atlas_count(const kp_atlas *atlas) {
+  return kp_row_count(atlas->paths, KP_TABLE_NODES);
 }
 
+void kp_atlas_path_json(kp_json *json, const char *key, const kp_atlas *atlas, uint32_t node);
+
 /* The members "path", "kind" and "metric" of a JSON object. */
-void kp_catalog_json(kp_json *json, const kp_catalog *catalog, uint32_t node, kp_measure measure);
+void kp_atlas_json(kp_json *json, const kp_atlas *atlas, uint32_t node, kp_measure measure);
 
 #endif
