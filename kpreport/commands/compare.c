@@ -9,7 +9,8 @@
 
 static const char *const side_options[] = {"base", "new"};
 
-static bool add_runs(kp_comparison *comparison, kp_side side, const char *const *paths, size_t count, kp_error *error) {
+static bool add_runs(kp_comparison *comparison, kp_side side, const char *const *paths,
+                     size_t count, kp_error *error) {
   kp_run_list list;
   bool ok = kp_find_runs(paths, count, &list, error);
   for (size_t i = 0; ok && i < list.count; i++) {
@@ -22,7 +23,8 @@ static bool add_runs(kp_comparison *comparison, kp_side side, const char *const 
   return ok;
 }
 
-static bool add_side(kp_comparison *comparison, kp_side side, const kp_args *args, kp_error *error) {
+static bool add_side(kp_comparison *comparison, kp_side side, const kp_args *args,
+                     kp_error *error) {
   const char **paths = (const char **)calloc(args->given_count + 1, sizeof *paths);
   if (!paths) {
     return KP_FAIL(error, "out of memory");
@@ -61,7 +63,8 @@ static bool print(const kp_args *args, const kp_comparison *comparison) {
 static int compare(const kp_args *args, const kp_rules *rules) {
   kp_comparison comparison;
   kp_error error = {"out of memory"};
-  bool judged = kp_comparison_open(&comparison, rules) && add_side(&comparison, KP_BASE, args, &error) &&
+  bool judged = kp_comparison_open(&comparison, rules) &&
+                add_side(&comparison, KP_BASE, args, &error) &&
                 add_side(&comparison, KP_NEW, args, &error) &&
                 kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
   int status = !judged                             ? kp_complain("%s", error.text)
@@ -74,9 +77,10 @@ static int compare(const kp_args *args, const kp_rules *rules) {
 
 static int run(kp_args *args) {
   int named = (kp_arg(args, "base") != NULL) + (kp_arg(args, "new") != NULL);
-  if (args->path_count + (size_t)named != 2 || named == 1 ) {
-    return kp_complain("compare takes BASE NEW, or --base PATH and --new PATH; for several runs, give their "
-                       "folder, or repeat the option before each");
+  if (args->path_count + (size_t)named != 2 || named == 1) {
+    return kp_complain(
+        "compare takes BASE NEW, or --base PATH and --new PATH; for several runs, give their "
+        "folder, or repeat the option before each");
   }
   kp_rules rules = KP_GATE_DEFAULTS;
   int status = kp_rules_read(&rules, args) ? compare(args, &rules) : KP_EXIT_ERROR;
@@ -90,7 +94,8 @@ static const kp_option options[] = {
     {"threshold", "PCT", "The growth that counts as a regression (10).", 0},
     {"min-share", "PCT", "Do not gate times below this share of wall time on both sides (1).", 0},
     {"rules", "FILE", "JSON with thresholds and budgets by path, paths to ignore, and renames.", 0},
-    {"force", NULL, "Compare runs that are incomplete, or differ in ranks, timing method or filter.", 0},
+    {"force", NULL,
+     "Compare runs that are incomplete, or differ in ranks, timing method or filter.", 0},
     {"format", "text|markdown|json|junit", "The form of the report (text).", 0},
     {0}};
 
@@ -98,14 +103,18 @@ const kp_command kp_command_compare = {
     .name = "compare",
     .operands = "[BASE NEW]",
     .summary = "Fail if new runs are slower or larger than base runs",
-    .description = "Gates time and GPU time on the slowest rank, wall time, calls, allocations, bytes and "
-                   "peak memory, and names the cause of each regression once. With several runs a side it "
-                   "measures the noise, and sets a stalled run aside; three or more are best. The exit "
-                   "status is 0 for a pass, 1 for a regression, and 2 for runs that cannot be compared.",
+    .description =
+        "Gates time and GPU time on the slowest rank, wall time, calls, allocations, bytes and "
+        "peak memory, and names the cause of each regression once. With several runs a side it "
+        "measures the noise, and sets a stalled run aside; three or more are best. The exit "
+        "status is 0 for a pass, 1 for a regression, and 2 for runs that cannot be compared.",
     .order = 110,
     .options = {options, kp_screen_options, kp_output_options},
-    .examples = {{"kpreport compare base-runs new-runs", "Every run in one folder against every run in another."},
-                 {"kpreport compare base.json kpmpi-out --rules perf.json", "Against a kept report, with the project's own limits."},
-                 {"kpreport compare base-runs new-runs --format markdown -o comment.md", "A comment for a pull request."}},
+    .examples = {{"kpreport compare base-runs new-runs",
+                  "Every run in one folder against every run in another."},
+                 {"kpreport compare base.json kpmpi-out --rules perf.json",
+                  "Against a kept report, with the project's own limits."},
+                 {"kpreport compare base-runs new-runs --format markdown -o comment.md",
+                  "A comment for a pull request."}},
     .run = run,
 };

@@ -6,7 +6,7 @@
 #include "formats/tree.h"
 
 bool kp_atlas_open(kp_atlas *atlas, const kp_rules *rules) {
-  *atlas = (kp_atlas){.rules = rules, .paths = kp_profile_new(&(kp_head){0})};
+  *atlas = (kp_atlas){.rules = rules, .paths = kp_profile_new(&(kp_head){.ranks = 0})};
   return atlas->paths;
 }
 

@@ -60,7 +60,9 @@ static void drop_shared(kp_comparison *c) {
       continue;
     }
     kp_comparison_note(c, "%s was given on both sides, and counts %s.", c->runs[run].source,
-                       !has_others[KP_BASE] ? "as a base run" : !has_others[KP_NEW] ? "as a new run" : "on neither");
+                       !has_others[KP_BASE]  ? "as a base run"
+                       : !has_others[KP_NEW] ? "as a new run"
+                                             : "on neither");
     if (has_others[KP_NEW]) {
       drop_run(c, twin);
     }
@@ -73,7 +75,8 @@ static void drop_shared(kp_comparison *c) {
 /* Each is false, with the reason, if the two differ in something that both know. */
 static bool same_ranks(const kp_sample *a, const kp_sample *b, kp_error *why) {
   return !a->ranks || !b->ranks || a->ranks == b->ranks ||
-         KP_FAIL(why, "the number of ranks differs: %u in %s, %u in %s", a->ranks, a->source, b->ranks, b->source);
+         KP_FAIL(why, "the number of ranks differs: %u in %s, %u in %s", a->ranks, a->source,
+                 b->ranks, b->source);
 }
 
 static bool same_timing(const kp_sample *a, const kp_sample *b, kp_error *why) {
@@ -84,20 +87,24 @@ static bool same_timing(const kp_sample *a, const kp_sample *b, kp_error *why) {
 
 static bool same_filter(const kp_sample *a, const kp_sample *b, kp_error *why) {
   return strcmp(a->filter, b->filter) == 0 ||
-         KP_FAIL(why, "the filter differs: %.200s in %s, %.200s in %s", *a->filter ? a->filter : "none",
-                 a->source, *b->filter ? b->filter : "none", b->source);
+         KP_FAIL(why, "the filter differs: %.200s in %s, %.200s in %s",
+                 *a->filter ? a->filter : "none", a->source, *b->filter ? b->filter : "none",
+                 b->source);
 }
 
 static bool second_is_complete(const kp_sample *a, const kp_sample *b, kp_error *why) {
   (void)a;
   return b->complete ||
          (b->ranks_present < b->ranks
-              ? KP_FAIL(why, "%s is incomplete: it holds %u of %u ranks", b->source, b->ranks_present, b->ranks)
-              : KP_FAIL(why, "%s is incomplete: a rank did not finish, or its file is damaged", b->source));
+              ? KP_FAIL(why, "%s is incomplete: it holds %u of %u ranks", b->source,
+                        b->ranks_present, b->ranks)
+              : KP_FAIL(why, "%s is incomplete: a rank did not finish, or its file is damaged",
+                        b->source));
 }
 
 static bool every_pair(const kp_comparison *c,
-                       bool (*check)(const kp_sample *, const kp_sample *, kp_error *), kp_error *why) {
+                       bool (*check)(const kp_sample *, const kp_sample *, kp_error *),
+                       kp_error *why) {
   for (size_t b = 0; b < total_runs(c); b++) {
     for (size_t a = 0; a <= b; a++) {
       if (!check(&c->runs[a], &c->runs[b], why)) {
@@ -119,36 +126,41 @@ static void note_circumstances(kp_comparison *c) {
   bool unknown_timing = false;
   for (size_t run = 0; run < total_runs(c); run++) {
     const kp_sample *sample = &c->runs[run];
-    shared_host |= side_of(c, run) == KP_BASE && (!*sample->host || strcmp(sample->host, new->host) == 0);
+    shared_host |=
+        side_of(c, run) == KP_BASE && (!*sample->host || strcmp(sample->host, new->host) == 0);
     unknown_timing |= sample->timing == KP_TIMING_UNKNOWN;
   }
   if (*base->program && *new->program && strcmp(base->program, new->program) != 0) {
     kp_comparison_note(c, "The programs differ: %s and %s.", base->program, new->program);
   }
   if (!shared_host) {
-    kp_comparison_note(c, "The sides ran on different hosts (%s and %s), which alone can change times.",
-                       base->host, new->host);
+    kp_comparison_note(
+        c, "The sides ran on different hosts (%s and %s), which alone can change times.",
+        base->host, new->host);
   }
   if (unknown_timing) {
     kp_comparison_note(c, "The timing method of some runs is unknown, so it could not be checked.");
   } else if (new->timing == KP_TIMING_LAUNCH_ONLY) {
-    kp_comparison_note(c, "Asynchronous kernels were timed launch-only: their run time is not gated.");
+    kp_comparison_note(c,
+                       "Asynchronous kernels were timed launch-only: their run time is not gated.");
   }
 }
 
 bool kp_check_runs(kp_comparison *c, bool force, kp_error *error) {
   for (kp_side side = KP_BASE; side <= KP_NEW; side++) {
     if (c->run_counts[side] == 0) {
-      return KP_FAIL(error, "cannot compare: the %s side is empty", side == KP_BASE ? "base" : "new");
+      return KP_FAIL(error, "cannot compare: the %s side is empty",
+                     side == KP_BASE ? "base" : "new");
     }
   }
   for (size_t run = 0; run < total_runs(c); run++) {
     if (!has_nodes(c, &c->runs[run])) {
-      return KP_FAIL(error, "cannot compare: %s is empty: it recorded no kernel or region", c->runs[run].source);
+      return KP_FAIL(error, "cannot compare: %s is empty: it recorded no kernel or region",
+                     c->runs[run].source);
     }
   }
-  bool (*const checks[])(const kp_sample *, const kp_sample *, kp_error *) = {
-      second_is_complete, same_ranks, same_timing, same_filter};
+  bool (*const checks[])(const kp_sample *, const kp_sample *,
+                         kp_error *) = {second_is_complete, same_ranks, same_timing, same_filter};
   for (size_t i = 0; i < sizeof checks / sizeof *checks; i++) {
     kp_error why;
     if (every_pair(c, checks[i], &why)) {
@@ -170,7 +182,8 @@ bool kp_check_paths(const kp_study *study, kp_error *error) {
   if (!sides) {
     return KP_FAIL(error, "out of memory");
   }
-  /* Any two programs may share MPI calls and fences, so those count only if there is nothing else. */
+  /* Any two programs may share MPI calls and fences, so those count only if there is nothing else.
+   */
   bool common[2] = {false, false};
   bool has_work = false;
   for (uint32_t node = 1; !common[true] && node < study->count; node++) {
@@ -184,8 +197,9 @@ bool kp_check_paths(const kp_study *study, kp_error *error) {
   }
   free(sides);
   const kp_sample *runs = study->comparison->runs;
-  return common[has_work] || KP_FAIL(error,
-                           "cannot compare: %s and %s have nothing in common, not one kernel or region; "
-                           "if their labels carry numbers, give rename patterns with --rules",
-                           runs[0].source, runs[study->base_runs].source);
+  return common[has_work] ||
+         KP_FAIL(error,
+                 "cannot compare: %s and %s have nothing in common, not one kernel or region; "
+                 "if their labels carry numbers, give rename patterns with --rules",
+                 runs[0].source, runs[study->base_runs].source);
 }

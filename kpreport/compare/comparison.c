@@ -45,12 +45,14 @@ const kp_change *kp_changes_with(const kp_comparison *comparison, kp_status stat
 
 /* A broken budget takes the place of whatever else was found of that figure. `found` has, by node,
  * the index plus one of its change in this measure. */
-static void check_budget(kp_study *study, kp_measure measure, uint32_t node, const uint32_t *found) {
+static void check_budget(kp_study *study, kp_measure measure, uint32_t node,
+                         const uint32_t *found) {
   double budget = study->policies[node].budget[measure];
   if (isnan(budget) || study->policies[node].ignored) {
     return;
   }
-  kp_change change = kp_change_of(study, node, measure, KP_REGRESSED, kp_node_levels(study, measure, node, KP_PART_MAX));
+  kp_change change = kp_change_of(study, node, measure, KP_REGRESSED,
+                                  kp_node_levels(study, measure, node, KP_PART_MAX));
   if (!kp_exceeds(change.levels.new - budget, budget, 0)) {
     return;
   }
@@ -72,7 +74,8 @@ static bool check_budgets(kp_study *study, kp_measure measure) {
   }
   const kp_change *changes = (const kp_change *)study->changes.data;
   for (size_t i = 0; i < study->changes.size / sizeof *changes; i++) {
-    found[changes[i].node] = changes[i].measure == measure ? (uint32_t)i + 1 : found[changes[i].node];
+    found[changes[i].node] =
+        changes[i].measure == measure ? (uint32_t)i + 1 : found[changes[i].node];
   }
   for (uint32_t node = 0; node < study->count; node++) {
     check_budget(study, measure, node, found);
@@ -93,8 +96,8 @@ static bool list_one_sided(kp_study *study) {
   for (uint32_t node = 1; node < study->count; node++) {
     const kp_study_node *n = &study->nodes[node];
     kp_measure measure = n->role == KP_ROLE_SPACE ? KP_MEASURE_PEAK : KP_MEASURE_TIME;
-    if ((n->sides != KP_IN_BASE && n->sides != KP_IN_NEW) || failed[node] || !study->known[measure] ||
-        n->role == KP_ROLE_IGNORED) {
+    if ((n->sides != KP_IN_BASE && n->sides != KP_IN_NEW) || failed[node] ||
+        !study->known[measure] || n->role == KP_ROLE_IGNORED) {
       continue;
     }
     kp_levels levels = kp_node_levels(study, measure, node, KP_PART_MAX);
@@ -104,7 +107,8 @@ static bool list_one_sided(kp_study *study) {
       levels = measure == KP_MEASURE_GPU ? gpu : levels;
     }
     if (measure != KP_MEASURE_PEAK || kp_growth(levels) != 0) {
-      kp_study_report(study, kp_change_of(study, node, measure, n->sides == KP_IN_NEW ? KP_ADDED : KP_REMOVED, levels));
+      kp_study_report(study, kp_change_of(study, node, measure,
+                                          n->sides == KP_IN_NEW ? KP_ADDED : KP_REMOVED, levels));
     }
   }
   free(failed);
@@ -127,7 +131,8 @@ static int by_importance(const void *left, const void *right, void *context) {
   for (int i = 0; i < 2; i++) {
     const kp_change *change = pair[i];
     keys[i][0] = change->status;
-    keys[i][1] = -(change->status == KP_REGRESSED ? order->ceilings[change->node] : cost_of(change));
+    keys[i][1] =
+        -(change->status == KP_REGRESSED ? order->ceilings[change->node] : cost_of(change));
     keys[i][2] = order->study->nodes[change->node].height;
     keys[i][3] = change->node;
     keys[i][4] = change->measure;
@@ -176,13 +181,15 @@ static void note_limits(kp_comparison *c) {
     time_failed |= kp_measure_is_time(c->changes[i].measure);
   }
   if (time_failed && c->run_counts[KP_NEW] == 1) {
-    kp_comparison_note(c, "One new run cannot tell a stall from a regression: run again, and give three or more new runs.");
+    kp_comparison_note(c, "One new run cannot tell a stall from a regression: run again, and give "
+                          "three or more new runs.");
   }
   if (c->run_counts[KP_BASE] + c->run_counts[KP_NEW] == 2) {
-    kp_comparison_note(c,
-                       "With one run a side, noise is unknown. It was assumed to be %.0f%% between runs, plus the "
-                       "scatter among the nodes' changes; counts were assumed to be exact.",
-                       KP_ASSUMED_NOISE * 100);
+    kp_comparison_note(
+        c,
+        "With one run a side, noise is unknown. It was assumed to be %.0f%% between runs, plus the "
+        "scatter among the nodes' changes; counts were assumed to be exact.",
+        KP_ASSUMED_NOISE * 100);
   }
   for (size_t i = 0; i < rules->path_count; i++) {
     if (!c->atlas.rule_matched[i]) {
@@ -194,7 +201,8 @@ static void note_limits(kp_comparison *c) {
 static bool judge(kp_study *study) {
   bool ok = kp_find_moves(study) && kp_judge_times(study);
   for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
-    ok = (kp_measure_is_time(measure) || !study->known[measure] || kp_judge_counts(study, measure)) &&
+    ok = (kp_measure_is_time(measure) || !study->known[measure] ||
+          kp_judge_counts(study, measure)) &&
          (study->comparison->atlas.rules->path_count == 0 || check_budgets(study, measure));
   }
   return ok && list_one_sided(study) && hand_over_changes(study);

@@ -20,7 +20,9 @@ typedef struct {
 /* The nodes among which a count may move without growing. */
 static kp_kind pool_of(const judge *j, uint32_t node) {
   kp_kind kind = kp_node_kind(j->study->paths, node);
-  return j->measure == KP_MEASURE_ALLOCS ? KP_KIND_ROOT : kp_kind_is_kernel(kind) ? KP_KIND_FOR : kind;
+  return j->measure == KP_MEASURE_ALLOCS ? KP_KIND_ROOT
+         : kp_kind_is_kernel(kind)       ? KP_KIND_FOR
+                                         : kind;
 }
 
 /* How often a region is entered matters only if nothing inside it is counted. */
@@ -30,8 +32,8 @@ static bool is_gated(const judge *j, uint32_t node) {
   if (n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_POLL || n->role == KP_ROLE_UNSEEN) {
     return false;
   }
-  return j->measure != KP_MEASURE_CALLS ||
-         (kind != KP_KIND_ROOT && kind != KP_KIND_MARK && (kind != KP_KIND_REGION || n->height == 0));
+  return j->measure != KP_MEASURE_CALLS || (kind != KP_KIND_ROOT && kind != KP_KIND_MARK &&
+                                            (kind != KP_KIND_REGION || n->height == 0));
 }
 
 /* Whether a gain is more than counts that left other nodes. */
@@ -103,7 +105,8 @@ static bool judge_item(judge *j, uint32_t item) {
 static bool judge_varying(judge *j) {
   kp_study *study = j->study;
   size_t count = j->changes.size / sizeof(kp_change);
-  kp_family family = {(double *)j->series.data, count, study->base_runs, study->runs - study->base_runs, false, INFINITY};
+  kp_family family = {(double *)j->series.data,       count, study->base_runs,
+                      study->runs - study->base_runs, false, INFINITY};
   kp_evidence *evidence = calloc(count + 1, sizeof *evidence);
   bool ok = evidence && kp_weigh(&family, evidence);
   for (size_t i = 0; ok && i < count; i++) {

@@ -5,7 +5,8 @@
 
 #include "kpreport/compare/trial.h"
 
-/* The chance of any false alarm through each view, shared among the items; wall time has its own. */
+/* The chance of any false alarm through each view, shared among the items; wall time has its own.
+ */
 static const double view_alphas[KP_VIEW_COUNT] = {0.006, 0.004, 0.002};
 static const double wall_alpha = 0.003;
 enum { FEWEST_PACEMAKERS = 5 };
@@ -21,7 +22,8 @@ bool kp_is_significant(const kp_trial *trial, const kp_test *test, double thresh
   double level = sign * test->views[KP_VIEW_LEVEL].difference;
   /* Logarithms have a floor, so past it the medians alone say whether the threshold is passed. */
   if (!(level > fmin(least, 2)) ||
-      !kp_exceeds(sign * kp_growth(test->change.levels), test->change.levels.base, fmin(threshold, sign > 0 ? INFINITY : 0.9))) {
+      !kp_exceeds(sign * kp_growth(test->change.levels), test->change.levels.base,
+                  fmin(threshold, sign > 0 ? INFINITY : 0.9))) {
     return false;
   }
   for (kp_view view = 0; view < KP_VIEW_COUNT; view++) {
@@ -91,7 +93,9 @@ static bool fill_view(const gatherer *g, size_t index, kp_view view, double *ser
     fill_logs(trial, test, KP_PART_MEAN, series);
   }
   for (size_t run = 0; run < study->runs; run++) {
-    double yardstick = view == KP_VIEW_SKEW ? series[run] : view == KP_VIEW_RELATIVE ? g->pace[run] : 0;
+    double yardstick = view == KP_VIEW_SKEW       ? series[run]
+                       : view == KP_VIEW_RELATIVE ? g->pace[run]
+                                                  : 0;
     series[run] = g->logs[index * study->runs + run] - yardstick;
   }
   return true;
@@ -100,8 +104,9 @@ static bool fill_view(const gatherer *g, size_t index, kp_view view, double *ser
 static bool weigh_view(gatherer *g, kp_view view, double shared_variance) {
   kp_trial *trial = g->trial;
   const kp_study *study = trial->study;
-  kp_family family = {g->values, 0, study->base_runs, study->runs - study->base_runs,
-                      view == KP_VIEW_LEVEL, shared_variance};
+  kp_family family = {
+      g->values,      0, study->base_runs, study->runs - study->base_runs, view == KP_VIEW_LEVEL,
+      shared_variance};
   for (size_t i = 0; i < trial->test_count + (trial->pool.change.levels.new > 0); i++) {
     if (fill_view(g, i, view, g->values + family.count * study->runs)) {
       g->members[family.count++] = i < trial->test_count ? &trial->tests[i] : &trial->pool;
@@ -135,7 +140,8 @@ bool kp_gather_evidence(kp_trial *trial) {
     kp_series_logs(study, g.logs + trial->test_count * runs, trial->pool.change.levels);
     bool paced = find_pace(trial, g.logs, g.pace, g.values);
     /* Too few items to tell a pace may share all of their noise. */
-    double shared = paced ? kp_pooled_variance(g.pace, study->base_runs, runs - study->base_runs) : INFINITY;
+    double shared =
+        paced ? kp_pooled_variance(g.pace, study->base_runs, runs - study->base_runs) : INFINITY;
     ok = weigh_view(&g, KP_VIEW_LEVEL, shared) && (!paced || weigh_view(&g, KP_VIEW_RELATIVE, 0)) &&
          weigh_view(&g, KP_VIEW_SKEW, paced ? 0 : INFINITY);
   }
@@ -162,14 +168,16 @@ uint32_t kp_usual_rank(const kp_study *study, kp_measure measure, uint32_t item,
 }
 
 /* The mean or the variance of all ranks but the slowest, which a stat determines. */
-static kp_levels other_ranks(const kp_study *study, kp_measure measure, uint32_t item, bool variance) {
+static kp_levels other_ranks(const kp_study *study, kp_measure measure, uint32_t item,
+                             bool variance) {
   for (size_t run = 0; run < study->runs; run++) {
     kp_figures figures = kp_item_figures(study, measure, item, run);
     double ranks = study->comparison->runs[run].ranks_present;
     double lead = figures.parts[KP_PART_MAX] - figures.parts[KP_PART_MEAN];
     study->scratch[run] =
         ranks < 2  ? NAN
-        : variance ? ranks / (ranks - 1) * (pow(figures.parts[KP_PART_STDDEV], 2) - lead * lead / (ranks - 1))
+        : variance ? ranks / (ranks - 1) *
+                         (pow(figures.parts[KP_PART_STDDEV], 2) - lead * lead / (ranks - 1))
                    : figures.parts[KP_PART_MEAN] - lead / (ranks - 1);
   }
   return kp_series_levels(study, study->scratch);
@@ -181,8 +189,10 @@ uint32_t kp_lone_rank(const kp_study *study, kp_measure measure, uint32_t item) 
   double ranks = study->comparison->runs[study->base_runs].ranks_present;
   double loss = kp_growth(slowest);
   /* The others grew by less than half as much, and a second slow rank would have scattered them. */
-  double allowed = others.base > 1 ? others.base * (sqrt(slowest.new / slowest.base) - 1) : loss / 20 / ranks;
+  double allowed =
+      others.base > 1 ? others.base * (sqrt(slowest.new / slowest.base) - 1) : loss / 20 / ranks;
   double scatter = loss * fmax(0.15, 0.6 * sqrt(fmax(0, ranks - 2)) / (ranks - 1));
-  bool lone = kp_growth(others) < allowed && !(kp_growth(other_ranks(study, measure, item, true)) > scatter * scatter);
+  bool lone = kp_growth(others) < allowed &&
+              !(kp_growth(other_ranks(study, measure, item, true)) > scatter * scatter);
   return lone ? kp_usual_rank(study, measure, item, true) : KP_NONE;
 }

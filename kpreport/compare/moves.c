@@ -72,7 +72,8 @@ static party party_of(const shift *first, size_t count) {
 static void join(kp_study *study, party losers, party gainers) {
   uint32_t leader = gainers.first[gainers.count - 1].node;
   for (size_t i = 0; i + 1 < gainers.count + losers.count; i++) {
-    uint32_t node = i + 1 < gainers.count ? gainers.first[i].node : losers.first[i + 1 - gainers.count].node;
+    uint32_t node =
+        i + 1 < gainers.count ? gainers.first[i].node : losers.first[i + 1 - gainers.count].node;
     study->nodes[node].leader = leader;
     study->nodes[node].next = study->nodes[leader].next;
     study->nodes[leader].next = node;
@@ -128,7 +129,8 @@ static void set_key(const kp_study *study, shift *s, pass which) {
     s->key[1] = key.tag;
     s->key[2] = which == SAME_CALLER ? kp_row_key(study->paths, KP_TABLE_NODES, key.node).label : 0;
   } else {
-    s->key[0] = which == RENAMED && !s->one_sided ? (uint64_t)s->node << 32 : study->nodes[s->node].anchor;
+    s->key[0] =
+        which == RENAMED && !s->one_sided ? (uint64_t)s->node << 32 : study->nodes[s->node].anchor;
     s->key[1] = kp_kind_is_kernel(key.tag) ? KP_KIND_FOR : key.tag;
     s->key[2] = (uint64_t)fmin(round(fabs(s->calls) * 1024), 1e19);
   }
@@ -150,8 +152,11 @@ static size_t run_pass(kp_study *study, shift *shifts, size_t count, pass which)
       losers += shifts[end].calls < 0;
     }
     if (losers > 0 && first + losers < end) {
-      (which == SAME_CALLER ? join_if_balanced : which == SAME_LABEL ? join_if_covered : join_if_alike)(
-          study, party_of(shifts + first, losers), party_of(shifts + first + losers, end - first - losers));
+      (which == SAME_CALLER ? join_if_balanced
+       : which == SAME_LABEL
+           ? join_if_covered
+           : join_if_alike)(study, party_of(shifts + first, losers),
+                            party_of(shifts + first + losers, end - first - losers));
     }
   }
   size_t left = 0;
@@ -173,7 +178,8 @@ bool kp_find_moves(kp_study *study) {
     const kp_study_node *n = &study->nodes[node];
     double calls = n->sides && n->role <= KP_ROLE_PART ? calls_gained(study, node) : 0;
     if (calls != 0) {
-      shifts[count++] = (shift){{0}, node, n->sides != KP_IN_BOTH, calls, time_shifted(study, node)};
+      shifts[count++] =
+          (shift){{0}, node, n->sides != KP_IN_BOTH, calls, time_shifted(study, node)};
     }
   }
   for (pass which = 0; which < PASS_COUNT; which++) {

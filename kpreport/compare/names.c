@@ -20,7 +20,8 @@ static const char *take_name(kp_names *names, const char *text, size_t length, c
     }
   }
   size_t stem = (size_t)snprintf(name, sizeof name, "%s%s%.80s", hash, text, suffix);
-  for (unsigned copy = 2; kp_strings_find(&names->given, kp_string_key(name, strlen(name))) != KP_NONE; copy++) {
+  for (unsigned copy = 2;
+       kp_strings_find(&names->given, kp_string_key(name, strlen(name))) != KP_NONE; copy++) {
     snprintf(name + stem, sizeof name - stem, " #%u", copy);
   }
   uint32_t id = kp_strings_intern(&names->given, kp_string_key(name, strlen(name)));
@@ -28,7 +29,8 @@ static const char *take_name(kp_names *names, const char *text, size_t length, c
 }
 
 /* Of the node's path if there is a profile, else of the text. */
-static const char *name_of(kp_names *names, const kp_profile *profile, uint32_t node, const char *text, const char *suffix) {
+static const char *name_of(kp_names *names, const kp_profile *profile, uint32_t node,
+                           const char *text, const char *suffix) {
   char *whole = NULL;
   size_t length = 0;
   uint32_t path[KP_MAX_PATH];
@@ -52,7 +54,8 @@ static const char *name_of(kp_names *names, const kp_profile *profile, uint32_t 
   return name;
 }
 
-const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node, const char *suffix) {
+const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
+                         const char *suffix) {
   return name_of(names, profile, node, node == KP_ROOT ? "whole run" : "", suffix);
 }
 

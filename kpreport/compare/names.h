@@ -14,9 +14,10 @@ typedef struct {
 } kp_names;
 
 /* "solve/axpy [for]" and then the suffix, on one line. A name that would be too long loses its
- * beginning to a hash, and one that is taken gains " #2". The text belongs to `names`; NULL when out
- * of memory. */
-const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node, const char *suffix);
+ * beginning to a hash, and one that is taken gains " #2". The text belongs to `names`; NULL when
+ * out of memory. */
+const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
+                         const char *suffix);
 
 /* The same for any text. */
 const char *kp_name_text(kp_names *names, const char *text, const char *suffix);

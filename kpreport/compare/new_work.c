@@ -31,10 +31,10 @@ static double pool_one_sided(kp_trial *trial) {
   for (uint32_t node = 1; node < study->count; node++) {
     const kp_study_node *n = &study->nodes[node];
     bool is_gpu = trial->measure == KP_MEASURE_GPU;
-    trial->nodes[node].pooled =
-        kp_is_alone(study, node) &&
-        ((n->sides == KP_IN_NEW && (n->role == KP_ROLE_WORK || (is_gpu && n->role <= KP_ROLE_POLL))) ||
-         (n->sides == KP_IN_BASE && n->role <= KP_ROLE_POLL));
+    trial->nodes[node].pooled = kp_is_alone(study, node) &&
+                                ((n->sides == KP_IN_NEW && (n->role == KP_ROLE_WORK ||
+                                                            (is_gpu && n->role <= KP_ROLE_POLL))) ||
+                                 (n->sides == KP_IN_BASE && n->role <= KP_ROLE_POLL));
     gain += is_arrival(trial, node) ? trial->nodes[node].own.new : 0;
   }
   return gain;
@@ -42,7 +42,8 @@ static double pool_one_sided(kp_trial *trial) {
 
 static void add_to_series(kp_trial *trial, uint32_t node) {
   for (size_t run = 0; run < trial->study->runs; run++) {
-    trial->pool_series[run] += kp_node_figures(trial->study, trial->measure, node, run).parts[KP_PART_OWN];
+    trial->pool_series[run] +=
+        kp_node_figures(trial->study, trial->measure, node, run).parts[KP_PART_OWN];
   }
 }
 
@@ -61,7 +62,8 @@ static void add_donors(kp_trial *trial) {
     const kp_study_node *n = &study->nodes[node];
     kp_trial_node *t = &trial->nodes[node];
     bool near = t->beneath || trial->nodes[n->anchor].beneath;
-    bool fell = kp_exceeds(-kp_growth(t->own), t->own.base, study->comparison->atlas.rules->threshold);
+    bool fell =
+        kp_exceeds(-kp_growth(t->own), t->own.base, study->comparison->atlas.rules->threshold);
     if (n->sides == KP_IN_BOTH && n->role == KP_ROLE_WORK && kp_is_alone(study, node) &&
         ((near && fell) || t->beneath & HOSTS_REGION)) {
       add_to_series(trial, node);
@@ -95,7 +97,7 @@ static void account_pool(kp_trial *trial) {
   for (uint32_t node = 1; gain > 0 && node < study->count; node++) {
     kp_trial_node *t = &trial->nodes[node];
     if (t->pooled) {
-      t->moved += t->own.new * fmax(0, 1 - pool_excess(trial) / gain) - t->own.base;
+      t->moved += t->own.new *fmax(0, 1 - pool_excess(trial) / gain) - t->own.base;
     }
   }
 }
@@ -111,7 +113,8 @@ void kp_account_moves(kp_trial *trial) {
   for (uint32_t node = study->count; node-- > 1;) {
     kp_trial_node *t = &trial->nodes[node];
     bool ignored = study->nodes[node].role == KP_ROLE_IGNORED;
-    trial->nodes[kp_node_parent(study->paths, node)].moved += ignored ? fmax(0, kp_growth(t->time)) : t->moved;
+    trial->nodes[kp_node_parent(study->paths, node)].moved +=
+        ignored ? fmax(0, kp_growth(t->time)) : t->moved;
   }
 }
 
@@ -122,7 +125,8 @@ static uint32_t costliest(const kp_trial *trial, uint8_t side, size_t *costly) {
   *costly = 0;
   for (uint32_t node = 1; node < trial->study->count; node++) {
     const kp_trial_node *t = &trial->nodes[node];
-    if (t->pooled && trial->study->nodes[node].sides == side && kp_is_costly(trial->study, t->own)) {
+    if (t->pooled && trial->study->nodes[node].sides == side &&
+        kp_is_costly(trial->study, t->own)) {
       ++*costly;
       best = fabs(kp_growth(t->own)) > most ? node : best;
       most = fmax(most, fabs(kp_growth(t->own)));
@@ -146,7 +150,8 @@ static void report_arrival(kp_trial *trial, uint32_t node, uint32_t predecessor,
     trial->gpu_causes[node] |= trial->measure == KP_MEASURE_GPU;
     trial->gpu_loss += trial->measure == KP_MEASURE_GPU ? loss : 0;
   } else {
-    kp_mark_noisy(study, &change, &trial->pool.views[KP_VIEW_LEVEL], kp_test_alpha(trial, &trial->pool, KP_VIEW_LEVEL));
+    kp_mark_noisy(study, &change, &trial->pool.views[KP_VIEW_LEVEL],
+                  kp_test_alpha(trial, &trial->pool, KP_VIEW_LEVEL));
   }
   kp_study_report(study, change);
 }
@@ -162,7 +167,8 @@ void kp_judge_pool(kp_trial *trial) {
     return;
   }
   double threshold = study->policies[largest].threshold[trial->measure];
-  bool replaces = arrivals == 1 && departures == 1 && trial->nodes[departed].time.base < trial->nodes[largest].time.new;
+  bool replaces = arrivals == 1 && departures == 1 &&
+                  trial->nodes[departed].time.base < trial->nodes[largest].time.new;
   if (!kp_exceeds(pool_excess(trial), pool.base, threshold) ||
       (!replaces && !kp_is_costly(study, (kp_levels){0, pool_excess(trial)}))) {
     return;
@@ -170,8 +176,9 @@ void kp_judge_pool(kp_trial *trial) {
   bool certain = kp_is_significant(trial, &trial->pool, threshold, 1);
   for (uint32_t node = 1; node < study->count; node++) {
     /* Where most of the pool is old work, its smaller nodes may well be that. */
-    bool named = node == largest || (is_arrival(trial, node) && kp_is_costly(study, trial->nodes[node].own) &&
-                                     trial->nodes[node].own.new > pool.base);
+    bool named = node == largest ||
+                 (is_arrival(trial, node) && kp_is_costly(study, trial->nodes[node].own) &&
+                  trial->nodes[node].own.new > pool.base);
     if (named && !trial->gpu_causes[node]) {
       report_arrival(trial, node, replaces ? departed : KP_NONE, certain);
     }

@@ -6,7 +6,8 @@
 /* No figure counts as steadier than this, however well a few runs agree. */
 static const double least_deviation = 0.01;
 static const double least_single_deviation = 0.02;
-/* A run is a stall this many deviations above the others, and counts towards noise as if at fewer. */
+/* A run is a stall this many deviations above the others, and counts towards noise as if at fewer.
+ */
 static const double stall_deviations = 4;
 static const double stall_counts_as = 3;
 static const double most_borrowed_freedom = 10;
@@ -55,7 +56,9 @@ double kp_pooled_variance(const double *values, size_t base_runs, size_t new_run
 /* How many of a side's fastest runs are above suspicion. Of two runs, one can be called a stall
  * only if the other side shows what is normal. */
 static size_t trusted(size_t runs, size_t other_runs) {
-  return runs >= 10 ? runs - runs / 5 : runs >= 3 || (runs == 2 && other_runs >= 4) ? runs - 1 : runs;
+  return runs >= 10                                    ? runs - runs / 5
+         : runs >= 3 || (runs == 2 && other_runs >= 4) ? runs - 1
+                                                       : runs;
 }
 
 /* Sorts each side, and yields the deviation of the trusted runs. */
@@ -63,7 +66,8 @@ static double calm_deviation(const kp_family *family, double *series) {
   kp_median(series, family->base_runs);
   kp_median(series + family->base_runs, family->new_runs);
   moments base = moments_of(series, trusted(family->base_runs, family->new_runs));
-  moments new = moments_of(series + family->base_runs, trusted(family->new_runs, family->base_runs));
+  moments new =
+      moments_of(series + family->base_runs, trusted(family->new_runs, family->base_runs));
   return sqrt((base.squares + new.squares) / fmax(1, base.count + new.count - 2));
 }
 
@@ -85,9 +89,12 @@ typedef struct {
 
 /* The mean and variance of log(s^2 / sigma^2) for a variance of so many degrees of freedom. */
 static double log_bias(double freedom) { return -1 / freedom - 1 / (3 * freedom * freedom); }
-static double log_spread(double freedom) { return 2 / freedom + 2 / pow(freedom, 2) + 1 / pow(freedom, 3); }
+static double log_spread(double freedom) {
+  return 2 / freedom + 2 / pow(freedom, 2) + 1 / pow(freedom, 3);
+}
 
-/* Empirical Bayes: the more alike the family's variances are, the more each borrows from the rest. */
+/* Empirical Bayes: the more alike the family's variances are, the more each borrows from the rest.
+ */
 static prior fit_prior(const kp_evidence *evidence, size_t count, double freedom, double *scratch) {
   for (size_t i = 0; i < count; i++) {
     scratch[i] = log(evidence[i].variance);
@@ -128,10 +135,12 @@ static void weigh_repeated(const kp_family *family, kp_evidence *evidence, doubl
     const double *series = family->values + i * runs;
     double calm = fmax(evidence[i].variance, typical);
     moments base = without_stalls(series, family->base_runs, family->new_runs, calm);
-    moments new = without_stalls(series + family->base_runs, family->new_runs, family->base_runs, calm);
-    evidence[i] = (kp_evidence){new.mean - base.mean,
-                                fmax((base.squares + new.squares) / freedom, pow(least_deviation / 2, 2)),
-                                freedom, sqrt(1 / base.count + 1 / new.count)};
+    moments new =
+        without_stalls(series + family->base_runs, family->new_runs, family->base_runs, calm);
+    evidence[i] =
+        (kp_evidence){new.mean - base.mean,
+                      fmax((base.squares + new.squares) / freedom, pow(least_deviation / 2, 2)),
+                      freedom, sqrt(1 / base.count + 1 / new.count)};
   }
   prior from = fit_prior(evidence, family->count, freedom, scratch);
   for (size_t i = 0; i < family->count; i++) {
@@ -163,7 +172,8 @@ bool kp_weigh(const kp_family *family, kp_evidence *evidence) {
   if (!scratch) {
     return false;
   }
-  (family->base_runs + family->new_runs > 2 ? weigh_repeated : weigh_single)(family, evidence, scratch);
+  (family->base_runs + family->new_runs > 2 ? weigh_repeated : weigh_single)(family, evidence,
+                                                                             scratch);
   free(scratch);
   return true;
 }

@@ -38,7 +38,8 @@ bool kp_weigh(const kp_family *family, kp_evidence *evidence);
 /* The chance of a difference of this size or more, in its direction, from noise alone. */
 double kp_chance(const kp_evidence *evidence, double difference);
 
-/* The runs a side that would show a true `difference` with a chance below `alpha`, four times in five. */
+/* The runs a side that would show a true `difference` with a chance below `alpha`, four times in
+ * five. */
 unsigned kp_runs_needed(const kp_evidence *evidence, double difference, double alpha);
 
 /* The variance of one series about the mean of each side; 0 with one run a side. */

@@ -26,7 +26,8 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
     kp_measure_json(json, "budget", change->measure, change->budget);
   }
   if (change->counterpart != KP_NONE) {
-    kp_atlas_path_json(json, change->status == KP_REMOVED ? "moved_to" : "moved_from", &comparison->atlas, change->counterpart);
+    kp_atlas_path_json(json, change->status == KP_REMOVED ? "moved_to" : "moved_from",
+                       &comparison->atlas, change->counterpart);
   }
   kp_json_end_object(json);
 }

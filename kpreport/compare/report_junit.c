@@ -22,9 +22,11 @@ static void put_text(FILE *out, const char *text) {
   }
 }
 
-static void put_case(FILE *out, const kp_comparison *comparison, const kp_change *change, const char *name) {
+static void put_case(FILE *out, const kp_comparison *comparison, const kp_change *change,
+                     const char *name) {
   kp_line line = kp_change_line(comparison, change);
-  fprintf(out, "    <testcase classname=\"kpmpi.%s\" name=\"", kp_measure_name(change->measure, change->node == KP_ROOT));
+  fprintf(out, "    <testcase classname=\"kpmpi.%s\" name=\"",
+          kp_measure_name(change->measure, change->node == KP_ROOT));
   put_text(out, name);
   if (kp_measure_is_time(change->measure) && change->levels.new >= 0) {
     fprintf(out, "\" time=\"%s", kp_fixed(change->levels.new / 1e9, 6).text);
@@ -41,7 +43,8 @@ static void put_case(FILE *out, const kp_comparison *comparison, const kp_change
     }
     fputs("</failure>", out);
   } else {
-    fputs(change->status == KP_NOISY ? "<skipped message=\"too noisy to judge: " : "<system-out>", out);
+    fputs(change->status == KP_NOISY ? "<skipped message=\"too noisy to judge: " : "<system-out>",
+          out);
     put_text(out, line.text);
     fputs(change->status == KP_NOISY ? "\"/>" : "</system-out>", out);
   }
@@ -55,7 +58,8 @@ bool kp_comparison_junit(const kp_screen *screen, const kp_comparison *compariso
   fprintf(out,
           "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
           "<testsuites name=\"kpmpi\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n"
-          "  <testsuite name=\"kpreport compare\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
+          "  <testsuite name=\"kpreport compare\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
+          "skipped=\"%zu\">\n",
           cases, counts[KP_REGRESSED], cases, counts[KP_REGRESSED], counts[KP_NOISY]);
   kp_names names = {0};
   bool ok = true;
@@ -65,7 +69,8 @@ bool kp_comparison_junit(const kp_screen *screen, const kp_comparison *compariso
       continue;
     }
     char suffix[32];
-    snprintf(suffix, sizeof suffix, ": %s", kp_measure_title(change->measure, change->node == KP_ROOT));
+    snprintf(suffix, sizeof suffix, ": %s",
+             kp_measure_title(change->measure, change->node == KP_ROOT));
     const char *name = kp_name_node(&names, comparison->atlas.paths, change->node, suffix);
     if ((ok = name)) {
       put_case(out, comparison, change, name);

@@ -39,10 +39,12 @@ static void put_table(FILE *out, const kp_comparison *comparison, kp_status stat
     kp_line remark = kp_change_remark(change);
     fputs("| ", out);
     put_place(out, comparison, change->node, PATH_WIDTH);
-    fprintf(out, " | %s | %s | %s | %s | %s", kp_measure_title(change->measure, change->node == KP_ROOT),
+    fprintf(out, " | %s | %s | %s | %s | %s",
+            kp_measure_title(change->measure, change->node == KP_ROOT),
             kp_measure_figure(change->measure, change->levels.base).text,
             kp_measure_figure(change->measure, change->levels.new).text,
-            kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text, remark.text);
+            kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text,
+            remark.text);
     if (change->counterpart != KP_NONE) {
       fprintf(out, "%s%s ", remark.text[0] ? ", " : "", kp_counterpart_lead(change));
       put_place(out, comparison, change->counterpart, COUNTERPART_WIDTH);
@@ -74,7 +76,8 @@ bool kp_comparison_markdown(const kp_screen *screen, const kp_comparison *compar
   }
   for (kp_status status = KP_REGRESSED + 1; status < KP_UNCHANGED; status++) {
     if (comparison->status_counts[status] > 0) {
-      fprintf(out, "\n<details><summary>%s (%zu)</summary>\n\n", kp_status_heading(status), comparison->status_counts[status]);
+      fprintf(out, "\n<details><summary>%s (%zu)</summary>\n\n", kp_status_heading(status),
+              comparison->status_counts[status]);
       put_table(out, comparison, status);
       fputs("\n</details>\n", out);
     }

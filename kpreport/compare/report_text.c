@@ -4,12 +4,16 @@
 #include "kpreport/compare/report.h"
 #include "kpreport/render/grid.h"
 
-static bool print_changes(const kp_screen *screen, const kp_comparison *comparison, kp_status status) {
+static bool print_changes(const kp_screen *screen, const kp_comparison *comparison,
+                          kp_status status) {
   enum { PATH, METRIC, BASE, NEW, CHANGE, REMARK };
-  static const kp_grid_column columns[] = {
-      [PATH] = {"path", KP_GRID_PATH, 0},       [METRIC] = {"metric", KP_GRID_WORD, 0},
-      [BASE] = {"base", KP_GRID_FIGURE, 1},     [NEW] = {"new", KP_GRID_FIGURE, 0},
-      [CHANGE] = {"change", KP_GRID_FIGURE, 0}, [REMARK] = {"remark", KP_GRID_WORD, 0}, {0}};
+  static const kp_grid_column columns[] = {[PATH] = {"path", KP_GRID_PATH, 0},
+                                           [METRIC] = {"metric", KP_GRID_WORD, 0},
+                                           [BASE] = {"base", KP_GRID_FIGURE, 1},
+                                           [NEW] = {"new", KP_GRID_FIGURE, 0},
+                                           [CHANGE] = {"change", KP_GRID_FIGURE, 0},
+                                           [REMARK] = {"remark", KP_GRID_WORD, 0},
+                                           {0}};
   static const kp_style styles[KP_STATUS_COUNT] = {KP_RED, KP_YELLOW, KP_GREEN};
   const kp_change *changes = kp_changes_with(comparison, status);
   size_t shown = kp_shown_count(comparison, status);
@@ -19,12 +23,16 @@ static bool print_changes(const kp_screen *screen, const kp_comparison *comparis
     char *path = kp_node_path_text(comparison->atlas.paths, change->node);
     kp_line detail = kp_change_detail(comparison, change);
     kp_grid_row(&grid);
-    kp_grid_set(&grid, PATH, KP_PLAIN, path && *path ? path : kp_place(&comparison->atlas, change->node, 80).text);
-    kp_grid_set(&grid, METRIC, KP_PLAIN, kp_measure_title(change->measure, change->node == KP_ROOT));
-    kp_grid_set(&grid, BASE, KP_PLAIN, kp_measure_figure(change->measure, change->levels.base).text);
+    kp_grid_set(&grid, PATH, KP_PLAIN,
+                path && *path ? path : kp_place(&comparison->atlas, change->node, 80).text);
+    kp_grid_set(&grid, METRIC, KP_PLAIN,
+                kp_measure_title(change->measure, change->node == KP_ROOT));
+    kp_grid_set(&grid, BASE, KP_PLAIN,
+                kp_measure_figure(change->measure, change->levels.base).text);
     kp_grid_set(&grid, NEW, KP_PLAIN, kp_measure_figure(change->measure, change->levels.new).text);
     if (status < KP_ADDED) {
-      kp_grid_set(&grid, CHANGE, styles[status], kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text);
+      kp_grid_set(&grid, CHANGE, styles[status],
+                  kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text);
     }
     if (detail.text[0]) {
       kp_grid_set(&grid, REMARK, KP_PLAIN, detail.text);
@@ -33,13 +41,15 @@ static bool print_changes(const kp_screen *screen, const kp_comparison *comparis
   }
   bool ok = kp_grid_print(&grid);
   if (shown < comparison->status_counts[status]) {
-    kp_screen_say(screen, KP_DIM, "and %zu more; --format json lists all", comparison->status_counts[status] - shown);
+    kp_screen_say(screen, KP_DIM, "and %zu more; --format json lists all",
+                  comparison->status_counts[status] - shown);
   }
   return ok;
 }
 
 bool kp_comparison_text(const kp_screen *screen, const kp_comparison *comparison) {
-  kp_screen_say(screen, kp_comparison_failed(comparison) ? KP_RED : KP_GREEN, "%s", kp_verdict_line(comparison).text);
+  kp_screen_say(screen, kp_comparison_failed(comparison) ? KP_RED : KP_GREEN, "%s",
+                kp_verdict_line(comparison).text);
   kp_screen_say(screen, KP_PLAIN, "%s", kp_setting_line(comparison).text);
   for (size_t i = 0; i < comparison->note_count; i++) {
     kp_screen_say(screen, KP_YELLOW, "%s", comparison->notes[i]);

@@ -51,7 +51,8 @@ static bool read_number(const cJSON *object, const char *key, double most, doubl
     return true;
   }
   if (!cJSON_IsNumber(member) || !(member->valuedouble >= 0 && member->valuedouble <= most)) {
-    return KP_FAIL(error, "\"%s\" must be a number from 0 to %g, without quotes or a unit", key, most);
+    return KP_FAIL(error, "\"%s\" must be a number from 0 to %g, without quotes or a unit", key,
+                   most);
   }
   *value = member->valuedouble * scale;
   return true;
@@ -59,9 +60,11 @@ static bool read_number(const cJSON *object, const char *key, double most, doubl
 
 static bool add_step(kp_path_rule *rule, const char *text, size_t length, kp_error *error) {
   if (rule->step_count == KP_PATTERN_MAX_STEPS) {
-    return KP_FAIL(error, "a path may have %d labels at most; ** stands for any number", KP_PATTERN_MAX_STEPS);
+    return KP_FAIL(error, "a path may have %d labels at most; ** stands for any number",
+                   KP_PATTERN_MAX_STEPS);
   }
-  return (rule->steps[rule->step_count++] = strndup(text, length)) || KP_FAIL(error, "out of memory");
+  return (rule->steps[rule->step_count++] = strndup(text, length)) ||
+         KP_FAIL(error, "out of memory");
 }
 
 static bool read_path(kp_path_rule *rule, const cJSON *path, kp_error *error) {
@@ -90,13 +93,16 @@ static bool read_path(kp_path_rule *rule, const cJSON *path, kp_error *error) {
 
 static bool read_metric(kp_path_rule *rule, const cJSON *metric, kp_error *error) {
   const char *name = cJSON_GetStringValue(metric);
-  rule->measures = !metric ? 2U * KP_RULE_WALL - 1 : name && strcasecmp(name, "wall") == 0 ? KP_RULE_WALL : 0;
+  rule->measures = !metric                                 ? 2U * KP_RULE_WALL - 1
+                   : name && strcasecmp(name, "wall") == 0 ? KP_RULE_WALL
+                                                           : 0;
   for (kp_measure measure = 0; name && measure < KP_MEASURE_COUNT; measure++) {
     rule->measures |= (unsigned)(strcasecmp(name, kp_measure_name(measure, false)) == 0) << measure;
   }
-  return rule->measures ||
-         KP_FAIL(error, "\"metric\" must be time, gpu, wall, calls, allocs, bytes or peak_bytes, not \"%.80s\"",
-                 name ? name : "(no text)");
+  return rule->measures || KP_FAIL(error,
+                                   "\"metric\" must be time, gpu, wall, calls, allocs, bytes or "
+                                   "peak_bytes, not \"%.80s\"",
+                                   name ? name : "(no text)");
 }
 
 static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) {
@@ -107,7 +113,8 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
   if (!check_keys(object, keys, error) || (path && !read_path(rule, path, error)) ||
       !read_metric(rule, metric, error) ||
       !read_number(object, "threshold_pct", MOST_PERCENT, 0.01, &rule->threshold, error) ||
-      !read_number(object, "budget", 1e19, rule->measures & times ? 1e9 : 1, &rule->budget, error)) {
+      !read_number(object, "budget", 1e19, rule->measures & times ? 1e9 : 1, &rule->budget,
+                   error)) {
     return false;
   }
   if (isnan(rule->threshold) && isnan(rule->budget)) {
@@ -157,7 +164,8 @@ static bool read_rename(kp_rules *rules, const cJSON *object, kp_error *error) {
   return (rename->replacement = strdup(to)) || KP_FAIL(error, "out of memory");
 }
 
-static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, const char *place, kp_error *error) {
+static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, const char *place,
+                       kp_error *error) {
   if (strcmp(key, "rename") == 0) {
     return read_rename(rules, entry, error);
   }
@@ -174,7 +182,8 @@ static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_er
   }
   size_t index = 0;
   for (const cJSON *entry = list ? list->child : NULL; entry; entry = entry->next) {
-    const char *path = cJSON_GetStringValue(cJSON_IsObject(entry) ? member_of(entry, "path") : entry);
+    const char *path =
+        cJSON_GetStringValue(cJSON_IsObject(entry) ? member_of(entry, "path") : entry);
     char place[160];
     kp_error cause;
     snprintf(place, sizeof place, path ? "%s[%zu] (%.100s)" : "%s[%zu]", key, index++, path);
@@ -190,11 +199,13 @@ static size_t length_of(const cJSON *file, const char *key) {
 }
 
 static bool read_file(kp_rules *rules, const cJSON *file, kp_error *error) {
-  static const char *const keys[] = {"rules", "threshold_pct", "min_share_pct", "ignore", "rename", NULL};
+  static const char *const keys[] = {"rules",  "threshold_pct", "min_share_pct",
+                                     "ignore", "rename",        NULL};
   if (!check_keys(file, keys, error)) {
     return false;
   }
-  rules->paths = calloc(length_of(file, "rules") + length_of(file, "ignore") + 1, sizeof *rules->paths);
+  rules->paths =
+      calloc(length_of(file, "rules") + length_of(file, "ignore") + 1, sizeof *rules->paths);
   rules->renames = calloc(length_of(file, "rename") + 1, sizeof *rules->renames);
   return ((rules->paths && rules->renames) || KP_FAIL(error, "out of memory")) &&
          read_number(file, "threshold_pct", MOST_PERCENT, 0.01, &rules->threshold, error) &&

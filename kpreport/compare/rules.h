@@ -11,13 +11,14 @@
 enum { KP_PATTERN_MAX_STEPS = 62, KP_RULE_WALL = 1 << KP_MEASURE_COUNT };
 
 typedef struct {
-  char *place;      /* "rules[2]", for messages */
-  char *steps[KP_PATTERN_MAX_STEPS];   /* a label in which * is any text, or "**" for any number of levels */
-  size_t step_count; /* 0 for every path */
-  bool anchored;    /* the first step is at the top of the tree */
-  unsigned measures; /* a bit for each kp_measure, and KP_RULE_WALL */
-  double threshold; /* a fraction, or NAN */
-  double budget;    /* or NAN */
+  char *place;                       /* "rules[2]", for messages */
+  char *steps[KP_PATTERN_MAX_STEPS]; /* a label in which * is any text, or "**" for any number of
+                                        levels */
+  size_t step_count;                 /* 0 for every path */
+  bool anchored;                     /* the first step is at the top of the tree */
+  unsigned measures;                 /* a bit for each kp_measure, and KP_RULE_WALL */
+  double threshold;                  /* a fraction, or NAN */
+  double budget;                     /* or NAN */
   bool ignore;
 } kp_path_rule;
 

@@ -63,7 +63,8 @@ static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t so
                         stat.unknown & KP_UNKNOWN_MIN_RANK ? KP_NONE : stat.min_rank};
   kp_figures_add(&sample->figures[measure][*slot - 1], &figures);
   /* Of the maximum, which a JSON report keeps exactly. */
-  sample->fingerprint += kp_hash_mix((uint64_t)node << 8 | measure, stat.max ? stat.max : (uint64_t)stat.sum);
+  sample->fingerprint +=
+      kp_hash_mix((uint64_t)node << 8 | measure, stat.max ? stat.max : (uint64_t)stat.sum);
   return true;
 }
 
@@ -131,7 +132,8 @@ static bool take_identity(kp_sample *sample, kp_atlas *atlas, const kp_profile *
   sample->program = keep_text(atlas, kp_get_text(profile, KP_RUN_PROGRAM, 0));
   sample->filter = keep_text(atlas, kp_get_text(profile, KP_RUN_FILTER, 0));
   sample->started = head->started;
-  sample->fingerprint = kp_hash_bytes(head->run_id, strlen(head->run_id), head->started / 1000000000);
+  sample->fingerprint =
+      kp_hash_bytes(head->run_id, strlen(head->run_id), head->started / 1000000000);
   sample->ranks = head->run_ranks;
   sample->ranks_present = head->ranks;
   sample->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
@@ -167,7 +169,8 @@ static bool make_room(kp_sample *sample, kp_atlas *atlas, const kp_profile *prof
   for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
     bool known = !profile->unknown[sources[measure]];
     /* No GPU time is a zero only where a device timer ran. */
-    sample->known[measure] = known && (measure != KP_MEASURE_GPU || sample->timing == KP_TIMING_DEVICE);
+    sample->known[measure] =
+        known && (measure != KP_MEASURE_GPU || sample->timing == KP_TIMING_DEVICE);
     if (known && profile->columns[sources[measure]]) {
       sample->figures[measure] = calloc(rows, sizeof(kp_figures));
       ok = sample->figures[measure];

@@ -62,7 +62,12 @@ kp_change kp_change_of(const kp_study *study, uint32_t node, kp_measure measure,
                        kp_levels levels) {
   const kp_study_node *n = &study->nodes[node];
   uint32_t other = n->sides == KP_IN_BASE ? n->leader : study->nodes[n->leader].next;
-  return (kp_change){node, measure, status, levels, .budget = NAN, .rank = KP_NONE,
+  return (kp_change){node,
+                     measure,
+                     status,
+                     levels,
+                     .budget = NAN,
+                     .rank = KP_NONE,
                      .counterpart = other == node ? KP_NONE : other};
 }
 
@@ -74,7 +79,8 @@ void kp_mark_noisy(const kp_study *study, kp_change *change, const kp_evidence *
                    double alpha) {
   double threshold = study->policies[change->node].threshold[change->measure];
   double effect = fmax(evidence->difference, log1p(fmax(threshold, 0.01)));
-  unsigned fewest = (unsigned)fmin((double)study->base_runs, (double)(study->runs - study->base_runs));
+  unsigned fewest =
+      (unsigned)fmin((double)study->base_runs, (double)(study->runs - study->base_runs));
   unsigned needed = kp_runs_needed(evidence, effect, alpha);
   change->status = KP_NOISY;
   change->runs_needed = needed > fewest + 1 ? needed : fewest + 2;
@@ -112,7 +118,8 @@ static kp_role role_of(const kp_study *study, uint32_t node, const bool recorded
   return study->policies[node].ignored ? KP_ROLE_IGNORED
          : kind == KP_KIND_SPACE       ? KP_ROLE_SPACE
          : !recorded[kind]             ? KP_ROLE_UNSEEN
-         : kind == KP_KIND_MPI ? (is_poll(kp_node_label(study->paths, node)) ? KP_ROLE_POLL : KP_ROLE_WAIT)
+         : kind == KP_KIND_MPI
+             ? (is_poll(kp_node_label(study->paths, node)) ? KP_ROLE_POLL : KP_ROLE_WAIT)
          : kind != KP_KIND_FENCE    ? KP_ROLE_WORK
          : kp_kind_is_kokkos(above) ? KP_ROLE_PART
                                     : KP_ROLE_WAIT;
@@ -149,7 +156,8 @@ static bool fall_back_to_means(kp_study *study, kp_measure measure, uint32_t fir
   for (int pass = 0; pass == 0 || (pass == 1 && lacking); pass++) {
     for (size_t run = 0; run < study->runs; run++) {
       const kp_sample *sample = &study->comparison->runs[run];
-      for (uint32_t row = first; sample->figures[measure] && row < end && row < sample->count; row++) {
+      for (uint32_t row = first; sample->figures[measure] && row < end && row < sample->count;
+           row++) {
         kp_figures *figures = &sample->figures[measure][row];
         double mean = figures->parts[KP_PART_MEAN];
         lacking |= isnan(figures->parts[KP_PART_MAX]) && !isnan(mean);
@@ -177,9 +185,10 @@ static void choose_measure(kp_study *study, kp_measure measure) {
   } else if (any) {
     fall_back_to_means(study, measure, 0, 1);
     if (fall_back_to_means(study, measure, 1, KP_NONE)) {
-      kp_comparison_note(study->comparison,
-                         "Judged on the mean over ranks, because some runs lack the slowest rank: %s.",
-                         kp_measure_title(measure, false));
+      kp_comparison_note(
+          study->comparison,
+          "Judged on the mean over ranks, because some runs lack the slowest rank: %s.",
+          kp_measure_title(measure, false));
     }
   }
 }
@@ -192,7 +201,8 @@ static bool fill_own_times(kp_study *study, kp_measure measure, size_t run) {
   for (uint32_t row = sample->count; beneath && sample->figures[measure] && row-- > 0;) {
     uint32_t node = sample->nodes[row];
     double *parts = sample->figures[measure][row].parts;
-    parts[KP_PART_OWN] = fmax(0, fmax(parts[KP_PART_MAX] - beneath[node][0], parts[KP_PART_MEAN] - beneath[node][1]));
+    parts[KP_PART_OWN] = fmax(
+        0, fmax(parts[KP_PART_MAX] - beneath[node][0], parts[KP_PART_MEAN] - beneath[node][1]));
     if (study->nodes[node].role == KP_ROLE_PART) {
       parts[KP_PART_OWN] = 0;
     } else if (node != KP_ROOT && node != outside) {
@@ -218,7 +228,9 @@ static void find_wall(kp_study *study) {
 }
 
 bool kp_study_open(kp_study *study, kp_comparison *comparison) {
-  *study = (kp_study){comparison, comparison->atlas.paths, comparison->atlas.policies,
+  *study = (kp_study){comparison,
+                      comparison->atlas.paths,
+                      comparison->atlas.policies,
                       .count = kp_atlas_count(&comparison->atlas),
                       .base_runs = comparison->run_counts[KP_BASE],
                       .runs = comparison->run_counts[KP_BASE] + comparison->run_counts[KP_NEW]};
@@ -240,7 +252,8 @@ bool kp_study_open(kp_study *study, kp_comparison *comparison) {
   bool ok = true;
   for (kp_measure measure = 0; measure < KP_MEASURE_COUNT; measure++) {
     choose_measure(study, measure);
-    for (size_t run = 0; study->known[measure] && kp_measure_is_time(measure) && run < study->runs; run++) {
+    for (size_t run = 0; study->known[measure] && kp_measure_is_time(measure) && run < study->runs;
+         run++) {
       ok = ok && fill_own_times(study, measure, run);
     }
   }

@@ -39,7 +39,7 @@ typedef struct {
   uint32_t *rows;  /* [run * count + node]: the sample's row, plus one */
   double *scratch; /* one value a run */
   bool known[KP_MEASURE_COUNT];
-  bool old_base; /* a base run is in another tool's format */
+  bool old_base;  /* a base run is in another tool's format */
   kp_levels wall; /* what shares are taken of, also where wall time is unknown */
   kp_buffer changes;
 } kp_study;

@@ -47,7 +47,8 @@ static delays find_delays(const kp_trial *trial) {
   for (uint32_t item = 0; item < study->count; item++) {
     kp_role role = study->nodes[item].role;
     kp_levels own = {0, 0};
-    for (uint32_t node = item; study->nodes[item].leader == item && node != KP_NONE; node = study->nodes[node].next) {
+    for (uint32_t node = item; study->nodes[item].leader == item && node != KP_NONE;
+         node = study->nodes[node].next) {
       own.base += trial->nodes[node].own.base;
       own.new += trial->nodes[node].own.new;
     }
@@ -57,7 +58,8 @@ static delays find_delays(const kp_trial *trial) {
       bool slow = kp_exceeds(kp_growth(own), own.base, threshold_of(trial, item));
       found.any_work += kp_growth(own);
       found.slow_work += slow ? kp_growth(own) : 0;
-      if (slow && kp_growth(own) > found.lone_loss && kp_kind_is_kokkos(kp_node_kind(study->paths, item))) {
+      if (slow && kp_growth(own) > found.lone_loss &&
+          kp_kind_is_kokkos(kp_node_kind(study->paths, item))) {
         uint32_t rank = kp_lone_rank(study, trial->measure, item);
         found.lone_rank = rank == KP_NONE ? found.lone_rank : rank;
         found.lone_loss = rank == KP_NONE ? found.lone_loss : kp_growth(own);
@@ -76,7 +78,8 @@ static bool only_waits(const kp_trial *trial, const delays *delay, const kp_test
     return false;
   }
   /* The rank that comes last does not wait, so a call that is itself slower is slower there too. */
-  bool on_all_ranks = kp_growth(kp_item_levels(study, trial->measure, item, KP_PART_MIN)) > growth / 2;
+  bool on_all_ranks =
+      kp_growth(kp_item_levels(study, trial->measure, item, KP_PART_MIN)) > growth / 2;
   if (study->nodes[item].role == KP_ROLE_WAIT) {
     return growth <= wait_slack * (on_all_ranks ? delay->slow_work : delay->any_work) ||
            delay->waiting < growth / 2 || kp_growth(study->wall) < growth / 2;
@@ -153,19 +156,22 @@ static void judge_test(kp_trial *trial, const delays *delay, kp_test *test) {
   }
   bool grew = kp_exceeds(fmin(test->unexplained, kp_growth(test->change.levels)), base, threshold);
   /* Beside a cause that is already named, the rest must stand out from the noise by itself. */
-  bool stands_out = !(beneath & 1 << KP_REGRESSED) || test->unexplained > 3 * evidence->error * test->change.levels.new;
+  bool stands_out = !(beneath & 1 << KP_REGRESSED) ||
+                    test->unexplained > 3 * evidence->error * test->change.levels.new;
   if (grew && stands_out && kp_is_significant(trial, test, threshold, 1)) {
     blame(trial, test);
     return;
   }
   double resolution = fmax(threshold, 0.05);
-  bool blurred = evidence->error > 0.75 * resolution && evidence->difference + 2 * evidence->error > resolution;
+  bool blurred = evidence->error > 0.75 * resolution &&
+                 evidence->difference + 2 * evidence->error > resolution;
   if (has_improved(trial, test, threshold)) {
     test->change.status = KP_IMPROVED;
   } else if ((grew || blurred) && !(beneath & (1 << KP_REGRESSED | 1 << KP_NOISY))) {
     kp_mark_noisy(trial->study, &test->change, evidence, kp_test_alpha(trial, test, KP_VIEW_LEVEL));
   }
-  bool allowed = !grew && threshold > threshold_of(trial, kp_node_parent(trial->study->paths, item));
+  bool allowed =
+      !grew && threshold > threshold_of(trial, kp_node_parent(trial->study->paths, item));
   if (allowed || test->change.status != KP_UNCHANGED) {
     kp_pass_up(trial, item, allowed ? fmax(0, test->unexplained) : 0, 0, test->change.status);
   }
@@ -177,15 +183,17 @@ static void judge_test(kp_trial *trial, const delays *delay, kp_test *test) {
 static int by_height(const void *left, const void *right) {
   const kp_test *a = left;
   const kp_test *b = right;
-  return a->height != b->height ? (a->height < b->height ? -1 : 1)
-                                : (a->change.node > b->change.node) - (a->change.node < b->change.node);
+  return a->height != b->height
+             ? (a->height < b->height ? -1 : 1)
+             : (a->change.node > b->change.node) - (a->change.node < b->change.node);
 }
 
 static void add_test(kp_trial *trial, uint32_t item) {
   const kp_study *study = trial->study;
   const kp_study_node *n = &study->nodes[item];
-  kp_levels levels = kp_is_alone(study, item) ? trial->nodes[item].time
-                                              : kp_item_levels(study, trial->measure, item, KP_PART_MAX);
+  kp_levels levels = kp_is_alone(study, item)
+                         ? trial->nodes[item].time
+                         : kp_item_levels(study, trial->measure, item, KP_PART_MAX);
   if (n->role == KP_ROLE_POLL) {
     kp_pass_up(trial, item, 0, fmax(0, kp_growth(levels)), KP_UNCHANGED);
   }
@@ -194,16 +202,20 @@ static void add_test(kp_trial *trial, uint32_t item) {
     return;
   }
   if (!kp_is_costly(study, levels) && (item != KP_ROOT || trial->measure != KP_MEASURE_TIME)) {
-    bool allowed = n->height == 0 && threshold_of(trial, item) > study->comparison->atlas.rules->threshold;
-    if (allowed && kp_growth(levels) > 0 && threshold_of(trial, item) > threshold_of(trial, kp_node_parent(study->paths, item))) {
-      kp_pass_up(trial, item, fmin(kp_growth(levels), levels.base * threshold_of(trial, item)), 0, KP_UNCHANGED);
+    bool allowed =
+        n->height == 0 && threshold_of(trial, item) > study->comparison->atlas.rules->threshold;
+    if (allowed && kp_growth(levels) > 0 &&
+        threshold_of(trial, item) > threshold_of(trial, kp_node_parent(study->paths, item))) {
+      kp_pass_up(trial, item, fmin(kp_growth(levels), levels.base * threshold_of(trial, item)), 0,
+                 KP_UNCHANGED);
     }
     return;
   }
   kp_test *test = &trial->tests[trial->test_count++];
   test->change = kp_change_of(study, item, trial->measure, KP_UNCHANGED, levels);
   for (uint32_t node = item; node != KP_NONE; node = study->nodes[node].next) {
-    test->height = study->nodes[node].height > test->height ? study->nodes[node].height : test->height;
+    test->height =
+        study->nodes[node].height > test->height ? study->nodes[node].height : test->height;
   }
 }
 
@@ -252,10 +264,13 @@ bool kp_judge_times(kp_study *study) {
     if (!study->known[order[i]]) {
       continue;
     }
-    kp_trial trial = {study, order[i], calloc(study->count, sizeof *trial.nodes),
+    kp_trial trial = {study,
+                      order[i],
+                      calloc(study->count, sizeof *trial.nodes),
                       calloc(study->count, sizeof *trial.tests),
                       .pool_series = calloc(study->runs, sizeof(double)),
-                      .gpu_causes = gpu_causes, .gpu_loss = gpu_loss};
+                      .gpu_causes = gpu_causes,
+                      .gpu_loss = gpu_loss};
     ok = trial.nodes && trial.tests && trial.pool_series && judge_measure(&trial);
     gpu_loss = trial.gpu_loss;
     free(trial.nodes);

@@ -4,12 +4,14 @@
 #include "kpreport/compare/report.h"
 
 const char *kp_status_name(kp_status status) {
-  static const char *const names[] = {"regressed", "noisy", "improved", "added", "removed", "unchanged"};
+  static const char *const names[] = {"regressed", "noisy",   "improved",
+                                      "added",     "removed", "unchanged"};
   return names[status];
 }
 
 const char *kp_status_heading(kp_status status) {
-  static const char *const headings[] = {"Regressed", "Too noisy to judge", "Improved", "Added", "Removed", "Unchanged"};
+  static const char *const headings[] = {"Regressed", "Too noisy to judge", "Improved", "Added",
+                                         "Removed",   "Unchanged"};
   return headings[status];
 }
 
@@ -32,7 +34,8 @@ kp_line kp_verdict_line(const kp_comparison *comparison) {
 
 static void add_levels(kp_line *line, kp_measure measure, kp_levels levels) {
   double percent = kp_change_pct(levels.base, levels.new);
-  kp_line_add(line, "%s -> %s", kp_measure_figure(measure, levels.base).text, kp_measure_figure(measure, levels.new).text);
+  kp_line_add(line, "%s -> %s", kp_measure_figure(measure, levels.base).text,
+              kp_measure_figure(measure, levels.new).text);
   if (!isnan(percent)) {
     kp_line_add(line, " (%s)", kp_signed_percent(percent).text);
   }
@@ -42,8 +45,8 @@ kp_line kp_setting_line(const kp_comparison *comparison) {
   const size_t *counts = comparison->run_counts;
   uint32_t ranks = comparison->runs[counts[KP_BASE]].ranks;
   kp_line line = {""};
-  kp_line_add(&line, "%zu base run%s against %zu new run%s", counts[KP_BASE], plural(counts[KP_BASE]),
-              counts[KP_NEW], plural(counts[KP_NEW]));
+  kp_line_add(&line, "%zu base run%s against %zu new run%s", counts[KP_BASE],
+              plural(counts[KP_BASE]), counts[KP_NEW], plural(counts[KP_NEW]));
   if (ranks) {
     kp_line_add(&line, " of %u rank%s", ranks, plural(ranks));
   }
@@ -64,7 +67,8 @@ kp_line kp_change_remark(const kp_change *change) {
   bool is_time = kp_measure_is_time(change->measure);
   kp_line line = {""};
   if (!isnan(change->budget)) {
-    kp_line_add(&line, "over its budget of %s", kp_measure_figure(change->measure, change->budget).text);
+    kp_line_add(&line, "over its budget of %s",
+                kp_measure_figure(change->measure, change->budget).text);
   } else if (change->status == KP_REGRESSED && change->levels.base == 0) {
     kp_line_add(&line, "new");
   }

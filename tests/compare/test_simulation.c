@@ -1,8 +1,9 @@
 /* Drives the real comparison with simulated runs, prints its rates, and asserts them.
  * Usage: test_compare_simulation [TRIALS]
  *
- * A run has 4 ranks and 30 kernels of equal share. Noise is lognormal: 3% for the run, 2-8% for each
- * kernel, and 1% for each rank of it. In 30% of runs one kernel on one rank stalls by 1.5-3 times. */
+ * A run has 4 ranks and 30 kernels of equal share. Noise is lognormal: 3% for the run, 2-8% for
+ * each kernel, and 1% for each rank of it. In 30% of runs one kernel on one rank stalls by 1.5-3
+ * times. */
 #include <math.h>
 
 #include "formats/cell.h"
@@ -45,17 +46,20 @@ static void put(kp_profile *profile, kp_metric metric, uint32_t node, const doub
 }
 
 static uint32_t add_node(kp_profile *profile, uint32_t parent, const char *label, kp_kind kind) {
-  uint32_t node = kp_row_add(profile, KP_TABLE_NODES, (kp_key){parent, kp_intern_text(profile, label), kind});
+  uint32_t node =
+      kp_row_add(profile, KP_TABLE_NODES, (kp_key){parent, kp_intern_text(profile, label), kind});
   put(profile, KP_NODE_CALLS, node, (double[RANKS]){100, 100, 100, 100});
   return node;
 }
 
-static void draw_times(const setting *s, const double *noise, slowdown slow, double times[KERNELS][RANKS]) {
+static void draw_times(const setting *s, const double *noise, slowdown slow,
+                       double times[KERNELS][RANKS]) {
   double pace = lognormal(s->run_noise);
   for (int kernel = 0; kernel < KERNELS; kernel++) {
     double level = 1e8 * pace * lognormal(noise[kernel]);
     for (int rank = 0; rank < RANKS; rank++) {
-      bool slowed = (slow.kernel == ALL || slow.kernel == kernel) && (slow.rank == ALL || slow.rank == rank);
+      bool slowed =
+          (slow.kernel == ALL || slow.kernel == kernel) && (slow.rank == ALL || slow.rank == rank);
       times[kernel][rank] = level * lognormal(0.01) * (slowed ? slow.factor : 1);
     }
   }
@@ -67,7 +71,8 @@ static void draw_times(const setting *s, const double *noise, slowdown slow, dou
 }
 
 static kp_profile *make_run(const setting *s, kp_side side, double times[KERNELS][RANKS]) {
-  kp_profile *profile = kp_profile_new(&(kp_head){.run_ranks = RANKS, .ranks = RANKS, .merged = true});
+  kp_profile *profile =
+      kp_profile_new(&(kp_head){.run_ranks = RANKS, .ranks = RANKS, .merged = true});
   CHECK(profile);
   bool renamed = s->renamed && side == KP_NEW;
   uint32_t solve = add_node(profile, KP_ROOT, "solve", KP_KIND_REGION);
@@ -143,7 +148,8 @@ static rates simulate(const setting *s, const int runs[2], slowdown slow, int tr
     kp_comparison_free(&comparison);
   }
   double percent = 100.0 / trials;
-  return (rates){sum.failed * percent, sum.named * percent, sum.ranked * percent, sum.alone * percent};
+  return (rates){sum.failed * percent, sum.named * percent, sum.ranked * percent,
+                 sum.alone * percent};
 }
 
 /* Percentages: the most false alarms, and the fewest of each slowdown that must be caught. */
@@ -170,8 +176,8 @@ static const demand demands[] = {
 int main(int argc, char **argv) {
   int trials = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
   bool met = true;
-  printf("%-14s %-6s %9s | one kernel +30%%: %8s %9s %6s %9s | %s\n", "setting", "runs", "identical", "one rank",
-         "with rank", "alone", "all ranks", "everything +20%");
+  printf("%-14s %-6s %9s | one kernel +30%%: %8s %9s %6s %9s | %s\n", "setting", "runs",
+         "identical", "one rank", "with rank", "alone", "all ranks", "everything +20%");
   for (size_t i = 0; i < sizeof demands / sizeof *demands; i++) {
     const demand *d = &demands[i];
     int many = trials ? trials : i == 0 ? 1000 : 200;
@@ -181,10 +187,11 @@ int main(int argc, char **argv) {
     rates one = simulate(&d->setting, d->runs, (slowdown){1.3, 0, 0}, trials ? trials : many / 2);
     rates all = simulate(&d->setting, d->runs, (slowdown){1.3, 0, ALL}, few);
     rates everything = simulate(&d->setting, d->runs, (slowdown){1.2, ALL, ALL}, few);
-    printf("%-14s %d v %d  %8.1f%% | %24.1f%% %8.1f%% %5.1f%% %8.1f%% | %5.1f%%\n", d->setting.name, d->runs[KP_BASE],
-           d->runs[KP_NEW], same.failed, one.named, one.ranked, one.alone, all.named, everything.failed);
-    met &= same.failed <= d->false_alarms && one.named >= d->one_rank && all.named >= d->all_ranks &&
-           everything.failed >= d->everything;
+    printf("%-14s %d v %d  %8.1f%% | %24.1f%% %8.1f%% %5.1f%% %8.1f%% | %5.1f%%\n", d->setting.name,
+           d->runs[KP_BASE], d->runs[KP_NEW], same.failed, one.named, one.ranked, one.alone,
+           all.named, everything.failed);
+    met &= same.failed <= d->false_alarms && one.named >= d->one_rank &&
+           all.named >= d->all_ranks && everything.failed >= d->everything;
     met &= d->runs[KP_NEW] < 3 || (one.ranked >= 0.95 * one.named && one.alone >= 0.9 * one.named);
   }
   fflush(stdout);
