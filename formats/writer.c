@@ -88,28 +88,33 @@ static size_t deflate_payload(kp_writer *writer, uint32_t type, const void *data
   return deflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
 }
 
-bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size) {
+bool kp_write_again(kp_writer *writer, kp_chunk chunk) {
   if (writer->failed) {
     return false;
   }
   uint8_t *out = writer->deflated;
-  size_t deflated = deflate_payload(writer, type, data, size);
-  kp_chunk chunk = {.type = type,
-                    .version = KP_CHUNK_VERSION,
-                    .flags = deflated ? KP_CHUNK_DEFLATED : 0,
-                    .origin = *writer->origin,
-                    .stored_size = (uint32_t)(deflated ? deflated : size),
-                    .size = (uint32_t)size,
-                    .stored = deflated ? out + KP_CHUNK_HEADER_SIZE : data};
+  chunk.origin = *writer->origin;
   writer->origin->sequence++;
   kp_chunk_write_header(&chunk, out);
   size_t joined = chunk.stored_size <= BUFFER_SIZE ? chunk.stored_size : 0;
-  if (!deflated && joined) {
-    memcpy(out + KP_CHUNK_HEADER_SIZE, data, size);
+  if (joined && chunk.stored != out + KP_CHUNK_HEADER_SIZE) {
+    memcpy(out + KP_CHUNK_HEADER_SIZE, chunk.stored, joined);
   }
   writer->failed = !writer->sink(writer->context, out, KP_CHUNK_HEADER_SIZE + joined) ||
-                   (joined < chunk.stored_size && !writer->sink(writer->context, data, size));
+                   (joined < chunk.stored_size &&
+                    !writer->sink(writer->context, chunk.stored, chunk.stored_size));
   return !writer->failed;
+}
+
+bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size) {
+  size_t deflated = writer->failed ? 0 : deflate_payload(writer, type, data, size);
+  return kp_write_again(
+      writer, (kp_chunk){.type = type,
+                         .version = KP_CHUNK_VERSION,
+                         .flags = deflated ? KP_CHUNK_DEFLATED : 0,
+                         .stored_size = (uint32_t)(deflated ? deflated : size),
+                         .size = (uint32_t)size,
+                         .stored = deflated ? writer->deflated + KP_CHUNK_HEADER_SIZE : data});
 }
 
 static void end_row(kp_writer *writer) {

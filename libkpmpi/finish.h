@@ -1,12 +1,20 @@
 /* The end of a run, where Kokkos's end and MPI's meet in either order: the rank's file, the
- * reduction's result and the summary. All but kp_finish_kokkos are for the MPI module. */
+ * reduction's result and the summary. The functions from kp_finish_expect_reduction on are for the
+ * MPI module. */
 #ifndef KP_FINISH_H
 #define KP_FINISH_H
 
 #include "formats/profile.h"
+#include "libkpmpi/record/node.h"
 
 /* At Kokkos's end, after the modules have finished. */
 void kp_finish_kokkos(void);
+
+/* At the process's exit, for what neither end has seen to. */
+void kp_finish_at_exit(void);
+
+/* Saves a rank that is dying, and says where it was. Async-signal-safe. */
+void kp_finish_dying(kp_state state, const kp_node *position, bool speak);
 
 /* Promises that MPI_Finalize will call kp_finish_rank and then kp_finish_reduced or
  * kp_finish_unreduced. Without it, Kokkos's end finishes the run from this rank alone. */

@@ -12,14 +12,18 @@ typedef struct {
   uint32_t size;
   uint64_t writer;                  /* random, one per process */
   char launch[KP_RUN_ID_SIZE - 32]; /* the launcher's id, fit for a file name */
-  bool launch_is_guess;             /* the launcher gave none */
+  bool first_on_host;
 } kp_identity;
 
 /* Async-signal-safe. */
 const kp_identity *kp_self(void);
 
-/* From the environment. Without an MPI library in the process it is rank 0 of 1. */
+/* From the environment. While the process has no MPI library it is rank 0 of 1, so ask again later.
+ */
 void kp_identity_detect(void);
+
+/* Replaces the characters that could trouble a file system or a shell. */
+void kp_fit_for_file_name(char *name);
 
 /* From MPI, once it is up. */
 void kp_identity_set_rank(uint32_t rank, uint32_t size);

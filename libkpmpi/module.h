@@ -23,7 +23,7 @@ typedef struct {
   const kp_node *node; /* that begins, ends or is marked; else the thread's current node */
   uint64_t bytes;
   const kp_group *group;   /* of an allocation or free */
-  const void *pointer;     /* likewise */
+  const void *pointer;     /* likewise, or a copy's destination */
   const kp_label *section; /* of a section */
 } kp_event;
 

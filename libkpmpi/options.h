@@ -37,9 +37,12 @@ typedef struct {
 extern kp_option_values kp_options;
 
 void kp_options_read_environment(void);
-void kp_options_read_arguments(int argc, char **argv);
 
-/* Prints the warnings about bad names and values that the two above have collected. */
+/* With `shared`, arguments that are not options are taken to be a chained tool's. */
+void kp_options_read_arguments(int argc, char **argv, bool shared);
+bool kp_options_is_own_argument(const char *argument);
+
+/* Prints the warnings about bad names and values that reading has collected. */
 void kp_options_warn(void);
 
 void kp_options_print_help(FILE *out);

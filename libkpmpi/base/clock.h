@@ -8,11 +8,17 @@
 #include <stdint.h>
 #include <time.h>
 
+#define KP_MILLISECOND UINT64_C(1000000)
+#define KP_SECOND UINT64_C(1000000000)
+
 extern __attribute__((visibility("hidden"))) bool kp_clock_is_counter;
 
 void kp_clock_start(void);
 
 uint64_t kp_clock_ns(clockid_t clock);
+
+/* Sleeps up to that long, and keeps errno. */
+void kp_nap(uint64_t nanoseconds);
 
 static inline uint64_t kp_counter(void) {
 #if defined(__x86_64__)

@@ -1,5 +1,5 @@
 /* What the library prints. A message is one write, so ranks do not mix their lines; it keeps errno,
- * raises no SIGPIPE, and is dropped if the stream was closed at start-up. */
+ * raises no SIGPIPE, and is dropped if the program has closed the stream. */
 #ifndef KP_SAY_H
 #define KP_SAY_H
 
@@ -21,5 +21,8 @@ void kp_print(int descriptor, const char *text, size_t length);
 
 /* Writes all of it, or fails with errno set, without SIGPIPE or SIGXFSZ. Async-signal-safe. */
 bool kp_write_all(int descriptor, const void *data, size_t size);
+
+/* strerror in English, for a signal handler too. */
+const char *kp_error_text(int error);
 
 #endif

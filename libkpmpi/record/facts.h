@@ -6,9 +6,10 @@
 #include "formats/writer.h"
 #include "libkpmpi/record/node.h"
 
-/* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first two are async-signal-safe. */
+/* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first three are async-signal-safe. */
 void kp_fact_set(kp_metric metric, uint64_t value);
 void kp_fact_flag(uint64_t run_flags);
+void kp_fact_switch(uint64_t run_flags, bool on);
 void kp_fact_set_text(kp_metric metric, const char *text);
 uint64_t kp_fact(kp_metric metric);
 
@@ -22,10 +23,12 @@ void kp_fact_module(const char *name, const char *path, const char *build_id);
  * lower-case words joined by "-"; `node` may be NULL. Prints nothing. */
 void kp_fact_warning(const kp_node *node, const char *code, const char *message);
 
+/* For a limit that was hit: the first time, with *warned false, counts a warning and prints it. */
+void kp_fact_limit(atomic_bool *warned, const kp_node *node, const char *code, const char *message);
+
 /* For snapshots; async-signal-safe. Rows that refer to labels or nodes past the counts are left
- * out. */
+ * out, and a node's row is its `row`. */
 void kp_facts_write_row(kp_writer *writer, kp_table table, kp_key key, uint32_t label_count);
-void kp_facts_write_table(kp_writer *writer, kp_table table, uint32_t label_count,
-                          uint32_t node_count);
+void kp_facts_write_tables(kp_writer *writer, uint32_t label_count, uint32_t node_count);
 
 #endif

@@ -30,6 +30,11 @@ struct kp_group {
   kp_group_figures copy; /* what the running snapshot saw */
 };
 
+/* Finds the group in `groups`, or adds it there, or else the node's [other] group in that space.
+ * NULL if not even that can be had. Sets *added if the group is new. */
+kp_group *kp_group_of(kp_map *groups, kp_node *node, kp_space *space, const kp_label *space_name,
+                      const char *label, bool *added);
+
 /* Async-signal-safe. */
 uint32_t kp_group_count(void);
 kp_group *kp_group_at(uint32_t id);

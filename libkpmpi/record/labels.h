@@ -5,14 +5,26 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "formats/schema.h"
+#include "formats/utf8.h"
 
 typedef struct {
   uint32_t id;
   uint32_t length;
   char text[];
 } kp_label;
+
+static inline bool kp_label_is(const kp_label *label, const char *text, size_t length) {
+  return label->length == length && memcmp(label->text, text, length) == 0;
+}
+
+/* How much of a hook's label is kept. */
+static inline size_t kp_label_length(const char *text) {
+  size_t length = strlen(text);
+  return length <= KP_MAX_LABEL ? length : kp_utf8_cut(text, length, KP_MAX_LABEL);
+}
 
 /* The text, cut to KP_MAX_LABEL, or NULL when memory or the 64 MiB for labels is used up. Takes a
  * lock. */

@@ -5,6 +5,7 @@
 #define KP_NODE_H
 
 #include "libkpmpi/base/lock.h"
+#include "libkpmpi/base/map.h"
 #include "libkpmpi/record/labels.h"
 
 typedef struct kp_node kp_node;
@@ -37,12 +38,12 @@ struct kp_node {
   _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
   _Atomic uint64_t gpu_ns;             /* its own device time, added by the device timer */
   _Atomic uint64_t gpu_launches;
-  _Atomic uint32_t site;   /* id of the label that holds its backtrace */
-  _Atomic uint32_t flags;  /* KP_NODE_* of formats/schema.h */
-  atomic_bool kept;        /* it passes FILTER, or leads to a node that does */
-  bool selected;           /* it passes FILTER */
-  _Atomic uint8_t backend; /* of its last call, for kernels that took the general path */
-  uint32_t row;            /* scratch for the one snapshot that runs at a time */
+  _Atomic uint32_t site;  /* id of the label that holds its backtrace */
+  _Atomic uint32_t flags; /* KP_NODE_* of formats/schema.h */
+  bool selected;          /* it passes FILTER */
+  bool silent;            /* its open call began while recording was paused */
+  bool fenced;            /* its open call is to be fenced before it ends */
+  uint32_t row;           /* scratch for the one snapshot that runs at a time */
 };
 
 /* Async-signal-safe. Ids run from 0, the root, to below the count; parents come first. */
@@ -53,6 +54,15 @@ kp_node *kp_node_at(uint32_t id);
  * that asks for it adds to its calls and device time. The parent itself when there is no room. May
  * be called from any thread; takes a lock. */
 kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
+
+/* The node that a thread's work hangs under: the root if `root` is NULL, else a region beneath it.
+ * NULL when out of memory. */
+kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label);
+
+/* Finds the child in `children`, or adds it there, or else the parent's [other] node of that kind.
+ * NULL if not even that can be had. Sets *added if the node is new. */
+kp_node *kp_node_child(kp_map *children, kp_node *parent, kp_thread *thread, kp_kind kind,
+                       const char *label, bool *added);
 
 /* Writes the labels from the top, joined by "/", cutting long ones. Async-signal-safe. */
 void kp_node_describe(const kp_node *node, char *out, size_t size);

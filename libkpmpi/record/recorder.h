@@ -22,4 +22,7 @@ bool kp_on_main_thread(void);
 /* Says that a device timer covers the back end, so that FENCE=auto leaves its kernels alone. */
 void kp_backend_is_timed(unsigned backend, bool timed);
 
+/* Why there is no device timer, for the line that says that kernels are fenced. */
+void kp_backend_untimed_because(const char *reason);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "formats/buffer.h"
 #include "formats/profile.h"
+#include "libkpmpi/record/node.h"
 
 /* Resolves OUTPUT against the directory of start-up. Again after options change. */
 void kp_files_configure(void);
@@ -21,29 +22,50 @@ const char *kp_files_run_id(void);
 /* Ranks that have met agree on a run like this. Rank 0 calls kp_files_settle(false), which makes
  * sure that it has a folder and returns the id. If another rank has a file under another id, rank 0
  * calls kp_files_settle(true) for a folder that nobody else uses. Each rank then calls
- * kp_files_join with the id, which moves its file there if it has one elsewhere. */
+ * kp_files_join with the id, and a file that it has elsewhere moves there when it is next written.
+ */
 const char *kp_files_settle(bool fresh);
 void kp_files_join(const char *run_id);
+bool kp_files_misplaced(void);
 
 /* The run's folder as the user would type it; OUTPUT while there is none. */
 const char *kp_files_folder(void);
 
-/* Takes a snapshot into the rank's file, into `copy`, or both. Says why on the first failure to
- * write. With no `copy` it is async-signal-safe, and with `patience_ms` of 0 or more it gives up
- * when another thread writes for that long. Returns whether the file was written, or, with no file,
- * whether the copy is whole. A copy that is not whole is left empty. */
-bool kp_files_save(kp_state state, bool to_file, kp_buffer *copy, int patience_ms);
+/* Takes a snapshot straight into the rank's file. Says why on the first failure to write. With
+ * `patience_ms` of 0 or more it gives up when another thread writes for that long. `position` is
+ * where the rank is. Async-signal-safe. */
+bool kp_files_save(kp_state state, const kp_node *position, int patience_ms);
 
-/* Appends a chunk of a module's own, deflated, to the rank's file; snapshots are appended from then
+/* A snapshot that is held in memory. Its owner frees bytes.data. */
+typedef struct {
+  kp_buffer bytes;
+  uint64_t number;
+} kp_staged;
+
+/* Takes a snapshot into `staged`, in place of the one that it held. False when out of memory. */
+bool kp_files_stage(kp_staged *staged, kp_state state);
+
+/* Writes it to the rank's file, unless that holds a later one. */
+bool kp_files_save_staged(const kp_staged *staged);
+
+/* Appends a chunk of a module's own to the rank's file; snapshots are appended from then
  * on. Readers match it to the profile by its writer. Async-signal-safe, with patience as above. */
-bool kp_files_append(uint32_t type, const void *data, size_t size, int patience_ms);
+bool kp_files_append(uint32_t type, const void *data, size_t size, bool deflate, int patience_ms);
 
 /* The size of the rank's file. */
 uint64_t kp_files_size(void);
 
+/* How much it may still grow by before the disk is full or a limit is hit; UINT64_MAX if unknown.
+ */
+uint64_t kp_files_room(void);
+
 /* Removes the rank's snapshots once a merged file holds it, unless they come with a timeline. */
 void kp_files_withdraw(void);
 
-bool kp_files_write_merged(const kp_profile *profile);
+/* Settles on a run first if need be, and gives the profile its id. */
+bool kp_files_write_merged(kp_profile *profile);
+
+/* Gives up the name merged.kpt, if kp_files_settle took it and nothing was written. */
+void kp_files_release_merged(void);
 
 #endif

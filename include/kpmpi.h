@@ -1,0 +1,46 @@
+/* Steers kpmpi from inside a program, in C, C++ or (through bind(C)) Fortran. Link with -lkpmpi.
+ *
+ * Any thread may call these, and none fails or changes errno. The first call starts the profiler if
+ * Kokkos has not. A program without Kokkos ends its run with kpmpi_finalize, or by exiting. */
+#ifndef KPMPI_H
+#define KPMPI_H
+
+#include <stddef.h>
+
+#define KPMPI_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As "0.1.0". */
+KPMPI_API const char *kpmpi_version(void);
+
+/* Stops and resumes recording on all threads of this rank, as around a warm-up. Calls are not
+ * counted and open regions gain no time in between; memory is still followed, and wall time runs
+ * on. */
+KPMPI_API void kpmpi_stop(void);
+KPMPI_API void kpmpi_resume(void);
+
+/* Writes the profile so far to the rank's file, marked as a checkpoint. Returns 0 if it was
+ * written. */
+KPMPI_API int kpmpi_snapshot(void);
+
+/* A region, in the same tree as Kokkos's own. The label is copied. */
+KPMPI_API void kpmpi_push_region(const char *label);
+KPMPI_API void kpmpi_pop_region(void);
+
+/* For Fortran: the label has no NUL, and blanks at its end are dropped. */
+KPMPI_API void kpmpi_push_region_n(const char *label, size_t length);
+
+/* Stores a value with the run. */
+KPMPI_API void kpmpi_metadata(const char *key, const char *value);
+
+/* Ends the run in a program that has no Kokkos to do so. */
+KPMPI_API void kpmpi_finalize(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,84 @@
+/* The functions of include/kpmpi.h. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "kpmpi.h"
+#include "libkpmpi/hooks/enter.h"
+#include "libkpmpi/hooks/kokkos_abi.h"
+#include "libkpmpi/record/pause.h"
+#include "libkpmpi/save/files.h"
+#include "libkpmpi/save/snapshot.h"
+
+enum { SHORT_LABEL = 256 };
+
+/* False once the run is over, which a region around Kokkos::finalize may well see. */
+static bool start(void) {
+  if (!kp_is_recording() && !kp_has_finished()) {
+    int saved = errno;
+    kp_lifecycle_init(KP_BY_PROGRAM);
+    kp_hook_enter();
+    errno = saved;
+  }
+  return kp_is_recording();
+}
+
+const char *kpmpi_version(void) { return KP_VERSION; }
+
+void kpmpi_stop(void) {
+  if (start()) {
+    kp_pause_set(true);
+  }
+}
+
+void kpmpi_resume(void) {
+  if (start()) {
+    kp_pause_set(false);
+    kp_stack_enter();
+  }
+}
+
+int kpmpi_snapshot(void) {
+  if (!start()) {
+    return -1;
+  }
+  int saved = errno;
+  kp_modules_flush(false);
+  bool written = kp_files_save(KP_STATE_CHECKPOINT, kp_snapshot_position(), -1);
+  errno = saved;
+  return written ? 0 : -1;
+}
+
+void kpmpi_push_region(const char *label) {
+  if (start()) {
+    kokkosp_push_profile_region(label);
+  }
+}
+
+void kpmpi_push_region_n(const char *label, size_t length) {
+  while (length > 0 && label[length - 1] == ' ') {
+    length--;
+  }
+  int saved = errno;
+  char buffer[SHORT_LABEL] = "";
+  char *copy = length < sizeof buffer ? NULL : strndup(label, length);
+  if (!copy && length > 0) {
+    memcpy(buffer, label, kp_utf8_cut(label, length, sizeof buffer - 1));
+  }
+  kpmpi_push_region(copy ? copy : buffer);
+  free(copy);
+  errno = saved;
+}
+
+void kpmpi_pop_region(void) {
+  if (start()) {
+    kokkosp_pop_profile_region();
+  }
+}
+
+void kpmpi_metadata(const char *key, const char *value) {
+  if (start()) {
+    kokkosp_declare_metadata(key, value);
+  }
+}
+
+void kpmpi_finalize(void) { kokkosp_finalize_library(); }

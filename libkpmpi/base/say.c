@@ -1,0 +1,151 @@
+#include "libkpmpi/base/say.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/utf8.h"
+#include "libkpmpi/base/line.h"
+#include "libkpmpi/identity.h"
+
+enum { MESSAGE_SIZE = 1024 };
+
+static struct stat streams[3];
+static bool was_open[3];
+
+void kp_say_start(void) {
+  for (int descriptor = 1; descriptor <= 2; descriptor++) {
+    was_open[descriptor] = fstat(descriptor, &streams[descriptor]) == 0;
+  }
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* A program that closes a standard stream gets its number back for the next file or socket that it
+ * opens, which is not ours to write in. A file that stdout and stderr share, or that is appended
+ * to, is a log that the program redirected on purpose. */
+static bool is_writable_stream(int descriptor) {
+  struct stat now;
+  if (!was_open[descriptor] || fstat(descriptor, &now) != 0) {
+    return false;
+  }
+  struct stat other;
+  return same_file(&now, &streams[descriptor]) ||
+         (!S_ISREG(now.st_mode) && !S_ISSOCK(now.st_mode)) ||
+         (fcntl(descriptor, F_GETFL) & O_APPEND) ||
+         (fstat(3 - descriptor, &other) == 0 && same_file(&now, &other));
+}
+
+static bool write_fully(int descriptor, const char *data, size_t size) {
+  while (size > 0) {
+    ssize_t written = write(descriptor, data, size);
+    struct pollfd ready = {descriptor, POLLOUT, 0};
+    if (written < 0 && errno != EINTR && (errno != EAGAIN || poll(&ready, 1, 1000) <= 0)) {
+      return false;
+    }
+    data += written > 0 ? written : 0;
+    size -= written > 0 ? (size_t)written : 0;
+  }
+  return true;
+}
+
+bool kp_write_all(int descriptor, const void *data, size_t size) {
+  sigset_t raised;
+  sigset_t mask;
+  sigset_t pending;
+  sigemptyset(&raised);
+  sigaddset(&raised, SIGPIPE);
+  sigaddset(&raised, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &raised, &mask);
+  sigpending(&pending);
+  bool ok = write_fully(descriptor, data, size);
+  int error = errno;
+  int own = ok ? 0 : error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+  if (own && !sigismember(&pending, own)) {
+    sigemptyset(&raised);
+    sigaddset(&raised, own);
+    sigtimedwait(&raised, NULL, &(struct timespec){0});
+  }
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  errno = error;
+  return ok;
+}
+
+void kp_print(int descriptor, const char *text, size_t length) {
+  int saved = errno;
+  if (is_writable_stream(descriptor)) {
+    kp_write_all(descriptor, text, length);
+  }
+  errno = saved;
+}
+
+void kp_say_text(const char *message) {
+  char text[MESSAGE_SIZE];
+  kp_line line = kp_line_in(text, sizeof text);
+  kp_line_add(&line, "kpmpi: ");
+  line.length += kp_utf8_escape(text + line.length, sizeof text - line.length - 1, message,
+                                strlen(message), true);
+  kp_line_add(&line, "\n");
+  kp_print(STDERR_FILENO, text, line.length);
+}
+
+static void say(const char *format, va_list args) {
+  int saved = errno;
+  char message[MESSAGE_SIZE];
+  vsnprintf(message, sizeof message, format, args);
+  kp_say_text(message);
+  errno = saved;
+}
+
+void kp_say(const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  say(format, args);
+  va_end(args);
+}
+
+void kp_say_once(const char *format, ...) {
+  if (kp_self()->rank == 0) {
+    va_list args;
+    va_start(args, format);
+    say(format, args);
+    va_end(args);
+  }
+}
+
+const char *kp_error_text(int error) {
+  switch (error) {
+  case ENOSPC:
+    return "No space left on device";
+  case EDQUOT:
+    return "Disk quota exceeded";
+  case EFBIG:
+    return "File too large";
+  case EACCES:
+    return "Permission denied";
+  case EPERM:
+    return "Operation not permitted";
+  case EROFS:
+    return "Read-only file system";
+  case ENOENT:
+    return "No such file or directory";
+  case ENOTDIR:
+    return "Not a directory";
+  case ENAMETOOLONG:
+    return "File name too long";
+  case ENOMEM:
+    return "Out of memory";
+  case EMFILE:
+  case ENFILE:
+    return "Too many open files";
+  default:
+    return "Input/output error";
+  }
+}

@@ -1,0 +1,160 @@
+/* The hooks of regions, kernels, fences, copies and marks. Each tries the fast path of
+ * record/timer.h, and leaves all else to a function that is kept out of line. */
+#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/pages.h"
+#include "libkpmpi/hooks/chain.h"
+#include "libkpmpi/hooks/enter.h"
+#include "libkpmpi/record/fence.h"
+#include "libkpmpi/record/timer.h"
+
+#define OUT_OF_LINE __attribute__((noinline))
+
+OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_t device,
+                                        uint64_t *id) {
+  kp_thread *thread = kp_hook_enter();
+  if (kp_chain_is_on()) {
+    *id = kp_chain_begin(thread, kind, label, device);
+  } else {
+    *id = thread ? kp_stack_begin(thread, kind, label, device, 0) : 0;
+  }
+}
+
+static inline void begin(kp_kind kind, const char *label, uint32_t device, uint64_t *id) {
+  kp_thread *thread = kp_thread_fast();
+  label = kp_or_empty(label);
+  kp_node *node = thread && (kind == KP_KIND_FENCE || !kp_device_is_asynchronous(device))
+                      ? kp_timer_child(thread, kind, label)
+                      : NULL;
+  if (__builtin_expect(node != NULL, 1)) {
+    *id = kp_token(node);
+    kp_timer_open(thread, node);
+  } else {
+    begin_generally(kind, label, device, id);
+  }
+}
+
+OUT_OF_LINE static void end_generally(uint64_t id) {
+  kp_thread *thread = kp_hook_enter();
+  if (kp_chain_is_on()) {
+    kp_chain_end(thread, id);
+  } else if (thread) {
+    kp_stack_end(thread, id, 0);
+  }
+}
+
+static inline void end(uint64_t id) {
+  kp_thread *thread = kp_thread_fast();
+  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  if (__builtin_expect(top && kp_token(top) == id, 1)) {
+    kp_timer_close(thread, top, kp_ticks());
+  } else {
+    end_generally(id);
+  }
+}
+
+#define DISPATCH_HOOKS(name, kind)                                                                 \
+  void kokkosp_begin_##name(const char *label, uint32_t device, uint64_t *id) {                    \
+    begin(kind, label, device, id);                                                                \
+  }                                                                                                \
+  void kokkosp_end_##name(uint64_t id) { end(id); }
+
+DISPATCH_HOOKS(parallel_for, KP_KIND_FOR)
+DISPATCH_HOOKS(parallel_reduce, KP_KIND_REDUCE)
+DISPATCH_HOOKS(parallel_scan, KP_KIND_SCAN)
+DISPATCH_HOOKS(single, KP_KIND_SINGLE)
+DISPATCH_HOOKS(fence, KP_KIND_FENCE)
+
+OUT_OF_LINE static void push_generally(const char *label) {
+  kp_thread *thread = kp_hook_enter();
+  if (thread && kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_REGION, label)) {
+    KP_CHAIN_FORWARD(push_profile_region, label);
+  }
+  if (thread) {
+    kp_stack_begin(thread, KP_KIND_REGION, label, 0, 0);
+  }
+}
+
+void kokkosp_push_profile_region(const char *label) {
+  kp_thread *thread = kp_thread_fast();
+  label = kp_or_empty(label);
+  kp_node *node = thread ? kp_timer_child(thread, KP_KIND_REGION, label) : NULL;
+  if (__builtin_expect(node != NULL, 1)) {
+    kp_timer_open(thread, node);
+  } else {
+    push_generally(label);
+  }
+}
+
+OUT_OF_LINE static void pop_generally(void) {
+  kp_thread *thread = kp_hook_enter();
+  if (thread) {
+    kp_stack_end_innermost(thread, KP_KIND_REGION);
+  }
+  if (thread && kp_chain_is_on() && kp_chain_leave(thread, KP_KIND_REGION)) {
+    KP_CHAIN_FORWARD(pop_profile_region, );
+  }
+}
+
+void kokkosp_pop_profile_region(void) {
+  kp_thread *thread = kp_thread_fast();
+  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  if (__builtin_expect(top && top->kind == KP_KIND_REGION && top != thread->base, 1)) {
+    kp_timer_close(thread, top, kp_ticks());
+  } else {
+    pop_generally();
+  }
+}
+
+enum { SHORT_COPY_LABEL = 512, COPY_LABEL_EXTRA = 2 * sizeof(kp_kokkos_space) + 16 };
+
+void kokkosp_begin_deep_copy(kp_kokkos_space to_space, const char *to_label, const void *to,
+                             kp_kokkos_space from_space, const char *from_label, const void *from,
+                             uint64_t bytes) {
+  kp_thread *thread = kp_hook_enter();
+  if (!thread) {
+    return;
+  }
+  size_t from_length = strlen(from_label = kp_or_empty(from_label));
+  size_t to_length = strlen(to_label = kp_or_empty(to_label));
+  char buffer[SHORT_COPY_LABEL];
+  kp_line label = kp_line_in(buffer, sizeof buffer);
+  if (from_length + to_length + COPY_LABEL_EXTRA > sizeof buffer) {
+    size_t size = KP_MAX_LABEL + 8;
+    thread->long_label = thread->long_label ? thread->long_label : kp_pages_take(size);
+    label = thread->long_label ? kp_line_in(thread->long_label, size) : label;
+  }
+  kp_line_bytes(&label, from_label, from_length);
+  kp_line_add(&label, " -> ");
+  kp_line_bytes(&label, to_label, to_length);
+  kp_line_add(&label, " (");
+  kp_line_bytes(&label, from_space.name, strnlen(from_space.name, sizeof from_space.name));
+  kp_line_add(&label, "->");
+  kp_line_bytes(&label, to_space.name, strnlen(to_space.name, sizeof to_space.name));
+  kp_line_add(&label, ")");
+  if (kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_COPY, label.text)) {
+    KP_CHAIN_FORWARD(begin_deep_copy, to_space, to_label, to, from_space, from_label, from, bytes);
+  }
+  thread->copy_destination = to;
+  kp_stack_begin(thread, KP_KIND_COPY, label.text, 0, bytes);
+}
+
+void kokkosp_end_deep_copy(void) {
+  kp_thread *thread = kp_hook_enter();
+  if (thread) {
+    kp_stack_end_innermost(thread, KP_KIND_COPY);
+  }
+  if (thread && kp_chain_is_on() && kp_chain_leave(thread, KP_KIND_COPY)) {
+    KP_CHAIN_FORWARD(end_deep_copy, );
+  }
+}
+
+void kokkosp_profile_event(const char *label) {
+  kp_thread *thread = kp_hook_enter();
+  label = kp_or_empty(label);
+  if (thread && kp_chain_is_on() && kp_stack_would_select(thread, KP_KIND_MARK, label)) {
+    KP_CHAIN_FORWARD(profile_event, label);
+  }
+  if (thread) {
+    kp_stack_mark(thread, label);
+  }
+}

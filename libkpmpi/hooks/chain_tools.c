@@ -1,0 +1,167 @@
+/* Loading, starting and ending the chained tools. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/hooks/chain.h"
+#include "libkpmpi/lifecycle.h"
+#include "libkpmpi/options.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/fence.h"
+
+enum { MAX_FAILURES = 8, MAX_ARGUMENTS = 256 };
+
+kp_kokkos_hooks kp_chained[KP_MAX_CHAINED];
+_Atomic int kp_chained_count;
+
+static struct {
+  bool done;
+  uint64_t version;
+  uint32_t device_count;
+  void *devices;
+} init;
+static void *handles[KP_MAX_CHAINED];
+static bool wants_fences;
+static const kp_label *failures[MAX_FAILURES];
+static int failures_told;
+
+bool kp_chain_wants_fences(void) { return wants_fences; }
+
+static void note_failure(const char *path, const char *reason) {
+  char message[768];
+  snprintf(message, sizeof message, "cannot chain the tool %.300s: %.400s", path, reason);
+  const kp_label *text = kp_label_own(message);
+  for (int i = 0; i < MAX_FAILURES && (i == 0 || failures[i - 1] != text); i++) {
+    failures[i] = failures[i] ? failures[i] : text;
+  }
+}
+
+void kp_chain_warn(void) {
+  for (; failures_told < MAX_FAILURES && failures[failures_told]; failures_told++) {
+    kp_say_once("%s", failures[failures_told]->text);
+    kp_fact_warning(NULL, "chain-failed", failures[failures_told]->text);
+  }
+}
+
+static void fence_for_tool(uint32_t device) {
+  (void)device;
+  kp_thread *thread = kp_thread_known();
+  const kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  kp_fence_now(thread, top);
+}
+
+static void start_tool(const kp_kokkos_hooks *tool, int sequence) {
+  kp_kokkos_settings settings = {.requires_global_fencing = true};
+  if (tool->init_library) {
+    tool->init_library(sequence, init.version, init.device_count, init.devices);
+  }
+  if (tool->request_tool_settings) {
+    tool->request_tool_settings(1, &settings);
+  }
+  if (tool->provide_tool_programming_interface) {
+    tool->provide_tool_programming_interface(1, (kp_kokkos_actions){.fence = fence_for_tool});
+  }
+  wants_fences |= settings.requires_global_fencing;
+}
+
+static void load_tool(const char *path) {
+  int count = KP_LOAD(kp_chained_count);
+  /* Local, so that two tools' helpers of the same name stay apart. */
+  void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!handle) {
+    const char *reason = dlerror();
+    note_failure(path, reason ? reason : "it does not load");
+    return;
+  }
+  bool known = dlsym(handle, "kpmpi_version") != NULL;
+  for (int i = 0; i < count; i++) {
+    known |= handles[i] == handle;
+  }
+  kp_kokkos_hooks tool = {0};
+  bool any = false;
+#define FIND_HOOK(name, parameters)                                                                \
+  tool.name = (__typeof__(tool.name))dlsym(handle, "kokkosp_" #name);                              \
+  any |= tool.name != NULL;
+  KP_KOKKOS_HOOKS(FIND_HOOK)
+#undef FIND_HOOK
+  dlerror();
+  if (!known && (!any || count == KP_MAX_CHAINED)) {
+    note_failure(path, any ? "at most 8 tools can be chained" : "it has no kokkosp_ hooks");
+  } else if (!known) {
+    start_tool(&tool, count + 1);
+    handles[count] = handle;
+    kp_chained[count] = tool;
+    atomic_store(&kp_chained_count, count + 1);
+    kp_threads_attend(KP_CHAINED, true);
+  }
+}
+
+static void load_list(const char *list) {
+  while (list && *list) {
+    char path[PATH_MAX];
+    size_t length = strcspn(list, ";");
+    snprintf(path, sizeof path, "%.*s", (int)length, list);
+    if (length > 0) {
+      load_tool(path);
+    }
+    list += length + (list[length] == ';');
+  }
+}
+
+/* The entries of the variable after its first, if that is this library. Otherwise some other tool
+ * is running the list, or the program registered this one itself. */
+static const char *listed_after_self(const char *variable) {
+  const char *list = getenv(variable);
+  const char *rest = list ? strchr(list, ';') : NULL;
+  if (!rest) {
+    return NULL;
+  }
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s", (int)(rest - list), list);
+  void *first = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  bool is_self = first && dlsym(first, "kpmpi_version");
+  dlerror();
+  return is_self ? rest : NULL;
+}
+
+void kp_chain_init(uint64_t version, uint32_t device_count, void *devices) {
+  init.done = true;
+  init.version = version;
+  init.device_count = device_count;
+  init.devices = devices;
+  load_list(listed_after_self("KOKKOS_TOOLS_LIBS"));
+  load_list(listed_after_self("KOKKOS_PROFILE_LIBRARY"));
+  /* Arguments win over the environment, so where they name the tools, loading waits for them. */
+  const char *arguments = getenv("KOKKOS_TOOLS_ARGS");
+  if (!arguments || !strstr(arguments, "--chain=")) {
+    load_list(kp_options.chain);
+  }
+}
+
+void kp_chain_arguments(int argc, char **argv) {
+  if (!init.done || kp_has_finished()) {
+    return;
+  }
+  load_list(kp_options.chain);
+  char *others[MAX_ARGUMENTS + 1];
+  int count = 0;
+  for (int i = 0; i < argc && count < MAX_ARGUMENTS; i++) {
+    if (argv[i] && !kp_options_is_own_argument(argv[i])) {
+      others[count++] = argv[i];
+    }
+  }
+  others[count] = NULL;
+  if (count > 0) {
+    KP_CHAIN_FORWARD(parse_args, count, others);
+  }
+}
+
+void kp_chain_finalize(void) {
+  for (int i = 0, count = atomic_exchange(&kp_chained_count, 0); i < count; i++) {
+    if (kp_chained[i].finalize_library) {
+      kp_chained[i].finalize_library();
+    }
+  }
+}

@@ -1,0 +1,24 @@
+/* What every hook does first when it cannot take the fast path. */
+#ifndef KP_ENTER_H
+#define KP_ENTER_H
+
+#include "libkpmpi/lifecycle.h"
+#include "libkpmpi/modules.h"
+#include "libkpmpi/record/stack.h"
+
+/* Starts recording if this is the first hook, and returns the thread's state, or NULL if the hook
+ * is not to be recorded. */
+static inline kp_thread *kp_hook_enter(void) {
+  if (!kp_is_recording()) {
+    kp_lifecycle_idle_hook();
+  }
+  kp_thread *thread = kp_stack_enter();
+  if (thread && (KP_LOAD(thread->attention) & KP_POLLING)) {
+    kp_modules_poll();
+  }
+  return thread;
+}
+
+static inline const char *kp_or_empty(const char *label) { return label ? label : ""; }
+
+#endif

@@ -1,0 +1,133 @@
+#include "libkpmpi/record/facts.h"
+
+#include "formats/hash.h"
+#include "libkpmpi/base/pool.h"
+#include "libkpmpi/base/say.h"
+
+/* Past this many rows of a table, warnings lose their path, and new keys of metadata are dropped.
+ */
+enum { MAX_ROWS = 2000 };
+
+/* A row of the warnings, the metadata or the modules, each of which has one metric. */
+typedef struct {
+  kp_metric metric;
+  kp_key key;
+  _Atomic uint64_t value;
+} fact_row;
+
+static _Atomic uint64_t values[KP_METRIC_COUNT];
+static kp_lock lock;
+static kp_pool rows;
+static kp_map rows_by_key;
+static uint32_t row_counts[KP_TABLE_COUNT];
+
+void kp_fact_set(kp_metric metric, uint64_t value) { atomic_store(&values[metric], value); }
+
+void kp_fact_flag(uint64_t run_flags) { atomic_fetch_or(&values[KP_RUN_FLAGS], run_flags); }
+
+void kp_fact_switch(uint64_t run_flags, bool on) {
+  if (on) {
+    kp_fact_flag(run_flags);
+  } else {
+    atomic_fetch_and(&values[KP_RUN_FLAGS], ~run_flags);
+  }
+}
+
+uint64_t kp_fact(kp_metric metric) { return atomic_load(&values[metric]); }
+
+static uint32_t text_id(const char *text) {
+  const kp_label *label = kp_label_own(text ? text : "");
+  return label ? label->id : 0;
+}
+
+void kp_fact_set_text(kp_metric metric, const char *text) { kp_fact_set(metric, text_id(text)); }
+
+static fact_row *find_or_add(kp_metric metric, kp_key key, uint32_t max_rows) {
+  uint64_t hash =
+      kp_hash_mix((uint64_t)key.node << 32 | key.label, (uint64_t)metric << 32 | key.tag);
+  uint64_t probe = hash;
+  fact_row *row = NULL;
+  kp_lock_take(&lock);
+  do {
+    row = kp_map_next(&rows_by_key, hash, &probe);
+  } while (row && (row->metric != metric || memcmp(&row->key, &key, sizeof key) != 0));
+  uint32_t *count = &row_counts[kp_metrics[metric].table];
+  if (!row && *count < max_rows && kp_map_reserve(&rows_by_key)) {
+    row = kp_pool_next(&rows, sizeof *row);
+    if (row) {
+      row->metric = metric;
+      row->key = key;
+      kp_map_insert(&rows_by_key, hash, row);
+      kp_pool_publish(&rows);
+      ++*count;
+    }
+  }
+  kp_lock_drop(&lock);
+  return row;
+}
+
+static void put_text(kp_metric metric, const char *label, const char *tag, const char *text) {
+  fact_row *row = find_or_add(metric, (kp_key){KP_ROOT, text_id(label), text_id(tag)}, MAX_ROWS);
+  if (row) {
+    atomic_store(&row->value, text_id(text));
+  }
+}
+
+void kp_fact_metadata(const char *key, const char *value) {
+  put_text(KP_META_VALUE, key, "", value);
+}
+
+void kp_fact_module(const char *name, const char *path, const char *build_id) {
+  put_text(KP_MODULE_BUILD_ID, path, name, build_id);
+}
+
+void kp_fact_warning(const kp_node *node, const char *code, const char *message) {
+  kp_key key = {node ? node->id : KP_ROOT, text_id(message), text_id(code)};
+  fact_row *row = find_or_add(KP_WARNING_COUNT, key, MAX_ROWS);
+  key.node = KP_ROOT;
+  row = row ? row : find_or_add(KP_WARNING_COUNT, key, 2 * MAX_ROWS);
+  if (row) {
+    atomic_fetch_add(&row->value, 1);
+  }
+}
+
+void kp_fact_limit(atomic_bool *warned, const kp_node *node, const char *code,
+                   const char *message) {
+  if (!KP_LOAD(*warned) && !atomic_exchange(warned, true)) {
+    kp_fact_warning(node, code, message);
+    kp_say_once("%s", message);
+  }
+}
+
+static void write_value(kp_writer *writer, kp_metric metric, uint64_t value, uint32_t label_count) {
+  if (kp_metrics[metric].rule != KP_RULE_TEXT || value < label_count) {
+    kp_write_value(writer, metric, value);
+  }
+}
+
+void kp_facts_write_row(kp_writer *writer, kp_table table, kp_key key, uint32_t label_count) {
+  kp_metric_range range = kp_table_metrics(table);
+  kp_write_table(writer, table);
+  kp_write_row(writer, key);
+  for (kp_metric metric = range.first; metric < range.end; metric++) {
+    write_value(writer, metric, kp_fact(metric), label_count);
+  }
+}
+
+void kp_facts_write_tables(kp_writer *writer, uint32_t label_count, uint32_t node_count) {
+  static const kp_metric metrics[] = {KP_WARNING_COUNT, KP_META_VALUE, KP_MODULE_BUILD_ID};
+  uint32_t count = kp_pool_count(&rows);
+  for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
+    kp_write_table(writer, kp_metrics[metrics[i]].table);
+    for (uint32_t id = 0; id < count; id++) {
+      fact_row *row = kp_pool_at(&rows, id, sizeof *row);
+      kp_key key = row->key;
+      if (row->metric == metrics[i] && key.node < node_count && key.label < label_count &&
+          key.tag < label_count) {
+        key.node = kp_node_at(key.node)->row;
+        kp_write_row(writer, key);
+        write_value(writer, row->metric, atomic_load(&row->value), label_count);
+      }
+    }
+  }
+}

@@ -1,0 +1,130 @@
+#include "libkpmpi/record/fence.h"
+
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/options.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/recorder.h"
+
+static void (*_Atomic kokkos_fence)(uint32_t device);
+static _Atomic uint32_t timed_backends;
+static const kp_label *_Atomic untimed_reason;
+
+void kp_fence_provide(void (*fence)(uint32_t device)) { KP_STORE(kokkos_fence, fence); }
+
+void kp_backend_is_timed(unsigned backend, bool timed) {
+  if (timed) {
+    atomic_fetch_or(&timed_backends, 1U << backend);
+  } else {
+    atomic_fetch_and(&timed_backends, ~(1U << backend));
+  }
+}
+
+void kp_backend_untimed_because(const char *reason) {
+  atomic_store(&untimed_reason, kp_label_own(reason));
+}
+
+static bool in_host_kernel(const kp_node *node) {
+  for (; node; node = node->parent) {
+    if (kp_kind_is_kernel(node->kind) && !(KP_LOAD(node->flags) & KP_NODE_ASYNC) &&
+        !KP_LOAD(node->ended)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Kokkos's fence waits for host kernels too, so inside one it would wait for itself. A worker
+ * thread is inside whatever host kernel another thread has open. */
+static bool fence_could_deadlock(const kp_thread *thread, const kp_node *inside) {
+  bool could = in_host_kernel(inside);
+  for (uint32_t i = 0; !could && thread && thread->number != 0 && i < kp_thread_count(); i++) {
+    kp_thread *other = kp_thread_at(i);
+    could = other != thread && in_host_kernel(atomic_load(&other->top));
+  }
+  return could;
+}
+
+bool kp_fence_now(kp_thread *thread, const kp_node *inside) {
+  void (*fence)(uint32_t) = KP_LOAD(kokkos_fence);
+  if (!fence || !thread || fence_could_deadlock(thread, inside)) {
+    return false;
+  }
+  kp_thread_attend(thread, KP_IN_TOOL_FENCE, true);
+  fence(0);
+  kp_thread_attend(thread, KP_IN_TOOL_FENCE, false);
+  return true;
+}
+
+static void note_timing(kp_timing timing) {
+  if (kp_fact(KP_RUN_TIMING) < timing) {
+    kp_fact_set(KP_RUN_TIMING, timing);
+  }
+}
+
+static void say_fenced(uint32_t backend) {
+  static const char *const names[] = {
+      [2] = "CUDA", [3] = "HIP", [5] = "HPX", [7] = "SYCL", [8] = "OpenACC"};
+  static atomic_bool said;
+  if (!KP_LOAD(said) && !atomic_exchange(&said, true)) {
+    const kp_label *reason = backend == KP_BACKEND_CUDA ? atomic_load(&untimed_reason) : NULL;
+    kp_say_once(
+        "timing %s kernels with fences, which stops them overlapping: %s (KPMPI_FENCE=never "
+        "times only their launches)",
+        names[backend], reason ? reason->text : "there is no device timer for them");
+  }
+}
+
+/* A copy has no device id, but its label ends with its spaces. */
+static uint32_t device_of_copy(const kp_label *label) {
+  static const struct {
+    const char *space;
+    uint32_t backend;
+  } devices[] = {{"Cuda", 2}, {"HIP", 3}, {"SYCL", 7}, {"OpenACC", 8}};
+  const char *spaces = strrchr(label->text, '(');
+  for (size_t i = 0; spaces && i < sizeof devices / sizeof *devices; i++) {
+    if (strstr(spaces, devices[i].space)) {
+      return devices[i].backend << 24;
+    }
+  }
+  return 0;
+}
+
+static void set_flag(kp_node *node, uint32_t flag) {
+  if (!(KP_LOAD(node->flags) & flag)) {
+    atomic_fetch_or(&node->flags, flag);
+  }
+}
+
+void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device) {
+  bool is_copy = node->kind == KP_KIND_COPY;
+  if (is_copy) {
+    /* A copy is timed as the kernels around it are. */
+    device = kp_fact(KP_RUN_TIMING) > KP_TIMING_HOST ? device_of_copy(node->label) : 0;
+  }
+  bool asynchronous = kp_device_is_asynchronous(device);
+  bool timed = asynchronous && (KP_LOAD(timed_backends) >> (device >> 24) & 1);
+  bool wanted = kp_options.fence == KP_FENCE_ALWAYS ||
+                (kp_options.fence == KP_FENCE_AUTO && asynchronous && !timed);
+  if (asynchronous && !is_copy) {
+    set_flag(node, KP_NODE_ASYNC);
+  }
+  if (!node->selected || node->silent) {
+    return;
+  }
+  node->fenced = wanted && kp_fence_now(thread, node->parent);
+  if (node->fenced) {
+    kp_thread_attend(thread, KP_HAS_FENCED, true);
+    note_timing(KP_TIMING_FENCED);
+    if (kp_options.fence == KP_FENCE_AUTO) {
+      say_fenced(device >> 24);
+    }
+  } else if (timed) {
+    note_timing(KP_TIMING_DEVICE);
+  } else if (asynchronous && !is_copy) {
+    set_flag(node, KP_NODE_LAUNCH_ONLY);
+    /* One kernel that is launched inside another does not change how the run is timed. */
+    if (!wanted || !KP_LOAD(kokkos_fence)) {
+      note_timing(KP_TIMING_LAUNCH_ONLY);
+    }
+  }
+}

@@ -1,0 +1,236 @@
+#include "libkpmpi/record/memory.h"
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/pages.h"
+#include "libkpmpi/modules.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/pointers.h"
+
+enum { MAX_SPACES = 1024, SNAPSHOT_PATIENCE_MS = 50 };
+
+/* A new peak only raises `peak_number`. A group that has not changed since then still holds what it
+ * held at the peak, and saves that just before it next changes. So no peak walks the live list. */
+struct kp_space {
+  _Alignas(64) kp_lock lock;
+  _Atomic uint64_t live_bytes;
+  uint64_t peak_bytes;
+  uint64_t peak_number;
+  kp_pointers pointers;
+  const kp_label *name;
+  uint32_t number;
+};
+
+static kp_lock spaces_lock;
+static kp_space *spaces[MAX_SPACES];
+static _Atomic uint32_t space_count;
+
+static inline bool space_is(const kp_space *space, const char *name) {
+  return strncmp(space->name->text, name, KP_SPACE_NAME_SIZE) == 0;
+}
+
+static kp_space *find_space(const char *name) {
+  for (uint32_t i = 0, count = atomic_load(&space_count); i < count; i++) {
+    if (space_is(spaces[i], name)) {
+      return spaces[i];
+    }
+  }
+  return NULL;
+}
+
+static kp_space *add_space(const char *name) {
+  char text[KP_SPACE_NAME_SIZE + 1] = "";
+  kp_lock_take(&spaces_lock);
+  uint32_t count = atomic_load(&space_count);
+  name = count < MAX_SPACES - 1 || find_space(name) ? name : KP_OTHER_LABEL;
+  kp_space *space = find_space(name);
+  if (!space) {
+    const kp_label *label = kp_label_own(strncpy(text, name, KP_SPACE_NAME_SIZE));
+    space = label ? kp_keep(sizeof *space, _Alignof(kp_space)) : NULL;
+    if (space) {
+      space->name = label;
+      space->number = count;
+      spaces[count] = space;
+      atomic_store(&space_count, count + 1);
+    }
+  }
+  kp_lock_drop(&spaces_lock);
+  return space;
+}
+
+static inline kp_space *space_named(kp_thread *thread, const char *name) {
+  if (!thread->last_space || !space_is(thread->last_space, name)) {
+    kp_space *space = find_space(name);
+    thread->last_space = space ? space : add_space(name);
+  }
+  return thread->last_space;
+}
+
+static inline kp_group *group_named(kp_thread *thread, kp_node *node, kp_space *space,
+                                    const char *label) {
+  kp_group *last = node->last_group;
+  kp_group *group = last ? last->next : NULL;
+  if (!group || group->space != space || strcmp(group->label->text, label) != 0) {
+    bool added = false;
+    group = kp_group_of(&thread->groups, node, space, space->name, label, &added);
+    if (last) {
+      last->next = group;
+    }
+    if (added) {
+      kp_modules_group_added(group);
+    }
+  }
+  node->last_group = group;
+  return group;
+}
+
+static inline void save_peak_share(const kp_space *space, kp_group *group) {
+  if (group->peak_number != space->peak_number) {
+    group->now.at_peak_bytes = group->now.live_bytes;
+    group->now.at_peak_count = group->now.live_count;
+    group->peak_number = space->peak_number;
+  }
+}
+
+static inline void release(kp_space *space, const kp_pointer *entry) {
+  save_peak_share(space, entry->group);
+  entry->group->now.live_bytes -= entry->bytes;
+  entry->group->now.live_count--;
+  KP_ADD(space->live_bytes, -entry->bytes);
+}
+
+static inline void acquire(kp_space *space, kp_group *group, uint64_t bytes) {
+  save_peak_share(space, group);
+  group->now.live_bytes += bytes;
+  group->now.live_count++;
+  uint64_t total = KP_LOAD(space->live_bytes) + bytes;
+  KP_STORE(space->live_bytes, total);
+  group->now.reached = total > group->now.reached ? total : group->now.reached;
+  if (total > space->peak_bytes) {
+    space->peak_bytes = total;
+    space->peak_number++;
+  }
+}
+
+static void emit(kp_thread *thread, kp_event_type type, const kp_pointer *entry, uint64_t ticks) {
+  kp_modules_event(thread, &(kp_event){.type = type,
+                                       .ticks = ticks,
+                                       .node = KP_LOAD(thread->top),
+                                       .bytes = entry->bytes,
+                                       .group = entry->group,
+                                       .pointer = (const void *)entry->address});
+}
+
+static void warn_untracked(const kp_node *node) {
+  static atomic_bool warned;
+  kp_fact_limit(&warned, node, "out-of-memory",
+                "the tool had no memory to follow some allocations, so peaks may be too low");
+}
+
+void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *label,
+                        const void *pointer, uint64_t bytes) {
+  kp_node *node = KP_LOAD(thread->top);
+  if (!pointer && bytes) {
+    kp_fact_warning(node, "null-allocation",
+                    "an allocation had a size but a null pointer, and is counted as empty");
+    bytes = 0;
+  }
+  kp_space *space = space_named(thread, space_name);
+  kp_pointer entry = {(uintptr_t)pointer, bytes,
+                      space ? group_named(thread, node, space, label) : NULL};
+  if (!entry.group) {
+    warn_untracked(node);
+    return;
+  }
+  kp_pointer replaced = {0};
+  kp_lock_take(&space->lock);
+  /* Under the lock, so that events are in the order that made the peak. */
+  uint64_t now = kp_modules_watch(thread) ? kp_ticks() : 0;
+  entry.group->now.count++;
+  entry.group->now.bytes += bytes;
+  bool tracked = pointer && kp_pointers_reserve(&space->pointers);
+  if (tracked) {
+    kp_pointer *slot = kp_pointers_slot(&space->pointers, entry.address);
+    if (slot->address) {
+      replaced = *slot;
+      release(space, slot);
+    } else {
+      space->pointers.count++;
+    }
+    *slot = entry;
+    acquire(space, entry.group, bytes);
+  }
+  kp_lock_drop(&space->lock);
+  if (pointer && !tracked) {
+    warn_untracked(node);
+    return;
+  }
+  /* Empty allocations may all get the same address. */
+  if (replaced.address && replaced.bytes) {
+    kp_fact_warning(node, "allocated-twice",
+                    "a pointer was allocated again without a free; the first is taken as freed");
+  }
+  if (now) {
+    if (replaced.address) {
+      emit(thread, KP_EVENT_FREE, &replaced, now);
+    }
+    emit(thread, KP_EVENT_ALLOCATE, &entry, now);
+  }
+}
+
+void kp_memory_free(kp_thread *thread, const char *space_name, const void *pointer,
+                    uint64_t bytes) {
+  kp_space *space = pointer ? space_named(thread, space_name) : NULL;
+  if (!space) {
+    return;
+  }
+  kp_pointer entry = {0};
+  kp_lock_take(&space->lock);
+  uint64_t now = kp_modules_watch(thread) ? kp_ticks() : 0;
+  kp_pointer *slot =
+      space->pointers.slots ? kp_pointers_slot(&space->pointers, (uintptr_t)pointer) : NULL;
+  if (slot && slot->address) {
+    entry = *slot;
+    release(space, slot);
+    kp_pointers_remove(&space->pointers, slot);
+  }
+  kp_lock_drop(&space->lock);
+  if (entry.address && now) {
+    emit(thread, KP_EVENT_FREE, &entry, now);
+  } else if (!entry.address && bytes) {
+    kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
+                    "memory was freed that was not seen allocated, or was freed twice");
+  }
+}
+
+uint64_t kp_memory_live_bytes(void) {
+  uint64_t total = 0;
+  for (uint32_t i = 0, count = atomic_load(&space_count); i < count; i++) {
+    total += KP_LOAD(spaces[i]->live_bytes);
+  }
+  return total;
+}
+
+uint32_t kp_memory_copy_figures(void) {
+  static bool locked[MAX_SPACES];
+  uint32_t count = atomic_load(&space_count);
+  for (uint32_t i = 0; i < count; i++) {
+    locked[i] = kp_lock_within(&spaces[i]->lock, SNAPSHOT_PATIENCE_MS);
+  }
+  /* A group in a space that is newer than the locks ends the list. */
+  uint32_t groups = kp_group_count();
+  uint32_t id = 0;
+  for (; id < groups && kp_group_at(id)->space->number < count; id++) {
+    kp_group *group = kp_group_at(id);
+    group->copy = group->now;
+    if (group->peak_number != group->space->peak_number) {
+      group->copy.at_peak_bytes = group->copy.live_bytes;
+      group->copy.at_peak_count = group->copy.live_count;
+    }
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    if (locked[i]) {
+      kp_lock_drop(&spaces[i]->lock);
+    }
+  }
+  return id;
+}

@@ -1,0 +1,138 @@
+#include "libkpmpi/record/node.h"
+
+#include <errno.h>
+
+#include "formats/hash.h"
+#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/pool.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/label_filter.h"
+
+enum { DESCRIBED_LABEL = 120, DESCRIBED_DEPTH = 8 };
+
+static kp_lock lock;
+static kp_pool pool;
+
+uint32_t kp_node_count(void) { return kp_pool_count(&pool); }
+
+kp_node *kp_node_at(uint32_t id) { return kp_pool_at(&pool, id, sizeof(kp_node)); }
+
+/* The library's own nodes may pass the limit, up to a second one. */
+enum { NAMED_LIMIT = KP_MAX_NAMED_ROWS, OWN_LIMIT = 2 * KP_MAX_NAMED_ROWS };
+
+static kp_node *add_node(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
+                         uint32_t limit) {
+  if (!text) {
+    return NULL;
+  }
+  bool selected = !parent || parent->selected || kp_filter_matches(kind, text->text);
+  kp_lock_take(&lock);
+  kp_node *node = kp_node_count() <= limit ? kp_pool_next(&pool, sizeof *node) : NULL;
+  if (node) {
+    node->label = text;
+    node->parent = parent;
+    node->guess = &node->first;
+    node->id = kp_node_count();
+    node->depth = (uint16_t)(parent ? parent->depth + 1 : 0);
+    node->kind = (uint8_t)kind;
+    node->thread = thread;
+    node->selected = selected;
+    KP_STORE(node->shortest, UINT64_MAX);
+    kp_pool_publish(&pool);
+  }
+  kp_lock_drop(&lock);
+  return node;
+}
+
+kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label) {
+  return add_node(root, thread, root ? KP_KIND_REGION : KP_KIND_ROOT, kp_label_own(label),
+                  OWN_LIMIT);
+}
+
+static inline uint64_t hash_child(const kp_node *parent, kp_kind kind, const char *label,
+                                  size_t length) {
+  return kp_hash_bytes(label, length, (uint64_t)parent->id << 32 | (uint64_t)kind << 24);
+}
+
+static inline kp_node *find_child(const kp_map *children, const kp_node *parent, kp_kind kind,
+                                  const char *label, size_t length, uint64_t hash) {
+  uint64_t probe = hash;
+  kp_node *node = NULL;
+  do {
+    node = kp_map_next(children, hash, &probe);
+  } while (node && !(node->parent == parent && node->kind == kind &&
+                     kp_label_is(node->label, label, length)));
+  return node;
+}
+
+__attribute__((noinline)) static kp_node *add_child(kp_map *children, kp_node *parent,
+                                                    kp_thread *thread, kp_kind kind,
+                                                    const char *label, bool *added) {
+  static atomic_bool warned;
+  int saved = errno;
+  size_t length = kp_label_length(label);
+  bool room = kp_map_reserve(children);
+  kp_node *node = room && kp_node_count() <= NAMED_LIMIT
+                      ? add_node(parent, thread, kind, kp_label_intern(label, length), NAMED_LIMIT)
+                      : NULL;
+  *added = node != NULL;
+  if (!node) {
+    kp_fact_limit(&warned, parent, "node-limit",
+                  "more than 250,000 paths or 64 MiB of labels, or no memory for more: new paths "
+                  "are counted under [other]; do labels carry a step number?");
+    label = KP_OTHER_LABEL;
+    length = strlen(label);
+    node =
+        find_child(children, parent, kind, label, length, hash_child(parent, kind, label, length));
+    if (!node && room) {
+      node = add_node(parent, thread, kind, kp_label_own(label), OWN_LIMIT);
+      *added = node != NULL;
+    }
+  }
+  if (*added) {
+    kp_map_insert(children, hash_child(parent, kind, label, length), node);
+  }
+  errno = saved;
+  return node;
+}
+
+kp_node *kp_node_child(kp_map *children, kp_node *parent, kp_thread *thread, kp_kind kind,
+                       const char *label, bool *added) {
+  size_t length = kp_label_length(label);
+  uint64_t hash = hash_child(parent, kind, label, length);
+  kp_node *node = find_child(children, parent, kind, label, length, hash);
+  return node ? node : add_child(children, parent, thread, kind, label, added);
+}
+
+kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label) {
+  static kp_lock adopting;
+  static kp_map adopted;
+  if (parent->depth >= KP_MAX_DEPTH) {
+    return parent;
+  }
+  bool added = false;
+  kp_lock_take(&adopting);
+  kp_node *node = kp_node_child(&adopted, parent, NULL, kind, label, &added);
+  kp_lock_drop(&adopting);
+  return node ? node : parent;
+}
+
+void kp_node_describe(const kp_node *node, char *out, size_t size) {
+  const kp_node *path[DESCRIBED_DEPTH];
+  size_t depth = 0;
+  for (; node->parent && depth < DESCRIBED_DEPTH; node = node->parent) {
+    path[depth++] = node;
+  }
+  kp_line line = kp_line_in(out, size);
+  kp_line_add(&line, node->parent ? ".../" : "");
+  /* The innermost label matters most, so the outer ones leave it room. */
+  size_t share = depth > 1 ? size / 2 / (depth - 1) : size;
+  while (depth-- > 0) {
+    const kp_label *label = path[depth]->label;
+    size_t limit = depth == 0 ? size / 2 : share < DESCRIBED_LABEL ? share : DESCRIBED_LABEL;
+    size_t length = kp_utf8_cut(label->text, label->length, limit > 4 ? limit - 4 : 0);
+    kp_line_bytes(&line, label->text, length);
+    kp_line_add(&line, length < label->length ? "..." : "");
+    kp_line_add(&line, depth ? "/" : "");
+  }
+}

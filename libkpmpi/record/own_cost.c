@@ -1,0 +1,44 @@
+#include "libkpmpi/record/own_cost.h"
+
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/timer.h"
+
+enum { CALLS = 100, BATCHES = 5 };
+
+static _Atomic uint64_t batch_ticks;
+static _Atomic uint64_t batch_ticks_inside;
+
+/* Runs the hooks' own fast path on a tree that is no part of the profile. */
+void kp_measure_own_cost(void) {
+  static const char text[] = "a label of about the usual length";
+  static union {
+    kp_label label;
+    char room[sizeof(kp_label) + sizeof text];
+  } name;
+  static kp_node parent;
+  static kp_node child = {
+      .label = &name.label, .parent = &parent, .next = &child, .kind = KP_KIND_FOR};
+  static kp_thread thread = {.top = &parent};
+  memcpy(name.room + offsetof(kp_label, text), text, sizeof text);
+  parent.guess = &child.next;
+  const char *volatile label = text;
+  for (int batch = 0; batch < BATCHES; batch++) {
+    KP_STORE(child.ticks, 0);
+    uint64_t start = kp_ticks();
+    for (int call = 0; call < CALLS; call++) {
+      kp_timer_open(&thread, kp_timer_child(&thread, KP_KIND_FOR, label));
+      kp_timer_close(&thread, &child, kp_ticks());
+    }
+    uint64_t ticks = kp_ticks() - start;
+    if (batch == 0 || ticks < KP_LOAD(batch_ticks)) {
+      KP_STORE(batch_ticks, ticks);
+      KP_STORE(batch_ticks_inside, (uint64_t)KP_LOAD(child.ticks));
+    }
+  }
+}
+
+void kp_publish_own_cost(uint64_t rate) {
+  kp_fact_set(KP_RUN_CALL_COST_PS, kp_ticks_to_ns(KP_LOAD(batch_ticks) * 1000 / CALLS, rate));
+  kp_fact_set(KP_RUN_CALL_INSIDE_PS,
+              kp_ticks_to_ns(KP_LOAD(batch_ticks_inside) * 1000 / CALLS, rate));
+}

@@ -1,0 +1,18 @@
+/* Pausing the recorder from inside a program. The stacks are still followed, so that paths are
+ * right when recording resumes, but calls are not counted and the pause is cut out of open calls.
+ */
+#ifndef KP_PAUSE_H
+#define KP_PAUSE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void kp_pause_set(bool paused);
+
+/* Async-signal-safe. */
+bool kp_is_paused(void);
+
+/* The ticks spent paused up to `now`. Async-signal-safe. */
+uint64_t kp_paused_ticks(uint64_t now);
+
+#endif

@@ -1,0 +1,39 @@
+#include "libkpmpi/record/recorder.h"
+
+#include "libkpmpi/record/pause.h"
+#include "libkpmpi/record/stack.h"
+#include "libkpmpi/record/timer.h"
+
+uint64_t kp_call_begin(kp_kind kind, const char *label) {
+  kp_thread *thread = kp_thread_fast();
+  kp_node *node = thread ? kp_timer_child(thread, kind, label) : NULL;
+  if (node) {
+    kp_timer_open(thread, node);
+    return kp_token(node);
+  }
+  thread = kp_stack_enter();
+  return thread ? kp_stack_begin(thread, kind, label, 0, 0) : 0;
+}
+
+void kp_call_end(uint64_t token, uint64_t bytes) {
+  kp_thread *thread = kp_thread_fast();
+  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  if (top && kp_token(top) == token) {
+    kp_timer_close(thread, top, kp_ticks());
+    KP_ADD(top->bytes, bytes);
+    return;
+  }
+  thread = token ? kp_stack_enter() : NULL;
+  if (thread) {
+    kp_stack_end(thread, token, bytes);
+  }
+}
+
+kp_node *kp_current_node(void) {
+  kp_thread *thread = kp_thread_fast();
+  if (thread) {
+    return KP_LOAD(thread->top);
+  }
+  thread = kp_stack_enter();
+  return thread && !kp_is_paused() ? KP_LOAD(thread->top) : NULL;
+}

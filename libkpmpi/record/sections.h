@@ -1,0 +1,21 @@
+/* Sections: timers outside the tree that start and stop in any order, on any thread. Those with one
+ * label share a total, and ids are reused, so making one per step costs no memory. */
+#ifndef KP_SECTIONS_H
+#define KP_SECTIONS_H
+
+#include "formats/writer.h"
+#include "libkpmpi/record/thread.h"
+
+/* The id is 0 if there is no room; that section is then ignored. */
+uint32_t kp_section_create(const char *label);
+void kp_section_start(kp_thread *thread, uint32_t id);
+void kp_section_stop(kp_thread *thread, uint32_t id);
+void kp_section_destroy(kp_thread *thread, uint32_t id);
+
+/* Warns of those that are still running. */
+void kp_sections_finish(void);
+
+/* Async-signal-safe. A running section counts up to `now`. */
+void kp_sections_write(kp_writer *writer, uint64_t now, uint64_t rate, uint32_t label_count);
+
+#endif

@@ -1,0 +1,169 @@
+#include "libkpmpi/record/thread.h"
+
+#include <errno.h>
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/pool.h"
+#include "libkpmpi/lifecycle.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/recorder.h"
+#include "libkpmpi/record/stack.h"
+#include "libkpmpi/record/timer.h"
+#include "libkpmpi/save/signals.h"
+
+/* How many ended threads may keep their state while a kernel of theirs waits to be ended elsewhere.
+ */
+enum { MAX_WAITING = 64 };
+
+kp_thread_slot kp_thread_slots[1 << KP_THREAD_SLOT_BITS];
+
+static kp_lock lock;
+static kp_pool pool; /* of pointers */
+static pthread_key_t key;
+static _Atomic uint32_t shared_attention = KP_NOT_RECORDING;
+static _Atomic uintptr_t main_identity;
+
+uint32_t kp_thread_count(void) { return kp_pool_count(&pool); }
+
+kp_thread *kp_thread_at(uint32_t number) {
+  return *(kp_thread **)kp_pool_at(&pool, number, sizeof(void *));
+}
+
+bool kp_on_main_thread(void) { return KP_LOAD(main_identity) == kp_thread_identity(); }
+
+void kp_thread_attend(kp_thread *thread, uint32_t reasons, bool on) {
+  if (on) {
+    atomic_fetch_or(&thread->attention, reasons);
+  } else {
+    atomic_fetch_and(&thread->attention, ~reasons);
+  }
+}
+
+/* Takes no lock, since a forked child calls it. A thread that starts meanwhile reads the shared
+ * reasons after it is published, so it gets them one way or the other. */
+void kp_threads_attend(uint32_t reasons, bool on) {
+  if (on) {
+    atomic_fetch_or(&shared_attention, reasons);
+  } else {
+    atomic_fetch_and(&shared_attention, ~reasons);
+  }
+  for (uint32_t number = 0; number < kp_thread_count(); number++) {
+    kp_thread_attend(kp_thread_at(number), reasons, on);
+  }
+}
+
+kp_thread *kp_thread_known(void) {
+  uintptr_t identity = kp_thread_identity();
+  const kp_thread_slot *slot = kp_thread_slot_of(identity);
+  if (KP_LOAD(slot->owner) == identity) {
+    return slot->thread;
+  }
+  return kp_thread_count() ? pthread_getspecific(key) : NULL;
+}
+
+static kp_thread *add_state(void) {
+  kp_thread **entry = kp_pool_next(&pool, sizeof(void *));
+  kp_thread *thread = entry ? kp_keep(sizeof *thread, _Alignof(kp_thread)) : NULL;
+  if (!thread) {
+    return NULL;
+  }
+  thread->number = kp_thread_count();
+  const char *label = thread->number ? KP_OTHER_THREADS_LABEL : "";
+  thread->base = kp_node_add_base(thread->number ? kp_node_at(KP_ROOT) : NULL, thread, label);
+  if (!thread->base) {
+    return NULL;
+  }
+  KP_STORE(thread->top, thread->base);
+  *entry = thread;
+  kp_pool_publish(&pool);
+  atomic_thread_fence(memory_order_seq_cst);
+  kp_thread_attend(thread, atomic_load(&shared_attention), true);
+  return thread;
+}
+
+static bool waits_for_an_end(const kp_thread *thread) {
+  const kp_node *top = KP_LOAD(thread->top);
+  return top->kind != KP_KIND_REGION && !KP_LOAD(top->ended);
+}
+
+static kp_thread *take_state(void) {
+  uint32_t waiting = 0;
+  for (uint32_t number = 1; number < kp_thread_count(); number++) {
+    kp_thread *thread = kp_thread_at(number);
+    if (!thread->in_use && (!waits_for_an_end(thread) || ++waiting > MAX_WAITING)) {
+      return thread;
+    }
+  }
+  return add_state();
+}
+
+static void set_in_use(kp_thread *thread, bool in_use) {
+  kp_lock_take(&lock);
+  thread->in_use = in_use;
+  kp_lock_drop(&lock);
+}
+
+static void leave_state(void *state) {
+  kp_thread *thread = state;
+  if (thread->number == 0 || kp_in_forked_child()) {
+    return;
+  }
+  if (kp_is_recording() && !waits_for_an_end(thread)) {
+    kp_stack_unwind(thread, kp_ticks());
+  }
+  kp_signals_leave_thread(&thread->signal_stack);
+  kp_thread_slot *slot = kp_thread_slot_of(kp_thread_identity());
+  if (KP_LOAD(slot->owner) == kp_thread_identity()) {
+    atomic_store(&slot->owner, 0);
+  }
+  set_in_use(thread, false);
+}
+
+static kp_thread *enter_state(void) {
+  kp_lock_take(&lock);
+  kp_thread *thread = take_state();
+  if (thread) {
+    thread->in_use = true;
+  }
+  kp_lock_drop(&lock);
+  if (!thread) {
+    return NULL;
+  }
+  if (pthread_setspecific(key, thread) != 0) {
+    set_in_use(thread, false);
+    return NULL;
+  }
+  kp_thread_slot *slot = kp_thread_slot_of(kp_thread_identity());
+  uintptr_t nobody = 0;
+  /* The slot is reserved first, so that a signal handler never finds it ours but empty. */
+  if (atomic_compare_exchange_strong(&slot->owner, &nobody, 1)) {
+    slot->thread = thread;
+    atomic_store(&slot->owner, kp_thread_identity());
+  }
+  if (thread->number) {
+    kp_stack_unwind(thread, kp_ticks());
+    KP_ADD(thread->base->calls, 1);
+  }
+  kp_signals_enter_thread(&thread->signal_stack);
+  return thread;
+}
+
+kp_thread *kp_thread_current(void) {
+  kp_thread *thread = kp_thread_known();
+  if (!thread) {
+    int saved = errno;
+    thread = enter_state();
+    errno = saved;
+  }
+  return thread;
+}
+
+bool kp_threads_start(void) {
+  kp_thread *thread = pthread_key_create(&key, leave_state) == 0 ? enter_state() : NULL;
+  if (thread) {
+    KP_STORE(main_identity, kp_thread_identity());
+    KP_ADD(thread->base->calls, 1);
+    kp_timer_start(thread->base, kp_clock_origin().ticks);
+  }
+  return thread != NULL;
+}

@@ -1,0 +1,107 @@
+/* Each thread's recording state. A thread that ends hands its state, tree and all, to the next one
+ * that starts, so memory follows the number of threads alive at once. States are never freed. */
+#ifndef KP_THREAD_H
+#define KP_THREAD_H
+
+#include <pthread.h>
+
+#include "libkpmpi/record/group.h"
+
+/* Reasons for a thread's hooks to leave the fast path. */
+enum {
+  KP_NOT_RECORDING = 1, /* before the start and after the end */
+  KP_WATCHED = 2,       /* a module wants events */
+  KP_POLLING = 4,
+  KP_FENCE_ALL = 8,
+  KP_PAUSE_CHANGED = 16, /* recording is paused, or has been since the thread's last hook */
+  KP_ENDED_ELSEWHERE = 32,
+  KP_SKIPPING = 64, /* inside calls past the limit on nesting */
+  KP_IN_TOOL_FENCE = 128,
+  KP_HAS_FENCED = 256, /* so its ends may need a fence too */
+  KP_CHAINED = 512,
+};
+
+enum { KP_MAX_MODULES = 8, KP_MAX_CUT_SHORT = 8 };
+
+/* A kernel that was closed because a call around it ended first, and whose own end may yet come. */
+typedef struct {
+  kp_node *node;
+  uint64_t closed;
+} kp_cut_short;
+
+struct kp_thread {
+  _Alignas(64) kp_node *_Atomic top;
+  _Atomic uint32_t attention;
+  uint32_t number;
+  kp_node *base; /* the root, or this thread's [other threads] */
+  kp_map children;
+  kp_space *last_space;
+  kp_map groups;
+  uint64_t skipped;
+  _Atomic uint64_t paused_seen; /* the paused ticks that its open calls are already cleared of */
+  kp_cut_short cut_short[KP_MAX_CUT_SHORT];
+  uint32_t cut_short_count;
+  struct kp_chain_depth {
+    uint32_t held_back;
+    uint32_t forwarded;
+  } chain_depth[2];             /* of regions and of copies, for chained tools */
+  const void *copy_destination; /* of the copy that is beginning */
+  char *long_label;
+  void *signal_stack;
+  void *module_state[KP_MAX_MODULES];
+  bool in_use; /* under the lock on states */
+};
+
+/* Thread-local storage in a library that is loaded late may call malloc, and abort if that fails.
+ * So a thread finds its state in a table, by the address of its control block. */
+enum { KP_THREAD_SLOT_BITS = 10 };
+typedef struct {
+  _Atomic uintptr_t owner;
+  kp_thread *thread;
+} kp_thread_slot;
+extern __attribute__((visibility("hidden")))
+kp_thread_slot kp_thread_slots[1 << KP_THREAD_SLOT_BITS];
+
+static inline uintptr_t kp_thread_identity(void) {
+  uintptr_t identity;
+#if defined(__x86_64__)
+  __asm__("mov %%fs:0, %0" : "=r"(identity));
+#elif defined(__aarch64__)
+  __asm__("mrs %0, tpidr_el0" : "=r"(identity));
+#else
+  identity = (uintptr_t)pthread_self();
+#endif
+  return identity;
+}
+
+static inline kp_thread_slot *kp_thread_slot_of(uintptr_t identity) {
+  return &kp_thread_slots[identity * 0x9e3779b97f4a7c15U >> (64 - KP_THREAD_SLOT_BITS)];
+}
+
+/* The caller's state if its hooks may take the fast path, else NULL. */
+static inline kp_thread *kp_thread_fast(void) {
+  uintptr_t identity = kp_thread_identity();
+  const kp_thread_slot *slot = kp_thread_slot_of(identity);
+  return __builtin_expect(KP_LOAD(slot->owner) == identity && !KP_LOAD(slot->thread->attention), 1)
+             ? slot->thread
+             : NULL;
+}
+
+/* Makes the caller the main thread and opens the root. False when out of memory. */
+bool kp_threads_start(void);
+
+/* The caller's state, or NULL if it has none. Async-signal-safe. */
+kp_thread *kp_thread_known(void);
+
+/* The caller's state, made if need be; NULL when out of memory. */
+kp_thread *kp_thread_current(void);
+
+/* Async-signal-safe. State 0 is the main thread's. */
+uint32_t kp_thread_count(void);
+kp_thread *kp_thread_at(uint32_t number);
+
+/* Sets or clears reasons on one thread, or on all that there are and will be. */
+void kp_thread_attend(kp_thread *thread, uint32_t reasons, bool on);
+void kp_threads_attend(uint32_t reasons, bool on);
+
+#endif

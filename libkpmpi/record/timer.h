@@ -1,0 +1,73 @@
+/* The hot path: finding the next node, and starting and stopping its clock. Only the node's own
+ * thread calls these. They take no lock, allocate nothing and make no system call once the path is
+ * known. */
+#ifndef KP_TIMER_H
+#define KP_TIMER_H
+
+#include "formats/stat.h"
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/record/thread.h"
+
+/* What a begin hands to Kokkos for its end. The constant keeps 0, which Kokkos passes when it
+ * swallowed the begin, and other stray values from naming a node. */
+#define KP_TOKEN_TAG (UINT64_C(0x6b70) << 32)
+#define KP_TOKEN_UNRECORDED (KP_TOKEN_TAG | KP_NONE)
+
+static inline uint64_t kp_token(const kp_node *node) { return KP_TOKEN_TAG | node->id; }
+
+/* Looks the child up or makes it, and remembers it as the next guess. NULL past the limits. */
+kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, const char *label);
+
+/* Programs loop, so the sibling that came next last time is tried first. */
+static inline kp_node *kp_timer_child(kp_thread *thread, kp_kind kind, const char *label) {
+  kp_node *parent = KP_LOAD(thread->top);
+  kp_node *node = *parent->guess;
+  if (__builtin_expect(node && node->kind == kind && strcmp(node->label->text, label) == 0, 1)) {
+    parent->guess = &node->next;
+    return node;
+  }
+  return kp_timer_find_child(thread, parent, kind, label);
+}
+
+static inline void kp_timer_start(kp_node *node, uint64_t now) {
+  KP_STORE(node->start, now);
+  atomic_store_explicit(&node->ticks, KP_LOAD(node->ticks) - (int64_t)now, memory_order_release);
+}
+
+/* Stops the clock, and returns the call's ticks. */
+static inline uint64_t kp_timer_stop(kp_node *node, uint64_t now) {
+  uint64_t start = KP_LOAD(node->start);
+  uint64_t end = now > start ? now : start;
+  KP_ADD(node->ticks, (int64_t)end);
+  return end - start;
+}
+
+static inline void kp_timer_note_call(kp_node *node, uint64_t ticks) {
+  if (__builtin_expect(ticks < KP_LOAD(node->shortest), 0)) {
+    KP_STORE(node->shortest, ticks);
+  }
+  if (__builtin_expect(ticks > KP_LOAD(node->longest), 0)) {
+    KP_STORE(node->longest, ticks);
+  }
+  kp_u128 squares = ((kp_u128)KP_LOAD(node->squares[1]) << 64 | KP_LOAD(node->squares[0])) +
+                    (kp_u128)ticks * ticks;
+  KP_STORE(node->squares[0], (uint64_t)squares);
+  KP_STORE(node->squares[1], (uint64_t)(squares >> 64));
+}
+
+static inline void kp_timer_set_top(kp_thread *thread, kp_node *node) {
+  atomic_store_explicit(&thread->top, node, memory_order_release);
+}
+
+static inline void kp_timer_open(kp_thread *thread, kp_node *node) {
+  KP_ADD(node->calls, 1);
+  kp_timer_set_top(thread, node);
+  kp_timer_start(node, kp_ticks());
+}
+
+static inline void kp_timer_close(kp_thread *thread, kp_node *node, uint64_t now) {
+  kp_timer_note_call(node, kp_timer_stop(node, now));
+  kp_timer_set_top(thread, node->parent);
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* Writes what the recorder holds as a profile, while other threads go on recording. It needs no
+ * malloc and waits for no lock, so it serves finalize, the checkpoint thread and a signal handler
+ * alike. One snapshot runs at a time. */
+#ifndef KP_SNAPSHOT_H
+#define KP_SNAPSHOT_H
+
+#include "formats/writer.h"
+#include "libkpmpi/record/node.h"
+
+/* Where the rank is: the innermost open node of the calling thread, or else of the main one.
+ * Async-signal-safe. */
+const kp_node *kp_snapshot_position(void);
+
+/* The strings and tables, between kp_write_head and kp_write_commit. Open calls count up to now. */
+void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *position);
+
+#endif
