@@ -102,3 +102,9 @@ def warnings(parsed):
     for warning in parsed["warnings"]:
         found[warning["code"]] = found.get(warning["code"], "") + warning["message"] + "\n"
     return found
+
+
+def play(*steps, mpi=None, ranks=1, status=0, env=None, **options):
+    """Plays a script (see play.c) under the tool. Keyword options become KPMPI_<NAME>."""
+    command = [*mpirun(mpi, ranks), program(f"play-{mpi}")] if mpi else [program("play")]
+    return run([*command, *steps], env=environment(env, **options), status=status)

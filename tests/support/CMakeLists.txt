@@ -1,0 +1,8 @@
+add_library(play_steps OBJECT play.c play_hooks.c play_process.c)
+foreach(family IN LISTS KPMPI_MPI_FAMILIES)
+  add_executable(play-${family} play_mpi.c)
+  target_compile_definitions(play-${family} PRIVATE PLAY_MPI)
+  target_link_libraries(play-${family} PRIVATE play_steps kp_mpi_${family} Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+add_executable(play play_mpi.c)
+target_link_libraries(play PRIVATE play_steps Threads::Threads ${CMAKE_DL_LIBS})
