@@ -8,7 +8,7 @@
 #include "formats/tree.h"
 #include "formats/writer.h"
 
-enum { MAX_COLUMNS = 64, MAX_WIDTH = 64 };
+enum { MAX_COLUMNS = 64, MAX_WIDTH = 64, ANY_GROWTH_UP_TO = 128 << 20, MAX_GROWTH = 200 };
 
 /* From the ids that the file uses to the profile's, which differ once equal items are joined. */
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   kp_metric metric; /* KP_METRIC_COUNT if this reader does not know it */
   uint32_t width;
+  uint64_t *plain; /* the profile's cells, once they exist, if they are plain numbers */
 } column;
 
 static bool map_reserve(decoding *decode, id_map *map, uint32_t more) {
@@ -53,6 +54,8 @@ static bool decode_strings(decoding *decode, kp_cursor *in) {
   if (!map_reserve(decode, &decode->strings, count)) {
     return false;
   }
+  kp_string_table *strings = &decode->profile->strings;
+  decode->profile->failed |= !kp_strings_reserve(strings, strings->count + count);
   for (uint32_t i = 0; i < count && !in->bad && !decode->profile->failed; i++) {
     size_t length = 0;
     const char *text = kp_cursor_bytes(in, KP_MAX_STRING, &length);
@@ -68,7 +71,7 @@ static uint32_t decode_columns(const decoding *decode, kp_cursor *in, kp_table t
   uint32_t count = kp_varint_get_u32(in, MAX_COLUMNS);
   for (uint32_t i = 0; i < count; i++) {
     uint64_t id = kp_varint_get(in);
-    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH)};
+    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH), NULL};
     for (kp_metric metric = range.first; metric < range.end; metric++) {
       if (kp_metrics[metric].id == id && (merged || !kp_metrics[metric].derived)) {
         columns[i].metric = metric;
@@ -92,23 +95,35 @@ static kp_stat decode_stat(const kp_head *head, kp_cursor *in) {
   return stat;
 }
 
-static void decode_cell(decoding *decode, kp_cursor *in, column cell, uint32_t row) {
+static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t row) {
   kp_profile *profile = decode->profile;
-  if (cell.metric == KP_METRIC_COUNT) {
-    for (uint32_t i = 0; i < cell.width; i++) {
+  if (cell->metric == KP_METRIC_COUNT) {
+    for (uint32_t i = 0; i < cell->width; i++) {
       kp_varint_get_wide(in);
     }
-  } else if (kp_cells_are_stats(profile, cell.metric)) {
-    kp_set_stat(profile, cell.metric, row, decode_stat(&profile->head, in));
-  } else if (kp_metrics[cell.metric].rule == KP_RULE_SQUARES) {
-    kp_put_squares(profile, cell.metric, row, kp_varint_get_wide(in));
-  } else if (kp_metrics[cell.metric].rule == KP_RULE_TEXT) {
+  } else if (kp_cells_are_stats(profile, cell->metric)) {
+    kp_set_stat(profile, cell->metric, row, decode_stat(&profile->head, in));
+  } else if (kp_metrics[cell->metric].rule == KP_RULE_SQUARES) {
+    kp_put_squares(profile, cell->metric, row, kp_varint_get_wide(in));
+  } else if (kp_metrics[cell->metric].rule == KP_RULE_TEXT) {
     uint32_t id = map_get(&decode->strings, kp_varint_get(in), in);
     uint32_t rank =
         profile->head.merged ? kp_varint_get_u32(in, KP_MAX_RANKS) : profile->head.first_rank;
-    kp_put(profile, cell.metric, row, kp_text_cell(id, rank));
+    kp_put(profile, cell->metric, row, kp_text_cell(id, rank));
   } else {
-    kp_put(profile, cell.metric, row, kp_varint_get(in));
+    kp_put(profile, cell->metric, row, kp_varint_get(in));
+    cell->plain = profile->columns[cell->metric];
+  }
+}
+
+/* Most cells are plain numbers of a new row. The table's room is reserved, so columns stay put. */
+static void decode_cells(decoding *decode, kp_cursor *in, column *columns, uint64_t mask,
+                         uint32_t row) {
+  for (; mask && !in->bad && row != KP_NONE; mask &= mask - 1) {
+    column *cell = &columns[__builtin_ctzll(mask)];
+    if (!cell->plain || cell->plain[row] || !kp_varint_get_short(in, &cell->plain[row])) {
+      decode_cell(decode, in, cell, row);
+    }
   }
 }
 
@@ -167,7 +182,7 @@ static bool reserve_rows(decoding *decode, kp_table table, uint32_t count) {
     return KP_FAIL(decode->error, "its table of %s passes the limit of %u rows",
                    kp_tables[table].name, limit);
   }
-  kp_rows_reserve(decode->profile, table, decode->rows_read[table]);
+  kp_rows_reserve(decode->profile, table, kp_row_count(decode->profile, table) + count);
   return table != KP_TABLE_NODES || (map_reserve(decode, &decode->nodes, count) &&
                                      map_reserve(decode, &decode->depths, count));
 }
@@ -196,9 +211,7 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
     key.label = next_key_part(in, key.label);
     key.tag = kp_varint_get_u32(in, UINT32_MAX);
     uint32_t row = add_row(decode, in, table, key);
-    for (uint64_t mask = kp_varint_get_max(in, full_mask); mask && !in->bad; mask &= mask - 1) {
-      decode_cell(decode, in, columns[__builtin_ctzll(mask)], row);
-    }
+    decode_cells(decode, in, columns, kp_varint_get_max(in, full_mask), row);
   }
   return !in->bad ||
          KP_FAIL(
@@ -207,9 +220,17 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
              kp_tables[table].name);
 }
 
+/* Rows that are skipped or joined count towards no other limit. */
+static bool check_growth(decoding *decode, size_t inflated, size_t stored) {
+  return inflated <= ANY_GROWTH_UP_TO || inflated / MAX_GROWTH <= stored ||
+         KP_FAIL(decode->error, "its rows inflate past the limit of %d MiB and %d times their size",
+                 ANY_GROWTH_UP_TO >> 20, MAX_GROWTH);
+}
+
 static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry *entry) {
   kp_inflater inflater = {0};
   bool ok = true;
+  size_t row_bytes = 0;
   for (size_t offset = entry->begin; ok && offset < entry->end && !decode->profile->failed;) {
     kp_chunk chunk;
     kp_cursor in;
@@ -218,7 +239,9 @@ static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry 
     } else if (chunk.type == KP_CHUNK_STRINGS) {
       ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_strings(decode, &in);
     } else if (chunk.type == KP_CHUNK_ROWS) {
-      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_rows(decode, &in);
+      row_bytes += chunk.size;
+      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) &&
+           check_growth(decode, row_bytes, offset - entry->begin) && decode_rows(decode, &in);
     }
   }
   kp_inflater_free(&inflater);

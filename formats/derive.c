@@ -4,8 +4,8 @@
 
 #include "formats/cell.h"
 
-static void fold(kp_profile *profile, kp_metric metric, uint32_t row, kp_metric source,
-                 uint32_t source_row) {
+static inline void fold(kp_profile *profile, kp_metric metric, uint32_t row, kp_metric source,
+                        uint32_t source_row) {
   if (!profile->columns[source]) {
     return;
   }
@@ -55,7 +55,7 @@ bool kp_derive_labels(kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
   kp_table_clear(profile, KP_TABLE_LABELS);
   label_walk *walk = calloc(count, sizeof *walk);
-  if (!walk || !kp_rows_reserve(profile, KP_TABLE_LABELS, count < 4096 ? count : 4096)) {
+  if (!walk || !kp_rows_reserve(profile, KP_TABLE_LABELS, count)) {
     free(walk);
     profile->failed = true;
     return false;

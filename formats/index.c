@@ -33,7 +33,7 @@ bool kp_index_reserve(kp_index *index, uint32_t count) {
 }
 
 bool kp_index_insert(kp_index *index, uint32_t hash, uint32_t id) {
-  if (!kp_index_reserve(index, index->count + 1)) {
+  if (index->count >= index->mask / 2 && !kp_index_reserve(index, index->count + 1)) {
     return false;
   }
   place(index, (kp_index_slot){hash, id + 1});

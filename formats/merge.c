@@ -25,6 +25,11 @@ static uint32_t map_string(merging *merge, uint32_t id, size_t byte_limit) {
   if (id != 0 && merge->strings[id] == 0) {
     kp_string_table *strings = &merge->into->strings;
     kp_string key = merge->from->strings.items[id];
+    /* Ranks mostly have the same strings in the same order, too. */
+    const kp_string *twin = id < strings->count ? &strings->items[id] : NULL;
+    if (twin && twin->length == key.length && memcmp(twin->text, key.text, key.length) == 0) {
+      return merge->strings[id] = id;
+    }
     bool room = strings->bytes + key.length <= byte_limit;
     uint32_t mapped = room ? kp_strings_intern(strings, key) : kp_strings_find(strings, key);
     merge->into->failed |= room && mapped == KP_NONE;
@@ -116,6 +121,7 @@ static void merge_shared_stats(merging *merge, kp_metric metric, const row_map *
 
 static void merge_stats(merging *merge, kp_metric metric, const row_map *map) {
   kp_stat *stats = merge->into->columns[metric];
+  const uint64_t *from_values = merge->from->columns[metric];
   if (merge->into->head.ranks == 0 && !map->shared) {
     for (uint32_t row = 0; row < map->count; row++) {
       stats[map->rows[row]] = kp_get_stat(merge->from, metric, row);
@@ -126,6 +132,12 @@ static void merge_stats(merging *merge, kp_metric metric, const row_map *map) {
           (kp_stat){.min = UINT64_MAX, .min_rank = KP_NONE, .max_rank = KP_NONE};
     }
     merge_shared_stats(merge, metric, map);
+  } else if (from_values && !merge->from->head.merged && !merge->from->unknown[metric]) {
+    uint32_t rank = merge->from->head.first_rank;
+    for (uint32_t row = 0; row < map->count; row++) {
+      kp_stat stat = kp_stat_of(from_values[row], rank);
+      kp_stat_merge(&stats[map->rows[row]], &stat);
+    }
   } else {
     for (uint32_t row = 0; row < map->count; row++) {
       kp_stat stat = kp_get_stat(merge->from, metric, row);

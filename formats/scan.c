@@ -71,9 +71,13 @@ static bool close_entry(scanning *scan, kp_error *error) {
 }
 
 static bool read_head(scanning *scan, const kp_chunk *chunk, kp_head *head, kp_error *error) {
+  enum { MAX_HEAD = 4096 };
   kp_cursor in;
   if (!kp_chunk_open(chunk, &scan->inflater, &in, error)) {
     return false;
+  }
+  if (chunk->size > MAX_HEAD) {
+    return KP_FAIL(error, "a profile's head passes the limit of %d bytes", MAX_HEAD);
   }
   size_t length = 0;
   const char *id = kp_cursor_bytes(&in, KP_RUN_ID_SIZE - 1, &length);

@@ -52,19 +52,26 @@ static const char *store(kp_string_table *table, kp_string key) {
   return copy;
 }
 
+bool kp_strings_reserve(kp_string_table *table, uint32_t count) {
+  if (count > table->capacity) {
+    uint32_t capacity = count + count / 2 + 64;
+    kp_string *items = realloc(table->items, capacity * sizeof *items);
+    if (!items) {
+      return false;
+    }
+    table->items = items;
+    table->capacity = capacity;
+  }
+  return kp_index_reserve(&table->index, count);
+}
+
 uint32_t kp_strings_intern(kp_string_table *table, kp_string key) {
   uint32_t id = kp_strings_find(table, key);
   if (id != KP_NONE) {
     return id;
   }
-  if (table->count == table->capacity) {
-    uint32_t capacity = table->capacity ? table->capacity * 2 : 64;
-    kp_string *items = realloc(table->items, capacity * sizeof *items);
-    if (!items) {
-      return KP_NONE;
-    }
-    table->items = items;
-    table->capacity = capacity;
+  if (table->count == table->capacity && !kp_strings_reserve(table, table->count + 1)) {
+    return KP_NONE;
   }
   key.text = store(table, key);
   if (!key.text || !kp_index_insert(&table->index, key.hash, table->count)) {

@@ -32,6 +32,9 @@ uint32_t kp_strings_find(const kp_string_table *table, kp_string key);
 /* The id of a NUL-terminated copy, or KP_NONE when out of memory. */
 uint32_t kp_strings_intern(kp_string_table *table, kp_string key);
 
+/* Makes room for `count` strings in all. False when out of memory. */
+bool kp_strings_reserve(kp_string_table *table, uint32_t count);
+
 void kp_strings_free(kp_string_table *table);
 
 #endif

@@ -2,9 +2,11 @@
 #ifndef KP_VARINT_H
 #define KP_VARINT_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "formats/stat.h"
 
@@ -63,8 +65,29 @@ static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
   return 0;
 }
 
+/* Reads a number of up to eight bytes with no branch on its length, which timings make random. */
+static inline bool kp_varint_get_short(kp_cursor *cursor, uint64_t *value) {
+  uint64_t word = 0;
+  if (cursor->end - cursor->at < 8) {
+    return false;
+  }
+  memcpy(&word, cursor->at, sizeof word);
+  word = le64toh(word);
+  uint64_t stops = ~word & 0x8080808080808080U;
+  if (!stops) {
+    return false;
+  }
+  cursor->at += __builtin_ctzll(stops) / 8 + 1;
+  word &= (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7fU;
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  *value = (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+  return true;
+}
+
 static inline uint64_t kp_varint_get_max(kp_cursor *cursor, uint64_t max) {
-  kp_u128 value = kp_varint_get_wide(cursor);
+  uint64_t small = 0;
+  kp_u128 value = kp_varint_get_short(cursor, &small) ? small : kp_varint_get_wide(cursor);
   cursor->bad |= value > max;
   return value > max ? 0 : (uint64_t)value;
 }
