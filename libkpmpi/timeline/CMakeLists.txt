@@ -1,1 +1,1 @@
-kp_module(timeline timeline.c)
+kp_module(timeline timeline.c lane.c spool.c)

@@ -1,0 +1,145 @@
+#include "libkpmpi/timeline/lane.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/pages.h"
+
+enum {
+  /* Three large rings and 127 small ones are 19 MiB. */
+  LARGE_RING = 1 << 20,
+  SMALL_RING = 128 << 10,
+  /* The writer is woken each time that this part of a ring has been filled. */
+  STRETCHES = 4,
+  NAP_MS = 100,
+  PATIENCE_MS = 5000,
+};
+
+static kp_lane *_Atomic lanes[KP_LANE_COUNT];
+static _Atomic kp_timeline_end end;
+
+/* Futexes: unlike condition variables, they may be woken from a signal handler, are no points of
+ * cancellation, and do not follow the real-time clock. */
+static _Atomic uint32_t writer_wanted;
+static _Atomic uint32_t rounds_written;
+
+static void sleep_while(_Atomic uint32_t *word, uint32_t value, int milliseconds) {
+  int saved = errno;
+  struct timespec span = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &span, NULL, 0);
+  errno = saved;
+}
+
+static void wake(_Atomic uint32_t *word) {
+  int saved = errno;
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  errno = saved;
+}
+
+static void wake_writer(void) {
+  if (!atomic_exchange(&writer_wanted, 1)) {
+    wake(&writer_wanted);
+  }
+}
+
+static kp_lane *add_lane(uint32_t number) {
+  bool shared = number >= KP_LANE_SHARED;
+  size_t size = number == 0 || shared ? LARGE_RING : SMALL_RING;
+  kp_lane *lane = kp_pages_take(sizeof *lane + size + KP_RECORD_MAX_SIZE);
+  if (lane) {
+    lane->size = size;
+    lane->shared = shared;
+    lanes[number] = lane;
+  }
+  return lane;
+}
+
+bool kp_lanes_open(void) { return add_lane(KP_LANE_SHARED) && add_lane(KP_LANE_DEVICE); }
+
+kp_lane *kp_lane_for_thread(uint32_t thread) {
+  kp_lane *own = thread < KP_LANE_SHARED ? add_lane(thread) : NULL;
+  return own ? own : lanes[KP_LANE_SHARED];
+}
+
+kp_lane *kp_lane_at(uint32_t number) { return lanes[number]; }
+
+void kp_lanes_stop(kp_timeline_end reason) {
+  kp_timeline_end open = KP_TIMELINE_OPEN;
+  atomic_compare_exchange_strong(&end, &open, reason);
+  wake_writer();
+}
+
+kp_timeline_end kp_lanes_end(void) { return end; }
+
+void kp_lanes_await_records(int milliseconds) {
+  sleep_while(&writer_wanted, 0, milliseconds);
+  writer_wanted = 0;
+}
+
+void kp_lanes_announce_room(void) {
+  rounds_written++;
+  wake(&rounds_written);
+}
+
+/* Waits until the lane's tail has reached `tail`, or recording has ended. A nap counts for no more
+ * than was asked, so that a job that was suspended meanwhile does not blame the disk. */
+static void await_tail(kp_lane *lane, uint64_t tail) {
+  uint64_t waited_ns = 0;
+  for (uint32_t round = rounds_written; lane->tail < tail && !end; round = rounds_written) {
+    uint64_t before = kp_clock_ns(CLOCK_MONOTONIC);
+    wake_writer();
+    sleep_while(&rounds_written, round, NAP_MS);
+    uint64_t slept = kp_clock_ns(CLOCK_MONOTONIC) - before;
+    waited_ns += slept < NAP_MS * 1000000ULL ? slept : NAP_MS * 1000000ULL;
+    if (waited_ns >= PATIENCE_MS * 1000000ULL) {
+      kp_lanes_stop(KP_TIMELINE_STALLED);
+    }
+  }
+}
+
+static bool claim_stretch(kp_lane *lane, uint64_t head) {
+  uint64_t limit = head + lane->size / STRETCHES;
+  if (head > 0 && !end) {
+    wake_writer();
+  }
+  if (limit + KP_RECORD_MAX_SIZE > lane->size) {
+    await_tail(lane, limit + KP_RECORD_MAX_SIZE - lane->size);
+  }
+  if (end) {
+    lane->cut = end == KP_TIMELINE_STALLED;
+    return false;
+  }
+  lane->limit = limit;
+  return true;
+}
+
+static void put(kp_lane *lane, const kp_lane_record *record) {
+  uint64_t head = KP_LOAD(lane->head);
+  if (head >= lane->limit && !claim_stretch(lane, head)) {
+    return;
+  }
+  uint8_t *out = kp_lane_place(lane, head);
+  uint8_t *record_end =
+      record->kind <= KP_RECORD_END && !record->bytes && !record->pointer
+          ? kp_record_put_short(&lane->coder, out, record->kind == KP_RECORD_BEGIN, record->thread,
+                                record->id, record->time)
+          : NULL;
+  kp_lane_commit(lane, head,
+                 record_end ? record_end : kp_record_put_long(&lane->coder, out, record));
+}
+
+void kp_lane_put(kp_lane *lane, const kp_lane_record *record) {
+  if (!lane->shared) {
+    put(lane, record);
+    return;
+  }
+  int saved = errno;
+  kp_lock_take(&lane->lock);
+  put(lane, record);
+  kp_lock_drop(&lane->lock);
+  errno = saved;
+}
