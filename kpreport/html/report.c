@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/run_facts.h"
 #include "formats/tree.h"
 #include "kpreport/cli/messages.h"
 #include "kpreport/html/data.h"
@@ -74,14 +75,19 @@ static bool list_bottom_up(kp_html_report *report) {
          kp_listing_build(&report->bottom_up_rows, &report->bottom_up, profile->head.ranks, NULL);
 }
 
+static bool load_usage(kp_html_report *report, const kp_selection *selection, kp_error *error) {
+  kp_load_options options = selection->options;
+  options.quiet = true;
+  return !report->read_by_rank || !kp_run_has_flag(report->profile, KP_RUN_TIMELINE) ||
+         kp_usage_load(selection->run, &options, USAGE_POINTS, &report->usage, error);
+}
+
 static bool study(kp_html_report *report, const kp_selection *selection, kp_error *error) {
   const kp_profile *profile = report->profile;
-  kp_load_options again = selection->options;
-  again.quiet = true;
   report->read_by_rank = kp_run_has_ranks(selection->run);
   report->sites = kp_sites_open(profile);
   if (!kp_heat_load(&report->heat, selection, profile, error) ||
-      !kp_usage_load(selection->run, &again, USAGE_POINTS, &report->usage, error)) {
+      !load_usage(report, selection, error)) {
     return false;
   }
   return (kp_advise(profile, &report->findings) &&

@@ -8,6 +8,9 @@ const TIMING_WORDS = {
 };
 
 function ranksInWords({ ranks, ranksPresent }) {
+  if (ranks === 0) {
+    return "number of ranks unknown";
+  }
   return ranksPresent === ranks ? format.many(ranks, "rank") : `${format.count(ranksPresent)} of ${format.many(ranks, "rank")}`;
 }
 
@@ -30,8 +33,9 @@ function unlikeBase(run, base) {
   return [
     !base.complete && "it is incomplete",
     base.program && run.program && base.program !== run.program && `its program is ${base.program}`,
-    base.ranksPresent !== run.ranksPresent && `it has ${format.many(base.ranksPresent, "rank")}, not ${format.count(run.ranksPresent)}`,
-    base.timing !== run.timing && `its timing is ${base.timing ?? "unknown"}, not ${run.timing ?? "unknown"}`,
+    base.ranks > 0 && run.ranks > 0 && base.ranksPresent !== run.ranksPresent &&
+      `it has ${format.many(base.ranksPresent, "rank")}, not ${format.count(run.ranksPresent)}`,
+    base.timing && run.timing && base.timing !== run.timing && `its timing is ${base.timing}, not ${run.timing}`,
     base.filter !== run.filter && "it was recorded with another filter",
   ].filter(Boolean);
 }

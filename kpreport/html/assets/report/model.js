@@ -63,6 +63,7 @@ function loadReport() {
     findings: rowsOf(data.findings),
     ranks: rowsOf(data.ranks),
     hasGpu: "gpu" in topDown.root,
-    severalRanks: data.run.ranksPresent > 1,
+    // Another tool's output may not say how many ranks it covers.
+    severalRanks: data.run.ranksPresent > 1 || data.run.ranks === 0,
   };
 }
