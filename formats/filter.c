@@ -4,6 +4,7 @@
 
 #include "formats/cell.h"
 #include "formats/derive.h"
+#include "formats/shares.h"
 
 typedef enum { IGNORED, UNMATCHED, LEADS, KEPT } fate;
 
@@ -178,6 +179,26 @@ static void restore_label_spreads(kp_profile *into, const kp_profile *from) {
   }
 }
 
+static void set_rank_shares(kp_profile *profile) {
+  kp_shares shares = {0};
+  profile->failed |= !kp_shares_of_tree(&shares, profile);
+  const struct {
+    kp_metric metric;
+    double value;
+  } kept[] = {{KP_RANK_KERNEL, shares.kernels},
+              {KP_RANK_MPI, shares.mpi},
+              {KP_RANK_FENCE, shares.fences},
+              {KP_RANK_GPU, shares.gpu}};
+  bool alone = profile->head.ranks == 1 && kp_row_count(profile, KP_TABLE_RANKS) == 1;
+  for (size_t i = 0; i < sizeof kept / sizeof *kept; i++) {
+    profile->unknown[kept[i].metric] |= !alone && profile->columns[kept[i].metric];
+    kp_column_clear(profile, kept[i].metric);
+    if (alone && kept[i].value > 0 && kept[i].value < 0x1p64) {
+      kp_put(profile, kept[i].metric, 0, (uint64_t)kept[i].value);
+    }
+  }
+}
+
 static void fill(filtering *filter) {
   kp_profile *into = filter->into;
   for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
@@ -202,6 +223,7 @@ static void fill(filtering *filter) {
   for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
     into->unknown[metric] = filter->from->unknown[metric];
   }
+  set_rank_shares(into);
 }
 
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,

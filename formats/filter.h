@@ -13,8 +13,9 @@
  * marked unknown.
  *
  * A node that lost time no longer has figures for a single call: its KP_NODE_CALL_SQUARES is
- * KP_U128_MAX, which survives a merge. Memory, sections and the ranks' rows stay whole; a row that
- * belonged to a node that went moves to the nearest node that stays. */
+ * KP_U128_MAX, which survives a merge. A rank's kernel, MPI, fence and GPU time is what is kept.
+ * Memory and sections stay whole; a row that belonged to a node that went moves to the nearest node
+ * that stays. */
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
                               const regex_t *ignore);
 

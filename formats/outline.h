@@ -5,6 +5,8 @@
 
 #include "formats/cell.h"
 
+#define KP_DEFAULT_THRESHOLD_PCT 0.1
+
 typedef struct {
   double threshold_pct; /* of mean wall time, for the slowest rank's host or GPU time */
   size_t depth;         /* levels to keep; 0 for all */

@@ -12,8 +12,8 @@ double kp_rank_figure(const kp_profile *profile, kp_metric metric, uint32_t row)
 
 static double or_zero(double value) { return isnan(value) ? 0 : value; }
 
-static void settle(kp_shares *shares, kp_mpi_timing mpi) {
-  shares->mpi = mpi == KP_MPI_TIMED ? shares->mpi : NAN;
+static void settle(kp_shares *shares, bool mpi_known) {
+  shares->mpi = mpi_known ? shares->mpi : NAN;
   double rest = shares->wall - shares->kernels - or_zero(shares->mpi) - or_zero(shares->fences);
   shares->other = rest < 0 ? 0 : rest;
 }
@@ -24,7 +24,8 @@ void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, k
   shares->mpi += kp_rank_figure(profile, KP_RANK_MPI, row);
   shares->fences += kp_rank_figure(profile, KP_RANK_FENCE, row);
   shares->gpu += kp_rank_figure(profile, KP_RANK_GPU, row);
-  settle(shares, mpi);
+  settle(shares,
+         mpi == KP_MPI_TIMED || (mpi == KP_MPI_NOT_TIMED && kp_get(profile, KP_RANK_MPI, row)));
 }
 
 bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
@@ -50,7 +51,7 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
     }
   }
   free(counted);
-  settle(shares, kp_mpi_timing_of(profile));
+  settle(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
   return true;
 }
 

@@ -7,6 +7,7 @@
 
 #include "formats/cost.h"
 #include "formats/label.h"
+#include "formats/run_facts.h"
 #include "formats/units.h"
 
 enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };
@@ -19,6 +20,10 @@ void kp_line_add(kp_line *line, const char *format, ...) {
   va_end(arguments);
 }
 
+bool kp_rank_count_is_known(const kp_profile *profile) {
+  return kp_row_count(profile, KP_TABLE_RANKS) > 0;
+}
+
 kp_line kp_headline(const kp_profile *profile) {
   const kp_head *head = &profile->head;
   const char *program = kp_get_text(profile, KP_RUN_PROGRAM, 0);
@@ -28,7 +33,7 @@ kp_line kp_headline(const kp_profile *profile) {
   }
   if (head->ranks < head->run_ranks) {
     kp_line_add(&line, "%u of %u ranks, ", head->ranks, head->run_ranks);
-  } else if (kp_row_count(profile, KP_TABLE_RANKS) > 0) {
+  } else if (kp_rank_count_is_known(profile)) {
     kp_line_add(&line, "%u rank%s, ", head->ranks, head->ranks == 1 ? "" : "s");
   }
   double wall = kp_wall_ns(profile);
@@ -76,9 +81,14 @@ const char *kp_timing_caveat(const kp_profile *profile) {
 
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank) {
   uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
-  /* Ranks are mostly merged in order. */
-  if (rank < count && kp_row_key(profile, KP_TABLE_RANKS, rank).tag == rank) {
-    return rank;
+  /* Ranks are mostly merged in rising order. */
+  for (uint32_t low = 0, high = count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    uint32_t found = kp_row_key(profile, KP_TABLE_RANKS, middle).tag;
+    if (found == rank) {
+      return middle;
+    }
+    *(found < rank ? &low : &high) = middle + (found < rank);
   }
   for (uint32_t row = 0; row < count; row++) {
     if (kp_row_key(profile, KP_TABLE_RANKS, row).tag == rank) {
@@ -140,16 +150,8 @@ static int by_size(const void *left, const void *right) {
                               : (int)a->ranks[0] - (int)b->ranks[0];
 }
 
-static size_t count_unfinished(const kp_profile *profile) {
-  size_t count = 0;
-  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
-    count += state_of(profile, row) != KP_STATE_COMPLETE;
-  }
-  return count;
-}
-
 bool kp_find_stops(const kp_profile *profile, kp_stops *stops) {
-  size_t count = count_unfinished(profile);
+  size_t count = kp_unfinished_ranks(profile);
   *stops = (kp_stops){.items = calloc(count + 1, sizeof *stops->items),
                       .ranks = calloc(count + 1, sizeof *stops->ranks)};
   if (!stops->items || !stops->ranks) {
@@ -203,10 +205,12 @@ kp_line kp_stop_line(const kp_profile *profile, const kp_stop *stop, size_t widt
 
 kp_line kp_incomplete_line(const kp_profile *profile) {
   kp_line line = {""};
-  size_t unfinished = count_unfinished(profile);
+  size_t unfinished = kp_unfinished_ranks(profile);
   if (unfinished == 0) {
     if (kp_get(profile, KP_RUN_FLAGS, 0) & KP_RUN_DAMAGED) {
       kp_line_add(&line, "INCOMPLETE RUN: part of its file is damaged, so figures are missing.");
+    } else if (!kp_run_is_complete(profile)) {
+      kp_line_add(&line, "INCOMPLETE RUN: ranks whose files are missing are left out.");
     }
     return line;
   }

@@ -14,10 +14,13 @@ typedef struct {
 /* Adds to the line as much as fits. */
 void kp_line_add(kp_line *line, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Other tools' reports do not say how many ranks there were. */
+bool kp_rank_count_is_known(const kp_profile *profile);
+
 /* "app: 4 ranks, wall time 1.23 s" */
 kp_line kp_headline(const kp_profile *profile);
 
-/* "INCOMPLETE RUN: rank 3 SIGSEGV in solve/pack", or "" if every rank that is present finished. */
+/* "INCOMPLETE RUN: rank 3 SIGSEGV in solve/pack", or "" for a complete run. */
 kp_line kp_incomplete_line(const kp_profile *profile);
 
 typedef enum { KP_MPI_TIMED, KP_MPI_NOT_TIMED, KP_MPI_UNKNOWN, KP_MPI_UNUSED } kp_mpi_timing;

@@ -8,6 +8,7 @@
 #include "formats/json_writer.h"
 #include "formats/label.h"
 #include "formats/ranking.h"
+#include "formats/run_facts.h"
 #include "formats/status.h"
 
 typedef struct {
@@ -209,20 +210,12 @@ static void print_spaces(FILE *out, const kp_profile *profile, kp_ranking *space
 }
 
 static void print_resident(FILE *out, const kp_profile *profile) {
-  uint32_t count = profile->unknown[KP_RANK_RSS_PEAK] ? 0 : kp_row_count(profile, KP_TABLE_RANKS);
-  double most = NAN;
-  double least = NAN;
-  double sum = 0;
-  for (uint32_t row = 0; row < count; row++) {
-    double size = (double)(kp_get(profile, KP_RANK_RSS_PEAK, row) >> 10);
-    most = fmax(most, size);
-    least = fmin(least, size);
-    sum += size;
-  }
+  kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
+  double most = floor(kp_stat_max(&rss) / 1024);
   fprintf(out, "Host process high water mark memory consumption: %.0f kB\n", most);
   if (used_mpi(profile)) {
-    fprintf(out, "  Max: %.0f, Min: %.0f, Ave: %.0f kB\n", most, least,
-            count ? floor(sum / count) : NAN);
+    fprintf(out, "  Max: %.0f, Min: %.0f, Ave: %.0f kB\n", most, floor(kp_stat_min(&rss) / 1024),
+            floor(kp_stat_mean(&rss, profile->head.ranks) / 1024));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "formats/cost.h"
 #include "formats/label.h"
 #include "formats/ranking.h"
+#include "formats/run_facts.h"
 #include "formats/shares.h"
 #include "formats/shell.h"
 #include "formats/units.h"
@@ -104,12 +105,9 @@ static bool print_memory(FILE *out, const kp_profile *profile) {
       kp_line_add(&line, " (rank %u)", peak.max_rank);
     }
   }
-  uint64_t rss = 0;
-  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
-    rss = kp_combine(KP_RULE_MAX, rss, kp_get(profile, KP_RANK_RSS_PEAK, row));
-  }
-  if (rss > 0) {
-    kp_line_add(&line, "%sRSS %s", line.text[0] ? ", " : "", kp_size((double)rss).text);
+  kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
+  if (rss.max > 0) {
+    kp_line_add(&line, "%sRSS %s", line.text[0] ? ", " : "", kp_size(kp_stat_max(&rss)).text);
   }
   print_line(out, "  Peak memory: ", line.text);
   bool ok = spaces.rows != NULL;

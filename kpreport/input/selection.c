@@ -88,15 +88,40 @@ void kp_selection_close(kp_selection *selection) {
   *selection = (kp_selection){0};
 }
 
-kp_profile *kp_selection_load(const kp_selection *selection) {
+typedef struct {
+  const kp_load_options *first;
+  kp_load_step second;
+} steps;
+
+static kp_profile *apply_steps(kp_profile *profile, void *context) {
+  const steps *both = context;
+  if (both->first->transform) {
+    profile = both->first->transform(profile, both->first->context);
+  }
+  return profile ? both->second.transform(profile, both->second.context) : NULL;
+}
+
+kp_profile *kp_selection_load_with(const kp_selection *selection, kp_load_step step) {
+  steps both = {&selection->options, step};
+  kp_load_options options = selection->options;
+  options.quiet |= step.quiet;
+  if (step.transform) {
+    options.transform = apply_steps;
+    options.context = &both;
+  }
   kp_error error;
-  kp_profile *profile = kp_run_load(selection->run, &selection->options, &error);
+  kp_profile *profile = kp_run_load(selection->run, &options, &error);
   if (!profile) {
     kp_complain("%s", error.text);
-  } else if (selection->options.transform && kp_row_count(profile, KP_TABLE_NODES) == 1) {
+  } else if (selection->options.transform && !options.quiet &&
+             kp_row_count(profile, KP_TABLE_NODES) == 1) {
     kp_warn("no label is left after --focus and --ignore");
   }
   return profile;
+}
+
+kp_profile *kp_selection_load(const kp_selection *selection) {
+  return kp_selection_load_with(selection, (kp_load_step){0});
 }
 
 kp_profile *kp_load_selected(const kp_args *args) {

@@ -1,0 +1,30 @@
+/* kpreport bottom-up: self time by label, and who called it. */
+#include "kpreport/cli/output.h"
+#include "kpreport/render/trees.h"
+#include "kpreport/views/callers.h"
+
+static bool show(kp_view *view) {
+  kp_outline outline;
+  bool ok = kp_find_callers(&outline, &view->selection, view->profile, NULL, view->limits) &&
+            kp_print_outline(view, &outline);
+  kp_outline_free(&outline);
+  return ok;
+}
+
+static int run(kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+
+const kp_command kp_command_bottom_up = {
+    .name = "bottom-up",
+    .summary = "Show where time is spent, and from where that was called",
+    .description =
+        "Lists each label by its self time, which is its time less that of its children, or by its "
+        "GPU time where it has some. Beneath a label, that time is shared out among its callers. "
+        "The self times at the top add up to wall time. Figures are means over ranks; the columns "
+        "are those of top-down.",
+    .order = 20,
+    .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
+                kp_output_options},
+    .examples = {{"kpreport bottom-up --depth 1", "Self time by label, without callers."},
+                 {"kpreport bottom-up --focus MPI_Allreduce", "Who calls MPI_Allreduce."}},
+    .run = run,
+};

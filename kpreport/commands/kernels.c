@@ -1,0 +1,205 @@
+/* kpreport kernels: the flat profile, and the sections and marks. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "formats/cost.h"
+#include "formats/ranking.h"
+#include "kpreport/cli/output.h"
+#include "kpreport/render/cells.h"
+#include "kpreport/views/flat.h"
+
+enum { MOST_MARKS = 20 };
+
+enum {
+  TIME,
+  TOTAL,
+  MARKS,
+  GPU,
+  GPU_TOTAL,
+  SELF,
+  MIN,
+  MAX,
+  IMBALANCE,
+  RANK,
+  CALLS,
+  PER_CALL,
+  BYTES,
+  KIND,
+  NAME,
+  SITE
+};
+
+static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
+                                         [TOTAL] = {"total", KP_GRID_FIGURE, 0},
+                                         [MARKS] = {"", KP_GRID_WORD, 0},
+                                         [GPU] = {"gpu", KP_GRID_FIGURE, 0},
+                                         [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3},
+                                         [SELF] = {"self", KP_GRID_FIGURE, 6},
+                                         [MIN] = {"min", KP_GRID_FIGURE, 9},
+                                         [MAX] = {"max", KP_GRID_FIGURE, 8},
+                                         [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
+                                         [RANK] = {"rank", KP_GRID_FIGURE, 1},
+                                         [CALLS] = {"calls", KP_GRID_FIGURE, 2},
+                                         [PER_CALL] = {"per call", KP_GRID_FIGURE, 4},
+                                         [BYTES] = {"bytes", KP_GRID_FIGURE, 5},
+                                         [KIND] = {"kind", KP_GRID_WORD, 7},
+                                         [NAME] = {"name", KP_GRID_LABEL, 0},
+                                         [SITE] = {"site", KP_GRID_LABEL, 0},
+                                         {0}};
+
+static void set_spread(const kp_view *view, kp_grid *grid, const kp_stat *time, double calls) {
+  if (view->ranks > 1) {
+    kp_cell(grid, MIN, kp_duration(kp_stat_min(time)));
+    kp_cell(grid, MAX, kp_duration(kp_stat_max(time)));
+  }
+  kp_cell_imbalance(view, grid, IMBALANCE, time);
+  kp_cell(grid, CALLS, kp_count(calls / view->ranks));
+  kp_cell(grid, PER_CALL, kp_duration(kp_stat_mean(time, 1) / calls));
+}
+
+static void add_label(kp_view *view, kp_grid *grid, const kp_flat_row *row) {
+  double time = kp_stat_mean(&row->time, 1);
+  kp_grid_row(grid);
+  kp_cell_time(view, grid, TIME, time);
+  kp_cell_marks(view, grid, MARKS, row->node, time, row->tool_ns);
+  if (row->gpu.sum > 0) {
+    kp_cell_time(view, grid, GPU, (double)row->gpu.sum);
+  }
+  set_spread(view, grid, kp_deciding(row->kind, &row->time, &row->gpu), row->calls);
+  if (row->kind == KP_KIND_REGION) {
+    kp_cell(grid, SELF, kp_duration(row->self_ns / view->ranks));
+  } else if (kp_kind_is_work(row->kind)) {
+    kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
+  }
+  if (row->bytes > 0) {
+    kp_cell(grid, BYTES, kp_size(row->bytes / view->ranks));
+  }
+  if (row->node == KP_ROOT) {
+    kp_cell_label(grid, NAME, KP_PLAIN, row->label);
+  } else {
+    kp_cell_name(view, grid, NAME, row->node);
+  }
+  kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
+}
+
+/* All kinds of work share the table of KP_KIND_FOR. */
+static bool show_labels(kp_view *view, const kp_flat_row *rows, kp_kind kind, const char *title) {
+  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_hidden hidden = {0};
+  for (const kp_flat_row *row = rows; row->label; row++) {
+    if ((kp_kind_is_work(row->kind) ? KP_KIND_FOR : row->kind) != kind) {
+      continue;
+    }
+    if (row->shown) {
+      add_label(view, &grid, row);
+    } else {
+      kp_hide(&hidden, row->self_ns, (double)row->gpu.sum);
+    }
+  }
+  if (grid.row_count > 0 || hidden.count > 0) {
+    kp_screen_heading(&view->screen, "%s", title);
+  }
+  bool ok = kp_grid_print(&grid);
+  if (ok && hidden.count > 0) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "Hidden: %s under %s on every rank, with %s of self time; see --threshold.",
+                  kp_count(hidden.count).text, kp_view_threshold(view).text,
+                  kp_duration(hidden.time_ns / view->ranks).text);
+  }
+  return ok;
+}
+
+static bool show_sections(const kp_view *view) {
+  const kp_profile *profile = view->profile;
+  kp_ranking sections = kp_rank_by_mean(profile, KP_SECTION_TIME);
+  kp_grid grid = {.screen = &view->screen, .columns = columns, .failed = !sections.rows};
+  for (uint32_t i = 0; i < sections.count; i++) {
+    kp_stat time = kp_get_stat(profile, KP_SECTION_TIME, sections.rows[i]);
+    kp_stat calls = kp_get_stat(profile, KP_SECTION_CALLS, sections.rows[i]);
+    kp_grid_row(&grid);
+    kp_cell_time(view, &grid, TIME, kp_stat_mean(&time, 1));
+    set_spread(view, &grid, &time, kp_stat_mean(&calls, 1));
+    kp_cell_label(&grid, NAME, KP_PLAIN,
+                  kp_row_label(profile, KP_TABLE_SECTIONS, sections.rows[i]));
+  }
+  if (sections.count > 0) {
+    kp_screen_heading(&view->screen, "Sections, which may overlap");
+  }
+  free(sections.rows);
+  return kp_grid_print(&grid);
+}
+
+static bool show_marks(const kp_view *view) {
+  static const kp_grid_column mark_columns[] = {
+      {"calls", KP_GRID_FIGURE, 0}, {"path", KP_GRID_PATH, 0}, {0}};
+  const kp_profile *profile = view->profile;
+  kp_ranking nodes = kp_rank_by_mean(profile, KP_NODE_CALLS);
+  kp_grid grid = {.screen = &view->screen, .columns = mark_columns, .failed = !nodes.rows};
+  uint32_t hidden = 0;
+  for (uint32_t i = 0; i < nodes.count; i++) {
+    if (kp_node_kind(profile, nodes.rows[i]) != KP_KIND_MARK) {
+      continue;
+    }
+    if (grid.row_count == MOST_MARKS && view->limits.threshold_pct > 0) {
+      hidden++;
+      continue;
+    }
+    kp_stat calls = kp_get_stat(profile, KP_NODE_CALLS, nodes.rows[i]);
+    kp_grid_row(&grid);
+    kp_cell(&grid, 0, kp_count(kp_stat_mean(&calls, view->ranks)));
+    kp_cell_path(view, &grid, 1, nodes.rows[i]);
+  }
+  free(nodes.rows);
+  if (grid.row_count > 0) {
+    kp_screen_heading(&view->screen, "Marks");
+  }
+  bool ok = kp_grid_print(&grid);
+  if (ok && hidden > 0) {
+    kp_screen_say(&view->screen, KP_DIM, "Hidden: %s more; --threshold 0 shows them.",
+                  kp_count(hidden).text);
+  }
+  return ok;
+}
+
+static bool show(kp_view *view) {
+  kp_flat_row *rows = kp_flat_rows(view->profile, view->limits);
+  bool ok = (rows || kp_view_out_of_memory()) && kp_view_time_split(view) &&
+            show_labels(view, rows, KP_KIND_FOR,
+                        view->device_timed ? "Kernels and copies, by GPU time where they have some"
+                                           : "Kernels and copies") &&
+            show_labels(view, rows, KP_KIND_MPI, "MPI calls") &&
+            show_labels(view, rows, KP_KIND_FENCE, "Fences") &&
+            show_labels(view, rows, KP_KIND_REGION, "Regions") && show_sections(view) &&
+            show_marks(view);
+  free(rows);
+  if (ok && kp_other_threads_node(view->profile) != KP_NONE) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The tables count %s too; the shares at the top leave it out.",
+                  KP_OTHER_THREADS_LABEL);
+  }
+  if (ok) {
+    kp_view_end(view);
+  }
+  return ok;
+}
+
+static int run(kp_args *args) {
+  return kp_view_run(args, (kp_view_parts){.show = show, .prepare = kp_limit_labels});
+}
+
+const kp_command kp_command_kernels = {
+    .name = "kernels",
+    .summary = "List kernels, MPI calls and regions by label",
+    .description =
+        "Lists kernels and copies, MPI calls, fences and regions by label, each summed over its "
+        "paths with recursion counted once, and then the sections and marks. Figures are means "
+        "over ranks; min and max are the fastest and the slowest rank. For work on a GPU, the "
+        "order and min, max, imbal, rank and per call follow its GPU time.",
+    .order = 30,
+    .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
+                kp_output_options},
+    .examples = {{"kpreport kernels --sites", "The costliest kernels, with their source lines."},
+                 {"kpreport kernels --ignore setup --threshold 1",
+                  "What takes 1% or more, without what runs in setup."}},
+    .run = run,
+};

@@ -1,0 +1,34 @@
+/* kpreport top-down: the call tree. */
+#include "kpreport/cli/output.h"
+#include "kpreport/render/trees.h"
+
+static bool show(kp_view *view) {
+  kp_outline outline;
+  bool ok = kp_outline_top_down(&outline, view->profile, view->limits)
+                ? kp_print_outline(view, &outline)
+                : kp_view_out_of_memory();
+  kp_outline_free(&outline);
+  return ok;
+}
+
+static int run(kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+
+const kp_command kp_command_top_down = {
+    .name = "top-down",
+    .summary = "Show the tree of regions, kernels and MPI calls",
+    .description =
+        "Shows the tree of regions, kernels and MPI calls. Figures are means over ranks.\n\n"
+        "time and total: host time, and its share of wall time. gpu and gpu%: the same for device "
+        "time. kokkos, mpi and other: how a region's time splits into kernels and copies, MPI "
+        "calls and the rest. self: the share that is in none of its children. imbal and rank: how "
+        "far the slowest rank is above the mean, and which it is. kern/s: kernels launched a "
+        "second. peak: the most memory that an allocation in it brought a rank to.",
+    .order = 10,
+    .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
+                kp_output_options},
+    .examples = {{"kpreport top-down", "The newest run in kpmpi-out."},
+                 {"kpreport top-down --focus solve --threshold 1 --sites",
+                  "What takes 1% or more in and beneath solve, with source lines."},
+                 {"kpreport top-down --ranks 3 --depth 2", "The top two levels on rank 3."}},
+    .run = run,
+};
