@@ -1,0 +1,11 @@
+option(KPMPI_WITH_LIBUNWIND "Record where kernels, regions and allocations come from" ON)
+if(KPMPI_WITH_LIBUNWIND)
+  # LLVM's library of the same name has no libunwind-common.h, and no unw_backtrace.
+  find_path(LIBUNWIND_INCLUDE_DIR libunwind-common.h)
+endif()
+if(KPMPI_WITH_LIBUNWIND AND LIBUNWIND_INCLUDE_DIR)
+  set(enabled ON)
+  kp_module(sites sites.c binaries.c unwinder.c)
+  target_include_directories(kpmpi SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
+endif()
+kp_feature("recording of source sites" "${enabled}" libunwind)

@@ -1,0 +1,51 @@
+/* kp_advise runs inside the application: whichever allocation fails, it says so and leaks none. */
+#include "formats/advice.h"
+#include "formats/cell.h"
+#include "formats/derive.h"
+#include "tests/support/check.h"
+
+static long countdown = -1;
+
+static bool fails(void) { return countdown >= 0 && countdown-- == 0; }
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size);
+char *__real_strdup(const char *text);
+void *__wrap_malloc(size_t size) { return fails() ? NULL : __real_malloc(size); }
+void *__wrap_calloc(size_t count, size_t size) {
+  return fails() ? NULL : __real_calloc(count, size);
+}
+void *__wrap_realloc(void *old, size_t size) { return fails() ? NULL : __real_realloc(old, size); }
+char *__wrap_strdup(const char *text) { return fails() ? NULL : __real_strdup(text); }
+
+static void add_node(kp_profile *profile, const char *label, kp_kind kind, uint64_t seconds) {
+  uint32_t node =
+      kp_row_add(profile, KP_TABLE_NODES, (kp_key){KP_ROOT, kp_intern_text(profile, label), kind});
+  kp_put(profile, KP_NODE_CALLS, node, 100);
+  kp_put(profile, KP_NODE_TIME, node, seconds * 1000000000);
+  kp_put(profile, KP_NODE_TIME, KP_ROOT, seconds * 1000000000);
+}
+
+int main(void) {
+  kp_profile *profile = kp_profile_new(&(kp_head){.run_ranks = 1, .ranks = 1});
+  CHECK(profile);
+  kp_put(profile, KP_RUN_TIMING, 0, KP_TIMING_HOST);
+  add_node(profile, "sync", KP_KIND_FENCE, 2);
+  add_node(profile, "sort", KP_KIND_REGION, 5);
+  CHECK(kp_profile_derive(profile));
+
+  kp_findings findings;
+  long failures = 0;
+  for (countdown = 0; !kp_advise(profile, &findings); countdown = ++failures) {
+    CHECK(findings.count == 0 && !findings.items);
+  }
+  CHECK(countdown == 0 && failures > 10);
+  countdown = -1;
+  CHECK(findings.count == 2);
+  CHECK_TEXT(findings.items[0].subject, "sort");
+  CHECK_TEXT(findings.items[1].subject, "sync");
+  kp_findings_free(&findings);
+  kp_profile_free(profile);
+  return 0;
+}

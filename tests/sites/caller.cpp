@@ -1,0 +1,154 @@
+// Calls the tool's hooks through a few lines shaped like Kokkos. The tests find the lines that they
+// expect by the comments "site: LABEL".
+//
+//   caller lines | threads | guest | plugins LIBRARY... | many COUNT
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+
+namespace Kokkos {
+struct Space {
+  char name[64];
+};
+
+template <class... Arguments> void call(const char *hook, Arguments... arguments) {
+  static void *const tool = dlopen(getenv("KOKKOS_TOOLS_LIBS"), RTLD_NOW);
+  reinterpret_cast<void (*)(Arguments...)>(dlsym(tool, hook))(arguments...);
+  asm volatile(""); // no tail call
+}
+
+template <class Functor> void parallel_for(const char *label, const Functor &functor) {
+  uint64_t id = 0;
+  call("kokkosp_begin_parallel_for", label, 0U, &id);
+  functor();
+  call("kokkosp_end_parallel_for", id);
+}
+
+__attribute__((noinline)) void launch(const char *label) {
+  parallel_for(label, [] {});
+}
+
+template <class T> struct View {
+  explicit View(const char *label) {
+    call("kokkosp_allocate_data", Space{"Host"}, label, this, uint64_t{sizeof(T)});
+  }
+};
+} // namespace Kokkos
+
+namespace KokkosApp {
+struct Solver {
+  __attribute__((always_inline)) static void inlined() {
+    Kokkos::parallel_for("inlined", [] {}); // site: inlined
+  }
+};
+} // namespace KokkosApp
+
+__attribute__((noinline)) void lines() {
+  Kokkos::call("kokkosp_push_profile_region", "region"); // site: region
+  Kokkos::call("kokkosp_pop_profile_region");
+  KokkosApp::Solver::inlined();
+  const auto body = [] {
+    const Kokkos::View<double> view("view"); // site: view
+  };
+  Kokkos::parallel_for("outer", body); // site: outer
+  const std::function<void(const char *)> indirect = Kokkos::launch;
+  indirect("through std"); // site: through std
+}
+
+void launch_numbered(long first, long count) {
+  for (long i = first; i < first + count; i++) {
+    char label[32];
+    snprintf(label, sizeof label, "k%ld", i);
+    Kokkos::launch(label); // site: numbered
+  }
+}
+
+void threads() {
+  pthread_t ids[8];
+  for (long i = 0; i < 8; i++) {
+    const auto work = [](void *number) {
+      launch_numbered(reinterpret_cast<long>(number) * 100, 100);
+      return number;
+    };
+    pthread_create(&ids[i], nullptr, work, reinterpret_cast<void *>(i));
+  }
+  for (const pthread_t id : ids) {
+    pthread_join(id, nullptr);
+  }
+}
+
+void require(bool condition, const char *what) {
+  if (!condition) {
+    fprintf(stderr, "not so: %s\n", what);
+    exit(1);
+  }
+}
+
+void guest() {
+  // The tool starts at its first event, and a mark takes no backtrace.
+  Kokkos::call("kokkosp_profile_event", "start");
+  const int next_descriptor = dup(2);
+  close(next_descriptor);
+  sigset_t mask;
+  sigemptyset(&mask);
+  sigaddset(&mask, SIGUSR1);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  errno = EINTR;
+  Kokkos::launch("first"); // site: first
+  require(errno == EINTR, "errno is kept");
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  require(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGUSR2), "the mask is kept");
+
+  const int files[] = {open("a", O_CREAT | O_RDWR, 0600), open("b", O_CREAT | O_RDWR, 0600)};
+  require(files[0] == next_descriptor, "no descriptor is taken");
+  lines();
+  for (const int file : files) {
+    require(lseek(file, 0, SEEK_END) == 0, "the application's files are untouched");
+  }
+  bool caught = false;
+  try {
+    Kokkos::parallel_for("throws", [] { throw 7; });
+  } catch (int thrown) {
+    caught = thrown == 7;
+  }
+  require(caught, "exceptions work");
+  Dl_info unwinder;
+  dladdr(dlsym(RTLD_DEFAULT, "_Unwind_RaiseException"), &unwinder);
+  require(!strstr(unwinder.dli_fname, "libunwind"), "libunwind stays private");
+}
+
+void plugins(char **paths) {
+  using Entry = int (*)(void (*)(const char *), const char *);
+  for (; *paths; paths++) {
+    void *const plugin = dlopen(*paths, RTLD_NOW);
+    (*static_cast<Entry *>(dlsym(plugin, "entry")))(Kokkos::launch, *paths);
+    dlclose(plugin);
+  }
+}
+
+int main(int argc, char **argv) {
+  require(argc > 1, "a mode is given");
+  Kokkos::call("kokkosp_init_library", 0, uint64_t{20211015}, 0U, nullptr);
+  if (strcmp(argv[1], "lines") == 0) {
+    lines();
+  } else if (strcmp(argv[1], "threads") == 0) {
+    threads();
+  } else if (strcmp(argv[1], "guest") == 0) {
+    guest();
+  } else if (strcmp(argv[1], "plugins") == 0) {
+    plugins(argv + 2);
+  } else {
+    launch_numbered(0, strtol(argv[2], nullptr, 10));
+  }
+  Kokkos::call("kokkosp_finalize_library");
+  return 0;
+}

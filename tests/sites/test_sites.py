@@ -1,0 +1,151 @@
+"""Source lines, from the backtrace in the library to the file and line in a report."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import KPREPORT, TEST_BIN, environment, kpreport, program, run
+from kpt import Rank
+
+SOURCE = Path(__file__).with_name("caller.cpp")
+LINES = {
+    found[1]: number
+    for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
+    if (found := re.search(r"// site: (.*)", line))
+}
+LABELS = ["region", "inlined", "view", "outer", "through std"]
+
+
+def record(name, *arguments, **options):
+    shutil.copy(program(name), "app")
+    run(["./app", *arguments], env=environment(**options))
+
+
+def sites(*arguments, env=None):
+    """{label: site} for the nodes and the allocations."""
+    report = json.loads(kpreport("json", *arguments, env=env).stdout)
+    found = {node["path"][-1]: node.get("site") for node in report["nodes"]}
+    for space in report["memory"]:
+        found.update({row["label"]: row.get("site") for row in space["allocations"]})
+    return found
+
+
+def assert_lines(found):
+    for label in LABELS:
+        assert (found[label]["file"], found[label]["line"]) == (str(SOURCE), LINES[label]), label
+
+
+def assert_offsets(found):
+    for label in LABELS:
+        assert re.fullmatch(r"app\+0x[0-9a-f]+", found[label]["function"])
+        assert found[label]["file"] is None and found[label]["line"] is None
+
+
+@pytest.mark.parametrize("name", ["sites_inlined", "sites_plain"])
+def test_the_first_frame_outside_kokkos_and_std(name):
+    record(name, "lines")
+    found = sites()
+    assert_lines(found)
+    assert "KokkosApp::Solver::inlined" in found["inlined"]["function"]
+    assert "lines" in found["view"]["function"]
+
+
+def test_a_json_report_keeps_its_lines_without_the_binary():
+    record("sites_inlined", "lines")
+    kpreport("json", "-o", "report.json")
+    os.remove("app")
+    assert_lines(sites("report.json"))
+
+
+def test_without_debug_information_the_function_is_shown():
+    record("sites_plain", "lines")
+    run(["strip", "--strip-debug", "app"])
+    assert sites()["outer"] == {"function": "lines()", "file": None, "line": None}
+
+
+@pytest.mark.parametrize("fate", ["missing", "rebuilt", "stripped", "cut", "a pipe"])
+def test_never_a_wrong_line(fate):
+    record("sites_inlined", "lines")
+    if fate == "stripped":
+        run(["strip", "app"])
+    elif fate == "cut":
+        os.truncate("app", 3000)
+    else:
+        os.remove("app")
+    if fate == "rebuilt":
+        shutil.copy(program("sites_plain"), "app")
+    elif fate == "a pipe":
+        os.mkfifo("app")
+    assert_offsets(sites())
+
+
+def test_without_a_build_id_the_file_must_be_unchanged():
+    record("sites_no_id", "lines")
+    assert sites()["outer"]["line"] == LINES["outer"]
+    os.utime("app", (0, os.stat("app").st_mtime + 1))
+    assert_offsets(sites())
+
+
+def test_separate_debug_files_and_moved_binaries():
+    record("sites_inlined", "lines")
+    build_id = re.search(r"Build ID: (\w+)", run(["readelf", "-n", "app"]).stdout)[1]
+    debug = Path("store/.build-id", build_id[:2], build_id[2:] + ".debug")
+    debug.parent.mkdir(parents=True)
+    os.mkdir("moved")
+    shutil.copy("app", "moved")
+    run(["objcopy", "--only-keep-debug", "app", "app.debug"])
+    run(["objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app"])
+    assert_lines(sites())
+    os.rename("app.debug", debug)
+    assert_offsets(sites())
+    assert_lines(sites(env={"KPREPORT_DEBUG_PATH": "nowhere:store"}))
+    os.remove("app")
+    assert_lines(sites(env={"KPREPORT_DEBUG_PATH": "moved"}))
+
+
+def test_nothing_that_could_ask_debuginfod_is_linked():
+    """Only libdwfl's searches ask a server."""
+    program("sites_inlined")
+    imported = run(["nm", "-D", "--undefined-only", KPREPORT]).stdout
+    assert "dwarf_begin_elf" in imported
+    assert "dwfl_" not in imported and "debuginfod" not in imported
+
+
+def test_the_application_is_left_as_it_was():
+    record("sites_inlined", "guest")
+    assert sites()["first"]["line"] == LINES["first"]
+
+
+def test_many_threads_at_once():
+    record("sites_inlined", "threads")
+    found = sites()
+    assert {found[f"k{i}"]["line"] for i in range(800)} == {LINES["numbered"]}
+    assert found["[other threads]"] is None
+
+
+def test_a_library_loaded_where_another_was():
+    libraries = {f"{name}_plugin": TEST_BIN / f"libsites_{name}.so" for name in ("first", "second")}
+    record("sites_inlined", "plugins", *libraries.values())
+    found = sites()
+    assert [found[str(path)]["function"] for path in libraries.values()] == list(libraries)
+
+
+def test_sites_off_and_what_they_add_to_a_file():
+    sizes = {}
+    for switch in ("on", "off"):
+        record("sites_inlined", "many", 5000, sites=switch, output=switch)
+        sizes[switch] = next(Path(switch).glob("*/rank0.kpt")).stat().st_size
+    assert set(sites("off").values()) == {None}
+    assert sizes["on"] - sizes["off"] < 2 * 5000
+
+
+@pytest.mark.parametrize("text", ["m", "m+", "m+,,", "m+zz m+1", "x+1", "+", "=", "=1\nf", " "])
+def test_a_damaged_backtrace_gives_no_line(text):
+    rank = Rank()
+    rank.add("modules", 0, "/missing/app", "m", build_id="abcdef")
+    rank.node("k", time=1, site=text)
+    site = sites(rank.write("run"))["k"]
+    assert site is None or site["line"] is None
