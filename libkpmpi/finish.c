@@ -18,7 +18,7 @@
 
 enum { DYING_PATIENCE_MS = 3000 };
 
-static enum { NO_REDUCTION, EXPECTED, REDUCED, CALLED_OFF } reduction;
+static _Atomic enum { NO_REDUCTION, EXPECTED, REDUCED, CALLED_OFF } reduction;
 static const kp_label *reason_called_off;
 static bool is_speaker;
 static bool kokkos_ended;
@@ -162,20 +162,19 @@ kp_profile *kp_finish_rank(void) {
   return decode_last();
 }
 
-void kp_finish_reduced(kp_profile *merged) {
+bool kp_finish_reduced(kp_profile *merged) {
   if (kp_self()->size == 1) {
-    return;
+    return true;
   }
-  reduction = REDUCED;
   if (kp_files_per_rank()) {
     save_last();
   }
-  if (merged && !publish(merged)) {
-    save_last();
-  }
+  bool written = !merged || publish(merged);
+  reduction = written ? REDUCED : CALLED_OFF;
   if (kokkos_ended) {
     end_run();
   }
+  return written;
 }
 
 void kp_finish_unreduced(const char *reason, bool speaker) {

@@ -25,8 +25,9 @@ void kp_finish_expect_reduction(void);
 kp_profile *kp_finish_rank(void);
 
 /* Every rank's figures reached rank 0. There, pass the merged profile: it is written and summed up,
- * and stays the caller's. Elsewhere pass NULL. */
-void kp_finish_reduced(kp_profile *merged);
+ * and stays the caller's. Elsewhere pass NULL. False if merged.kpt could not be written;
+ * kp_finish_unreduced may then follow. */
+bool kp_finish_reduced(kp_profile *merged);
 
 /* There is no reduction: the rank keeps its own file, and `speaker`, true on one rank, prints the
  * reason and how to merge the files. */
