@@ -8,8 +8,8 @@
 /* With more ranks than this allows, the map has fewer rows. */
 enum { MAX_CELLS = 400000, MIN_ROWS = 4 };
 
-/* A node below this percentage of wall time would show only noise. */
-static const double floor_pct = 0.1;
+/* A node that is this many times cheaper than the costliest would show only noise. */
+enum { NOISE_RATIO = 200 };
 
 typedef struct {
   kp_heat *heat;
@@ -39,14 +39,17 @@ static void choose_rows(kp_heat *heat, const kp_profile *profile) {
   static const kp_metric metrics[] = {KP_NODE_SELF, KP_NODE_GPU_SELF};
   uint32_t limit = MAX_CELLS / heat->rank_count;
   limit = limit < MIN_ROWS ? MIN_ROWS : limit > KP_HEAT_MAX_ROWS ? KP_HEAT_MAX_ROWS : limit;
-  double floor_ns = kp_floor_ns(profile, floor_pct);
   for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
     for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
       kp_heat_row row = {node, metrics[i], kp_get_stat(profile, metrics[i], node)};
-      if ((double)row.stat.max > floor_ns) {
+      if (row.stat.max > 0) {
         offer(heat, profile, limit, row);
       }
     }
+  }
+  while (heat->row_count > 0 &&
+         heat->rows[heat->row_count - 1].stat.max < heat->rows[0].stat.max / NOISE_RATIO) {
+    heat->row_count--;
   }
 }
 

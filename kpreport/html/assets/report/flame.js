@@ -188,7 +188,7 @@ class Flame {
 
   smallFrame(nodes, left, width) {
     const text = `${format.count(nodes.length)} too narrow to draw`;
-    return this.frame(nodes[0].depth, left, width, ["unknown"], nodes.some((node) => node.holdsMatch), {
+    return this.frame(nodes[0].depth, left, width, ["several", this.byChange ? "level" : kindColour(nodes[0])], nodes.some((node) => node.holdsMatch), {
       "aria-label": text,
       click: () => this.zoom(this.top === nodes[0].parent ? nodes[0] : nodes[0].parent),
       pointermove: (event) => tooltip.show(event, text, "The tables list each of them."),

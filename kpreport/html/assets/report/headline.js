@@ -64,10 +64,9 @@ function tiles(report) {
       isKnown(totals.busyShare) && `GPU busy ${format.percent(totals.busyShare)} of wall`),
     tile(report.hasGpu ? "In kernels, on the host" : "In kernels", format.percent(totals.kernelShare),
       `${format.duration(totals.kernel)}, copies included`),
-    (severalRanks || totals.mpi > 0) && tile("In MPI", format.percent(totals.mpiShare),
-      isKnown(totals.mpi) ? format.duration(totals.mpi) : "calls were not timed"),
+    isKnown(totals.mpi) && tile("In MPI", format.percent(totals.mpiShare), format.duration(totals.mpi)),
     fullest && tile(`Peak of Views, ${fullest.space}`, format.size(fullest.peak), severalRanks && onRank("highest", fullest.peakRank)),
-    tile("Peak resident memory", format.size(totals.rss), severalRanks && onRank("highest", totals.rssRank)));
+    isKnown(totals.rss) && tile("Peak resident memory", format.size(totals.rss), severalRanks && onRank("highest", totals.rssRank)));
 }
 
 function wallSplit(report) {

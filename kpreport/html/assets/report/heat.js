@@ -4,7 +4,7 @@
 // A row is {name, note, node, values, mean, negligible, show}, with a value for each of the report's ranks.
 "use strict";
 
-const NARROWEST_CELL = 7;
+const NARROWEST_CELL = 6;
 
 class Heat {
   constructor(ranks, rows, showNode) {
@@ -62,7 +62,6 @@ class Heat {
     const cellWidth = room / this.columns;
     const columns = Array.from({ length: this.columns }, (_, column) => column);
     const labelEvery = 2 ** Math.max(0, Math.ceil(Math.log2((12 + 7 * String(this.ranks[this.to - 1].rank).length) / cellWidth)));
-    this.element.classList.toggle("spaced", cellWidth > 12);
     this.element.classList.toggle("binned", this.perColumn > 1);
     this.reset.hidden = this.to - this.from === this.ranks.length;
     this.strips = this.rows.map((row, index) => this.drawStrip(row, index, columns, cellWidth > 52));

@@ -43,7 +43,7 @@ function summaryTable(ranks, figures) {
   return rankGrid("Ranks", ranks, [
     ranks.some((rank) => rank.state) && column("State", "state", state, 96, { text: true }),
     ranks.some((rank) => rank.cores) && textColumn("Cores", "cores", 70, { grow: 0.5 }),
-    ...figures.map(([key, title, show]) => column(title, key, show, 82)),
+    ...figures.map(([key, title, show]) => column(title, key, show, 82, { grow: 0.4 })),
   ]);
 }
 
@@ -67,9 +67,9 @@ function addRanks(report, showNode) {
   const heat = ranks.length > 1 && new Heat(ranks, heatRows(report, figures), showNode);
   addSection("ranks", "Ranks",
     heat && [heat.reset, el("div", { class: "legend end" }, "Against the row's mean:", changeLegend())],
-    heat && [heat.element, heat.readout, hint(
+    heat && [heat.element, el("div", null, heat.readout, hint(
       `Times within ${NEGLIGIBLE_SHARE}% of wall time of their mean count as even.`,
-      !run.readByRank && " This input holds each rank's summary only: from rank files, the map also shows the costliest nodes.")],
+      !run.readByRank && " This input holds each rank's summary only: from rank files, the map also shows the costliest nodes."))],
     summaryTable(ranks, figures),
     ranks.some((rank) => rank.gpuName) && deviceTable(ranks));
 }
