@@ -21,7 +21,7 @@ void kp_line_add(kp_line *line, const char *format, ...) {
 }
 
 bool kp_rank_count_is_known(const kp_profile *profile) {
-  return kp_row_count(profile, KP_TABLE_RANKS) > 0;
+  return profile->head.run_ranks > 0;
 }
 
 kp_line kp_headline(const kp_profile *profile) {

@@ -130,7 +130,7 @@ static void print_tree(FILE *out, const kp_profile *tree, const kp_outline *outl
 
 /* The original's layout differs a little with MPI. */
 static bool used_mpi(const kp_profile *profile) {
-  return profile->head.run_ranks > 1 || kp_get_text(profile, KP_RUN_MPI_LIBRARY, 0)[0];
+  return profile->head.run_ranks != 1 || kp_get_text(profile, KP_RUN_MPI_LIBRARY, 0)[0];
 }
 
 static const char *rule(const kp_profile *profile) {

@@ -139,14 +139,14 @@ static bool show_tables(kp_view *view, const kp_causes *causes) {
   }
   if (causes->unknown > 0) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "Left out: %s whose slowest rank cannot be had without the rank files.",
+                  "Left out: %s whose slowest rank cannot be had exactly from this input.",
                   kp_count((double)causes->unknown).text);
   }
   return show_waiting(view);
 }
 
 static bool show(kp_view *view) {
-  if (view->ranks < 2) {
+  if (!view->has_spread) {
     kp_screen_say(&view->screen, KP_PLAIN, "There is no imbalance to show for one rank.");
     return true;
   }

@@ -40,7 +40,7 @@ static void show_spread(const kp_view *view, const char *name, kp_stat stat,
   kp_line line = {""};
   double mean = kp_stat_mean(&stat, view->ranks);
   kp_line_add(&line, "%s", isnan(mean) ? "unknown" : unit(mean).text);
-  if (view->ranks > 1 && !(stat.unknown & ~(uint32_t)KP_UNKNOWN_STDDEV)) {
+  if (stat.min < stat.max && !(stat.unknown & ~(uint32_t)KP_UNKNOWN_STDDEV)) {
     kp_line_add(&line, " on average, from %s (rank %u) to %s (rank %u)",
                 unit(kp_stat_min(&stat)).text, stat.min_rank, unit(kp_stat_max(&stat)).text,
                 stat.max_rank);

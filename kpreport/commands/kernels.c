@@ -48,7 +48,7 @@ static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
                                          {0}};
 
 static void set_spread(const kp_view *view, kp_grid *grid, const kp_stat *time, double calls) {
-  if (view->ranks > 1) {
+  if (view->has_spread) {
     kp_cell(grid, MIN, kp_duration(kp_stat_min(time)));
     kp_cell(grid, MAX, kp_duration(kp_stat_max(time)));
   }
@@ -77,7 +77,7 @@ static void add_label(kp_view *view, kp_grid *grid, const kp_flat_row *row) {
   if (row->node == KP_ROOT) {
     kp_cell_label(grid, NAME, KP_PLAIN, row->label);
   } else {
-    kp_cell_name(view, grid, NAME, row->node);
+    kp_cell_name(view, grid, NAME, KP_PLAIN, row->node);
   }
   kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
 }

@@ -28,7 +28,7 @@ enum {
 };
 
 static const kp_grid_column columns[] = {
-    [RANK] = {"rank", KP_GRID_FIGURE, 0},         [HOST] = {"host", KP_GRID_LABEL, 0},
+    [RANK] = {"rank", KP_GRID_FIGURE, KP_GRID_KEY},         [HOST] = {"host", KP_GRID_LABEL, KP_GRID_KEY},
     [RANKS] = {"ranks", KP_GRID_LABEL, 0},        [CORES] = {"cores", KP_GRID_LABEL, 5},
     [WALL] = {"wall", KP_GRID_FIGURE, 0},         [KERNELS] = {"kernels", KP_GRID_FIGURE, 1},
     [MPI] = {"mpi", KP_GRID_FIGURE, 1},           [FENCES] = {"fences", KP_GRID_FIGURE, 4},

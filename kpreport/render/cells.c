@@ -53,14 +53,16 @@ void kp_cell_min_rank(const kp_view *view, kp_grid *grid, size_t column, const k
 }
 
 void kp_cell_imbalance(const kp_view *view, kp_grid *grid, size_t column, const kp_stat *time) {
-  if (view->ranks < 2) {
+  if (!view->has_spread) {
     return;
   }
   double percent = kp_stat_imbalance_pct(time, view->ranks);
   double saving = kp_stat_max(time) - kp_stat_mean(time, view->ranks);
   bool matters = percent >= 100 * share_to_stress && saving >= saving_to_stress * view->wall_ns;
   kp_grid_set(grid, column, matters ? KP_RED : KP_PLAIN, kp_percent(percent).text);
-  kp_cell_max_rank(view, grid, column + 1, time);
+  if (percent != 0) {
+ kp_cell_max_rank(view, grid, column + 1, time);
+}
 }
 
 void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, double summed_ns,
@@ -102,13 +104,16 @@ static bool find_lambda(const kp_view *view, uint32_t node, kp_site *site) {
          site->file;
 }
 
-void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, uint32_t node) {
+kp_style kp_kind_style(uint32_t kind) {
   static const kp_style styles[KP_KIND_COUNT] = {[KP_KIND_ROOT] = KP_DIM,
                                                  [KP_KIND_REGION] = KP_BOLD,
                                                  [KP_KIND_MPI] = KP_CYAN,
                                                  [KP_KIND_FENCE] = KP_DIM};
+ return styles[kind];
+}
+
+void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style style, uint32_t node) {
   const char *label = node == KP_ROOT ? KP_OUTSIDE_LABEL : kp_node_label(view->profile, node);
-  kp_style style = styles[kp_node_kind(view->profile, node)];
   kp_site site;
   if (find_lambda(view, node, &site)) {
     kp_grid_format(grid, column, style, "%s at %s:%u", view->screen.full_names ? label : "lambda",

@@ -27,9 +27,12 @@ void kp_cell_min_rank(const kp_view *view, kp_grid *grid, size_t column, const k
 void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, double summed_ns,
                    double tool_ns);
 
+/* Regions stand out, and so do MPI calls. */
+kp_style kp_kind_style(uint32_t kind);
+
 /* Any label; a node's label, with its source line if it is a lambda; a node's whole path. */
 void kp_cell_label(kp_grid *grid, size_t column, kp_style style, const char *label);
-void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, uint32_t node);
+void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style style, uint32_t node);
 void kp_cell_path(const kp_view *view, kp_grid *grid, size_t column, uint32_t node);
 
 /* With --sites: "file:line", or the function. */

@@ -19,6 +19,10 @@
 
 enum { KP_GRID_MAX_COLUMNS = 24 };
 
+/* Columns that do not fit are named in a note. If a column has this as its `spare`, they are shown
+ * beside it in a second table instead. */
+enum { KP_GRID_KEY = -1 };
+
 typedef enum {
   KP_GRID_FIGURE, /* aligned right */
   KP_GRID_WORD,   /* aligned left, never shortened */
@@ -29,7 +33,7 @@ typedef enum {
 typedef struct {
   const char *title; /* NULL ends the list */
   kp_grid_type type;
-  int spare; /* on a narrow screen the highest goes first, and a note says so; 0 always stays */
+  int spare; /* on a narrow screen the highest goes first; 0 always stays, as does KP_GRID_KEY */
 } kp_grid_column;
 
 /* Set the first two members, and leave the rest zero. */

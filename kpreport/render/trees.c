@@ -41,7 +41,7 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [RANK] = {"rank", KP_GRID_FIGURE, 1},      [RATE] = {"kern/s", KP_GRID_FIGURE, 10},
     [CALLS] = {"calls", KP_GRID_FIGURE, 2},    [PEAK] = {"peak", KP_GRID_FIGURE, 6},
     [PEAK + 1] = {"peak", KP_GRID_FIGURE, 9},  [PEAK + 2] = {"peak", KP_GRID_FIGURE, 12},
-    [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, 0},
+    [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, KP_GRID_KEY},
     [SITE] = {"site", KP_GRID_LABEL, 0}};
 
 typedef struct {
@@ -123,16 +123,16 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
   } else if (row->gpu.sum > 0) {
     deciding = &row->gpu;
   }
-  if (print->bottom_up) {
+  if (print->bottom_up && row->depth == 1) {
     kp_cell(grid, KOKKOS, kp_share(row->kokkos_ns, time));
-  } else {
+  } else if (!print->bottom_up) {
     set_peaks(print, row->node);
     if (is_region) {
       set_split(print, row, time);
     }
   }
   kp_cell_imbalance(view, grid, IMBALANCE, deciding);
-  print->saw_inexact |= (deciding->unknown & KP_UNKNOWN_MAX) && view->ranks > 1;
+  print->saw_inexact |= (deciding->unknown & KP_UNKNOWN_MAX) && view->has_spread;
   if (row->kind != KP_KIND_ROOT) {
     kp_cell(grid, CALLS, kp_count(row->calls / view->ranks));
     kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
@@ -141,7 +141,8 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
   if (row->depth == 0 && !outside) {
     kp_grid_set(grid, NAME, KP_DIM, "[whole run]");
   } else {
-    kp_cell_name(view, grid, NAME, row->node);
+    kp_style style = row->depth == 1 ? KP_BOLD : KP_PLAIN;
+    kp_cell_name(view, grid, NAME, print->bottom_up ? style : kp_kind_style(row->kind), row->node);
   }
 }
 
@@ -207,11 +208,11 @@ static void print_notes(const tree_printer *print, bool other_threads) {
     kp_screen_say(&view->screen, KP_DIM, "%s ran beside the main thread, and is outside the 100%%.",
                   KP_OTHER_THREADS_LABEL);
   }
-  if (view->device_timed && view->ranks > 1) {
+  if (view->device_timed && view->has_spread) {
     kp_screen_say(&view->screen, KP_DIM, "For GPU work, imbal and rank are those of its GPU time.");
   }
   if (print->saw_inexact) {
-    kp_screen_say(&view->screen, KP_DIM, "A - cannot be had exactly without the rank files.");
+    kp_screen_say(&view->screen, KP_DIM, "What shows as - cannot be had exactly from this input.");
   }
   kp_view_end(view);
 }
@@ -231,7 +232,7 @@ bool kp_print_outline(kp_view *view, const kp_outline *outline) {
   if (print.bottom_up) {
     print.columns[TIME].title = "self";
     print.columns[KOKKOS].spare = usual_columns[OTHER].spare;
-    print.columns[NAME].title = "name, then callers";
+    print.columns[NAME] = (kp_grid_column){"name, then callers", KP_GRID_LABEL, 0};
   } else {
     add_row(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
   }

@@ -21,7 +21,8 @@ typedef struct {
   kp_sites *sites;
   double wall_ns;
   uint32_t ranks;
-  bool filtered; /* by --focus or --ignore */
+  bool has_spread; /* several ranks, or an unknown number */
+ bool filtered; /* by --focus or --ignore */
   bool device_timed;
   bool show_sites;
   /* What has been printed and needs a note at the end. */
