@@ -1,0 +1,5 @@
+if("CUDA" IN_LIST Kokkos_DEVICES)
+  set(enabled ON)
+  kp_example(streams streams.cpp)
+endif()
+kp_feature("example: streams" "${enabled}" "Kokkos with CUDA")
