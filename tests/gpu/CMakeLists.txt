@@ -1,0 +1,32 @@
+set(gpu ${PROJECT_SOURCE_DIR}/libkpmpi/gpu)
+add_executable(test_gpu_tables tables.c ${gpu}/launches.c ${gpu}/busy.c)
+target_link_libraries(test_gpu_tables PRIVATE Threads::Threads)
+add_test(NAME gpu/tables COMMAND test_gpu_tables)
+
+if(NOT TARGET kp_cupti_headers)
+  return()
+endif()
+
+# Named like the real ones, in a folder of their own: LD_LIBRARY_PATH chooses between the two.
+file(STRINGS ${KP_CUDA_INCLUDE}/cuda.h version REGEX "^#define CUDA_VERSION")
+string(REGEX REPLACE ".* ([0-9]+)[0-9][0-9][0-9].*" "\\1" major "${version}")
+add_library(mock_cuda SHARED mock/driver.c)
+add_library(mock_cupti SHARED mock/cupti.c)
+target_link_libraries(mock_cuda PUBLIC kp_cupti_headers Threads::Threads)
+target_link_libraries(mock_cupti PUBLIC mock_cuda)
+target_link_options(mock_cupti PRIVATE LINKER:--default-symver)
+set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(mock_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${major})
+set_target_properties(mock_cuda mock_cupti PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mock)
+
+add_executable(cuda_script cuda_script.c)
+get_filename_component(cupti_folder ${KP_CUPTI_LIBRARY} DIRECTORY)
+target_link_libraries(cuda_script PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} mock_cuda
+                                          ${CMAKE_DL_LIBS})
+set_target_properties(cuda_script PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                             INSTALL_RPATH ${cupti_folder})
+
+if(KPMPI_EXAMPLES AND TARGET streams)
+  add_subdirectory(kokkos)
+endif()

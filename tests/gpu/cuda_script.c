@@ -1,0 +1,255 @@
+/* Plays its arguments as Kokkos hooks around CUDA driver calls, on a real driver or the mock. It
+ * needs no CUDA compiler: its one kernel, spin(ns), is PTX. Status 77 means that there is no GPU.
+ *
+ *   device N         work on that device from here on, with fresh streams
+ *   stream N         launch on stream 0 or 1
+ *   start, finish    Kokkos's start and end
+ *   push LABEL, pop  a region
+ *   for LABEL US     a kernel of the Cuda back end; `host` and `hip` are those of other back ends
+ *   spin US          a launch that no hook announces
+ *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
+ *   graph N          captures kernels of 1 and 2 ms, and launches the graph N times
+ *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
+ *   sync, reset      waits for the device; destroys its context
+ *   call NAME        a function of the tool, such as kpmpi_stop
+ *   subscribe        takes CUPTI, as Nsight would
+ *   sleep MS, raise SIGNAL, fork, exit, resident (prints its bytes)
+ *   repeat N ... end, threads N ... end */
+#include <cupti.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/support/check.h"
+#include "tests/support/tool.h"
+
+#define CUDA(call) CHECK((int)(call) == 0)
+
+enum { SERIAL = 0, CUDA_BACKEND = 2 << 24, HIP_BACKEND = 3 << 24, SCRATCH_BYTES = 8 << 20 };
+
+static const char ptx[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
+                          ".visible .entry _Z4spiny(.param .u64 ns) {\n"
+                          "  .reg .u64 end, now; .reg .pred more;\n"
+                          "  ld.param.u64 end, [ns]; mov.u64 now, %globaltimer;\n"
+                          "  add.u64 end, end, now;\n"
+                          "again:\n"
+                          "  mov.u64 now, %globaltimer; setp.lt.u64 more, now, end;\n"
+                          "  @more bra again; ret;\n"
+                          "}\n";
+
+typedef struct {
+  char **word;
+  CUdevice device;
+  CUfunction spin;
+  CUstream streams[2];
+  int stream;
+  CUdeviceptr scratch;
+} player;
+
+static void *tool;
+static kp_kokkos_hooks hooks;
+static char host_bytes[SCRATCH_BYTES];
+static struct {
+  unsigned long long block;
+  bool is_handle;
+} blocks[4096];
+static int block_count;
+
+static const char *text(player *p) {
+  CHECK(*p->word);
+  return *p->word++;
+}
+
+static uint64_t number(player *p) { return strtoull(text(p), NULL, 10); }
+
+static void use_device(player *p, CUdevice device) {
+  int count = 0;
+  if (cuInit(0) != CUDA_SUCCESS || cuDeviceGetCount(&count) != CUDA_SUCCESS || device >= count) {
+    exit(77);
+  }
+  CUcontext context = NULL;
+  CUmodule module = NULL;
+  CUDA(cuDevicePrimaryCtxRetain(&context, device));
+  CUDA(cuCtxSetCurrent(context));
+  CUDA(cuModuleLoadData(&module, ptx));
+  CUDA(cuModuleGetFunction(&p->spin, module, "_Z4spiny"));
+  CUDA(cuStreamCreate(&p->streams[0], CU_STREAM_NON_BLOCKING));
+  CUDA(cuStreamCreate(&p->streams[1], CU_STREAM_NON_BLOCKING));
+  CUDA(cuMemAlloc(&p->scratch, SCRATCH_BYTES));
+  p->device = device;
+}
+
+static void fence(uint32_t device) {
+  (void)device;
+  cuCtxSynchronize();
+}
+
+static void start_kokkos(void) {
+  tool = load_tool(getenv("KOKKOS_TOOLS_LIBS"), &hooks);
+  CHECK(tool);
+  start_tool(&hooks, fence);
+  hooks.declare_metadata("program", "cuda_script");
+}
+
+static void launch(player *p, uint64_t microseconds) {
+  uint64_t ns = 1000 * microseconds;
+  CUDA(cuLaunchKernel(p->spin, 1, 1, 1, 1, 1, 1, 0, p->streams[p->stream], (void *[]){&ns}, NULL));
+}
+
+static void kernel(player *p, uint32_t backend) {
+  uint64_t id = 0;
+  hooks.begin_parallel_for(text(p), backend, &id);
+  uint64_t microseconds = number(p);
+  if (p->streams[0] && backend != HIP_BACKEND) {
+    launch(p, microseconds);
+  }
+  hooks.end_parallel_for(id);
+}
+
+static void copy(player *p, bool announced) {
+  uint64_t bytes = number(p);
+  CHECK(bytes <= SCRATCH_BYTES);
+  if (announced) {
+    hooks.begin_deep_copy(space_named("Cuda"), "to", NULL, space_named("Host"), "from", host_bytes,
+                          bytes);
+  }
+  CUDA(cuMemcpyHtoDAsync(p->scratch, host_bytes, bytes, p->streams[p->stream]));
+  if (announced) {
+    hooks.end_deep_copy();
+  }
+}
+
+static void graph(player *p) {
+  CUgraph captured = NULL;
+  CUgraphExec ready = NULL;
+  CUDA(cuStreamBeginCapture(p->streams[p->stream], CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch(p, 1000);
+  usleep(20000); /* lets a checkpoint fall inside the capture */
+  launch(p, 2000);
+  CUDA(cuStreamEndCapture(p->streams[p->stream], &captured));
+  CUDA(cuGraphInstantiateWithFlags(&ready, captured, 0));
+  for (uint64_t count = number(p); count > 0; count--) {
+    CUDA(cuGraphLaunch(ready, p->streams[p->stream]));
+  }
+}
+
+static void allocate(player *p) {
+  const char *how = text(p);
+  size_t bytes = number(p);
+  size_t pitch = 0;
+  CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                    .location = {CU_MEM_LOCATION_TYPE_DEVICE, p->device}};
+  unsigned long long *block = &blocks[block_count].block;
+  blocks[block_count++].is_handle = strcmp(how, "handle") == 0;
+  CUDA(strcmp(how, "handle") == 0    ? cuMemCreate(block, bytes, &properties, 0)
+       : strcmp(how, "managed") == 0 ? cuMemAllocManaged(block, bytes, CU_MEM_ATTACH_GLOBAL)
+       : strcmp(how, "async") == 0   ? cuMemAllocAsync(block, bytes, p->streams[p->stream])
+       : strcmp(how, "pitched") == 0 ? cuMemAllocPitch(block, &pitch, 1000, bytes / 1024, 4)
+                                     : cuMemAlloc(block, bytes));
+}
+
+static void free_latest(void) {
+  unsigned long long block = blocks[--block_count].block;
+  CUDA(blocks[block_count].is_handle ? cuMemRelease(block) : cuMemFree(block));
+}
+
+static void fork_and_exit(void) {
+  pid_t child = fork();
+  if (child == 0) {
+    exit(0);
+  }
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void print_resident(void) {
+  long size = 0;
+  long resident = 0;
+  FILE *file = fopen("/proc/self/statm", "r");
+  CHECK(file && fscanf(file, "%ld %ld", &size, &resident) == 2);
+  fclose(file);
+  printf("%ld\n", resident * sysconf(_SC_PAGESIZE));
+}
+
+static void CUPTIAPI ignore(void *data, CUpti_CallbackDomain domain, uint32_t id, const void *of) {
+  (void)data, (void)domain, (void)id, (void)of;
+}
+
+static void play(player *p);
+
+static void *play_on_thread(void *p) {
+  use_device(p, ((player *)p)->device);
+  play(p);
+  return NULL;
+}
+
+static void play_on_threads(player *p) {
+  player players[16];
+  pthread_t threads[16];
+  uint64_t count = number(p);
+  CHECK(count >= 1 && count <= 16);
+  for (uint64_t i = 0; i < count; i++) {
+    players[i] = *p;
+    CHECK(pthread_create(&threads[i], NULL, play_on_thread, &players[i]) == 0);
+  }
+  for (uint64_t i = 0; i < count; i++) {
+    pthread_join(threads[i], NULL);
+  }
+  p->word = players[0].word;
+}
+
+static void repeat(player *p) {
+  uint64_t count = number(p);
+  for (char **first = p->word; count > 0; count--) {
+    p->word = first;
+    play(p);
+  }
+}
+
+#define ON(name, ...)                                                                              \
+  if (strcmp(word, name) == 0) {                                                                   \
+    __VA_ARGS__;                                                                                   \
+    continue;                                                                                      \
+  }
+
+/* Plays up to the next `end`. */
+static void play(player *p) {
+  for (const char *word; *p->word && strcmp(word = text(p), "end") != 0;) {
+    ON("for", kernel(p, CUDA_BACKEND))
+    ON("host", kernel(p, SERIAL))
+    ON("hip", kernel(p, HIP_BACKEND))
+    ON("spin", launch(p, number(p)))
+    ON("device", use_device(p, (CUdevice)number(p)))
+    ON("stream", p->stream = number(p) != 0)
+    ON("start", start_kokkos())
+    ON("finish", hooks.finalize_library())
+    ON("push", hooks.push_profile_region(text(p)))
+    ON("pop", hooks.pop_profile_region())
+    ON("call", ((void (*)(void))dlsym(tool, text(p)))())
+    ON("copy", copy(p, true))
+    ON("memcpy", copy(p, false))
+    ON("memset", CUDA(cuMemsetD8Async(p->scratch, 1, number(p), p->streams[p->stream])))
+    ON("graph", graph(p))
+    ON("alloc", allocate(p))
+    ON("free", free_latest())
+    ON("sync", CUDA(cuCtxSynchronize()))
+    ON("reset", CUDA(cuDevicePrimaryCtxReset(p->device)))
+    ON("subscribe", CUDA(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL)))
+    ON("sleep", usleep((useconds_t)(1000 * number(p))))
+    ON("raise", raise((int)number(p)))
+    ON("fork", fork_and_exit())
+    ON("exit", exit(0))
+    ON("resident", print_resident())
+    ON("repeat", repeat(p))
+    ON("threads", play_on_threads(p))
+    CHECK_TEXT(word, "a known word");
+  }
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  play(&(player){.word = argv + 1});
+  return 0;
+}

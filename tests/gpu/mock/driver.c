@@ -1,0 +1,220 @@
+/* A libcuda with two devices. A kernel takes as long as its first
+ * parameter says, and a copy or memset a nanosecond for ten bytes. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "tests/gpu/mock/mock.h"
+
+void (*mock_on_call)(CUpti_CallbackId id, const CUpti_CallbackData *call);
+void (*mock_on_work)(const mock_work *work);
+
+struct CUstream_st {
+  uint64_t busy_until;
+  bool capturing;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUstream_st streams[256];
+static atomic_uint stream_count;
+static uint64_t graph[8]; /* the durations of the one graph's kernels */
+static int graph_size;
+static bool initialised;
+static _Thread_local uintptr_t context;              /* its device + 1 */
+static _Atomic uint32_t calls = UINT32_MAX - 100000; /* so that long runs see the ids wrap */
+static _Atomic CUdeviceptr addresses = 1 << 20;
+
+uint64_t mock_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint32_t announce(CUpti_CallbackId id, const void *parameters) {
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData call = {.functionParams = parameters,
+                             .functionReturnValue = &result,
+                             .correlationId = atomic_fetch_add(&calls, 3)};
+  for (int site = CUPTI_API_ENTER; mock_on_call && site <= CUPTI_API_EXIT; site++) {
+    call.callbackSite = site;
+    mock_on_call(id, &call);
+  }
+  return call.correlationId;
+}
+
+#define ANNOUNCE(name, ...) announce(CUPTI_DRIVER_TRACE_CBID_##name, &(name##_params){__VA_ARGS__})
+
+static CUresult enqueue(CUstream stream, CUpti_ActivityKind kind, uint32_t correlation, uint64_t ns,
+                        uint64_t bytes) {
+  pthread_mutex_lock(&lock);
+  uint64_t now = mock_now();
+  uint64_t start = now > stream->busy_until ? now : stream->busy_until;
+  if (stream->capturing) {
+    graph[graph_size++] = ns;
+  } else {
+    stream->busy_until = start + ns;
+    if (mock_on_work) {
+      mock_on_work(&(mock_work){kind, correlation, (uint32_t)context - 1,
+                                (uint32_t)(stream - streams), start, start + ns, bytes});
+    }
+  }
+  pthread_mutex_unlock(&lock);
+  return CUDA_SUCCESS;
+}
+
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+CUresult cuInit(unsigned flags) {
+  initialised = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+  *count = 2;
+  return initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+  snprintf(name, (size_t)size, "Mock GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+  memset(uuid->bytes, 0xa0 + device, sizeof uuid->bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  *active = context == (uintptr_t)device + 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *primary, CUdevice device) {
+  *primary = (CUcontext)((uintptr_t)device + 1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) { return cuCtxSynchronize(); }
+
+CUresult cuCtxSetCurrent(CUcontext current) {
+  context = (uintptr_t)current;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+  *device = (CUdevice)context - 1;
+  return context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxSynchronize(void) {
+  uint64_t end = 0;
+  pthread_mutex_lock(&lock);
+  for (unsigned i = 0; i < stream_count; i++) {
+    end = streams[i].busy_until > end ? streams[i].busy_until : end;
+  }
+  pthread_mutex_unlock(&lock);
+  struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
+  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) { return CUDA_SUCCESS; }
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+  *stream = &streams[stream_count++];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                        CUstream stream, void **parameters, void **extra) {
+  return enqueue(stream, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                 ANNOUNCE(cuLaunchKernel, .f = function), *(uint64_t *)parameters[0], 0);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+  return enqueue(stream, CUPTI_ACTIVITY_KIND_MEMCPY,
+                 ANNOUNCE(cuMemcpyHtoDAsync_v2, to, from, bytes, stream), bytes / 10, bytes);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+  return enqueue(stream, CUPTI_ACTIVITY_KIND_MEMSET,
+                 ANNOUNCE(cuMemsetD8Async, to, value, bytes, stream), bytes / 10, bytes);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  stream->capturing = true;
+  graph_size = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *captured) {
+  stream->capturing = false;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph from, unsigned long long flags) {
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
+  uint32_t correlation = ANNOUNCE(cuGraphLaunch, ready, stream);
+  for (int i = 0; i < graph_size; i++) {
+    enqueue(stream, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, correlation, graph[i], 0);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *block, size_t bytes) {
+  *block = atomic_fetch_add(&addresses, 512);
+  ANNOUNCE(cuMemAlloc_v2, block, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *block, size_t bytes, unsigned flags) {
+  *block = atomic_fetch_add(&addresses, 512);
+  ANNOUNCE(cuMemAllocManaged, block, bytes, flags);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *block, size_t bytes, CUstream stream) {
+  *block = atomic_fetch_add(&addresses, 512);
+  ANNOUNCE(cuMemAllocAsync, block, bytes, stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr *block, size_t *pitch, size_t width, size_t height,
+                         unsigned element) {
+  *block = atomic_fetch_add(&addresses, 512);
+  *pitch = (width + 511) / 512 * 512;
+  ANNOUNCE(cuMemAllocPitch_v2, block, pitch, width, height, element);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
+                     const CUmemAllocationProp *properties, unsigned long long flags) {
+  *handle = atomic_fetch_add(&addresses, 512);
+  ANNOUNCE(cuMemCreate, handle, bytes, properties, flags);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+  ANNOUNCE(cuMemRelease, handle);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr block) {
+  ANNOUNCE(cuMemFree_v2, block);
+  return CUDA_SUCCESS;
+}
+
+/* NOLINTEND(misc-unused-parameters) */

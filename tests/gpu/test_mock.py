@@ -1,0 +1,113 @@
+"""GPU timing without a GPU: the cases of a real device on a mock of it, and the faults that a real
+one cannot be made to have."""
+
+import functools
+import shutil
+
+import cuda_support
+import harness
+import pytest
+from cuda_support import gpu_s, launches, only_line, recorded
+from device_cases import *  # noqa: F403
+
+
+@pytest.fixture
+def play():
+    return functools.partial(cuda_support.play, mock=True)
+
+
+def test_many_launches_lose_nothing_and_leave_memory_flat(play):
+    burst = "repeat 100000 for a 0 stream 1 for b 1 stream 0 end resident"
+    done = play(f"device 0 start repeat 4 {burst} end finish")
+    report, nodes, _ = recorded()
+    assert launches(nodes["a"]) == launches(nodes["b"]) == 400000
+    assert (gpu_s(nodes["a"]), gpu_s(nodes["b"])) == (0, 0.4)
+    assert report["warnings"] == []
+    resident = [int(line) for line in done.stdout.split()]
+    assert resident[3] - resident[1] < 8 << 20
+
+
+def test_records_beyond_the_buffers_are_counted(play):
+    done = play("device 0 start repeat 3000 for k 1 end sync exit", extra={"MOCK_CUPTI": "hoard"})
+    report, nodes, rank = recorded()
+    assert launches(nodes["k"]) + rank["gpu_dropped_records"] == 3000
+    assert f"{rank['gpu_dropped_records']} of the device's records were lost" in done.stderr
+    assert "gpu-records-dropped" in harness.warnings(report)
+
+
+def test_a_kernel_that_never_ends_holds_nobody_up(play):
+    play("device 0 start for quick 1000 sync for endless 9000000000 exit")
+    _, nodes, rank = recorded()
+    assert gpu_s(nodes["quick"]) == 0.001 and gpu_s(nodes["endless"]) == 0
+    assert rank["gpu_dropped_records"] == 1
+
+
+def test_work_whose_launch_was_not_seen_still_adds_up(play):
+    play("device 0 start push R repeat 10 for k 100 end pop finish", extra={"MOCK_CUPTI": "forget"})
+    report, nodes, rank = recorded()
+    assert gpu_s(nodes["R/k"]) == gpu_s(nodes["spin(unsigned long long)"]) == 0.0005
+    assert rank["gpu_s"] == 0.001 and "gpu-unattributed" in harness.warnings(report)
+
+
+def test_fences_take_over_when_cupti_breaks_down(play):
+    script = "device 0 start repeat 10 for before 100 sync end for after 10000 finish"
+    done = play(script, extra={"MOCK_CUPTI": "fatal"})
+    report, nodes, _ = recorded()
+    assert "CUPTI_ERROR_OUT_OF_MEMORY" in only_line(done)
+    assert launches(nodes["before"]) == 9 and nodes["after"]["time_s"]["mean"] >= 0.01
+    assert "gpu-timer-failed" in harness.warnings(report)
+
+
+@pytest.mark.parametrize("gpu", ["auto", "on"])
+@pytest.mark.parametrize(
+    ("fault", "reason"), [("version", "was built for version"), ("refuse", "ERROR_NOT_SUPPORTED")]
+)
+def test_an_unusable_cupti_is_named_once_and_left_free(play, gpu, fault, reason):
+    script = "device 0 start for k 1000 subscribe for k 1000 finish"
+    assert reason in only_line(play(script, extra={"MOCK_CUPTI": fault}, gpu=gpu))
+    assert recorded()[0]["run"]["timing"] == "fenced"
+
+
+def test_a_missing_shim_is_named(play, tmp_path):
+    alone = shutil.copy(harness.LIBRARY, tmp_path)
+    done = play("device 0 start for k 1000 finish", extra={"KOKKOS_TOOLS_LIBS": alone})
+    assert "CUPTI could not be loaded" in only_line(done)
+
+
+def test_a_process_that_only_links_cuda_leaves_cupti_alone(play):
+    assert play("start subscribe host k 0 finish").stderr == ""
+    assert recorded()[0]["run"]["timing"] == "host"
+
+
+def test_hip_kernels_are_fenced_beside_timed_cuda_ones(play):
+    done = play("device 0 start for cuda 1000 hip other 0 finish")
+    report, nodes, _ = recorded()
+    assert "HIP" in only_line(done)
+    assert report["run"]["timing"] == "fenced" and gpu_s(nodes["cuda"]) == 0.001
+
+
+def test_a_forked_child_leaves_the_timer_alone(play):
+    done = play(
+        "device 0 start for k 1000 fork for k 1000 finish", extra={"LSAN_OPTIONS": "detect_leaks=0"}
+    )
+    assert gpu_s(recorded()[1]["k"]) == 0.002 and done.stderr == ""
+
+
+def test_filter_keeps_the_gpu_time_of_what_it_selects(play):
+    script = (
+        "device 0 start push A spin 1000 for no 2000 push Yes spin 4000 for k 8000 pop pop finish"
+    )
+    play(script, filter="Yes")
+    _, nodes, _ = recorded()
+    assert set(nodes) == {"A", "A/Yes", "A/Yes/k", "A/Yes/spin(unsigned long long)"}
+    assert gpu_s(nodes["A"]) == 0.012
+
+
+def test_work_launched_in_a_pause_is_left_out(play):
+    play("device 0 start for k 1000 call kpmpi_stop for k 2000 spin 1 call kpmpi_resume finish")
+    report, nodes, rank = recorded()
+    assert set(nodes) == {"k"} and rank["gpu_s"] == 0.001 and report["warnings"] == []
+
+
+def test_gpu_on_warns_if_no_device_was_ever_used(play):
+    assert "no context on a GPU" in only_line(play("start host k 0 finish", gpu="on"))
