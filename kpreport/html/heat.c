@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "formats/cost.h"
+#include "formats/run_facts.h"
+#include "kpreport/cli/messages.h"
 #include "kpreport/html/match.h"
 
 /* With more ranks than this allows, the map has fewer rows. */
@@ -14,7 +16,8 @@ enum { NOISE_RATIO = 200 };
 typedef struct {
   kp_heat *heat;
   const kp_profile *profile;
-  uint32_t ranks_read;
+  uint32_t *columns; /* by rank: 1 + its column, or 0 */
+  uint32_t rank_limit;
 } reading;
 
 static bool costs_more(const kp_profile *profile, const kp_heat_row *a, const kp_heat_row *b) {
@@ -53,40 +56,83 @@ static void choose_rows(kp_heat *heat, const kp_profile *profile) {
   }
 }
 
-static bool read_rank(const kp_rank_visit *rank, void *context, kp_error *error) {
-  (void)error;
-  reading *state = context;
+/* Runs on several threads at once, each of which writes its own rank's column. */
+static kp_profile *read_rank(kp_profile *rank, void *context) {
+  const reading *state = context;
   kp_heat *heat = state->heat;
-  uint32_t column = state->ranks_read++;
-  for (uint32_t i = 0; column < heat->rank_count && i < heat->row_count; i++) {
-    uint32_t node = kp_match_node(state->profile, heat->rows[i].node, rank->profile);
-    heat->values[(size_t)i * heat->rank_count + column] =
-        node == KP_NONE ? 0 : kp_get_stat(rank->profile, heat->rows[i].metric, node).max;
+  uint32_t number = rank->head.first_rank;
+  uint32_t column = number < state->rank_limit ? state->columns[number] : 0;
+  for (uint32_t i = 0; column > 0 && i < heat->row_count; i++) {
+    uint32_t node = kp_match_node(state->profile, heat->rows[i].node, rank);
+    heat->values[(size_t)i * heat->rank_count + column - 1] =
+        node == KP_NONE ? 0 : kp_get_stat(rank, heat->rows[i].metric, node).max;
   }
-  return true;
+  /* An empty profile spares the loader its merge. */
+  kp_profile *nothing = kp_profile_new(&rank->head);
+  kp_profile_free(rank);
+  return nothing;
 }
 
-bool kp_heat_load(kp_heat *heat, const kp_selection *selection, const kp_profile *profile,
-                  kp_error *error) {
-  *heat = (kp_heat){.rank_count = profile->head.ranks};
-  if (heat->rank_count < 2 || !kp_run_has_ranks(selection->run)) {
-    return true;
+static bool number_columns(reading *state) {
+  const kp_profile *profile = state->profile;
+  uint32_t count = state->heat->rank_count;
+  uint32_t *rows = kp_ranks_in_order(profile);
+  if (rows) {
+    state->rank_limit = kp_row_key(profile, KP_TABLE_RANKS, rows[count - 1]).tag + 1;
+    state->columns = calloc(state->rank_limit, sizeof *state->columns);
   }
-  choose_rows(heat, profile);
+  for (uint32_t i = 0; rows && state->columns && i < count; i++) {
+    state->columns[kp_row_key(profile, KP_TABLE_RANKS, rows[i]).tag] = i + 1;
+  }
+  free(rows);
+  return state->columns != NULL;
+}
+
+/* A row does not add up where a running job has replaced its files since the first pass, or where
+ * the merge has put several of a rank's paths into one [other]. */
+static void keep_exact_rows(kp_heat *heat) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < heat->row_count; i++) {
+    const uint64_t *values = heat->values + (size_t)i * heat->rank_count;
+    kp_u128 sum = 0;
+    for (uint32_t rank = 0; rank < heat->rank_count; rank++) {
+      sum += values[rank];
+    }
+    if (sum == heat->rows[i].stat.sum) {
+      memmove(heat->values + (size_t)kept * heat->rank_count, values,
+              heat->rank_count * sizeof *values);
+      heat->rows[kept++] = heat->rows[i];
+    }
+  }
+  if (kept < heat->row_count) {
+    kp_warn("the heat map leaves out %u nodes whose times on each rank could not be read again",
+            heat->row_count - kept);
+  }
+  heat->row_count = kept;
+}
+
+bool kp_heat_load(kp_heat *heat, const kp_selection *selection, const kp_profile *profile) {
+  *heat = (kp_heat){.rank_count = kp_row_count(profile, KP_TABLE_RANKS)};
+  if (heat->rank_count > 1) {
+    choose_rows(heat, profile);
+  }
   if (heat->row_count == 0) {
     return true;
   }
+  reading state = {.heat = heat, .profile = profile};
   heat->values = calloc((size_t)heat->row_count * heat->rank_count, sizeof *heat->values);
-  if (!heat->values) {
-    return KP_FAIL(error, "out of memory");
+  if (!heat->values || !number_columns(&state)) {
+    kp_complain("out of memory");
+    return false;
   }
-  kp_load_options options = selection->options;
-  options.quiet = true;
-  reading state = {heat, profile, 0};
-  return kp_run_each_rank(selection->run, &options, read_rank, &state, error) &&
-         (state.ranks_read == heat->rank_count ||
-          KP_FAIL(error, "%s: its files changed while they were read",
-                  kp_run_name(selection->run)));
+  kp_profile *loaded = kp_selection_load_with(selection, (kp_load_step){read_rank, &state, true});
+  bool ok = loaded != NULL;
+  kp_profile_free(loaded);
+  free(state.columns);
+  if (ok) {
+    keep_exact_rows(heat);
+  }
+  return ok;
 }
 
 void kp_heat_free(kp_heat *heat) {

@@ -15,14 +15,14 @@ typedef struct {
 
 typedef struct {
   kp_heat_row rows[KP_HEAT_MAX_ROWS]; /* by falling time on the slowest rank */
-  uint32_t row_count;                 /* 0 for one rank, and where ranks can't be read one by one */
+  uint32_t row_count;                 /* 0 for a single rank */
   uint32_t rank_count;
   uint64_t *values; /* row after row, each by rising rank */
 } kp_heat;
 
-/* `profile` is what the selection loaded. */
-bool kp_heat_load(kp_heat *heat, const kp_selection *selection, const kp_profile *profile,
-                  kp_error *error);
+/* Reads the rank files again. `profile` is what the selection loaded from them. False after
+ * printing an error. */
+bool kp_heat_load(kp_heat *heat, const kp_selection *selection, const kp_profile *profile);
 void kp_heat_free(kp_heat *heat);
 
 #endif

@@ -8,15 +8,25 @@
 #include "kpreport/cli/messages.h"
 #include "kpreport/html/data.h"
 #include "kpreport/html/page.h"
+#include "kpreport/views/callers.h"
 
 enum { USAGE_POINTS = 2000, MAX_CALLER_ROWS = 200000 };
 
-static kp_profile *load_base(const kp_args *args) {
-  const char *paths[] = {kp_arg(args, "base"), NULL};
-  kp_args base_args = *args;
-  base_args.paths = paths;
-  base_args.path_count = 1;
-  return kp_load_selected(&base_args);
+static bool had_memory(bool ok) {
+  if (!ok) {
+    kp_complain("out of memory");
+  }
+  return ok;
+}
+
+static bool load_base(kp_html_report *report) {
+  const char *paths[] = {kp_arg(report->args, "base"), NULL};
+  kp_args args = *report->args;
+  args.paths = paths;
+  args.path_count = 1;
+  report->base = kp_load_selected(&args);
+  return report->base &&
+         had_memory(kp_path_changes_find(&report->changes, report->profile, report->base));
 }
 
 /* The bottom-up tree can have a row for each step of each path, so a large one gets a threshold. */
@@ -46,6 +56,11 @@ static bool *find_pinned(const kp_html_report *report) {
   for (uint32_t i = 0; i < report->heat.row_count; i++) {
     pinned[report->heat.rows[i].node] = true;
   }
+  for (size_t i = 0; i < report->changes.count; i++) {
+    uint32_t node = report->changes.items[i].node;
+    pinned[node == KP_NONE ? KP_ROOT : node] = true;
+  }
+  pinned[report->gpu_kernel == KP_NONE ? KP_ROOT : report->gpu_kernel] = true;
   return pinned;
 }
 
@@ -67,55 +82,60 @@ static bool list_top_down(kp_html_report *report) {
   return ok;
 }
 
-static bool list_bottom_up(kp_html_report *report) {
+static bool list_bottom_up(kp_html_report *report, const kp_selection *selection) {
   const kp_profile *profile = report->profile;
   kp_limits limits;
-  return choose_caller_limits(profile, &limits) &&
-         kp_outline_bottom_up(&report->bottom_up, profile, limits) &&
-         kp_listing_build(&report->bottom_up_rows, &report->bottom_up, profile->head.ranks, NULL);
+  return had_memory(choose_caller_limits(profile, &limits)) &&
+         kp_find_callers(&report->bottom_up, selection, profile, NULL, limits) &&
+         had_memory(kp_listing_build(&report->bottom_up_rows, &report->bottom_up,
+                                     profile->head.ranks, NULL));
 }
 
-static bool load_usage(kp_html_report *report, const kp_selection *selection, kp_error *error) {
+static bool load_usage(kp_html_report *report, const kp_selection *selection) {
   kp_load_options options = selection->options;
   options.quiet = true;
-  return !report->read_by_rank || !kp_run_has_flag(report->profile, KP_RUN_TIMELINE) ||
-         kp_usage_load(selection->run, &options, USAGE_POINTS, &report->usage, error);
-}
-
-static bool study(kp_html_report *report, const kp_selection *selection, kp_error *error) {
-  const kp_profile *profile = report->profile;
-  report->read_by_rank = kp_run_has_ranks(selection->run);
-  report->sites = kp_sites_open(profile);
-  if (!kp_heat_load(&report->heat, selection, profile, error) ||
-      !load_usage(report, selection, error)) {
+  kp_error error;
+  if (kp_run_has_flag(report->profile, KP_RUN_TIMELINE) &&
+      !kp_usage_load(selection->run, &options, USAGE_POINTS, &report->usage, &error)) {
+    kp_complain("%s", error.text);
     return false;
   }
-  return (kp_advise(profile, &report->findings) &&
-          (!report->base || kp_path_changes_find(&report->changes, profile, report->base)) &&
-          list_top_down(report) && list_bottom_up(report)) ||
-         KP_FAIL(error, "out of memory");
+  return true;
+}
+
+static bool advise(kp_html_report *report) {
+  report->gpu_kernel = kp_costliest_gpu_kernel(report->profile);
+  if (report->gpu_kernel != KP_NONE) {
+    report->nsight = kp_nsight_command(report->profile, report->gpu_kernel);
+  }
+  return kp_advise(report->profile, &report->findings) &&
+         (report->gpu_kernel == KP_NONE || report->nsight);
+}
+
+static bool study(kp_html_report *report, const kp_selection *selection) {
+  const kp_profile *profile = report->profile;
+  report->read_by_rank = selection->options.ranks || kp_run_has_ranks(selection->run);
+  report->sites = kp_sites_open(profile);
+  if (report->read_by_rank &&
+      !(kp_heat_load(&report->heat, selection, profile) && load_usage(report, selection))) {
+    return false;
+  }
+  return had_memory(advise(report) && list_top_down(report)) && list_bottom_up(report, selection);
 }
 
 bool kp_html_report_load(kp_html_report *report, const kp_args *args) {
   *report = (kp_html_report){.args = args};
   kp_selection selection;
   report->profile = kp_selection_open(&selection, args) ? kp_selection_load(&selection) : NULL;
-  bool ok = report->profile != NULL;
-  if (ok && kp_arg(args, "base")) {
-    report->base = load_base(args);
-    ok = report->base != NULL;
-  }
-  kp_error error;
-  if (ok && !study(report, &selection, &error)) {
-    kp_complain("%s", error.text);
-    ok = false;
-  }
+  bool ok =
+      report->profile && (!kp_arg(args, "base") || load_base(report)) && study(report, &selection);
   kp_selection_close(&selection);
   return ok;
 }
 
 void kp_html_report_free(kp_html_report *report) {
   free(report->places);
+  free(report->nsight);
   kp_listing_free(&report->bottom_up_rows);
   kp_listing_free(&report->top_down_rows);
   kp_outline_free(&report->bottom_up);

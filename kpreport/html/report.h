@@ -16,6 +16,8 @@ typedef struct {
   bool read_by_rank;
   kp_sites *sites;
   kp_findings findings;
+  uint32_t gpu_kernel; /* the costliest, or KP_NONE */
+  char *nsight;        /* the command that profiles it */
   kp_path_changes changes;
   kp_heat heat;
   kp_usage usage;

@@ -151,7 +151,22 @@ static void describe_finding(kp_record *record, size_t index, const void *contex
   kp_field_site(record, "site", report->sites, finding->site);
 }
 
-bool kp_write_run_data(kp_json *json, const kp_html_report *report) {
+static void write_advice(kp_json *json, const kp_html_report *report) {
   kp_write_records(json, "findings", report->findings.count, describe_finding, report);
+  kp_json_array(json, "caveats");
+  for (size_t i = 0; i < report->findings.caveat_count; i++) {
+    kp_json_string(json, NULL, report->findings.caveats[i]);
+  }
+  kp_json_end_array(json);
+  if (report->nsight) {
+    kp_json_object(json, "gpuKernel");
+    kp_json_integer(json, "node", report->places[report->gpu_kernel]);
+    kp_json_string(json, "command", report->nsight);
+    kp_json_end_object(json);
+  }
+}
+
+bool kp_write_run_data(kp_json *json, const kp_html_report *report) {
+  write_advice(json, report);
   return write_run(json, report) && write_totals(json, report->profile);
 }

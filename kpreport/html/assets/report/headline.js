@@ -104,23 +104,30 @@ function addHeadline(report) {
 }
 
 function addFindings(report, showNode) {
+  const link = (node) => button(pathText(node), () => showNode(node), { class: "link" });
   const item = (finding) => {
     const node = finding.node > 0 && report.topDown.nodes[finding.node];
     return el("li", { class: "finding" },
       el("div", null,
-        el("p", { class: "cost" }, finding.cost > 0 ? format.duration(finding.cost) : "-"),
-        finding.cost > 0 && hint(`${format.percent(finding.share)} of wall`)),
+        finding.cost > 0
+          ? [el("p", { class: "cost" }, format.duration(finding.cost)), hint(`${format.percent(finding.share)} of wall`)]
+          : hint("no time at stake")),
       el("div", null,
         el("p", null, el("b", null, finding.evidence)),
         el("p", null, finding.remedy),
         el("div", { class: "bar" },
           el("code", { class: "tag" }, finding.code),
-          node && button(pathText(node), () => showNode(node), { class: "link" }),
+          node && link(node),
           finding.site && el("code", { class: "muted" }, finding.site))));
   };
-  const { findings } = report;
-  addSection("findings", "Findings", hint(findings.length ? "By the time at stake" : "None: nothing in this run stands out."),
-    findings.length > 0 && el("ol", { class: "findings" }, findings.map(item)));
+  const { findings, caveats, gpuKernel } = report;
+  const costliest = gpuKernel && report.topDown.nodes[gpuKernel.node];
+  addSection("findings", "Findings", hint(findings.length ? "By the time at stake" : "None."),
+    findings.length > 0 && el("ol", { class: "findings" }, findings.map(item)),
+    caveats.length > 0 && hint(caveats.join(" ")),
+    costliest && el("div", null,
+      el("p", null, "The costliest GPU kernel is ", link(costliest), ". To look inside it with Nsight Compute:"),
+      el("code", { class: "command" }, gpuKernel.command)));
 }
 
 function addRunFacts({ run, base }) {
