@@ -151,13 +151,21 @@ static bool collapse(const char *text, size_t limit, char out[WORK_SIZE]) {
   return depth == 0;
 }
 
-/* What follows a leading "name::", unless that is all that names a lambda. */
-static const char *after_namespace(const char *text) {
-  const char *end = text;
-  while (is_name_character(*end)) {
-    end++;
+/* Removes the first "name::" that begins a qualified name, unless it is all that names a lambda. */
+static bool drop_namespace(char *text) {
+  for (char *start = text; *start;) {
+    char *end = start;
+    while (is_name_character(*end)) {
+      end++;
+    }
+    bool begins = end > start && (start == text || start[-1] != ':');
+    if (begins && end[0] == ':' && end[1] == ':' && is_name_character(end[2])) {
+      memmove(start, end + 2, strlen(end + 2) + 1);
+      return true;
+    }
+    start = end + (end == start);
   }
-  return end > text && end[0] == ':' && end[1] == ':' && is_name_character(end[2]) ? end + 2 : NULL;
+  return false;
 }
 
 static size_t bounded(size_t width) {
@@ -172,13 +180,29 @@ kp_label kp_label_short(const char *label, size_t width) {
   while (limit-- > 0 && !fits(text, strlen(text), width)) {
     text = collapse(label, limit, work) ? work : label;
   }
-  while (!fits(text, strlen(text), width) && after_namespace(text)) {
-    text = after_namespace(text);
+  if (text == label && !fits(text, strlen(text), width) && strlen(label) < sizeof work) {
+    text = strcpy(work, label);
+  }
+  while (text == work && !fits(work, strlen(work), width) && drop_namespace(work)) {
   }
   return cut(text, width, width > DOTS ? (width - DOTS + 1) / 2 : 0);
 }
 
-kp_label kp_label_tail(const char *text, size_t width) { return cut(text, bounded(width), 0); }
+kp_label kp_label_tail(const char *text, size_t width) {
+  enum { LEAD = DOTS + 1, SHORTEST_NAME = 8 };
+  width = bounded(width);
+  const char *slash = strchr(text, '/');
+  if (fits(text, strlen(text), width) || !slash || width < LEAD + SHORTEST_NAME) {
+    return kp_label_short(text, width);
+  }
+  while (!fits(slash, strlen(slash), width - DOTS) && strchr(slash + 1, '/')) {
+    slash = strchr(slash + 1, '/');
+  }
+  kp_label label = {".../"};
+  kp_label rest = kp_label_short(slash + 1, width - LEAD);
+  append(&label, rest.text, strlen(rest.text));
+  return label;
+}
 
 kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
   char work[WORK_SIZE];

@@ -28,7 +28,7 @@ size_t kp_text_fit(const char *text, size_t length, size_t width);
 void kp_text_print(FILE *out, const char *text, size_t length);
 
 /* At most `width` columns. A label that is too long loses, as far as needed, its template and
- * function arguments from the innermost out, its leading namespaces, and then its middle. */
+ * function arguments from the innermost out, its namespaces from the left, and then its middle. */
 kp_label kp_label_short(const char *label, size_t width);
 
 /* The same, but an empty label can be seen. */
@@ -36,7 +36,7 @@ static inline kp_label kp_label_shown(const char *label, size_t width) {
   return kp_label_short(label[0] ? label : KP_EMPTY_LABEL, width);
 }
 
-/* At most `width` columns: the end of the text, after "...". */
+/* At most `width` columns: a path that is too long loses its first parts, as ".../b/c". */
 kp_label kp_label_tail(const char *text, size_t width);
 
 /* The node's path as "a/b/c" in at most `width` columns, losing its beginning first. */

@@ -36,7 +36,7 @@ static void show_balance(const kp_view *view) {
     kp_line_add(&line, "No rank is slow overall: time %s is at most %s above the mean.", work,
                 kp_percent(excess_pct).text);
   } else {
-    kp_line_add(&line, "The slow rank is %s: %s %s, %s above the mean.",
+    kp_line_add(&line, "The slowest overall is %s: %s %s, %s above the mean.",
                 kp_rank_and_host(view->profile, balance.work.max_rank).text,
                 kp_duration(kp_stat_max(&balance.work)).text, work, kp_percent(excess_pct).text);
     if (balance.mpi_timed && balance.others_mpi_ns > balance.slowest_mpi_ns) {
@@ -133,7 +133,7 @@ static bool show_tables(kp_view *view, const kp_causes *causes) {
   }
   if (hidden.count > 0) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "Hidden: %s that would each save under %s, %s in all; see --threshold.",
+                  "Hidden: %s that each save less than the %s --threshold, %s in all.",
                   kp_count(hidden.count).text, kp_view_threshold(view).text,
                   kp_duration(hidden.time_ns).text);
   }

@@ -9,7 +9,7 @@
 #include "kpreport/render/heading.h"
 #include "kpreport/views/hosts.h"
 
-enum { INDENT = 12, LISTED_HOSTS = 4, STOP_WIDTH = 200, LONGEST_KEY = 32 };
+enum { INDENT = 12, LISTED_HOSTS = 4, STOP_WIDTH = 200, LONGEST_KEY = 40 };
 
 static void item(const kp_view *view, const char *name, const char *text) {
   if (text[0]) {

@@ -102,7 +102,7 @@ static bool show_labels(kp_view *view, const kp_flat_row *rows, kp_kind kind, co
   bool ok = kp_grid_print(&grid);
   if (ok && hidden.count > 0) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "Hidden: %s under %s on every rank, with %s of self time; see --threshold.",
+                  "Hidden: %s under the %s --threshold on every rank, %s of self time.",
                   kp_count(hidden.count).text, kp_view_threshold(view).text,
                   kp_duration(hidden.time_ns / view->ranks).text);
   }

@@ -39,12 +39,23 @@ static bool drop_spare_column(const kp_grid *grid, layout *plan) {
   return spare > 0;
 }
 
+/* Spare columns go before labels get narrower than this. Several long ones have to share. */
+static size_t decent_width(const kp_grid *grid, const layout *plan) {
+  size_t long_ones = 0;
+  for (size_t column = 0; column < grid->column_count; column++) {
+    long_ones += is_flexible(grid, column) && plan->widths[column] > DECENT_SHARED_LABEL;
+  }
+  return long_ones > 1 ? DECENT_SHARED_LABEL : DECENT_LABEL;
+}
+
 static void fit_to_screen(const kp_grid *grid, layout *plan) {
   size_t room = grid->screen->width;
+ plan->gap = 1;
+  while (line_width(grid, plan, decent_width(grid, plan)) > room && drop_spare_column(grid, plan)) {
+  }
+  plan->gap = 2;
   if (line_width(grid, plan, 3 * DECENT_LABEL / 2) > room) {
     plan->gap = 1;
-  }
-  while (line_width(grid, plan, DECENT_LABEL) > room && drop_spare_column(grid, plan)) {
   }
   size_t limit = smaller(room, KP_LABEL_MAX_WIDTH);
   while (limit > SHORTEST_LABEL && line_width(grid, plan, limit) > room) {

@@ -7,7 +7,8 @@
 
 enum {
   LONGEST_LABEL = 100, /* without --full-names, however wide the screen */
-  DECENT_LABEL = 30,   /* spare columns go before labels get narrower than this */
+  DECENT_LABEL = 36,
+  DECENT_SHARED_LABEL = 26,
   SHORTEST_LABEL = 6,
   LEVEL = 2,       /* columns for a level of the tree */
   MAX_LEVELS = 60, /* deeper rows show their depth as a number */

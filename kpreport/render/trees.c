@@ -186,15 +186,15 @@ static void note_hidden(const tree_printer *print) {
     return;
   }
   kp_line line = {""};
-  kp_line_add(&line, "Hidden: %s %s%s under %s on every rank", kp_count(count).text,
+  kp_line_add(&line, "Hidden: %s %s%s under the %s --threshold on every rank", kp_count(count).text,
               print->bottom_up ? "row" : "node", count == 1 ? "" : "s",
               kp_view_threshold(view).text);
   if (!print->bottom_up) {
     double mean = print->hidden.time_ns / view->ranks;
-    kp_line_add(&line, ", %s (%s) in all", kp_duration(mean).text,
+    kp_line_add(&line, ", %s (%s)", kp_duration(mean).text,
                 kp_share(mean, view->wall_ns).text);
   }
-  kp_screen_say(&view->screen, KP_DIM, "%s; see --threshold.", line.text);
+  kp_screen_say(&view->screen, KP_DIM, "%s.", line.text);
 }
 
 static void print_notes(const tree_printer *print, bool other_threads) {
