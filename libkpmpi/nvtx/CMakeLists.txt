@@ -1,0 +1,20 @@
+option(KPMPI_WITH_NVTX "Mirror labels as NVTX ranges where NVTX 3's headers are found" ON)
+if(KPMPI_WITH_NVTX)
+  find_program(KPMPI_NVCC nvcc)
+  get_filename_component(toolkit "${KPMPI_NVCC}/../.." ABSOLUTE)
+  find_path(KPMPI_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h PATH_SUFFIXES include
+            HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH ${toolkit}
+            PATHS /usr/local/cuda)
+endif()
+
+kp_module(nvtx nvtx.c)
+if(KPMPI_WITH_NVTX AND KPMPI_NVTX_INCLUDE_DIR)
+  kp_plugin(nvtx shim.c)
+  target_include_directories(nvtx SYSTEM PRIVATE ${KPMPI_NVTX_INCLUDE_DIR})
+  target_link_libraries(nvtx PRIVATE ${CMAKE_DL_LIBS})
+endif()
+if(TARGET nvtx)
+  kp_feature("NVTX ranges" ON "")
+else()
+  kp_feature("NVTX ranges" OFF "the CUDA toolkit's headers")
+endif()
