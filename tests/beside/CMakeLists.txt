@@ -1,0 +1,11 @@
+foreach(name IN ITEMS one two)
+  add_library(echo_${name} MODULE echo_tool.c)
+  target_compile_definitions(echo_${name} PRIVATE TOOL="${name}")
+endforeach()
+target_compile_definitions(echo_one PRIVATE FIRST_ID=100 WANTS_FENCES=false)
+target_compile_definitions(echo_two PRIVATE FIRST_ID=500 WANTS_FENCES=true)
+
+if(TARGET nvtx)
+  add_library(nvtx_injection MODULE nvtx_injection.c)
+  target_include_directories(nvtx_injection SYSTEM PRIVATE ${KPMPI_NVTX_INCLUDE_DIR})
+endif()

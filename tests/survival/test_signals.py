@@ -1,0 +1,154 @@
+"""A rank that dies leaves its profile, and dies as it would have."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import environment, kpreport, nodes, play, program, report
+
+# The sanitizers' own handlers would turn each signal into an exit status.
+HANDLERS_OFF = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:use_sigaltstack=0"
+PLAIN = {"ASAN_OPTIONS": HANDLERS_OFF, "TSAN_OPTIONS": HANDLERS_OFF}
+INSIDE = ["push solve", "for early", "begin for pack 0", "sleep 10"]
+NAMES = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU".split()
+
+
+@pytest.fixture(autouse=True)
+def _default_sigint():
+    """A shell starts background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def stopped():
+    (entry,) = report()["run"]["unfinished"]
+    return entry["reason"], "/".join(entry["path"])
+
+
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [(f"kill {getattr(signal, name):d}", name) for name in NAMES]
+    + [("segv", "SIGSEGV"), ("overflow", "SIGSEGV"), ("abort", "SIGABRT")],
+)
+def test_a_fatal_signal(step, name):
+    out = play(*INSIDE, step, "sleep 60000", env=PLAIN, status=-getattr(signal, name))
+    (line,) = out.stderr.splitlines()
+    assert line.startswith("kpmpi: ") and f"{name} in solve/pack" in line
+    assert stopped() == (name, "solve/pack")
+    parsed = report()
+    assert not parsed["run"]["complete"] and nodes(parsed)["solve/pack"]["time_s"]["mean"] >= 0.0099
+
+
+def test_a_stack_overflow_on_another_thread():
+    play("thread", "push deep", "overflow", "done", "join", env=PLAIN, status=-signal.SIGSEGV)
+    assert stopped() == ("SIGSEGV", "[other threads]/deep")
+
+
+def test_the_core_dump_is_kept():
+    def dumps(tool):
+        limit = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        child = subprocess.Popen(
+            [program("play"), "for K", "segv"],
+            env=environment(PLAIN, tool=tool),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (limit, limit)),
+        )
+        status = os.waitpid(child.pid, 0)[1]
+        child.returncode = 0
+        return status
+
+    assert dumps(True) == dumps(False)
+
+
+def test_exit_without_finalize():
+    out = play(*INSIDE, "exit 3", status=3, env={"LSAN_OPTIONS": "detect_leaks=0"})
+    assert out.stderr.count("\n") == 1 and "solve/pack" in out.stderr
+    assert stopped() == ("exit", "solve/pack")
+
+
+def test_the_application_s_handler_still_runs():
+    out = play("handle 15 exit", "init", *INSIDE, "raise 15", env=PLAIN, status=7)
+    assert out.stdout == "handled\n"
+
+
+def test_the_handler_is_not_kept_waiting_by_a_stuck_file_system():
+    """The rank's file has become a pipe that nobody reads, so saving never ends."""
+    swap = "system rm%20kpmpi-out/r/rank0.kpt;mkfifo%20kpmpi-out/r/rank0.kpt"
+    out = play("handle 15 exit", "init", "for K", swap, "raise 15", status=7, run_id="r", timeline=1)
+    assert out.stdout == "handled\n"
+
+
+@pytest.mark.parametrize(
+    ("setup", "step", "printed"),
+    [("handle 11 repair", "guarded", 0), ("handle 15 return", "raise 15", 50)],
+)
+def test_a_handler_that_goes_on_costs_one_save(setup, step, printed):
+    loop = ["repeat 50", "for K", step, "done"]
+    out = play(setup, "init", *loop, "finalize", env=PLAIN, summary="none")
+    assert out.stdout.count("handled") == printed and out.stderr.count("\n") == 1
+    parsed = report()
+    assert parsed["run"]["complete"] and nodes(parsed)["K"]["calls"]["mean"] == 50
+
+
+def test_a_later_handler_that_calls_the_one_before_it_stays_in_charge():
+    out = play("for K", "handle 15 chain", "raise 15", "raise 15", summary="none")
+    assert out.stdout == "handled\n" * 2 and report()["run"]["complete"]
+
+
+def test_an_ignored_signal_stays_ignored():
+    out = play("ignore 15", "init", "for K", "raise 15", "finalize", summary="none")
+    assert out.stderr == "" and report()["run"]["complete"]
+
+
+@pytest.mark.parametrize(("steps", "options"), [([], {"signals": "off"}), (["args --signals=0"], {})])
+def test_signals_off(steps, options):
+    out = play(*steps, "for K", "raise 15", status=-signal.SIGTERM, **options)
+    assert out.stderr == "" and not list(Path().rglob("*.kpt"))
+
+
+def test_a_signal_after_finalize_leaves_the_profile_complete():
+    out = play("init", "for K", "finalize", "raise 15", status=-signal.SIGTERM, summary="none")
+    assert out.stderr == "" and report()["run"]["complete"]
+
+
+def killed_once(wanted, *steps, **options):
+    """Runs the steps, and kills the process when its snapshot satisfies `wanted`."""
+    job = subprocess.Popen([program("play"), *steps, "sleep 100000"], env=environment(**options))
+    try:
+        deadline = time.monotonic() + 60
+        while kpreport("json", status=None).returncode or not wanted(report()):
+            assert time.monotonic() < deadline and job.poll() is None
+            time.sleep(0.05)
+    finally:
+        job.kill()
+        job.wait()
+    return report()
+
+
+def test_checkpoints_cover_a_rank_that_is_stuck_and_killed():
+    def stuck(parsed):
+        return nodes(parsed).get("solve/pack", {"time_s": {"mean": 0}})["time_s"]["mean"] > 0.3
+
+    assert stuck(killed_once(stuck, *INSIDE, checkpoint="0.05"))
+    assert stopped() == ("checkpoint", "solve/pack")
+
+
+@pytest.mark.parametrize("step", ["touch 100", "alloc Cuda big 16 100000000"])
+def test_growing_memory_takes_a_snapshot(step):
+    parsed = killed_once(lambda parsed: "fill" in nodes(parsed), "push fill", step)
+    rank = parsed["ranks"][0]
+    assert max(rank["rss_peak_bytes"], rank.get("views_peak_bytes", 0)) >= 64e6
+    assert rank["memory_limit_bytes"] > rank["rss_peak_bytes"]
+
+
+def test_snapshots_while_threads_record():
+    work = ["repeat 4000", "push R", "alloc Host V 1{} 8", "for K{}", "pop", "done"]
+    sections = ["repeat 2000", "section S 3", "start 3", "stop 3", "destroy 3", "done"]
+    play("thread", *work, "done", "thread", *sections, "done", "sleep 60", "join", checkpoint="0.01")
+    parsed = report("--ignore", "^K")
+    assert parsed["run"]["complete"] and parsed["memory"][0]["peak_bytes"]["max"] == 32000
+    assert sorted(path.name for path in Path().rglob("*.*")) == ["merged.kpt", "rank0.kpt"]
