@@ -25,7 +25,7 @@ using Kokkos::Profiling::popRegion;
 using Kokkos::Profiling::pushRegion;
 
 constexpr int patches = 10000;
-constexpr int patch_cells = 4;
+constexpr int patch_cells = 32;
 
 struct Job {
   std::set<std::string> faults = {
@@ -170,7 +170,7 @@ void write_output(const Job &job, std::future<void> &output) {
 
 void simulate(const Job &job) {
   const Cells cells("cells", patches * patch_cells);
-  const Cells work("patch work", 512);
+  const Cells work("patch work", 4096);
   void *const history = Kokkos::kokkos_malloc<Kokkos::HostSpace>("history", 4 << 20);
   std::future<void> output;
   for (int step = 0; step < job.steps; step++) {

@@ -37,6 +37,10 @@ static void add_caveats(const kp_adviser *adviser) {
       adviser->crowded ? "There were more ranks than cores, so they took turns: that lengthens "
                          "kernels unevenly, and shows as time in MPI."
                        : NULL,
+      adviser->hidden_products
+          ? "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
+            "as their region's own time, and that is no fault."
+          : NULL,
       adviser->misbound ? "Balance cannot be judged until the binding is mended." : NULL,
       adviser->mpi_unseen ? "MPI calls were not timed, so waiting cannot be told from serial code: "
                             "outside-kernels and moving-imbalance were not looked for."

@@ -60,7 +60,9 @@ static double saving_of(const kp_adviser *adviser, const kp_stat *work) {
 
 static const char *noun(const kp_adviser *adviser, uint32_t node) {
   kp_kind kind = kp_node_kind(adviser->profile, node);
-  return kind == KP_KIND_REGION ? "The serial code of" : kind == KP_KIND_COPY ? "Copy" : "Kernel";
+  return kind == KP_KIND_REGION ? "The own code of region"
+         : kind == KP_KIND_COPY ? "Copy"
+                                : "Kernel";
 }
 
 /* `rest` is what the same rank loses in other kernels. */

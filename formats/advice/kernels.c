@@ -1,4 +1,4 @@
-/* tiny-kernels, outside-kernels and unnamed-kernel. */
+/* tiny-kernels and unnamed-kernel. */
 #include <math.h>
 #include <string.h>
 
@@ -7,8 +7,6 @@
 /* About what a launch costs: a shorter kernel does less work than it takes to start it. */
 #define HOST_LAUNCH (5 * KP_US)
 #define DEVICE_LAUNCH (10 * KP_US)
-/* What Kokkos and the tool spend around a call, in the caller's self time. */
-#define DISPATCH (0.5 * KP_US)
 enum { MANY_LAUNCHES = 1000 };
 
 static uint64_t flags_of(const kp_adviser *adviser, uint32_t node) {
@@ -69,70 +67,6 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
   kp_add_finding(adviser, claim, "Kernel \"%s\" is launched %s times for %s of work each%s.",
                  kp_mention(kp_node_label(adviser->profile, most->node)).text,
                  kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
-}
-
-/* Work below the limit of nesting, and past that of nodes, was not told apart. */
-static bool is_plain_region(const kp_adviser *adviser, uint32_t node) {
-  return kp_node_kind(adviser->profile, node) == KP_KIND_REGION && adviser->outermost[node] &&
-         adviser->tree.nodes[node].depth < KP_MAX_DEPTH &&
-         strcmp(kp_node_label(adviser->profile, node), KP_OTHER_LABEL) != 0;
-}
-
-static double serial_time(const kp_adviser *adviser, uint32_t node) {
-  const kp_tree_node *nodes = adviser->tree.nodes;
-  double time = kp_unexplained(adviser, node);
-  for (uint32_t at = nodes[node].first_child; at != KP_NONE; at = nodes[at].next_sibling) {
-    time -= kp_mean_of(adviser, KP_NODE_CALLS, at) * DISPATCH;
-  }
-  /* The rest may be spent waiting for the device. */
-  return fmin(time, kp_mean_of(adviser, KP_NODE_TIME, node) - kp_device_time(adviser, node));
-}
-
-/* The main thread's own time may be spent waiting for kernels that other threads run. */
-static double beyond_concurrent_work(const kp_adviser *adviser, double time) {
-  uint32_t others = kp_other_threads_node(adviser->profile);
-  double elsewhere = others == KP_NONE ? 0 : adviser->tree.nodes[others].kokkos_ns / adviser->ranks;
-  return fmin(time - elsewhere, adviser->gpu_idle);
-}
-
-void kp_advise_outside_kernels(kp_adviser *adviser) {
-  if (adviser->mpi_unseen || adviser->filtered || adviser->launch_only) {
-    return;
-  }
-  for (uint32_t position = 1; position < adviser->tree.count; position++) {
-    uint32_t node = adviser->tree.order[position];
-    if (is_plain_region(adviser, node)) {
-      kp_tally_node(adviser, node, serial_time(adviser, node))->time +=
-          kp_mean_of(adviser, KP_NODE_SELF, node);
-    }
-  }
-  kp_claim claim = {.code = "outside-kernels",
-                    .remedy = "Move its loops into parallel_for, or push regions inside it to see "
-                              "which part is slow."};
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
-    const kp_tally *region = &adviser->tallies[i];
-    claim.node = region->node;
-    claim.cost = beyond_concurrent_work(adviser, region->weight);
-    if (kp_matters(adviser, claim.cost, 0.1)) {
-      kp_add_finding(adviser, claim,
-                     "Region \"%s\" spends %s, %s of the run, in serial code: in neither kernels "
-                     "nor MPI.",
-                     kp_mention(kp_node_label(adviser->profile, region->node)).text,
-                     kp_duration(region->time).text, kp_share(adviser, region->time).text);
-    }
-  }
-  /* The top level also holds start-up, such as MPI_Init, so it has to be long. */
-  claim = (kp_claim){.code = claim.code,
-                     .cost = beyond_concurrent_work(adviser, serial_time(adviser, KP_ROOT)),
-                     .subject = "the top level",
-                     .remedy = "Push regions around the program's phases to see which it is."};
-  if (claim.cost >= KP_S && kp_matters(adviser, claim.cost, 0.25)) {
-    double self = kp_mean_of(adviser, KP_NODE_SELF, KP_ROOT);
-    kp_add_finding(adviser, claim,
-                   "The top level spends %s, %s of the run, outside every region, kernel and timed "
-                   "MPI call.",
-                   kp_duration(self).text, kp_share(adviser, self).text);
-  }
 }
 
 /* From Kokkos 4.5 on, a type's name arrives readable, and only a lambda's shows what it is. */

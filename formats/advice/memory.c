@@ -153,11 +153,11 @@ void kp_advise_leaks(kp_adviser *adviser) {
       kp_claim claim = claim_on_view(
           adviser, view, "never-freed",
           "Free it, or let the last View that refers to it go out of scope, before Kokkos ends.");
-      kp_add_finding(adviser, claim, "\"%s\" is never freed: %s in %s allocation%s left in %s%s.",
-                     kp_mention(claim.subject).text, kp_size(view->weight).text,
-                     kp_count(view->calls).text, view->calls == 1 ? " is" : "s are",
-                     kp_mention(kp_text(profile, space)).text,
-                     adviser->ranks > 1 ? " on the average rank" : "");
+      kp_add_finding(
+          adviser, claim, "\"%s\" is never freed: %s allocation%s of %s in all, in %s%s.",
+          kp_mention(claim.subject).text, kp_count(view->calls).text, view->calls == 1 ? "" : "s",
+          kp_size(view->weight).text, kp_mention(kp_text(profile, space)).text,
+          adviser->ranks > 1 ? " on the average rank" : "");
     }
   }
 }

@@ -36,8 +36,9 @@ typedef struct {
   bool mpi_unseen;  /* time in MPI is hidden in its callers' */
   bool launch_only; /* time on the device is hidden in whatever waited for it */
   bool filtered;
-  bool crowded;  /* some host has more ranks than cores to give them */
-  bool misbound; /* a finding says that ranks share cores needlessly */
+  bool hidden_products; /* a finding was left out, since it may be Kokkos Kernels' plain loops */
+  bool crowded;         /* some host has more ranks than cores to give them */
+  bool misbound;        /* a finding says that ranks share cores needlessly */
 
   bool *outermost;   /* by node: on the main thread, and not a part of a kernel or copy */
   double *explained; /* by node: the part of its self time that findings so far account for */

@@ -6,12 +6,12 @@
 #include "formats/cost.h"
 #include "formats/label.h"
 #include "formats/status.h"
-#include "formats/tree.h"
 #include "formats/units.h"
 #include "kpreport/cli/messages.h"
 #include "kpreport/cli/output.h"
 #include "kpreport/input/selection.h"
-#include "kpreport/render/screen.h"
+#include "kpreport/render/heading.h"
+#include "kpreport/report/write_path.h"
 #include "kpreport/sites/sites.h"
 
 enum { INDENT = 11, NAME_WIDTH = 100 };
@@ -60,11 +60,7 @@ static int print_text(const advice *all, const kp_args *args) {
   if (!kp_screen_open(&screen, args)) {
     return KP_EXIT_ERROR;
   }
-  kp_screen_say(&screen, KP_BOLD, "%s", kp_headline(all->profile).text);
-  kp_line incomplete = kp_incomplete_line(all->profile);
-  if (incomplete.text[0]) {
-    kp_screen_say(&screen, KP_RED, "%s", incomplete.text);
-  }
+  kp_print_heading(&screen, all->profile);
   for (size_t i = 0; i < all->findings.caveat_count; i++) {
     kp_screen_say(&screen, KP_YELLOW, "%s", all->findings.caveats[i]);
   }
@@ -87,21 +83,12 @@ static int print_text(const advice *all, const kp_args *args) {
   return KP_EXIT_OK;
 }
 
-static void write_path(kp_json *json, const kp_profile *profile, uint32_t node) {
-  uint32_t path[KP_MAX_PATH];
-  kp_json_array(json, "path");
-  for (uint32_t i = 0, depth = kp_node_path(profile, node, path); i < depth; i++) {
-    kp_json_string(json, NULL, kp_node_label(profile, path[i]));
-  }
-  kp_json_end_array(json);
-}
-
 static void write_finding(kp_json *json, const advice *all, const kp_finding *finding) {
   kp_line message = {""};
   kp_line_add(&message, "%s %s", finding->evidence, finding->remedy);
   kp_json_object(json, NULL);
   kp_json_string(json, "code", finding->code);
-  write_path(json, all->profile, finding->node);
+  kp_json_path(json, all->profile, finding->node);
   kp_json_string(json, "subject", finding->subject);
   kp_json_seconds(json, "cost_s", finding->cost_ns);
   kp_json_string(json, "message", message.text);
@@ -127,7 +114,7 @@ static int print_json(const advice *all, const kp_args *args) {
   kp_json_end_array(&json);
   if (all->nsight) {
     kp_json_object(&json, "gpu_kernel");
-    write_path(&json, all->profile, all->gpu_kernel);
+    kp_json_path(&json, all->profile, all->gpu_kernel);
     kp_json_string(&json, "command", all->nsight);
     kp_json_site(&json, all->sites, kp_get_text(all->profile, KP_NODE_SITE, all->gpu_kernel));
     kp_json_end_object(&json);

@@ -158,6 +158,22 @@ def test_what_may_be_hidden_work_is_not_called_serial(reason):
     assert advice["findings"] == [] and reason in advice["caveats"][0]
 
 
+@pytest.mark.parametrize("back_end", ["N6Kokkos6SerialE", "OpenMP"])
+def test_kokkos_kernels_plain_loops_are_not_blamed_on_the_program(back_end):
+    (rank,) = job()
+    rank.meta("Default Device", back_end)
+    rank.node("KokkosBlas::gemm[TPL_BLAS,double]", "region", time=3 * S)
+    rank.node("matvec", "region", time=4 * S, calls=100)
+    rank.node("read mesh", "region", time=2 * S)
+    advice = advise([rank])
+    *hedged, plain = advice["findings"]
+    assert plain["subject"] == "read mesh" and "sparse" not in plain["message"]
+    if back_end == "OpenMP":
+        assert [f["subject"] for f in hedged] == ["matvec"] and "sparse" in hedged[0]["message"]
+    else:
+        assert hedged == [] and "sparse" in advice["caveats"][0]
+
+
 def test_waiting_for_kernels_on_other_threads_is_not_serial():
     (rank,) = job()
     rank.node("join", "region", time=5 * S)
