@@ -3,23 +3,35 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 static kp_figure with_unit(double value, int decimals, const char *unit) {
   kp_figure figure = {"-"};
   if (!isfinite(value)) {
     return figure;
   }
-  double scale = pow(10, decimals);
-  double digits = round(fabs(value) * scale);
-  double whole = floor(digits / scale);
-  const char *sign = value < 0 && digits > 0 ? "-" : "";
-  if (decimals == 0) {
-    snprintf(figure.text, sizeof figure.text, "%s%.0f%s", sign, whole, unit);
-  } else {
-    snprintf(figure.text, sizeof figure.text, "%s%.0f.%0*.0f%s", sign, whole, decimals,
-             digits - whole * scale, unit);
+  static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+  double rounded = round(fabs(value) * scales[decimals]);
+  if (rounded >= 1e18) {
+    snprintf(figure.text, sizeof figure.text, "%.0f%s", value, unit);
+    return figure;
   }
+  /* By hand: the table of 100,000 ranks would spend most of its time in snprintf. */
+  char digits[24];
+  int count = 0;
+  for (uint64_t rest = (uint64_t)rounded; rest > 0 || count <= decimals; rest /= 10) {
+    digits[count++] = (char)('0' + rest % 10);
+  }
+  char *end = figure.text + (value < 0 && rounded > 0);
+  while (count-- > 0) {
+    *end++ = digits[count];
+    if (count == decimals && count > 0) {
+      *end++ = '.';
+    }
+  }
+  memcpy(end, unit, strlen(unit) + 1);
   return figure;
 }
 

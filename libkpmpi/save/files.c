@@ -85,9 +85,15 @@ static bool tell_failure(const char *path, int error) {
   return false;
 }
 
+/* Reserved at start-up, so that a job which has run out of memory can still save. */
+static bool have_writer_memory(void) {
+  writer_memory = writer_memory ? writer_memory : kp_pages_reserve(kp_writer_size());
+  return writer_memory != NULL;
+}
+
 void kp_files_configure(void) {
   if (enter(-1)) {
-    writer_memory = writer_memory ? writer_memory : kp_pages_reserve(kp_writer_size());
+    have_writer_memory();
     if (!run_id[0]) {
       kp_folders_configure();
     }
@@ -221,7 +227,10 @@ static bool write_content(int file, const content *what) {
  * cut back if that fails. */
 static bool write_rank_file(const content *what) {
   move_rank_file();
-  if (!writer_memory || !claim_rank_file()) {
+  if (!have_writer_memory()) {
+    return tell_failure(kp_folders_shown(""), ENOMEM);
+  }
+  if (!claim_rank_file()) {
     return false;
   }
   rank_file.streaming |= what->type != 0;
@@ -271,8 +280,11 @@ bool kp_files_save(kp_state state, const kp_node *position, int patience_ms) {
 
 bool kp_files_stage(kp_staged *staged, kp_state state) {
   staged->bytes.size = 0;
-  if (!writer_memory || !enter(-1)) {
+  if (!enter(-1)) {
     return false;
+  }
+  if (!have_writer_memory()) {
+    return leave(false);
   }
   kp_origin origin = {.rank = kp_self()->rank};
   kp_writer *writer =
