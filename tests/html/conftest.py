@@ -1,6 +1,9 @@
 """Runs with known figures for the tests of the pages."""
 
+import itertools
+
 import pytest
+from harness import kpreport
 from kpt import MS, Rank, S
 
 MIB = 1 << 20
@@ -37,3 +40,32 @@ def solver_run(tmp_path_factory):
     for rank in range(4):
         solver(rank, "solver-1").write(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from browser import Browser
+
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(chromium):
+    """The browser. The test fails if a page logs an error or asks for anything."""
+    yield chromium
+    assert chromium.complaints() == []
+
+
+@pytest.fixture
+def show(page):
+    """Opens the page that kpreport writes for these arguments."""
+    numbers = itertools.count()
+
+    def run(*arguments):
+        name = f"page{next(numbers)}.html"
+        kpreport(*arguments, "-o", name)
+        page.open(name)
+
+    return run

@@ -31,7 +31,9 @@ class Browser:
         for switch in SWITCHES:
             options.add_argument(switch)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver = webdriver.Chrome(service=webdriver.chrome.service.Service(driver), options=options)
+        self.driver = webdriver.Chrome(
+            service=webdriver.chrome.service.Service(driver), options=options
+        )
         self.opened = set()
         self.resize(1280)
 

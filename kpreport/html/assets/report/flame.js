@@ -28,7 +28,10 @@ class Flame {
     this.details = new Details(report);
     this.frames = el("div");
     this.legend = el("div", { class: "legend end" });
-    this.reset = button("Zoom out", () => this.zoom(this.view.root));
+    this.reset = button("Zoom out", () => {
+      this.zoom(this.view.root);
+      this.element.focus();
+    });
     this.viewChoice = choice("Width", this.views, (view) => this.setView(view));
     this.element = el("div", {
       class: "flame",

@@ -10,7 +10,10 @@ class Heat {
   constructor(ranks, rows, showNode) {
     Object.assign(this, { ranks, rows, showNode, from: 0, to: ranks.length, columns: 0, at: null });
     this.readout = el("p", { class: "hint heat-readout", "aria-live": "polite" });
-    this.reset = button("All ranks", () => this.zoom(0, ranks.length), { hidden: true });
+    this.reset = button("All ranks", () => {
+      this.zoom(0, ranks.length);
+      this.element.focus();
+    });
     this.element = el("div", {
       class: "heat",
       tabindex: 0,
@@ -24,7 +27,7 @@ class Heat {
         ArrowRight: () => this.move(0, 1),
         Home: () => this.move(0, -Infinity),
         End: () => this.move(0, Infinity),
-        Enter: () => this.at && this.open(...this.at),
+        Enter: () => this.at && this.enter(...this.at),
         Escape: () => this.zoom(0, ranks.length),
       }),
     });
@@ -136,6 +139,14 @@ class Heat {
       this.zoom(...this.span(column));
     }
     this.point(index, Math.floor((shown - this.from) / this.perColumn));
+  }
+
+  enter(index, column) {
+    if (this.perColumn > 1) {
+      this.open(index, column);
+    } else if (this.rows[index].node) {
+      this.showNode(this.rows[index].node);
+    }
   }
 
   zoom(from, to) {

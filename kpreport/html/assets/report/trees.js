@@ -32,7 +32,9 @@ class Trees {
   columns(topDown) {
     const { hasGpu, severalRanks, base } = this.report;
     const name = (_, node) => [swatch(kindColour(node)),
-      el("span", { class: "clip", title: node.label.slice(0, 600) }, highlighted(node.name, this.query))];
+      el("span", { class: "clip", title: node.label.slice(0, 600) }, highlighted(node.name, this.query)),
+      node.launchOnly === 1 && el("span", { class: "remark" }, "launch only"),
+      isKnown(node.overhead) && el("span", { class: "remark" }, `${format.percent(node.overhead)} is kpmpi's own`)];
     const change = (percent, node) => (node.added ? el("span", { class: "worse" }, "new") : changeText(percent));
     const ofRegion = (percent, node) => node.kind === "region" && format.percent(percent);
     const onGpu = (show) => (value, node) => node.gpu !== 0 && show(value, node);

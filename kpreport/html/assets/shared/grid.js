@@ -8,6 +8,8 @@
 const ROW_HEIGHT = 28;
 const ROWS_DRAWN = 40;
 
+const compareTexts = new Intl.Collator("en", { numeric: true }).compare;
+
 function column(title, key, show, width = 78, more = {}) {
   return { title, value: (row) => row[key], show, width, ...more };
 }
@@ -84,7 +86,7 @@ class Grid {
     if (!this.by) {
       return rows;
     }
-    const compare = this.by.text ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => a - b;
+    const compare = this.by.text ? compareTexts : (a, b) => a - b;
     return rows.slice().sort((left, right) => {
       const [a, b] = [this.by.value(left), this.by.value(right)];
       return isGiven(b) - isGiven(a) || (isGiven(a) ? compare(a, b) * (this.rising ? 1 : -1) : 0);
