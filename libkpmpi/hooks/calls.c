@@ -9,8 +9,45 @@
 
 #define OUT_OF_LINE __attribute__((noinline))
 
+static inline void tell_modules(kp_thread *thread, kp_event_type type, const kp_node *node,
+                                uint64_t ticks) {
+  if (node->selected) {
+    kp_modules_event(thread, &(kp_event){.type = type, .ticks = ticks, .node = node});
+  }
+}
+
+/* The fast path with events, for a timeline: the general path alone would cost twice as much. */
+static inline kp_node *open_watched(kp_kind kind, const char *label) {
+  kp_thread *thread = kp_thread_if(KP_WATCHED);
+  kp_node *node = thread ? kp_timer_child(thread, kind, label) : NULL;
+  if (node) {
+    kp_timer_open(thread, node);
+    tell_modules(thread, KP_EVENT_BEGIN, node, KP_LOAD(node->start));
+  }
+  return node;
+}
+
+static inline void close_watched(kp_thread *thread, kp_node *top) {
+  uint64_t now = kp_ticks();
+  kp_timer_close(thread, top, now);
+  tell_modules(thread, KP_EVENT_END, top, now);
+}
+
+static inline bool needs_no_fence(kp_kind kind, uint32_t device) {
+  return kind == KP_KIND_FENCE || !kp_device_is_asynchronous(device);
+}
+
+static inline bool is_region_on_top(const kp_thread *thread, const kp_node *top) {
+  return top && top->kind == KP_KIND_REGION && top != thread->base;
+}
+
 OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_t device,
                                         uint64_t *id) {
+  kp_node *node = needs_no_fence(kind, device) ? open_watched(kind, label) : NULL;
+  if (node) {
+    *id = kp_token(node);
+    return;
+  }
   kp_thread *thread = kp_hook_enter();
   if (kp_chain_is_on()) {
     *id = kp_chain_begin(thread, kind, label, device);
@@ -22,9 +59,8 @@ OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_
 static inline void begin(kp_kind kind, const char *label, uint32_t device, uint64_t *id) {
   kp_thread *thread = kp_thread_fast();
   label = kp_or_empty(label);
-  kp_node *node = thread && (kind == KP_KIND_FENCE || !kp_device_is_asynchronous(device))
-                      ? kp_timer_child(thread, kind, label)
-                      : NULL;
+  kp_node *node =
+      thread && needs_no_fence(kind, device) ? kp_timer_child(thread, kind, label) : NULL;
   if (__builtin_expect(node != NULL, 1)) {
     *id = kp_token(node);
     kp_timer_open(thread, node);
@@ -34,7 +70,13 @@ static inline void begin(kp_kind kind, const char *label, uint32_t device, uint6
 }
 
 OUT_OF_LINE static void end_generally(uint64_t id) {
-  kp_thread *thread = kp_hook_enter();
+  kp_thread *thread = kp_thread_if(KP_WATCHED);
+  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  if (top && kp_token(top) == id) {
+    close_watched(thread, top);
+    return;
+  }
+  thread = kp_hook_enter();
   if (kp_chain_is_on()) {
     kp_chain_end(thread, id);
   } else if (thread) {
@@ -65,6 +107,9 @@ DISPATCH_HOOKS(single, KP_KIND_SINGLE)
 DISPATCH_HOOKS(fence, KP_KIND_FENCE)
 
 OUT_OF_LINE static void push_generally(const char *label) {
+  if (open_watched(KP_KIND_REGION, label)) {
+    return;
+  }
   kp_thread *thread = kp_hook_enter();
   if (thread && kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_REGION, label)) {
     KP_CHAIN_FORWARD(push_profile_region, label);
@@ -86,7 +131,13 @@ void kokkosp_push_profile_region(const char *label) {
 }
 
 OUT_OF_LINE static void pop_generally(void) {
-  kp_thread *thread = kp_hook_enter();
+  kp_thread *thread = kp_thread_if(KP_WATCHED);
+  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
+  if (is_region_on_top(thread, top)) {
+    close_watched(thread, top);
+    return;
+  }
+  thread = kp_hook_enter();
   if (thread) {
     kp_stack_end_innermost(thread, KP_KIND_REGION);
   }
@@ -98,7 +149,7 @@ OUT_OF_LINE static void pop_generally(void) {
 void kokkosp_pop_profile_region(void) {
   kp_thread *thread = kp_thread_fast();
   kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
-  if (__builtin_expect(top && top->kind == KP_KIND_REGION && top != thread->base, 1)) {
+  if (__builtin_expect(is_region_on_top(thread, top), 1)) {
     kp_timer_close(thread, top, kp_ticks());
   } else {
     pop_generally();

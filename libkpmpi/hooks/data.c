@@ -8,6 +8,7 @@
 
 static inline kp_thread *enter(void) {
   kp_thread *thread = kp_thread_fast();
+  thread = thread ? thread : kp_thread_if(KP_WATCHED);
   return thread ? thread : kp_hook_enter();
 }
 

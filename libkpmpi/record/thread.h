@@ -78,14 +78,18 @@ static inline kp_thread_slot *kp_thread_slot_of(uintptr_t identity) {
   return &kp_thread_slots[identity * 0x9e3779b97f4a7c15U >> (64 - KP_THREAD_SLOT_BITS)];
 }
 
-/* The caller's state if its hooks may take the fast path, else NULL. */
-static inline kp_thread *kp_thread_fast(void) {
+/* The caller's state if it is at hand and has just these reasons for attention, else NULL. */
+static inline kp_thread *kp_thread_if(uint32_t attention) {
   uintptr_t identity = kp_thread_identity();
   const kp_thread_slot *slot = kp_thread_slot_of(identity);
-  return __builtin_expect(KP_LOAD(slot->owner) == identity && !KP_LOAD(slot->thread->attention), 1)
+  return __builtin_expect(
+             KP_LOAD(slot->owner) == identity && KP_LOAD(slot->thread->attention) == attention, 1)
              ? slot->thread
              : NULL;
 }
+
+/* The caller's state if its hooks may take the fast path, else NULL. */
+static inline kp_thread *kp_thread_fast(void) { return kp_thread_if(0); }
 
 /* Makes the caller the main thread and opens the root. False when out of memory. */
 bool kp_threads_start(void);
