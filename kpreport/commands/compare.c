@@ -9,22 +9,7 @@
 
 static const char *const side_options[] = {"base", "new"};
 
-static bool add_runs(kp_comparison *comparison, kp_side side, const char *const *paths,
-                     size_t count, kp_error *error) {
-  kp_run_list list;
-  bool ok = kp_find_runs(paths, count, &list, error);
-  for (size_t i = 0; ok && i < list.count; i++) {
-    kp_profile *profile = kp_run_load(list.runs[i], NULL, error);
-    ok = profile && (kp_comparison_add(comparison, side, profile, kp_run_name(list.runs[i])) ||
-                     KP_FAIL(error, "out of memory"));
-    kp_profile_free(profile);
-  }
-  kp_run_list_free(&list);
-  return ok;
-}
-
-static bool add_side(kp_comparison *comparison, kp_side side, const kp_args *args,
-                     kp_error *error) {
+static bool find_side(kp_run_list *list, kp_side side, const kp_args *args, kp_error *error) {
   const char **paths = (const char **)calloc(args->given_count + 1, sizeof *paths);
   if (!paths) {
     return KP_FAIL(error, "out of memory");
@@ -37,9 +22,25 @@ static bool add_side(kp_comparison *comparison, kp_side side, const kp_args *arg
     paths[count++] = args->paths[side];
   }
   kp_error cause;
-  bool ok = add_runs(comparison, side, paths, count, &cause) ||
+  bool ok = kp_find_runs(paths, count, list, &cause) ||
             KP_FAIL(error, "the %s side: %s", side_options[side], cause.text);
   free((void *)paths);
+  return ok;
+}
+
+static bool load(kp_comparison *comparison, const kp_rules *rules, const kp_run_list sides[2],
+                 bool flat, kp_error *error) {
+  bool ok = kp_comparison_open(comparison, rules) || KP_FAIL(error, "out of memory");
+  comparison->atlas.flat = flat;
+  for (kp_side side = KP_BASE; side <= KP_NEW; side++) {
+    for (size_t i = 0; ok && i < sides[side].count; i++) {
+      const kp_run *run = sides[side].runs[i];
+      kp_profile *profile = kp_run_load(run, &(kp_load_options){.quiet = flat}, error);
+      ok = profile && (kp_comparison_add(comparison, side, profile, kp_run_name(run)) ||
+                       KP_FAIL(error, "out of memory"));
+      kp_profile_free(profile);
+    }
+  }
   return ok;
 }
 
@@ -61,12 +62,19 @@ static bool print(const kp_args *args, const kp_comparison *comparison) {
 }
 
 static int compare(const kp_args *args, const kp_rules *rules) {
-  kp_comparison comparison;
-  kp_error error = {"out of memory"};
-  bool judged = kp_comparison_open(&comparison, rules) &&
-                add_side(&comparison, KP_BASE, args, &error) &&
-                add_side(&comparison, KP_NEW, args, &error) &&
-                kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
+  kp_comparison comparison = {0};
+  kp_run_list sides[2] = {{0}, {0}};
+  kp_error error;
+  bool judged = find_side(&sides[KP_BASE], KP_BASE, args, &error) &&
+                find_side(&sides[KP_NEW], KP_NEW, args, &error) &&
+                load(&comparison, rules, sides, false, &error);
+  if (judged && comparison.atlas.saw_flat) {
+    kp_comparison_free(&comparison);
+    judged = load(&comparison, rules, sides, true, &error);
+  }
+  kp_run_list_free(&sides[KP_BASE]);
+  kp_run_list_free(&sides[KP_NEW]);
+  judged = judged && kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
   int status = !judged                             ? kp_complain("%s", error.text)
                : !print(args, &comparison)         ? KP_EXIT_ERROR
                : kp_comparison_failed(&comparison) ? KP_EXIT_REGRESSION

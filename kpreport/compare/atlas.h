@@ -17,6 +17,10 @@ typedef struct {
 typedef struct {
   const kp_rules *rules; /* borrowed */
   kp_profile *paths;
+  /* Where one run has no call paths, all are taken by label, as nodes at the top. Whoever finds
+   * `saw_flat` set and `flat` not must start again. */
+  bool flat;
+  bool saw_flat;
   kp_policy *policies; /* by node, once the rules are applied */
   bool *rule_matched;  /* by path rule, likewise */
   uint32_t *slots;     /* scratch for taking samples, by node: zeros between uses */

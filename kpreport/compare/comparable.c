@@ -74,6 +74,11 @@ static void drop_shared(kp_comparison *c) {
 
 /* Each is false, with the reason, if the two differ in something that both know. */
 static bool same_ranks(const kp_sample *a, const kp_sample *b, kp_error *why) {
+  if (a->ranks && a->ranks == b->ranks && a->complete && b->complete &&
+      a->ranks_present != b->ranks_present) {
+    return KP_FAIL(why, "the number of ranks differs: %s holds %u of them, and %s holds %u",
+                   a->source, a->ranks_present, b->source, b->ranks_present);
+  }
   return !a->ranks || !b->ranks || a->ranks == b->ranks ||
          KP_FAIL(why, "the number of ranks differs: %u in %s, %u in %s", a->ranks, a->source,
                  b->ranks, b->source);
@@ -137,6 +142,9 @@ static void note_circumstances(kp_comparison *c) {
     kp_comparison_note(
         c, "The sides ran on different hosts (%s and %s), which alone can change times.",
         base->host, new->host);
+  }
+  if (c->atlas.flat) {
+    kp_comparison_note(c, "Compared by label, because some runs have no call paths.");
   }
   if (unknown_timing) {
     kp_comparison_note(c, "The timing method of some runs is unknown, so it could not be checked.");

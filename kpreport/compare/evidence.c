@@ -7,8 +7,8 @@
 
 /* The chance of any false alarm through each view, shared among the items; wall time has its own.
  */
-static const double view_alphas[KP_VIEW_COUNT] = {0.006, 0.004, 0.002};
-static const double wall_alpha = 0.003;
+static const double view_alphas[KP_VIEW_COUNT] = {0.003, 0.002, 0.002};
+static const double wall_alpha = 0.002;
 enum { FEWEST_PACEMAKERS = 5 };
 
 double kp_test_alpha(const kp_trial *trial, const kp_test *test, kp_view view) {

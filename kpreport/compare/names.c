@@ -28,18 +28,17 @@ static const char *take_name(kp_names *names, const char *text, size_t length, c
   return id == KP_NONE ? NULL : names->given.items[id].text;
 }
 
-/* Of the node's path if there is a profile, else of the text. */
-static const char *name_of(kp_names *names, const kp_profile *profile, uint32_t node,
-                           const char *text, const char *suffix) {
+const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
+                         const char *suffix) {
   char *whole = NULL;
   size_t length = 0;
   uint32_t path[KP_MAX_PATH];
-  uint32_t depth = profile ? kp_node_path(profile, node, path) : 0;
+  uint32_t depth = kp_node_path(profile, node, path);
   FILE *out = open_memstream(&whole, &length);
   if (!out) {
     return NULL;
   }
-  kp_text_print(out, text, strlen(text));
+  fputs(node == KP_ROOT ? "whole run" : "", out);
   for (uint32_t i = 0; i < depth; i++) {
     const char *label = kp_node_label(profile, path[i]);
     kp_kind kind = kp_node_kind(profile, path[i]);
@@ -52,13 +51,4 @@ static const char *name_of(kp_names *names, const kp_profile *profile, uint32_t 
   const char *name = fclose(out) == 0 ? take_name(names, whole, length, suffix) : NULL;
   free(whole);
   return name;
-}
-
-const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
-                         const char *suffix) {
-  return name_of(names, profile, node, node == KP_ROOT ? "whole run" : "", suffix);
-}
-
-const char *kp_name_text(kp_names *names, const char *text, const char *suffix) {
-  return name_of(names, NULL, 0, text, suffix);
 }

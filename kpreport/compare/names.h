@@ -19,7 +19,4 @@ typedef struct {
 const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
                          const char *suffix);
 
-/* The same for any text. */
-const char *kp_name_text(kp_names *names, const char *text, const char *suffix);
-
 #endif

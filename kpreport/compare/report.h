@@ -5,7 +5,7 @@
 #include "formats/label.h"
 #include "formats/status.h"
 #include "kpreport/compare/comparison.h"
-#include "kpreport/render/screen.h"
+#include "kpreport/render/grid.h"
 
 /* Each is false after printing an error. Failed writes show in the stream's error flag. */
 bool kp_comparison_text(const kp_screen *screen, const kp_comparison *comparison);
@@ -24,6 +24,9 @@ kp_line kp_setting_line(const kp_comparison *comparison);
 
 /* The node's path, or "(whole run)". */
 kp_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width);
+
+/* The same in a cell of a table, which shortens it as the screen demands. */
+void kp_set_place(kp_grid *grid, size_t column, const kp_atlas *atlas, uint32_t node);
 
 /* "300 ms lost, on rank 2 only": what the figures do not say, without any label. It may be "". */
 kp_line kp_change_remark(const kp_change *change);

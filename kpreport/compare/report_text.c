@@ -4,6 +4,13 @@
 #include "kpreport/compare/report.h"
 #include "kpreport/render/grid.h"
 
+void kp_set_place(kp_grid *grid, size_t column, const kp_atlas *atlas, uint32_t node) {
+  char *path = kp_node_path_text(atlas->paths, node);
+  kp_grid_set(grid, column, KP_PLAIN,
+              path && *path ? path : kp_place(atlas, node, KP_LABEL_MAX_WIDTH).text);
+  free(path);
+}
+
 static bool print_changes(const kp_screen *screen, const kp_comparison *comparison,
                           kp_status status) {
   enum { PATH, METRIC, BASE, NEW, CHANGE, REMARK };
@@ -20,11 +27,10 @@ static bool print_changes(const kp_screen *screen, const kp_comparison *comparis
   kp_grid grid = {.screen = screen, .columns = columns};
   kp_screen_heading(screen, "%s", kp_status_heading(status));
   for (const kp_change *change = changes; change < changes + shown; change++) {
-    char *path = kp_node_path_text(comparison->atlas.paths, change->node);
+
     kp_line detail = kp_change_detail(comparison, change);
     kp_grid_row(&grid);
-    kp_grid_set(&grid, PATH, KP_PLAIN,
-                path && *path ? path : kp_place(&comparison->atlas, change->node, 80).text);
+    kp_set_place(&grid, PATH, &comparison->atlas, change->node);
     kp_grid_set(&grid, METRIC, KP_PLAIN,
                 kp_measure_title(change->measure, change->node == KP_ROOT));
     kp_grid_set(&grid, BASE, KP_PLAIN,
@@ -37,7 +43,6 @@ static bool print_changes(const kp_screen *screen, const kp_comparison *comparis
     if (detail.text[0]) {
       kp_grid_set(&grid, REMARK, KP_PLAIN, detail.text);
     }
-    free(path);
   }
   bool ok = kp_grid_print(&grid);
   if (shown < comparison->status_counts[status]) {

@@ -5,10 +5,21 @@
 
 #include "formats/cell.h"
 #include "formats/hash.h"
+#include "formats/ranking.h"
+#include "formats/run_facts.h"
+#include "formats/status.h"
 #include "formats/tree.h"
 
 static const kp_metric sources[KP_MEASURE_COUNT] = {KP_NODE_TIME,   KP_NODE_GPU,   KP_NODE_CALLS,
                                                     KP_NODE_ALLOCS, KP_NODE_BYTES, KP_SPACE_PEAK};
+
+/* KP_METRIC_COUNT where the table of labels has no such figure. */
+static const kp_metric flat_sources[KP_MEASURE_COUNT] = {
+    KP_LABEL_TIME, KP_LABEL_GPU, KP_LABEL_CALLS, KP_METRIC_COUNT, KP_LABEL_BYTES, KP_SPACE_PEAK};
+
+static kp_metric source_of(const kp_atlas *atlas, kp_measure measure) {
+  return (atlas->flat ? flat_sources : sources)[measure];
+}
 
 void kp_figures_add(kp_figures *into, const kp_figures *from) {
   if (!(from->parts[KP_PART_MAX] <= into->parts[KP_PART_MAX])) {
@@ -42,7 +53,8 @@ static uint32_t renamed_label(taker *t, uint32_t label) {
   return t->labels[label] - 1;
 }
 
-static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t source_row) {
+static void add_figures(taker *t, kp_measure measure, uint32_t node, kp_metric source,
+                        uint32_t source_row) {
   kp_sample *sample = t->sample;
   uint32_t *slot = &t->atlas->slots[node];
   if (!*slot) {
@@ -50,11 +62,11 @@ static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t so
     *slot = ++sample->count;
   }
   if (!sample->figures[measure]) {
-    return false;
+    return;
   }
-  kp_stat stat = kp_get_stat(t->profile, sources[measure], source_row);
+  kp_stat stat = kp_get_stat(t->profile, source, source_row);
   if (stat.sum == 0 && stat.max == 0 && !(stat.unknown & KP_UNKNOWN_MEAN)) {
-    return false;
+    return;
   }
   uint32_t ranks = t->profile->head.ranks;
   kp_figures figures = {{kp_stat_max(&stat), kp_stat_mean(&stat, ranks), kp_stat_min(&stat),
@@ -65,7 +77,37 @@ static bool add_figures(taker *t, kp_measure measure, uint32_t node, uint32_t so
   /* Of the maximum, which a JSON report keeps exactly. */
   sample->fingerprint +=
       kp_hash_mix((uint64_t)node << 8 | measure, stat.max ? stat.max : (uint64_t)stat.sum);
-  return true;
+  sample->known[measure] = true;
+}
+
+/* Returns the atlas's node, or KP_NONE when out of memory. */
+static uint32_t take_row(taker *t, kp_key key, uint32_t row) {
+  key.label = renamed_label(t, key.label);
+  uint32_t node = key.label == KP_NONE ? KP_NONE : kp_row_add(t->atlas->paths, KP_TABLE_NODES, key);
+  for (kp_measure measure = 0; node != KP_NONE && measure < KP_MEASURE_PEAK; measure++) {
+    add_figures(t, measure, node, source_of(t->atlas, measure), row);
+  }
+  t->sample->mpi_timed |= key.tag == KP_KIND_MPI;
+  return node;
+}
+
+static bool take_labels(taker *t) {
+  kp_ranking ranking = kp_rank_labels(t->profile);
+  bool ok = ranking.rows;
+  for (uint32_t i = 0; ok && i < ranking.count; i++) {
+    ok = take_row(t, kp_row_key(t->profile, KP_TABLE_LABELS, ranking.rows[i]), ranking.rows[i]) !=
+         KP_NONE;
+  }
+  free(ranking.rows);
+  return ok;
+}
+
+static void take_root(taker *t) {
+  for (kp_measure measure = 0; measure <= KP_MEASURE_ALLOCS; measure++) {
+    if (measure != KP_MEASURE_CALLS) {
+      add_figures(t, measure, KP_ROOT, sources[measure], KP_ROOT);
+    }
+  }
 }
 
 /* In the order of reports, so that the result does not depend on the order of the input's rows. */
@@ -75,20 +117,12 @@ static bool take_nodes(taker *t) {
     return false;
   }
   bool ok = true;
-  for (uint32_t at = 0; ok && at < tree.count; at++) {
+  for (uint32_t at = 1; ok && at < tree.count; at++) {
     uint32_t row = tree.order[at];
     kp_key key = kp_row_key(t->profile, KP_TABLE_NODES, row);
-    if (row != KP_ROOT) {
-      key = (kp_key){t->nodes[key.node], renamed_label(t, key.label), key.tag};
-      t->nodes[row] =
-          key.label == KP_NONE ? KP_NONE : kp_row_add(t->atlas->paths, KP_TABLE_NODES, key);
-    }
+    key.node = t->nodes[key.node];
+    t->nodes[row] = take_row(t, key, row);
     ok = t->nodes[row] != KP_NONE;
-    for (kp_measure measure = 0; ok && measure < KP_MEASURE_PEAK; measure++) {
-      bool any = add_figures(t, measure, t->nodes[row], row);
-      t->sample->known[KP_MEASURE_GPU] |= any && measure == KP_MEASURE_GPU;
-    }
-    t->sample->mpi_timed |= key.tag == KP_KIND_MPI;
   }
   kp_tree_free(&tree);
   return ok;
@@ -103,7 +137,7 @@ static bool take_spaces(taker *t) {
     if (node == KP_NONE) {
       return false;
     }
-    add_figures(t, KP_MEASURE_PEAK, node, row);
+    add_figures(t, KP_MEASURE_PEAK, node, KP_SPACE_PEAK, row);
   }
   return true;
 }
@@ -112,22 +146,14 @@ static int by_key(const void *a, const void *b) {
   return strcmp(((const kp_meta *)a)->key, ((const kp_meta *)b)->key);
 }
 
-static void take_ranks(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
-  uint32_t lowest = KP_NONE;
-  sample->host = "";
-  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
-    uint32_t rank = kp_row_key(profile, KP_TABLE_RANKS, row).tag;
-    sample->complete &= kp_get(profile, KP_RANK_STATE, row) == KP_STATE_COMPLETE;
-    if (rank < lowest) {
-      lowest = rank;
-      sample->host = keep_text(atlas, kp_row_label(profile, KP_TABLE_RANKS, row));
-    }
-  }
+static const char *lowest_host(const kp_profile *profile) {
+  uint32_t row = kp_rank_row(profile, profile->head.first_rank);
+  return row == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, row);
 }
 
 static bool take_identity(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
   const kp_head *head = &profile->head;
-  uint64_t flags = kp_get(profile, KP_RUN_FLAGS, 0);
+
   sample->id = keep_text(atlas, head->run_id);
   sample->program = keep_text(atlas, kp_get_text(profile, KP_RUN_PROGRAM, 0));
   sample->filter = keep_text(atlas, kp_get_text(profile, KP_RUN_FILTER, 0));
@@ -137,9 +163,10 @@ static bool take_identity(kp_sample *sample, kp_atlas *atlas, const kp_profile *
   sample->ranks = head->run_ranks;
   sample->ranks_present = head->ranks;
   sample->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
-  sample->complete = head->ranks >= head->run_ranks && !(flags & KP_RUN_DAMAGED);
-  sample->mpi_timed = flags & KP_RUN_MPI_TIMED;
-  take_ranks(sample, atlas, profile);
+  sample->complete = kp_run_is_complete(profile);
+  sample->mpi_timed = kp_run_has_flag(profile, KP_RUN_MPI_TIMED);
+  sample->host = keep_text(atlas, lowest_host(profile));
+  atlas->saw_flat |= kp_run_has_warning(profile, KP_FLAT_CODE);
   sample->meta_count = kp_row_count(profile, KP_TABLE_META);
   sample->meta = calloc(sample->meta_count + 1, sizeof *sample->meta);
   if (!sample->meta) {
@@ -158,7 +185,8 @@ static bool take_identity(kp_sample *sample, kp_atlas *atlas, const kp_profile *
 }
 
 static bool make_room(kp_sample *sample, kp_atlas *atlas, const kp_profile *profile) {
-  uint32_t rows = kp_row_count(profile, KP_TABLE_NODES) + kp_row_count(profile, KP_TABLE_SPACES);
+  uint32_t rows = 1 + kp_row_count(profile, atlas->flat ? KP_TABLE_LABELS : KP_TABLE_NODES) +
+                  kp_row_count(profile, KP_TABLE_SPACES);
   if (atlas->slot_count < kp_atlas_count(atlas) + rows) {
     free(atlas->slots);
     atlas->slot_count = 2 * (kp_atlas_count(atlas) + rows);
@@ -167,11 +195,12 @@ static bool make_room(kp_sample *sample, kp_atlas *atlas, const kp_profile *prof
   sample->nodes = calloc(rows, sizeof *sample->nodes);
   bool ok = atlas->slots && sample->nodes;
   for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
-    bool known = !profile->unknown[sources[measure]];
+    kp_metric source = source_of(atlas, measure);
+    bool known = source != KP_METRIC_COUNT && !profile->unknown[source];
     /* No GPU time is a zero only where a device timer ran. */
     sample->known[measure] =
         known && (measure != KP_MEASURE_GPU || sample->timing == KP_TIMING_DEVICE);
-    if (known && profile->columns[sources[measure]]) {
+    if (known && profile->columns[source]) {
       sample->figures[measure] = calloc(rows, sizeof(kp_figures));
       ok = sample->figures[measure];
     }
@@ -185,7 +214,11 @@ bool kp_sample_take(kp_sample *sample, kp_atlas *atlas, const kp_profile *profil
   taker t = {sample, atlas, profile, calloc(profile->strings.count, sizeof *t.labels),
              calloc(kp_row_count(profile, KP_TABLE_NODES), sizeof *t.nodes)};
   bool ok = t.labels && t.nodes && take_identity(sample, atlas, profile) &&
-            make_room(sample, atlas, profile) && take_nodes(&t) && take_spaces(&t);
+            make_room(sample, atlas, profile);
+  if (ok) {
+    take_root(&t);
+  }
+  ok = ok && (atlas->flat ? take_labels(&t) : take_nodes(&t)) && take_spaces(&t);
   for (uint32_t row = 0; row < sample->count; row++) {
     atlas->slots[sample->nodes[row]] = 0;
   }

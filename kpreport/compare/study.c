@@ -175,14 +175,18 @@ static void choose_measure(kp_study *study, kp_measure measure) {
   bool any = false;
   for (size_t run = 0; run < study->runs; run++) {
     const kp_sample *sample = &study->comparison->runs[run];
-    knowing += sample->known[measure];
+    /* Space-time-stack's calls are those of rank 0 alone. */
+    bool partial = measure == KP_MEASURE_CALLS && sample->timing == KP_TIMING_UNKNOWN &&
+                   sample->figures[measure] &&
+                   isnan(sample->figures[measure][1].parts[KP_PART_MAX]);
+    knowing += sample->known[measure] && !partial;
     any |= sample->known[measure] && sample->figures[measure];
   }
   study->known[measure] = any && knowing == study->runs;
   if (any && !study->known[measure]) {
     kp_comparison_note(study->comparison, "Not gated, because some runs lack it: %s.",
                        kp_measure_title(measure, false));
-  } else if (any) {
+  } else if (any && kp_measure_is_time(measure)) {
     fall_back_to_means(study, measure, 0, 1);
     if (fall_back_to_means(study, measure, 1, KP_NONE)) {
       kp_comparison_note(
@@ -203,7 +207,7 @@ static bool fill_own_times(kp_study *study, kp_measure measure, size_t run) {
     double *parts = sample->figures[measure][row].parts;
     parts[KP_PART_OWN] = fmax(
         0, fmax(parts[KP_PART_MAX] - beneath[node][0], parts[KP_PART_MEAN] - beneath[node][1]));
-    if (study->nodes[node].role == KP_ROLE_PART) {
+    if (study->nodes[node].role == KP_ROLE_PART || kp_is_flat_region(study, node)) {
       parts[KP_PART_OWN] = 0;
     } else if (node != KP_ROOT && node != outside) {
       beneath[kp_node_parent(study->paths, node)][0] += parts[KP_PART_MAX];

@@ -71,6 +71,11 @@ static inline bool kp_is_alone(const kp_study *study, uint32_t node) {
   return study->nodes[node].leader == node && study->nodes[node].next == KP_NONE;
 }
 
+/* A region known only by its label: it stands beside the kernels that it holds. */
+static inline bool kp_is_flat_region(const kp_study *study, uint32_t node) {
+  return study->comparison->atlas.flat && kp_node_kind(study->paths, node) == KP_KIND_REGION;
+}
+
 /* Whether a time reaches --min-share on either side. */
 bool kp_is_costly(const kp_study *study, kp_levels time);
 

@@ -44,7 +44,7 @@ void kp_pass_up(kp_trial *trial, uint32_t item, double explained, double waited,
 static delays find_delays(const kp_trial *trial) {
   const kp_study *study = trial->study;
   delays found = {trial->gpu_loss, trial->gpu_loss, 0, 0, KP_NONE};
-  for (uint32_t item = 0; item < study->count; item++) {
+  for (uint32_t item = study->comparison->atlas.flat ? 1 : 0; item < study->count; item++) {
     kp_role role = study->nodes[item].role;
     kp_levels own = {0, 0};
     for (uint32_t node = item; study->nodes[item].leader == item && node != KP_NONE;
@@ -76,6 +76,9 @@ static bool only_waits(const kp_trial *trial, const delays *delay, const kp_test
   double growth = test->unexplained;
   if (trial->measure != KP_MEASURE_TIME || item == KP_ROOT || !(growth > 0)) {
     return false;
+  }
+  if (kp_is_flat_region(study, item)) {
+    return growth <= wait_slack * delay->slow_work;
   }
   /* The rank that comes last does not wait, so a call that is itself slower is slower there too. */
   bool on_all_ranks =
