@@ -1,0 +1,38 @@
+/* The slots through which a loaded ELF object calls functions of other objects. */
+#ifndef KP_IMPORTS_H
+#define KP_IMPORTS_H
+
+#include <link.h>
+#include <stdbool.h>
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define KP_CAN_REBIND true
+#else
+#define KP_CAN_REBIND false
+#endif
+
+/* The part of dl_phdr_info that is needed; valid while the object stays loaded. */
+typedef struct {
+  ElfW(Addr) base;
+  const ElfW(Phdr) * headers;
+  size_t header_count;
+} kp_object;
+
+typedef struct {
+  const char *name;
+  void **slot;
+  bool may_be_lazy; /* a PLT slot for a function that the object does not define */
+} kp_import;
+
+typedef bool (*kp_import_visitor)(const kp_import *import, void *context);
+
+/* Visits the imports until `visit` returns false, and returns whether it never did. It reads no
+ * slot, so the object need not be relocated yet. */
+bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *context);
+
+bool kp_object_holds(const kp_object *object, const void *address);
+
+/* Stores into a slot, also one that the loader has made read-only. False if it cannot. */
+bool kp_slot_store(const kp_object *object, void **slot, void *value);
+
+#endif

@@ -1,0 +1,29 @@
+/* All that the roll call and the tree ask of MPI, so that a simulation can stand in for it. */
+#ifndef KP_LINK_H
+#define KP_LINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { KP_NAME_SIZE = 64, KP_VALUE_SIZE = 24 };
+
+/* The launcher's name service, which sends no MPI message, and this rank's clock. */
+typedef struct {
+  bool (*publish)(const char *name, const char *value);
+  void (*unpublish)(const char *name, const char *value);
+  /* Does not wait. False if the name is not there, or the service failed. */
+  bool (*look_up)(const char *name, char value[KP_VALUE_SIZE]);
+  double (*now)(void);
+  /* Keeps the application's unfinished messages moving meanwhile. */
+  void (*pause)(double seconds);
+} kp_names;
+
+/* Messages on a communicator of the tool's own. Each waits until it is done; both sides give the
+ * same size. */
+typedef struct {
+  bool (*send)(uint32_t peer, const void *data, size_t size);
+  bool (*receive)(uint32_t peer, void *data, size_t size);
+} kp_link;
+
+#endif

@@ -1,0 +1,142 @@
+#include "libkpmpi/mpi/reduce/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/buffer.h"
+#include "formats/decode.h"
+#include "formats/encode.h"
+#include "formats/merge.h"
+
+enum { PIECE = 1 << 20, PING_PONGS = 8 };
+
+/* Precedes a profile, which follows in pieces. */
+typedef struct {
+  uint64_t size; /* 0 if there is none */
+  uint64_t ids_differ;
+  char run_id[KP_RUN_ID_SIZE];
+} envelope;
+
+static uint32_t parent_of(const kp_rank_tree *tree) { return tree->rank & (tree->rank - 1); }
+
+/* The children are rank + 1, rank + 2, rank + 4 and so on. */
+static uint32_t child_count(const kp_rank_tree *tree) {
+  uint32_t count = 0;
+  while (!(tree->rank >> count & 1) && tree->rank + ((uint64_t)1 << count) < tree->size) {
+    count++;
+  }
+  return count;
+}
+
+static uint32_t child_of(const kp_rank_tree *tree, uint32_t index) {
+  return tree->rank + (1U << index);
+}
+
+static size_t piece_at(uint64_t offset, uint64_t size) {
+  return size - offset < PIECE ? (size_t)(size - offset) : PIECE;
+}
+
+/* With no memory for a profile, its pieces still have to be taken off the sender. */
+static kp_profile *receive_profile(const kp_rank_tree *tree, uint32_t child, uint64_t size,
+                                   bool wanted) {
+  static uint8_t discarded[PIECE];
+  uint8_t *data = wanted && size ? malloc(size) : NULL;
+  bool whole = data != NULL;
+  for (uint64_t offset = 0; offset < size; offset += PIECE) {
+    whole &= tree->link->receive(child, data ? data + offset : discarded, piece_at(offset, size));
+  }
+  kp_error error;
+  kp_profile *profile = whole ? kp_profile_decode_whole(data, size, &error) : NULL;
+  free(data);
+  return profile;
+}
+
+static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
+  envelope theirs;
+  if (!tree->link->receive(child, &theirs, sizeof theirs)) {
+    theirs = (envelope){0};
+  }
+  if (!own->run_id[0]) {
+    memcpy(own->run_id, theirs.run_id, sizeof own->run_id);
+  }
+  own->ids_differ |= theirs.ids_differ || (theirs.run_id[0] && strcmp(own->run_id, theirs.run_id));
+  kp_profile *profile = receive_profile(tree, child, theirs.size, own->profile != NULL);
+  if (!profile || !kp_profile_merge(own->profile, profile)) {
+    kp_profile_free(own->profile);
+    own->profile = NULL;
+  }
+  kp_profile_free(profile);
+}
+
+/* Stored, not deflated: any interconnect is quicker than zlib. */
+static void pass_up(const kp_rank_tree *tree, kp_subtree *own) {
+  kp_buffer bytes = {0};
+  envelope ours = {.ids_differ = own->ids_differ};
+  memcpy(ours.run_id, own->run_id, sizeof ours.run_id);
+  if (own->profile) {
+    const kp_head *head = &own->profile->head;
+    kp_origin origin = {.run = kp_run_key(head->run_id),
+                        .rank = head->merged ? KP_ALL_RANKS : head->first_rank};
+    bool encoded = kp_profile_encode(own->profile, origin, false, kp_buffer_append, &bytes);
+    ours.size = encoded ? bytes.size : 0;
+  }
+  kp_profile_free(own->profile);
+  own->profile = NULL;
+  tree->link->send(parent_of(tree), &ours, sizeof ours);
+  for (uint64_t offset = 0; offset < ours.size; offset += PIECE) {
+    tree->link->send(parent_of(tree), bytes.data + offset, piece_at(offset, ours.size));
+  }
+  free(bytes.data);
+}
+
+void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
+  for (uint32_t index = 0; index < child_count(tree); index++) {
+    absorb(tree, child_of(tree, index), own);
+  }
+  if (tree->rank != 0) {
+    pass_up(tree, own);
+  }
+}
+
+bool kp_tree_spread(const kp_rank_tree *tree, void *data, size_t size) {
+  bool arrived = tree->rank == 0 || tree->link->receive(parent_of(tree), data, size);
+  for (uint32_t index = child_count(tree); index-- > 0;) {
+    tree->link->send(child_of(tree, index), data, size);
+  }
+  return arrived;
+}
+
+/* The child read its clock within the round trip, so the shortest one bounds the error best. */
+static void measure_child(const kp_rank_tree *tree, uint32_t child, uint64_t (*clock)(void),
+                          kp_clock_offset own) {
+  kp_clock_offset best = {0, UINT64_MAX};
+  for (int i = 0; i < PING_PONGS; i++) {
+    uint64_t theirs = 0;
+    uint64_t before = clock();
+    tree->link->send(child, &theirs, sizeof theirs);
+    bool answered = tree->link->receive(child, &theirs, sizeof theirs);
+    uint64_t half = (clock() - before + 1) / 2;
+    if (answered && own.error != UINT64_MAX && own.error + half < best.error) {
+      best = (kp_clock_offset){own.offset + (int64_t)(before + half - theirs), own.error + half};
+    }
+  }
+  tree->link->send(child, &best, sizeof best);
+}
+
+bool kp_tree_align_clocks(const kp_rank_tree *tree, uint64_t (*clock)(void),
+                          kp_clock_offset *result) {
+  *result = (kp_clock_offset){0, 0};
+  for (int i = 0; tree->rank != 0 && i < PING_PONGS; i++) {
+    uint64_t now = 0;
+    tree->link->receive(parent_of(tree), &now, sizeof now);
+    now = clock();
+    tree->link->send(parent_of(tree), &now, sizeof now);
+  }
+  if (tree->rank != 0 && !tree->link->receive(parent_of(tree), result, sizeof *result)) {
+    result->error = UINT64_MAX;
+  }
+  for (uint32_t index = child_count(tree); index-- > 0;) {
+    measure_child(tree, child_of(tree, index), clock, *result);
+  }
+  return result->error != UINT64_MAX;
+}
