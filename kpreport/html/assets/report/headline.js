@@ -42,14 +42,14 @@ function unlikeBase(run, base) {
 
 function notices({ run, base }) {
   const narrowed = [run.filter && `KPMPI_FILTER=${run.filter}`, ...run.selection.map(([name, value]) => `--${name} ${value}`)].filter(Boolean);
+  const warnings = el("a", { href: "#run", class: "link" }, format.many(run.warningCount, "warning"));
+  const cautions = [run.timingCaveat, run.mpiCaveat, run.warningCount > 0 && ["The profile holds ", warnings, "."]].filter(Boolean);
   const unlike = base ? unlikeBase(run, base) : [];
   return [
     !run.complete && notice("Incomplete run.", "The figures cover only what was saved.", whyIncomplete(run)),
     unlike.length > 0 && notice("The base is not like this run:", null, unlike),
     narrowed.length > 0 && notice("Part of the run:", el("code", null, narrowed.join(" "))),
-    [run.timingCaveat, run.mpiCaveat].filter(Boolean).map((text) => el("p", { class: "notice" }, text)),
-    run.warningCount > 0 && el("p", { class: "notice" },
-      "The profile holds ", el("a", { href: "#run", class: "link" }, format.many(run.warningCount, "warning")), "."),
+    cautions.length > 0 && el("p", { class: "notice" }, cautions.map((caution) => [caution, " "])),
   ];
 }
 
@@ -58,7 +58,7 @@ function tiles(report) {
   const fullest = memory[0];
   return el("dl", { class: "tiles" },
     tile("Wall time", format.duration(root.time),
-      severalRanks && `slowest ${onRank(format.duration(root.max), root.maxRank)}`,
+      severalRanks && isKnown(root.max) && `slowest ${onRank(format.duration(root.max), root.maxRank)}`,
       report.base && [changeText(root.change), " against the base"]),
     report.hasGpu && tile("GPU time", format.duration(root.gpu),
       isKnown(totals.busyShare) && `GPU busy ${format.percent(totals.busyShare)} of wall`),

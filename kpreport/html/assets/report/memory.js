@@ -54,7 +54,7 @@ function spaceBlock(space, severalRanks) {
 }
 
 function addMemory({ memory, severalRanks }) {
-  addSection("memory", "Memory", memory.length === 0 && hint("No View was allocated."),
+  addSection("memory", "Memory", memory.length === 0 && hint("This profile holds no allocations."),
     memory.map((space) => spaceBlock(space, severalRanks)),
     memory.length > 0 && !memory.some((space) => space.usage) &&
       hint("To see memory over time, record with ", el("code", null, "KPMPI_TIMELINE=1"), " and give kpreport the rank files."));
