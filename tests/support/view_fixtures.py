@@ -5,6 +5,7 @@ import re
 from harness import kpreport
 from kpt import MS, TIMINGS, US, Rank, S
 
+VIEWS = ["top-down", "bottom-up", "kernels", "memory", "imbalance", "ranks", "info"]
 MIB = 1 << 20
 MPI_TIMED, MPI_NOT_TIMED, GPU_TIMED = 4, 8, 16
 FUNCTOR = (
@@ -42,7 +43,12 @@ def solver_rank(number):
     rank.alloc("matrix", node=setup, size=96 * MIB, at_peak=96 * MIB, reached=96 * MIB)
     scratch = (32 if slow else 16) * MIB
     rank.alloc(
-        "scratch", node=step, count=100, size=100 * scratch, at_peak=scratch, reached=96 * MIB + scratch
+        "scratch",
+        node=step,
+        count=100,
+        size=100 * scratch,
+        at_peak=scratch,
+        reached=96 * MIB + scratch,
     )
     rank.alloc("log", node=solve, size=1024, reached=96 * MIB + 1024, live=1024)
     rank.meta("commit", "abc123")
@@ -104,7 +110,9 @@ def table(text, title=None):
     """The rows of the table under `title`, or of the first, as {column: cell}. A label keeps its
     indentation. Cells are found by the column titles that they are aligned with."""
     lines = text.splitlines()
-    start = next(i for i, line in enumerate(lines) if (line.startswith(title) if title else not line))
+    start = next(
+        i for i, line in enumerate(lines) if (line.startswith(title) if title else not line)
+    )
     titles = list(re.finditer(r"\S+(?: \S+)*", lines[start + 1]))
     rows = []
     for line in lines[start + 2 :]:
@@ -117,9 +125,12 @@ def table(text, title=None):
             for cell in cells
             if cell.start() == title.start() or cell.end() == title.end()
         }
-        last = [cell for cell in cells if cell.end() == titles[-1].end()]
-        left = last[0].start() if last and last[0].start() < titles[-1].start() else titles[-1].start()
-        rows.append({**row, titles[-1][0]: line[left:]})
+        last = titles[-1]
+        if last[0].startswith("name"):
+            row[last[0]] = line[last.start() :]
+        elif cells[-1].end() == last.end() or cells[-1].start() == last.start():
+            row[last[0]] = cells[-1][0]
+        rows.append(row)
     return rows
 
 

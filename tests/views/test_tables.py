@@ -1,0 +1,153 @@
+"""kernels, memory, imbalance, ranks and info."""
+
+import pytest
+from harness import kpreport
+from kpt import MS, Rank
+from view_fixtures import MIB, VIEWS, by, gpu, merged, solver, solver_rank, table, view, write
+
+
+def test_kernels_are_summed_over_paths_on_each_rank():
+    text = view("kernels", solver())
+    dot = by(table(text, "Kernels"), "name")["dot"]
+    # Each path is uneven, and their sum is not.
+    assert (dot["time"], dot["imbal"], dot["calls"]) == ("90.0 ms", "0.0%", "201")
+    assert "31.0% in kernels, 17.5% in MPI, 51.5% elsewhere" in text
+    assert table(text, "Sections")[0]["time"] == "250 ms"
+    assert table(text, "Marks") == [{"calls": "1", "path": "solve/converged"}]
+    shallow = by(table(view("kernels", "run", "--depth", "2"), "Kernels"), "name")
+    assert shallow["dot"]["time"] == "25.0 ms" and "spmv" not in shallow
+
+
+def test_imbalance_names_the_slow_rank_and_each_cause_once():
+    text = view("imbalance", solver())
+    causes = table(text, "Causes")
+    assert [row["path"] for row in causes] == [
+        "solve/step/spmv",
+        "setup/dot",
+        "solve/step/dot",
+        "setup",
+    ]
+    assert [causes[0][key] for key in ("saving", "imbal", "rank", "host")] == [
+        "150 ms",
+        "100.0%",
+        "3",
+        "node1",
+    ]
+    assert "rank 3 on node1: 990 ms outside MPI" in text and "average 230 ms in MPI" in text
+    assert table(text, "Time in MPI")[0]["least"] == "10.0 ms"
+
+
+def test_memory_lists_add_up_and_hosts_are_held_against_their_limit():
+    text = view("memory", solver())
+    assert [
+        (r["view"], r["share"], r["allocated in"]) for r in table(text, "Live at the Host")
+    ] == [
+        ("matrix", "75.0%", "setup"),
+        ("scratch", "25.0%", "solve/step"),
+    ]
+    assert "peak of 128 MiB, rank 3 on node1" in text
+    assert by(table(text, "The Host peak"), "path")["setup"]["peak"] == "96.0 MiB"
+    assert table(text, "Allocation churn by View")[0]["view"] == "scratch"
+    assert table(text, "Allocation churn by where")[0]["allocs"] == "100"
+    assert [row["view"] for row in table(text, "Never freed")] == ["log"]
+    host = table(text, "Hosts")[0]
+    assert [host[key] for key in ("host", "rss peak", "used", "not views", "tool")] == [
+        "node1",
+        "500 MiB",
+        "48.8%",
+        "260 MiB",
+        "2.00 MiB",
+    ]
+
+
+def test_what_the_list_at_the_peak_leaves_out_is_one_more_row():
+    rank = Rank()
+    for number in range(40):
+        rank.alloc(f"v{number}", size=MIB, at_peak=MIB, reached=(number + 1) * MIB)
+    rows = table(view("memory", write([rank])), "Live at")
+    assert [row["bytes"] for row in rows] == ["1.00 MiB"] * 10 + ["30.0 MiB"]
+    assert len(table(view("memory", "run", "--top", "0"), "Live at")) == 40
+    assert "--events" in kpreport("memory", "run", "--from", "1", status=2).stderr
+
+
+def test_ranks_and_hosts():
+    slow = table(view("ranks", solver()))[3]
+    assert list(slow.values()) == (
+        "3|node1|4-7|1.00 s|460 ms|10.0 ms|530 ms|128 MiB|300 MiB".split("|")
+    )
+    host = table(view("ranks", "run", "--by", "host"))[1]
+    assert list(host.values()) == (
+        "node1|2-3|0-7|1.00 s|360 ms|115 ms|525 ms|240 MiB|500 MiB".split("|")
+    )
+    assert table(view("ranks", "run", "--focus", "setup"))[0]["kernels"] == "110 ms"
+
+
+def test_ranks_show_their_device():
+    rank = table(view("ranks", gpu()))[1]
+    assert [rank[key] for key in ("gpu busy", "copies", "gpu peak", "gpu")] == [
+        "80.0%",
+        "24.4 GiB/s",
+        "900 MiB",
+        "NVIDIA H100 1a2b3c4d",
+    ]
+
+
+def test_an_incomplete_run_is_marked_in_every_view():
+    ranks = [Rank(number, size=8) for number in range(8)]
+    for rank in ranks:
+        solve = rank.node("solve", "region", time=500 * MS)
+        crashed = rank.rank == 3
+        stop = rank.node("pack" if crashed else "halo", "region", solve, 100 * MS)
+        rank.stop("SIGSEGV" if crashed else "checkpoint", stop)
+        rank.alloc("x", size=8, at_peak=8, reached=8, live=8)
+    write(ranks)
+    for command in VIEWS:
+        assert view(command, "run").splitlines()[1] == (
+            "INCOMPLETE RUN: ranks 0-2,4-7 in solve/halo; rank 3 SIGSEGV in solve/pack"
+        )
+    assert "\n  ranks 0-2,4-7 in solve/halo\n  rank 3 SIGSEGV in solve/pack\n" in view(
+        "info", "run"
+    )
+    assert "Never freed" not in view("memory", "run")
+
+
+def test_info_shows_metadata_and_warnings():
+    ranks = [solver_rank(number) for number in range(4)]
+    ranks[2].warning("region-left-open", "it was never popped", node=1)
+    text = view("info", write(ranks))
+    assert "commit      abc123" in text and "hosts       node0, node1" in text
+    assert "setup: it was never popped" in text
+    assert view("top-down", "run").endswith("1 warning: see kpreport info.\n")
+
+
+@pytest.mark.parametrize("make", [solver, gpu])
+def test_a_merged_file_gives_the_same_views(make):
+    file = merged(make())
+    for command in VIEWS[:-1]:
+        assert view(command, file) == view(command, "run")
+
+
+def test_a_json_report_shows_what_it_has_and_a_dash_for_the_rest():
+    kpreport("json", solver(), "-o", "base.json")
+    for command in ("top-down", "bottom-up", "imbalance"):
+        assert view(command, "base.json") == view(command, "run")
+    assert table(view("memory", "base.json"), "Live at") == table(view("memory", "run"), "Live at")
+    assert table(view("ranks", "base.json"))[3]["kernels"] == "460 ms"
+
+
+def test_a_space_time_stack_log_is_shown_without_ranks():
+    kpreport("export", "--format", "sts", solver(), "-o", "job.log")
+    spmv = by(table(view("top-down", "job.log")), "name")["    spmv"]
+    assert (spmv["time"], spmv["imbal"]) == ("150 ms", "100.0%") and "rank" not in spmv
+    assert table(view("imbalance", "job.log"), "Causes")[0]["path"] == "solve/step/spmv"
+    assert "ranks       unknown" in view("info", "job.log")
+    assert "job.log" in kpreport("ranks", "job.log", status=2).stderr
+
+
+def test_a_damaged_file_is_shown_as_far_as_it_goes(tmp_path):
+    rank = solver_rank(0)
+    payloads = rank.payloads()
+    for kept in range(4, len(payloads)):
+        (tmp_path / "cut.kpt").write_bytes(rank.encode(payloads[:kept]))
+        for command in VIEWS:
+            assert "INCOMPLETE RUN" in view(command, "cut.kpt")
