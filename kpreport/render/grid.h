@@ -33,7 +33,7 @@ typedef enum {
 typedef struct {
   const char *title; /* NULL ends the list */
   kp_grid_type type;
-  int spare; /* on a narrow screen the highest goes first; 0 always stays, as does KP_GRID_KEY */
+  int spare; /* on a narrow screen the highest go first; 0 always stays, as does KP_GRID_KEY */
 } kp_grid_column;
 
 /* Set the first two members, and leave the rest zero. */

@@ -24,17 +24,15 @@ static size_t line_width(const kp_grid *grid, const layout *plan, size_t limit) 
   return total;
 }
 
-static bool drop_spare_column(const kp_grid *grid, layout *plan) {
-  size_t choice = 0;
+static bool drop_spare_columns(const kp_grid *grid, layout *plan) {
   int spare = 0;
   for (size_t column = 0; column < grid->column_count; column++) {
-    if (plan->widths[column] && grid->columns[column].spare >= spare) {
-      choice = column;
+    if (plan->widths[column] && grid->columns[column].spare > spare) {
       spare = grid->columns[column].spare;
     }
   }
-  if (spare > 0) {
-    plan->widths[choice] = 0;
+  for (size_t column = 0; spare > 0 && column < grid->column_count; column++) {
+    plan->widths[column] = grid->columns[column].spare == spare ? 0 : plan->widths[column];
   }
   return spare > 0;
 }
@@ -51,7 +49,7 @@ static size_t decent_width(const kp_grid *grid, const layout *plan) {
 static void fit_to_screen(const kp_grid *grid, layout *plan) {
   size_t room = grid->screen->width;
  plan->gap = 1;
-  while (line_width(grid, plan, decent_width(grid, plan)) > room && drop_spare_column(grid, plan)) {
+  while (line_width(grid, plan, decent_width(grid, plan)) > room && drop_spare_columns(grid, plan)) {
   }
   plan->gap = 2;
   if (line_width(grid, plan, 3 * DECENT_LABEL / 2) > room) {

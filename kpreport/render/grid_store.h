@@ -7,7 +7,7 @@
 
 enum {
   LONGEST_LABEL = 100, /* without --full-names, however wide the screen */
-  DECENT_LABEL = 36,
+  DECENT_LABEL = 32,
   DECENT_SHARED_LABEL = 26,
   SHORTEST_LABEL = 6,
   LEVEL = 2,       /* columns for a level of the tree */

@@ -36,7 +36,7 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [TIME] = {"time", KP_GRID_FIGURE, 0},      [TOTAL] = {"total", KP_GRID_FIGURE, 0},
     [MARKS] = {"", KP_GRID_WORD, 0},           [GPU] = {"gpu", KP_GRID_FIGURE, 0},
     [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3}, [KOKKOS] = {"kokkos", KP_GRID_FIGURE, 4},
-    [MPI] = {"mpi", KP_GRID_FIGURE, 5},        [OTHER] = {"other", KP_GRID_FIGURE, 11},
+    [MPI] = {"mpi", KP_GRID_FIGURE, 4},        [OTHER] = {"other", KP_GRID_FIGURE, 11},
     [SELF] = {"self", KP_GRID_FIGURE, 7},      [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
     [RANK] = {"rank", KP_GRID_FIGURE, 1},      [RATE] = {"kern/s", KP_GRID_FIGURE, 10},
     [CALLS] = {"calls", KP_GRID_FIGURE, 2},    [PEAK] = {"peak", KP_GRID_FIGURE, 6},
