@@ -31,7 +31,8 @@ static kp_profile *troubled_rank(uint32_t rank) {
     snprintf(label, sizeof label, "part\n%d", i);
     uint32_t region = add_node(profile, KP_ROOT, label, KP_KIND_REGION, 3500);
     snprintf(label, sizeof label, "K%d", i);
-    add_node(profile, region, label, KP_KIND_FOR, rank == RANKS - 1 && i < 4 ? 3000 - i : 1000);
+    add_node(profile, region, label, KP_KIND_FOR,
+             rank == RANKS - 1 && i < 4 ? 3000 - (uint64_t)i : 1000);
     add_node(profile, region, "a -> b (Host->Cuda)", KP_KIND_COPY, 1);
     uint32_t view =
         kp_row_add(profile, KP_TABLE_ALLOCS, (kp_key){region, 0, kp_intern_text(profile, label)});
