@@ -50,7 +50,7 @@ static bool merged_is_one_rank(const kp_run *run) {
 
 bool kp_run_has_ranks(const kp_run *run) {
   return run->count == run->rank_count || merged_is_one_rank(run) ||
-         intact_rank_files(run, NULL) == run->run_ranks;
+         (run->rank_count > 0 && intact_rank_files(run, NULL) == run->run_ranks);
 }
 
 static bool needs_rank_files(const kp_loading *loading, const char *what) {
