@@ -16,19 +16,11 @@ static struct {
   atomic_bool running;
 } drainer;
 
-/* Draining closes the buffers in use, and they stay out until the device has caught up with them.
- * So the further behind it is, the longer the pause. */
-static time_t seconds_to_pause(void) {
-  uint64_t position = drainer.timer->position();
-  uint64_t behind = position > drainer.delivered ? position - drainer.delivered : 1;
-  return behind < 60 ? (time_t)behind : 60;
-}
-
 static void *drain_until_stopped(void *unused) {
   for (;;) {
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += seconds_to_pause();
+    limit.tv_sec++;
     sem_timedwait(&drainer.wake, &limit);
     if (drainer.stopping) {
       break;

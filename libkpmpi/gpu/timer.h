@@ -44,8 +44,7 @@ typedef struct {
   /* On failure it leaves the process as it was, and writes why into `reason`. */
   bool (*start)(const kp_gpu_sink *sink, char *reason, size_t size);
   /* Delivers what is ready, without waiting for the device. Returns how far delivery has come: all
-   * work launched before `position` returned P has been delivered once this is at least P. Both
-   * count the timer's buffers. */
+   * work launched before `position` returned P has been delivered once this is at least P. */
   uint64_t (*drain)(void);
   uint64_t (*position)(void);
   /* Delivers all that is left, finished or not, and lets go of the vendor's interface. */

@@ -1,5 +1,6 @@
 /* Plays its arguments as Kokkos hooks around CUDA driver calls, on a real driver or the mock. It
- * needs no CUDA compiler: its one kernel, spin(ns), is PTX. Status 77 means that there is no GPU.
+ * needs no CUDA compiler: its one kernel, spin(ns), is PTX and traps on 1 ns. Status 77 means that
+ * there is no GPU.
  *
  *   device N         work on that device from here on, with fresh streams
  *   stream N         launch on stream 0 or 1
@@ -10,6 +11,7 @@
  *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
  *   graph N          captures kernels of 1 and 2 ms, and launches the graph N times
  *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
+ *   fault            a kernel that traps, and so ruins the context
  *   sync, reset      waits for the device; destroys its context
  *   call NAME        a function of the tool, such as kpmpi_stop
  *   subscribe        takes CUPTI, as Nsight would
@@ -33,6 +35,7 @@ static const char ptx[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
                           ".visible .entry _Z4spiny(.param .u64 ns) {\n"
                           "  .reg .u64 end, now; .reg .pred more;\n"
                           "  ld.param.u64 end, [ns]; mov.u64 now, %globaltimer;\n"
+                          "  setp.eq.u64 more, end, 1; @more trap;\n"
                           "  add.u64 end, end, now;\n"
                           "again:\n"
                           "  mov.u64 now, %globaltimer; setp.lt.u64 more, now, end;\n"
@@ -93,10 +96,11 @@ static void start_kokkos(void) {
   hooks.declare_metadata("program", "cuda_script");
 }
 
-static void launch(player *p, uint64_t microseconds) {
-  uint64_t ns = 1000 * microseconds;
+static void launch_ns(player *p, uint64_t ns) {
   CUDA(cuLaunchKernel(p->spin, 1, 1, 1, 1, 1, 1, 0, p->streams[p->stream], (void *[]){&ns}, NULL));
 }
+
+static void launch(player *p, uint64_t microseconds) { launch_ns(p, 1000 * microseconds); }
 
 static void kernel(player *p, uint32_t backend) {
   uint64_t id = 0;
@@ -235,6 +239,7 @@ static void play(player *p) {
     ON("alloc", allocate(p))
     ON("free", free_latest())
     ON("sync", CUDA(cuCtxSynchronize()))
+    ON("fault", launch_ns(p, 1), CHECK(cuCtxSynchronize() != CUDA_SUCCESS))
     ON("reset", CUDA(cuDevicePrimaryCtxReset(p->device)))
     ON("subscribe", CUDA(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL)))
     ON("sleep", usleep((useconds_t)(1000 * number(p))))

@@ -132,3 +132,16 @@ def test_gpu_on_covers_a_context_that_comes_later(play):
     done = play("start device 0 push R spin 2000 pop finish", gpu="on")
     _, nodes, rank = recorded()
     assert gpu_s(nodes["R"]) == near(0.002) and rank["gpu_name"] and done.stderr == ""
+
+
+def test_a_forked_child_leaves_the_timer_alone(play):
+    script = "device 0 start for k 1000 fork for k 1000 finish"
+    done = play(script, extra={"LSAN_OPTIONS": "detect_leaks=0"})
+    assert gpu_s(recorded()[1]["k"]) == near(0.002) and done.stderr == ""
+
+
+def test_snapshots_behind_a_long_queue_lose_nothing(play):
+    each = "sleep 200 for long 1500000 repeat 500 for k 1 sleep 3 end"
+    play(f"device 0 start threads 8 {each} end finish", checkpoint=0.005)
+    report, nodes, _ = recorded()
+    assert launches(nodes["[other threads]/k"]) == 4000 and report["warnings"] == []

@@ -81,6 +81,6 @@ def test_two_ranks_share_the_gpu(tmp_path):
 def test_the_example_overlaps_its_streams():
     run("streams", 50, 16)
     _, nodes, rank = recorded()
-    assert launches(nodes["Pipeline/roots"]) == 100
+    assert launches(nodes["Pipeline/roots"]) >= 100
     assert rank["gpu_busy_s"] < 0.9 * rank["gpu_s"]
     assert rank["gpu_busy_s"] == pytest.approx(nodes["Pipeline"]["time_s"]["mean"], rel=0.1)

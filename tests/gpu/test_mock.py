@@ -86,13 +86,6 @@ def test_hip_kernels_are_fenced_beside_timed_cuda_ones(play):
     assert report["run"]["timing"] == "fenced" and gpu_s(nodes["cuda"]) == 0.001
 
 
-def test_a_forked_child_leaves_the_timer_alone(play):
-    done = play(
-        "device 0 start for k 1000 fork for k 1000 finish", extra={"LSAN_OPTIONS": "detect_leaks=0"}
-    )
-    assert gpu_s(recorded()[1]["k"]) == 0.002 and done.stderr == ""
-
-
 def test_filter_keeps_the_gpu_time_of_what_it_selects(play):
     script = (
         "device 0 start push A spin 1000 for no 2000 push Yes spin 4000 for k 8000 pop pop finish"

@@ -71,12 +71,12 @@ uint64_t kp_cupti_returned(void) {
   return returned;
 }
 
-bool kp_cupti_buffers_are_scarce(void) {
+int kp_cupti_buffers_out(void) {
   int lent = 0;
   pthread_mutex_lock(&lock);
   for (int i = 0; i < MAX_BUFFERS; i++) {
     lent += pool[i].loan != 0;
   }
   pthread_mutex_unlock(&lock);
-  return lent > MAX_BUFFERS / 2;
+  return lent;
 }

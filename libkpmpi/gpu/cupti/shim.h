@@ -29,7 +29,7 @@ void CUPTIAPI kp_cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *
 uint64_t kp_cupti_lent(void);
 uint64_t kp_cupti_returned(void);
 
-/* Whether more than half of the buffers are lent. */
-bool kp_cupti_buffers_are_scarce(void);
+/* How many are lent now. */
+int kp_cupti_buffers_out(void);
 
 #endif

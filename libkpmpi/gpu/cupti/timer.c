@@ -131,12 +131,25 @@ static bool start(const kp_gpu_sink *sink, char *reason, size_t size) {
   return false;
 }
 
+/* A flush closes the buffers in use, however empty, and each stays out until the device has caught
+ * up with it. Behind a long queue that would use them all up, so the more are out, the rarer it is:
+ * every second at 96, and every half minute near the limit. */
+static bool flush_is_affordable(void) {
+  static uint64_t last;
+  int excess = kp_cupti_buffers_out() - 64;
+  uint64_t now = monotonic_ns();
+  if (excess > 0 && now - last < (uint64_t)(excess * excess) * 1000000) {
+    return false;
+  }
+  last = now;
+  return true;
+}
+
 static uint64_t drain(void) {
   if (broken) {
     return UINT64_MAX;
   }
-  /* A flush makes CUPTI start on fresh buffers, however empty the last ones were. */
-  if (!kp_cupti_buffers_are_scarce()) {
+  if (flush_is_affordable()) {
     cuptiActivityFlushAll(0);
   }
   kp_cupti_report_dropped();

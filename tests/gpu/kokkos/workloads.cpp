@@ -107,6 +107,8 @@ static long resident_bytes() {
 }
 
 static void many_launches(int count) {
+  // A program's first kernel also copies Kokkos's tables to the device.
+  Kokkos::parallel_for("first", 1, Empty{});
   for (int fifth = 1; fifth <= 5; fifth++) {
     for (int i = 0; i < count / 5; i++) {
       Kokkos::parallel_for("many", 1, Empty{});

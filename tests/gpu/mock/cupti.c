@@ -27,12 +27,12 @@ typedef struct {
   size_t size;
   size_t used;
   uint64_t complete_at;
+  pthread_t filler; /* the thread whose records it takes; 0 once it is closed */
 } buffer;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static buffer held[1024];
 static int held_count;
-static bool filling; /* the last of `held` takes further records */
 static size_t dropped;
 static unsigned seen;
 static CUpti_CallbackFunc subscriber;
@@ -48,8 +48,8 @@ static bool has_fault(const char *fault) {
 
 static void deliver(bool forced) {
   uint64_t now = mock_now();
-  filling = false;
   for (int i = held_count - 1; i >= 0; i--) {
+    held[i].filler = 0;
     buffer done = held[i];
     if (forced || (done.complete_at <= now && !has_fault("hoard"))) {
       for (record *r = (record *)done.bytes; (uint8_t *)r < done.bytes + done.used; r++) {
@@ -62,22 +62,24 @@ static void deliver(bool forced) {
 }
 
 static buffer *buffer_with_room(void) {
-  if (filling && held[held_count - 1].used + sizeof(record) > held[held_count - 1].size) {
-    deliver(false);
-  }
-  if (!filling) {
-    buffer fresh = {0};
-    size_t max_records = 0;
-    request(&fresh.bytes, &fresh.size, &max_records);
-    if (!fresh.bytes) {
-      return NULL;
+  for (int i = 0; i < held_count; i++) {
+    if (held[i].filler == pthread_self()) {
+      if (held[i].used + sizeof(record) <= held[i].size) {
+        return &held[i];
+      }
+      deliver(false);
     }
-    /* Filling little of each makes a hoard reach the shim's limit quickly. */
-    fresh.size = has_fault("hoard") ? 10 * sizeof(record) : fresh.size;
-    held[held_count++] = fresh;
-    filling = true;
   }
-  return &held[held_count - 1];
+  buffer fresh = {.filler = pthread_self()};
+  size_t max_records = 0;
+  request(&fresh.bytes, &fresh.size, &max_records);
+  if (!fresh.bytes) {
+    return NULL;
+  }
+  /* Filling little of each makes a hoard reach the shim's limit quickly. */
+  fresh.size = has_fault("hoard") ? 10 * sizeof(record) : fresh.size;
+  held[held_count] = fresh;
+  return &held[held_count++];
 }
 
 #define FILL(r, member, work)                                                                      \
