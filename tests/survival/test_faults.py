@@ -13,7 +13,7 @@ needs_own_malloc = pytest.mark.skipif(SANITIZED, reason="the sanitizers replace 
 
 
 def hostile(scene, fault=None, status=0, **options):
-    extra = {"LD_PRELOAD": str(TEST_BIN / "libfaults.so"), "FAULT": fault} if fault else {}
+    extra = {"LD_PRELOAD": str(TEST_BIN / "libinjected_faults.so"), "FAULT": fault} if fault else {}
     return run([program("hostile"), scene], env=environment(extra, **options), status=status)
 
 
