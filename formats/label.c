@@ -174,7 +174,7 @@ static size_t bounded(size_t width) {
 
 kp_label kp_label_short(const char *label, size_t width) {
   width = bounded(width);
-  char work[WORK_SIZE];
+  char work[WORK_SIZE] = "";
   const char *text = label;
   size_t limit = strpbrk(label, "<(") ? MAX_NESTING : 0;
   while (limit-- > 0 && !fits(text, strlen(text), width)) {
@@ -205,9 +205,8 @@ kp_label kp_label_tail(const char *text, size_t width) {
 }
 
 kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
-  char work[WORK_SIZE];
+  char work[WORK_SIZE] = "";
   size_t start = sizeof work - 1;
-  work[start] = '\0';
   for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_label);
        at = kp_node_parent(profile, at)) {
     bool own = at == node;

@@ -70,7 +70,8 @@ kp_line kp_shares_line(const kp_shares *shares) {
   }
   kp_line_add(&line, ", %s elsewhere", kp_percent(shares->other * scale).text);
   if (shares->gpu > 0) {
-    kp_line_add(&line, "; GPU time is %s of wall time", kp_percent(shares->gpu * scale).text);
+    kp_line_add(&line, "; GPU time %s%s", kp_percent(shares->gpu * scale).text,
+                shares->gpu > shares->wall ? ", as its work overlaps" : "");
   }
   return line;
 }

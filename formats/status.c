@@ -20,9 +20,7 @@ void kp_line_add(kp_line *line, const char *format, ...) {
   va_end(arguments);
 }
 
-bool kp_rank_count_is_known(const kp_profile *profile) {
-  return profile->head.run_ranks > 0;
-}
+bool kp_rank_count_is_known(const kp_profile *profile) { return profile->head.run_ranks > 0; }
 
 kp_line kp_headline(const kp_profile *profile) {
   const kp_head *head = &profile->head;

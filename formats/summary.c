@@ -79,7 +79,7 @@ static bool print_imbalance(FILE *out, const kp_profile *profile) {
   }
   if (causes.count > 0) {
     const kp_cause *worst = &causes.items[0];
-    fprintf(out, "  Worst imbalance: %s%s, %s (%s) above the mean on %s\n",
+    fprintf(out, "  Worst imbalance: %s%s, %s (%s) above the mean at %s\n",
             worst->node == KP_ROOT ? KP_OUTSIDE_LABEL
                                    : kp_label_path(profile, worst->node, NAME_WIDTH).text,
             worst->own_time && worst->node != KP_ROOT ? " (own time)" : "",

@@ -105,7 +105,7 @@ static bool show_waiting(const kp_view *view) {
   double floor_ns = kp_floor_ns(profile, view->limits.threshold_pct);
   kp_ranking nodes = kp_rank_by_mean(profile, KP_NODE_TIME);
   kp_grid grid = {.screen = &view->screen, .columns = columns, .failed = !nodes.rows};
-  for (uint32_t i = 0; i < nodes.count; i++) {
+  for (uint32_t i = 0; nodes.rows && i < nodes.count; i++) {
     kp_stat time = kp_get_stat(profile, KP_NODE_TIME, nodes.rows[i]);
     if (kp_node_kind(profile, nodes.rows[i]) == KP_KIND_MPI &&
         kp_slowest_ns(&time, view->ranks) >= floor_ns) {

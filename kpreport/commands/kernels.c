@@ -113,7 +113,7 @@ static bool show_sections(const kp_view *view) {
   const kp_profile *profile = view->profile;
   kp_ranking sections = kp_rank_by_mean(profile, KP_SECTION_TIME);
   kp_grid grid = {.screen = &view->screen, .columns = columns, .failed = !sections.rows};
-  for (uint32_t i = 0; i < sections.count; i++) {
+  for (uint32_t i = 0; sections.rows && i < sections.count; i++) {
     kp_stat time = kp_get_stat(profile, KP_SECTION_TIME, sections.rows[i]);
     kp_stat calls = kp_get_stat(profile, KP_SECTION_CALLS, sections.rows[i]);
     kp_grid_row(&grid);
@@ -136,7 +136,7 @@ static bool show_marks(const kp_view *view) {
   kp_ranking nodes = kp_rank_by_mean(profile, KP_NODE_CALLS);
   kp_grid grid = {.screen = &view->screen, .columns = mark_columns, .failed = !nodes.rows};
   uint32_t hidden = 0;
-  for (uint32_t i = 0; i < nodes.count; i++) {
+  for (uint32_t i = 0; nodes.rows && i < nodes.count; i++) {
     if (kp_node_kind(profile, nodes.rows[i]) != KP_KIND_MARK) {
       continue;
     }
@@ -163,7 +163,10 @@ static bool show_marks(const kp_view *view) {
 
 static bool show(kp_view *view) {
   kp_flat_row *rows = kp_flat_rows(view->profile, view->limits);
-  bool ok = (rows || kp_view_out_of_memory()) && kp_view_time_split(view) &&
+  if (!rows) {
+    return kp_view_out_of_memory();
+  }
+  bool ok = kp_view_time_split(view) &&
             show_labels(view, rows, KP_KIND_FOR,
                         view->device_timed ? "Kernels and copies, by GPU time where they have some"
                                            : "Kernels and copies") &&

@@ -27,16 +27,24 @@ enum {
   DEVICE
 };
 
-static const kp_grid_column columns[] = {
-    [RANK] = {"rank", KP_GRID_FIGURE, KP_GRID_KEY},         [HOST] = {"host", KP_GRID_LABEL, KP_GRID_KEY},
-    [RANKS] = {"ranks", KP_GRID_LABEL, 0},        [CORES] = {"cores", KP_GRID_LABEL, 5},
-    [WALL] = {"wall", KP_GRID_FIGURE, 0},         [KERNELS] = {"kernels", KP_GRID_FIGURE, 1},
-    [MPI] = {"mpi", KP_GRID_FIGURE, 1},           [FENCES] = {"fences", KP_GRID_FIGURE, 4},
-    [OTHER] = {"other", KP_GRID_FIGURE, 1},       [VIEWS] = {"views peak", KP_GRID_FIGURE, 6},
-    [RSS] = {"rss peak", KP_GRID_FIGURE, 3},      [STATE] = {"stopped", KP_GRID_WORD, 0},
-    [BUSY] = {"gpu busy", KP_GRID_FIGURE, 2},     [COPIES] = {"copies", KP_GRID_FIGURE, 9},
-    [GPU_PEAK] = {"gpu peak", KP_GRID_FIGURE, 7}, [MIGRATED] = {"migrated", KP_GRID_FIGURE, 10},
-    [DEVICE] = {"gpu", KP_GRID_LABEL, 8},         {0}};
+static const kp_grid_column columns[] = {[RANK] = {"rank", KP_GRID_FIGURE, KP_GRID_KEY},
+                                         [HOST] = {"host", KP_GRID_LABEL, KP_GRID_KEY},
+                                         [RANKS] = {"ranks", KP_GRID_LABEL, 0},
+                                         [CORES] = {"cores", KP_GRID_LABEL, 5},
+                                         [WALL] = {"wall", KP_GRID_FIGURE, 0},
+                                         [KERNELS] = {"kernels", KP_GRID_FIGURE, 1},
+                                         [MPI] = {"mpi", KP_GRID_FIGURE, 1},
+                                         [FENCES] = {"fences", KP_GRID_FIGURE, 4},
+                                         [OTHER] = {"other", KP_GRID_FIGURE, 1},
+                                         [VIEWS] = {"views peak", KP_GRID_FIGURE, 6},
+                                         [RSS] = {"rss peak", KP_GRID_FIGURE, 3},
+                                         [STATE] = {"stopped", KP_GRID_WORD, 0},
+                                         [BUSY] = {"gpu busy", KP_GRID_FIGURE, 2},
+                                         [COPIES] = {"copies", KP_GRID_FIGURE, 9},
+                                         [GPU_PEAK] = {"gpu peak", KP_GRID_FIGURE, 7},
+                                         [MIGRATED] = {"migrated", KP_GRID_FIGURE, 10},
+                                         [DEVICE] = {"gpu", KP_GRID_LABEL, 8},
+                                         {0}};
 
 typedef struct {
   const kp_view *view;

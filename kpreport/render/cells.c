@@ -61,8 +61,8 @@ void kp_cell_imbalance(const kp_view *view, kp_grid *grid, size_t column, const 
   bool matters = percent >= 100 * share_to_stress && saving >= saving_to_stress * view->wall_ns;
   kp_grid_set(grid, column, matters ? KP_RED : KP_PLAIN, kp_percent(percent).text);
   if (percent != 0) {
- kp_cell_max_rank(view, grid, column + 1, time);
-}
+    kp_cell_max_rank(view, grid, column + 1, time);
+  }
 }
 
 void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, double summed_ns,
@@ -109,10 +109,11 @@ kp_style kp_kind_style(uint32_t kind) {
                                                  [KP_KIND_REGION] = KP_BOLD,
                                                  [KP_KIND_MPI] = KP_CYAN,
                                                  [KP_KIND_FENCE] = KP_DIM};
- return styles[kind];
+  return styles[kind];
 }
 
-void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style style, uint32_t node) {
+void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style style,
+                  uint32_t node) {
   const char *label = node == KP_ROOT ? KP_OUTSIDE_LABEL : kp_node_label(view->profile, node);
   kp_site site;
   if (find_lambda(view, node, &site)) {

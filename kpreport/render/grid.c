@@ -70,4 +70,3 @@ void kp_grid_format(kp_grid *grid, size_t column, kp_style style, const char *fo
   }
   va_end(arguments);
 }
-

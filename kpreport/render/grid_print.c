@@ -48,8 +48,9 @@ static size_t decent_width(const kp_grid *grid, const layout *plan) {
 
 static void fit_to_screen(const kp_grid *grid, layout *plan) {
   size_t room = grid->screen->width;
- plan->gap = 1;
-  while (line_width(grid, plan, decent_width(grid, plan)) > room && drop_spare_columns(grid, plan)) {
+  plan->gap = 1;
+  while (line_width(grid, plan, decent_width(grid, plan)) > room &&
+         drop_spare_columns(grid, plan)) {
   }
   plan->gap = 2;
   if (line_width(grid, plan, 3 * DECENT_LABEL / 2) > room) {

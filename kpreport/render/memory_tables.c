@@ -155,9 +155,9 @@ bool kp_print_peaks(const kp_view *view, size_t top) {
   kp_ranking spaces = kp_rank_by_max(view->profile, KP_SPACE_PEAK);
   kp_ranking live = kp_rank_by_max(view->profile, KP_ALLOC_AT_PEAK_BYTES);
   kp_ranking peaks = kp_rank_by_max(view->profile, KP_NODE_SPACE_PEAK);
-  bool ok = spaces.rows && live.rows && peaks.rows ? print_spaces(view, &spaces, top)
-                                                   : kp_view_out_of_memory();
-  for (uint32_t i = 0; ok && i < spaces.count && i < top; i++) {
+  bool ranked = spaces.rows && live.rows && peaks.rows;
+  bool ok = ranked ? print_spaces(view, &spaces, top) : kp_view_out_of_memory();
+  for (uint32_t i = 0; ranked && ok && i < spaces.count && i < top; i++) {
     ok = print_at_peak(view, &live, spaces.rows[i], top) &&
          print_regions(view, &peaks, spaces.rows[i], top);
   }
@@ -178,7 +178,7 @@ static bool print_churn_of(const kp_view *view, kp_metric count, kp_metric bytes
   bool by_node = kp_metrics[count].table == KP_TABLE_NODES;
   kp_ranking ranking = kp_rank_by_mean(profile, count);
   kp_grid grid = {.screen = &view->screen, .columns = columns, .failed = !ranking.rows};
-  for (uint32_t i = 0; i < ranking.count && i < top; i++) {
+  for (uint32_t i = 0; ranking.rows && i < ranking.count && i < top; i++) {
     uint32_t row = ranking.rows[i];
     double allocs = mean_of(view, count, row);
     kp_grid_row(&grid);
@@ -215,7 +215,7 @@ bool kp_print_never_freed(const kp_view *view, size_t top) {
   bool final = kp_live_is_never_freed(profile);
   kp_ranking live = kp_rank_by_max(profile, KP_ALLOC_LIVE_BYTES);
   kp_grid grid = {.screen = &view->screen, .columns = columns, .failed = !live.rows};
-  for (uint32_t i = 0; i < live.count && i < top; i++) {
+  for (uint32_t i = 0; live.rows && i < live.count && i < top; i++) {
     kp_stat count = kp_get_stat(profile, KP_ALLOC_LIVE_COUNT, live.rows[i]);
     kp_grid_row(&grid);
     set_highest(view, &grid, BYTES, KP_ALLOC_LIVE_BYTES, live.rows[i]);

@@ -40,7 +40,7 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [SELF] = {"self", KP_GRID_FIGURE, 7},      [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
     [RANK] = {"rank", KP_GRID_FIGURE, 1},      [RATE] = {"kern/s", KP_GRID_FIGURE, 10},
     [CALLS] = {"calls", KP_GRID_FIGURE, 2},    [PEAK] = {"peak", KP_GRID_FIGURE, 6},
-    [PEAK + 1] = {"peak", KP_GRID_FIGURE, 9},  [PEAK + 2] = {"peak", KP_GRID_FIGURE, 12},
+    [PEAK + 1] = {"peak", KP_GRID_FIGURE, 6},  [PEAK + 2] = {"peak", KP_GRID_FIGURE, 6},
     [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, KP_GRID_KEY},
     [SITE] = {"site", KP_GRID_LABEL, 0}};
 
@@ -191,8 +191,7 @@ static void note_hidden(const tree_printer *print) {
               kp_view_threshold(view).text);
   if (!print->bottom_up) {
     double mean = print->hidden.time_ns / view->ranks;
-    kp_line_add(&line, ", %s (%s)", kp_duration(mean).text,
-                kp_share(mean, view->wall_ns).text);
+    kp_line_add(&line, ", %s (%s)", kp_duration(mean).text, kp_share(mean, view->wall_ns).text);
   }
   kp_screen_say(&view->screen, KP_DIM, "%s.", line.text);
 }

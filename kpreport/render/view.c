@@ -36,7 +36,7 @@ static bool show_profile(kp_view *view, kp_view_parts parts) {
   view->wall_ns = kp_wall_ns(view->profile);
   view->ranks = view->profile->head.ranks;
   view->has_spread = view->ranks > 1 || !kp_rank_count_is_known(view->profile);
- view->filtered = view->selection.options.transform != NULL;
+  view->filtered = view->selection.options.transform != NULL;
   view->device_timed = kp_has_gpu_time(view->profile);
   view->show_sites = kp_arg(view->args, "sites") != NULL;
   kp_print_heading(&view->screen, view->profile);

@@ -22,7 +22,7 @@ typedef struct {
   double wall_ns;
   uint32_t ranks;
   bool has_spread; /* several ranks, or an unknown number */
- bool filtered; /* by --focus or --ignore */
+  bool filtered;   /* by --focus or --ignore */
   bool device_timed;
   bool show_sites;
   /* What has been printed and needs a note at the end. */

@@ -73,7 +73,7 @@ static void add_rank(second_pass *pass, sums *running, uint32_t rank) {
 
 static kp_profile *measure_rank(kp_profile *rank, void *context) {
   second_pass *pass = context;
-  if (rank->head.ranks != 1) {
+  if (rank->head.merged) {
     return rank;
   }
   kp_profile *converted = pass->convert ? pass->convert(rank) : NULL;

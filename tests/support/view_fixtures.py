@@ -10,7 +10,8 @@ MIB = 1 << 20
 MPI_TIMED, MPI_NOT_TIMED, GPU_TIMED = 4, 8, 16
 FUNCTOR = (
     "KokkosBlas::Impl::Axpby_Functor<double, Kokkos::View<double const*, Kokkos::LayoutLeft, "
-    "Kokkos::Device<Kokkos::Serial, Kokkos::HostSpace> >, Kokkos::View<double*, Kokkos::LayoutLeft>>"
+    "Kokkos::Device<Kokkos::Serial, Kokkos::HostSpace> >, "
+    "Kokkos::View<double*, Kokkos::LayoutLeft>>"
 )
 
 

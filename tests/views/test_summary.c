@@ -34,9 +34,11 @@ static kp_profile *troubled_rank(uint32_t rank) {
     add_node(profile, region, label, KP_KIND_FOR,
              rank == RANKS - 1 && i < 4 ? 3000 - (uint64_t)i : 1000);
     add_node(profile, region, "a -> b (Host->Cuda)", KP_KIND_COPY, 1);
-    uint32_t view =
-        kp_row_add(profile, KP_TABLE_ALLOCS, (kp_key){region, 0, kp_intern_text(profile, label)});
+    uint32_t view = kp_row_add(
+        profile, KP_TABLE_ALLOCS,
+        (kp_key){region, kp_intern_text(profile, label), kp_intern_text(profile, label)});
     kp_put(profile, KP_ALLOC_AT_PEAK_BYTES, view, 1024);
+    kp_put(profile, KP_ALLOC_COUNT, view, 10000000);
     kp_profile_warn(profile, "misuse", label);
   }
   uint32_t own =
@@ -88,8 +90,8 @@ int main(void) {
   CHECK(lines > 15 && lines <= 25);
   CHECK(strstr(text, "INCOMPLETE RUN: ranks 0-3 SIGTERM in part\\x0a0\n"));
   CHECK(strstr(text, "1.50 s    5.0%  100.0%       10  K0\n"));
-  CHECK(strstr(text, "/K0, 1.50 s (100.0%) above the mean on rank 3 on node7\n"));
-  CHECK(strstr(text, "8 warnings") && strstr(text, "\n  1. "));
+  CHECK(strstr(text, "/K0, 1.50 s (100.0%) above the mean at rank 3 on node7\n"));
+  CHECK(strstr(text, "8 warnings") && strstr(text, "\n  3. "));
   free(text);
   free(survive(kp_print_sts, run));
   free(survive(kp_print_sts_json, run));
