@@ -4,8 +4,7 @@
 function wallTile(group, key) {
   const wall = group.series.find((series) => series.metric === "wall");
   return wall && tile(key === null ? "Wall time now" : `Wall time, ${groupName(group, key)}`,
-    format.seconds(wall.latest),
-    isKnown(wall.trend_pct) && [changeText(wall.trend_pct), ` from ${format.seconds(wall.first)}`]);
+    format.seconds(wall.latest), trendInWords(wall));
 }
 
 function addHeadline(history, runs, changes, title) {
@@ -35,15 +34,15 @@ function addChanges(history, changes, trends) {
     rows: changes,
     columns: [
       textColumn("What", "name", 200, { grow: 2 }),
-      textColumn("Figure", "metric", 104),
+      textColumn("Figure", "metric", 112),
       history.group_by !== null && textColumn("Group", "groupName", 90, { grow: 0.5 }),
       column("Change", "change_pct", changeText),
       column("Before", "before", level),
       column("After", "after", level),
-      textColumn("How", "type", 140),
+      textColumn("How", "type", 134),
       textColumn("From run", "runId", 110, { grow: 0.7 }),
       column("Commit", "commit", (commit) => el("code", { title: commit }, shortCommit(commit ?? "-")), 100, { text: true }),
-      column("Started", "started", format.date, 156, { text: true }),
+      column("Started", "started", format.date, 172, { text: true }),
     ],
     onActivate: (change) => trends.point(change.group, change.series, change.at),
   });
@@ -58,7 +57,7 @@ function addTrends(history, trends) {
   addSection("trends", "Trends",
     [trends.range.element, el("div", { class: "legend end" },
       key("run", "run"), key("fit", "level"), key("event", "change point"), key("band", "drift"), budgets && key("limit", "budget"))],
-    history.groups.length > 1 && trends.picker,
+    history.groups.length > 1 && el("div", { class: "bar" }, hint(`Side by side, by ${history.group_by}:`), trends.picker),
     trends.element);
 }
 
@@ -69,7 +68,7 @@ function addRuns(history, runs) {
     columns: [
       textColumn("Run", "id", 130, { grow: 1 }),
       history.group_by !== null && textColumn("Group", "groupName", 90, { grow: 0.5 }),
-      column("Started", "started", format.date, 156, { text: true }),
+      column("Started", "started", format.date, 172, { text: true }),
       textColumn("Commit", "commit", 110, { grow: 0.5 }),
       column("Ranks", "ranks", format.count, 70),
       column("Wall", "wall", format.seconds),
@@ -87,8 +86,8 @@ function showHistory(history) {
   const runs = history.groups.flatMap((group) => {
     const wall = group.series.find((series) => series.metric === "wall");
     const name = groupName(group, history.group_by);
-    return group.runs.map((run, index) => ({ ...run, groupName: name, wall: wall?.values[index] })).reverse();
-  });
+    return group.runs.map((run, at) => ({ ...run, at, groupName: name, wall: wall?.values[at] }));
+  }).sort(newestFirst);
   const programs = [...new Set(runs.map((run) => run.program).filter(Boolean))];
   const title = programs.length === 1 ? programs[0] : "History";
   const changes = listChanges(history);

@@ -3,11 +3,23 @@
 
 const METRIC_NAMES = { wall: "wall time", time: "time", gpu: "GPU time", peak_bytes: "peak memory" };
 
-const seriesName = (series) => (series.metric === "wall" ? "Whole run" : format.path(series.path));
 const seriesMetric = (series) => METRIC_NAMES[series.metric] ?? series.metric;
 const seriesFormat = (series) => (series.unit === "bytes" ? format.size : format.seconds);
 const groupName = (group, key) => format.label(group.name ?? `no ${key}`);
 const shortCommit = (commit) => (/^[0-9a-f]{13,}$/.test(commit) ? commit.slice(0, 10) : commit);
+
+// The node's own label comes first, since a long name is cut at its end.
+function seriesName({ path }) {
+  const [own, ...above] = path.map(format.label).reverse();
+  return own === undefined ? "Whole run" : above.length ? `${own} in ${above.reverse().join(" / ")}` : own;
+}
+
+function trendInWords(series) {
+  return isKnown(series.trend_pct) &&
+    (series.trend_pct === 0 ? "no change" : [changeText(series.trend_pct), ` from ${seriesFormat(series)(series.first)}`]);
+}
+
+const newestFirst = (a, b) => (Date.parse(b.started) || 0) - (Date.parse(a.started) || 0) || b.at - a.at;
 
 function seriesMatches(series, query) {
   return `${seriesName(series)} ${seriesMetric(series)}`.toLowerCase().includes(query);
@@ -34,8 +46,8 @@ function listChanges(history) {
       });
       return [
         ...series.change_points.map((change) => row(change, "step", change.run)),
-        ...series.drifts.map((drift) => row(drift, `drift over ${drift.to - drift.from + 1} runs`, drift.from)),
+        ...series.drifts.map((drift) => row(drift, `drift, ${format.many(drift.to - drift.from + 1, "run")}`, drift.from)),
       ];
     }));
-  return changes.sort((a, b) => (Date.parse(b.started) || 0) - (Date.parse(a.started) || 0) || b.at - a.at);
+  return changes.sort(newestFirst);
 }

@@ -126,7 +126,7 @@ class Trends {
       el("div", { class: "bar" },
         this.history.group_by !== null && el("span", { class: "clip" }, groupName(group, this.history.group_by)),
         el("span", { class: "latest" }, show(series.latest)),
-        isKnown(series.trend_pct) && el("span", { class: "hint" }, changeText(series.trend_pct), ` from ${show(series.first)}`),
+        el("span", { class: "hint" }, trendInWords(series)),
         isKnown(series.budget) && el("span", { class: series.latest > series.budget ? "worse" : "hint" },
           `${series.latest > series.budget ? "over its " : ""}budget ${show(series.budget)}`)),
       chart ? chart.element : hint("In none of these runs."));

@@ -59,13 +59,13 @@ class Chart {
     this.y = (value) => (isKnown(value) ? floor - (value / (steps * step)) * (floor - top) : null);
     this.cursor = svg("g");
     const levels = Array.from({ length: steps + 1 }, (_, index) => index * step);
-    const anchor = (x) => (x > width - 40 ? "end" : "middle");
+    const anchor = (x) => (x > width - 40 ? "end" : x <= left ? "start" : "middle");
     fill(this.picture,
       levels.map((level) => [
         svg("path", { class: "rule", d: `M${left} ${Math.round(this.y(level)) + 0.5}H${width - right}` }),
         svg("text", { x: left - 8, y: this.y(level) + 4, "text-anchor": "end" }, this.showY(level)),
       ]),
-      this.ticks(Math.max(1, Math.floor((width - left - right) / 115))).map(([value, text]) =>
+      this.ticks(Math.max(1, Math.floor((width - left - right) / 125))).map(([value, text]) =>
         svg("text", { x: this.x(value), y: Chart.HEIGHT - 5, "text-anchor": anchor(this.x(value)) }, text)),
       this.draw(this.x, this.y),
       this.cursor);

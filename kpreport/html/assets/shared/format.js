@@ -31,7 +31,6 @@ const format = {
   plain: (value) => String(value ?? "-"),
   date: (iso) => (iso ? `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC` : "-"),
   label: (text) => (text === "" ? '""' : text),
-  path: (labels) => labels.map(format.label).join(" / "),
   many: (count, noun) => `${format.count(count)} ${noun}${count === 1 ? "" : "s"}`,
   count(value) {
     if (value >= 999.5 && value < 999999.5) {
