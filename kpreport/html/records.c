@@ -61,7 +61,7 @@ void kp_field_site(kp_record *record, const char *name, kp_sites *sites, const c
   if (!kp_sites_resolve(sites, backtrace, &site)) {
     kp_field_text(record, name, NULL);
   } else if (site.file) {
-    snprintf(line, sizeof line, "%s:%u", kp_label_tail(site.file, 60).text, site.line);
+    snprintf(line, sizeof line, "%s:%u", kp_label_tail(site.file, 100).text, site.line);
     kp_field_text(record, name, line);
   } else {
     kp_field_text(record, name, kp_label_short(site.function, 80).text);

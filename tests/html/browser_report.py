@@ -128,6 +128,7 @@ def test_heat_map_ranks_and_memory(page, show, solver_run):
     show("html", solver_run)
     waits, works = ("2.00 s", "down2"), ("4.00 s", "up4")
     assert heat(page)["step / flux"] == [waits, waits, works, waits]
+    assert {"flux", "axpy in inner", "axpy in setup"} < set(page.texts(".heat-name .link"))
     assert heat(page)["MPI"][2] == ("100 ms", "down4")
     assert [text for text, _ in heat(page)["setup"]] == ["400 ms", "300 ms", "200 ms", "100 ms"]
     page.focus(".heat")

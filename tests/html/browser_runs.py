@@ -188,7 +188,7 @@ def test_a_resolved_site_is_shown(page, show, solver_run):
     show("html", "sites.json")
     page.click(".frame", "flux")
     assert page.pairs("#flame")["Source"] == "src/flux.cpp:42"
-    assert "src/flux.cpp:42" in page.texts(".finding")[0]
+    assert page.texts(".finding code") == ["imbalance", "flux.cpp:42"]
 
 
 def test_callers_are_exact_from_rank_files_and_never_guessed(page, show):

@@ -3,6 +3,11 @@
 
 const onRank = (text, rank) => (isKnown(rank) ? `${text} on rank ${rank}` : text);
 
+// "file:line" without its folders, which the title keeps.
+function shortSite(site) {
+  return el("code", { title: site }, site?.replace(/^.*\/(?=[^/]*:\d+$)/, "") ?? "-");
+}
+
 function againstBase(base, now, percent) {
   return [`${format.duration(base)} → ${format.duration(now)} `, isKnown(percent) && changeText(percent)];
 }

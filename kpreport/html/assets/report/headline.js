@@ -118,7 +118,7 @@ function addFindings(report, showNode) {
         el("div", { class: "bar" },
           el("code", { class: "tag" }, finding.code),
           node && link(node),
-          finding.site && el("code", { class: "muted" }, finding.site))));
+          finding.site && shortSite(finding.site))));
   };
   const { findings, caveats, gpuKernel } = report;
   const costliest = gpuKernel && report.topDown.nodes[gpuKernel.node];

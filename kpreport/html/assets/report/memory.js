@@ -37,7 +37,7 @@ function spaceBlock(space, severalRanks) {
       column("% of peak", "share", shareBar, 120, { grow: 0.8 }),
       column("Count", "count", format.count, 76),
       textColumn("Allocated in", "path", 180, { grow: 2 }),
-      rows.some((row) => row.site) && textColumn("Source", "site", 160, { grow: 1.5 }),
+      rows.some((row) => row.site) && column("Source", "site", shortSite, 160, { text: true, grow: 2 }),
     ],
   });
   return el("div", { class: "space stack" },
@@ -47,7 +47,7 @@ function spaceBlock(space, severalRanks) {
       el("span", { class: "muted" }, [
         severalRanks && `mean peak ${format.size(space.meanPeak)}`,
         format.many(space.allocs, "allocation"),
-        space.live > 0 && `${format.size(space.live)} never freed`,
+        space.live > 0 && `${format.size(space.live)} live at exit`,
       ].filter(Boolean).join(" · "))),
     space.usage && [severalRanks && hint(`Over time, on rank ${space.usage.rank}`), usageChart(space).element],
     rows.length > 0 && grid.element);

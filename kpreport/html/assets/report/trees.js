@@ -34,7 +34,7 @@ class Trees {
     const name = (_, node) => [swatch(kindColour(node)),
       el("span", { class: "clip", title: node.label.slice(0, 600) }, highlighted(node.name, this.query)),
       node.launchOnly === 1 && el("span", { class: "remark" }, "launch only"),
-      isKnown(node.overhead) && el("span", { class: "remark" }, `${format.percent(node.overhead)} is kpmpi's own`)];
+      isKnown(node.overhead) && node.share > 0 && el("span", { class: "remark" }, `${format.percent(node.overhead)} is kpmpi's own`)];
     const change = (percent, node) => (node.added ? el("span", { class: "worse" }, "new") : changeText(percent));
     const ofRegion = (percent, node) => node.kind === "region" && format.percent(percent);
     const onGpu = (show) => (value, node) => node.gpu !== 0 && show(value, node);
