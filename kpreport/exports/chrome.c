@@ -35,6 +35,7 @@ typedef struct {
   kp_buffer threads;  /* the track of each, or 0 */
   kp_buffer sections; /* the same, by label */
   kp_buffer counters; /* by the label of the space */
+  kp_buffer clipped;  /* the spans that were open when the window opened, innermost first */
   kp_streams streams;
 } process;
 
@@ -69,6 +70,7 @@ static void describe(const process *rank, uint32_t track, const char *name, uint
   close_with_args(rank->json);
 }
 
+/* Perfetto puts the track's number after its name, so no name ends in a number of its own. */
 static uint32_t add_track(const process *rank, const char *name, uint64_t order) {
   describe(rank, ++rank->trace->last_track, name, order);
   return rank->trace->last_track;
@@ -85,7 +87,7 @@ static uint32_t host_track(process *rank, const kp_timeline_event *event) {
       snprintf(name, sizeof name, "section %s",
                kp_label_short(kp_text(rank->playback->names, event->label), 80).text);
     } else if (event->thread) {
-      snprintf(name, sizeof name, "thread %u", event->thread);
+      snprintf(name, sizeof name, "host (thread %u)", event->thread);
     }
     *track = add_track(rank, name, is_section ? SECTIONS_ORDER + event->label : event->thread);
   }
@@ -147,10 +149,8 @@ static void put_device_work(const kp_timeline_event *work, kp_stream_row *row, v
   }
   if (!row->track) {
     char name[80];
-    int length = snprintf(name, sizeof name, "GPU %u stream %u", row->device, row->stream);
-    if (row->number) {
-      snprintf(name + length, sizeof name - (size_t)length, " (row %u)", row->number + 1);
-    }
+    snprintf(name, sizeof name, row->number ? "GPU %u (stream %u, row %u)" : "GPU %u (stream %u)",
+             row->device, row->stream, row->number + 1);
     uint32_t order = (row->device % 64 << 16 | row->stream % 65536) * KP_STREAM_MAX_ROWS;
     row->track = add_track(rank, name, STREAMS_ORDER + order + row->number);
   }
@@ -189,6 +189,7 @@ static bool put_event(process *rank, kp_timeline_event *event) {
   if (event->kind == KP_RECORD_ALLOCATE || event->kind == KP_RECORD_FREE) {
     return put_memory(rank, event);
   }
+  bool began_before = event->start < rank->trace->window.from;
   kp_node_fate needed = event->kind == KP_RECORD_DEVICE ? KP_NODE_KEPT : KP_NODE_LEADS;
   if (event->kind == KP_RECORD_BEGIN || event->kind == KP_RECORD_SECTION_START ||
       kp_playback_fate(rank->playback, event->node) < needed ||
@@ -196,7 +197,17 @@ static bool put_event(process *rank, kp_timeline_event *event) {
     return true;
   }
   return event->kind == KP_RECORD_DEVICE ? kp_streams_add(&rank->streams, event)
+         : began_before                  ? kp_buffer_append(&rank->clipped, event, sizeof *event)
                                          : put_host_event(rank, event);
+}
+
+/* Clipping can make spans equal, and viewers then take the first for the outer one. */
+static bool put_clipped(process *rank) {
+  bool ok = true;
+  for (size_t i = rank->clipped.size / sizeof(kp_timeline_event); ok && i-- > 0;) {
+    ok = put_host_event(rank, (const kp_timeline_event *)rank->clipped.data + i);
+  }
+  return ok;
 }
 
 static void open_trace(trace *whole, const kp_playback *playback) {
@@ -242,7 +253,8 @@ static bool put_rank(kp_playback *playback, void *context) {
        space++) {
     start_counter(&rank, space, (counter *)rank.counters.data + space);
   }
-  ok = kp_streams_close(&rank.streams) && ok;
+  ok = kp_streams_close(&rank.streams) && ok && put_clipped(&rank);
+  free(rank.clipped.data);
   free(rank.threads.data);
   free(rank.sections.data);
   free(rank.counters.data);

@@ -126,9 +126,9 @@ class Trace:
         return [event for event in self.events if event["ph"] == "M" and event["name"] == name]
 
     def nest(self, track, events):
-        """Of two that coincide, the outer ended last, and so was written last."""
+        """As Perfetto does: by start, then the longer first, then in the order of the file."""
         stack = []
-        for event in sorted(reversed(events), key=lambda event: (event["ts"], -event["dur"])):
+        for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
             assert event["ts"] >= 0 and event["dur"] >= 0
             start, end = int(event["ts"] * 1000), int((event["ts"] + event["dur"]) * 1000)
             while stack and stack[-1].end <= start and stack[-1].end < end:

@@ -88,6 +88,7 @@ def test_a_window_clips_spans_and_carries_counters_in(run):
         "B": [(6 * MS, 8500 * US)],
     }
     assert trace.counters == {(0, "Host"): [(6 * MS, 8000)]}
+    assert "solve/ns::Axpy" in Trace(run, "--from", "6ms", "--to", "6500us").times()
 
 
 def test_focus_and_ignore_cut_the_timeline(run):
@@ -179,11 +180,11 @@ def test_device_work_that_is_late_or_overlaps_still_nests():
     line.finish(300).write()
     trace = Trace("run")
     assert {(span.track, span.start, span.end) for span in trace.spans if span.start < 100} == {
-        ("GPU 0 stream 7", 10, 20),
-        ("GPU 0 stream 7", 20, 30),
-        ("GPU 0 stream 7", 30, 40),
-        ("GPU 0 stream 7 (row 2)", 35, 50),
-        ("GPU 1 stream 7", 10, 90),
+        ("GPU 0 (stream 7)", 10, 20),
+        ("GPU 0 (stream 7)", 20, 30),
+        ("GPU 0 (stream 7)", 30, 40),
+        ("GPU 0 (stream 7, row 2)", 35, 50),
+        ("GPU 1 (stream 7)", 10, 90),
     }
     phases = [event["ph"] for event in trace.events]
     assert (phases.count("X"), phases.count("b"), phases.count("e")) == (5 + 64, 6, 6)

@@ -50,7 +50,7 @@ def assert_same_totals(trace, parsed):
     """Calls and bytes are equal; times differ by the rounding of each call, and of the clock."""
     calls, seconds, sizes = Counter(), Counter(), Counter()
     for span in trace.spans:
-        path = ("[other threads]/" if span.track.startswith("thread") else "") + span.path
+        path = ("[other threads]/" if span.track.startswith("host") else "") + span.path
         calls[path] += 1
         seconds[path] += (span.end - span.start) / S
         sizes[path] += span.args.get("bytes", 0)
