@@ -39,6 +39,16 @@ static bool print_heading(FILE *out, const kp_profile *profile) {
   return ok;
 }
 
+/* One rank has no imbalance, so it gets no such column. */
+static void print_figures(FILE *out, const kp_profile *profile, const char *time, const char *total,
+                          const char *imbalance, const char *calls) {
+  fprintf(out, "  %8s %7s", time, total);
+  if (profile->head.ranks > 1) {
+    fprintf(out, " %7s", imbalance);
+  }
+  fprintf(out, " %8s  ", calls);
+}
+
 static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, bool device_timed) {
   uint32_t ranks = profile->head.ranks;
   kp_stat host = kp_get_stat(profile, KP_LABEL_TIME, row);
@@ -46,11 +56,12 @@ static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, boo
   kp_stat calls = kp_get_stat(profile, KP_LABEL_CALLS, row);
   const kp_stat *time = kp_deciding(kp_row_key(profile, KP_TABLE_LABELS, row).tag, &host, &gpu);
   double mean = kp_stat_mean(time, ranks);
-  const char *label = kp_row_label(profile, KP_TABLE_LABELS, row);
-  fprintf(out, "  %8s %7s %7s %8s  %s%s\n", kp_duration(mean).text,
-          kp_percent(100 * mean / kp_wall_ns(profile)).text,
-          kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
-          kp_count(kp_stat_mean(&calls, ranks)).text, kp_label_shown(label, NAME_WIDTH).text,
+  print_figures(out, profile, kp_duration(mean).text,
+                kp_percent(100 * mean / kp_wall_ns(profile)).text,
+                kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
+                kp_count(kp_stat_mean(&calls, ranks)).text);
+  fprintf(out, "%s%s\n",
+          kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text,
           device_timed && time == &host ? " (host time)" : "");
 }
 
@@ -62,8 +73,8 @@ static bool print_kernels(FILE *out, const kp_profile *profile) {
       continue;
     }
     if (shown++ == 0) {
-      fprintf(out, "  %8s %7s %7s %8s  %s\n", device_timed ? "GPU time" : "time", "total", "imbal",
-              "calls", "top kernels");
+      print_figures(out, profile, device_timed ? "GPU time" : "time", "total", "imbal", "calls");
+      fputs("top kernels\n", out);
     }
     print_kernel(out, profile, labels.rows[i], device_timed);
   }
