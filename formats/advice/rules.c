@@ -42,12 +42,12 @@ kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label) {
 }
 
 kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight) {
-  kp_tally *tally = kp_tally_find(adviser, label);
-  if (!tally) {
-    tally = &adviser->tallies[adviser->tally_count++];
-    *tally = (kp_tally){.label = label, .node = node, .row = KP_NONE, .heaviest = -1};
+  if (!adviser->tally_of_label[label]) {
+    adviser->tallies[adviser->tally_count++] =
+        (kp_tally){.label = label, .node = node, .row = KP_NONE, .heaviest = -1};
     adviser->tally_of_label[label] = adviser->tally_count;
   }
+  kp_tally *tally = &adviser->tallies[adviser->tally_of_label[label] - 1];
   weight = weight > 0 ? weight : 0;
   tally->weight += weight;
   const kp_tree_node *nodes = adviser->tree.nodes;

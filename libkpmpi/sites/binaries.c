@@ -29,11 +29,8 @@ typedef struct {
 
 enum { MAX_BINARIES = 256 };
 
-static kp_lock lock;
 static binary known[MAX_BINARIES];
 static size_t known_count;
-static unsigned long long unloads_seen;
-static bool some_unloaded;
 static lookup last; /* too big for the stack of a fibre */
 
 static void read_build_id(char *out, const unsigned char *notes, size_t size, size_t alignment) {
@@ -133,20 +130,13 @@ static int count_unloads(struct dl_phdr_info *info, size_t size, void *unloads) 
 }
 
 bool kp_binaries_refresh(void) {
+  static unsigned long long unloads_seen;
   unsigned long long unloads = 0;
   dl_iterate_phdr(count_unloads, &unloads);
-  kp_lock_take(&lock);
-  for (size_t i = unloads == unloads_seen ? 0 : known_count; i-- > 0;) {
-    if (!look_up(known[i].start) || last.found.bias != known[i].bias ||
-        strcmp(last.found.name, known[i].name) != 0) {
-      known[i] = known[--known_count];
-      some_unloaded = true;
-    }
-  }
+  bool changed = unloads != unloads_seen;
+  known_count = changed ? 0 : known_count;
   unloads_seen = unloads;
-  bool result = some_unloaded;
-  kp_lock_drop(&lock);
-  return result;
+  return changed;
 }
 
 static char *put_hex(char *out, uint64_t value) {
@@ -156,25 +146,22 @@ static char *put_hex(char *out, uint64_t value) {
   return out;
 }
 
-/* A sanitizer's interceptor can come before this library's own frames. */
-static int count_own_frames(void *const *frames, int count) {
+static int count_own_frames(const uintptr_t *frames, int count) {
   static binary own;
   if (!own.end && look_up((uintptr_t)count_own_frames)) {
     own = last.found;
   }
   int first = 0;
-  for (int i = 0; i < count && (i == first || i == 1); i++) {
-    first = (uintptr_t)frames[i] - own.start < own.end - own.start ? i + 1 : first;
+  while (first < count && frames[first] >= own.start && frames[first] < own.end) {
+    first++;
   }
   return first;
 }
 
-void kp_backtrace_text(char *out, void *const *frames, int count, int limit) {
+void kp_backtrace_text(char *out, const uintptr_t *frames, int count) {
   const binary *previous = NULL;
-  kp_lock_take(&lock);
-  int first = count_own_frames(frames, count);
-  for (int i = first; i < count && i < first + limit; i++) {
-    const binary *owner = binary_at((uintptr_t)frames[i] - 1);
+  for (int i = count_own_frames(frames, count); i < count; i++) {
+    const binary *owner = binary_at(frames[i] - 1);
     if (!owner) {
       /* Generated code: what called it is not the first frame outside Kokkos. */
       break;
@@ -186,9 +173,8 @@ void kp_backtrace_text(char *out, void *const *frames, int count, int limit) {
       out = stpcpy(out, owner->name);
       *out++ = '+';
     }
-    out = put_hex(out, (uintptr_t)frames[i] - owner->bias);
+    out = put_hex(out, frames[i] - owner->bias);
     previous = owner;
   }
-  kp_lock_drop(&lock);
   *out = '\0';
 }

@@ -7,23 +7,29 @@
 #include "libkpmpi/sites/binaries.h"
 #include "libkpmpi/sites/unwinder.h"
 
-enum {
-  OWN_FRAMES = 12,
-  /* Enough to get out of an unoptimised Kokkos, where a View's constructor alone is 15 deep. */
-  REGION_FRAMES = 6,
-  MAX_FRAMES = 24,
-};
+/* The tool's own frames count too. Regions are pushed directly or by a guard object, but a View's
+ * constructor is 15 frames deep in an unoptimised Kokkos. */
+enum { REGION_FRAMES = 14 };
+
+static uint32_t intern_backtrace(const uintptr_t *frames, int count) {
+  static char text[KP_MAX_FRAMES * KP_FRAME_TEXT + 1];
+  kp_backtrace_text(text, frames, count);
+  const kp_label *label = kp_label_own(text);
+  return label ? label->id : 0;
+}
 
 static uint32_t current_site(int limit) {
+  static kp_lock lock;
   if (!kp_options.sites || !kp_unwinder_ready()) {
     return 0;
   }
-  void *frames[OWN_FRAMES + MAX_FRAMES];
-  char text[MAX_FRAMES * KP_FRAME_TEXT + 1];
-  int count = kp_unwind(frames, OWN_FRAMES + limit, kp_binaries_refresh());
-  kp_backtrace_text(text, frames, count, limit);
-  const kp_label *label = kp_label_own(text);
-  return label ? label->id : 0;
+  kp_lock_take(&lock);
+  if (kp_binaries_refresh()) {
+    kp_unwinder_forget();
+  }
+  uint32_t id = kp_backtrace_id(limit, intern_backtrace);
+  kp_lock_drop(&lock);
+  return id;
 }
 
 /* These gather work from many places. */
@@ -36,13 +42,13 @@ static void node_added(kp_node *node) {
   bool region = node->kind == KP_KIND_REGION;
   if ((region || kp_kind_is_kokkos(node->kind) || node->kind == KP_KIND_FENCE) &&
       !is_catch_all(node->label)) {
-    atomic_store(&node->site, current_site(region ? REGION_FRAMES : MAX_FRAMES));
+    atomic_store(&node->site, current_site(region ? REGION_FRAMES : KP_MAX_FRAMES));
   }
 }
 
 static void group_added(kp_group *group) {
   if (!is_catch_all(group->label)) {
-    atomic_store(&group->site, current_site(MAX_FRAMES));
+    atomic_store(&group->site, current_site(KP_MAX_FRAMES));
   }
 }
 

@@ -3,21 +3,7 @@
 #include "formats/cell.h"
 #include "formats/derive.h"
 #include "tests/support/check.h"
-
-static long countdown = -1;
-
-static bool fails(void) { return countdown >= 0 && countdown-- == 0; }
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size);
-char *__real_strdup(const char *text);
-void *__wrap_malloc(size_t size) { return fails() ? NULL : __real_malloc(size); }
-void *__wrap_calloc(size_t count, size_t size) {
-  return fails() ? NULL : __real_calloc(count, size);
-}
-void *__wrap_realloc(void *old, size_t size) { return fails() ? NULL : __real_realloc(old, size); }
-char *__wrap_strdup(const char *text) { return fails() ? NULL : __real_strdup(text); }
+#include "tests/support/failing_malloc.h"
 
 static void add_node(kp_profile *profile, const char *label, kp_kind kind, uint64_t seconds) {
   uint32_t node =
@@ -37,11 +23,11 @@ int main(void) {
 
   kp_findings findings;
   long failures = 0;
-  for (countdown = 0; !kp_advise(profile, &findings); countdown = ++failures) {
+  for (allocations_left = 0; !kp_advise(profile, &findings); allocations_left = ++failures) {
     CHECK(findings.count == 0 && !findings.items);
   }
-  CHECK(countdown == 0 && failures > 10);
-  countdown = -1;
+  CHECK(allocations_left == 0 && failures > 10);
+  allocations_left = -1;
   CHECK(findings.count == 2);
   CHECK_TEXT(findings.items[0].subject, "sort");
   CHECK_TEXT(findings.items[1].subject, "sync");

@@ -61,7 +61,10 @@ __attribute__((noinline)) void lines() {
   };
   Kokkos::parallel_for("outer", body); // site: outer
   const std::function<void(const char *)> indirect = Kokkos::launch;
-  indirect("through std"); // site: through std
+  indirect("through std");      // site: through std
+  Kokkos::launch("same depth"); // site: same depth
+  Kokkos::launch("next line");  // site: next line
+  asm volatile("");
 }
 
 void launch_numbered(long first, long count) {

@@ -16,7 +16,7 @@ LINES = {
     for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
     if (found := re.search(r"// site: (.*)", line))
 }
-LABELS = ["region", "inlined", "view", "outer", "through std"]
+LABELS = ["region", "inlined", "view", "outer", "through std", "same depth", "next line"]
 
 
 def record(name, *arguments, **options):
