@@ -80,8 +80,7 @@ static decision decide(kp_subtree *job) {
   choose_run(job, made.run_id);
   kp_files_join(made.run_id);
   if (job->profile) {
-    kp_finish_reduced(job->profile);
-    made.merged = made.run_id[0];
+    made.merged = kp_finish_reduced(job->profile);
   } else {
     kp_finish_unreduced("a rank ran out of memory", true);
   }

@@ -18,7 +18,7 @@ static const double ELECTION_PAUSE = 0.2;
 /* A launcher answers all ranks from one thread, so pauses grow with the number that are asking. */
 static const double FIRST_PAUSE_PER_ASKER = 50e-6;
 static const double LAST_PAUSE_PER_ASKER = 1e-3;
-static const double LEAST_LAST_PAUSE = 0.05;
+static const double LEAST_LAST_PAUSE = 0.25;
 
 typedef struct {
   char text[KP_NAME_SIZE];

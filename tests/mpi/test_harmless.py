@@ -1,0 +1,121 @@
+"""The job ends as it would without the tool, whatever its ranks do, and the profile is kept."""
+
+import pytest
+from harness import environment, mpirun, nodes, play, program, report, run, warnings
+from mpi_jobs import both, files, launch, messages, player, preloading, rank_files
+
+AROUND = ["mpi-init", "init", "for k", "finalize"]
+
+
+def unfinished(parsed):
+    return [(row["rank"], row["reason"], row["path"]) for row in parsed["run"]["unfinished"]]
+
+
+@pytest.mark.parametrize("without", [0, 1])
+@both
+def test_a_rank_without_the_tool(mpi, without):
+    steps = ["mpi-init", "listen", f"not-rank {without} init", f"not-rank {without} for k"]
+    steps += [f"not-rank {without} finalize", "allreduce", "mpi-finalize"]
+    done = play(*steps, mpi=mpi, ranks=3, reduce_timeout=0.5, files="merged")
+    assert sorted(done.stdout.splitlines()) == ["heard nothing"] * 3 + ["sum 3"]
+    (line,) = messages(done)
+    assert f"rank {without} did not sign in" in line
+    assert files() == rank_files(*({0, 1, 2} - {without}))
+    assert report()["run"]["ranks_present"] == 2
+
+
+@both
+def test_a_rank_with_the_reduction_off(mpi):
+    command = player(mpi, "for k")
+    done = launch(mpi, command, ["env", "KPMPI_REDUCE=off", *command], reduce_timeout=0.1)
+    assert "rank 1 did not sign in" in done.stderr
+    assert files() == rank_files(0, 1)
+
+
+@pytest.mark.parametrize(("mpi", "late"), [("openmpi", 0), ("mpich", 1)])
+def test_a_rank_that_comes_long_after_the_timeout_is_reduced(mpi, late):
+    steps = [*AROUND, "barrier", f"rank {late} sleep 2000", "mpi-finalize"]
+    play(*steps, mpi=mpi, ranks=2, reduce_timeout=1, files="merged")
+    assert files() == ["merged.kpt"]
+    assert nodes(report())["k"]["ranks"] == 2
+
+
+@both
+def test_traffic_handlers_and_attributes_are_as_without_the_tool(mpi):
+    steps = ["mpi-init", "own-handler", "watch-copies", "rank 2 listen", *AROUND[1:]]
+    steps += ["rank 1 send 0 7", "rank 0 receive", "allreduce"]
+    steps += ["rank 1 send-unwaited 0", "rank 0 sleep 100", "rank 0 receive-large", "mpi-finalize"]
+    # Without a single-copy transport, the large message needs its sender's help.
+    copying = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "UCX_TLS": "self,posix"}
+    done = play(*steps, mpi=mpi, ranks=3, env=copying, files="merged")
+    expected = ["handlers kept"] * 3 + ["heard nothing", "received 42", "received 7", "sum 3"]
+    assert sorted(done.stdout.splitlines()) == expected
+    assert files() == ["merged.kpt"]
+
+
+@both
+def test_a_collective_that_ranks_reach_before_and_after_the_reduction(mpi):
+    steps = ["mpi-init", "rank 0 barrier-at-end", "init", "for k", "rank 1 barrier-at-end"]
+    done = play(*steps, "finalize", "mpi-finalize", mpi=mpi, ranks=2, reduce_timeout=0.2)
+    assert "rank 1 did not sign in" in done.stderr
+    assert files() == rank_files(0, 1)
+
+
+@both
+def test_abort_after_kokkos_has_ended(mpi):
+    steps = [*AROUND, "barrier", "rank 1 mpi-abort 5", "sleep 20000"]
+    done = launch(mpi, *[player(mpi, *steps)] * 2, status=None, files="merged")
+    assert done.returncode == 5
+    parsed = report("--ranks", "1")
+    assert nodes(parsed)["k"]["calls"]["max"] == 1
+    assert parsed["run"]["unfinished"] == []
+
+
+@both
+def test_abort_inside_a_region(mpi):
+    steps = ["push solve", "barrier", "rank 1 mpi-abort 5", "sleep 20000"]
+    play(*steps, mpi=mpi, ranks=2, status=5)
+    assert (1, "exit", ["solve"]) in unfinished(report())
+
+
+@both
+def test_a_rank_killed_while_the_others_wait_for_it(mpi):
+    steps = ["push solve", "barrier", "rank 1 await-text go", "rank 1 raise 15", "pop", "finalize"]
+    steps += ["system echo%20x>go", "mpi-finalize"]
+    done = play("mpi-init", "init", *steps, mpi=mpi, ranks=2, status=None)
+    assert done.returncode != 0
+    parsed = report()
+    assert parsed["run"]["ranks_present"] == 2
+    assert unfinished(parsed) == [(1, "SIGTERM", ["solve"])]
+
+
+@pytest.mark.parametrize(
+    ("oddity", "reason"),
+    [("Odd MPI 1.0", "no shim fits this MPI (Odd MPI 1.0)"), ("no-names", "MPI_Publish_name")],
+)
+@both
+def test_an_mpi_that_cannot_reduce(mpi, oddity, reason):
+    command = [*preloading("odd", f"ODD_MPI={oddity}"), *player(mpi, "for k", "allreduce")]
+    done = launch(mpi, command, command, files="merged", reduce_timeout=1000)
+    assert done.stdout == "sum 1\n"
+    (line,) = messages(done)
+    assert reason in line
+    assert "kpreport merge" in line
+    assert files() == rank_files(0, 1)
+
+
+def test_static_mpi():
+    done = run([*mpirun("mpich", 2), program("mpi-static-mpich")], env=environment())
+    (line,) = messages(done)
+    assert "linked statically" in line
+    assert files() == rank_files(0, 1)
+    parsed = report()
+    assert "linked statically" in warnings(parsed)["mpi-not-timed"]
+    assert [rank["mpi_s"] for rank in parsed["ranks"]] == [None, None]
+
+
+def test_a_forked_child_leaves_the_reduction_to_its_parent():
+    done = play("for k", "fork", "for child", "done", mpi="mpich", ranks=2, files="merged")
+    assert done.stdout == "child 0\n" * 2
+    assert files() == ["merged.kpt"]
+    assert list(nodes(report())) == ["k"]

@@ -1,0 +1,163 @@
+"""The reduction under real launchers: its figures, its files, and every order of start and end."""
+
+import re
+from pathlib import Path
+
+import pytest
+from harness import kpreport, nodes, play, report
+from mpi_jobs import both, files, launch, messages, player, rank_files, the_run
+
+
+def assert_reduced(ranks, done):
+    assert messages(done) == []
+    assert done.stderr.count("kpmpi summary") == 1
+    assert files() == ["merged.kpt", *sorted(rank_files(*range(ranks)))]
+    merged = report(the_run() / "merged.kpt")
+    assert merged["run"]["ranks_present"] == ranks
+    assert merged["run"]["complete"]
+    return merged
+
+
+@both
+def test_the_slow_rank_is_named(mpi):
+    done = play("not-rank 3 for k 100", "rank 3 for k 300", mpi=mpi, ranks=4)
+    kernel = nodes(assert_reduced(4, done))["k"]
+    slept = [nodes(report(the_run() / name))["k"]["time_s"]["mean"] for name in files()[1:]]
+    assert min(slept[:3]) >= 0.099
+    assert slept[3] >= 0.299
+    assert kernel["time_s"]["max_rank"] == 3
+    assert kernel["imbalance_pct"] == pytest.approx((slept[3] / (sum(slept) / 4) - 1) * 100, 1e-3)
+    assert kernel["imbalance_pct"] == pytest.approx(100, abs=50)
+    assert "rank 3" in done.stderr
+
+
+@pytest.mark.parametrize(("mpi", "ranks"), [("openmpi", 7), ("mpich", 3)])
+def test_trees_that_differ_give_the_same_report_from_merged_and_rank_files(mpi, ranks):
+    steps = ["push all", "allreduce", "rank 1 push one", "for k", "rank 1 pop", "rank 2 scan s 1"]
+    steps += ["alloc Host a 0x1000 64", "rank 2 alloc Host b 0x2000 4096", "pop"]
+    # Over a megabyte, which travels in pieces.
+    steps += ["repeat 20", "rank 2 for *12000:{}long", "done"]
+    done = play(*steps, mpi=mpi, ranks=ranks)
+    merged = assert_reduced(ranks, done)
+    assert done.stdout == f"sum {sum(range(ranks))}\n"
+    entered = {path: node["ranks"] for path, node in nodes(merged).items() if len(path) < 99}
+    assert entered == {
+        "all": ranks,
+        "all/MPI_Allreduce": ranks,
+        "all/k": ranks - 1,
+        "all/one": 1,
+        "all/one/k": 1,
+        "all/s": 1,
+    }
+    paths = [the_run() / name for name in files()]
+    assert kpreport("json", paths[0]).stdout == kpreport("json", *paths[1:]).stdout
+
+
+def test_more_ranks_than_one_level_of_the_roll_call():
+    done = play("for k", mpi="openmpi", ranks=19)
+    assert nodes(assert_reduced(19, done))["k"]["ranks"] == 19
+
+
+ORDERS = {
+    "mpi-inside-kokkos": ["init", "mark m", "mpi-init", "for k", "mpi-finalize", "finalize"],
+    "mpi-ends-first": ["mpi-init", "init", "for k", "mpi-finalize", "finalize"],
+    "mpi-starts-and-ends-last": ["init", "for k", "mpi-init", "finalize", "mpi-finalize"],
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize(("mpi", "calls"), [("openmpi", "off"), ("mpich", "auto")])
+def test_every_order_of_start_and_end(mpi, calls, order):
+    done = play(*ORDERS[order], mpi=mpi, ranks=2, mpi_calls=calls)
+    assert nodes(assert_reduced(2, done))["k"]["ranks"] == 2
+
+
+@both
+def test_mpi_between_two_hooks_is_reduced_through_its_wrappers(mpi):
+    done = play("init", "for k", "mpi-init", "mpi-finalize", "finalize", mpi=mpi, ranks=2)
+    assert_reduced(2, done)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["init", "for k", "finalize", "mpi-init", "mpi-finalize"],
+        ["mpi-init", "mpi-finalize", "init", "for k", "finalize"],
+    ],
+)
+@both
+def test_rank_files_do_where_mpi_and_kokkos_never_meet(mpi, steps):
+    (line,) = messages(play(*steps, mpi=mpi, ranks=2, files="merged"))
+    assert "kpreport merge" in line
+    assert files() == rank_files(0, 1)
+    assert nodes(report())["k"]["ranks"] == 2
+
+
+@both
+def test_rank_files_are_written_again_when_kokkos_ends_last(mpi):
+    steps = ["alloc Host v 0x1000 64", "alloc Host leak 0x2000 8", "mpi-finalize"]
+    steps += ["free Host v 0x1000 64", "for after", "finalize"]
+    early = assert_reduced(2, play("mpi-init", "init", *steps, mpi=mpi, ranks=2))
+    assert early["memory"][0].get("live_at_exit_bytes") is None
+    late = report()
+    assert late["memory"][0]["live_at_exit_bytes"]["max"] == 8
+    assert nodes(late)["after"]["ranks"] == 2
+
+
+@pytest.mark.parametrize(("mpi", "level"), [("openmpi", 2), ("mpich", 2), ("mpich", 1)])
+def test_thread_levels_that_forbid_a_call_from_the_hooks(mpi, level):
+    steps = ["thread", "init", "for k", "finalize", "done", "join"]
+    done = play(f"mpi-level {level}", "mpi-init", *steps, "mpi-finalize", mpi=mpi, ranks=2)
+    assert_reduced(2, done)
+
+
+def test_a_thread_level_that_leaves_no_chance_to_attach():
+    steps = ["mpi-level 2", "mpi-init", "init", "for k", "finalize", "mpi-finalize"]
+    (line,) = messages(play(*steps, mpi="mpich", ranks=2, mpi_calls="off"))
+    assert "thread level" in line
+    assert files() == rank_files(0, 1)
+
+
+@both
+def test_files_merged_leaves_one_file(mpi):
+    play("for k", mpi=mpi, ranks=3, files="merged")
+    assert files() == ["merged.kpt"]
+    assert nodes(report())["k"]["ranks"] == 3
+
+
+@both
+def test_reduce_off_leaves_rank_files(mpi):
+    (line,) = messages(play("for k", mpi=mpi, ranks=2, reduce="off"))
+    assert "KPMPI_REDUCE" in line
+    assert files() == rank_files(0, 1)
+
+
+@both
+def test_one_rank(mpi):
+    merged = assert_reduced(1, play("meta a b", "barrier", mpi=mpi))
+    assert list(nodes(merged)) == ["MPI_Barrier"]
+    assert re.search("Open MPI|MPICH", kpreport("info").stdout)
+
+
+@both
+def test_a_second_run_under_the_same_id_replaces_nothing(mpi):
+    play("for first", mpi=mpi, ranks=2, run_id="same")
+    first = {path: path.read_bytes() for path in the_run().iterdir()}
+    play("for second", mpi=mpi, ranks=2, run_id="same")
+    assert {path: path.read_bytes() for path in first} == first
+    runs = sorted(Path("kpmpi-out").iterdir())
+    assert [list(nodes(report(run))) for run in runs] == [["first"], ["second"]]
+    assert [len(list(run.iterdir())) for run in runs] == [3, 3]
+
+
+@both
+def test_ranks_with_different_ids_agree_on_one(mpi):
+    done = launch(mpi, *(["env", f"KPMPI_RUN_ID={id}", *player(mpi, "for k")] for id in "ab"))
+    merged = assert_reduced(2, done)
+    assert report(the_run() / "rank1.kpt")["run"]["id"] == merged["run"]["id"] == the_run().name
+
+
+def test_ranks_keep_their_files_when_the_merged_one_cannot_be_written():
+    steps = ["for k", "ignore 25", "rank 0 file-limit 10"]
+    play(*steps, mpi="mpich", ranks=3, files="merged")
+    assert files() == rank_files(1, 2)
