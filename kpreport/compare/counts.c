@@ -52,8 +52,8 @@ static bool is_real_gain(const judge *j, const kp_change *change, double thresho
   }
   /* One new kernel beside one old one is a matter for its time. */
   bool doubled = pool == KP_KIND_FOR ? gain > total.base : gain >= total.base;
-  return pool != KP_KIND_REGION && doubled && kp_growth(total) >= total.base &&
-         change->levels.new >= fewest_fresh_calls;
+  return pool != KP_KIND_REGION && pool != KP_KIND_MPI && doubled &&
+         kp_growth(total) >= total.base && change->levels.new >= fewest_fresh_calls;
 }
 
 static kp_status direction(const judge *j, const kp_change *change, kp_levels levels) {
@@ -105,8 +105,13 @@ static bool judge_item(judge *j, uint32_t item) {
 static bool judge_varying(judge *j) {
   kp_study *study = j->study;
   size_t count = j->changes.size / sizeof(kp_change);
-  kp_family family = {(double *)j->series.data,       count, study->base_runs,
-                      study->runs - study->base_runs, false, INFINITY};
+  kp_family family = {(double *)j->series.data,
+                      count,
+                      study->base_runs,
+                      study->runs - study->base_runs,
+                      false,
+                      INFINITY,
+                      NULL};
   kp_evidence *evidence = calloc(count + 1, sizeof *evidence);
   bool ok = evidence && kp_weigh(&family, evidence);
   for (size_t i = 0; ok && i < count; i++) {

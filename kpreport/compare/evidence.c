@@ -51,16 +51,21 @@ static bool is_work(const kp_trial *trial, const kp_test *test) {
          trial->study->nodes[test->change.node].role == KP_ROLE_WORK;
 }
 
-/* Each run's pace: how much slower than their base level most items were in it. Items that mostly
- * hold others are left out, or one kernel could vote through all of its ancestors. */
+/* Items that mostly hold others have no vote on noise, or one kernel would have its ancestors' too.
+ */
+static bool has_vote(const kp_trial *trial, const kp_test *test) {
+  const kp_trial_node *node = &trial->nodes[test->change.node];
+  return is_work(trial, test) && node->own.new > node->time.new / 2;
+}
+
+/* Each run's pace: how much slower than their base level most items were in it. */
 static bool find_pace(const kp_trial *trial, const double *logs, double *pace, double *votes) {
   size_t runs = trial->study->runs;
   for (size_t run = 0; run < runs; run++) {
     size_t count = 0;
     for (size_t i = 0; i < trial->test_count; i++) {
       const kp_test *test = &trial->tests[i];
-      const kp_trial_node *node = &trial->nodes[test->change.node];
-      if (is_work(trial, test) && node->own.new > node->time.new / 2) {
+      if (has_vote(trial, test)) {
         votes[count++] = logs[i * runs + run] - log(test->change.levels.base);
       }
     }
@@ -79,6 +84,7 @@ typedef struct {
   double *values;
   kp_evidence *evidence;
   kp_test **members;
+  bool *votes;
 } gatherer;
 
 /* Writes the test's series in a view, or is false if it has none. */
@@ -104,11 +110,16 @@ static bool fill_view(const gatherer *g, size_t index, kp_view view, double *ser
 static bool weigh_view(gatherer *g, kp_view view, double shared_variance) {
   kp_trial *trial = g->trial;
   const kp_study *study = trial->study;
-  kp_family family = {
-      g->values,      0, study->base_runs, study->runs - study->base_runs, view == KP_VIEW_LEVEL,
-      shared_variance};
+  kp_family family = {g->values,
+                      0,
+                      study->base_runs,
+                      study->runs - study->base_runs,
+                      view == KP_VIEW_LEVEL,
+                      shared_variance,
+                      g->votes};
   for (size_t i = 0; i < trial->test_count + (trial->pool.change.levels.new > 0); i++) {
     if (fill_view(g, i, view, g->values + family.count * study->runs)) {
+      g->votes[family.count] = i < trial->test_count && has_vote(trial, &trial->tests[i]);
       g->members[family.count++] = i < trial->test_count ? &trial->tests[i] : &trial->pool;
     }
   }
@@ -130,8 +141,9 @@ bool kp_gather_evidence(kp_trial *trial) {
                 calloc(runs, sizeof(double)),
                 calloc(count * runs, sizeof(double)),
                 calloc(count, sizeof(kp_evidence)),
-                (kp_test **)calloc(count, sizeof(kp_test *))};
-  bool ok = g.logs && g.pace && g.values && g.evidence && g.members;
+                (kp_test **)calloc(count, sizeof(kp_test *)),
+                calloc(count, sizeof(bool))};
+  bool ok = g.logs && g.pace && g.values && g.evidence && g.members && g.votes;
   if (ok) {
     for (size_t i = 0; i < trial->test_count; i++) {
       fill_logs(trial, &trial->tests[i], KP_PART_MAX, g.logs + i * runs);
@@ -147,6 +159,7 @@ bool kp_gather_evidence(kp_trial *trial) {
   }
   free(g.logs);
   free(g.pace);
+  free(g.votes);
   free(g.values);
   free(g.evidence);
   free((void *)g.members);

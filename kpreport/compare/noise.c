@@ -6,13 +6,14 @@
 /* No figure counts as steadier than this, however well a few runs agree. */
 static const double least_deviation = 0.01;
 static const double least_single_deviation = 0.02;
+static const double most_scatter = 0.08;
 /* A run is a stall this many deviations above the others, and counts towards noise as if at fewer.
  */
 static const double stall_deviations = 4;
 static const double stall_counts_as = 3;
 static const double most_borrowed_freedom = 10;
 static const double least_freedom = 4;
-enum { FEWEST_FOR_SPREAD = 5 };
+enum { FEWEST_FOR_SCATTER = 8 };
 
 static int by_value(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -148,18 +149,22 @@ static void weigh_repeated(const kp_family *family, kp_evidence *evidence, doubl
   }
 }
 
-/* With one run a side, most series are taken to be unchanged, so that their scatter is noise. */
+/* With one run a side, most series are taken to be unchanged, so that their scatter is noise; but
+ * only up to a point, or a change that slows many of them would hide itself. */
 static void weigh_single(const kp_family *family, kp_evidence *evidence, double *scratch) {
+  size_t count = 0;
   for (size_t i = 0; i < family->count; i++) {
-    scratch[i] = evidence[i].difference = family->values[2 * i + 1] - family->values[2 * i];
+    scratch[count] = evidence[i].difference = family->values[2 * i + 1] - family->values[2 * i];
+    count += family->independent[i];
   }
-  double middle = kp_median(scratch, family->count);
-  for (size_t i = 0; i < family->count; i++) {
+  double middle = kp_median(scratch, count);
+  for (size_t i = 0; i < count; i++) {
     scratch[i] = fabs(scratch[i] - middle);
   }
-  double scatter = family->count < FEWEST_FOR_SPREAD
-                       ? 0
-                       : KP_MAD_TO_DEVIATION * kp_median(scratch, family->count) / M_SQRT2;
+  double scatter =
+      count < FEWEST_FOR_SCATTER
+          ? 0
+          : fmin(most_scatter, KP_MAD_TO_DEVIATION * kp_median(scratch, count) / M_SQRT2);
   double deviation = family->whole_run_noise ? hypot(scatter, KP_ASSUMED_NOISE)
                                              : fmax(scatter, least_single_deviation);
   for (size_t i = 0; i < family->count; i++) {

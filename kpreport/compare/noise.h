@@ -30,6 +30,8 @@ typedef struct {
   /* Whether noise that slows whole runs is in the values, and its variance if that is known. */
   bool whole_run_noise;
   double shared_variance;
+  /* By series: it does not mostly repeat others. Needed with one run a side. */
+  bool *independent;
 } kp_family;
 
 /* Fills in the evidence of each series. False when out of memory. */

@@ -40,10 +40,12 @@ static int by_group_and_time(const void *left, const void *right) {
 }
 
 static bool no_such_key(const kp_history *history, const char *key, kp_error *error) {
-  const kp_sample *sample = &history->runs[history->run_count - 1].sample;
   kp_nearest nearest = {0};
-  for (uint32_t i = 0; i < sample->meta_count; i++) {
-    kp_nearest_offer(&nearest, key, strlen(key), sample->meta[i].key);
+  for (size_t run = 0; run < history->run_count; run++) {
+    const kp_sample *sample = &history->runs[run].sample;
+    for (uint32_t i = 0; i < sample->meta_count; i++) {
+      kp_nearest_offer(&nearest, key, strlen(key), sample->meta[i].key);
+    }
   }
   return kp_nearest_is_close(&nearest)
              ? KP_FAIL(error, "--group-by: no run has the key '%s'; did you mean '%s'?", key,

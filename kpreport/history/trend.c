@@ -60,8 +60,8 @@ static double find_deviation(const fitter *f) {
 static void remove_stalls(fitter *f) {
   memcpy(f->scratch, f->logs, f->count * sizeof *f->logs);
   for (size_t i = 0; i < f->count; i++) {
-    size_t size = i >= 2 && i + 2 < f->count ? 5 : 3;
-    size_t first = i == 0 ? 0 : i + 1 == f->count ? i - 2 : i - size / 2;
+    size_t size = 2 * f->shortest - 1;
+    size_t first = i < size / 2 ? 0 : i + size / 2 >= f->count ? f->count - size : i - size / 2;
     double window[5];
     memcpy(window, f->scratch + first, size * sizeof *window);
     double middle = kp_median(window, size);
@@ -163,8 +163,9 @@ static void fit(fitter *f, kp_trend *trend, const double *values, double thresho
     return;
   }
   f->deviation = exact ? exact_deviation : fmax(f->deviation, least_deviation);
-  f->shortest = exact ? 1 : 2;
-  if (!exact) {
+  f->shortest = exact ? 1 : f->count < 8 ? 2 : 3;
+  /* Stalls close together shield each other from the first pass. */
+  for (int pass = 0; !exact && pass < 2; pass++) {
     remove_stalls(f);
   }
   split(f);

@@ -1,0 +1,275 @@
+"""What fails the gate, what does not, and which node is named."""
+
+import pytest
+from series import judge, listed, verdict, write_side
+
+APP = {"": 20, "solve/a:for": 400, "solve/b:for": 300, "solve/c:reduce": 200, "io/w:for": 80}
+HALO = {**APP, "solve/halo/MPI_Allreduce:mpi": 30}
+
+
+def without(program, *paths):
+    return {path: value for path, value in program.items() if path not in paths}
+
+
+def moved(program, old, new):
+    return {path.replace(old, new): value for path, value in program.items()}
+
+
+def many(prefix, count, ms):
+    return {f"{prefix}{i}:for": ms for i in range(count)}
+
+
+def cheap(**figures):
+    return {"ms": 0.1, **figures}
+
+
+SLOW_RANK = {"solve/a:for": [400, 400, 600, 400]}
+WAITING = [230, 230, 30, 230]
+COPY = "io/x -> y (Host->Host):copy"
+
+# name: (base, new, the regressions in order)
+CASES = {
+    "identical": (APP, APP, []),
+    "under the threshold": (APP, {**APP, "solve/a:for": 436}, []),
+    "kernel, not its ancestors": (APP, {**APP, "solve/a:for": 800}, ["solve/a time"]),
+    "two causes, costliest first": (
+        APP,
+        {**APP, "solve/a:for": 600, "io/w:for": 400},
+        ["io/w time", "solve/a time"],
+    ),
+    "a gain elsewhere excuses nothing": (
+        APP,
+        {**APP, "solve/a:for": 200, "solve/b:for": 500},
+        ["solve/b time"],
+    ),
+    "a region's own code": (APP, {**APP, "solve": 400}, ["solve time"]),
+    "a kernel and its region's own code": (
+        APP,
+        {**APP, "solve": 900, "solve/a:for": 600},
+        ["solve/a time", "solve time"],
+    ),
+    "outside every region": (APP, {**APP, "": 400}, ["wall"]),
+    "below the share": ({**APP, "x:for": 2}, {**APP, "x:for": 8}, []),
+    "rising past the share": ({**APP, "x:for": 2}, {**APP, "x:for": 40}, ["x time"]),
+    "many small ones in a region": (many("r/k", 200, 1), many("r/k", 200, 1.4), ["r time"]),
+    "many small ones at the top": (many("k", 200, 1), many("k", 200, 1.4), ["wall"]),
+    "nested kernel": (
+        {**APP, "o:for/i:for": 200},
+        {**APP, "o:for/i:for": 400},
+        ["o/i time"],
+    ),
+    "fence inside a kernel": (
+        {**APP, "o:reduce/f:fence": 200},
+        {**APP, "o:reduce/f:fence": 400},
+        ["o time"],
+    ),
+    "other threads": (
+        {**APP, "[other threads]/t:for": 5000},
+        {**APP, "[other threads]/t:for": 8000},
+        ["[other threads]/t time"],
+    ),
+    "moved to another thread": (APP, moved(APP, "io/", "[other threads]/"), []),
+    "waiting for a slow rank": (
+        HALO,
+        {**HALO, **SLOW_RANK, "solve/halo/MPI_Allreduce:mpi": WAITING},
+        ["solve/a time"],
+    ),
+    "waiting that is not timed as MPI": (
+        {**APP, "solve/halo": 30},
+        {**APP, **SLOW_RANK, "solve/halo": WAITING},
+        ["solve/a time"],
+    ),
+    "waiting because others got faster": (
+        HALO,
+        {**HALO, "solve/a:for": [200, 200, 400, 200], "solve/halo/MPI_Allreduce:mpi": WAITING},
+        [],
+    ),
+    "a barrier takes over the waiting": (
+        {**HALO, **SLOW_RANK, "solve/halo/MPI_Allreduce:mpi": WAITING},
+        {**HALO, **SLOW_RANK, "solve/MPI_Barrier:mpi": [200, 200, 0, 200]},
+        [],
+    ),
+    "slower communication": (
+        HALO,
+        {**HALO, "solve/halo/MPI_Allreduce:mpi": 200},
+        ["solve/halo/MPI_Allreduce time"],
+    ),
+    "a new costly MPI call": (HALO, {**HALO, "io/MPI_Bcast:mpi": 80}, ["io/MPI_Bcast time"]),
+    "MPI timed on one side only": ({**APP, "solve/halo": 30}, HALO, []),
+    "polling": (
+        {**APP, "MPI_Test:mpi": {"ms": 20, "calls": 1000}},
+        {**APP, "MPI_Test:mpi": {"ms": 50, "calls": 9000}},
+        [],
+    ),
+    "renamed kernel": (APP, moved(APP, "a:", "z:"), []),
+    "renamed region": (APP, moved(APP, "solve", "step"), []),
+    "new region around old kernels": (APP, moved(APP, "solve/", "solve/inner/"), []),
+    "new region around old code": ({**APP, "solve": 300}, {**APP, "solve/prepare": 300}, []),
+    "region taken away": ({**APP, "solve/prepare": 300}, {**APP, "solve": 300}, []),
+    "serial code becomes a kernel": ({**APP, "io": 300}, {**APP, "io/pack:for": 280}, []),
+    "kernel moved between regions": (APP, moved(APP, "solve/a", "io/a"), []),
+    "half of the calls moved": (
+        {**APP, "io/a:for": 400},
+        {**APP, "solve/a:for": {"ms": 200, "calls": 5}, "io/a:for": {"ms": 600, "calls": 15}},
+        [],
+    ),
+    "renamed to a known label": (
+        APP,
+        {**without(APP, "solve/b:for"), "solve/a:for": {"ms": 700, "calls": 20}},
+        [],
+    ),
+    "split": (APP, {**APP, "solve/a:for": 150, "solve/a2:for": 250}, []),
+    "fused": (APP, {**without(APP, "solve/a:for", "solve/b:for"), "solve/ab:for": 690}, []),
+    "step numbers": ({**APP, **many("s", 20, 30)}, {**APP, **many("s10", 20, 30)}, []),
+    "renamed and slower": (
+        APP,
+        {**without(APP, "solve/a:for"), "solve/z:for": 600},
+        ["solve/z time"],
+    ),
+    "wrapped and slower": (
+        APP,
+        {**moved(APP, "solve/", "solve/in/"), "solve/in/c:reduce": 300},
+        ["solve/in/c time"],
+    ),
+    "small ones wrapped and slower": (many("r/k", 200, 1), many("r/w/k", 200, 1.4), ["r time"]),
+    "new costly kernel": (APP, {**APP, "solve/new:for": 50}, ["solve/new time"]),
+    "new costly kernel in a new region": (APP, {**APP, "r/new:for": 300}, ["r/new time"]),
+    "new costly kernel beside a renamed one": (
+        APP,
+        {**moved(APP, "a:", "z:"), "solve/new:for": 30},
+        ["solve/new time"],
+    ),
+    "new costly region": (APP, {**APP, "solve/log": 200}, ["solve/log time"]),
+    "new cheap kernel": ({"a:for": 500}, {"a:for": 500, "tiny:for": 1}, []),
+    "removed kernel": (APP, without(APP, "solve/b:for"), []),
+    "doubled cheap kernel": (
+        {**APP, "x:for": cheap(calls=3)},
+        {**APP, "x:for": cheap(calls=6)},
+        ["x calls"],
+    ),
+    "doubled fence": (
+        {**APP, "f:fence": cheap(calls=1)},
+        {**APP, "f:fence": cheap(calls=2)},
+        ["f calls"],
+    ),
+    "doubled copy, not its fences": (
+        {**APP, COPY: cheap(calls=5), f"{COPY}/f:fence": cheap(calls=10)},
+        {**APP, COPY: cheap(calls=10), f"{COPY}/f:fence": cheap(calls=20)},
+        ["io/x -> y (Host->Host) calls"],
+    ),
+    "moved and doubled": (
+        {**APP, "x:for": cheap(calls=3)},
+        {**APP, "r/x:for": cheap(calls=6)},
+        ["r/x calls"],
+    ),
+    "a flood of new fences": (APP, {**APP, "f:fence": cheap(calls=5000)}, ["f calls"]),
+    "more bytes": (
+        {**APP, COPY: cheap(bytes=1000)},
+        {**APP, COPY: cheap(bytes=1500)},
+        ["io/x -> y (Host->Host) bytes"],
+    ),
+    "doubled allocations": (
+        {**APP, "solve": {"allocs": 50}},
+        {**APP, "solve": {"allocs": 100}},
+        ["solve allocs"],
+    ),
+    "first allocations": (APP, {**APP, "solve": {"allocs": 100}}, ["solve allocs"]),
+    "allocation hoisted": (
+        {**APP, "solve": {"allocs": 500}, "io": {"allocs": 1}},
+        {**APP, "io": {"allocs": 2}},
+        [],
+    ),
+    "new region around allocations": (
+        {**APP, "solve": {"allocs": 50}},
+        {**APP, "solve/setup": {"allocs": 50}},
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_one_run_a_side(name):
+    base, new, expected = CASES[name]
+    assert listed(judge(base, new, ranks=1 + 3 * ("waiting" in name))) == expected
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "new" in name or "renamed" in name])
+def test_noise_changes_no_verdict(name):
+    base, new, expected = CASES[name]
+    assert listed(judge(base, new, runs=3, noise=0.02)) == expected
+
+
+@pytest.mark.parametrize(
+    "times, rank", [([400, 400, 520, 400], 2), ([400, 520, 520, 400], None), (520, None)]
+)
+def test_the_rank_is_named_where_only_one_slowed(times, rank):
+    (change,) = judge(APP, {**APP, "solve/a:for": times}, ranks=4)["changes"]
+    assert change.get("rank") == rank
+    assert (change["base"], change["new"], change["change_pct"]) == (0.4, 0.52, 30)
+    assert (change["kind"], change["lost_s"]) == ("for", 0.12)
+
+
+def test_moves_and_gains_are_listed():
+    result = judge(APP, {**moved(APP, "a:", "z:"), "solve/b:for": 100})
+    assert listed(result, "improved") == ["solve/b time"]
+    added, removed = result["changes"][1:]
+    assert (added["status"], added["moved_from"]) == ("added", ["solve", "a"])
+    assert (removed["status"], removed["moved_to"]) == ("removed", ["solve", "z"])
+
+
+def test_gpu_time_is_the_cause_of_the_fence_that_waits():
+    def program(gpu):
+        return {"": 50, "step/k:for": {"ms": 0.005, "gpu": gpu}, "step/sync:fence": gpu}
+
+    assert listed(judge(program(500), program(700), timing="device")) == ["step/k gpu"]
+
+
+def test_a_new_gpu_kernel_is_costly_however_cheap_its_launch():
+    base = {"step/k:for": {"ms": 0.01, "gpu": 500}, "step/sync:fence": 500}
+    new = {**base, "step/n:for": {"ms": 0.01, "gpu": 200}, "step/sync:fence": 700}
+    assert listed(judge(base, new, timing="device")) == ["step/n gpu"]
+
+
+@pytest.mark.parametrize(
+    "peaks, expected",
+    [
+        ({"Host": 1050}, []),
+        ({"Host": 1200}, ["Host peak_bytes"]),
+        ({"Cuda": 1000}, []),
+        ({"Host": 1000, "Cuda": 1000}, ["Cuda peak_bytes"]),
+    ],
+)
+def test_peak_memory(peaks, expected):
+    result = verdict(write_side("a", APP, peaks={"Host": 1000}), write_side("b", APP, peaks=peaks))
+    assert [change for change in listed(result) if "peak" in change] == expected
+
+
+def times(*values):
+    return [{**APP, "solve/a:for": value} for value in values]
+
+
+def test_a_stalled_run_neither_fails_nor_hides():
+    calm = write_side("calm", times(400, 404, 397))
+    stalled = write_side("stalled", times(401, 1200, 398))
+    assert not verdict(calm, stalled)["changes"]
+    assert listed(verdict(stalled, write_side("slow", times(520, 523, 517)))) == ["solve/a time"]
+
+
+def test_a_noisy_node_says_how_many_runs_would_settle_it():
+    result = judge(times(300, 400, 520, 350, 460), times(340, 480, 600, 400, 530))
+    assert (listed(result), listed(result, "noisy")) == ([], ["solve/a time"])
+    # A deviation of 22% and a change of 15% take about (2 * 0.22 / 0.14) ** 2 * 8 runs.
+    assert 40 < result["changes"][0]["runs_needed"] < 120
+
+
+@pytest.mark.parametrize(
+    "counts, status", [((130, 85, 125), "noisy"), ((400, 410, 390), "regressed")]
+)
+def test_counts_that_vary_are_judged_like_times(counts, status):
+    def programs(values):
+        return [{**APP, "x:for": cheap(calls=value)} for value in values]
+
+    result = judge(programs((100, 80, 120, 90, 110)), programs(counts))
+    assert [(change["metric"], change["status"]) for change in result["changes"]] == [
+        ("calls", status)
+    ]
