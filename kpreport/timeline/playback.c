@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/run_facts.h"
+#include "formats/status.h"
 #include "formats/timeline/names.h"
 #include "kpreport/cli/messages.h"
 #include "kpreport/input/selection.h"
@@ -11,6 +12,7 @@
 enum { NOT_RECORDED = KP_TIMELINE_DAMAGED + 1, OUTCOMES };
 
 typedef struct {
+  bool recorded; /* some profile says that it has a timeline */
   size_t visited;
   size_t found;
   size_t compared;
@@ -43,6 +45,7 @@ static bool survey_rank(const kp_rank_visit *rank, void *context, kp_error *erro
   survey *all = context;
   kp_timeline_start start;
   all->visited++;
+  all->recorded |= kp_run_has_flag(rank->profile, KP_RUN_TIMELINE);
   if (!kp_timeline_find_start(source_of(rank), &start)) {
     return true;
   }
@@ -128,7 +131,7 @@ static void warn_of_outcome(const kp_run *run, unsigned outcome, const kp_buffer
     return;
   }
   const char *noun = count == 1 ? "rank" : "ranks";
-  kp_phrase list = kp_rank_ranges((const uint32_t *)ranks->data, count);
+  kp_line list = kp_rank_list((const uint32_t *)ranks->data, count, 100);
   if (outcome == NOT_RECORDED) {
     kp_warn("%s: %s %s recorded no timeline", kp_run_name(run), noun, list.text);
     return;
@@ -145,6 +148,9 @@ bool kp_play_run(const kp_run *run, const kp_load_options *options, kp_playback_
   if (!kp_run_each_rank(run, &(kp_load_options){.quiet = true}, survey_rank, &ranks, error)) {
     return ranks.visited == 0 && !kp_run_has_ranks(run);
   }
+  if (!ranks.found && !ranks.recorded) {
+    return true;
+  }
   bool compared = ranks.compared == ranks.found;
   playing all = {
       .options = options ? *options : (kp_load_options){0},
@@ -154,7 +160,7 @@ bool kp_play_run(const kp_run *run, const kp_load_options *options, kp_playback_
   kp_load_options reading = {.ranks = all.options.ranks, .quiet = all.options.quiet};
   bool ok = kp_run_each_rank(run, &reading, play_rank, &all, error);
   for (unsigned outcome = 0; outcome < OUTCOMES; outcome++) {
-    if (ok && !reading.quiet && (all.played || outcome != NOT_RECORDED)) {
+    if (ok && !reading.quiet) {
       warn_of_outcome(run, outcome, &all.ranks[outcome]);
     }
     free(all.ranks[outcome].data);

@@ -9,6 +9,7 @@
 enum {
   CHUNK_SIZE = 256 << 10,
   ITEM_SIZE = 64, /* more than an item takes besides its text or records */
+  PATIENCE_MS = 3000,
   SIGNAL_PATIENCE_MS = 250,
   /* Deflating takes about 15 ns a byte, which is more than recording does. It is spent on one
    * chunk's worth, and then on one byte for so many nanoseconds of the run: 0.4% of a core. */
@@ -189,7 +190,7 @@ bool kp_spool_open(uint64_t limit_bytes) {
 
 kp_timeline_end kp_spool_write(kp_round round) {
   bool in_signal = round == KP_ROUND_IN_SIGNAL;
-  if (!kp_lock_within(&spool.lock, in_signal ? SIGNAL_PATIENCE_MS : -1)) {
+  if (!kp_lock_within(&spool.lock, in_signal ? SIGNAL_PATIENCE_MS : PATIENCE_MS)) {
     return KP_TIMELINE_OPEN;
   }
   if (!spool.end) {

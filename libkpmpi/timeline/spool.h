@@ -14,8 +14,8 @@ typedef enum {
   KP_ROUND_IN_SIGNAL, /* the same, async-signal-safe, and giving up soon if the file is busy */
 } kp_round;
 
-/* Writes a round, from any thread; the last one if the lanes have stopped. Returns how the timeline
- * has ended, if it has. */
+/* Writes a round, from any thread; the last one if the lanes have stopped. It gives up if another
+ * thread is writing one for long. Returns how the timeline has ended, if it has. */
 kp_timeline_end kp_spool_write(kp_round round);
 
 #endif
