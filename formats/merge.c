@@ -179,6 +179,21 @@ static void merge_texts(merging *merge, kp_metric metric, const row_map *map) {
   }
 }
 
+/* Counts of ranks. A rank that had several of the rows that now share one is still one rank. */
+static void merge_shared_ranks(merging *merge, kp_metric metric, const row_map *map) {
+  uint64_t *cells = merge->into->columns[metric];
+  uint32_t *added = calloc(kp_row_count(merge->into, kp_metrics[metric].table), sizeof *added);
+  merge->into->failed |= !added;
+  for (uint32_t row = 0; added && row < map->count; row++) {
+    uint32_t left = merge->from->head.ranks - added[map->rows[row]];
+    uint64_t count = kp_get(merge->from, metric, row);
+    uint32_t more = count < left ? (uint32_t)count : left;
+    added[map->rows[row]] += more;
+    cells[map->rows[row]] += more;
+  }
+  free(added);
+}
+
 static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
   kp_profile *into = merge->into;
   const kp_profile *from = merge->from;
@@ -190,6 +205,8 @@ static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
     merge_stats(merge, metric, map);
   } else if (rule == KP_RULE_AT_PEAK) {
     merge_at_peak(merge, metric, map);
+  } else if (rule == KP_RULE_SUM && kp_metrics[metric].derived && map->shared) {
+    merge_shared_ranks(merge, metric, map);
   } else if (rule == KP_RULE_TEXT) {
     merge_texts(merge, metric, map);
   } else if (rule == KP_RULE_SQUARES) {
@@ -209,6 +226,12 @@ static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
 static void find_space_winners(merging *merge, const row_map *map) {
   merge->space_won = calloc(kp_row_count(merge->into, KP_TABLE_SPACES) + 1, sizeof(bool));
   merge->into->failed |= !merge->space_won;
+  /* In a space that it lacks, its lowest rank may still win a tie at 0. */
+  for (uint32_t row = 0; merge->space_won && row < kp_row_count(merge->into, KP_TABLE_SPACES);
+       row++) {
+    merge->space_won[row] =
+        kp_get_stat(merge->into, KP_SPACE_PEAK, row).max_rank == merge->from->head.first_rank;
+  }
   for (uint32_t row = 0; merge->space_won && row < map->count; row++) {
     merge->space_won[map->rows[row]] =
         kp_get_stat(merge->into, KP_SPACE_PEAK, map->rows[row]).max_rank ==

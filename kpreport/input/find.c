@@ -93,7 +93,7 @@ static void survey_file(void *context, size_t index) {
 
 static bool survey_files(kp_catalog *catalog) {
   survey all = {.catalog = catalog, .lock = PTHREAD_MUTEX_INITIALIZER};
-  kp_run_jobs("finding runs", catalog->file_count, survey_file, &all);
+  kp_run_jobs(catalog->silent ? NULL : "finding runs", catalog->file_count, survey_file, &all);
   catalog->sources = (kp_source *)all.sources.data;
   catalog->source_count = all.sources.size / sizeof *catalog->sources;
   return !all.failed;
@@ -144,7 +144,7 @@ static bool report_problems(kp_run_list *list, kp_error *error) {
     }
     if (!fatal && (file->named || list->count == 0)) {
       fatal = file;
-    } else if (strays++ < MAX_STRAY_WARNINGS) {
+    } else if (!catalog->silent && strays++ < MAX_STRAY_WARNINGS) {
       kp_warn("%s: %s", file->path, file->problem);
     }
   }
@@ -157,7 +157,8 @@ static bool report_problems(kp_run_list *list, kp_error *error) {
   return list->count > 0 || KP_FAIL(error, "out of memory");
 }
 
-bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error) {
+static bool find_runs(const char *const *paths, size_t count, bool silent, kp_run_list *list,
+                      kp_error *error) {
   static const char *const default_paths[] = {DEFAULT_PATH};
   struct stat status;
   *list = (kp_run_list){0};
@@ -166,8 +167,11 @@ bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_
                           "with 'kpreport run -- PROGRAM'");
   }
   list->catalog = calloc(1, sizeof *list->catalog);
-  bool ok = (list->catalog || KP_FAIL(error, "out of memory")) &&
-            kp_list_files(list->catalog, count ? paths : default_paths, count ? count : 1, error) &&
+  if (!list->catalog) {
+    return KP_FAIL(error, "out of memory");
+  }
+  list->catalog->silent = silent;
+  bool ok = kp_list_files(list->catalog, count ? paths : default_paths, count ? count : 1, error) &&
             ((survey_files(list->catalog) && kp_group_runs(list->catalog, list)) ||
              KP_FAIL(error, "out of memory")) &&
             report_problems(list, error);
@@ -175,6 +179,15 @@ bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_
     kp_run_list_free(list);
   }
   return ok;
+}
+
+bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error) {
+  return find_runs(paths, count, false, list, error);
+}
+
+bool kp_find_runs_silently(const char *const *paths, size_t count, kp_run_list *list,
+                           kp_error *error) {
+  return find_runs(paths, count, true, list, error);
 }
 
 static void free_catalog(kp_catalog *catalog) {

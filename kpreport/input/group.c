@@ -186,6 +186,7 @@ static bool add_run(kp_run_list *list, const group *groups, size_t count, size_t
     return false;
   }
   list->runs[list->count++] = run;
+  run->silent = list->catalog->silent;
   run->format = groups[leader].sources->file->format;
   run->run_ranks = groups[leader].sources->run_ranks;
   kp_buffer members = {0};

@@ -18,6 +18,10 @@ typedef struct {
 
 /* Finds the runs in files and folders; no path means kpmpi-out. Finding none is an error. */
 bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error);
+
+/* The same for a library: neither this nor loading the runs prints anything. */
+bool kp_find_runs_silently(const char *const *paths, size_t count, kp_run_list *list,
+                           kp_error *error);
 void kp_run_list_free(kp_run_list *list);
 
 /* The folder or file to call it by in messages. */

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "formats/hash.h"
-#include "kpreport/cli/messages.h"
 #include "kpreport/input/run.h"
 
 /* A folder of runs may itself sit in a folder for each job, as CI artefacts do. */
@@ -86,7 +85,9 @@ static bool add_folder(const search *how, const char *folder, uint64_t identity,
     return KP_FAIL(how->error, "%s: %s", folder, strerror(errno));
   }
   if (count < 0) {
-    kp_warn("%s: %s", folder, strerror(errno));
+    /* Opening it as a file fails too, and that is reported with the other unusable files. */
+    return add_file(how->files, (kp_input_file){.path = strdup(folder), .identity = identity},
+                    how->error);
   }
   bool ok = true;
   for (int i = 0; i < count; i++) {

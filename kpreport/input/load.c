@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/run_facts.h"
+#include "formats/status.h"
 #include "kpreport/cli/messages.h"
 #include "kpreport/input/loading.h"
 #include "kpreport/legacy/old_format.h"
@@ -66,6 +67,7 @@ static bool begin(kp_loading *loading, const kp_run *run, const kp_load_options 
                   kp_error *error) {
   *loading = (kp_loading){.run = run, .error = error};
   loading->options = options ? *options : loading->options;
+  loading->options.quiet |= run->silent;
   if (run->conflict) {
     return KP_FAIL(error, "%s", run->conflict);
   }
@@ -98,9 +100,9 @@ static void warn_of_missing_ranks(const kp_loading *loading) {
     }
   }
   size_t count = missing.size / sizeof(uint32_t);
-  char message[256];
+  char message[sizeof(kp_line) + 128];
   snprintf(message, sizeof message, "%s %s %s missing: the figures cover %u of %u ranks",
-           count == 1 ? "rank" : "ranks", kp_rank_ranges((uint32_t *)missing.data, count).text,
+           count == 1 ? "rank" : "ranks", kp_rank_list((uint32_t *)missing.data, count, 100).text,
            count == 1 ? "is" : "are", loading->read.count, loading->wanted.size);
   free(missing.data);
   if (!loading->options.quiet) {

@@ -98,8 +98,8 @@ bool kp_merge_rank_files(kp_loading *loading) {
   size_t size = all.count * BLOCK_BYTES / bytes;
   size = size < all.count / FEWEST_BLOCKS ? size : all.count / FEWEST_BLOCKS;
   all.block_size = size < 1 ? 1 : size > MAX_BLOCK ? MAX_BLOCK : size;
-  kp_run_jobs("merging ranks", (all.count + all.block_size - 1) / all.block_size, merge_block,
-              &all);
+  kp_run_jobs(run->silent ? NULL : "merging ranks",
+              (all.count + all.block_size - 1) / all.block_size, merge_block, &all);
   bool ok = all.sources && !all.failed;
   free(all.sources);
   return ok || KP_FAIL(loading->error, "%s: out of memory", run->name);

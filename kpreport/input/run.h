@@ -62,6 +62,7 @@ struct kp_run {
   size_t count;
   const kp_input_file **troubled; /* files of this run, or beside them, that have a problem */
   size_t troubled_count;
+  bool silent;
 };
 
 typedef struct kp_catalog {
@@ -70,6 +71,7 @@ typedef struct kp_catalog {
   kp_source *sources;
   size_t source_count;
   kp_string_table run_ids;
+  bool silent;
 } kp_catalog;
 
 /* Fills the catalog's files from the paths, without opening them. */

@@ -88,7 +88,7 @@ void kp_run_jobs(const char *activity, size_t count, void (*job)(void *context, 
     started++;
   }
   const char *terminal = getenv("TERM");
-  if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+  if (activity && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0) &&
       !atomic_flag_test_and_set(&bar_taken)) {
     work_with_bar(&jobs);
     atomic_flag_clear(&bar_taken);

@@ -1,0 +1,41 @@
+#include "tests/fuzz/consume.h"
+
+#include "formats/utf8.h"
+#include "kpreport/input/document.h"
+#include "kpreport/report/write.h"
+#include "kpreport/sites/sites.h"
+#include "tests/support/check.h"
+
+/* In place of the resolver, which would open whatever files the input names. */
+kp_sites *kp_sites_open(const kp_profile *profile) {
+  (void)profile;
+  return NULL;
+}
+
+void kp_sites_close(kp_sites *sites) { (void)sites; }
+
+void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
+  (void)sites;
+  kp_json_object(json, "site");
+  kp_json_string(json, "function", backtrace);
+  kp_json_end_object(json);
+}
+
+char *kp_site_to_text(const kp_site *site) { return strdup(site->function); }
+
+void kp_fuzz_consume(const kp_profile *profile) {
+  char *text = NULL;
+  size_t size = 0;
+  FILE *out = open_memstream(&text, &size);
+  CHECK(out && kp_report_write(out, profile) && fclose(out) == 0);
+  CHECK(kp_utf8_valid(text, size) && !memchr(text, '\033', size));
+  kp_bytes bytes = {0};
+  kp_error error = {""};
+  kp_bytes_replace(&bytes, text, size);
+  kp_profile *again =
+      kp_document_read(&bytes, KP_FORMAT_REPORT, &(kp_document_place){"", "", 0, 0}, &error);
+  CHECK_TEXT(error.text, "");
+  CHECK(kp_row_count(again, KP_TABLE_NODES) == kp_row_count(profile, KP_TABLE_NODES));
+  kp_profile_free(again);
+  kp_bytes_free(&bytes);
+}
