@@ -39,6 +39,11 @@ KPMPI_API void kpmpi_metadata(const char *key, const char *value);
 /* Ends the run in a program that has no Kokkos to do so. */
 KPMPI_API void kpmpi_finalize(void);
 
+/* The Kokkos hook of that name without its prefix, such as "begin_parallel_for"; NULL if there is
+ * none. kpmpi_kokkos.hpp registers them all. */
+typedef void (*kpmpi_function)(void);
+KPMPI_API kpmpi_function kpmpi_hook(const char *name);
+
 #ifdef __cplusplus
 }
 #endif

@@ -82,3 +82,21 @@ void kpmpi_metadata(const char *key, const char *value) {
 }
 
 void kpmpi_finalize(void) { kokkosp_finalize_library(); }
+
+kpmpi_function kpmpi_hook(const char *name) {
+  static const struct {
+    const char *name;
+    kpmpi_function function;
+  } hooks[] = {
+#define HOOK_ENTRY(hook, parameters) {#hook, (kpmpi_function)kokkosp_##hook},
+      KP_KOKKOS_HOOKS(HOOK_ENTRY)
+#undef HOOK_ENTRY
+  };
+  kp_lifecycle_expect_early_hooks();
+  for (size_t i = 0; name && i < sizeof hooks / sizeof *hooks; i++) {
+    if (strcmp(hooks[i].name, name) == 0) {
+      return hooks[i].function;
+    }
+  }
+  return NULL;
+}

@@ -12,6 +12,7 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/lock.h"
 #include "libkpmpi/base/small_file.h"
+#include "libkpmpi/mpi/static_mpi.h"
 #include "libkpmpi/record/labels.h"
 
 /* A changed identity is written beside the one in use, which other threads may be reading. */
@@ -27,6 +28,24 @@ static void publish(const kp_identity *identity) {
     versions[(atomic_load(&version) + 1) % VERSIONS] = *identity;
     atomic_fetch_add(&version, 1);
   }
+}
+
+/* The first of the variables that holds a number, or KP_NONE. */
+static uint32_t number_in(const char *const *variables) {
+  for (; *variables; variables++) {
+    const char *text = getenv(*variables);
+    if (text && *text >= '0' && *text <= '9' && kp_number_after(text, "") < KP_MAX_RANKS) {
+      return (uint32_t)kp_number_after(text, "");
+    }
+  }
+  return KP_NONE;
+}
+
+#define NUMBER_IN(...) number_in((const char *const[]){__VA_ARGS__, NULL})
+
+static uint32_t launcher_rank(void) {
+  return NUMBER_IN("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK",
+                   "SLURM_PROCID");
 }
 
 typedef struct {
@@ -59,6 +78,13 @@ static const char *library_that_defines_mpi(void *handle) {
   return function && dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP) ? map->l_name : NULL;
 }
 
+/* Searching the program's own file takes time, so it is done once, and only under a launcher. */
+static bool is_in_static_mpi_job(void) {
+  static atomic_bool searched;
+  return launcher_rank() != KP_NONE && !atomic_exchange(&searched, true) &&
+         kp_program_contains_mpi();
+}
+
 static const char *search_for_mpi(void) {
   library_scan scan = {0};
   const char *path = NULL;
@@ -70,6 +96,7 @@ static const char *search_for_mpi(void) {
   }
   path = path ? path : library_that_defines_mpi(RTLD_DEFAULT);
   dlerror();
+  path = path || !is_in_static_mpi_job() ? path : "";
   const kp_label *copy = path ? kp_label_own(path) : NULL;
   return copy ? copy->text : NULL;
 }
@@ -87,19 +114,6 @@ const char *kp_loaded_mpi(void) {
   }
   return atomic_load(&found);
 }
-
-/* The first of the variables that holds a number, or KP_NONE. */
-static uint32_t number_in(const char *const *variables) {
-  for (; *variables; variables++) {
-    const char *text = getenv(*variables);
-    if (text && *text >= '0' && *text <= '9' && kp_number_after(text, "") < KP_MAX_RANKS) {
-      return (uint32_t)kp_number_after(text, "");
-    }
-  }
-  return KP_NONE;
-}
-
-#define NUMBER_IN(...) number_in((const char *const[]){__VA_ARGS__, NULL})
 
 /* Hydra sets no id, but the proxy that starts the ranks is given a port that is the job's own. */
 static bool hydra_port(char *port, size_t size) {
@@ -199,8 +213,7 @@ void kp_identity_detect(void) {
   if (launched || told_by_mpi) {
     return;
   }
-  uint32_t rank = NUMBER_IN("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID",
-                            "FLUX_TASK_RANK", "SLURM_PROCID");
+  uint32_t rank = launcher_rank();
   uint32_t size = NUMBER_IN("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE",
                             "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS");
   launched = rank != KP_NONE && kp_loaded_mpi();

@@ -25,6 +25,7 @@ _Atomic kp_phase kp_current_phase;
 static _Atomic pid_t own_pid;
 static atomic_bool started_by_kokkos;
 static atomic_bool hooks_came_early;
+static atomic_bool early_hooks_expected;
 static _Atomic uintptr_t starting_thread;
 static kp_moment end;
 static atomic_bool has_end;
@@ -106,7 +107,7 @@ static void start(void) {
     kp_node_at(KP_ROOT)->selected = false;
     kp_fact_set_text(KP_RUN_FILTER, kp_options.filter);
   }
-  if (atomic_load(&hooks_came_early)) {
+  if (atomic_load(&hooks_came_early) && !atomic_load(&early_hooks_expected)) {
     kp_fact_warning(NULL, "hook-before-init",
                     "hooks were called before the tool was initialised, and are not recorded");
   }
@@ -129,6 +130,8 @@ static void start_if_loaded(void) {
     kp_nap(50000);
   }
 }
+
+void kp_lifecycle_expect_early_hooks(void) { atomic_store(&early_hooks_expected, true); }
 
 void kp_lifecycle_idle_hook(void) {
   static atomic_bool told;

@@ -36,6 +36,9 @@ void kp_lifecycle_arguments(int argc, char **argv);
 void kp_lifecycle_help(void);
 void kp_lifecycle_finalize(void);
 
+/* Registered hooks are also called while Kokkos starts, which is no misuse. */
+void kp_lifecycle_expect_early_hooks(void);
+
 /* A hook that came while nothing was being recorded: starts recording, or notes the misuse. */
 void kp_lifecycle_idle_hook(void);
 

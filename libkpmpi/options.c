@@ -7,59 +7,10 @@
 
 #include "formats/spelling.h"
 #include "libkpmpi/base/say.h"
+#include "libkpmpi/option_table.h"
 #include "libkpmpi/record/labels.h"
 
-enum { NAME_SIZE = 48, MAX_WARNINGS = 16 };
-
-typedef enum { TEXT, NUMBER, CHOICE, PAIRS } option_type;
-
-typedef struct {
-  const char *name; /* as an argument has it */
-  option_type type;
-  size_t offset;
-  const char *values; /* the choices in the order of their numbers, or a word for the help */
-  const char *fallback;
-  const char *help;
-} option;
-
-#define AT(member) offsetof(kp_option_values, member)
-
-static const option options[] = {
-    {"output", TEXT, AT(output), "FOLDER", "kpmpi-out", "Folder for runs."},
-    {"run-id", TEXT, AT(run_id), "NAME", "", "Names the run, in place of the launcher's id."},
-    {"summary", CHOICE, AT(summary), "top|sts|none", "top",
-     "What rank 0 prints at the end; sts is space-time-stack's report, on stdout."},
-    {"files", CHOICE, AT(files), "auto|all|merged", "auto",
-     "Keep rank files beside the merged one; auto does up to 1,024 ranks."},
-    {"reduce", CHOICE, AT(reduce), "off|on", "on", "Reduce over MPI at finalize."},
-    {"reduce-timeout", NUMBER, AT(reduce_timeout), "SECONDS", "30",
-     "How long to wait for ranks that have not signed in."},
-    {"checkpoint", NUMBER, AT(checkpoint), "SECONDS", "300",
-     "Time between snapshots of a running rank; 0 for none."},
-    {"signals", CHOICE, AT(signals), "off|on", "on", "Save a snapshot on a fatal signal."},
-    {"fence", CHOICE, AT(fence), "auto|always|never", "auto",
-     "Fence around kernels; auto does for asynchronous ones with no device timer."},
-    {"gpu", CHOICE, AT(gpu), "off|on|auto", "auto",
-     "Time CUDA work on the device through CUPTI; on warns if that cannot be had."},
-    {"mpi-calls", CHOICE, AT(mpi_calls), "off|on|auto", "auto",
-     "Time MPI calls; auto does on tested MPIs and processors."},
-    {"sites", CHOICE, AT(sites), "off|on", "on",
-     "Record where each kernel, region and allocation was first seen."},
-    {"timeline", CHOICE, AT(timeline), "off|on", "off", "Also record every event with its time."},
-    {"timeline-limit", NUMBER, AT(timeline_limit), "MIB", "1024",
-     "Stop a rank's timeline when its file is this large."},
-    {"filter", TEXT, AT(filter), "REGEX", "",
-     "Record only labels that match, and all beneath them."},
-    {"log", CHOICE, AT(log), "off|on", "off",
-     "Print each event to stderr; implies --fence=always."},
-    {"nvtx", CHOICE, AT(nvtx), "off|on", "off", "Mirror regions and kernels as NVTX ranges."},
-    {"chain", TEXT, AT(chain), "LIB;LIB", "", "Other Kokkos tools that get every hook too."},
-    {"meta", PAIRS, AT(meta), "KEY=VALUE,...", "", "Stored with the run."},
-    {"threshold", NUMBER, AT(threshold), "PCT", "0.1",
-     "What --summary=sts leaves out; a bare number among the arguments sets it too."},
-};
-
-enum { OPTION_COUNT = sizeof options / sizeof *options };
+enum { MAX_WARNINGS = 16 };
 
 kp_option_values kp_options;
 
@@ -76,15 +27,6 @@ static bool same_word(const char *typed, size_t length, const char *word, size_t
     }
   }
   return length == word_length;
-}
-
-static const char *variable_name(const option *entry, char name[NAME_SIZE]) {
-  char *end = stpcpy(name, "KPMPI_");
-  for (const char *c = entry->name; *c; c++) {
-    *end++ = (char)(*c == '-' ? '_' : *c - 'a' + 'A');
-  }
-  *end = '\0';
-  return name;
 }
 
 /* Keeps a warning until the rank is known. The same one is kept once. */
@@ -139,8 +81,8 @@ static const char *as_switch(const char *text) {
 
 /* On failure, `nearest` holds the closest choice. */
 static bool parse_choice(const char *choices, const char *text, int *value,
-                         char nearest[NAME_SIZE]) {
-  char words[NAME_SIZE];
+                         char nearest[KP_SETTING_NAME_SIZE]) {
+  char words[KP_SETTING_NAME_SIZE];
   char *rest = NULL;
   kp_nearest best = {0};
   const char *wanted = as_switch(text);
@@ -154,7 +96,7 @@ static bool parse_choice(const char *choices, const char *text, int *value,
     }
     kp_nearest_offer(&best, text, strlen(text), word);
   }
-  snprintf(nearest, NAME_SIZE, "%s", best.word);
+  snprintf(nearest, KP_SETTING_NAME_SIZE, "%s", best.word);
   return false;
 }
 
@@ -163,42 +105,42 @@ static bool are_pairs(const char *text) {
   return *text == '\0' || (key > 0 && text[key] == '=');
 }
 
-static bool parse(const option *entry, const char *text, char nearest[NAME_SIZE]) {
+static bool parse(const kp_setting *entry, const char *text, char nearest[KP_SETTING_NAME_SIZE]) {
   void *place = (char *)&kp_options + entry->offset;
-  if (entry->type == NUMBER) {
+  if (entry->type == KP_SETTING_NUMBER) {
     return parse_number(text, place);
   }
-  if (entry->type == CHOICE) {
+  if (entry->type == KP_SETTING_CHOICE) {
     return parse_choice(entry->values, text, place, nearest);
   }
   const kp_label *copy = text == entry->fallback ? NULL : kp_label_own(text);
-  bool valid = entry->type == TEXT || are_pairs(text);
+  bool valid = entry->type == KP_SETTING_TEXT || are_pairs(text);
   *(const char **)place = copy && valid ? copy->text : entry->fallback;
   return valid;
 }
 
-static void set(const option *entry, const char *shown, const char *text) {
-  char nearest[NAME_SIZE] = "";
+static void set(const kp_setting *entry, const char *shown, const char *text) {
+  char nearest[KP_SETTING_NAME_SIZE] = "";
   if (parse(entry, *text ? text : entry->fallback, nearest)) {
     return;
   }
   char message[512];
   snprintf(message, sizeof message, "%s=%.100s is not valid: it takes %s%s%s%s; using %s", shown,
-           text, entry->type == NUMBER ? "a number, 0 or more" : entry->values,
+           text, entry->type == KP_SETTING_NUMBER ? "a number, 0 or more" : entry->values,
            nearest[0] ? " (did you mean " : "", nearest, nearest[0] ? "?)" : "",
            *entry->fallback ? entry->fallback : "none");
   warn_later(message);
   parse(entry, entry->fallback, nearest);
 }
 
-static const option *find(const char *name, size_t length, kp_nearest *nearest) {
-  for (int i = 0; i < OPTION_COUNT; i++) {
-    if (same_word(name, length, options[i].name, strlen(options[i].name))) {
-      return &options[i];
+static const kp_setting *find(const char *name, size_t length, kp_nearest *nearest) {
+  for (int i = 0; i < kp_setting_count; i++) {
+    if (same_word(name, length, kp_settings[i].name, strlen(kp_settings[i].name))) {
+      return &kp_settings[i];
     }
   }
-  for (int i = 0; nearest && i < OPTION_COUNT; i++) {
-    kp_nearest_offer(nearest, name, length, options[i].name);
+  for (int i = 0; nearest && i < kp_setting_count; i++) {
+    kp_nearest_offer(nearest, name, length, kp_settings[i].name);
   }
   return NULL;
 }
@@ -207,23 +149,23 @@ static void read_variable(const char *variable) {
   const char *name = variable + strlen("KPMPI_");
   size_t length = strcspn(name, "=");
   kp_nearest nearest = {0};
-  const option *entry = find(name, length, &nearest);
-  char shown[NAME_SIZE];
+  const kp_setting *entry = find(name, length, &nearest);
+  char shown[KP_SETTING_NAME_SIZE];
   if (entry && name[length]) {
-    set(entry, variable_name(entry, shown), name + length + 1);
+    set(entry, kp_setting_variable(entry, shown), name + length + 1);
   } else if (nearest.word) {
     char message[256];
     snprintf(message, sizeof message, "KPMPI_%.*s is not an option; the nearest is %s",
              length < 100 ? (int)length : 100, name,
-             variable_name(find(nearest.word, strlen(nearest.word), NULL), shown));
+             kp_setting_variable(find(nearest.word, strlen(nearest.word), NULL), shown));
     warn_later(message);
   }
 }
 
 void kp_options_read_environment(void) {
-  char unused[NAME_SIZE];
-  for (int i = 0; i < OPTION_COUNT; i++) {
-    parse(&options[i], options[i].fallback, unused);
+  char unused[KP_SETTING_NAME_SIZE];
+  for (int i = 0; i < kp_setting_count; i++) {
+    parse(&kp_settings[i], kp_settings[i].fallback, unused);
   }
   for (char **variable = environ; variable && *variable; variable++) {
     if (strncmp(*variable, "KPMPI_", strlen("KPMPI_")) == 0) {
@@ -250,7 +192,7 @@ void kp_options_read_arguments(int argc, char **argv, bool shared) {
     const char *name = argv[i] + 2;
     size_t length = strcspn(name, "=");
     kp_nearest nearest = {0};
-    const option *entry = find(name, length, &nearest);
+    const kp_setting *entry = find(name, length, &nearest);
     char text[256];
     if (entry && (name[length] || strncmp(entry->values, "off|on", strlen("off|on")) == 0)) {
       snprintf(text, sizeof text, "--%s", entry->name);
@@ -268,14 +210,12 @@ void kp_options_read_arguments(int argc, char **argv, bool shared) {
 }
 
 void kp_options_print_help(FILE *out) {
-  fputs("kpmpi " KP_VERSION ", a profiler for Kokkos + MPI programs.\n"
-        "Set an option as a variable, or as an argument in --kokkos-tools-args or "
-        "KOKKOS_TOOLS_ARGS;\n"
-        "arguments win. Switches take 1/0, on/off, true/false or yes/no.\n\n",
+  fputs("kpmpi " KP_VERSION ", a profiler for Kokkos + MPI programs.\n" KP_SETTINGS_INTRODUCTION
+        "\n\n",
         out);
-  for (const option *entry = options; entry < options + OPTION_COUNT; entry++) {
-    char name[NAME_SIZE];
-    fprintf(out, "  %s, --%s=%s%s%s%s\n      %s\n", variable_name(entry, name), entry->name,
+  for (const kp_setting *entry = kp_settings; entry < kp_settings + kp_setting_count; entry++) {
+    char name[KP_SETTING_NAME_SIZE];
+    fprintf(out, "  %s, --%s=%s%s%s%s\n      %s\n", kp_setting_variable(entry, name), entry->name,
             entry->values, *entry->fallback ? "  (default " : "", entry->fallback,
             *entry->fallback ? ")" : "", entry->help);
   }

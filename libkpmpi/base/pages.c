@@ -10,15 +10,19 @@ enum { ARENA_SIZE = 64 << 10 };
 static atomic_size_t in_use;
 static atomic_size_t peak;
 
-void *kp_pages_reserve(size_t size) {
+static void *map(size_t size, int flags) {
   int saved = errno;
-  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *pages =
+      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   errno = saved;
   return pages == MAP_FAILED ? NULL : pages;
 }
 
+void *kp_pages_reserve(size_t size) { return map(size, 0); }
+
+/* Populated in one go, which costs a fraction of faulting in each page. */
 void *kp_pages_take(size_t size) {
-  void *pages = kp_pages_reserve(size);
+  void *pages = map(size, MAP_POPULATE);
   if (pages) {
     size_t total = atomic_fetch_add(&in_use, size) + size;
     size_t highest = KP_LOAD(peak);

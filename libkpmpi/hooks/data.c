@@ -26,7 +26,7 @@ void kokkosp_deallocate_data(kp_kokkos_space space, const char *label, const voi
   /* Views that outlive Kokkos are common, and no misuse of the tool. */
   kp_thread *thread = kp_has_finished() ? NULL : enter();
   if (thread) {
-    kp_memory_free(thread, space.name, pointer, bytes);
+    kp_memory_free(thread, space.name, kp_or_empty(label), pointer, bytes);
   }
   KP_CHAIN_FORWARD(deallocate_data, space, label, pointer, bytes);
 }

@@ -177,8 +177,13 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
   }
 }
 
-void kp_memory_free(kp_thread *thread, const char *space_name, const void *pointer,
-                    uint64_t bytes) {
+/* Kokkos allocates scratch memory before it loads the tool, and frees it when it needs more. */
+static bool is_kokkos_s_own(const char *label) {
+  return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0;
+}
+
+void kp_memory_free(kp_thread *thread, const char *space_name, const char *label,
+                    const void *pointer, uint64_t bytes) {
   kp_space *space = pointer ? space_named(thread, space_name) : NULL;
   if (!space) {
     return;
@@ -196,7 +201,7 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const void *point
   kp_lock_drop(&space->lock);
   if (entry.address && now) {
     emit(thread, KP_EVENT_FREE, &entry, now);
-  } else if (!entry.address && bytes) {
+  } else if (!entry.address && bytes && !is_kokkos_s_own(label)) {
     kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
                     "memory was freed that was not seen allocated, or was freed twice");
   }

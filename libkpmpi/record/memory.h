@@ -10,7 +10,8 @@ enum { KP_SPACE_NAME_SIZE = 64 };
 
 void kp_memory_allocate(kp_thread *thread, const char *space, const char *label,
                         const void *pointer, uint64_t bytes);
-void kp_memory_free(kp_thread *thread, const char *space, const void *pointer, uint64_t bytes);
+void kp_memory_free(kp_thread *thread, const char *space, const char *label, const void *pointer,
+                    uint64_t bytes);
 
 /* The bytes live in all spaces. Any thread. */
 uint64_t kp_memory_live_bytes(void);

@@ -77,14 +77,17 @@ def test_threads_allocate_and_free_each_other_s_memory():
         for i in range(1, 5)
         for step in ("thread", "repeat 3000", f"alloc Host V {i}0{{}} 8", "done", "done")
     ]
-    frees = [step for i in range(1, 5) for step in ("repeat 3000", f"free Host V {i}0{{}} 8", "done")]
+    frees = [
+        step for i in range(1, 5) for step in ("repeat 3000", f"free Host V {i}0{{}} 8", "done")
+    ]
     play(*workers, "join", *frees)
     host = space(report(), "Host")
     assert host["peak_bytes"]["max"] == 4 * 3000 * 8 and host["live_at_exit_bytes"]["max"] == 0
 
 
-def test_empty_allocations_are_no_misuse():
-    play(*["alloc Host E 0 0"] * 3, *["free Host E 0 0"] * 3)
+def test_empty_allocations_and_kokkos_s_own_scratch_are_no_misuse():
+    scratch = "free Host Kokkos::InternalScratchSpace 16 8"
+    play(*["alloc Host E 0 0"] * 3, *["free Host E 0 0"] * 3, scratch)
     parsed = report()
     assert space(parsed, "Host")["allocs"]["max"] == 3
     assert space(parsed, "Host")["peak_bytes"]["max"] == 0

@@ -1,0 +1,15 @@
+if(NOT TARGET kpmpi::kpmpi)
+  find_package(kpmpi QUIET)
+endif()
+if(NOT TARGET kpmpi::kpmpi)
+  return()
+endif()
+
+enable_language(C)
+add_executable(plain_c plain_c.c)
+target_link_libraries(plain_c PRIVATE kpmpi::kpmpi kp_settings)
+
+if(Kokkos_FOUND)
+  kp_example(registered registered.cpp)
+  target_link_libraries(registered PRIVATE kpmpi::kpmpi)
+endif()

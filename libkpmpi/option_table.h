@@ -1,0 +1,28 @@
+/* The library's options as data: parsing, --kokkos-tools-help and the man page come from it. */
+#ifndef KP_OPTION_TABLE_H
+#define KP_OPTION_TABLE_H
+
+#include <stddef.h>
+
+#define KP_SETTINGS_INTRODUCTION "Set an option as a variable, or as an argument in --kokkos-tools-args or KOKKOS_TOOLS_ARGS.\n" "Arguments win. Switches take 1/0, on/off, true/false or yes/no."
+
+enum { KP_SETTING_NAME_SIZE = 48 };
+
+typedef enum { KP_SETTING_TEXT, KP_SETTING_NUMBER, KP_SETTING_CHOICE, KP_SETTING_PAIRS } kp_setting_type;
+
+typedef struct {
+  const char *name; /* as an argument has it */
+  kp_setting_type type;
+  size_t offset;
+  const char *values; /* the choices in the order of their numbers, or a word for the help */
+  const char *fallback;
+  const char *help;
+} kp_setting;
+
+extern const kp_setting kp_settings[];
+extern const int kp_setting_count;
+
+/* Writes and returns the name of its environment variable. */
+const char *kp_setting_variable(const kp_setting *entry, char name[KP_SETTING_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,54 @@
+/* Usage: kp_manual FOLDER, which has man1 and man7 in it. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "packaging/manual/manual.h"
+
+static char path[PATH_MAX];
+
+static _Noreturn void fail(void) {
+  fprintf(stderr, "%s: cannot write: %s\n", path, strerror(errno));
+  exit(1);
+}
+
+static FILE *create(const char *folder, const char *prefix, const char *name, const char *suffix) {
+  snprintf(path, sizeof path, "%s/%s%s%s", folder, prefix, name, suffix);
+  FILE *out = fopen(path, "w");
+  if (!out) {
+    fail();
+  }
+  return out;
+}
+
+static void finish(FILE *out) {
+  if (ferror(out) || fclose(out) != 0) {
+    fail();
+  }
+}
+
+int main(int argc, char **argv) {
+  static const struct {
+    const char *name;
+    void (*write)(FILE *out);
+  } files[] = {{"man7/kpmpi.7", kp_write_library_page},
+               {"man1/kpreport.1", kp_write_overview_page},
+               {"kpreport", kp_write_bash_completion},
+               {"_kpreport", kp_write_zsh_completion}};
+  if (argc != 2) {
+    fputs("usage: kp_manual FOLDER\n", stderr);
+    return 2;
+  }
+  for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+    FILE *out = create(argv[1], "", files[i].name, "");
+    files[i].write(out);
+    finish(out);
+  }
+  for (const kp_command *const *command = kp_commands(); *command; command++) {
+    FILE *out = create(argv[1], "man1/kpreport-", (*command)->name, ".1");
+    kp_write_command_page(out, *command);
+    finish(out);
+  }
+  return 0;
+}
