@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(kpmpi VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A profiler for Kokkos + MPI programs that can stay switched on")
 

@@ -9,6 +9,11 @@
 
 enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2 };
 
+#define KP_OVERVIEW                                                                                \
+  "Reports on the profiles that libkpmpi records. A PATH is a .kpt file, a run's folder, a "       \
+  "folder of runs or a JSON report; none means kpmpi-out."
+#define KP_EXIT_STATUSES "0 done, 1 compare found a regression, 2 bad usage or unusable input."
+
 /* Lists of options end with an entry of zeros. */
 typedef struct {
   const char *name;  /* without the dashes */

@@ -50,9 +50,7 @@ void kp_print_command_help(FILE *out, const kp_command *command) {
 
 void kp_print_overview(FILE *out) {
   fputs("Usage: kpreport COMMAND [OPTIONS] [PATH...]\n\n", out);
-  print_wrapped(out, 0, 0,
-                "Reports on the profiles that libkpmpi records. A PATH is a .kpt file, a run's "
-                "folder, a folder of runs or a JSON report; none means kpmpi-out.");
+  print_wrapped(out, 0, 0, KP_OVERVIEW);
   fputs("\nCommands:\n", out);
   for (const kp_command *const *command = kp_commands(); *command; command++) {
     print_wrapped(out, fprintf(out, "  %s", (*command)->name), COMMAND_COLUMN, (*command)->summary);
@@ -62,6 +60,6 @@ void kp_print_overview(FILE *out) {
         "  kpreport top-down\n"
         "  kpreport json > new.json && kpreport compare base.json new.json\n\n"
         "kpreport COMMAND --help describes a command; kpreport --version prints the version.\n"
-        "Exit status: 0 done, 1 compare found a regression, 2 bad usage or unusable input.\n",
+        "Exit status: " KP_EXIT_STATUSES "\n",
         out);
 }
