@@ -8,7 +8,8 @@ kp_demo_packages=(
   libtrilinos-tpetra-dev libtrilinos-belos-dev libtrilinos-epetra-dev
 )
 kp_test_packages=(
-  "${kp_demo_packages[@]}" libmpich-dev mpich gfortran git jq pkgconf file locales man-db zsh
+  "${kp_demo_packages[@]}" libmpich-dev mpich gfortran git jq pkgconf file locales groff-base zsh
+  environment-modules
   clang clang-format clang-tidy libclang-rt-dev shellcheck chromium chromium-driver
   python3 python3-venv python3-pytest python3-jsonschema python3-selenium python3-yaml
 )
