@@ -1,12 +1,14 @@
 /* NVIDIA as a kp_gpu_vendor, through the few driver calls that have kept their form for years. */
 #include <dlfcn.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "libkpmpi/gpu/vendor.h"
 #include "libkpmpi/record/recorder.h"
 
-enum { SUCCESS = 0, NOT_INITIALIZED = 3, STUB_LIBRARY = 34 };
+enum { SUCCESS = 0, NOT_INITIALIZED = 3, STUB_LIBRARY = 34, FIRST_FAULT = 700, LAST_FAULT = 799 };
 
 static struct {
   int (*device_count)(int *count);
@@ -14,6 +16,8 @@ static struct {
   int (*context_state)(int device, unsigned *flags, int *active);
   int (*name)(char *name, int size, int device);
   int (*uuid)(unsigned char *bytes, int device);
+  int (*limit)(size_t *value, int which);
+  int (*block_at)(uint64_t *block, size_t *bytes, uint64_t address);
 } driver;
 
 static bool bind_driver(void *library) {
@@ -22,8 +26,10 @@ static bool bind_driver(void *library) {
   driver.context_state = dlsym(library, "cuDevicePrimaryCtxGetState");
   driver.name = dlsym(library, "cuDeviceGetName");
   driver.uuid = dlsym(library, "cuDeviceGetUuid_v2");
-  return driver.device_count && driver.current_device && driver.context_state && driver.name &&
-         driver.uuid;
+  driver.limit = dlsym(library, "cuCtxGetLimit");
+  driver.block_at = dlsym(library, "cuMemGetAddressRange_v2");
+  return driver.limit && driver.block_at && driver.device_count && driver.current_device &&
+         driver.context_state && driver.name && driver.uuid;
 }
 
 /* The calling thread's device, else the first on which some thread has a context, else -1. */
@@ -101,6 +107,52 @@ static uint32_t host_devices(void) {
   return (uint32_t)count;
 }
 
+/* A fault is sticky: a harmless question about the context gets it as its answer. */
+static bool has_faulted(void) {
+  size_t stack_size = 0;
+  int status = driver.limit(&stack_size, 0);
+  return status >= FIRST_FAULT && status <= LAST_FAULT;
+}
+
+/* The driver puts large blocks on pages of their own, and packs small ones from a page's start. */
+static void find_memory_in(uint64_t start, uint64_t end, void (*found)(uint64_t, uint64_t)) {
+  const uint64_t page = 2 << 20;
+  const uint64_t alignment = 512;
+  for (uint64_t at = (start + page - 1) & -page; at < end;) {
+    uint64_t block = 0;
+    size_t bytes = 0;
+    if (driver.block_at(&block, &bytes, at) == SUCCESS && block + bytes > at) {
+      found(block, bytes);
+      at = (block + bytes + alignment - 1) & -alignment;
+    } else {
+      at = (at + page) & -page;
+    }
+  }
+}
+
+/* The driver cannot list its blocks, but it says which one holds an address, and they lie in
+ * address space that the host may not touch. Vast reservations are someone else's. */
+static void find_memory(void (*found)(uint64_t block, uint64_t bytes)) {
+  uint64_t budget = UINT64_C(512) << 30;
+  FILE *maps = fopen("/proc/self/maps", "re");
+  char *line = NULL;
+  size_t size = 0;
+  while (maps && getline(&line, &size, maps) > 0) {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    char readable = 0;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %c", &start, &end, &readable) == 3 &&
+        readable == '-' && end - start <= budget) {
+      budget -= end - start;
+      find_memory_in(start, end, found);
+    }
+  }
+  free(line);
+  if (maps) {
+    fclose(maps);
+  }
+}
+
 const kp_gpu_vendor kp_gpu_cuda = {
     .backend = KP_BACKEND_CUDA,
 #ifdef KP_HAVE_CUPTI
@@ -110,4 +162,6 @@ const kp_gpu_vendor kp_gpu_cuda = {
     .probe = probe,
     .describe = describe,
     .host_devices = host_devices,
+    .has_faulted = has_faulted,
+    .find_memory = find_memory,
 };

@@ -8,6 +8,7 @@
 #include "libkpmpi/base/plugin.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/gpu/attribution.h"
+#include "libkpmpi/gpu/device_memory.h"
 #include "libkpmpi/gpu/drainer.h"
 #include "libkpmpi/gpu/vendor.h"
 #include "libkpmpi/module.h"
@@ -20,7 +21,7 @@
 enum { PATIENCE_AT_END_MS = 10000, PATIENCE_MIDWAY_MS = 200 };
 
 static const kp_gpu_vendor *const vendor = &kp_gpu_cuda;
-static pid_t timed_process;
+static _Atomic pid_t timed_process;
 static kp_error why_untimed;
 static _Atomic uint64_t described; /* a bit for each device that the rank's row names */
 
@@ -127,6 +128,9 @@ static void start(void) {
   const kp_gpu_timer *timer = wanted && presence != KP_GPU_ABSENT ? open_timer(&why_untimed) : NULL;
   if (timer && start_timer(timer, &why_untimed)) {
     timed_process = getpid();
+    if (presence == KP_GPU_IN_USE) {
+      vendor->find_memory(kp_device_memory_allocated);
+    }
     kp_backend_is_timed(vendor->backend, true);
     kp_fact_flag(KP_RUN_GPU_TIMED);
     return;
@@ -147,9 +151,13 @@ static bool demand_is_unanswered(void) {
   return kp_options.fence != KP_FENCE_AUTO || kp_fact(KP_RUN_TIMING) != KP_TIMING_FENCED;
 }
 
+static int patience_at_end(void) {
+  return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
+}
+
 static void finish(void) {
   if (timed_process) {
-    stop_timer(PATIENCE_AT_END_MS);
+    stop_timer(patience_at_end());
   }
   if (kp_options.gpu == KP_ON && demand_is_unanswered()) {
     kp_say_once("KPMPI_GPU is on, but there was no device timing: %s", why_untimed.text);
@@ -159,7 +167,9 @@ static void finish(void) {
 /* On Kokkos's own thread, and outside a signal, this is the reduction or the program's own
  * request, and the figures should be whole. */
 static void flush(bool in_signal) {
-  kp_drainer_catch_up(!in_signal && kp_on_main_thread() ? PATIENCE_AT_END_MS : PATIENCE_MIDWAY_MS);
+  if (timed_process) {
+    kp_drainer_catch_up(!in_signal && kp_on_main_thread() ? patience_at_end() : PATIENCE_MIDWAY_MS);
+  }
 }
 
 const kp_module kp_module_gpu = {.start = start, .finish = finish, .flush = flush};

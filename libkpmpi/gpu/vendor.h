@@ -24,9 +24,13 @@ typedef struct {
   const char *timer;  /* the timer's name, for messages */
   /* Loads the driver only if `load`. Sets the device in use, or else why there is none. */
   kp_gpu_presence (*probe)(bool load, uint32_t *device, kp_error *why);
-  /* These two follow a probe that found a driver. */
+  /* The rest follow a probe that found a driver. */
   bool (*describe)(uint32_t device, kp_gpu_device *description);
   uint32_t (*host_devices)(void);
+  /* Whether a fault has ruined the calling thread's context, so that its work will never end. */
+  bool (*has_faulted)(void);
+  /* Reports the device memory that the process holds already. */
+  void (*find_memory)(void (*found)(uint64_t block, uint64_t bytes));
 } kp_gpu_vendor;
 
 extern const kp_gpu_vendor kp_gpu_cuda;

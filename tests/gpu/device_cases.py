@@ -8,6 +8,8 @@ import harness
 import pytest
 from cuda_support import gpu_s, launches, near, only_line, recorded
 
+SCRATCH_BYTES = 8 << 20  # that cuda_script allocates with each device
+
 
 def test_kernels_get_their_device_time_without_fences(play):
     done = play("""device 0 start push Step
@@ -71,7 +73,13 @@ def test_peak_of_device_memory(play):
     each = " ".join(f"alloc {way} {2 * mib << i}" for i, way in enumerate(ways))
     play(f"""device 0 alloc plain {mib} start free repeat 2 repeat 1000 alloc plain 1024 end {each}
         sync repeat 1005 free end end alloc plain {mib} finish""")
-    assert recorded()[2]["gpu_memory_peak_bytes"] == 1000 * 1024 + 62 * mib
+    assert recorded()[2]["gpu_memory_peak_bytes"] == SCRATCH_BYTES + 1000 * 1024 + 62 * mib
+
+
+def test_device_memory_from_before_kokkos_counts(play):
+    play("""device 0 alloc plain 300000000 alloc plain 1000 alloc plain 5000 alloc plain 70000000
+        start alloc plain 20 free free alloc plain 4000 finish""")
+    assert recorded()[2]["gpu_memory_peak_bytes"] == SCRATCH_BYTES + 370006020
 
 
 def test_records_outlive_their_context(play):

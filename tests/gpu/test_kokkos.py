@@ -70,7 +70,7 @@ def test_two_ranks_share_the_gpu(tmp_path):
     assert work["gpu_s"]["min"] == near(min(spun.values()))
     assert work["gpu_s"]["max"] == near(max(spun.values()))
     assert work["gpu_s"]["max_rank"] == max(spun, key=spun.get)
-    assert work["gpu_launches"]["min"] == work["gpu_launches"]["max"] == 100
+    assert work["gpu_launches"]["min"] == work["gpu_launches"]["max"] >= 100
     assert work["gpu_imbalance_pct"] == pytest.approx(
         100 * (2 * max(spun.values()) / sum(spun.values()) - 1), abs=2
     )

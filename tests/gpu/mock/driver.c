@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "tests/gpu/mock/mock.h"
@@ -26,7 +27,11 @@ static int graph_size;
 static bool initialised;
 static _Thread_local uintptr_t context;              /* its device + 1 */
 static _Atomic uint32_t calls = UINT32_MAX - 100000; /* so that long runs see the ids wrap */
-static _Atomic CUdeviceptr addresses = 1 << 20;
+static struct {
+  CUdeviceptr start;
+  size_t bytes;
+} blocks[4096];
+static int block_count;
 
 uint64_t mock_now(void) {
   struct timespec now;
@@ -64,6 +69,23 @@ static CUresult enqueue(CUstream stream, CUpti_ActivityKind kind, uint32_t corre
   }
   pthread_mutex_unlock(&lock);
   return CUDA_SUCCESS;
+}
+
+/* Blocks are packed into address space that the host may not touch, and never reused. */
+static CUdeviceptr reserve(size_t bytes) {
+  static CUdeviceptr next;
+  const CUdeviceptr page = 2 << 20;
+  pthread_mutex_lock(&lock);
+  if (!next) {
+    void *space = mmap(NULL, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    next = ((CUdeviceptr)space + page) & -page;
+  }
+  CUdeviceptr start = next;
+  next += (bytes + 511) / 512 * 512;
+  blocks[block_count].start = start;
+  blocks[block_count++].bytes = bytes;
+  pthread_mutex_unlock(&lock);
+  return start;
 }
 
 /* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
@@ -110,6 +132,8 @@ CUresult cuCtxGetDevice(CUdevice *device) {
   *device = (CUdevice)context - 1;
   return context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
+
+CUresult cuCtxGetLimit(size_t *value, CUlimit which) { return CUDA_SUCCESS; }
 
 CUresult cuCtxSynchronize(void) {
   uint64_t end = 0;
@@ -174,35 +198,46 @@ CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetAddressRange(CUdeviceptr *block, size_t *bytes, CUdeviceptr address) {
+  for (int i = 0; i < block_count; i++) {
+    if (address - blocks[i].start < blocks[i].bytes) {
+      *block = blocks[i].start;
+      *bytes = blocks[i].bytes;
+      return CUDA_SUCCESS;
+    }
+  }
+  return CUDA_ERROR_NOT_FOUND;
+}
+
 CUresult cuMemAlloc(CUdeviceptr *block, size_t bytes) {
-  *block = atomic_fetch_add(&addresses, 512);
+  *block = reserve(bytes);
   ANNOUNCE(cuMemAlloc_v2, block, bytes);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr *block, size_t bytes, unsigned flags) {
-  *block = atomic_fetch_add(&addresses, 512);
+  *block = reserve(bytes);
   ANNOUNCE(cuMemAllocManaged, block, bytes, flags);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *block, size_t bytes, CUstream stream) {
-  *block = atomic_fetch_add(&addresses, 512);
+  *block = reserve(bytes);
   ANNOUNCE(cuMemAllocAsync, block, bytes, stream);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocPitch(CUdeviceptr *block, size_t *pitch, size_t width, size_t height,
                          unsigned element) {
-  *block = atomic_fetch_add(&addresses, 512);
   *pitch = (width + 511) / 512 * 512;
+  *block = reserve(*pitch * height);
   ANNOUNCE(cuMemAllocPitch_v2, block, pitch, width, height, element);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
                      const CUmemAllocationProp *properties, unsigned long long flags) {
-  *handle = atomic_fetch_add(&addresses, 512);
+  *handle = reserve(bytes);
   ANNOUNCE(cuMemCreate, handle, bytes, properties, flags);
   return CUDA_SUCCESS;
 }
