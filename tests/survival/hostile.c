@@ -118,6 +118,8 @@ int main(int argc, char **argv) {
   if (strcmp(scene, "finalize-at-exit") == 0) {
     atexit(finalize_at_exit);
   }
+  /* A Kokkos program has its C++ runtime loaded. */
+  dlopen("libstdc++.so.6", RTLD_NOW | RTLD_GLOBAL);
   void *library = load_tool(getenv("KOKKOS_TOOLS_LIBS"), &tool);
   if (!library) {
     return 99;

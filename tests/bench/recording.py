@@ -1,0 +1,154 @@
+"""What recording costs, beside the peers: in the hooks, in the rank's file and in real programs."""
+
+import re
+import statistics
+import tempfile
+import time
+import zlib
+from pathlib import Path
+
+from mpi import harness, row
+
+ROUNDS = 5
+SOLVER_PAIRS = 15
+SOLVER_SIDE = 100
+FILE_NODES = 5100
+
+
+class Bench:
+    def __init__(self, build: Path, peers: dict[str, Path]):
+        self.tests = harness(build)
+        self.tools = {"kpmpi": self.tests.LIBRARY, **peers}
+        self.peers = peers
+
+    def run(self, command, tool=True, **extra):
+        extra["CALI_CONFIG"] = "runtime-report,profile.kokkos"
+        with tempfile.TemporaryDirectory() as folder:
+            return self.tests.run(command, env=self.tests.environment(extra, tool), cwd=folder)
+
+    def hooks(self, *jobs):
+        """The best of several rounds for each (tool, workload...), taken in turn."""
+        best = {}
+        for _ in range(ROUNDS):
+            for job in jobs:
+                library = self.tools.get(job[0], job[0])
+                out = self.run([self.tests.TEST_BIN / "hooks", library, *job[1:]], tool=False)
+                figures = [float(word) for word in out.stdout.splitlines()[-1].split()]
+                best[job] = min(best.get(job, figures), figures)
+        return [best[job] if len(best[job]) > 1 else best[job][0] for job in jobs]
+
+    def beside_peers(self, what, workload, share, clocks=None):
+        jobs = [(name, *workload) for name in self.tools]
+        clock, own, *others = self.hooks(("clock", "loop"), *jobs)
+        peers = {name: ns for name, ns in zip(self.peers, others, strict=True) if ns > 0}
+        rows = [row(f"{what}, {name}", ns, "ns") for name, ns in {"kpmpi": own, **peers}.items()]
+        if peers:
+            rows.append(row(f"{what}, over the fastest peer", own / min(peers.values()), "", share))
+        if clocks:
+            rows.append(
+                row(f"{what}, over two clock reads of {clock:.1f} ns", own / clock, "", clocks)
+            )
+        return rows
+
+    def pairs(self):
+        one, two = self.hooks(("kpmpi", "loop"), ("kpmpi", "threads"))
+        return [
+            *self.beside_peers("kernel pair, loop", ["loop"], 1 / 3, 1.5),
+            *self.beside_peers("region pair", ["regions"], 1 / 3, 1.5),
+            *self.beside_peers("kernel pair, wide", ["wide"], 1 / 3, 2.75),
+            row("two threads at once, over one", two / one, "", 1.2),
+        ]
+
+    def allocations(self):
+        rows = self.beside_peers("allocate and free", ["alloc"], 1)
+        counts = ("2000", "20000", "2000000")
+        for workload, what in (("alloc", "allocate and free"), ("ramp", "ramp, each a new peak")):
+            times = self.hooks(*(("kpmpi", workload, count) for count in counts))
+            for count, ns in zip(counts, times, strict=True):
+                rows.append(row(f"{what}, {int(count):,} live", ns, "ns"))
+        rows.append(row("ramp, 20,000 live over 2,000", times[1] / times[0], "", 2))
+        if "sts" in self.peers:
+            rows.append(row("ramp, 2,000 live, sts", self.hooks(("sts", "ramp", "2000"))[0], "ns"))
+        return rows
+
+    def empty_run(self):
+        ((milliseconds, kib),) = self.hooks(("kpmpi", "empty"))
+        return [
+            row("empty run, added time", milliseconds, "ms", 5),
+            row("empty run, added peak RSS", kib * 1024 / 1e6, "MB", 2),
+        ]
+
+    def rank_file(self):
+        label = "Application::Solver::kernel_no_{}"
+        steps = ["repeat 20", f"repeat {FILE_NODES}", f"for {label}", "done", "done"]
+        with tempfile.TemporaryDirectory() as folder:
+            self.run([self.tests.TEST_BIN / "play", *steps], KPMPI_OUTPUT=folder)
+            size = next(Path(folder).glob("*/rank0.kpt")).stat().st_size
+        labels = zlib.compress("\0".join(label.format(i) for i in range(FILE_NODES)).encode())
+        return [
+            row(
+                "rank file a node, less compressed labels",
+                (size - len(labels)) / FILE_NODES,
+                "bytes",
+                32,
+            )
+        ]
+
+    def kernel_loop(self):
+        rows = []
+        for name, library in self.tools.items():
+            variables = {"KOKKOS_TOOLS_LIBS": str(library), "KOKKOS_PROFILE_LIBRARY": str(library)}
+            out = self.run(
+                [*self.tests.mpirun("openmpi", 1), self.tests.TEST_BIN / "kernel_loop"], **variables
+            )
+            added = float(re.search(r"added (\S+)", out.stdout)[1])
+            rows.append(
+                row(
+                    f"Kokkos loop of 10 us kernels, {name}",
+                    added,
+                    "%",
+                    2 if name == "kpmpi" else None,
+                )
+            )
+        return rows
+
+    def solver(self):
+        """Whole jobs, with and without the tool in turn. The interval shows the machine's noise."""
+        command = [
+            *self.tests.mpirun("openmpi", 2),
+            self.tests.BUILD / "bin/tpetra_cg",
+            SOLVER_SIDE,
+        ]
+
+        def seconds(tool):
+            start = time.perf_counter()
+            self.run(command, tool)
+            return time.perf_counter() - start
+
+        pairs = [
+            {tool: seconds(tool) for tool in (i % 2 == 0, i % 2 == 1)} for i in range(SOLVER_PAIRS)
+        ]
+        added = [(pair[True] / pair[False] - 1) * 100 for pair in pairs]
+        return [
+            row(
+                "Tpetra solver on 2 ranks, no tool",
+                statistics.median(pair[False] for pair in pairs),
+                "s",
+            ),
+            row("Tpetra solver, added (median of pairs)", statistics.median(added), "%", 1),
+            row(
+                "Tpetra solver, standard error of that",
+                1.25 * statistics.stdev(added) / SOLVER_PAIRS**0.5,
+                "%",
+            ),
+        ]
+
+
+def measure_hooks(build: Path, peers: dict[str, Path]) -> list[dict]:
+    bench = Bench(build, peers)
+    return [*bench.pairs(), *bench.allocations(), *bench.empty_run(), *bench.rank_file()]
+
+
+def measure_programs(build: Path, peers: dict[str, Path]) -> list[dict]:
+    bench = Bench(build, peers)
+    return [*bench.kernel_loop(), *bench.solver()]

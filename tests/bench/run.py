@@ -1,0 +1,64 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks, prints one table and writes it as JSON. A target is the most allowed."""
+
+import argparse
+import json
+import os
+import re
+from pathlib import Path
+
+import mpi
+import reading
+import recording
+import timeline
+
+GROUPS = {
+    "hooks": recording.measure_hooks,
+    "programs": recording.measure_programs,
+    "mpi": mpi.measure,
+    "timeline": lambda build, peers: timeline.measure(build),
+    "reading": lambda build, peers: reading.measure(build),
+}
+
+
+def peer(text: str) -> tuple[str, Path]:
+    name, _, path = text.partition("=")
+    if name == "kpmpi" or not Path(path).is_file():
+        raise argparse.ArgumentTypeError(
+            f"{text}: expected NAME=LIBRARY, with a library that exists"
+        )
+    return name, Path(path).resolve()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build with -DKPMPI_TESTS=ON")
+    parser.add_argument(
+        "--peer",
+        type=peer,
+        action="append",
+        default=[],
+        metavar="NAME=LIBRARY",
+        help="any Kokkos tool; those named sts and caliper must reduce over Open MPI",
+    )
+    parser.add_argument("--only", choices=GROUPS, action="append", help="just these groups")
+    parser.add_argument("--json", type=Path, default=Path("benchmarks.json"), metavar="FILE")
+    arguments = parser.parse_args()
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = f"{model[1] if model else os.uname().machine}, {os.cpu_count()} cores"
+    print(machine)
+    results = []
+    for group in arguments.only or GROUPS:
+        for row in GROUPS[group](arguments.build.resolve(), dict(arguments.peer)):
+            target, note = row["target"], ""
+            if target is not None:
+                note = f"target {target:.3g}" + ("" if row["value"] <= target else "  MISSED")
+            print(
+                f"{row['what']:<68}{row['value']:10.2f} {row['unit']:<6}{note}".rstrip(), flush=True
+            )
+            results.append({"group": group, **row})
+    arguments.json.write_text(json.dumps({"machine": machine, "results": results}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
