@@ -45,7 +45,7 @@ run_tests build-asan
 
 step "Threaded tests under ThreadSanitizer"
 cmake -S . -B build-tsan "${options[@]}" -DKPMPI_SANITIZE=thread -DKPMPI_EXAMPLES=OFF >/dev/null
-cmake --build build-tsan --target kpmpi kpreport play hostile timeline_load |
+cmake --build build-tsan --target kpmpi kpreport play hostile timeline_{load,faults} |
  | grep -v '^\[' || [ "${PIPESTATUS[0]}" = 0 ]
 KP_TEST_BUILD=build-tsan PYTHONDONTWRITEBYTECODE=1 python -m pytest -k thread \
   tests/recorder tests/survival tests/timeline

@@ -32,7 +32,9 @@ static inline void *kp_pool_next(kp_pool *pool, size_t item_size) {
     return NULL;
   }
   char **segment = &pool->segments[id / KP_POOL_SEGMENT];
-  *segment = *segment ? *segment : kp_keep(KP_POOL_SEGMENT * item_size, 64);
+  if (!*segment) {
+    *segment = kp_keep(KP_POOL_SEGMENT * item_size, 64);
+  }
   return *segment ? kp_pool_at(pool, id, item_size) : NULL;
 }
 

@@ -76,8 +76,7 @@ static kp_thread *add_state(void) {
   KP_STORE(thread->top, thread->base);
   *entry = thread;
   kp_pool_publish(&pool);
-  atomic_thread_fence(memory_order_seq_cst);
-  kp_thread_attend(thread, atomic_load(&shared_attention), true);
+  kp_thread_attend(thread, atomic_fetch_or(&shared_attention, 0), true);
   return thread;
 }
 

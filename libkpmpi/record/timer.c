@@ -9,6 +9,9 @@ kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, c
   bool added = false;
   kp_node *node = kp_node_child(&thread->children, parent, thread, kind, label, &added);
   if (node) {
+    parent->doubt = *parent->guess == node
+                        ? 0
+                        : (uint8_t)(parent->doubt + (parent->doubt < KP_GIVE_UP_GUESSING));
     *parent->guess = node;
     parent->guess = &node->next;
   }

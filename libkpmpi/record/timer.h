@@ -15,6 +15,8 @@
 
 static inline uint64_t kp_token(const kp_node *node) { return KP_TOKEN_TAG | node->id; }
 
+enum { KP_GIVE_UP_GUESSING = 4 };
+
 /* Looks the child up or makes it, and remembers it as the next guess. NULL past the limits. */
 kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, const char *label);
 
@@ -22,8 +24,11 @@ kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, c
 static inline kp_node *kp_timer_child(kp_thread *thread, kp_kind kind, const char *label) {
   kp_node *parent = KP_LOAD(thread->top);
   kp_node *node = *parent->guess;
-  if (__builtin_expect(node && node->kind == kind && strcmp(node->label->text, label) == 0, 1)) {
+  if (__builtin_expect(node && parent->doubt < KP_GIVE_UP_GUESSING && node->kind == kind &&
+                           strcmp(node->label->text, label) == 0,
+                       1)) {
     parent->guess = &node->next;
+    parent->doubt = 0;
     return node;
   }
   return kp_timer_find_child(thread, parent, kind, label);
