@@ -59,6 +59,9 @@ static inline int kp_compare_names(const char *a, uint32_t a_kind, const char *b
 /* Likewise for two nodes, by their labels from the node up. */
 int kp_compare_paths(const kp_profile *profile, uint32_t a, uint32_t b);
 
+/* Reports say so where more of a time than this is the tool's own. */
+#define KP_TOOL_SHARE_TO_NOTE 0.05
+
 /* The tool's own part of a node's time, and of its self time. */
 double kp_tool_ns(const kp_profile *profile, uint32_t kind, double calls, double calls_beneath);
 double kp_tool_self_ns(const kp_profile *profile, uint32_t kind, double calls, double child_calls);

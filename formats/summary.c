@@ -54,15 +54,19 @@ static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, boo
   kp_stat host = kp_get_stat(profile, KP_LABEL_TIME, row);
   kp_stat gpu = kp_gpu_stat(profile, KP_LABEL_GPU, row);
   kp_stat calls = kp_get_stat(profile, KP_LABEL_CALLS, row);
-  const kp_stat *time = kp_deciding(kp_row_key(profile, KP_TABLE_LABELS, row).tag, &host, &gpu);
+  uint32_t kind = kp_row_key(profile, KP_TABLE_LABELS, row).tag;
+  const kp_stat *time = kp_deciding(kind, &host, &gpu);
   double mean = kp_stat_mean(time, ranks);
   print_figures(out, profile, kp_duration(mean).text,
                 kp_percent(100 * mean / kp_wall_ns(profile)).text,
                 kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
                 kp_count(kp_stat_mean(&calls, ranks)).text);
-  fprintf(out, "%s%s\n",
+  double tool_ns = kp_tool_ns(profile, kind, (double)calls.sum, 0);
+  bool much_tool = time == &host && tool_ns > KP_TOOL_SHARE_TO_NOTE * (double)host.sum;
+  fprintf(out, "%s%s%s\n",
           kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text,
-          device_timed && time == &host ? " (host time)" : "");
+          device_timed && time == &host ? " (host time)" : "",
+          much_tool ? " (over 5% is the tool's own)" : "");
 }
 
 static bool print_kernels(FILE *out, const kp_profile *profile) {

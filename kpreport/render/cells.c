@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/cost.h"
 #include "formats/label.h"
 #include "formats/tree.h"
 
 enum { PATH_WIDTH = 100 };
 
-static const double tool_share_to_note = 0.05;
 static const double share_to_stress = 0.1;
 static const double saving_to_stress = 0.01;
 
@@ -69,7 +69,7 @@ void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, d
                    double tool_ns) {
   bool launch_only = kp_get(view->profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY;
   double tool_share = summed_ns > 0 && tool_ns > 0 ? fmin(tool_ns / summed_ns, 1) : 0;
-  bool much_tool = tool_share > tool_share_to_note;
+  bool much_tool = tool_share > KP_TOOL_SHARE_TO_NOTE;
   view->saw_launch_only |= launch_only;
   if (much_tool && tool_share > view->worst_tool_share) {
     view->worst_tool_share = tool_share;

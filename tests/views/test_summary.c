@@ -23,6 +23,7 @@ static kp_profile *troubled_rank(uint32_t rank) {
       kp_profile_new(&(kp_head){.run_ranks = RANKS, .ranks = 1, .first_rank = rank});
   CHECK(profile);
   kp_put(profile, KP_NODE_TIME, KP_ROOT, 30000ULL * MS);
+  kp_put(profile, KP_RUN_CALL_INSIDE_PS, 0, 6000ULL * MS); /* 60 ms in ten calls */
   kp_put(profile, KP_RUN_TIMING, 0, KP_TIMING_FENCED);
   kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_MPI_TIMED | KP_RUN_MPI_NOT_TIMED);
   kp_put_text(profile, KP_RUN_FILTER, 0, "a\nfilter");
@@ -91,6 +92,7 @@ int main(void) {
   CHECK(strstr(text, "INCOMPLETE RUN: ranks 0-3 SIGTERM in part\\x0a0\n"));
   CHECK(strstr(text, "1.50 s    5.0%  100.0%       10  K0\n"));
   CHECK(strstr(text, "/K0, 1.50 s (100.0%) above the mean at rank 3 on node7\n"));
+  CHECK(strstr(text, "  K4 (over 5% is the tool's own)\n"));
   CHECK(strstr(text, "8 warnings") && strstr(text, "\n  3. "));
   free(text);
   free(survive(kp_print_sts, run));

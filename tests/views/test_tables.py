@@ -141,6 +141,8 @@ def test_a_space_time_stack_log_is_shown_without_ranks():
     assert (spmv["time"], spmv["imbal"]) == ("150 ms", "100.0%") and "rank" not in spmv
     assert table(view("imbalance", "job.log"), "Causes")[0]["path"] == "solve/step/spmv"
     assert by(table(view("bottom-up", "job.log")), "name, then callers")["step"]["imbal"] == "-"
+    trimmed = by(table(view("top-down", "job.log", "--ignore", "dot")), "name")
+    assert trimmed["  step"]["imbal"] == "-"
     assert "ranks       unknown" in view("info", "job.log")
     assert "job.log" in kpreport("ranks", "job.log", status=2).stderr
 
