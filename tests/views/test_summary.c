@@ -28,7 +28,7 @@ static kp_profile *troubled_rank(uint32_t rank) {
   kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_MPI_TIMED | KP_RUN_MPI_NOT_TIMED);
   kp_put_text(profile, KP_RUN_FILTER, 0, "a\nfilter");
   for (int i = 0; i < 8; i++) {
-    char label[16];
+    char label[32];
     snprintf(label, sizeof label, "part\n%d", i);
     uint32_t region = add_node(profile, KP_ROOT, label, KP_KIND_REGION, 3500);
     snprintf(label, sizeof label, "K%d", i);
