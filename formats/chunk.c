@@ -62,7 +62,7 @@ bool kp_chunk_is_near(const void *data, size_t size) {
          (size > 0 && memmem(data, size < NEAR ? size : NEAR, marker, sizeof marker));
 }
 
-static kp_chunk_status parse(const uint8_t *header, size_t size, kp_chunk *chunk) {
+static kp_chunk_status parse_header(const uint8_t *header, size_t size, kp_chunk *chunk) {
   if (!kp_chunk_has_marker(header, size)) {
     return KP_CHUNK_CORRUPT;
   }
@@ -84,14 +84,26 @@ static kp_chunk_status parse(const uint8_t *header, size_t size, kp_chunk *chunk
       .stored = header + KP_CHUNK_HEADER_SIZE,
       .crc = (uint32_t)get_le(header + CHUNK_CRC_AT, 4),
   };
-  if (chunk->stored_size > size - KP_CHUNK_HEADER_SIZE) {
-    return KP_CHUNK_CUT;
+  return chunk->stored_size > size - KP_CHUNK_HEADER_SIZE ? KP_CHUNK_CUT : KP_CHUNK_OK;
+}
+
+bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
+  if (parse_header(data + *offset, size - *offset, chunk) != KP_CHUNK_OK ||
+      kp_chunk_is_of_profile(chunk->type)) {
+    return false;
   }
-  return chunk_crc(crc, chunk) == chunk->crc ? KP_CHUNK_OK : KP_CHUNK_CORRUPT;
+  size_t next = *offset + KP_CHUNK_HEADER_SIZE + chunk->stored_size;
+  bool followed = kp_chunk_has_marker(data + next, size - next);
+  *offset = followed ? next : *offset;
+  return followed;
 }
 
 kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
-  kp_chunk_status status = parse(data + *offset, size - *offset, chunk);
+  const uint8_t *header = data + *offset;
+  kp_chunk_status status = parse_header(header, size - *offset, chunk);
+  if (status == KP_CHUNK_OK && chunk_crc(get_le(header + HEADER_CRC_AT, 4), chunk) != chunk->crc) {
+    status = KP_CHUNK_CORRUPT;
+  }
   if (status == KP_CHUNK_OK) {
     *offset += KP_CHUNK_HEADER_SIZE + (size_t)chunk->stored_size;
   } else {

@@ -62,6 +62,15 @@ typedef enum { KP_CHUNK_OK, KP_CHUNK_CUT, KP_CHUNK_CORRUPT } kp_chunk_status;
  * *offset is at the next sync marker, or at `size`. */
 kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
 
+/* Moves *offset past a chunk that is no part of a profile without reading its payload, if its
+ * header is intact and another chunk follows. Else false, and *offset stays. */
+bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
+
+static inline bool kp_chunk_is_of_profile(uint32_t type) {
+  return type == KP_CHUNK_HEAD || type == KP_CHUNK_STRINGS || type == KP_CHUNK_ROWS ||
+         type == KP_CHUNK_COMMIT;
+}
+
 /* Holds the payload of one chunk at a time. All zeros to start; free with kp_inflater_free. */
 typedef struct {
   uint8_t *buffer;

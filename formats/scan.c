@@ -107,8 +107,6 @@ static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size
       return false;
     }
   }
-  bool known = chunk->type == KP_CHUNK_HEAD || chunk->type == KP_CHUNK_STRINGS ||
-               chunk->type == KP_CHUNK_ROWS || chunk->type == KP_CHUNK_COMMIT;
   bool follows = scan->is_open && same_writer(&chunk->origin, &scan->open.origin) &&
                  chunk->origin.sequence == scan->next_sequence;
   if (follows) {
@@ -118,7 +116,7 @@ static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size
     scan->open.committed = chunk->type == KP_CHUNK_COMMIT;
     return !scan->open.committed || close_entry(scan, error);
   }
-  if (known) {
+  if (kp_chunk_is_of_profile(chunk->type)) {
     note_damage(scan->contents, "corrupt: a chunk is missing or out of place", begin);
     return close_entry(scan, error);
   }
@@ -131,7 +129,8 @@ bool kp_scan(const uint8_t *data, size_t size, kp_contents *contents, kp_error *
 
 bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
                   kp_error *error) {
-  enum { DROP_STEP = 4 << 20 };
+  /* Gigabytes of timeline are checked by what reads them, not before every view. */
+  enum { DROP_STEP = 4 << 20, LARGEST_CHECKED = 64 << 20 };
   size_t dropped = 0;
   *contents = (kp_contents){0};
   scanning scan = {.contents = contents};
@@ -143,7 +142,10 @@ bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *co
     }
     size_t begin = offset;
     kp_chunk chunk;
-    kp_chunk_status status = kp_chunk_next(data, size, &offset, &chunk);
+    kp_chunk_status status =
+        size > LARGEST_CHECKED && kp_chunk_pass_over(data, size, &offset, &chunk)
+            ? KP_CHUNK_OK
+            : kp_chunk_next(data, size, &offset, &chunk);
     if (status == KP_CHUNK_OK) {
       any_chunk = true;
       ok = take_chunk(&scan, &chunk, begin, offset, error);

@@ -19,9 +19,12 @@ typedef struct {
 /* Finds the runs in files and folders; no path means kpmpi-out. Finding none is an error. */
 bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error);
 
-/* The same for a library: neither this nor loading the runs prints anything. */
-bool kp_find_runs_silently(const char *const *paths, size_t count, kp_run_list *list,
-                           kp_error *error);
+/* The same where only the last run will be read, which spares opening the others' rank files. */
+bool kp_find_newest(const char *const *paths, size_t count, kp_run_list *list, kp_error *error);
+
+/* The same for a library: neither this nor loading the run prints anything. */
+bool kp_find_newest_silently(const char *const *paths, size_t count, kp_run_list *list,
+                             kp_error *error);
 void kp_run_list_free(kp_run_list *list);
 
 /* The folder or file to call it by in messages. */

@@ -30,6 +30,7 @@ typedef struct {
   uint64_t folder;   /* equal for the files of one folder */
   uint64_t identity; /* equal for two names of one file */
   kp_format format;
+  bool surveyed;
   bool named; /* on the command line, rather than found in a folder */
 } kp_input_file;
 
@@ -76,6 +77,10 @@ typedef struct kp_catalog {
 
 /* Fills the catalog's files from the paths, without opening them. */
 bool kp_list_files(kp_catalog *catalog, const char *const *paths, size_t count, kp_error *error);
+
+/* Fills the catalog's sources from its files. False when out of memory. */
+bool kp_survey_files(kp_catalog *catalog, bool newest_only);
+bool kp_is_named_kpt(const kp_input_file *file);
 
 /* Sorts the catalog's sources into runs. False when out of memory. */
 bool kp_group_runs(kp_catalog *catalog, kp_run_list *list);

@@ -8,9 +8,11 @@
 #include "kpreport/legacy/sts_tree.h"
 
 /* What does not apply is "N/A". */
-static double number(const cJSON *item, const char *key) {
+static bool read_number(const cJSON *item, const char *key, double *number, kp_error *error) {
   const cJSON *value = kp_member(item, key);
-  return cJSON_IsNumber(value) ? value->valuedouble : NAN;
+  *number = cJSON_IsNumber(value) ? value->valuedouble : NAN;
+  return !value || cJSON_IsNumber(value) || strcmp(kp_member_text(item, key), "N/A") == 0 ||
+         KP_FAIL(error, "\"%s\" is not a number", key);
 }
 
 static uint32_t add_entry(const cJSON *item, uint32_t parent, void *context) {
@@ -21,15 +23,13 @@ static uint32_t add_entry(const cJSON *item, uint32_t parent, void *context) {
   if (!name || (kind == KP_NONE && !KP_FAIL(tree->error, "\"%.40s\" is no kernel-type", type))) {
     return KP_NONE;
   }
-  kp_sts_entry entry = {.name = name,
-                        .length = strlen(name),
-                        .kind = (kp_kind)kind,
-                        .seconds = number(item, "average-time"),
-                        .percent = number(item, "percent"),
-                        .imbalance_pct = number(item, "imbalance"),
-                        .remainder_pct = number(item, "remainder"),
-                        .calls = number(item, "number-of-calls")};
-  return kp_sts_add(tree, parent, &entry);
+  kp_sts_entry entry = {.name = name, .length = strlen(name), .kind = (kp_kind)kind};
+  bool ok = read_number(item, "average-time", &entry.seconds, tree->error) &&
+            read_number(item, "percent", &entry.percent, tree->error) &&
+            read_number(item, "imbalance", &entry.imbalance_pct, tree->error) &&
+            read_number(item, "remainder", &entry.remainder_pct, tree->error) &&
+            read_number(item, "number-of-calls", &entry.calls, tree->error);
+  return ok ? kp_sts_add(tree, parent, &entry) : KP_NONE;
 }
 
 bool kp_read_sts_json(kp_profile *profile, kp_span text, kp_error *error) {

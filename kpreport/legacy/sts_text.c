@@ -206,12 +206,18 @@ static bool read_line(log_reading *log, char *line) {
 static bool read_lines(log_reading *log, const char *begin, const char *end) {
   bool ok = true;
   for (const char *at = begin; ok && at < end;) {
-    const char *stop = memchr(at, '\n', (size_t)(end - at));
-    size_t length = (size_t)((stop ? stop : end) - at);
-    char *line = strndup(at, length - (length > 0 && at[length - 1] == '\r'));
+    const char *stop = at;
+    while (stop < end && *stop != '\n' && *stop != '\r') {
+      stop++;
+    }
+    size_t length = (size_t)(stop - at);
+    while (length > 0 && (at[length - 1] == ' ' || at[length - 1] == '\t')) {
+      length--;
+    }
+    char *line = strndup(at, length);
     ok = line ? read_line(log, line) : KP_FAIL(log->tree.error, "out of memory");
     free(line);
-    at = stop ? stop + 1 : end;
+    at = stop < end ? stop + 1 : end;
   }
   close_space(log);
   return ok;

@@ -53,7 +53,7 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
                                   label ? strlen(label) : entry->length, entry->kind);
   free(label);
   double time = entry->seconds * 1e9;
-  double slowest = time * (1 + fmax(entry->imbalance_pct, 0) / 100);
+  double slowest = entry->imbalance_pct < 0 ? time : time * (1 + entry->imbalance_pct / 100);
   kp_put_stat(profile, KP_NODE_TIME, node, kp_sts_stat(tree, time, slowest));
   kp_put_stat(profile, KP_NODE_CALLS, node,
               kp_sts_stat(tree, entry->calls > 0 ? entry->calls : NAN, NAN));

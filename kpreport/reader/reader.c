@@ -73,7 +73,7 @@ kpmpi_profile *kpmpi_read_open(const char *path, char *error, size_t error_size)
   kp_run_list list = {0};
   kpmpi_profile *profile = calloc(1, sizeof *profile);
   bool ok = (profile || KP_FAIL(&cause, "out of memory")) &&
-            kp_find_runs_silently(&path, path != NULL, &list, &cause) &&
+            kp_find_newest_silently(&path, path != NULL, &list, &cause) &&
             (profile->model = kp_run_load(list.runs[list.count - 1], NULL, &cause)) &&
             (order_rows(profile) || KP_FAIL(&cause, "out of memory"));
   kp_run_list_free(&list);

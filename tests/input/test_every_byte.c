@@ -18,7 +18,7 @@ static kp_profile *load(const uint8_t *data, size_t size) {
   kp_run_list list;
   kp_error error = {""};
   kp_profile *profile = NULL;
-  if (kp_find_runs_silently((const char *[]){scratch}, 1, &list, &error)) {
+  if (kp_find_newest_silently((const char *[]){scratch}, 1, &list, &error)) {
     profile = kp_run_load(list.runs[0], NULL, &error);
     kp_run_list_free(&list);
   }

@@ -32,6 +32,15 @@ def test_each_table(files, table):
             assert json.loads(value) == pytest.approx(float(wanted) if wanted is False else wanted)
 
 
+def test_the_newest_run_is_read_whole(make_ranks):
+    for name, day in (("a-1", 1), ("b-1", 3), ("c-1", 2)):
+        for rank in make_ranks(run=name, started=day * 86400 * 10**9):
+            rank.write(f"runs/{rank.host}/{name}")
+    Path("runs/node1/b-1/rank2.kpt").write_text("")
+    shown = run([program("print_through_library"), "runs", 0, "id", "ranks_present"]).stdout
+    assert shown.split() == ['"b-1"', "null", "3", "null", "abc"]
+
+
 def test_only_its_interface_is_exported():
     listed = run(["nm", "-D", "--defined-only", "-j", BUILD / "lib/libkpmpi_read.so"]).stdout
     assert listed and all(name.startswith("kpmpi_read_") for name in listed.split())

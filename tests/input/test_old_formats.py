@@ -82,7 +82,7 @@ def test_a_report_in_a_job_log(validate):
 @pytest.mark.parametrize("prefix", [" 0: ", "[1,0]<stdout>:", "2024-05-01T12:00:00.1234567Z "])
 def test_prefixes_and_other_output_change_nothing(prefix):
     expected = read("job.log", STS)
-    lines = "".join(f"{prefix}{line}\r\n 1: residual 1e-9\r\n" for line in STS.splitlines())
+    lines = "".join(f"{prefix}{line} \r\n 1: residual 1e-9\r" for line in STS.splitlines())
     assert read("job.log", lines) == expected
 
 
@@ -122,6 +122,9 @@ def test_its_json(validate):
     assert (parsed["run"]["wall_s"]["mean"], parsed["run"]["wall_s"]["max"]) == (10, None)
     assert nodes(parsed)["solve/axpy"]["time_s"]["max"] == 6
     assert nodes(parsed)["solve"]["self_s"]["mean"] == 1.5
+    data[0]["imbalance"] = "100.0"
+    Path("noname.json").write_text(json.dumps({"space-time-stack-data": data}))
+    assert '"imbalance" is not a number' in kpreport("json", "noname.json", status=2).stderr
 
 
 def timer_dat(wall, *records):

@@ -134,6 +134,18 @@ def test_the_last_committed_snapshot_counts_among_other_chunks():
     assert "truncated" in warnings(parsed)["bad-file"]
 
 
+def test_a_profile_among_many_megabytes_of_other_chunks():
+    rank = Rank(wall=3 * S)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("zlib.compress", bytes)
+        other = chunk(b"XTRA", bytes(1 << 20), 1, 2, 0, 0)
+    Path("big.kpt").write_bytes(other * 65 + other[:-100] + rank.encode())
+    parsed = report("big.kpt")
+    assert parsed["run"]["wall_s"]["max"] == 3
+    assert f"wrong checksum in the chunk at byte {65 * len(other)}" in warnings(parsed)["bad-file"]
+    os.remove("big.kpt")
+
+
 def test_ranks_option(files):
     parsed = report("run", "--ranks", "0,2-3")
     assert [rank["rank"] for rank in parsed["ranks"]] == [0, 2, 3]
