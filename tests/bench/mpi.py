@@ -1,4 +1,4 @@
-"""What MPI support costs: per timed call, at finalize, and at sizes that are simulated.
+"""What MPI support costs: per timed call, at start-up and finalize, and at sizes that are simulated.
 
 Usage: tests/bench/mpi.py BUILD [--peer sts|timer|caliper=LIBRARY]... [--scale]
 """
@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 RANKS = 8
-REPEATS = 7
+REPEATS = 5
 # What each peer prints only when it has reduced over MPI. The kernel timer never does.
 REDUCED = {"sts": r"MPI RANK WITH MAX MEMORY", "caliper": r"Max time/rank", "kpmpi": r"\d+ ranks"}
 
@@ -27,7 +27,7 @@ def harness(build: Path):
     return harness
 
 
-def figure(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None) -> float:
+def figures(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None) -> list:
     tests = harness(build)
     extra = {"KOKKOS_TOOLS_LIBS": str(tool.resolve())} if tool else {}
     if name == "caliper":
@@ -37,7 +37,7 @@ def figure(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path |
         done = tests.run(command, env=tests.environment(extra, tool=False), cwd=folder)
     if ranks > 1 and not re.search(REDUCED.get(name, ""), done.stdout + done.stderr):
         sys.exit(f"{tool} did not reduce over MPI")
-    return float(re.search(r"figure (\S+)", done.stdout)[1])
+    return [float(text) for text in re.findall(r"figure (\S+)", done.stdout)]
 
 
 def row(what: str, value: float, unit: str, target: float | None = None) -> dict:
@@ -46,10 +46,17 @@ def row(what: str, value: float, unit: str, target: float | None = None) -> dict
 
 def per_call(build: Path, mpi: str) -> dict:
     plain, timed = (
-        min(figure(build, mpi, 1, "call", "", tool) for _ in range(3))
+        min(figures(build, mpi, 1, "call", "", tool)[0] for _ in range(3))
         for tool in (None, build / "lib/libkpmpi.so")
     )
     return row(f"added per MPI call, {mpi}", timed - plain, "ns", 50)
+
+
+def start(build: Path, mpi: str) -> list[dict]:
+    runs = [figures(build, mpi, 1, "start", "", build / "lib/libkpmpi.so") for _ in range(REPEATS)]
+    seconds, resident = (statistics.median(column) for column in zip(*runs, strict=True))
+    what = f"start-up and finalize of an empty run on one rank of {mpi}"
+    return [row(what, seconds * 1e3, "ms", 5), row(f"{what}, RSS", resident / 1e6, "MB", 2)]
 
 
 def finalize(build: Path, mpi: str, ranks: int, peers: dict[str, Path]) -> list[dict]:
@@ -57,7 +64,7 @@ def finalize(build: Path, mpi: str, ranks: int, peers: dict[str, Path]) -> list[
     times = {name: [] for name in tools}
     for _ in range(REPEATS):
         for name, tool in tools.items():
-            times[name].append(1e3 * figure(build, mpi, ranks, "finalize", name, tool))
+            times[name].append(1e3 * figures(build, mpi, ranks, "finalize", name, tool)[0])
     plain = statistics.median(times.pop("none"))
     added = {name: statistics.median(values) - plain for name, values in times.items()}
     reducing = [added[name] for name in peers if name in REDUCED]
@@ -73,7 +80,7 @@ def measure(build: Path, peers: dict[str, Path]) -> list[dict]:
     """The peers have to be built with Open MPI."""
     build = build.resolve()
     built = [m for m in ("openmpi", "mpich") if (build / f"tests/bin/mpi-costs-{m}").exists()]
-    rows = [per_call(build, mpi) for mpi in built]
+    rows = [line for mpi in built for line in (per_call(build, mpi), *start(build, mpi))]
     return rows + (finalize(build, "openmpi", RANKS, peers) if "openmpi" in built else [])
 
 

@@ -1,5 +1,6 @@
 /* The rebinding without MPI or the rest of the library, for processors that run only under an
- * emulator. With -DSTAND_IN this is the MPI library, with -DPLUGIN a library that is opened later. */
+ * emulator. With -DSTAND_IN this is the MPI library, with -DPLUGIN a library that is opened later.
+ */
 int MPI_Barrier(int comm);
 
 #if defined(STAND_IN)

@@ -1,6 +1,7 @@
 """The reduction under real launchers: its figures, its files, and every order of start and end."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -148,6 +149,17 @@ def test_a_second_run_under_the_same_id_replaces_nothing(mpi):
     runs = sorted(Path("kpmpi-out").iterdir())
     assert [list(nodes(report(run))) for run in runs] == [["first"], ["second"]]
     assert [len(list(run.iterdir())) for run in runs] == [3, 3]
+
+
+@both
+def test_two_programs_under_one_launcher(mpi):
+    # Neither launcher lets a rank start MPI twice, so the first program only has it loaded.
+    first = shlex.join(map(str, player(mpi, "rank 9 mpi-init", "for first")))
+    second = shlex.join(map(str, player(mpi, "for second")))
+    launch(mpi, *[["sh", "-c", f"{first} && {second}"]] * 2)
+    runs = sorted(Path("kpmpi-out").iterdir())
+    assert [list(nodes(report(run))) for run in runs] == [["first"], ["second"]]
+    assert [len(list(run.iterdir())) for run in runs] == [2, 3]
 
 
 @both

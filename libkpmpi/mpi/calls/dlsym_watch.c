@@ -2,16 +2,19 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "libkpmpi/mpi/calls/rebind.h"
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
 static void *_Atomic real_dlsym;
+static _Atomic pid_t process;
 
-/* Interposers of malloc and the like ask for RTLD_NEXT at moments when little may be called. */
+/* Interposers of malloc and the like ask for RTLD_NEXT at moments when little may be called. In a
+ * forked child, a thread that is gone may hold the loader's list. */
 __attribute__((used, visibility("hidden"))) void *kp_before_dlsym(const void *handle) {
-  if (handle != RTLD_NEXT) {
+  if (handle != RTLD_NEXT && getpid() == process) {
     int saved = errno;
     kp_rebind_scan();
     errno = saved;
@@ -61,6 +64,7 @@ __asm__(".pushsection .text\n"
 
 const kp_wrapper *kp_dlsym_watch(void) {
   static const kp_wrapper watch = {"dlsym", kp_watched_dlsym, &real_dlsym};
+  process = process ? process : getpid();
   return &watch;
 }
 

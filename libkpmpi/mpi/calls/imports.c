@@ -13,6 +13,7 @@ enum { PLT_SLOT = R_X86_64_JUMP_SLOT, GOT_SLOT = R_X86_64_GLOB_DAT, POINTER = R_
 typedef struct {
   const Elf64_Sym *symbols;
   const char *strings;
+  const uint32_t *gnu_hash;
   const Elf64_Rela *plt;
   size_t plt_count;
   const Elf64_Rela *data;
@@ -54,6 +55,9 @@ static tables read_tables(const kp_object *object) {
     case DT_STRTAB:
       found.strings = address_of(object, entry);
       break;
+    case DT_GNU_HASH:
+      found.gnu_hash = address_of(object, entry);
+      break;
     case DT_JMPREL:
       found.plt = address_of(object, entry);
       break;
@@ -85,8 +89,8 @@ static bool visit_relocation(const kp_object *object, const tables *in,
   }
   const Elf64_Sym *symbol = &in->symbols[ELF64_R_SYM(relocation->r_info)];
   kp_import import = {in->strings + symbol->st_name, (void **)(object->base + relocation->r_offset),
-                      type == PLT_SLOT && symbol->st_shndx == SHN_UNDEF};
-  return visit(&import, context);
+                      type == PLT_SLOT};
+  return symbol->st_shndx != SHN_UNDEF || visit(&import, context);
 }
 
 bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *context) {
@@ -102,6 +106,23 @@ bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *cont
     going = visit_relocation(object, &in, &in.data[i], visit, context);
   }
   return going;
+}
+
+static bool is_unwanted(const kp_import *import, void *wanted) {
+  return !(*(kp_name_test *)wanted)(import->name);
+}
+
+/* Undefined symbols come before those that are hashed, and are far fewer than the relocations. The
+ * count is not set in a library that exports nothing. */
+bool kp_library_imports(const kp_object *library, kp_name_test wanted) {
+  tables in = KP_CAN_REBIND ? read_tables(library) : (tables){0};
+  uint32_t unhashed = in.symbols && in.strings && in.gnu_hash ? in.gnu_hash[1] : 0;
+  for (uint32_t i = 1; i < unhashed; i++) {
+    if (wanted(in.strings + in.symbols[i].st_name)) {
+      return true;
+    }
+  }
+  return unhashed <= 1 && !kp_each_import(library, is_unwanted, &wanted);
 }
 
 bool kp_slot_store(const kp_object *object, void **slot, void *value) {

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   const char *name;
   void **slot;
-  bool may_be_lazy; /* a PLT slot for a function that the object does not define */
+  bool may_be_lazy; /* a PLT slot */
 } kp_import;
 
 typedef bool (*kp_import_visitor)(const kp_import *import, void *context);
@@ -29,6 +29,11 @@ typedef bool (*kp_import_visitor)(const kp_import *import, void *context);
 /* Visits the imports until `visit` returns false, and returns whether it never did. It reads no
  * slot, so the object need not be relocated yet. */
 bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *context);
+
+typedef bool (*kp_name_test)(const char *name);
+
+/* Much quicker than a visit of all. It may miss a function whose address a program takes. */
+bool kp_library_imports(const kp_object *library, kp_name_test wanted);
 
 bool kp_object_holds(const kp_object *object, const void *address);
 

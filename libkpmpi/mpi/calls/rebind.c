@@ -64,10 +64,7 @@ static bool is_part_of_mpi(const kp_object *object, const char *path) {
          starts_with(file, "libmca_");
 }
 
-static bool is_not_wrapped(const kp_import *import, void *context) {
-  (void)context;
-  return !wrapper_named(import->name);
-}
+static bool is_wrapped(const char *name) { return wrapper_named(name) != NULL; }
 
 static int read_loads(struct dl_phdr_info *info, size_t size, void *loads) {
   (void)size;
@@ -92,7 +89,7 @@ static int note_caller(struct dl_phdr_info *info, size_t size, void *context) {
   kp_object object = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
   if (found->count - found->seen >= found->loads - state.loads ||
       is_part_of_mpi(&object, info->dlpi_name) ||
-      (found->seen > 1 && kp_each_import(&object, is_not_wrapped, NULL))) {
+      (found->seen > 1 && !kp_library_imports(&object, is_wrapped))) {
     return 0;
   }
   size_t name_size = strlen(info->dlpi_name) + 1;
@@ -205,10 +202,7 @@ static bool rebind_import(const kp_import *import, void *context) {
   return true;
 }
 
-static bool is_not_profiling_call(const kp_import *import, void *context) {
-  (void)context;
-  return !starts_with(import->name, "PMPI_");
-}
+static bool is_profiling_call(const char *name) { return starts_with(name, "PMPI_"); }
 
 /* A library that is linked to a second MPI has other handles than the shim. */
 static bool uses_this_mpi(const caller *it) {
@@ -220,7 +214,7 @@ static bool rebind_all(caller *callers) {
   for (caller *it = callers; it; it = it->next) {
     pin(it);
     state.tool_seen |= it->handle && !starts_with(file_of(it->name), "libmpi") &&
-                       !kp_each_import(&it->object, is_not_profiling_call, NULL);
+                       kp_library_imports(&it->object, is_profiling_call);
   }
   bool rebound = false;
   while (callers) {
