@@ -7,7 +7,6 @@
 
 #define NORMAL_RATE (5000 / KP_S)
 #define SHORTEST_RUN (0.5 * KP_S) /* in a shorter one, a rate says little */
-#define MIB 1048576.0
 enum { REPEATS = 20 };
 
 static kp_key alloc_key(const kp_adviser *adviser, uint32_t row) {
@@ -69,7 +68,7 @@ static double allocator_time(kp_adviser *adviser, uint32_t label) {
     }
     double each = kp_space_is_host(kp_text(adviser->profile, key.tag)) ? 3 * KP_US : 100 * KP_US;
     double limit = round(kp_mean_of(adviser, KP_ALLOC_COUNT, row) * each +
-                         kp_mean_of(adviser, KP_ALLOC_BYTES, row) / MIB * 50 * KP_US);
+                         kp_mean_of(adviser, KP_ALLOC_BYTES, row) / KP_MIB * 50 * KP_US);
     if (adviser->tree.nodes[key.node].other_threads) {
       other_threads += limit;
     } else {
@@ -149,7 +148,7 @@ void kp_advise_leaks(kp_adviser *adviser) {
   for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
     const kp_tally *view = &adviser->tallies[i];
     uint32_t space = alloc_key(adviser, view->row).tag;
-    if (view->weight >= fmin(MIB, 0.01 * peak_of(adviser, space))) {
+    if (view->weight >= fmin(KP_MIB, 0.01 * peak_of(adviser, space))) {
       kp_claim claim = claim_on_view(
           adviser, view, "never-freed",
           "Free it, or let the last View that refers to it go out of scope, before Kokkos ends.");

@@ -61,34 +61,44 @@ static void write_function(char *out, const char *label) {
   *end = '\0';
 }
 
+static bool print_option(FILE *out, const char *option, void (*write)(char *, const char *),
+                         const char *label) {
+  char *value = malloc(2 * strlen(label) + 2);
+  bool ok = value != NULL;
+  if (ok) {
+    write(value, label);
+    fputs(option, out);
+    kp_print_shell_word(out, value);
+  }
+  free(value);
+  return ok;
+}
+
 char *kp_nsight_command(const kp_profile *profile, uint32_t node) {
-  const char *label = kp_node_label(profile, node);
-  char *selector = malloc(2 * strlen(label) + 2);
   char *command = NULL;
   size_t size;
-  FILE *out = selector ? open_memstream(&command, &size) : NULL;
+  FILE *out = open_memstream(&command, &size);
   if (!out) {
-    free(selector);
     return NULL;
   }
-  if (kp_node_kind(profile, node) == KP_KIND_DEVICE) {
-    write_function(selector, label);
-    fputs("ncu --kernel-name ", out);
-  } else {
-    write_range(selector, label);
-    /* CUPTI serves one tool at a time. */
-    fputs("KPMPI_NVTX=1 KPMPI_GPU=off kpreport run -- ncu --nvtx --nvtx-include ", out);
-  }
-  kp_print_shell_word(out, selector);
+  /* A kernel that Kokkos did not launch has no range of its own, only its region's. */
+  bool foreign = kp_node_kind(profile, node) == KP_KIND_DEVICE;
+  uint32_t range = foreign ? kp_node_parent(profile, node) : node;
+  const char *label = kp_node_label(profile, range);
+  /* CUPTI serves one tool at a time. */
+  fputs("KPMPI_NVTX=1 KPMPI_GPU=off kpreport run -- ncu", out);
+  bool ok = !label[0] || range == kp_other_threads_node(profile) ||
+            print_option(out, " --nvtx --nvtx-include ", write_range, label);
+  ok &= !foreign ||
+        print_option(out, " --kernel-name ", write_function, kp_node_label(profile, node));
   fputs(" --launch-count 3 --set full -o kernel ", out);
   if (profile->head.run_ranks > 1) {
     fprintf(out, "--target-processes all mpirun -np %u ", profile->head.run_ranks);
   }
   const char *program = kp_get_text(profile, KP_RUN_COMMAND, 0);
   fputs(program[0] ? program : "PROGRAM", out);
-  free(selector);
-  bool failed = ferror(out);
-  if (fclose(out) != 0 || failed) {
+  ok &= !ferror(out);
+  if (fclose(out) != 0 || !ok) {
     free(command);
     return NULL;
   }

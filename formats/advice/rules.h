@@ -13,6 +13,7 @@
 #define KP_US 1e3
 #define KP_MS 1e6
 #define KP_S 1e9
+#define KP_MIB 1048576.0
 
 /* What a rule has gathered for one label, over its paths. */
 typedef struct {

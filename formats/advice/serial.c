@@ -67,8 +67,8 @@ static void report_serial(kp_adviser *adviser, uint32_t node, double cost, doubl
   kp_claim claim = {.code = "outside-kernels",
                     .node = node,
                     .cost = cost,
-                    .remedy = "Move its loops into kernels or, to see which part is slow, push "
-                              "regions inside it."};
+                    .remedy = "If that is loops of your own, move them into kernels; else push "
+                              "regions inside it to see which part is slow."};
   if (may_hide_sparse_product(adviser, node)) {
     /* With one thread, a kernel would be no faster even if the loop is the program's own. */
     if (back_end_is_serial(adviser->profile)) {
@@ -92,10 +92,22 @@ static void report_serial(kp_adviser *adviser, uint32_t node, double cost, doubl
   }
 }
 
+/* Pinning memory, and getting it from a device's driver, take long and have no hook around them. */
+static void explain_driver_allocations(kp_adviser *adviser) {
+  for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
+    kp_key key = kp_row_key(adviser->profile, KP_TABLE_ALLOCS, row);
+    const char *space = kp_text(adviser->profile, key.tag);
+    double per_mib = strstr(space, "Pinned") ? KP_MS : kp_space_is_host(space) ? 0 : 50 * KP_US;
+    kp_explain(adviser, key.node,
+               round(kp_mean_of(adviser, KP_ALLOC_BYTES, row) / KP_MIB * per_mib));
+  }
+}
+
 void kp_advise_outside_kernels(kp_adviser *adviser) {
   if (adviser->mpi_unseen || adviser->filtered || adviser->launch_only) {
     return;
   }
+  explain_driver_allocations(adviser);
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
     if (is_plain_region(adviser, node)) {

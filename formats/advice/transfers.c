@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/advice/rules.h"
+#include "formats/run_facts.h"
 
 /* How long a device stands still between the end of a fence and the next kernel, at most. */
 #define DRAIN (20 * KP_US)
@@ -30,6 +31,14 @@ static double copy_time(const kp_adviser *adviser, uint32_t node) {
   return kernels_pending ? host - kp_children_time(adviser, node, KP_KIND_FENCE) : host;
 }
 
+/* The share of the device's copying that no other work hides. */
+static double exposed_share(const kp_adviser *adviser) {
+  double all = (double)kp_rank_stat(adviser->profile, KP_RANK_GPU).sum;
+  double busy = (double)kp_rank_stat(adviser->profile, KP_RANK_GPU_BUSY).sum;
+  double copying = (double)kp_rank_stat(adviser->profile, KP_RANK_GPU_COPY_TIME).sum;
+  return busy > 0 && copying > 0 && all > busy ? fmax(1 - (all - busy) / copying, 0) : 1;
+}
+
 void kp_advise_copies(kp_adviser *adviser) {
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
@@ -46,7 +55,7 @@ void kp_advise_copies(kp_adviser *adviser) {
     const kp_tally *copy = &adviser->tallies[i];
     kp_claim claim = {.code = "repeated-copy",
                       .node = copy->node,
-                      .cost = copy->weight * (1 - 1 / copy->calls),
+                      .cost = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
                       .remedy = "Keep the data in the space that uses it, and copy it only when it "
                                 "has changed."};
     if (kp_matters(adviser, claim.cost, 0.05)) {

@@ -205,6 +205,21 @@ def test_repeated_copy_is_between_spaces(label, calls, found):
     assert findings([rank]) == [("repeated-copy", label, 1.98)] * found
 
 
+@pytest.mark.parametrize("busy, cost", [(8 * S, 3.96), (5 * S, 0.99), (4 * S, 0)])
+def test_copies_that_kernels_hide_cost_nothing(busy, cost):
+    (rank,) = job(flags=GPU_TIMED, timing="device", gpu_busy=busy, gpu_copy_time=4 * S)
+    rank.node("k", gpu=4 * S)
+    rank.node("h -> d (Host->Cuda)", "copy", calls=100, gpu=4 * S)
+    assert [found[2] for found in findings([rank])] == [cost] * (cost > 0)
+
+
+def test_pinning_memory_is_not_serial_code():
+    (rank,) = job()
+    setup = rank.node("setup", "region", time=2 * S)
+    rank.alloc("buffer", "CudaHostPinned", node=setup, size=4096 * MIB)
+    assert findings([rank]) == []
+
+
 def test_fences_count_outside_kernels_only():
     (rank,) = job()
     rank.node("mine", "fence", time=2 * S, calls=100)
