@@ -130,8 +130,8 @@ def test_threads(threads, waves, events, env):
     assert_same_totals(trace, report())
 
 
-def test_threads_wait_for_the_writer():
-    load("loop", 100_000, 3)
+def test_threads_fill_their_rings_while_checkpoints_empty_them():
+    load("loop", 100_000, 3, checkpoint=0.01)
     result = kpreport("export", "--format", "chrome")
     assert result.stdout.count('"cat":"for"') == 150_000 and result.stderr == ""
 
@@ -184,7 +184,8 @@ def test_a_disk_that_hangs_does_not_hang_the_job():
 )
 def test_what_is_buffered_survives_a_fatal_end(death, status):
     steps = ["push solve", "repeat 5", "for axpy", "done", "begin for last 0", "sleep 10", death]
-    record(*steps, status=status, env={"ASAN_OPTIONS": "handle_segv=0:detect_leaks=0"})
+    plain = {"ASAN_OPTIONS": "handle_segv=0:detect_leaks=0", "TSAN_OPTIONS": "handle_segv=0"}
+    record(*steps, status=status, env=plain)
     trace = Trace()
     assert len(trace.times()["solve/axpy"]) == 5 and "incomplete" in trace.stderr
     unfinished = {span.path: span.end - span.start for span in trace.spans if span.args}
