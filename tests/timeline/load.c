@@ -17,7 +17,7 @@ enum { LABELS = 1024, BLOCK_SIZE = 8000, MAX_THREADS = 4096 };
 
 static kp_kokkos_hooks tool;
 
-static char labels[LABELS][40];
+static char labels[LABELS][48];
 static const char *workload;
 static long events;
 static pthread_barrier_t all_begun;
