@@ -83,7 +83,7 @@ def test_changes_lead_to_their_charts(page, show, nightly):
 
 def test_search_groups_and_range(page, show, nightly):
     show("history", nightly, "--group-by", "machine", "--format", "html")
-    page.press("/", "memory")
+    page.search("memory")
     assert page.texts(".trend h3") == ["Hostpeak memory"]
     assert page.column("Changes", "What") == ["Host"]
     page.click(".groups button", "fast")

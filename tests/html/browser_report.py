@@ -183,7 +183,7 @@ def test_themes_tab_order_and_a_narrow_window(page, show, solver_run):
         assert is_dark()
         assert page.script("return document.documentElement.scrollWidth") <= 360
         page.script("addEventListener('focusin', (e) => e.target.dataset.reached = '')")
-        page.press(*["TAB"] * 60)
+        page.press(*["TAB"] * 42)
         parts = "#search, #theme, .flame, .heat, .grid:not([hidden])"
         assert all(page.each(parts, "'reached' in e.dataset"))
         page.focus("#theme")

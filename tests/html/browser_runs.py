@@ -125,7 +125,7 @@ def test_labels_stay_text(page, show):
     assert page.texts("#tooltip p")[0] == HOSTILE[0]
     page.click("#tree .grid-row", "xxx")
     assert page.text("#tree .details b") == "x" * 65536
-    page.press("/", "<img")
+    page.search("<img")
     assert page.texts("#tree mark") == ["<img", "<img"]
     assert page.texts("img, svg, main script") == []
     assert page.script("return document.documentElement.scrollWidth") <= 1280
@@ -159,7 +159,7 @@ def test_a_huge_tree_keeps_its_costliest_rows(page, show):
     show("html", "huge")
     assert "The 102 cheapest rows are left out" in page.text("#tree > .hint")
     assert page.texts(".frame.several") == ["19,998 too narrow to draw"]
-    page.press("/", "step 102")
+    page.search("step 102")
     assert page.column("Top-down", "Label")[:2] == ["loop", "step 10299"]
     page.click("#memory .grid-head button", "Count")
     assert list(page.table("Live at the peak of Host")[0].values())[:2] == ["[all others]", "999 B"]

@@ -17,6 +17,12 @@ SWITCHES = [
     "--disable-component-update",
     "--disable-extensions",
     "--disable-smooth-scrolling",
+    # These spare CPU time: one process for all pages, and none of the browser's own.
+    "--disable-site-isolation-trials",
+    "--renderer-process-limit=1",
+    "--disable-features=BackForwardCache,ProactivelySwapBrowsingInstance,RenderDocument,"
+    "SpareRendererForSitePerProcess,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "InitialWebUI,Translate,OptimizationHints,MediaRouter",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
 
@@ -30,6 +36,7 @@ class Browser:
         options.binary_location = binary
         for switch in SWITCHES:
             options.add_argument(switch)
+        options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.driver = webdriver.Chrome(
             service=webdriver.chrome.service.Service(driver), options=options
@@ -37,7 +44,7 @@ class Browser:
         self.opened = set()
         self.resize(1280)
 
-    def resize(self, width, height=900):
+    def resize(self, width, height=640):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
@@ -95,6 +102,11 @@ class Browser:
         names = webdriver.common.keys.Keys
         typed = [getattr(names, key) if key.isupper() else key for key in keys]
         webdriver.ActionChains(self.driver).send_keys(*typed).perform()
+
+    def search(self, text):
+        """As if pasted into the search box."""
+        self.press("/")
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
 
     def hover(self, element):
         self.script("arguments[0].scrollIntoView({block: 'center'})", element)

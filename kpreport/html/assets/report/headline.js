@@ -64,7 +64,7 @@ function tiles(report) {
       isKnown(totals.busyShare) && `GPU busy ${format.percent(totals.busyShare)} of wall`),
     tile(report.hasGpu ? "In kernels, on the host" : "In kernels", format.percent(totals.kernelShare),
       `${format.duration(totals.kernel)}, copies included`),
-    isKnown(totals.mpi) && tile("In MPI", format.percent(totals.mpiShare), format.duration(totals.mpi)),
+    isKnown(totals.mpi) && tile("In MPI", format.percent(totals.mpiShare), totals.mpi > 0 && format.duration(totals.mpi)),
     fullest && tile(`Peak of Views, ${fullest.space}`, format.size(fullest.peak), severalRanks && onRank("highest", fullest.peakRank)),
     isKnown(totals.rss) && tile("Peak resident memory", format.size(totals.rss), severalRanks && onRank("highest", totals.rssRank)));
 }
