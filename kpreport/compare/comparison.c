@@ -97,7 +97,8 @@ static bool list_one_sided(kp_study *study) {
     const kp_study_node *n = &study->nodes[node];
     kp_measure measure = n->role == KP_ROLE_SPACE ? KP_MEASURE_PEAK : KP_MEASURE_TIME;
     if ((n->sides != KP_IN_BASE && n->sides != KP_IN_NEW) || failed[node] ||
-        !study->known[measure] || n->role == KP_ROLE_IGNORED) {
+        !study->known[measure] || n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_UNSEEN ||
+        (kp_node_kind(study->paths, node) == KP_KIND_DEVICE && !study->known[KP_MEASURE_GPU])) {
       continue;
     }
     kp_levels levels = kp_node_levels(study, measure, node, KP_PART_MAX);

@@ -6,7 +6,7 @@
 /* No figure counts as steadier than this, however well a few runs agree. */
 static const double least_deviation = 0.01;
 static const double least_single_deviation = 0.02;
-static const double most_scatter = 0.08;
+static const double most_scatter = 0.2;
 /* A run is a stall this many deviations above the others, and counts towards noise as if at fewer.
  */
 static const double stall_deviations = 4;
@@ -149,22 +149,28 @@ static void weigh_repeated(const kp_family *family, kp_evidence *evidence, doubl
   }
 }
 
-/* With one run a side, most series are taken to be unchanged, so that their scatter is noise; but
- * only up to a point, or a change that slows many of them would hide itself. */
+/* The deviation of normal values, from the shortest range that holds half of them: a change that
+ * slows the other half does not widen it. Few values make that range too short. */
+static double scatter_of(double *values, size_t count) {
+  const double normal_range = 1.349;
+  size_t half = (count + 1) / 2;
+  double shortest = INFINITY;
+  kp_median(values, count);
+  for (size_t i = 0; i + half <= count; i++) {
+    shortest = fmin(shortest, values[i + half - 1] - values[i]);
+  }
+  return shortest / normal_range * (1 + 7 / (double)count);
+}
+
+/* With one run a side, most series are taken to be unchanged, so that their scatter is noise. */
 static void weigh_single(const kp_family *family, kp_evidence *evidence, double *scratch) {
   size_t count = 0;
   for (size_t i = 0; i < family->count; i++) {
     scratch[count] = evidence[i].difference = family->values[2 * i + 1] - family->values[2 * i];
     count += family->independent[i];
   }
-  double middle = kp_median(scratch, count);
-  for (size_t i = 0; i < count; i++) {
-    scratch[i] = fabs(scratch[i] - middle);
-  }
   double scatter =
-      count < FEWEST_FOR_SCATTER
-          ? 0
-          : fmin(most_scatter, KP_MAD_TO_DEVIATION * kp_median(scratch, count) / M_SQRT2);
+      count < FEWEST_FOR_SCATTER ? 0 : fmin(most_scatter, scatter_of(scratch, count) / M_SQRT2);
   double deviation = family->whole_run_noise ? hypot(scatter, KP_ASSUMED_NOISE)
                                              : fmax(scatter, least_single_deviation);
   for (size_t i = 0; i < family->count; i++) {

@@ -9,9 +9,6 @@
 /* The deviation between whole runs that is assumed where too few runs show it. */
 #define KP_ASSUMED_NOISE 0.03
 
-/* The deviation of a normal variable over its median absolute deviation. */
-#define KP_MAD_TO_DEVIATION 1.4826
-
 enum { KP_MOST_RUNS_ADVISED = 1000 };
 
 typedef struct {

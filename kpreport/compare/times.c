@@ -15,6 +15,7 @@ static const double heir_share = 0.7;
 typedef struct {
   double any_work;  /* of all work */
   double slow_work; /* of the work that passed its threshold */
+  double saved;     /* by the work that fell by its threshold, and on the GPU */
   double waiting;
   double lone_loss; /* of the kernel that slowed most on one rank */
   uint32_t lone_rank;
@@ -43,7 +44,8 @@ void kp_pass_up(kp_trial *trial, uint32_t item, double explained, double waited,
 
 static delays find_delays(const kp_trial *trial) {
   const kp_study *study = trial->study;
-  delays found = {trial->gpu_loss, trial->gpu_loss, 0, 0, KP_NONE};
+  double gpu_growth = kp_growth(kp_node_levels(study, KP_MEASURE_GPU, KP_ROOT, KP_PART_MAX));
+  delays found = {trial->gpu_loss, trial->gpu_loss, fmax(0, -gpu_growth), .lone_rank = KP_NONE};
   for (uint32_t item = study->comparison->atlas.flat ? 1 : 0; item < study->count; item++) {
     kp_role role = study->nodes[item].role;
     kp_levels own = {0, 0};
@@ -54,6 +56,8 @@ static delays find_delays(const kp_trial *trial) {
     }
     if (role == KP_ROLE_WAIT || role == KP_ROLE_POLL) {
       found.waiting += kp_growth(own);
+    } else if (kp_exceeds(-kp_growth(own), own.base, threshold_of(trial, item))) {
+      found.saved -= kp_growth(own);
     } else if (kp_growth(own) > 0 && role != KP_ROLE_UNSEEN) {
       bool slow = kp_exceeds(kp_growth(own), own.base, threshold_of(trial, item));
       found.any_work += kp_growth(own);
@@ -88,7 +92,10 @@ static bool only_waits(const kp_trial *trial, const delays *delay, const kp_test
            delay->waiting < growth / 2 || kp_growth(study->wall) < growth / 2;
   }
   if (kp_kind_is_kokkos(kp_node_kind(study->paths, item))) {
-    return growth <= wait_slack * trial->gpu_loss;
+    /* A reduction or a copy waits for the device, and the longer if the host gets there sooner. */
+    bool on_device = kp_item_levels(study, KP_MEASURE_GPU, item, KP_PART_MAX).base > 0;
+    return growth <= wait_slack * trial->gpu_loss ||
+           (on_device && study->known[KP_MEASURE_GPU] && kp_growth(study->wall) < growth / 2);
   }
   /* A region around MPI calls that are not timed. */
   return trial->gpu_causes[item] ||
@@ -139,11 +146,10 @@ static void offer_as_heir(kp_trial *trial, kp_test *test) {
 
 static bool has_improved(const kp_trial *trial, const kp_test *test, double threshold) {
   uint32_t item = test->change.node;
-  bool waits = trial->study->nodes[item].role == KP_ROLE_WAIT;
+
   return !(trial->nodes[item].beneath & 1 << KP_IMPROVED) &&
          kp_exceeds(-test->unexplained, test->change.levels.base, fmin(threshold, 0.9)) &&
-         kp_is_significant(trial, test, threshold, -1) &&
-         !(waits && kp_growth(trial->study->wall) > test->unexplained / 2);
+         kp_is_significant(trial, test, threshold, -1);
 }
 
 static void judge_test(kp_trial *trial, const delays *delay, kp_test *test) {
@@ -169,7 +175,11 @@ static void judge_test(kp_trial *trial, const delays *delay, kp_test *test) {
   bool blurred = evidence->error > 0.75 * resolution &&
                  evidence->difference + 2 * evidence->error > resolution;
   if (has_improved(trial, test, threshold)) {
-    test->change.status = KP_IMPROVED;
+    bool waits_less = trial->study->nodes[item].role == KP_ROLE_WAIT &&
+                      (-test->unexplained <= wait_slack * delay->saved ||
+                       kp_growth(trial->study->wall) > test->unexplained / 2);
+    test->change.status = waits_less ? KP_UNCHANGED : KP_IMPROVED;
+    kp_pass_up(trial, item, 0, 0, KP_IMPROVED);
   } else if ((grew || blurred) && !(beneath & (1 << KP_REGRESSED | 1 << KP_NOISY))) {
     kp_mark_noisy(trial->study, &test->change, evidence, kp_test_alpha(trial, test, KP_VIEW_LEVEL));
   }

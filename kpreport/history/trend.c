@@ -47,7 +47,8 @@ static double find_deviation(const fitter *f) {
   for (size_t i = 0; i < count; i++) {
     f->scratch[i] = fabs(f->logs[i + 1] - f->logs[i]);
   }
-  double limit = 4 * KP_MAD_TO_DEVIATION * kp_median(f->scratch, count);
+  /* Six medians are four deviations. */
+  double limit = 6 * kp_median(f->scratch, count);
   double squares = 0;
   size_t kept = 0;
   for (; kept < count && f->scratch[kept] <= limit; kept++) {

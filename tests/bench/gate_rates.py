@@ -2,7 +2,7 @@
 
     KP_TEST_BUILD=build python3 tests/bench/gate_rates.py [--runs N] [--keep FOLDER]
 
-Each example runs N times as it is, and after every second run once more with its costliest
+Each example runs N times as it is, and after every second run once more with its costliest repeated
 parallel_for 30% slower on that kernel's slowest rank. Comparisons draw their sides from those runs,
 so they are not independent of each other. Runs that --keep already holds are not made again.
 """
@@ -37,7 +37,8 @@ def record(example, path, slowed=None):
 
 def record_all(example, folder, count):
     plain = [record(example, folder / f"{example}-0.kpt")]
-    loops = [kernel for kernel in harness.report(plain[0])["kernels"] if kernel["kind"] == "for"]
+    kernels = harness.report(plain[0])["kernels"]
+    loops = [kernel for kernel in kernels if kernel["kind"] == "for" and kernel["calls"]["max"] > 9]
     kernel = max(loops, key=lambda kernel: kernel["time_s"]["max"])
     slowed = {"SLOW_LABEL": kernel["label"], "SLOW_RANK": str(kernel["time_s"]["max_rank"])}
     slow = []

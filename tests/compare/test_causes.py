@@ -53,6 +53,11 @@ CASES = {
     "rising past the share": ({**APP, "x:for": 2}, {**APP, "x:for": 40}, ["x time"]),
     "many small ones in a region": (many("r/k", 200, 1), many("r/k", 200, 1.4), ["r time"]),
     "many small ones at the top": (many("k", 200, 1), many("k", 200, 1.4), ["wall"]),
+    "half of many": (
+        many("k", 10, 50),
+        {**many("k", 10, 50), **many("k", 5, 65)},
+        [f"k{i} time" for i in range(5)],
+    ),
     "nested kernel": (
         {**APP, "o:for/i:for": 200},
         {**APP, "o:for/i:for": 400},
@@ -222,6 +227,13 @@ def test_gpu_time_is_the_cause_of_the_fence_that_waits():
         return {"": 50, "step/k:for": {"ms": 0.005, "gpu": gpu}, "step/sync:fence": gpu}
 
     assert listed(judge(program(500), program(700), timing="device")) == ["step/k gpu"]
+
+
+def test_a_reduction_waits_longer_for_the_device_when_the_host_is_faster():
+    def program(host):
+        return {"k:for": {"gpu": 900}, "host": host, "sum:reduce": {"ms": 950 - host, "gpu": 50}}
+
+    assert not listed(judge(program(500), program(100), timing="device"))
 
 
 def test_a_new_gpu_kernel_is_costly_however_cheap_its_launch():
