@@ -77,6 +77,11 @@ const char *kp_timing_caveat(const kp_profile *profile) {
   }
 }
 
+bool kp_view_is_kokkos_own(const char *label) {
+  return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0 ||
+         strncmp(label, "InternalScratch", strlen("InternalScratch")) == 0;
+}
+
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank) {
   uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
   /* Ranks are mostly merged in rising order. */

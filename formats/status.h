@@ -30,6 +30,9 @@ kp_mpi_timing kp_mpi_timing_of(const kp_profile *profile);
 const char *kp_mpi_caveat(const kp_profile *profile);
 const char *kp_timing_caveat(const kp_profile *profile);
 
+/* Kokkos frees its own scratch memory only after it has let its tools go, so that is no leak. */
+bool kp_view_is_kokkos_own(const char *label);
+
 /* The row of the table of ranks, or KP_NONE. */
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank);
 

@@ -64,7 +64,7 @@ bool kp_selection_open(kp_selection *selection, const kp_args *args) {
     return false;
   }
   kp_error error;
-  if (!kp_find_runs(args->paths, args->path_count, &selection->list, &error)) {
+  if (!kp_find_newest(args->paths, args->path_count, &selection->list, &error)) {
     kp_complain("%s", error.text);
     return false;
   }

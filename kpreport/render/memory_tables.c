@@ -205,12 +205,16 @@ bool kp_print_churn(const kp_view *view, size_t top) {
 }
 
 bool kp_print_never_freed(const kp_view *view, size_t top) {
-  enum { BYTES, RANK, COUNT, SPACE, VIEW, PATH, SITE };
-  static const kp_grid_column columns[] = {
-      [BYTES] = {"most", KP_GRID_FIGURE, 0},  [RANK] = {"rank", KP_GRID_FIGURE, 1},
-      [COUNT] = {"count", KP_GRID_FIGURE, 2}, [SPACE] = {"space", KP_GRID_LABEL, 0},
-      [VIEW] = {"view", KP_GRID_LABEL, 0},    [PATH] = {"allocated in", KP_GRID_PATH, 0},
-      [SITE] = {"site", KP_GRID_LABEL, 0},    {0}};
+  enum { BYTES, RANK, COUNT, NOTE, SPACE, VIEW, PATH, SITE };
+  static const kp_grid_column columns[] = {[BYTES] = {"most", KP_GRID_FIGURE, 0},
+                                           [NOTE] = {"note", KP_GRID_WORD, 0},
+                                           [RANK] = {"rank", KP_GRID_FIGURE, 1},
+                                           [COUNT] = {"count", KP_GRID_FIGURE, 2},
+                                           [SPACE] = {"space", KP_GRID_LABEL, 0},
+                                           [VIEW] = {"view", KP_GRID_LABEL, 0},
+                                           [PATH] = {"allocated in", KP_GRID_PATH, 0},
+                                           [SITE] = {"site", KP_GRID_LABEL, 0},
+                                           {0}};
   const kp_profile *profile = view->profile;
   bool final = kp_live_is_never_freed(profile);
   kp_ranking live = kp_rank_by_max(profile, KP_ALLOC_LIVE_BYTES);
@@ -222,6 +226,9 @@ bool kp_print_never_freed(const kp_view *view, size_t top) {
     kp_cell(&grid, COUNT, kp_count(kp_stat_max(&count)));
     set_space(view, &grid, SPACE, kp_row_key(profile, KP_TABLE_ALLOCS, live.rows[i]));
     set_origin(view, &grid, VIEW, live.rows[i]);
+    if (final && kp_view_is_kokkos_own(kp_row_label(profile, KP_TABLE_ALLOCS, live.rows[i]))) {
+      kp_grid_set(&grid, NOTE, KP_DIM, "Kokkos's own");
+    }
   }
   free(live.rows);
   if (live.count == 0 && final && !profile->unknown[KP_ALLOC_LIVE_BYTES] &&

@@ -70,6 +70,14 @@ def test_what_the_list_at_the_peak_leaves_out_is_one_more_row():
     assert "--events" in kpreport("memory", "run", "--from", "1", status=2).stderr
 
 
+def test_scratch_that_kokkos_frees_later_is_told_from_a_leak():
+    rank = Rank()
+    for label in ("Kokkos::Serial::scratch_mem", "lost"):
+        rank.alloc(label, size=8, at_peak=8, reached=16, live=8)
+    rows = table(view("memory", write([rank])), "Never freed")
+    assert [row.get("note") for row in rows] == ["Kokkos's own", None]
+
+
 def test_ranks_and_hosts():
     slow = table(view("ranks", solver()))[3]
     assert list(slow.values()) == (
