@@ -1,4 +1,4 @@
-"""What MPI support costs: per timed call, at start-up and finalize, and at sizes that are simulated.
+"""What MPI support costs: per call, at start-up and finalize, and at sizes that are simulated.
 
 Usage: tests/bench/mpi.py BUILD [--peer sts|timer|caliper=LIBRARY]... [--scale]
 """

@@ -65,8 +65,10 @@ static void enqueue(rank_state *rank) {
 static rank_state *dequeue(void) {
   rank_state *first = queue[0];
   rank_state *last = queue[--queued];
+  CHECK(last);
   uint32_t at = 0;
   for (uint32_t child = 1; child < queued; at = child, child = 2 * at + 1) {
+    CHECK(queue[child] && (child + 1 == queued || queue[child + 1]));
     child += child + 1 < queued && queue[child + 1]->time < queue[child]->time;
     if (queue[child]->time >= last->time) {
       break;

@@ -7,24 +7,23 @@
 
 #include "libkpmpi/mpi/shim/shim.h"
 
-#define KP_PMPI_FUNCTIONS(X)                                                                       \
-  X(Initialized)                                                                                   \
-  X(Finalized)                                                                                     \
-  X(Query_thread) X(Is_thread_main) X(Comm_rank) X(Comm_size) X(Comm_remote_size)                  \
-      X(Comm_test_inter) X(Comm_get_parent) X(Comm_get_errhandler) X(Comm_set_errhandler)          \
-          X(Errhandler_free) X(Comm_create_keyval) X(Comm_set_attr) X(Comm_free_keyval)            \
-              X(Comm_group) X(Group_free) X(Comm_create) X(Comm_free) X(Publish_name)              \
-                  X(Unpublish_name) X(Lookup_name) X(Iprobe) X(Isend) X(Irecv) X(Test)             \
-                      X(Type_size_x) X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count)          \
-                          X(Dist_graph_neighbors_count)
+/* clang-format off */
+#define KP_PMPI_FUNCTIONS(X) \
+  X(Initialized) X(Finalized) X(Query_thread) X(Is_thread_main) X(Comm_rank) X(Comm_size) \
+  X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_parent) X(Comm_get_errhandler) \
+  X(Comm_set_errhandler) X(Errhandler_free) X(Comm_create_keyval) X(Comm_set_attr) \
+  X(Comm_free_keyval) X(Comm_group) X(Group_free) X(Comm_create) X(Comm_free) X(Publish_name) \
+  X(Unpublish_name) X(Lookup_name) X(Iprobe) X(Isend) X(Irecv) X(Test) X(Type_size_x) \
+  X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+/* clang-format on */
 
 /* Open MPI's predefined handles are addresses in its library, which the shim does not link. */
 #ifdef OPEN_MPI
-#define KP_PMPI_OBJECTS(X)                                                                         \
-  X(ompi_mpi_comm_world)                                                                           \
-  X(ompi_mpi_comm_self)                                                                            \
-  X(ompi_mpi_comm_null) X(ompi_mpi_errors_return) X(ompi_mpi_info_null) X(ompi_mpi_byte)           \
-      X(ompi_mpi_datatype_null)
+/* clang-format off */
+#define KP_PMPI_OBJECTS(X) \
+  X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_errors_return) \
+  X(ompi_mpi_info_null) X(ompi_mpi_byte) X(ompi_mpi_datatype_null)
+/* clang-format on */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)kp_pmpi.global)
 #else
