@@ -47,6 +47,35 @@ static void remember(kp_string key, const char *name) {
   free(entry);
 }
 
+/* Back-references (S0_, T_, Dp) let a name of 400 bytes expand to terabytes. Each can repeat only
+ * earlier ones of a lower number, which bounds the growth; Trilinos's types stay below 2^18. */
+static bool may_explode(const char *mangled) {
+  enum { MAX_REFERENCES = 512, MAX_GROWTH = 1 << 20 };
+  long numbers[MAX_REFERENCES];
+  double sizes[MAX_REFERENCES];
+  size_t count = 0;
+  double total = 1;
+  double parameters = 1;
+  for (const char *at = mangled; *at && total * parameters <= MAX_GROWTH; at++) {
+    size_t digits = *at == 'S' ? strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+    if (*at == 'S' && at[1 + digits] == '_') {
+      if (count == MAX_REFERENCES) {
+        return true;
+      }
+      numbers[count] = digits ? strtol(at + 1, NULL, 36) : -1;
+      sizes[count] = 1;
+      for (size_t i = 0; i < count; i++) {
+        sizes[count] += numbers[i] < numbers[count] ? sizes[i] : 0;
+      }
+      total += sizes[count++];
+    } else if ((*at == 'T' && at[1 + strspn(at + 1, "0123456789")] == '_') ||
+               (*at == 'D' && at[1] == 'p')) {
+      parameters *= 1.45;
+    }
+  }
+  return total * parameters > MAX_GROWTH;
+}
+
 static char *demangle(const char *mangled) {
   kp_string key = kp_string_key(mangled, strlen(mangled));
   char *name = NULL;
@@ -60,7 +89,7 @@ static char *demangle(const char *mangled) {
     name = *known ? strdup(known) : NULL;
   } else if (find_demangler()) {
     int status = 0;
-    name = find_demangler()(mangled, NULL, NULL, &status);
+    name = may_explode(mangled) ? NULL : find_demangler()(mangled, NULL, NULL, &status);
     remember(key, name);
   }
   pthread_mutex_unlock(&lock);

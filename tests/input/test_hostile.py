@@ -91,3 +91,11 @@ def test_what_a_later_release_adds_is_skipped():
         rank.encode([*start, (b"NEW!", b"?"), new_table, new_column, commit])
     )
     assert nodes(report("new.kpt"))["axpy"]["time_s"]["max"] == 0.005
+
+
+def test_a_label_that_would_demangle_to_terabytes_stays_as_it_is():
+    ids = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    label = "1AI1B" + "".join(f"S_IS{each}_S{each}_E" for each in ids) + "E"
+    rank = Rank()
+    rank.node(label, time=MS)
+    assert label in kpreport("json", rank.write("run"), preexec_fn=within_bounds).stdout
