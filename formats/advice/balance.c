@@ -129,14 +129,15 @@ void kp_advise_imbalance(kp_adviser *adviser) {
 }
 
 /* The time that the average rank spends in MPI calls beyond the quickest call on each path. */
-static double waiting_time(const kp_adviser *adviser) {
+static double waiting_time(const kp_adviser *adviser, double *mpi_calls) {
   double waiting = 0;
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
     if (kp_node_kind(adviser->profile, node) == KP_KIND_MPI && adviser->outermost[node]) {
+      double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
+      *mpi_calls += calls;
       waiting += kp_mean_of(adviser, KP_NODE_TIME, node) -
-                 kp_mean_of(adviser, KP_NODE_CALLS, node) *
-                     (double)kp_get(adviser->profile, KP_NODE_CALL_MIN, node);
+                 calls * (double)kp_get(adviser->profile, KP_NODE_CALL_MIN, node);
     }
   }
   return waiting;
@@ -144,7 +145,7 @@ static double waiting_time(const kp_adviser *adviser) {
 
 /* What the others would wait for the node if its long calls fell on one rank at a time. Calls lie
  * above their mean by at least variance / range on average, which a few outliers hardly move. */
-static double waiting_caused(const kp_adviser *adviser, uint32_t node) {
+static double waiting_caused(const kp_adviser *adviser, uint32_t node, double mpi_calls) {
   const kp_profile *profile = adviser->profile;
   kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
   kp_stat count = kp_get_stat(profile, KP_NODE_CALLS, node);
@@ -160,6 +161,8 @@ static double waiting_caused(const kp_adviser *adviser, uint32_t node) {
     return 0;
   }
   double caused = calls * fmin(adviser->ranks * variance / (longest - shortest), longest - mean);
+  /* Many calls between two MPI calls average out. */
+  caused *= sqrt(fmin(mpi_calls / calls, 1));
   return caused > 2 * saving_of(adviser, &time) ? caused : 0;
 }
 
@@ -173,14 +176,15 @@ static bool calls_are_work(const kp_adviser *adviser, uint32_t node) {
 }
 
 void kp_advise_moving_imbalance(kp_adviser *adviser) {
-  double waiting = adviser->ranks < 2 || adviser->misbound ? 0 : waiting_time(adviser);
+  double mpi_calls = 0;
+  double waiting = adviser->ranks < 2 || adviser->misbound ? 0 : waiting_time(adviser, &mpi_calls);
   if (!kp_matters(adviser, waiting, 0.1)) {
     return;
   }
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
     if (can_be_cause(adviser, node) && calls_are_work(adviser, node)) {
-      kp_tally_node(adviser, node, waiting_caused(adviser, node));
+      kp_tally_node(adviser, node, waiting_caused(adviser, node, mpi_calls));
     }
   }
   if (kp_tally_rank(adviser) == 0) {

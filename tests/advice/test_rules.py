@@ -126,6 +126,14 @@ def test_varying_calls_without_waiting_are_no_imbalance():
     assert findings(ranks) == []
 
 
+def test_calls_that_average_out_between_messages_are_not_the_cause():
+    ranks = job(2)
+    for rank in ranks:
+        rank.node("patch", durations=[100 * US, 900 * US] * 5000)
+        rank.node("MPI_Barrier", "mpi", durations=[US, 200 * MS] * 10)
+    assert findings(ranks) == []
+
+
 def test_one_stall_does_not_explain_the_waiting():
     ranks = job(4)
     for rank in ranks:

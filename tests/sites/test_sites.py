@@ -149,3 +149,9 @@ def test_a_damaged_backtrace_gives_no_line(text):
     rank.node("k", time=1, site=text)
     site = sites(rank.write("run"))["k"]
     assert site is None or site["line"] is None
+
+
+def test_a_run_goes_on_without_libunwind():
+    Path("libunwind.so.8").touch()
+    done = run([program("sites_inlined"), "lines"], env=environment({"LD_LIBRARY_PATH": "."}))
+    assert set(sites().values()) == {None} and "unwind" not in done.stderr
