@@ -116,8 +116,8 @@ static void copy(player *p, bool announced) {
   uint64_t bytes = number(p);
   CHECK(bytes <= SCRATCH_BYTES);
   if (announced) {
-    hooks.begin_deep_copy(space_named("Cuda"), "to", NULL, space_named("Host"), "from", host_bytes,
-                          bytes);
+    hooks.begin_deep_copy((kp_kokkos_space){"Cuda"}, "to", NULL, (kp_kokkos_space){"Host"}, "from",
+                          host_bytes, bytes);
   }
   CUDA(cuMemcpyHtoDAsync(p->scratch, host_bytes, bytes, p->streams[p->stream]));
   if (announced) {
