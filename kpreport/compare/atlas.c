@@ -7,13 +7,14 @@
 
 bool kp_atlas_open(kp_atlas *atlas, const kp_rules *rules) {
   *atlas = (kp_atlas){.rules = rules, .paths = kp_profile_new(&(kp_head){.ranks = 0})};
-  return atlas->paths;
+  atlas->matched = calloc(rules->path_count + rules->rename_count + 1, sizeof *atlas->matched);
+  return atlas->paths && atlas->matched;
 }
 
 void kp_atlas_free(kp_atlas *atlas) {
   kp_profile_free(atlas->paths);
   free(atlas->policies);
-  free(atlas->rule_matched);
+  free(atlas->matched);
   free(atlas->slots);
 }
 
@@ -57,8 +58,8 @@ bool kp_atlas_apply_rules(kp_atlas *atlas) {
   uint32_t count = kp_atlas_count(atlas);
   uint64_t *states = calloc(count, sizeof *states);
   atlas->policies = calloc(count, sizeof *atlas->policies);
-  atlas->rule_matched = calloc(rules->path_count + 1, sizeof *atlas->rule_matched);
-  bool ok = states && atlas->policies && atlas->rule_matched;
+
+  bool ok = states && atlas->policies;
   for (uint32_t node = 0; ok && node < count; node++) {
     for (kp_measure measure = 0; measure < KP_MEASURE_COUNT; measure++) {
       atlas->policies[node].threshold[measure] = rules->threshold;
@@ -66,10 +67,22 @@ bool kp_atlas_apply_rules(kp_atlas *atlas) {
     }
   }
   for (size_t i = 0; ok && i < rules->path_count; i++) {
-    atlas->rule_matched[i] = apply_rule(atlas, &rules->paths[i], states);
+    atlas->matched[i] = apply_rule(atlas, &rules->paths[i], states);
   }
   free(states);
   return ok;
+}
+
+const char *kp_next_idle_rule(const kp_atlas *atlas, size_t *at) {
+  const kp_rules *rules = atlas->rules;
+  while (*at < rules->path_count + rules->rename_count) {
+    size_t i = (*at)++;
+    if (!atlas->matched[i]) {
+      return i < rules->path_count ? rules->paths[i].place
+                                   : rules->renames[i - rules->path_count].place;
+    }
+  }
+  return NULL;
 }
 
 void kp_atlas_path_json(kp_json *json, const char *key, const kp_atlas *atlas, uint32_t node) {

@@ -22,7 +22,7 @@ typedef struct {
   bool flat;
   bool saw_flat;
   kp_policy *policies; /* by node, once the rules are applied */
-  bool *rule_matched;  /* by path rule, likewise */
+  bool *matched;       /* by path rule, and then by rename */
   uint32_t *slots;     /* scratch for taking samples, by node: zeros between uses */
   uint32_t slot_count;
 } kp_atlas;
@@ -31,6 +31,10 @@ typedef struct {
 bool kp_atlas_open(kp_atlas *atlas, const kp_rules *rules);
 bool kp_atlas_apply_rules(kp_atlas *atlas); /* once, after the last run */
 void kp_atlas_free(kp_atlas *atlas);
+
+/* Yields the places of the rules that matched nothing, one a call, then NULL. Start with *at = 0.
+ */
+const char *kp_next_idle_rule(const kp_atlas *atlas, size_t *at);
 
 static inline uint32_t kp_atlas_count(const kp_atlas *atlas) {
   return kp_row_count(atlas->paths, KP_TABLE_NODES);

@@ -176,7 +176,6 @@ static bool hand_over_changes(kp_study *study) {
 }
 
 static void note_limits(kp_comparison *c) {
-  const kp_rules *rules = c->atlas.rules;
   bool time_failed = false;
   for (size_t i = 0; i < c->status_counts[KP_REGRESSED]; i++) {
     time_failed |= kp_measure_is_time(c->changes[i].measure);
@@ -192,10 +191,9 @@ static void note_limits(kp_comparison *c) {
         "scatter among the nodes' changes; counts were assumed to be exact.",
         KP_ASSUMED_NOISE * 100);
   }
-  for (size_t i = 0; i < rules->path_count; i++) {
-    if (!c->atlas.rule_matched[i]) {
-      kp_comparison_note(c, "%s matches no path.", rules->paths[i].place);
-    }
+  size_t at = 0;
+  for (const char *place = NULL; (place = kp_next_idle_rule(&c->atlas, &at));) {
+    kp_comparison_note(c, "In the rules, %s matches nothing.", place);
   }
 }
 

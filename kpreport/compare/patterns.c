@@ -70,7 +70,7 @@ static bool append_replacement(kp_buffer *out, const char *replacement, const ch
   return ok;
 }
 
-static char *replace_all(const kp_rename *rename, const char *label) {
+static char *replace_all(const kp_rename *rename, const char *label, bool *matched) {
   kp_buffer out = {0};
   regmatch_t groups[GROUPS];
   bool ok = true;
@@ -82,6 +82,7 @@ static char *replace_all(const kp_rename *rename, const char *label) {
     size_t kept = (size_t)groups[0].rm_so + (empty && at[groups[0].rm_so]);
     ok = (kept == 0 || kp_buffer_append(&out, at, kept)) &&
          (empty || append_replacement(&out, rename->replacement, at, groups));
+    *matched |= !empty;
     at += empty ? kept : (size_t)groups[0].rm_eo;
   }
   if (!ok || !kp_buffer_append(&out, at, strlen(at) + 1)) {
@@ -93,10 +94,10 @@ static char *replace_all(const kp_rename *rename, const char *label) {
   return text;
 }
 
-char *kp_rules_rename(const kp_rules *rules, const char *label) {
+char *kp_rules_rename(const kp_rules *rules, const char *label, bool *matched) {
   char *text = strdup(label);
   for (size_t i = 0; text && i < rules->rename_count; i++) {
-    char *renamed = replace_all(&rules->renames[i], text);
+    char *renamed = replace_all(&rules->renames[i], text, &matched[i]);
     free(text);
     text = renamed;
   }

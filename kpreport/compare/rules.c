@@ -133,7 +133,7 @@ static bool read_ignored(kp_path_rule *rule, const cJSON *path, kp_error *error)
          (rule->step_count > 0 || KP_FAIL(error, "an empty path would ignore everything"));
 }
 
-static bool read_rename(kp_rules *rules, const cJSON *object, kp_error *error) {
+static bool read_rename(kp_rules *rules, const cJSON *object, const char *place, kp_error *error) {
   static const char *const keys[] = {"pattern", "to", NULL};
   const char *pattern = cJSON_GetStringValue(member_of(object, "pattern"));
   const char *to = cJSON_GetStringValue(member_of(object, "to"));
@@ -161,13 +161,15 @@ static bool read_rename(kp_rules *rules, const cJSON *object, kp_error *error) {
       return KP_FAIL(error, "\"to\" has \\%c, but the pattern has no such group", at[1]);
     }
   }
-  return (rename->replacement = strdup(to)) || KP_FAIL(error, "out of memory");
+  rename->place = strdup(place);
+  rename->replacement = strdup(to);
+  return (rename->place && rename->replacement) || KP_FAIL(error, "out of memory");
 }
 
 static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, const char *place,
                        kp_error *error) {
   if (strcmp(key, "rename") == 0) {
-    return read_rename(rules, entry, error);
+    return read_rename(rules, entry, place, error);
   }
   kp_path_rule *rule = &rules->paths[rules->path_count++];
   *rule = (kp_path_rule){.place = strdup(place), .threshold = NAN, .budget = NAN};
@@ -182,8 +184,9 @@ static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_er
   }
   size_t index = 0;
   for (const cJSON *entry = list ? list->child : NULL; entry; entry = entry->next) {
+    const char *subject = strcmp(key, "rename") == 0 ? "pattern" : "path";
     const char *path =
-        cJSON_GetStringValue(cJSON_IsObject(entry) ? member_of(entry, "path") : entry);
+        cJSON_GetStringValue(cJSON_IsObject(entry) ? member_of(entry, subject) : entry);
     char place[160];
     kp_error cause;
     snprintf(place, sizeof place, path ? "%s[%zu] (%.100s)" : "%s[%zu]", key, index++, path);
@@ -253,6 +256,7 @@ void kp_rules_free(kp_rules *rules) {
   for (size_t i = 0; i < rules->rename_count; i++) {
     regfree(&rules->renames[i].pattern);
     free(rules->renames[i].replacement);
+    free(rules->renames[i].place);
   }
   free(rules->paths);
   free(rules->renames);

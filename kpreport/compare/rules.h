@@ -23,6 +23,7 @@ typedef struct {
 } kp_path_rule;
 
 typedef struct {
+  char *place;
   regex_t pattern;
   char *replacement;
 } kp_rename;
@@ -43,8 +44,9 @@ typedef struct {
 bool kp_rules_read(kp_rules *rules, const kp_args *args);
 void kp_rules_free(kp_rules *rules);
 
-/* The label after every rename. The caller frees it; NULL when out of memory. */
-char *kp_rules_rename(const kp_rules *rules, const char *label);
+/* The label after every rename. The caller frees it; NULL when out of memory. Sets `matched` for
+ * each rename that found something. */
+char *kp_rules_rename(const kp_rules *rules, const char *label, bool *matched);
 
 /* A path is matched one label at a time: a state holds a bit for each step that may come next. */
 uint64_t kp_pattern_start(const kp_path_rule *rule);

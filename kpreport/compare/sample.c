@@ -46,7 +46,8 @@ static const char *keep_text(kp_atlas *atlas, const char *text) {
 
 static uint32_t renamed_label(taker *t, uint32_t label) {
   if (!t->labels[label]) {
-    char *text = kp_rules_rename(t->atlas->rules, kp_text(t->profile, label));
+    char *text = kp_rules_rename(t->atlas->rules, kp_text(t->profile, label),
+                                 t->atlas->matched + t->atlas->rules->path_count);
     t->labels[label] = text ? kp_intern_text(t->atlas->paths, text) + 1 : 0;
     free(text);
   }

@@ -164,7 +164,7 @@ static bool fill_series(kp_history *history, const candidate *chosen, size_t slo
     }
     for (const kp_point *point = run->points; point < run->points + run->point_count; point++) {
       size_t s = series_of[slot_of(point->node, point->measure)];
-      if (s > 0) {
+      if (s > 0 && s <= history->series_count) {
         history->series[s - 1].values[i] = chosen[s - 1].lacks_max ? point->mean : point->max;
       }
     }
@@ -222,10 +222,9 @@ bool kp_history_analyse(kp_history *history, const char *group_by, size_t top, k
   for (size_t i = 0; ok && i < history->group_count; i++) {
     ok = fit_trends(history, &history->groups[i]);
   }
-  for (size_t i = 0; ok && i < history->atlas.rules->path_count; i++) {
-    if (!history->atlas.rule_matched[i]) {
-      kp_warn("%s matches no path", history->atlas.rules->paths[i].place);
-    }
+  size_t at = 0;
+  for (const char *place = NULL; ok && (place = kp_next_idle_rule(&history->atlas, &at));) {
+    kp_warn("in the rules, %s matches nothing", place);
   }
   return ok && !history->atlas.paths->failed;
 }

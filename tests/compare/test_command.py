@@ -118,6 +118,12 @@ def test_a_rule_that_matches_nothing_is_noted(path):
     assert listed(result) and "ignore[0]" in notes(result)
 
 
+def test_a_rename_that_matches_nothing_is_noted():
+    rename = [{"pattern": "olv", "to": ""}, {"pattern": "step [0-9]+ ", "to": ""}]
+    said = notes(judge(APP, APP, write_rules(rename=rename)))
+    assert "rename[1]" in said and "rename[0]" not in said
+
+
 def test_thresholds_are_by_metric_and_the_last_wins():
     rules = [{"threshold_pct": 90}, {"path": "a", "metric": "calls", "threshold_pct": 5}]
     new = {**APP, "solve/a:for": {"ms": 560, "calls": 11}}
