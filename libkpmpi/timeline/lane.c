@@ -25,7 +25,7 @@ static _Atomic kp_timeline_end end;
 /* Futexes: unlike condition variables, they may be woken from a signal handler, are no points of
  * cancellation, and do not follow the real-time clock. */
 static _Atomic uint32_t writer_wanted;
-static _Atomic uint32_t rounds_written;
+static _Atomic uint32_t chunks_written;
 
 static void sleep_while(_Atomic uint32_t *word, uint32_t value, int milliseconds) {
   int saved = errno;
@@ -81,47 +81,29 @@ void kp_lanes_await_records(int milliseconds) {
 }
 
 void kp_lanes_announce_room(void) {
-  rounds_written++;
-  wake(&rounds_written);
+  chunks_written++;
+  wake(&chunks_written);
 }
 
-/* Waits until the lane's tail has reached `tail`, or recording has ended. A nap counts for no more
- * than was asked, so that a job that was suspended meanwhile does not blame the disk. */
+/* Waits until the lane's tail has reached `tail`, or recording has ended, which it does if nothing
+ * is written for too long. A nap counts for no more than was asked, so that a job that was
+ * suspended meanwhile does not blame the disk. */
 static void await_tail(kp_lane *lane, uint64_t tail) {
-  uint64_t waited_ns = 0;
-  for (uint32_t round = rounds_written; lane->tail < tail && !end; round = rounds_written) {
+  uint64_t waited = 0;
+  for (uint32_t written = chunks_written; lane->tail < tail && !end; written = chunks_written) {
     uint64_t before = kp_clock_ns(CLOCK_MONOTONIC);
     wake_writer();
-    sleep_while(&rounds_written, round, NAP_MS);
+    sleep_while(&chunks_written, written, NAP_MS);
     uint64_t slept = kp_clock_ns(CLOCK_MONOTONIC) - before;
-    waited_ns += slept < NAP_MS * 1000000ULL ? slept : NAP_MS * 1000000ULL;
-    if (waited_ns >= PATIENCE_MS * 1000000ULL) {
+    waited += slept < NAP_MS * KP_MILLISECOND ? slept : NAP_MS * KP_MILLISECOND;
+    waited = chunks_written == written ? waited : 0;
+    if (waited >= PATIENCE_MS * KP_MILLISECOND) {
       kp_lanes_stop(KP_TIMELINE_STALLED);
     }
   }
 }
 
-static bool claim_stretch(kp_lane *lane, uint64_t head) {
-  uint64_t limit = head + lane->size / STRETCHES;
-  if (head > 0 && !end) {
-    wake_writer();
-  }
-  if (limit + KP_RECORD_MAX_SIZE > lane->size) {
-    await_tail(lane, limit + KP_RECORD_MAX_SIZE - lane->size);
-  }
-  if (end) {
-    lane->cut = end == KP_TIMELINE_STALLED;
-    return false;
-  }
-  lane->limit = limit;
-  return true;
-}
-
-static void put(kp_lane *lane, const kp_lane_record *record) {
-  uint64_t head = KP_LOAD(lane->head);
-  if (head >= lane->limit && !claim_stretch(lane, head)) {
-    return;
-  }
+static void write_record(kp_lane *lane, uint64_t head, const kp_lane_record *record) {
   uint8_t *out = kp_lane_place(lane, head);
   uint8_t *record_end =
       record->kind <= KP_RECORD_END && !record->bytes && !record->pointer
@@ -132,14 +114,40 @@ static void put(kp_lane *lane, const kp_lane_record *record) {
                  record_end ? record_end : kp_record_put_long(&lane->coder, out, record));
 }
 
-void kp_lane_put(kp_lane *lane, const kp_lane_record *record) {
-  if (!lane->shared) {
-    put(lane, record);
-    return;
+/* Returns 0 when the record is dealt with, or the tail to wait for if there is no room yet. */
+static uint64_t try_put(kp_lane *lane, const kp_lane_record *record) {
+  uint64_t head = KP_LOAD(lane->head);
+  if (head >= lane->limit) {
+    uint64_t limit = head + lane->size / STRETCHES;
+    if (end) {
+      lane->cut = end == KP_TIMELINE_STALLED;
+      return 0;
+    }
+    if (limit + KP_RECORD_MAX_SIZE > lane->tail + lane->size) {
+      return limit + KP_RECORD_MAX_SIZE - lane->size;
+    }
+    lane->limit = limit;
+    if (head > 0) {
+      wake_writer();
+    }
   }
+  write_record(lane, head, record);
+  return 0;
+}
+
+static uint64_t try_put_shared(kp_lane *lane, const kp_lane_record *record) {
   int saved = errno;
   kp_lock_take(&lane->lock);
-  put(lane, record);
+  uint64_t tail = try_put(lane, record);
   kp_lock_drop(&lane->lock);
   errno = saved;
+  return tail;
+}
+
+/* Threads wait without the lock: spinning on it, many would keep the writer from the processor. */
+void kp_lane_put(kp_lane *lane, const kp_lane_record *record) {
+  for (uint64_t tail;
+       (tail = lane->shared ? try_put_shared(lane, record) : try_put(lane, record));) {
+    await_tail(lane, tail);
+  }
 }

@@ -38,7 +38,7 @@ kp_timeline_end kp_lanes_end(void);
 /* For the writer: sleeps until a lane is filling up, recording ends or the time has passed. */
 void kp_lanes_await_records(int milliseconds);
 
-/* After tails have moved: wakes the threads that wait for room. Async-signal-safe. */
+/* After a chunk is written: wakes the threads that wait for room. Async-signal-safe. */
 void kp_lanes_announce_room(void);
 
 /* Waits for room if the ring is full. Once recording has ended, it drops the record. */

@@ -53,6 +53,7 @@ static void write_chunk(void) {
     spool.end = KP_TIMELINE_UNWRITABLE;
   }
   spool.used = 0;
+  kp_lanes_announce_room();
 }
 
 static void put_item(kp_timeline_item item, const uint64_t *numbers, size_t count, const void *data,
@@ -165,7 +166,6 @@ static void write_round(bool always) {
   for (uint32_t number = 0; number < KP_LANE_COUNT; number++) {
     put_records(number, most);
   }
-  kp_lanes_announce_room();
   put_item(end ? KP_ITEM_LAST : KP_ITEM_ROUND, (uint64_t[]){now.ticks, now.monotonic_ns, end},
            end ? 3 : 2, NULL, 0);
   write_chunk();
