@@ -145,25 +145,6 @@ char *kp_warning_message(const kp_profile *profile, uint32_t row) {
   return message;
 }
 
-kp_phrase kp_rank_ranges(const uint32_t *ranks, size_t count) {
-  enum { LONGEST_RANGE = sizeof ",4294967295-4294967295,..." };
-  kp_phrase phrase = {""};
-  char *end = phrase.text;
-  for (size_t i = 0; i < count; i++) {
-    if (end - phrase.text > (long)sizeof phrase.text - LONGEST_RANGE) {
-      strcpy(end, ",...");
-      break;
-    }
-    size_t first = i;
-    while (i + 1 < count && ranks[i + 1] == ranks[i] + 1) {
-      i++;
-    }
-    end += sprintf(end, first ? ",%u" : "%u", ranks[first]);
-    end += i > first ? sprintf(end, "-%u", ranks[i]) : 0;
-  }
-  return phrase;
-}
-
 kp_phrase kp_iso_time(uint64_t nanoseconds) {
   kp_phrase phrase;
   time_t seconds = (time_t)(nanoseconds / 1000000000);

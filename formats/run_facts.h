@@ -44,9 +44,6 @@ typedef struct {
   char text[128];
 } kp_phrase;
 
-/* Rising ranks as "0-2,4-63", cut with ",..." where they do not fit. */
-kp_phrase kp_rank_ranges(const uint32_t *ranks, size_t count);
-
 /* Nanoseconds since 1970 as "2024-05-01T12:00:00.000000Z". */
 kp_phrase kp_iso_time(uint64_t nanoseconds);
 

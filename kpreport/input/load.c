@@ -77,9 +77,11 @@ static bool begin(kp_loading *loading, const kp_run *run, const kp_load_options 
   for (size_t i = 0; i < run->troubled_count; i++) {
     kp_loading_note(loading, run->troubled[i], run->troubled[i]->problem);
   }
-  return kp_rank_set_init(&loading->read, run->run_ranks, error) &&
-         kp_rank_set_init(&loading->wanted, run->run_ranks, error) &&
-         kp_rank_set_parse(&loading->wanted, loading->options.ranks, error);
+  bool ok = kp_rank_set_init(&loading->read, run->run_ranks, error) &&
+            kp_rank_set_init(&loading->wanted, run->run_ranks, error) &&
+            kp_rank_set_parse(&loading->wanted, loading->options.ranks, error);
+  loading->has_intact_ranks = ok && intact_rank_files(run, &loading->wanted) > 0;
+  return ok;
 }
 
 static void warn(const kp_loading *loading, const char *code, const char *message) {
@@ -283,7 +285,7 @@ bool kp_run_each_rank(const kp_run *run, const kp_load_options *options,
   bool ok = begin(&loading, run, options, error) &&
             (count > 0 || needs_rank_files(&loading, "this command"));
   for (size_t i = 0; ok && i < count; i++) {
-    ok = !kp_rank_set_has(&loading.wanted, run->sources[i]->first_rank) ||
+    ok = !kp_loading_wants(&loading, run->sources[i]) ||
          visit_source(&loading, run->sources[i], visit, context);
   }
   return end(&loading, ok);

@@ -10,12 +10,21 @@ typedef struct {
   kp_load_options options;
   kp_rank_set wanted;
   kp_rank_set read;
-  kp_profile *total; /* NULL until something is read */
+  bool has_intact_ranks; /* among those wanted */
+  kp_profile *total;     /* NULL until something is read */
   /* "PATH: cause" for the first few files with a problem, and how many there were in all. */
   char *problems[10];
   size_t problem_count;
   kp_error *error;
 } kp_loading;
+
+/* What a damaged profile has lost would count as 0 in every mean, so it is read only where there is
+ * nothing better. */
+static inline bool kp_loading_wants(const kp_loading *loading, const kp_source *source) {
+  return kp_rank_set_has(&loading->wanted, source->first_rank) &&
+         !kp_rank_set_has(&loading->read, source->first_rank) &&
+         (source->committed || (!loading->has_intact_ranks && !loading->total));
+}
 
 void kp_loading_note(kp_loading *loading, const kp_input_file *file, const char *cause);
 

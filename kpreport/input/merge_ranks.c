@@ -89,8 +89,7 @@ bool kp_merge_rank_files(kp_loading *loading) {
   size_t bytes = 1;
   for (size_t i = 0; all.sources && i < run->rank_count; i++) {
     const kp_source *source = run->sources[i];
-    if (kp_rank_set_has(&loading->wanted, source->first_rank) &&
-        !kp_rank_set_has(&loading->read, source->first_rank)) {
+    if (kp_loading_wants(loading, source)) {
       all.sources[all.count++] = source;
       bytes += source->end - source->begin;
     }

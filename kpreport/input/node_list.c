@@ -29,7 +29,7 @@ static bool key_of(const cJSON *id, kp_string *key) {
 
 static bool find_slot(kp_node_list *list, const cJSON *item, const char *name, uint32_t *index) {
   static const slot unseen = {.parent = KP_NONE, .row = KP_NONE};
-  kp_string key;
+  kp_string key = {0};
   if (!key_of(cJSON_GetObjectItemCaseSensitive(item, name), &key)) {
     return KP_FAIL(list->error, "a node has no \"%s\"", name);
   }
@@ -117,7 +117,7 @@ bool kp_node_list_read(kp_node_list *list, kp_span array) {
 }
 
 uint32_t kp_node_list_find(const kp_node_list *list, const cJSON *id) {
-  kp_string key;
+  kp_string key = {0};
   uint32_t index = key_of(id, &key) ? kp_strings_find(&list->ids, key) : KP_NONE;
   return index == KP_NONE ? KP_NONE : slot_at(list, index)->row;
 }

@@ -62,8 +62,8 @@ static kp_profile *make_tree(kp_head head, uint32_t nodes) {
     uint64_t time = kp_get(profile, KP_NODE_TIME, node);
     uint64_t each = time / calls;
     kp_put(profile, KP_NODE_CALLS, node, calls);
-    kp_put(profile, KP_NODE_CALL_MIN, node, each - next_random(&seed) % (each / 4));
-    kp_put(profile, KP_NODE_CALL_MAX, node, each + next_random(&seed) % each);
+    kp_put(profile, KP_NODE_CALL_MIN, node, each - next_random(&seed) % (each / 4 + 1));
+    kp_put(profile, KP_NODE_CALL_MAX, node, each + next_random(&seed) % (each + 1));
     kp_put_squares(profile, KP_NODE_CALL_SQUARES, node, (kp_u128)time * (each + each / 100));
     kp_put(profile, KP_NODE_TIME, node ? kp_node_parent(profile, node) : KP_NONE, time);
   }

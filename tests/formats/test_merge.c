@@ -19,7 +19,7 @@ static kp_profile *through_codec(kp_profile *profile, bool deflate) {
 
 /* Joins random pairs, some of them after a trip through the codec, as a reduction's messages. */
 static kp_profile *merge_in_random_order(uint64_t seed, uint32_t first, uint32_t size) {
-  kp_profile *parts[MAX_RANKS];
+  kp_profile *parts[MAX_RANKS] = {0};
   uint32_t count = 0;
   for (; first + count < size; count++) {
     parts[count] = random_rank(seed, first + count, size);

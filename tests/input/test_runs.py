@@ -109,6 +109,17 @@ def test_one_bad_file_is_a_warning_and_alone_an_error(files, content, cause):
     assert "run/rank1.kpt" in message and cause in message
 
 
+def test_the_intact_start_of_a_profile_is_shown_only_by_itself(files):
+    os.truncate(files[3], files[3].stat().st_size - 100)
+    parsed = report("run")
+    assert parsed["run"]["ranks_present"] == 3
+    assert parsed["memory"][0]["peak_bytes"]["min"] == 8000
+    for form in ([files[3]], ["run", "--ranks", "3"]):
+        parsed = report(*form)
+        assert nodes(parsed)["solve/axpy"]["time_s"]["mean"] == 0.3
+        assert [rank["reason"] for rank in parsed["run"]["unfinished"]] == ["damaged"]
+
+
 def test_paths_without_a_profile_are_errors(files):
     os.mkdir("empty")
     assert "empty: no profile" in kpreport("json", "empty", status=2).stderr
