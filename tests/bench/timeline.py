@@ -1,8 +1,8 @@
 """What the timeline costs over 10 million events: time, disk and memory, and kpreport's memory.
 
 Usage: timeline.py [BUILD]
-Times are CPU time of the whole process, the writing thread and the final write included: the best of
-several runs with the timeline, less the best without.
+Times are CPU time of the whole process, the writing thread and the final write included: the best
+of several runs with the timeline, less the best without.
 """
 
 import json
