@@ -4,12 +4,13 @@ python3 tests/bench/pages.py BUILD [--keep FOLDER]
 """
 
 import argparse
+import contextlib
+import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
@@ -46,22 +47,46 @@ def seconds_until_drawn(browser, action):
     return browser.driver.execute_async_script(script)
 
 
-def measure(browser, what, command, page, actions):
-    start = time.perf_counter()
-    subprocess.run([*command, "-o", page], check=True)
-    print(f"{what}\n  {'written in':12}{time.perf_counter() - start:6.2f} s")
-    print(f"  {'size':12}{page.stat().st_size / 1e6:6.2f} MB")
-    actions = {"usable after": "", **actions}
-    seconds = {name: [] for name in actions}
+def cpu_seconds(pid):
+    """Of a process and all beneath it. Unlike wall time, it means something on a busy machine."""
+    parents, ticks = {}, {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            fields = stat.read_text().rpartition(")")[2].split()
+            parents[int(stat.parent.name)] = int(fields[1])
+            ticks[int(stat.parent.name)] = sum(map(int, fields[11:15]))
+    family = [pid]
+    for member in family:
+        family += [child for child, parent in parents.items() if parent == member]
+    return sum(ticks[member] for member in family) / os.sysconf("SC_CLK_TCK")
+
+
+def measure_page(browser, page, actions):
+    actions = {"open": "", **actions}
+    driver = browser.driver.service.process.pid
+    samples = {name: [] for name in actions}
     for _ in range(REPEATS):
         browser.driver.get("about:blank")
-        browser.open(page)
         for name, action in actions.items():
-            seconds[name].append(seconds_until_drawn(browser, action))
-    for name, values in seconds.items():
-        print(f"  {name:12}{statistics.median(values):6.2f} s (longest {max(values):.2f})")
+            before = cpu_seconds(driver)
+            if not action:
+                browser.open(page)
+            wall = seconds_until_drawn(browser, action)
+            samples[name].append((wall, cpu_seconds(driver) - before))
+    print(f"  {'size':12}{page.stat().st_size / 1e6:6.2f} MB")
+    for name, pairs in samples.items():
+        wall, cpu = map(statistics.median, zip(*pairs, strict=True))
+        print(f"  {name:12}{wall:6.2f} s, {cpu:.2f} s of CPU")
     if complaints := browser.complaints():
         sys.exit("\n".join(complaints))
+
+
+def measure(browser, what, command, page, actions):
+    before = os.times()
+    subprocess.run([*command, "-o", page], check=True)
+    *_, user, system, wall = (b - a for a, b in zip(before, os.times(), strict=True))
+    print(f"{what}\n  {'write':12}{wall:6.2f} s, {user + system:.2f} s of CPU")
+    measure_page(browser, page, actions)
 
 
 def measure_all(browser, build, scratch, pages):

@@ -124,6 +124,9 @@ class Flame {
 
   draw() {
     this.width = this.element.clientWidth;
+    if (this.width === 0) {
+      return; // Not yet in the page; the observer draws it then.
+    }
     this.drawn = [];
     this.levels = 1;
     this.selectedPath = new Set(pathOf(this.selected));

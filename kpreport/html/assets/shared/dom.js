@@ -13,13 +13,20 @@ function printable(text) {
 
 const isGiven = (value) => value !== null && value !== undefined && value !== false;
 
-// Replaces the element's children. Lists are flattened; null, undefined and false are left out.
-function fill(element, ...children) {
-  const fragment = document.createDocumentFragment();
-  for (const child of children.flat(Infinity).filter(isGiven)) {
-    fragment.append(child instanceof Node ? child : printable(child));
+// Lists are flattened; null, undefined and false are left out.
+function append(element, children) {
+  for (const child of children) {
+    if (Array.isArray(child)) {
+      append(element, child);
+    } else if (isGiven(child)) {
+      element.append(child instanceof Node ? child : printable(child));
+    }
   }
-  element.replaceChildren(fragment);
+  return element;
+}
+
+function fill(element, ...children) {
+  element.replaceChildren(append(document.createDocumentFragment(), children));
   return element;
 }
 
@@ -32,7 +39,7 @@ function build(element, attributes, children) {
       element.setAttribute(name, printable(value));
     }
   }
-  return fill(element, children);
+  return append(element, children);
 }
 
 function el(tag, attributes, ...children) {
