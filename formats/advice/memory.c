@@ -4,6 +4,7 @@
 
 #include "formats/advice/rules.h"
 #include "formats/run_facts.h"
+#include "formats/status.h"
 
 #define NORMAL_RATE (5000 / KP_S)
 #define SHORTEST_RUN (0.5 * KP_S) /* in a shorter one, a rate says little */
@@ -124,11 +125,6 @@ void kp_advise_churn(kp_adviser *adviser) {
   }
 }
 
-/* Kokkos frees its own scratch memory only after it has let its tools go. */
-static bool belongs_to_kokkos(const char *label) {
-  return kp_starts_with(label, "Kokkos::") || kp_starts_with(label, "InternalScratch");
-}
-
 static double peak_of(const kp_adviser *adviser, uint32_t space) {
   uint32_t row = kp_row_find(adviser->profile, KP_TABLE_SPACES, (kp_key){0, 0, space});
   return row == KP_NONE ? NAN : kp_mean_of(adviser, KP_SPACE_PEAK, row);
@@ -141,7 +137,7 @@ void kp_advise_leaks(kp_adviser *adviser) {
   }
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_ALLOCS); row++) {
     double live = kp_mean_of(adviser, KP_ALLOC_LIVE_BYTES, row);
-    if (live > 0 && !belongs_to_kokkos(kp_row_label(profile, KP_TABLE_ALLOCS, row))) {
+    if (live > 0 && !kp_view_is_kokkos_own(kp_row_label(profile, KP_TABLE_ALLOCS, row))) {
       tally_view(adviser, row, live)->calls += kp_mean_of(adviser, KP_ALLOC_LIVE_COUNT, row);
     }
   }

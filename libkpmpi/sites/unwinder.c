@@ -33,7 +33,7 @@
   X(local_addr_space) X(set_caching_policy) X(flush_cache) X(init_local) X(step) X(get_reg)
 
 typedef struct {
-#define MEMBER(name) __typeof__(unw_##name) *name;
+#define MEMBER(name) __typeof__(unw_##name) *(name);
   ENTRY_POINTS(MEMBER)
 #undef MEMBER
   int (*save_registers)(unw_context_t *context);
