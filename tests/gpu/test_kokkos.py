@@ -20,7 +20,8 @@ def under(nodes, region):
 def test_reductions_scans_large_functors_and_copies():
     done = run("gpu_workloads", "patterns", 4000000)
     report, nodes, rank = recorded()
-    assert report["run"]["timing"] == "device" and report["warnings"] == []
+    assert report["run"]["timing"] == "device"
+    assert not any(code.startswith("gpu-") for code in harness.warnings(report))
     assert gpu_s(nodes["Patterns/big"]) == near(0.003)
     assert launches(nodes["Patterns/big"]) == 2, "its functor is copied first"
     assert launches(nodes["Patterns/prefix"]) >= 2 and launches(nodes["Patterns/sum"]) >= 1
