@@ -53,7 +53,7 @@ static void open_table(table *all, const kp_profile *profile) {
   kp_json_object(&all->json, NULL);
   kp_json_string(&all->json, "run", profile->head.run_id);
   kp_json_string(&all->json, "program", kp_get_text(profile, KP_RUN_PROGRAM, 0));
-  kp_json_string(&all->json, "mpi.world.size", size);
+  kp_json_string(&all->json, "mpi.world.size", profile->head.run_ranks ? size : NULL);
   kp_json_array(&all->json, "data");
 }
 
