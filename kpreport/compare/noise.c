@@ -11,6 +11,8 @@ static const double most_scatter = 0.2;
  */
 static const double stall_deviations = 4;
 static const double stall_counts_as = 3;
+/* Where the typical deviation is above this, stalls are the rule, and count in full. */
+static const double unsettled_deviation = 0.1;
 static const double most_borrowed_freedom = 10;
 static const double least_freedom = 4;
 enum { FEWEST_FOR_SCATTER = 8 };
@@ -72,14 +74,16 @@ static double calm_deviation(const kp_family *family, double *series) {
   return sqrt((base.squares + new.squares) / fmax(1, base.count + new.count - 2));
 }
 
-static moments without_stalls(const double *sorted, size_t runs, size_t other_runs, double calm) {
+static moments without_stalls(const double *sorted, size_t runs, size_t other_runs, double calm,
+                              bool unsettled) {
   size_t kept = trusted(runs, other_runs);
   double limit = moments_of(sorted, kept).mean + stall_deviations * calm;
   while (kept < runs && sorted[kept] <= limit) {
     kept++;
   }
   moments m = moments_of(sorted, kept);
-  m.squares += (double)(runs - kept) * pow(stall_counts_as * calm, 2);
+  m.squares = unsettled ? moments_of(sorted, runs).squares
+                        : m.squares + (double)(runs - kept) * pow(stall_counts_as * calm, 2);
   return m;
 }
 
@@ -132,12 +136,13 @@ static void weigh_repeated(const kp_family *family, kp_evidence *evidence, doubl
     scratch[i] = evidence[i].variance = calm_deviation(family, family->values + i * runs);
   }
   double typical = fmax(kp_median(scratch, family->count), least_deviation);
+  bool unsettled = typical > unsettled_deviation;
   for (size_t i = 0; i < family->count; i++) {
     const double *series = family->values + i * runs;
     double calm = fmax(evidence[i].variance, typical);
-    moments base = without_stalls(series, family->base_runs, family->new_runs, calm);
-    moments new =
-        without_stalls(series + family->base_runs, family->new_runs, family->base_runs, calm);
+    moments base = without_stalls(series, family->base_runs, family->new_runs, calm, unsettled);
+    moments new = without_stalls(series + family->base_runs, family->new_runs, family->base_runs,
+                                 calm, unsettled);
     evidence[i] =
         (kp_evidence){new.mean - base.mean,
                       fmax((base.squares + new.squares) / freedom, pow(least_deviation / 2, 2)),
