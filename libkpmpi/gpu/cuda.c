@@ -114,16 +114,17 @@ static bool has_faulted(void) {
   return status >= FIRST_FAULT && status <= LAST_FAULT;
 }
 
-/* The driver puts large blocks on pages of their own, and packs small ones from a page's start. */
+/* The driver puts large blocks on pages of their own, and packs small ones from a page's start.
+ * After 16 GiB without a block the rest is taken to be empty, since reservations can be vast. */
 static void find_memory_in(uint64_t start, uint64_t end, void (*found)(uint64_t, uint64_t)) {
   const uint64_t page = 2 << 20;
   const uint64_t alignment = 512;
-  for (uint64_t at = (start + page - 1) & -page; at < end;) {
+  for (uint64_t at = (start + page - 1) & -page; at < end && at - start < UINT64_C(16) << 30;) {
     uint64_t block = 0;
     size_t bytes = 0;
     if (driver.block_at(&block, &bytes, at) == SUCCESS && block + bytes > at) {
       found(block, bytes);
-      at = (block + bytes + alignment - 1) & -alignment;
+      start = at = (block + bytes + alignment - 1) & -alignment;
     } else {
       at = (at + page) & -page;
     }
@@ -131,9 +132,8 @@ static void find_memory_in(uint64_t start, uint64_t end, void (*found)(uint64_t,
 }
 
 /* The driver cannot list its blocks, but it says which one holds an address, and they lie in
- * address space that the host may not touch. Vast reservations are someone else's. */
+ * address space that the host may not touch. */
 static void find_memory(void (*found)(uint64_t block, uint64_t bytes)) {
-  uint64_t budget = UINT64_C(512) << 30;
   FILE *maps = fopen("/proc/self/maps", "re");
   char *line = NULL;
   size_t size = 0;
@@ -142,8 +142,7 @@ static void find_memory(void (*found)(uint64_t block, uint64_t bytes)) {
     uint64_t end = 0;
     char readable = 0;
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %c", &start, &end, &readable) == 3 &&
-        readable == '-' && end - start <= budget) {
-      budget -= end - start;
+        readable == '-') {
       find_memory_in(start, end, found);
     }
   }

@@ -117,7 +117,7 @@ def main():
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--kokkos", type=Path, help="install prefix of a Kokkos 5 with CUDA")
     source.add_argument("--program", type=Path, help="a gpu_workloads that is already built")
-    parser.add_argument("--rounds", type=int, default=5, help="the median is reported")
+    parser.add_argument("--rounds", type=int, default=9, help="the median is reported")
     parser.add_argument("--launches", type=int, default=5000000)
     options = parser.parse_args()
     for name, value in vars(options).items():
