@@ -94,8 +94,8 @@ def simulate(build: Path) -> None:
         show("roll-call", ranks, 1, "none")
         show("tree", ranks, 100, "equal")
         show("tree", ranks, 20, "distinct")
-    show("roll-call", 100_000, 1, "late=99999")
-    show("roll-call", 100_000, 1, "absent=99999")
+    show("roll-call", 10_000, 1, "late=9999")
+    show("roll-call", 10_000, 1, "absent=9999")
 
 
 def main() -> None:
