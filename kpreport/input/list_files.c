@@ -13,8 +13,9 @@
 /* A folder of runs may itself sit in a folder for each job, as CI artefacts do. */
 enum { MAX_FOLDER_DEPTH = 3 };
 
+/* Never equal for two folders of one file system. */
 static uint64_t identity_of(const struct stat *status) {
-  return kp_hash_mix(status->st_dev, status->st_ino);
+  return kp_hash_mix(status->st_dev, 0) + status->st_ino;
 }
 
 static bool add_file(kp_buffer *files, kp_input_file file, kp_error *error) {
@@ -68,9 +69,7 @@ static bool add_entry(const search *how, const char *folder, uint64_t identity, 
     status.st_mode = S_IFREG;
   }
   if (wanted && S_ISREG(status.st_mode)) {
-    uint64_t file = kp_hash_bytes(entry->d_name, strlen(entry->d_name), identity);
-    return add_file(how->files, (kp_input_file){.path = path, .folder = identity, .identity = file},
-                    how->error);
+    return add_file(how->files, (kp_input_file){.path = path, .folder = identity}, how->error);
   }
   bool ok = !S_ISDIR(status.st_mode) || depth == MAX_FOLDER_DEPTH ||
             add_folder(how, path, identity_of(&status), depth + 1);
@@ -86,7 +85,7 @@ static bool add_folder(const search *how, const char *folder, uint64_t identity,
   }
   if (count < 0) {
     /* Opening it as a file fails too, and that is reported with the other unusable files. */
-    return add_file(how->files, (kp_input_file){.path = strdup(folder), .identity = identity},
+    return add_file(how->files, (kp_input_file){.path = strdup(folder), .folder = identity},
                     how->error);
   }
   bool ok = true;
@@ -105,11 +104,7 @@ static bool add_named_file(kp_buffer *files, const char *path, kp_error *error) 
   struct stat status;
   uint64_t identity = folder && stat(folder, &status) == 0 ? identity_of(&status) : 0;
   free(folder);
-  return add_file(files,
-                  (kp_input_file){.path = strdup(path),
-                                  .folder = identity,
-                                  .identity = kp_hash_bytes(name, strlen(name), identity),
-                                  .named = true},
+  return add_file(files, (kp_input_file){.path = strdup(path), .folder = identity, .named = true},
                   error);
 }
 
@@ -131,19 +126,25 @@ static bool add_path(kp_buffer *files, const char *path, kp_error *error) {
          KP_FAIL(error, "%s: no profile in this folder (no .kpt, .json or .dat file)", path);
 }
 
+static bool is_same_file(const kp_input_file *a, const kp_input_file *b) {
+  return a->folder == b->folder && strcmp(basename(a->path), basename(b->path)) == 0;
+}
+
 static bool drop_repeats(kp_catalog *catalog) {
   kp_index seen = {0};
   bool ok = true;
   size_t kept = 0;
   for (size_t i = 0; i < catalog->file_count; i++) {
     kp_input_file file = catalog->files[i];
-    uint32_t probe = (uint32_t)file.identity;
+    const char *name = basename(file.path);
+    uint32_t hash = (uint32_t)kp_hash_bytes(name, strlen(name), file.folder);
+    uint32_t probe = hash;
     uint32_t id = KP_NONE;
-    while ((id = kp_index_next(&seen, (uint32_t)file.identity, &probe)) != KP_NONE &&
-           catalog->files[id].identity != file.identity) {
+    while ((id = kp_index_next(&seen, hash, &probe)) != KP_NONE &&
+           !is_same_file(&catalog->files[id], &file)) {
     }
     if (id == KP_NONE) {
-      ok = ok && kp_index_insert(&seen, (uint32_t)file.identity, (uint32_t)kept);
+      ok = ok && kp_index_insert(&seen, hash, (uint32_t)kept);
       catalog->files[kept++] = file;
     } else {
       free(file.path);

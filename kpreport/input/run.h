@@ -27,8 +27,7 @@ typedef struct {
   char *problem;  /* what is wrong with it, or NULL */
   kp_bytes *kept; /* what came through a pipe */
   uint64_t stamp;
-  uint64_t folder;   /* equal for the files of one folder */
-  uint64_t identity; /* equal for two names of one file */
+  uint64_t folder; /* equal for the files of one folder */
   kp_format format;
   bool surveyed;
   bool named; /* on the command line, rather than found in a folder */

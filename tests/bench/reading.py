@@ -20,13 +20,14 @@ def timed(command: list, repeats: int) -> tuple[float, float]:
     seconds, megabytes = [], []
     for _ in range(repeats):
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        complaints = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
         seconds.append(time.perf_counter() - start)
         megabytes.append(usage.ru_maxrss * 1024 / 1e6)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            raise subprocess.CalledProcessError(process.returncode, command)
+        if process.returncode != 0 or b"warning" in complaints:
+            raise RuntimeError(f"{command} ended with {process.returncode}: {complaints!r}")
     return min(seconds), max(megabytes)
 
 
