@@ -29,10 +29,12 @@ function(kp_product target)
 endfunction()
 
 # lib/kpmpi/<name>.so, which libkpmpi opens at run time with kp_plugin_open.
+# It is built with its final search path: CMake would pad another with empty entries, which mean
+# the current folder.
 function(kp_plugin name)
   add_library(${name} MODULE ${ARGN})
   kp_product(${name})
-  set_target_properties(${name} PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON
+  set_target_properties(${name} PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kpmpi)
   add_dependencies(kpmpi ${name})
   install(TARGETS ${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kpmpi)

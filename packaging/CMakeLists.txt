@@ -7,7 +7,7 @@ set(libraries kpmpi)
 if(TARGET kpmpi_read)
   list(APPEND libraries kpmpi_read)
 endif()
-set_target_properties(kpreport ${libraries} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(kpreport ${libraries} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS kpreport ${libraries} EXPORT kpmpi)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 

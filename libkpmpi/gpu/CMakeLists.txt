@@ -44,8 +44,6 @@ if(have_cupti)
                                                                ${KP_CUDA_INCLUDE})
   kp_plugin(kpmpi_cupti cupti/timer.c cupti/calls.c cupti/records.c cupti/buffers.c)
   target_link_libraries(kpmpi_cupti PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} Threads::Threads)
-  # Else the build tree's search path ends in an empty entry, which means the current folder.
-  set_target_properties(kpmpi_cupti PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   set_property(SOURCE cuda.c TARGET_DIRECTORY kpmpi APPEND
                PROPERTY COMPILE_DEFINITIONS KP_HAVE_CUPTI)
 endif()
