@@ -28,9 +28,11 @@ fi
 jobs=$(($(nproc) + 1))
 run_tests() { ctest --test-dir "$1" -j "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
 
+build() { cmake --build "$@" -- --quiet; }
+
 step "Build"
-cmake -S . -B build-test "${options[@]}" | sed -n '/optional parts/,/Configuring/p'
-cmake --build build-test | grep -v '^\[' || [ "${PIPESTATUS[0]}" = 0 ]
+cmake -S . -B build-test "${options[@]}" | grep -E 'optional parts|^--   '
+build build-test
 
 step "Lint"
 ci/lint.sh build-test
@@ -40,13 +42,12 @@ run_tests build-test
 
 step "Tests under ASan and UBSan"
 cmake -S . -B build-asan "${options[@]}" -DKPMPI_SANITIZE=address,undefined >/dev/null
-cmake --build build-asan | grep -v '^\[' || [ "${PIPESTATUS[0]}" = 0 ]
+build build-asan
 run_tests build-asan
 
 step "Threaded tests under ThreadSanitizer"
 cmake -S . -B build-tsan "${options[@]}" -DKPMPI_SANITIZE=thread -DKPMPI_EXAMPLES=OFF >/dev/null
-cmake --build build-tsan --target kpmpi kpreport play hostile timeline_{load,faults} |
- | grep -v '^\[' || [ "${PIPESTATUS[0]}" = 0 ]
+build build-tsan --target kpmpi kpreport play hostile timeline_load timeline_faults
 KP_TEST_BUILD=build-tsan PYTHONDONTWRITEBYTECODE=1 python -m pytest -k thread \
   tests/recorder tests/survival tests/timeline
 

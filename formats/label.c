@@ -83,14 +83,14 @@ static bool fits(const char *text, size_t length, size_t width) {
   return kp_text_fit(text, length, width) == length;
 }
 
-static void append(kp_label *label, const char *text, size_t length) {
+static void append(kp_shown_label *label, const char *text, size_t length) {
   size_t used = strlen(label->text);
   kp_utf8_escape(label->text + used, sizeof label->text - used, text, length, true);
 }
 
 /* The first `head` columns, dots, and as much of the end as `width` then allows. */
-static kp_label cut(const char *text, size_t width, size_t head) {
-  kp_label label;
+static kp_shown_label cut(const char *text, size_t width, size_t head) {
+  kp_shown_label label;
   label.text[0] = '\0';
   size_t length = strlen(text);
   if (fits(text, length, width) || width <= DOTS) {
@@ -172,7 +172,7 @@ static size_t bounded(size_t width) {
   return width < KP_LABEL_MAX_WIDTH ? width : KP_LABEL_MAX_WIDTH;
 }
 
-kp_label kp_label_short(const char *label, size_t width) {
+kp_shown_label kp_label_short(const char *label, size_t width) {
   width = bounded(width);
   char work[WORK_SIZE] = "";
   const char *text = label;
@@ -188,7 +188,7 @@ kp_label kp_label_short(const char *label, size_t width) {
   return cut(text, width, width > DOTS ? (width - DOTS + 1) / 2 : 0);
 }
 
-kp_label kp_label_tail(const char *text, size_t width) {
+kp_shown_label kp_label_tail(const char *text, size_t width) {
   enum { LEAD = DOTS + 1, SHORTEST_NAME = 8 };
   width = bounded(width);
   const char *slash = strchr(text, '/');
@@ -198,19 +198,19 @@ kp_label kp_label_tail(const char *text, size_t width) {
   while (!fits(slash, strlen(slash), width - DOTS) && strchr(slash + 1, '/')) {
     slash = strchr(slash + 1, '/');
   }
-  kp_label label = {".../"};
-  kp_label rest = kp_label_short(slash + 1, width - LEAD);
+  kp_shown_label label = {".../"};
+  kp_shown_label rest = kp_label_short(slash + 1, width - LEAD);
   append(&label, rest.text, strlen(rest.text));
   return label;
 }
 
-kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
+kp_shown_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
   char work[WORK_SIZE] = "";
   size_t start = sizeof work - 1;
-  for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_label);
+  for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_shown_label);
        at = kp_node_parent(profile, at)) {
     bool own = at == node;
-    kp_label part = kp_label_shown(kp_node_label(profile, at), own ? width : PATH_PART);
+    kp_shown_label part = kp_label_shown(kp_node_label(profile, at), own ? width : PATH_PART);
     size_t length = strlen(part.text);
     if (own && length + DOTS + 1 >= width) {
       return part;

@@ -16,7 +16,7 @@ enum { KP_LABEL_MAX_WIDTH = 240 };
 
 typedef struct {
   char text[4 * KP_LABEL_MAX_WIDTH + 4];
-} kp_label;
+} kp_shown_label;
 
 /* The columns that the text takes once its control characters are escaped. */
 size_t kp_text_width(const char *text, size_t length);
@@ -29,17 +29,17 @@ void kp_text_print(FILE *out, const char *text, size_t length);
 
 /* At most `width` columns. A label that is too long loses, as far as needed, its template and
  * function arguments from the innermost out, its namespaces from the left, and then its middle. */
-kp_label kp_label_short(const char *label, size_t width);
+kp_shown_label kp_label_short(const char *label, size_t width);
 
 /* The same, but an empty label can be seen. */
-static inline kp_label kp_label_shown(const char *label, size_t width) {
+static inline kp_shown_label kp_label_shown(const char *label, size_t width) {
   return kp_label_short(label[0] ? label : KP_EMPTY_LABEL, width);
 }
 
 /* At most `width` columns: a path that is too long loses its first parts, as ".../b/c". */
-kp_label kp_label_tail(const char *text, size_t width);
+kp_shown_label kp_label_tail(const char *text, size_t width);
 
 /* The node's path as "a/b/c" in at most `width` columns, losing its beginning first. */
-kp_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width);
+kp_shown_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width);
 
 #endif

@@ -6,7 +6,7 @@
 #include "formats/decode.h"
 #include "formats/sts.h"
 #include "formats/summary.h"
-#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/identity.h"
 #include "libkpmpi/lifecycle.h"
@@ -189,16 +189,16 @@ void kp_finish_unreduced(const char *reason, bool speaker) {
 static void say_where(kp_state state, const kp_node *position, bool saved) {
   static char text[900];
   static char path[400];
-  kp_line line = kp_line_in(text, sizeof text);
-  kp_line_add(&line, "rank ");
-  kp_line_number(&line, kp_self()->rank, 10);
-  kp_line_add(&line, state == KP_STATE_EXIT ? " exited without Kokkos::finalize" : " got ");
-  kp_line_add(&line, state == KP_STATE_EXIT ? "" : kp_state_name(state));
+  kp_phrase line = kp_phrase_in(text, sizeof text);
+  kp_phrase_add(&line, "rank ");
+  kp_phrase_number(&line, kp_self()->rank, 10);
+  kp_phrase_add(&line, state == KP_STATE_EXIT ? " exited without Kokkos::finalize" : " got ");
+  kp_phrase_add(&line, state == KP_STATE_EXIT ? "" : kp_state_name(state));
   kp_node_describe(position, path, sizeof path);
-  kp_line_add(&line, position->parent ? " in " : " outside any region");
-  kp_line_add(&line, path);
-  kp_line_add(&line, saved ? "; its profile is in " : "; its profile could not be saved");
-  kp_line_add(&line, saved ? kp_files_folder() : "");
+  kp_phrase_add(&line, position->parent ? " in " : " outside any region");
+  kp_phrase_add(&line, path);
+  kp_phrase_add(&line, saved ? "; its profile is in " : "; its profile could not be saved");
+  kp_phrase_add(&line, saved ? kp_files_folder() : "");
   kp_say_text(text);
 }
 

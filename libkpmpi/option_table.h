@@ -4,11 +4,18 @@
 
 #include <stddef.h>
 
-#define KP_SETTINGS_INTRODUCTION "Set an option as a variable, or as an argument in --kokkos-tools-args or KOKKOS_TOOLS_ARGS.\n" "Arguments win. Switches take 1/0, on/off, true/false or yes/no."
+#define KP_SETTINGS_INTRODUCTION                                                                   \
+  "Set an option as a variable, or as an argument in --kokkos-tools-args or KOKKOS_TOOLS_ARGS.\n"  \
+  "Arguments win. Switches take 1/0, on/off, true/false or yes/no."
 
 enum { KP_SETTING_NAME_SIZE = 48 };
 
-typedef enum { KP_SETTING_TEXT, KP_SETTING_NUMBER, KP_SETTING_CHOICE, KP_SETTING_PAIRS } kp_setting_type;
+typedef enum {
+  KP_SETTING_TEXT,
+  KP_SETTING_NUMBER,
+  KP_SETTING_CHOICE,
+  KP_SETTING_PAIRS
+} kp_setting_type;
 
 typedef struct {
   const char *name; /* as an argument has it */

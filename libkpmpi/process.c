@@ -10,8 +10,8 @@
 
 #include "formats/shell.h"
 #include "libkpmpi/base/clock.h"
-#include "libkpmpi/base/line.h"
 #include "libkpmpi/base/pages.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/record/facts.h"
 
@@ -36,7 +36,7 @@ static void describe_command(void) {
 static void describe_cores(void) {
   cpu_set_t cores[4];
   char text[512];
-  kp_line line = kp_line_in(text, sizeof text);
+  kp_phrase line = kp_phrase_in(text, sizeof text);
   size_t count = sched_getaffinity(0, sizeof cores, cores) == 0 ? 8 * sizeof cores : 0;
   for (size_t core = 0; core < count; core++) {
     if (CPU_ISSET_S(core, sizeof cores, cores)) {
@@ -44,11 +44,11 @@ static void describe_cores(void) {
       while (CPU_ISSET_S(core + 1, sizeof cores, cores)) {
         core++;
       }
-      kp_line_add(&line, line.length ? "," : "");
-      kp_line_number(&line, first, 10);
+      kp_phrase_add(&line, line.length ? "," : "");
+      kp_phrase_number(&line, first, 10);
       if (core > first) {
-        kp_line_add(&line, "-");
-        kp_line_number(&line, core, 10);
+        kp_phrase_add(&line, "-");
+        kp_phrase_number(&line, core, 10);
       }
     }
   }

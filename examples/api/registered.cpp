@@ -8,8 +8,10 @@ constexpr int length = 100000;
 
 double step(const Kokkos::View<double *> &x) {
   double sum = 0;
-  Kokkos::parallel_for("raise", length, KOKKOS_LAMBDA(int i) { x(i) += 1; });
-  Kokkos::parallel_reduce("sum", length, KOKKOS_LAMBDA(int i, double &part) { part += x(i); }, sum);
+  Kokkos::parallel_for(
+      "raise", length, KOKKOS_LAMBDA(int i) { x(i) += 1; });
+  Kokkos::parallel_reduce(
+      "sum", length, KOKKOS_LAMBDA(int i, double &part) { part += x(i); }, sum);
   return sum;
 }
 

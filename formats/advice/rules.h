@@ -105,7 +105,7 @@ void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, .
     __attribute__((format(printf, 3, 4)));
 
 /* A label, short enough for a sentence. */
-static inline kp_label kp_mention(const char *label) { return kp_label_short(label, 60); }
+static inline kp_shown_label kp_mention(const char *label) { return kp_label_short(label, 60); }
 
 static inline kp_figure kp_share(const kp_adviser *adviser, double time) {
   return kp_percent(100 * time / adviser->wall);

@@ -23,7 +23,7 @@ kp_line kp_verdict_line(const kp_comparison *comparison);
 kp_line kp_setting_line(const kp_comparison *comparison);
 
 /* The node's path, or "(whole run)". */
-kp_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width);
+kp_shown_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width);
 
 /* The same in a cell of a table, which shortens it as the screen demands. */
 void kp_set_place(kp_grid *grid, size_t column, const kp_atlas *atlas, uint32_t node);

@@ -19,7 +19,7 @@ static void put_escaped(FILE *out, const char *text) {
 
 /* As code, so that a label can neither link nor mention anyone. */
 static void put_place(FILE *out, const kp_comparison *comparison, uint32_t node, size_t width) {
-  kp_label place = kp_place(&comparison->atlas, node, width);
+  kp_shown_label place = kp_place(&comparison->atlas, node, width);
   if (node == KP_ROOT) {
     fputs(place.text, out);
   } else if (place.text[0] && !strpbrk(place.text, "`|<")) {

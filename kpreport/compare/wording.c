@@ -56,8 +56,9 @@ kp_line kp_setting_line(const kp_comparison *comparison) {
   return line;
 }
 
-kp_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width) {
-  return node == KP_ROOT ? (kp_label){"(whole run)"} : kp_label_path(atlas->paths, node, width);
+kp_shown_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width) {
+  return node == KP_ROOT ? (kp_shown_label){"(whole run)"}
+                         : kp_label_path(atlas->paths, node, width);
 }
 
 static const char *comma(const kp_line *line) { return line->text[0] ? ", " : ""; }

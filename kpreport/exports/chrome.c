@@ -82,7 +82,7 @@ static uint32_t host_track(process *rank, const kp_timeline_event *event) {
   uint32_t *track = is_section ? kp_array_at(&rank->sections, event->label, sizeof *track)
                                : kp_array_at(&rank->threads, event->thread, sizeof *track);
   if (track && !*track) {
-    char name[sizeof(kp_label) + 16] = "main thread";
+    char name[sizeof(kp_shown_label) + 16] = "main thread";
     if (is_section) {
       snprintf(name, sizeof name, "section %s",
                kp_label_short(kp_text(rank->playback->names, event->label), 80).text);
@@ -229,7 +229,7 @@ static void open_trace(trace *whole, const kp_playback *playback) {
 
 static void describe_process(const process *rank) {
   const kp_profile *profile = rank->playback->profile;
-  char name[sizeof(kp_label) + 32];
+  char name[sizeof(kp_shown_label) + 32];
   snprintf(name, sizeof name, "rank %u (%s)", rank->playback->rank,
            kp_label_short(kp_row_label(profile, KP_TABLE_RANKS, 0), 80).text);
   describe(rank, 0, name, rank->playback->rank);

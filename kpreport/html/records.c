@@ -57,7 +57,7 @@ void kp_field_highest(kp_record *record, const char *name, const char *rank_name
 
 void kp_field_site(kp_record *record, const char *name, kp_sites *sites, const char *backtrace) {
   kp_site site;
-  char line[sizeof(kp_label) + 16];
+  char line[sizeof(kp_shown_label) + 16];
   if (!kp_sites_resolve(sites, backtrace, &site)) {
     kp_field_text(record, name, NULL);
   } else if (site.file) {

@@ -53,7 +53,7 @@ static void describe_label(kp_record *record, size_t index, const void *context)
   const char *text = labels->texts[index];
   size_t length = strlen(text);
   size_t kept = kp_utf8_cut(text, length, labels->limit);
-  kp_label shortened = kp_label_shown(text, SHORT_WIDTH);
+  kp_shown_label shortened = kp_label_shown(text, SHORT_WIDTH);
   strcpy(mempcpy(labels->scratch, text, kept), kept < length ? "..." : "");
   kp_field_text(record, "short", shortened.text);
   kp_field_text(record, "whole", length && strcmp(shortened.text, text) ? labels->scratch : NULL);

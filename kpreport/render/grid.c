@@ -29,7 +29,7 @@ void kp_grid_set(kp_grid *grid, size_t column, kp_style style, const char *text)
   size_t length = plain_length(text);
   size_t width = length;
   bool plain = text[length] == '\0' && length <= LONGEST_LABEL;
-  kp_label shortened;
+  kp_shown_label shortened;
   if (!plain) {
     if (is_flexible(grid, column) && !grid->screen->full_names) {
       shortened = shorten(grid, column, text, LONGEST_LABEL);

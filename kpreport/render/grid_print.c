@@ -118,7 +118,7 @@ static void print_cell(const kp_grid *grid, size_t column, size_t room, grid_cel
                        const char *text, size_t *owed) {
   size_t length = strlen(text);
   size_t width = cell.plain ? length : kp_text_width(text, length);
-  kp_label shortened;
+  kp_shown_label shortened;
   if (width > room) {
     shortened = shorten(grid, column, text, room);
     text = shortened.text;

@@ -52,7 +52,8 @@ static inline size_t indent_of(size_t depth, size_t max_levels) {
   return depth > max_levels ? max_levels * LEVEL + DEPTH_MARK : depth * LEVEL;
 }
 
-static inline kp_label shorten(const kp_grid *grid, size_t column, const char *text, size_t width) {
+static inline kp_shown_label shorten(const kp_grid *grid, size_t column, const char *text,
+                                     size_t width) {
   return grid->columns[column].type == KP_GRID_PATH ? kp_label_tail(text, width)
                                                     : kp_label_short(text, width);
 }

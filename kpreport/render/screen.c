@@ -88,7 +88,7 @@ void kp_screen_item(const kp_screen *screen, const char *lead, size_t indent, kp
   size_t used = kp_text_width(lead, strlen(lead));
   size_t left = strlen(text);
   if (used >= indent && used > 0) {
-    kp_label fitted = kp_label_short(lead, screen->width);
+    kp_shown_label fitted = kp_label_short(lead, screen->width);
     kp_screen_write(screen, KP_BOLD, fitted.text, strlen(fitted.text));
     fputc('\n', screen->out);
     used = 0;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "formats/utf8.h"
-#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/identity.h"
 
 enum { MESSAGE_SIZE = 1024 };
@@ -88,11 +88,11 @@ void kp_print(int descriptor, const char *text, size_t length) {
 
 void kp_say_text(const char *message) {
   char text[MESSAGE_SIZE];
-  kp_line line = kp_line_in(text, sizeof text);
-  kp_line_add(&line, "kpmpi: ");
+  kp_phrase line = kp_phrase_in(text, sizeof text);
+  kp_phrase_add(&line, "kpmpi: ");
   line.length += kp_utf8_escape(text + line.length, sizeof text - line.length - 1, message,
                                 strlen(message), true);
-  kp_line_add(&line, "\n");
+  kp_phrase_add(&line, "\n");
   kp_print(STDERR_FILENO, text, line.length);
 }
 

@@ -1,7 +1,7 @@
 /* The hooks of regions, kernels, fences, copies and marks. Each tries the fast path of
  * record/timer.h, and leaves all else to a function that is kept out of line. */
-#include "libkpmpi/base/line.h"
 #include "libkpmpi/base/pages.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/hooks/enter.h"
 #include "libkpmpi/record/fence.h"
@@ -168,20 +168,20 @@ void kokkosp_begin_deep_copy(kp_kokkos_space to_space, const char *to_label, con
   size_t from_length = strlen(from_label = kp_or_empty(from_label));
   size_t to_length = strlen(to_label = kp_or_empty(to_label));
   char buffer[SHORT_COPY_LABEL];
-  kp_line label = kp_line_in(buffer, sizeof buffer);
+  kp_phrase label = kp_phrase_in(buffer, sizeof buffer);
   if (from_length + to_length + COPY_LABEL_EXTRA > sizeof buffer) {
     size_t size = KP_MAX_LABEL + 8;
     thread->long_label = thread->long_label ? thread->long_label : kp_pages_take(size);
-    label = thread->long_label ? kp_line_in(thread->long_label, size) : label;
+    label = thread->long_label ? kp_phrase_in(thread->long_label, size) : label;
   }
-  kp_line_bytes(&label, from_label, from_length);
-  kp_line_add(&label, " -> ");
-  kp_line_bytes(&label, to_label, to_length);
-  kp_line_add(&label, " (");
-  kp_line_bytes(&label, from_space.name, strnlen(from_space.name, sizeof from_space.name));
-  kp_line_add(&label, "->");
-  kp_line_bytes(&label, to_space.name, strnlen(to_space.name, sizeof to_space.name));
-  kp_line_add(&label, ")");
+  kp_phrase_bytes(&label, from_label, from_length);
+  kp_phrase_add(&label, " -> ");
+  kp_phrase_bytes(&label, to_label, to_length);
+  kp_phrase_add(&label, " (");
+  kp_phrase_bytes(&label, from_space.name, strnlen(from_space.name, sizeof from_space.name));
+  kp_phrase_add(&label, "->");
+  kp_phrase_bytes(&label, to_space.name, strnlen(to_space.name, sizeof to_space.name));
+  kp_phrase_add(&label, ")");
   if (kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_COPY, label.text)) {
     KP_CHAIN_FORWARD(begin_deep_copy, to_space, to_label, to, from_space, from_label, from, bytes);
   }

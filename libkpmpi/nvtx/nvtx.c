@@ -1,5 +1,5 @@
-/* NVTX: mirrors calls as nested ranges, sections as free ranges and marks as marks, under the labels
- * that reports show, for Nsight Systems and Nsight Compute. */
+/* NVTX: mirrors calls as nested ranges, sections as free ranges and marks as marks, under the
+ * labels that reports show, for Nsight Systems and Nsight Compute. */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* The only code that sees NVTX, whose headers load a profiler's injection library at the first call. */
+/* The only code that sees NVTX, whose headers load a profiler's injection library at the first
+ * call. */
 #include "libkpmpi/nvtx/shim.h"
 
 #include <nvtx3/nvToolsExt.h>

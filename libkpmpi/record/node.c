@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "formats/hash.h"
-#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
@@ -123,16 +123,16 @@ void kp_node_describe(const kp_node *node, char *out, size_t size) {
   for (; node->parent && depth < DESCRIBED_DEPTH; node = node->parent) {
     path[depth++] = node;
   }
-  kp_line line = kp_line_in(out, size);
-  kp_line_add(&line, node->parent ? ".../" : "");
+  kp_phrase line = kp_phrase_in(out, size);
+  kp_phrase_add(&line, node->parent ? ".../" : "");
   /* The innermost label matters most, so the outer ones leave it room. */
   size_t share = depth > 1 ? size / 2 / (depth - 1) : size;
   while (depth-- > 0) {
     const kp_label *label = path[depth]->label;
     size_t limit = depth == 0 ? size / 2 : share < DESCRIBED_LABEL ? share : DESCRIBED_LABEL;
     size_t length = kp_utf8_cut(label->text, label->length, limit > 4 ? limit - 4 : 0);
-    kp_line_bytes(&line, label->text, length);
-    kp_line_add(&line, length < label->length ? "..." : "");
-    kp_line_add(&line, depth ? "/" : "");
+    kp_phrase_bytes(&line, label->text, length);
+    kp_phrase_add(&line, length < label->length ? "..." : "");
+    kp_phrase_add(&line, depth ? "/" : "");
   }
 }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "formats/encode.h"
-#include "libkpmpi/base/line.h"
 #include "libkpmpi/base/pages.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/identity.h"
 #include "libkpmpi/lifecycle.h"
@@ -72,11 +72,11 @@ static bool tell_failure(const char *path, int error) {
   static char text[1024];
   if (!failure_told) {
     failure_told = true;
-    kp_line line = kp_line_in(text, sizeof text);
-    kp_line_add(&line, "cannot write ");
-    kp_line_add(&line, path);
-    kp_line_add(&line, ": ");
-    kp_line_add(&line, kp_error_text(error));
+    kp_phrase line = kp_phrase_in(text, sizeof text);
+    kp_phrase_add(&line, "cannot write ");
+    kp_phrase_add(&line, path);
+    kp_phrase_add(&line, ": ");
+    kp_phrase_add(&line, kp_error_text(error));
     /* Every rank would say the same of a full disk. */
     if (kp_self()->rank == 0) {
       kp_say_text(text);
@@ -385,8 +385,8 @@ const char *kp_files_settle(bool fresh) {
 
 void kp_files_join(const char *id) {
   if (id[0] && enter(-1)) {
-    kp_line line = kp_line_in(run_id, sizeof run_id);
-    kp_line_add(&line, id);
+    kp_phrase line = kp_phrase_in(run_id, sizeof run_id);
+    kp_phrase_add(&line, id);
     leave(true);
   }
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libkpmpi/base/line.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/identity.h"
 #include "libkpmpi/options.h"
 
@@ -22,32 +22,32 @@ void kp_folders_configure(void) {
     strcpy(start_folder, ".");
   }
   shown_output = kp_options.output;
-  kp_line line = kp_line_in(output, sizeof output);
+  kp_phrase line = kp_phrase_in(output, sizeof output);
   if (shown_output[0] != '/') {
-    kp_line_add(&line, start_folder);
-    kp_line_add(&line, "/");
+    kp_phrase_add(&line, start_folder);
+    kp_phrase_add(&line, "/");
   }
-  kp_line_add(&line, shown_output);
-  line = kp_line_in(chosen_name, sizeof chosen_name);
-  kp_line_add(&line, kp_options.run_id);
+  kp_phrase_add(&line, shown_output);
+  line = kp_phrase_in(chosen_name, sizeof chosen_name);
+  kp_phrase_add(&line, kp_options.run_id);
   kp_fit_for_file_name(chosen_name);
 }
 
-static kp_line folder_in(char *buffer, const char *base, const char *run_id) {
-  kp_line line = kp_line_in(buffer, PATH_SIZE);
-  kp_line_add(&line, base);
-  kp_line_add(&line, run_id[0] && line.length && buffer[line.length - 1] != '/' ? "/" : "");
-  kp_line_add(&line, run_id);
+static kp_phrase folder_in(char *buffer, const char *base, const char *run_id) {
+  kp_phrase line = kp_phrase_in(buffer, PATH_SIZE);
+  kp_phrase_add(&line, base);
+  kp_phrase_add(&line, run_id[0] && line.length && buffer[line.length - 1] != '/' ? "/" : "");
+  kp_phrase_add(&line, run_id);
   return line;
 }
 
 static char paths[2][PATH_SIZE];
 
 const char *kp_folders_rank_path(int slot, const char *run_id, uint32_t rank) {
-  kp_line line = folder_in(paths[slot], output, run_id);
-  kp_line_add(&line, "/rank");
-  kp_line_number(&line, rank, 10);
-  kp_line_add(&line, ".kpt");
+  kp_phrase line = folder_in(paths[slot], output, run_id);
+  kp_phrase_add(&line, "/rank");
+  kp_phrase_number(&line, rank, 10);
+  kp_phrase_add(&line, ".kpt");
   return line.text;
 }
 
@@ -55,13 +55,13 @@ const char *kp_folders_path(int slot, const char *run_id, kp_file_kind kind) {
   if (kind == KP_RANK_FILE) {
     return kp_folders_rank_path(slot, run_id, kp_self()->rank);
   }
-  kp_line line = folder_in(paths[slot], output, run_id);
+  kp_phrase line = folder_in(paths[slot], output, run_id);
   if (kind == KP_MERGED_FILE) {
-    kp_line_add(&line, "/merged.kpt");
+    kp_phrase_add(&line, "/merged.kpt");
   } else if (kind == KP_TEMPORARY_FILE) {
-    kp_line_add(&line, "/.");
-    kp_line_number(&line, kp_self()->writer, 16);
-    kp_line_add(&line, ".tmp");
+    kp_phrase_add(&line, "/.");
+    kp_phrase_number(&line, kp_self()->writer, 16);
+    kp_phrase_add(&line, ".tmp");
   }
   return line.text;
 }
@@ -90,9 +90,9 @@ static bool make_folder(const char *run_id) {
 
 int kp_folders_probe(void) {
   char name[32];
-  kp_line line = kp_line_in(name, sizeof name);
-  kp_line_add(&line, ".probe-");
-  kp_line_number(&line, kp_self()->writer, 16);
+  kp_phrase line = kp_phrase_in(name, sizeof name);
+  kp_phrase_add(&line, ".probe-");
+  kp_phrase_number(&line, kp_self()->writer, 16);
   return make_folder(name) && rmdir(kp_folders_path(0, name, KP_FOLDER)) == 0 ? 0 : errno;
 }
 
@@ -113,15 +113,15 @@ bool kp_folders_claim(const char *run_id, kp_file_kind kind) {
 }
 
 static void name_run(char run_id[KP_RUN_ID_SIZE], uint32_t sequence, bool alone) {
-  kp_line line = kp_line_in(run_id, KP_RUN_ID_SIZE);
-  kp_line_add(&line, chosen_name[0] ? chosen_name : kp_self()->launch);
+  kp_phrase line = kp_phrase_in(run_id, KP_RUN_ID_SIZE);
+  kp_phrase_add(&line, chosen_name[0] ? chosen_name : kp_self()->launch);
   if (alone) {
-    kp_line_add(&line, ".");
-    kp_line_number(&line, kp_self()->writer >> 40, 16);
+    kp_phrase_add(&line, ".");
+    kp_phrase_number(&line, kp_self()->writer >> 40, 16);
   }
   if (sequence > 1 || !chosen_name[0]) {
-    kp_line_add(&line, "-");
-    kp_line_number(&line, sequence, 10);
+    kp_phrase_add(&line, "-");
+    kp_phrase_number(&line, sequence, 10);
   }
 }
 

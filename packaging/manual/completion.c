@@ -31,7 +31,8 @@ void kp_write_bash_completion(FILE *out) {
         "  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words=\n"
         "  [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
         "  [[ $current == = ]] && current=\n"
-        "  ((COMP_CWORD == 1)) && words='--help --version", out);
+        "  ((COMP_CWORD == 1)) && words='--help --version",
+        out);
   for (const kp_command *const *command = kp_commands(); *command; command++) {
     fprintf(out, " %s", (*command)->name);
   }
@@ -44,7 +45,8 @@ void kp_write_bash_completion(FILE *out) {
     fputs("' ;;\n      esac ;;\n", out);
   }
   fputs("  esac\n  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n}\n"
-        "complete -o default -F _kpreport kpreport\n", out);
+        "complete -o default -F _kpreport kpreport\n",
+        out);
 }
 
 /* The first sentence, inside single quotes and a specification of _arguments. */
@@ -85,7 +87,9 @@ void kp_write_zsh_completion(FILE *out) {
     zsh_text(out, (*command)->summary);
     fputs("'\n", out);
   }
-  fputs("  )\n  _describe command names\n  return\nfi\n\nshift words\n((CURRENT--))\ncase $words[1] in\n", out);
+  fputs("  )\n  _describe command names\n  return\nfi\n\nshift words\n((CURRENT--))\ncase "
+        "$words[1] in\n",
+        out);
   for (const kp_command *const *command = kp_commands(); *command; command++) {
     fprintf(out, "  %s)\n    _arguments -S '--help[Show the help]'", (*command)->name);
     kp_each_option(*command, zsh_option, out);

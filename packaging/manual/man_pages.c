@@ -6,13 +6,26 @@ static void put(FILE *out, const char *text) {
   fputs("\\&", out);
   for (; *text; text++) {
     switch (*text) {
-    case '-': fputs("\\-", out); break;
-    case '\\': fputs("\\e", out); break;
-    case '\'': fputs("\\(aq", out); break;
-    case '^': fputs("\\(ha", out); break;
-    case '|': fputs("|\\:", out); break;
-    case '\n': fputs("\n.br\n\\&", out); break;
-    default: fputc(*text, out);
+    case '-':
+      fputs("\\-", out);
+      break;
+    case '\\':
+      fputs("\\e", out);
+      break;
+    case '\'':
+      fputs("\\(aq", out);
+      break;
+    case '^':
+      fputs("\\(ha", out);
+      break;
+    case '|':
+      fputs("|\\:", out);
+      break;
+    case '\n':
+      fputs("\n.br\n\\&", out);
+      break;
+    default:
+      fputc(*text, out);
     }
   }
 }
@@ -22,8 +35,10 @@ static void put_line(FILE *out, const char *text) {
   fputc('\n', out);
 }
 
-static void begin_page(FILE *out, const char *prefix, const char *name, int section, const char *summary) {
-  fprintf(out, ".TH %s%s %d \"\" \"kpmpi " KP_VERSION "\"\n.nh\n.ad l\n.SH NAME\n%s%s \\- ", prefix, name, section, prefix, name);
+static void begin_page(FILE *out, const char *prefix, const char *name, int section,
+                       const char *summary) {
+  fprintf(out, ".TH %s%s %d \"\" \"kpmpi " KP_VERSION "\"\n.nh\n.ad l\n.SH NAME\n%s%s \\- ", prefix,
+          name, section, prefix, name);
   put_line(out, summary);
 }
 
@@ -75,17 +90,20 @@ void kp_write_overview_page(FILE *out) {
 void kp_write_library_page(FILE *out) {
   begin_page(out, "", "kpmpi", 7, "a profiler for Kokkos + MPI programs");
   fputs(".SH SYNOPSIS\n", out);
-  put_line(out, "KOKKOS_TOOLS_LIBS=/path/libkpmpi.so mpirun -np 4 ./app\nkpreport top-down kpmpi-out");
+  put_line(out,
+           "KOKKOS_TOOLS_LIBS=/path/libkpmpi.so mpirun -np 4 ./app\nkpreport top-down kpmpi-out");
   fputs(".SH DESCRIPTION\n", out);
-  put_line(out, "Each rank records a tree of regions and kernels and its memory peaks into a .kpt file. "
-                "At MPI_Finalize the ranks are merged, and rank 0 prints a summary. Kokkos 3 reads "
-                "KOKKOS_PROFILE_LIBRARY in place of KOKKOS_TOOLS_LIBS.");
+  put_line(out,
+           "Each rank records a tree of regions and kernels and its memory peaks into a .kpt file. "
+           "At MPI_Finalize the ranks are merged, and rank 0 prints a summary. Kokkos 3 reads "
+           "KOKKOS_PROFILE_LIBRARY in place of KOKKOS_TOOLS_LIBS.");
   fputs(".SH OPTIONS\n", out);
   put_line(out, KP_SETTINGS_INTRODUCTION);
   for (const kp_setting *entry = kp_settings; entry < kp_settings + kp_setting_count; entry++) {
     char text[256];
     char name[KP_SETTING_NAME_SIZE];
-    snprintf(text, sizeof text, "%s, --%s=%s", kp_setting_variable(entry, name), entry->name, entry->values);
+    snprintf(text, sizeof text, "%s, --%s=%s", kp_setting_variable(entry, name), entry->name,
+             entry->values);
     fputs(".TP\n.B ", out);
     put_line(out, text);
     put_line(out, entry->help);

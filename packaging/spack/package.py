@@ -1,5 +1,5 @@
-"""A Spack recipe. Put it in a package repository as packages/kpmpi/package.py, and install a checkout
-with `spack dev-build kpmpi@main` or `spack develop`."""
+"""A Spack recipe. Put it in a package repository as packages/kpmpi/package.py, and install a
+checkout with `spack dev-build kpmpi@main` or `spack develop`."""
 
 from spack.package import depends_on, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage

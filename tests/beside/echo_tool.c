@@ -38,9 +38,12 @@ void kokkosp_end_parallel_for(uint64_t id) { ECHO("end %" PRIu64, id); }
 void kokkosp_push_profile_region(const char *label) { ECHO("push %s", label); }
 void kokkosp_pop_profile_region(void) { ECHO("pop"); }
 void kokkosp_profile_event(const char *label) { ECHO("mark %s", label); }
-void kokkosp_declare_metadata(const char *key, const char *value) { ECHO("meta %s %s", key, value); }
+void kokkosp_declare_metadata(const char *key, const char *value) {
+  ECHO("meta %s %s", key, value);
+}
 
-void kokkosp_allocate_data(kp_kokkos_space space, const char *label, const void *pointer, uint64_t bytes) {
+void kokkosp_allocate_data(kp_kokkos_space space, const char *label, const void *pointer,
+                           uint64_t bytes) {
   ECHO("alloc %s %s %p %" PRIu64, space.name, label, pointer, bytes);
 }
 

@@ -1,4 +1,4 @@
-"""The installed product, away from the checkout: a moved prefix, the packages, and users' projects."""
+"""The installed product: a moved prefix, the packages, and users' projects."""
 
 import json
 import os
@@ -121,7 +121,8 @@ def test_man_pages_have_every_option(prefix):
 )
 def test_completion(prefix, words, expected):
     bash = (
-        f"source {prefix}/share/bash-completion/completions/kpreport; COMP_WORDS=(kpreport {words});"
+        f"source {prefix}/share/bash-completion/completions/kpreport;"
+        f"COMP_WORDS=(kpreport {words});"
         'COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _kpreport; echo "${COMPREPLY[@]}"'
     )
     assert run(["bash", "-c", bash]).stdout.split() == [expected]

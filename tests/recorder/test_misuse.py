@@ -20,29 +20,65 @@ def calls(parsed):
 
 
 CASES = {
-    "left open": (["push A", "push B", "for K"], "region-left-open", "A/B", {"A": 1, "A/B": 1, "A/B/K": 1}),
+    "left open": (
+        ["push A", "push B", "for K"],
+        "region-left-open",
+        "A/B",
+        {"A": 1, "A/B": 1, "A/B/K": 1},
+    ),
     "popped too often": (["push A", "pop", "pop", "for K"], "extra-pop", "A", {"A": 1, "K": 1}),
-    "begin swallowed": (["push A", "end for 5", "for K", "pop"], "missing-begin", "A", {"A": 1, "A/K": 1}),
+    "begin swallowed": (
+        ["push A", "end for 5", "for K", "pop"],
+        "missing-begin",
+        "A",
+        {"A": 1, "A/K": 1},
+    ),
     "copy's begin swallowed": (["push A", "end-copy", "pop"], "missing-begin", "A", {"A": 1}),
-    "end swallowed": (["push A", "begin for K 0", "pop", "for L"], "missing-end", "A/K", {"A": 1, "A/K": 1, "L": 1}),
-    "ended twice": (["push A", "begin for K 0", "end for 0", "end for 0", "pop"], "missing-begin", "A", {"A": 1, "A/K": 1}),
+    "end swallowed": (
+        ["push A", "begin for K 0", "pop", "for L"],
+        "missing-end",
+        "A/K",
+        {"A": 1, "A/K": 1, "L": 1},
+    ),
+    "ended twice": (
+        ["push A", "begin for K 0", "end for 0", "end for 0", "pop"],
+        "missing-begin",
+        "A",
+        {"A": 1, "A/K": 1},
+    ),
     "kernel ends on another thread": (
         ["push A", "begin for K 0", "thread", "end for 0", "done", "join", "for L", "pop"],
-        "ended-on-other-thread", "A/K", {"A": 1, "A/K": 1, "A/L": 1},
+        "ended-on-other-thread",
+        "A/K",
+        {"A": 1, "A/K": 1, "A/L": 1},
     ),
     "copy ends on another thread": (
         ["begin-copy H a H b 8", "thread", "end-copy", "done", "join", "for L"],
-        "ended-on-other-thread", "a -> b", {"a -> b (H->H)": 1, "L": 1},
+        "ended-on-other-thread",
+        "a -> b",
+        {"a -> b (H->H)": 1, "L": 1},
     ),
     "thread leaves a region open": (
         ["repeat 3", "thread", "push T", "done", "join", "done"],
-        "region-left-open", "[other threads]/T", {"[other threads]": 3, "[other threads]/T": 3},
+        "region-left-open",
+        "[other threads]/T",
+        {"[other threads]": 3, "[other threads]/T": 3},
     ),
     "unknown free": (["push A", "free Host V 16 8", "pop"], "unknown-free", "A", {"A": 1}),
     "null pointer": (["push A", "alloc Host V 0 8", "pop"], "null-allocation", "A", {"A": 1}),
-    "section stopped twice": (["section S 0", "push A", "stop 0", "pop"], "section-misuse", "A", {"A": 1}),
+    "section stopped twice": (
+        ["section S 0", "push A", "stop 0", "pop"],
+        "section-misuse",
+        "A",
+        {"A": 1},
+    ),
     "unknown section": (["push A", "start 9", "pop"], "section-misuse", "A", {"A": 1}),
-    "before init": (["load", "push X", "alloc Host V 16 8", "init", "for K", "finalize"], "hook-before-init", "", {"K": 1}),
+    "before init": (
+        ["load", "push X", "alloc Host V 16 8", "init", "for K", "finalize"],
+        "hook-before-init",
+        "",
+        {"K": 1},
+    ),
 }
 
 
@@ -59,7 +95,9 @@ def test_misuse(name):
 
 
 def test_kernels_that_end_out_of_order_keep_their_time():
-    play("begin for A 0", "begin for B 1", "sleep 10", "end for 0", "sleep 30", "end for 1", "for C")
+    play(
+        "begin for A 0", "begin for B 1", "sleep 10", "end for 0", "sleep 30", "end for 1", "for C"
+    )
     parsed = report()
     label = next(k for k in parsed["kernels"] if k["label"] == "B")
     assert label["calls"]["mean"] == 1 and label["time_s"]["mean"] >= 0.0399

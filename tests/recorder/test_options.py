@@ -14,7 +14,9 @@ NAMES = (
 
 
 def files(folder="kpmpi-out"):
-    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(
+        str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file()
+    )
 
 
 def test_help_lists_every_option_and_writes_no_run():
@@ -93,7 +95,11 @@ def test_without_an_mpi_library_a_launcher_s_rank_means_nothing():
 @pytest.mark.parametrize(
     ("rank", "variables", "run_id"),
     [
-        ("SLURM_PROCID", {"SLURM_NTASKS": "2", "SLURM_JOB_ID": "71", "SLURM_STEP_ID": "3"}, "slurm-71.3"),
+        (
+            "SLURM_PROCID",
+            {"SLURM_NTASKS": "2", "SLURM_JOB_ID": "71", "SLURM_STEP_ID": "3"},
+            "slurm-71.3",
+        ),
         ("FLUX_TASK_RANK", {"FLUX_JOB_SIZE": "2", "FLUX_JOB_ID": "fA1"}, "flux-fA1"),
         ("PMI_RANK", {"PMI_SIZE": "2"}, "np2"),
     ],

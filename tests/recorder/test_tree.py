@@ -150,7 +150,10 @@ def test_no_fence_inside_a_host_kernel():
 
 
 def test_only_hooks_and_the_api_are_exported():
-    names = [line.split()[-1] for line in run(["nm", "-D", "--defined-only", LIBRARY]).stdout.splitlines()]
+    names = [
+        line.split()[-1]
+        for line in run(["nm", "-D", "--defined-only", LIBRARY]).stdout.splitlines()
+    ]
     assert "kokkosp_begin_parallel_for" in names
     assert [name for name in names if not name.startswith(("kokkosp_", "kpmpi_"))] == []
     needed = run(["readelf", "-d", LIBRARY]).stdout

@@ -78,7 +78,9 @@ def test_the_application_s_handler_still_runs():
 def test_the_handler_is_not_kept_waiting_by_a_stuck_file_system():
     """The rank's file has become a pipe that nobody reads, so saving never ends."""
     swap = "system rm%20kpmpi-out/r/rank0.kpt;mkfifo%20kpmpi-out/r/rank0.kpt"
-    out = play("handle 15 exit", "init", "for K", swap, "raise 15", status=7, run_id="r", timeline=1)
+    out = play(
+        "handle 15 exit", "init", "for K", swap, "raise 15", status=7, run_id="r", timeline=1
+    )
     assert out.stdout == "handled\n"
 
 
@@ -104,7 +106,9 @@ def test_an_ignored_signal_stays_ignored():
     assert out.stderr == "" and report()["run"]["complete"]
 
 
-@pytest.mark.parametrize(("steps", "options"), [([], {"signals": "off"}), (["args --signals=0"], {})])
+@pytest.mark.parametrize(
+    ("steps", "options"), [([], {"signals": "off"}), (["args --signals=0"], {})]
+)
 def test_signals_off(steps, options):
     out = play(*steps, "for K", "raise 15", status=-signal.SIGTERM, **options)
     assert out.stderr == "" and not list(Path().rglob("*.kpt"))
@@ -148,7 +152,9 @@ def test_growing_memory_takes_a_snapshot(step):
 def test_snapshots_while_threads_record():
     work = ["repeat 4000", "push R", "alloc Host V 1{} 8", "for K{}", "pop", "done"]
     sections = ["repeat 2000", "section S 3", "start 3", "stop 3", "destroy 3", "done"]
-    play("thread", *work, "done", "thread", *sections, "done", "sleep 60", "join", checkpoint="0.01")
+    play(
+        "thread", *work, "done", "thread", *sections, "done", "sleep 60", "join", checkpoint="0.01"
+    )
     parsed = report("--ignore", "^K")
     assert parsed["run"]["complete"] and parsed["memory"][0]["peak_bytes"]["max"] == 32000
     assert sorted(path.name for path in Path().rglob("*.*")) == ["merged.kpt", "rank0.kpt"]
