@@ -150,18 +150,6 @@ static void trim_own_figures(filtering *filter, uint32_t node) {
   }
 }
 
-/* Wall time stays, so what was filtered out becomes the root's own. */
-static void set_root_self(kp_profile *profile) {
-  uint32_t other_threads = kp_other_threads_node(profile);
-  kp_stat self = kp_get_stat(profile, KP_NODE_TIME, KP_ROOT);
-  for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
-    if (kp_node_parent(profile, node) == KP_ROOT && node != other_threads) {
-      self = kp_stat_subtract(self, kp_get_stat(profile, KP_NODE_TIME, node), profile->head.ranks);
-    }
-  }
-  kp_set_stat(profile, KP_NODE_SELF, KP_ROOT, self);
-}
-
 /* A label that lost nothing keeps the spread that its ranks worked out before they were merged. */
 static void restore_label_spreads(kp_profile *into, const kp_profile *from) {
   kp_metric_range range = kp_table_metrics(KP_TABLE_LABELS);
@@ -216,7 +204,8 @@ static void fill(filtering *filter) {
       trim_own_figures(filter, node);
     }
   }
-  set_root_self(into);
+  /* Wall time stays, so what was filtered out becomes the root's own. */
+  kp_derive_root_self(into);
   if (kp_derive_labels(into) && into->head.merged) {
     restore_label_spreads(into, filter->from);
   }

@@ -6,6 +6,7 @@
 #include "formats/decode.h"
 #include "formats/sts.h"
 #include "formats/summary.h"
+#include "formats/units.h"
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/identity.h"
@@ -17,14 +18,22 @@
 #include "libkpmpi/save/snapshot.h"
 
 enum { DYING_PATIENCE_MS = 3000 };
+#define HANDLER_TIME (5 * KP_SECOND)
 
 static _Atomic enum { NO_REDUCTION, EXPECTED, REDUCED, CALLED_OFF } reduction;
 static const kp_label *reason_called_off;
+static uint64_t reduced_at;
 static bool is_speaker;
 static bool kokkos_ended;
 static kp_staged last;
 static bool last_is_saved;
 static atomic_bool all_is_saved; /* nothing that happens now can lose the profile */
+
+static struct {
+  _Atomic kp_state state;
+  const kp_node *_Atomic position;
+  _Atomic uint64_t time;
+} last_signal;
 
 static void save_last(void) {
   if (!last_is_saved || kp_files_misplaced()) {
@@ -113,14 +122,27 @@ static void end_unreduced(const char *reason, bool speak) {
   if (last_is_saved && (kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE)) {
     const char *folder = kp_files_folder();
     kp_say("no merged profile, because %s; kpreport top-down %s reads the rank files, and kpreport "
-           "merge -o merged.kpt %s merges them",
-           reason, folder, folder);
+           "merge -o merged.kpt %s merges them%s",
+           reason, folder, folder,
+           kp_options.summary == KP_SUMMARY_STS ? "; the report on stdout is of this rank alone"
+                                                : "");
   }
   kp_profile *own = !last_is_saved || kp_options.summary == KP_SUMMARY_STS ? decode_last() : NULL;
   if (own) {
     print_summary(own, last_is_saved);
+    export_sts_json(own);
   }
   kp_profile_free(own);
+}
+
+/* With no rank files, what ran between MPI's end and Kokkos's is in no file. */
+static void say_what_came_later(void) {
+  uint64_t end = kp_lifecycle_moment().monotonic_ns;
+  uint64_t later = end > reduced_at ? end - reduced_at : 0;
+  if (later > 200 * KP_MILLISECOND && later > (end - kp_clock_origin().monotonic_ns) / 20) {
+    kp_say_once("the %s after MPI_Finalize are not in merged.kpt; KPMPI_FILES=all keeps them",
+                kp_duration((double)later).text);
+  }
 }
 
 /* Runs once Kokkos has ended and the reduction is over, whichever comes last. */
@@ -131,6 +153,7 @@ static void end_run(void) {
     save_last();
   } else if (reduction == REDUCED) {
     kp_files_withdraw();
+    say_what_came_later();
   } else if (reduction == CALLED_OFF) {
     end_unreduced(reason_called_off ? reason_called_off->text : "memory ran out", is_speaker);
   } else {
@@ -154,12 +177,12 @@ void kp_finish_kokkos(void) {
 
 void kp_finish_expect_reduction(void) { reduction = EXPECTED; }
 
-kp_profile *kp_finish_rank(void) {
+const kp_buffer *kp_finish_rank(void) {
   if (!kokkos_ended) {
     kp_modules_flush(false);
     take_last();
   }
-  return decode_last();
+  return &last.bytes;
 }
 
 bool kp_finish_reduced(kp_profile *merged) {
@@ -171,6 +194,7 @@ bool kp_finish_reduced(kp_profile *merged) {
   }
   bool written = !merged || publish(merged);
   reduction = written ? REDUCED : CALLED_OFF;
+  reduced_at = kp_clock_ns(CLOCK_MONOTONIC);
   if (kokkos_ended) {
     end_run();
   }
@@ -208,6 +232,11 @@ void kp_finish_dying(kp_state state, const kp_node *position, bool speak) {
     return;
   }
   bool running = !kp_has_finished();
+  if (state != KP_STATE_EXIT) {
+    atomic_store(&last_signal.position, position);
+    atomic_store(&last_signal.time, kp_clock_ns(CLOCK_MONOTONIC));
+    atomic_store(&last_signal.state, state);
+  }
   if (running) {
     kp_modules_flush(state != KP_STATE_EXIT);
   }
@@ -221,7 +250,13 @@ void kp_finish_dying(kp_state state, const kp_node *position, bool speak) {
 void kp_finish_abruptly(void) {
   static atomic_bool done;
   if (atomic_load(&kp_current_phase) != KP_PHASE_OFF && !atomic_exchange(&done, true)) {
-    kp_finish_dying(KP_STATE_EXIT, kp_snapshot_position(), true);
+    const kp_node *position = kp_snapshot_position();
+    /* A signal's handler that ends in exit or MPI_Abort does not change what killed the rank. */
+    bool after_signal =
+        position == atomic_load(&last_signal.position) &&
+        kp_clock_ns(CLOCK_MONOTONIC) - atomic_load(&last_signal.time) < HANDLER_TIME;
+    kp_finish_dying(after_signal ? atomic_load(&last_signal.state) : KP_STATE_EXIT, position,
+                    !after_signal);
   }
 }
 

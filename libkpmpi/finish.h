@@ -4,6 +4,7 @@
 #ifndef KP_FINISH_H
 #define KP_FINISH_H
 
+#include "formats/buffer.h"
 #include "formats/profile.h"
 #include "libkpmpi/record/node.h"
 
@@ -20,9 +21,10 @@ void kp_finish_dying(kp_state state, const kp_node *position, bool speak);
  * kp_finish_unreduced. Without it, Kokkos's end finishes the run from this rank alone. */
 void kp_finish_expect_reduction(void);
 
-/* Writes the rank's own file if FILES asks for it, and returns its profile, which the caller frees;
- * NULL when out of memory. Kokkos may or may not have ended. */
-kp_profile *kp_finish_rank(void);
+/* Writes the rank's own file if FILES asks for it, and returns its encoded profile, which lasts
+ * until the reduction's end is reported; empty when out of memory. Kokkos may or may not have
+ * ended. */
+const kp_buffer *kp_finish_rank(void);
 
 /* Every rank's figures reached rank 0. There, pass the merged profile: it is written and summed up,
  * and stays the caller's. Elsewhere pass NULL. False if merged.kpt could not be written;

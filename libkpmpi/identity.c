@@ -10,6 +10,7 @@
 
 #include "formats/hash.h"
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/loads.h"
 #include "libkpmpi/base/lock.h"
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/mpi/static_mpi.h"
@@ -44,20 +45,16 @@ static uint32_t number_in(const char *const *variables) {
 #define NUMBER_IN(...) number_in((const char *const[]){__VA_ARGS__, NULL})
 
 static uint32_t launcher_rank(void) {
+  /* A batch script has the variables of a first task too, but no step. */
+  bool in_batch_script = getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_ID");
   return NUMBER_IN("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK",
-                   "SLURM_PROCID");
+                   in_batch_script ? NULL : "SLURM_PROCID");
 }
 
 typedef struct {
   const char *candidates[MAX_CANDIDATES];
   int count;
 } library_scan;
-
-static int count_loads(struct dl_phdr_info *info, size_t size, void *loads) {
-  (void)size;
-  *(unsigned long long *)loads = info->dlpi_adds;
-  return 1;
-}
 
 static int note_candidate(struct dl_phdr_info *info, size_t size, void *context) {
   (void)size;
@@ -104,9 +101,8 @@ static const char *search_for_mpi(void) {
 const char *kp_loaded_mpi(void) {
   static const char *_Atomic found;
   static _Atomic unsigned long long loads_seen;
-  unsigned long long loads = 0;
   if (!atomic_load(&found)) {
-    dl_iterate_phdr(count_loads, &loads);
+    unsigned long long loads = kp_load_count();
     const char *path = atomic_exchange(&loads_seen, loads) != loads ? search_for_mpi() : NULL;
     if (path) {
       atomic_store(&found, path);
@@ -195,7 +191,8 @@ static void describe(uint32_t rank, uint32_t size, bool by_launcher) {
   uint32_t local = NUMBER_IN("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID",
                              "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID");
   identity.first_on_host = rank == 0 || local == 0;
-  if (!by_launcher || !launcher_id(identity.launch, sizeof identity.launch)) {
+  identity.launch_is_named = by_launcher && launcher_id(identity.launch, sizeof identity.launch);
+  if (!identity.launch_is_named) {
     if (size > 1) {
       snprintf(identity.launch, sizeof identity.launch, "np%u", size);
     } else {

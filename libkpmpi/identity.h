@@ -12,6 +12,7 @@ typedef struct {
   uint32_t size;
   uint64_t writer;                  /* random, one per process */
   char launch[KP_RUN_ID_SIZE - 32]; /* the launcher's id, fit for a file name */
+  bool launch_is_named;             /* by the launcher; else the id is made up */
   bool first_on_host;
 } kp_identity;
 

@@ -146,14 +146,34 @@ void kp_lifecycle_idle_hook(void) {
   errno = saved;
 }
 
+static void keep_start_options(const kp_option_values *before) {
+#define KEEP(member, name)                                                                         \
+  if (kp_options.member != before->member) {                                                       \
+    kp_options.member = before->member;                                                            \
+    kp_say_once("--%s came after recording began, and is ignored; set it in the environment",      \
+                name);                                                                             \
+  }
+  KEEP(filter, "filter")
+  KEEP(timeline, "timeline")
+  KEEP(log, "log")
+  KEEP(nvtx, "nvtx")
+  KEEP(gpu, "gpu")
+  KEEP(mpi_calls, "mpi-calls")
+  KEEP(sites, "sites")
+  KEEP(checkpoint, "checkpoint")
+#undef KEEP
+}
+
 void kp_lifecycle_arguments(int argc, char **argv) {
   kp_phase phase = atomic_load(&kp_current_phase);
+  kp_option_values before = kp_options;
   if (phase == KP_PHASE_LOADED || phase == KP_PHASE_RECORDING) {
     kp_options_read_arguments(argc, argv, kp_chain_is_on());
     kp_files_configure();
     kp_signals_configure();
   }
   if (phase == KP_PHASE_RECORDING) {
+    keep_start_options(&before);
     apply_options();
   }
 }

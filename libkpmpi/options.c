@@ -17,7 +17,7 @@ kp_option_values kp_options;
 static const kp_label *warnings[MAX_WARNINGS];
 static int warnings_told;
 
-static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
+static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 
 /* Without strcasecmp, which follows the application's locale. */
 static bool same_word(const char *typed, size_t length, const char *word, size_t word_length) {

@@ -39,6 +39,12 @@ struct kp_node {
   _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
   _Atomic uint64_t gpu_ns;             /* its own device time, added by the device timer */
   _Atomic uint64_t gpu_launches;
+  /* What the running snapshot saw: `open` is the open call's part of `ticks`, or UINT64_MAX. */
+  struct {
+    uint64_t calls;
+    uint64_t ticks;
+    uint64_t open;
+  } copy;
   _Atomic uint32_t site;  /* id of the label that holds its backtrace */
   _Atomic uint32_t flags; /* KP_NODE_* of formats/schema.h */
   bool selected;          /* it passes FILTER */

@@ -1,11 +1,8 @@
 #include "libkpmpi/save/checkpoint.h"
 
-#include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/futex.h"
 #include "libkpmpi/base/worker.h"
 #include "libkpmpi/finish.h"
 #include "libkpmpi/identity.h"
@@ -48,14 +45,11 @@ static schedule plan;
 
 static void request(uint32_t what) {
   atomic_fetch_or(&requests, what);
-  syscall(SYS_futex, &requests, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+  kp_wake(&requests);
 }
 
 /* Sleeps that long, or until a request comes. */
-static void rest(uint64_t nanoseconds) {
-  struct timespec time = {(time_t)(nanoseconds / KP_SECOND), (long)(nanoseconds % KP_SECOND)};
-  syscall(SYS_futex, &requests, FUTEX_WAIT_PRIVATE, 0, &time, NULL, 0);
-}
+static void rest(uint64_t nanoseconds) { kp_sleep_while(&requests, 0, nanoseconds); }
 
 static bool has_grown(uint64_t now, uint64_t before) {
   return now >= before + LEAST_GROWTH && now >= before + before / 10;

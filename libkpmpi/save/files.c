@@ -33,7 +33,8 @@ static struct {
   _Atomic uint64_t size;
   bool streaming;
   kp_origin origin;
-  uint64_t snapshot; /* the number of the one that it holds */
+  uint64_t snapshot;     /* the number of the one that it holds */
+  uint64_t snapshot_run; /* the key of the run that this names */
 } rank_file;
 static char merged_run_id[KP_RUN_ID_SIZE]; /* where merged.kpt is claimed and still empty */
 static uint64_t snapshots;
@@ -209,6 +210,7 @@ static bool write_content(int file, const content *what) {
   }
   kp_head head = own_head();
   kp_write_head(writer, &head);
+  rank_file.snapshot_run = rank_file.origin.run;
   if (!what->staged) {
     kp_snapshot_write(writer, what->state, what->position);
   }
@@ -392,7 +394,7 @@ void kp_files_join(const char *id) {
 }
 
 bool kp_files_misplaced(void) {
-  return rank_file.run_id[0] && strcmp(rank_file.run_id, run_id) != 0;
+  return rank_file.run_id[0] && rank_file.snapshot_run != kp_run_key(run_id);
 }
 
 bool kp_files_write_merged(kp_profile *profile) {

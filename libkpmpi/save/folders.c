@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/phrase.h"
@@ -129,13 +130,29 @@ static bool has(const char *run_id, kp_file_kind kind) {
   return access(kp_folders_path(0, run_id, kind), F_OK) == 0;
 }
 
+/* Two jobs with one RUN_ID must not fill each other's gaps, so the first to come marks the folder
+ * with its launcher's id. A file system without extended attributes goes without this check. */
+static bool is_of_this_launch(const char *run_id) {
+  static const char name[] = "user.kpmpi.launch";
+  const char *launch = kp_self()->launch;
+  if (!chosen_name[0] || !kp_self()->launch_is_named) {
+    return true;
+  }
+  make_folder(run_id);
+  const char *folder = kp_folders_path(0, run_id, KP_FOLDER);
+  char marked[sizeof kp_self()->launch] = "";
+  setxattr(folder, name, launch, strlen(launch), XATTR_CREATE);
+  return getxattr(folder, name, marked, sizeof marked - 1) <= 0 || strcmp(marked, launch) == 0;
+}
+
 bool kp_folders_claim_first(char run_id[KP_RUN_ID_SIZE], kp_file_kind kind, bool alone) {
   bool needs_new_folder = alone || kp_self()->size == 1;
   for (uint32_t sequence = 1; sequence < MAX_SEQUENCE; sequence++) {
     name_run(run_id, sequence, alone);
     errno = EEXIST;
     bool available = needs_new_folder ? make_folder(run_id)
-                                      : !has(run_id, KP_MERGED_FILE) && !has(run_id, KP_RANK_FILE);
+                                      : !has(run_id, KP_MERGED_FILE) &&
+                                            !has(run_id, KP_RANK_FILE) && is_of_this_launch(run_id);
     if (available && kp_folders_claim(run_id, kind)) {
       return true;
     }

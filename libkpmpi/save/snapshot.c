@@ -16,7 +16,6 @@ typedef struct {
   kp_writer *writer;
   uint64_t now;
   uint64_t rate;
-  uint64_t paused;
   uint32_t groups;
   uint32_t nodes;
   uint32_t labels;
@@ -36,8 +35,7 @@ const kp_node *kp_snapshot_position(void) {
 
 static bool was_used(const kp_node *node) {
   bool is_base = node->thread && node->thread->base == node;
-  return KP_LOAD(node->gpu_launches) ||
-         (!is_base && (KP_LOAD(node->calls) || KP_LOAD(node->ticks) > 0));
+  return KP_LOAD(node->gpu_launches) || (!is_base && (node->copy.calls || node->copy.ticks));
 }
 
 /* Nodes that FILTER rejects, or that were seen only during a pause, get their parent's row. */
@@ -57,15 +55,33 @@ static void choose_nodes(const snapshot *shot, const kp_node *position) {
 }
 
 /* The ticks of the open call so far. */
-static uint64_t open_ticks(const snapshot *shot, const kp_node *node, uint64_t start) {
-  uint64_t end = shot->now;
+static uint64_t open_ticks(const kp_node *node, uint64_t start) {
+  uint64_t end = kp_has_finished() ? kp_lifecycle_moment().ticks : kp_ticks();
+  uint64_t paused = kp_paused_ticks(end);
   for (const kp_node *at = node; at; at = at->parent) {
     uint64_t ended = KP_LOAD(at->ended);
     end = ended && ended < end ? ended : end;
   }
-  uint64_t seen = node->parent ? KP_LOAD(node->thread->paused_seen) : shot->paused;
-  start += shot->paused > seen ? shot->paused - seen : 0;
+  uint64_t seen = node->parent ? KP_LOAD(node->thread->paused_seen) : paused;
+  start += paused > seen ? paused - seen : 0;
   return end > start ? end - start : 0;
+}
+
+/* Children before their parents, so that a parent holds all the time that its children show
+ * although the threads go on recording. */
+static void copy_times(const snapshot *shot) {
+  for (uint32_t id = shot->nodes; id-- > 0;) {
+    kp_node *node = kp_node_at(id);
+    int64_t word = 0;
+    uint64_t start = 0;
+    for (int tries = 0; tries == 0 || (tries < 8 && word != atomic_load(&node->ticks)); tries++) {
+      word = atomic_load(&node->ticks);
+      start = atomic_load(&node->start);
+    }
+    node->copy.calls = KP_LOAD(node->calls);
+    node->copy.open = word < 0 ? open_ticks(node, start) : UINT64_MAX;
+    node->copy.ticks = (uint64_t)word + (word < 0 ? start + node->copy.open : 0);
+  }
 }
 
 static kp_u128 squares_to_ns(kp_u128 squares, uint64_t rate) {
@@ -80,16 +96,13 @@ static kp_u128 squares_to_ns(kp_u128 squares, uint64_t rate) {
 }
 
 static void write_times(const snapshot *shot, const kp_node *node) {
-  uint64_t calls = KP_LOAD(node->calls);
+  uint64_t calls = node->copy.calls;
   uint64_t shortest = KP_LOAD(node->shortest);
   uint64_t longest = KP_LOAD(node->longest);
   kp_u128 squares = (kp_u128)KP_LOAD(node->squares[1]) << 64 | KP_LOAD(node->squares[0]);
-  int64_t word = atomic_load_explicit(&node->ticks, memory_order_acquire);
-  uint64_t ticks = (uint64_t)word;
-  if (word < 0) {
-    uint64_t start = KP_LOAD(node->start);
-    uint64_t open = open_ticks(shot, node, start);
-    ticks += start + open;
+  uint64_t ticks = node->copy.ticks;
+  uint64_t open = node->copy.open;
+  if (open != UINT64_MAX) {
     shortest = open < shortest ? open : shortest;
     longest = open > longest ? open : longest;
     squares += (kp_u128)open * open;
@@ -170,14 +183,14 @@ static void update_facts(const snapshot *shot, kp_state state) {
 
 void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *position) {
   kp_moment moment = kp_lifecycle_moment();
-  snapshot shot = {writer, moment.ticks, kp_clock_rate(moment), kp_paused_ticks(moment.ticks), 0, 0,
-                   0};
+  snapshot shot = {.writer = writer, .now = moment.ticks, .rate = kp_clock_rate(moment)};
   /* In this order, so that whatever is counted refers only to what is counted after it. */
   shot.groups = kp_memory_copy_figures();
   shot.nodes = kp_node_count();
   shot.labels = kp_label_count();
   update_facts(&shot, state);
   position = state == KP_STATE_COMPLETE ? kp_node_at(KP_ROOT) : position;
+  copy_times(&shot);
   choose_nodes(&shot, position);
   for (uint32_t id = 1; id < shot.labels; id++) {
     kp_write_string(writer, kp_label_at(id)->text, kp_label_at(id)->length);

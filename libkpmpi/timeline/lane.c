@@ -1,12 +1,10 @@
 #include "libkpmpi/timeline/lane.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/futex.h"
 #include "libkpmpi/base/pages.h"
 
 enum {
@@ -22,27 +20,12 @@ enum {
 static kp_lane *_Atomic lanes[KP_LANE_COUNT];
 static _Atomic kp_timeline_end end;
 
-/* Futexes: unlike condition variables, they may be woken from a signal handler, are no points of
- * cancellation, and do not follow the real-time clock. */
 static _Atomic uint32_t writer_wanted;
 static _Atomic uint32_t chunks_written;
 
-static void sleep_while(_Atomic uint32_t *word, uint32_t value, int milliseconds) {
-  int saved = errno;
-  struct timespec span = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
-  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &span, NULL, 0);
-  errno = saved;
-}
-
-static void wake(_Atomic uint32_t *word) {
-  int saved = errno;
-  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-  errno = saved;
-}
-
 static void wake_writer(void) {
   if (!atomic_exchange(&writer_wanted, 1)) {
-    wake(&writer_wanted);
+    kp_wake(&writer_wanted);
   }
 }
 
@@ -76,13 +59,13 @@ void kp_lanes_stop(kp_timeline_end reason) {
 kp_timeline_end kp_lanes_end(void) { return end; }
 
 void kp_lanes_await_records(int milliseconds) {
-  sleep_while(&writer_wanted, 0, milliseconds);
+  kp_sleep_while(&writer_wanted, 0, (uint64_t)milliseconds * KP_MILLISECOND);
   writer_wanted = 0;
 }
 
 void kp_lanes_announce_room(void) {
   chunks_written++;
-  wake(&chunks_written);
+  kp_wake(&chunks_written);
 }
 
 /* Waits until the lane's tail has reached `tail`, or recording has ended, which it does if nothing
@@ -93,7 +76,7 @@ static void await_tail(kp_lane *lane, uint64_t tail) {
   for (uint32_t written = chunks_written; lane->tail < tail && !end; written = chunks_written) {
     uint64_t before = kp_clock_ns(CLOCK_MONOTONIC);
     wake_writer();
-    sleep_while(&chunks_written, written, NAP_MS);
+    kp_sleep_while(&chunks_written, written, NAP_MS * KP_MILLISECOND);
     uint64_t slept = kp_clock_ns(CLOCK_MONOTONIC) - before;
     waited += slept < NAP_MS * KP_MILLISECOND ? slept : NAP_MS * KP_MILLISECOND;
     waited = chunks_written == written ? waited : 0;

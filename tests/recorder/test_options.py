@@ -19,6 +19,12 @@ def files(folder="kpmpi-out"):
     )
 
 
+def linked_to_mpi(variables, *steps):
+    env = environment({**variables, "LSAN_OPTIONS": "detect_leaks=0"})
+    command = [program("play-mpich"), "rank 9 mpi-init", "init", *steps, "finalize"]
+    subprocess.run(command, env=env, check=True)
+
+
 def test_help_lists_every_option_and_writes_no_run():
     out = play("help")
     for name in NAMES:
@@ -52,6 +58,7 @@ def test_arguments_win_and_may_come_twice(first):
         ({"meta": "commit"}, [], ["KPMPI_META=commit", "KEY=VALUE"]),
         ({"filter": "("}, [], ["KPMPI_FILTER=(", "recording everything"]),
         ({}, ["args --fiels=all", "args --fiels=all"], ["--fiels", "--files"]),
+        ({}, ["meta k v", "args --filter=x"], ["--filter came after recording began"]),
         ({}, ["args --output"], ["--output needs a value"]),
     ],
 )
@@ -108,9 +115,23 @@ def test_two_programs_under_one_launcher_id(rank, variables, run_id):
     """The program links MPI and never starts it, so the environment is all that there is."""
     for label in ("first", "second"):
         for number in "10":
-            steps = ["rank 9 mpi-init", "init", f"for {label}", "finalize"]
-            env = environment({**variables, rank: number, "LSAN_OPTIONS": "detect_leaks=0"})
-            subprocess.run([program("play-mpich"), *steps], env=env, check=True)
+            linked_to_mpi({**variables, rank: number}, f"for {label}")
     assert files() == [f"{run_id}-{i}/rank{r}.kpt" for i in (1, 2) for r in (0, 1)]
     parsed = report(f"kpmpi-out/{run_id}-2")
     assert parsed["run"]["ranks_present"] == 2 and list(nodes(parsed)) == ["second"]
+
+
+def test_a_serial_program_in_a_batch_script_is_a_run_of_its_own():
+    linked_to_mpi({"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_NTASKS": "64"}, "for K")
+    assert report()["run"]["ranks"] == 1
+
+
+def test_a_second_job_with_the_same_run_id_does_not_fill_the_first_one_s_gap():
+    try:
+        os.setxattr(".", "user.probe", b"1")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    for job, rank in ("10", "21", "20"):
+        slurm = {"SLURM_JOB_ID": job, "SLURM_STEP_ID": "0", "SLURM_NTASKS": "2"}
+        linked_to_mpi({**slurm, "SLURM_PROCID": rank, "KPMPI_RUN_ID": "x"}, f"for job{job}")
+    assert files() == ["x-2/rank0.kpt", "x-2/rank1.kpt", "x/rank0.kpt"]

@@ -46,7 +46,8 @@ static bool memory_fails(bool in_malloc) {
     return false;
   }
   errno = ENOMEM;
-  return fired = true;
+  fired = true;
+  return true;
 }
 
 void *malloc(size_t size) { return memory_fails(true) ? NULL : __libc_malloc(size); }

@@ -158,3 +158,18 @@ def test_snapshots_while_threads_record():
     parsed = report("--ignore", "^K")
     assert parsed["run"]["complete"] and parsed["memory"][0]["peak_bytes"]["max"] == 32000
     assert sorted(path.name for path in Path().rglob("*.*")) == ["merged.kpt", "rank0.kpt"]
+
+
+def test_a_handler_that_exits_does_not_change_the_reason():
+    env = {**PLAIN, "LSAN_OPTIONS": "detect_leaks=0"}
+    out = play("handle 11 return", "init", *INSIDE, "raise 11", "exit 1", env=env, status=1)
+    assert out.stderr.count("\n") == 1 and stopped() == ("SIGSEGV", "solve/pack")
+
+
+def test_children_do_not_outlast_their_parent_in_a_slow_snapshot():
+    labels = ["repeat 150", "mark {}" + "x" * 60000, "done"]
+    busy = ["push loop", "create ready", "repeat 400", "for K 1", "done", "pop"]
+    play(*labels, "thread", *busy, "done", "await ready", "call kpmpi_snapshot", "_exit 0")
+    found = nodes(report())
+    inside = found.get("[other threads]/loop/K", {"time_s": {"mean": 0}})
+    assert inside["time_s"]["mean"] <= found["[other threads]/loop"]["time_s"]["mean"]

@@ -87,9 +87,9 @@ static decision decide(kp_subtree *job) {
   return made;
 }
 
-static void reduce(const kp_link *link, kp_profile *profile) {
+static void reduce(const kp_link *link, const kp_buffer *profile) {
   kp_rank_tree tree = {link, roll_call.rank, roll_call.size};
-  kp_subtree own = {.profile = profile};
+  kp_subtree own = {.encoded = profile};
   snprintf(own.run_id, sizeof own.run_id, "%s", kp_files_run_id());
   kp_tree_gather(&tree, &own);
   decision heard = tree.rank == 0 ? decide(&own) : (decision){0};
@@ -125,14 +125,13 @@ static void go_without(kp_roll_result result) {
 void kp_reduction_run(void) {
   mpi->borrow();
   kp_roll_announce(&roll_call);
-  kp_profile *profile = kp_finish_rank();
+  const kp_buffer *profile = kp_finish_rank();
   kp_roll_result result = kp_roll_take(&roll_call);
   const kp_link *link = result.outcome == KP_ROLL_GO ? mpi->connect() : NULL;
   if (link) {
     reduce(link, profile);
     mpi->disconnect();
   } else {
-    kp_profile_free(profile);
     go_without(result);
   }
   kp_roll_close(&roll_call, result);

@@ -68,28 +68,40 @@ static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
   kp_profile_free(profile);
 }
 
+static void send_up(const kp_rank_tree *tree, const kp_subtree *own, const kp_buffer *bytes) {
+  envelope ours = {.size = bytes->size, .ids_differ = own->ids_differ};
+  memcpy(ours.run_id, own->run_id, sizeof ours.run_id);
+  tree->link->send(parent_of(tree), &ours, sizeof ours);
+  for (uint64_t offset = 0; offset < ours.size; offset += PIECE) {
+    tree->link->send(parent_of(tree), bytes->data + offset, piece_at(offset, ours.size));
+  }
+}
+
 /* Stored, not deflated: any interconnect is quicker than zlib. */
 static void pass_up(const kp_rank_tree *tree, kp_subtree *own) {
   kp_buffer bytes = {0};
-  envelope ours = {.ids_differ = own->ids_differ};
-  memcpy(ours.run_id, own->run_id, sizeof ours.run_id);
   if (own->profile) {
     const kp_head *head = &own->profile->head;
     kp_origin origin = {.run = kp_run_key(head->run_id),
                         .rank = head->merged ? KP_ALL_RANKS : head->first_rank};
     bool encoded = kp_profile_encode(own->profile, origin, false, kp_buffer_append, &bytes);
-    ours.size = encoded ? bytes.size : 0;
+    bytes.size = encoded ? bytes.size : 0;
   }
   kp_profile_free(own->profile);
   own->profile = NULL;
-  tree->link->send(parent_of(tree), &ours, sizeof ours);
-  for (uint64_t offset = 0; offset < ours.size; offset += PIECE) {
-    tree->link->send(parent_of(tree), bytes.data + offset, piece_at(offset, ours.size));
-  }
+  send_up(tree, own, &bytes);
   free(bytes.data);
 }
 
 void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
+  kp_error error;
+  if (own->encoded && tree->rank != 0 && child_count(tree) == 0) {
+    send_up(tree, own, own->encoded);
+    return;
+  }
+  if (own->encoded && own->encoded->size) {
+    own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, &error);
+  }
   for (uint32_t index = 0; index < child_count(tree); index++) {
     absorb(tree, child_of(tree, index), own);
   }

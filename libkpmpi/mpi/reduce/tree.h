@@ -3,6 +3,7 @@
 #ifndef KP_MPI_TREE_H
 #define KP_MPI_TREE_H
 
+#include "formats/buffer.h"
 #include "formats/profile.h"
 #include "libkpmpi/mpi/reduce/link.h"
 
@@ -14,6 +15,7 @@ typedef struct {
 
 /* A rank and all beneath it. */
 typedef struct {
+  const kp_buffer *encoded;    /* the rank's own profile, where `profile` starts as NULL */
   kp_profile *profile;         /* NULL once any of them has run out of memory */
   char run_id[KP_RUN_ID_SIZE]; /* under which they have files; "" if they have none */
   bool ids_differ;
