@@ -10,18 +10,18 @@ const kp_metric_info kp_metrics[KP_METRIC_COUNT] = {
 };
 
 const kp_table_info kp_tables[KP_TABLE_COUNT] = {
-    [KP_TABLE_RUN] = {"run"},
-    [KP_TABLE_NODES] = {"nodes", .tag_is_kind = true},
-    [KP_TABLE_RANKS] = {"ranks"},
-    [KP_TABLE_ALLOCS] = {"allocs", .tag_is_text = true},
-    [KP_TABLE_SECTIONS] = {"sections"},
-    [KP_TABLE_WARNINGS] = {"warnings", .tag_is_text = true},
-    [KP_TABLE_META] = {"meta"},
-    [KP_TABLE_MODULES] = {"modules", .tag_is_text = true},
-    [KP_TABLE_LABELS] = {"labels", .tag_is_kind = true, .derived = true},
-    [KP_TABLE_SPACES] = {"spaces", .tag_is_text = true, .derived = true},
-    [KP_TABLE_NODE_SPACES] = {"node spaces", .tag_is_text = true, .derived = true},
-    [KP_TABLE_ALLOC_LABELS] = {"alloc labels", .tag_is_text = true, .derived = true},
+    [KP_TABLE_RUN] = {.name = "run"},
+    [KP_TABLE_NODES] = {.name = "nodes", .tag_is_kind = true},
+    [KP_TABLE_RANKS] = {.name = "ranks"},
+    [KP_TABLE_ALLOCS] = {.name = "allocs", .tag_is_text = true},
+    [KP_TABLE_SECTIONS] = {.name = "sections"},
+    [KP_TABLE_WARNINGS] = {.name = "warnings", .tag_is_text = true},
+    [KP_TABLE_META] = {.name = "meta"},
+    [KP_TABLE_MODULES] = {.name = "modules", .tag_is_text = true},
+    [KP_TABLE_LABELS] = {.name = "labels", .tag_is_kind = true, .derived = true},
+    [KP_TABLE_SPACES] = {.name = "spaces", .tag_is_text = true, .derived = true},
+    [KP_TABLE_NODE_SPACES] = {.name = "node spaces", .tag_is_text = true, .derived = true},
+    [KP_TABLE_ALLOC_LABELS] = {.name = "alloc labels", .tag_is_text = true, .derived = true},
 };
 
 kp_metric_range kp_table_metrics(kp_table table) {
