@@ -20,7 +20,7 @@ echo "Building in $build"
 mkdir -p "$build"
 if ! {
   cmake -S "$root" -B "$build" -DKPMPI_EXAMPLES=ON &&
-    cmake --build "$build" --parallel "$(nproc)" --target kpmpi kpreport tpetra_cg
+    cmake --build "$build" --parallel "$(nproc)"
 } >"$build/demo.log" 2>&1; then
   tail -n 40 "$build/demo.log" >&2
   echo "The build failed; all of its output is in $build/demo.log" >&2

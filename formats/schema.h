@@ -74,6 +74,7 @@ enum {
   KP_NODE_UNNAMED = 1,     /* the label was a mangled type name */
   KP_NODE_LAUNCH_ONLY = 2, /* an asynchronous kernel whose time is that of its launch */
   KP_NODE_ASYNC = 4,       /* a kernel of an asynchronous back end */
+  KP_NODE_MPI_SETUP = 8,   /* its self time holds MPI_Init or MPI_Finalize */
 };
 
 /* KP_RUN_FLAGS */

@@ -216,7 +216,9 @@ static void say_where(kp_state state, const kp_node *position, bool saved) {
   kp_phrase line = kp_phrase_in(text, sizeof text);
   kp_phrase_add(&line, "rank ");
   kp_phrase_number(&line, kp_self()->rank, 10);
-  kp_phrase_add(&line, state == KP_STATE_EXIT ? " exited without Kokkos::finalize" : " got ");
+  kp_phrase_add(&line, state == KP_STATE_EXIT
+                           ? " ended without Kokkos::finalize (exit or MPI_Abort)"
+                           : " got ");
   kp_phrase_add(&line, state == KP_STATE_EXIT ? "" : kp_state_name(state));
   kp_node_describe(position, path, sizeof path);
   kp_phrase_add(&line, position->parent ? " in " : " outside any region");

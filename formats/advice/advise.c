@@ -37,6 +37,10 @@ static void add_caveats(const kp_adviser *adviser) {
       adviser->crowded ? "There were more ranks than cores, so they took turns: that lengthens "
                          "kernels unevenly, and shows as time in MPI."
                        : NULL,
+      adviser->waits_unexplained
+          ? "Ranks wait in MPI for over a quarter of the run, and no one kernel explains it: "
+            "KPMPI_TIMELINE=1 shows who is late in each step."
+          : NULL,
       adviser->hidden_products
           ? "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
             "as their region's own time, and that is no fault."

@@ -1,4 +1,4 @@
-/* imbalance and moving-imbalance. Time in MPI calls and fences is where ranks wait, so it bounds
+/* imbalance. Time in MPI calls and fences is where ranks wait, so it bounds
  * what balance can save, and is never named as the cause. */
 #include <math.h>
 #include <stdlib.h>
@@ -6,8 +6,6 @@
 #include "formats/advice/rules.h"
 #include "formats/run_facts.h"
 #include "formats/status.h"
-
-enum { STEPS = 4 };
 
 /* How much longer than the average rank this one spends in kernels. */
 static double kernel_excess(const kp_adviser *adviser, uint32_t row) {
@@ -27,7 +25,7 @@ static double slack(const kp_adviser *adviser, uint32_t slow_row) {
   return fmax(waiting + kp_stat_max(&wall) - adviser->wall, kernel_excess(adviser, slow_row));
 }
 
-static bool can_be_cause(const kp_adviser *adviser, uint32_t node) {
+bool kp_can_be_cause(const kp_adviser *adviser, uint32_t node) {
   kp_kind kind = kp_node_kind(adviser->profile, node);
   if (!adviser->outermost[node]) {
     return false;
@@ -52,13 +50,13 @@ static kp_stat work_of(const kp_adviser *adviser, uint32_t node, bool all_paths)
                         : kp_get_stat(adviser->profile, metrics[which][all_paths], row);
 }
 
-static double saving_of(const kp_adviser *adviser, const kp_stat *work) {
+double kp_saving_of(const kp_adviser *adviser, const kp_stat *work) {
   return work->unknown & KP_UNKNOWN_MAX_RANK
              ? NAN
              : kp_stat_max(work) - kp_stat_mean(work, adviser->ranks);
 }
 
-static const char *noun(const kp_adviser *adviser, uint32_t node) {
+const char *kp_work_noun(const kp_adviser *adviser, uint32_t node) {
   kp_kind kind = kp_node_kind(adviser->profile, node);
   return kind == KP_KIND_REGION ? "The own code of region"
          : kind == KP_KIND_COPY ? "Copy"
@@ -85,7 +83,7 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
       adviser, claim,
       "%s \"%s\" takes %s on rank %u (host %s) against a mean of %s%s: balance would "
       "save %s.",
-      noun(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
+      kp_work_noun(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
       work->max_rank, kp_mention(kp_row_label(adviser->profile, KP_TABLE_RANKS, row)).text,
       kp_duration(kp_stat_mean(work, adviser->ranks)).text,
       rest > 0 ? ", and other kernels are slow there too" : "", kp_duration(claim.cost).text);
@@ -96,7 +94,7 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
 static kp_stat uneven_work(const kp_adviser *adviser, uint32_t node) {
   kp_stat path = work_of(adviser, node, false);
   kp_stat label = work_of(adviser, node, true);
-  return saving_of(adviser, &label) > saving_of(adviser, &path) ? label : path;
+  return kp_saving_of(adviser, &label) > kp_saving_of(adviser, &path) ? label : path;
 }
 
 void kp_advise_imbalance(kp_adviser *adviser) {
@@ -105,9 +103,9 @@ void kp_advise_imbalance(kp_adviser *adviser) {
   }
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
-    if (can_be_cause(adviser, node)) {
+    if (kp_can_be_cause(adviser, node)) {
       kp_stat work = work_of(adviser, node, false);
-      kp_tally_node(adviser, node, saving_of(adviser, &work));
+      kp_tally_node(adviser, node, kp_saving_of(adviser, &work));
     }
   }
   size_t before = adviser->findings->count;
@@ -118,95 +116,12 @@ void kp_advise_imbalance(kp_adviser *adviser) {
     if (row == KP_NONE || !(kp_stat_imbalance_pct(&work, adviser->ranks) >= 10)) {
       continue;
     }
-    double saving = fmin(saving_of(adviser, &work), slack(adviser, row));
+    double saving = fmin(kp_saving_of(adviser, &work), slack(adviser, row));
     double overall = adviser->complete ? kernel_excess(adviser, row) : 0;
     if (kp_matters(adviser, saving, 0.05)) {
       report_imbalance(adviser, node, &work, row, saving, 0);
     } else if (adviser->findings->count == before && kp_matters(adviser, overall, 0.1)) {
       report_imbalance(adviser, node, &work, row, saving, overall - saving);
     }
-  }
-}
-
-/* The time that the average rank spends in MPI calls beyond the quickest call on each path. */
-static double waiting_time(const kp_adviser *adviser, double *mpi_calls) {
-  double waiting = 0;
-  for (uint32_t position = 1; position < adviser->tree.count; position++) {
-    uint32_t node = adviser->tree.order[position];
-    if (kp_node_kind(adviser->profile, node) == KP_KIND_MPI && adviser->outermost[node]) {
-      double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
-      *mpi_calls += calls;
-      waiting += kp_mean_of(adviser, KP_NODE_TIME, node) -
-                 calls * (double)kp_get(adviser->profile, KP_NODE_CALL_MIN, node);
-    }
-  }
-  return waiting;
-}
-
-/* What the others would wait for the node if its long calls fell on one rank at a time. Calls lie
- * above their mean by at least variance / range on average, which a few outliers hardly move. */
-static double waiting_caused(const kp_adviser *adviser, uint32_t node, double mpi_calls) {
-  const kp_profile *profile = adviser->profile;
-  kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
-  kp_stat count = kp_get_stat(profile, KP_NODE_CALLS, node);
-  double calls = kp_stat_mean(&count, adviser->ranks);
-  double shortest = (double)kp_get(profile, KP_NODE_CALL_MIN, node);
-  double longest = (double)kp_get(profile, KP_NODE_CALL_MAX, node);
-  double mean = kp_stat_mean(&time, adviser->ranks) / calls;
-  double all =
-      kp_deviation(time.sum, kp_get_squares(profile, KP_NODE_CALL_SQUARES, node), count.sum);
-  double between_ranks = kp_stat_stddev(&time, adviser->ranks) / calls;
-  double variance = all * all - between_ranks * between_ranks;
-  if (!(calls >= STEPS && variance >= 0.04 * mean * mean && longest > shortest)) {
-    return 0;
-  }
-  double caused = calls * fmin(adviser->ranks * variance / (longest - shortest), longest - mean);
-  /* Many calls between two MPI calls average out. */
-  caused *= sqrt(fmin(mpi_calls / calls, 1));
-  return caused > 2 * saving_of(adviser, &time) ? caused : 0;
-}
-
-/* A call's length on the host is its work only if it runs there, and holds little else. */
-static bool calls_are_work(const kp_adviser *adviser, uint32_t node) {
-  return kp_node_kind(adviser->profile, node) == KP_KIND_REGION
-             ? kp_mean_of(adviser, KP_NODE_SELF, node) >=
-                   0.9 * kp_mean_of(adviser, KP_NODE_TIME, node)
-             : kp_device_time(adviser, node) == 0 &&
-                   kp_children_time(adviser, node, KP_KIND_MPI) == 0;
-}
-
-void kp_advise_moving_imbalance(kp_adviser *adviser) {
-  double mpi_calls = 0;
-  double waiting = adviser->ranks < 2 || adviser->misbound ? 0 : waiting_time(adviser, &mpi_calls);
-  if (!kp_matters(adviser, waiting, 0.1)) {
-    return;
-  }
-  for (uint32_t position = 1; position < adviser->tree.count; position++) {
-    uint32_t node = adviser->tree.order[position];
-    if (can_be_cause(adviser, node) && calls_are_work(adviser, node)) {
-      kp_tally_node(adviser, node, waiting_caused(adviser, node, mpi_calls));
-    }
-  }
-  if (kp_tally_rank(adviser) == 0) {
-    return;
-  }
-  uint32_t node = adviser->tallies[0].node;
-  kp_claim claim = {
-      .code = "moving-imbalance",
-      .node = node,
-      .cost = fmin(adviser->tallies[0].weight, waiting),
-      .remedy = adviser->crowded
-                    ? "Give each rank a core of its own and, if this remains, spread each step's "
-                      "work evenly."
-                    : "Spread each step's work evenly over the ranks, or synchronise less often.",
-  };
-  if (kp_matters(adviser, claim.cost, 0.1) && claim.cost >= 0.4 * waiting) {
-    kp_add_finding(adviser, claim,
-                   "%s \"%s\" is even over the run, but its calls vary from %s to %s, and ranks "
-                   "wait %s in MPI: the slow rank changes from step to step.",
-                   noun(adviser, node), kp_mention(kp_node_label(adviser->profile, node)).text,
-                   kp_duration((double)kp_get(adviser->profile, KP_NODE_CALL_MIN, node)).text,
-                   kp_duration((double)kp_get(adviser->profile, KP_NODE_CALL_MAX, node)).text,
-                   kp_duration(waiting).text);
   }
 }

@@ -37,9 +37,10 @@ typedef struct {
   bool mpi_unseen;  /* time in MPI is hidden in its callers' */
   bool launch_only; /* time on the device is hidden in whatever waited for it */
   bool filtered;
-  bool hidden_products; /* a finding was left out, since it may be Kokkos Kernels' plain loops */
-  bool crowded;         /* some host has more ranks than cores to give them */
-  bool misbound;        /* a finding says that ranks share cores needlessly */
+  bool hidden_products;   /* a finding was left out, since it may be Kokkos Kernels' plain loops */
+  bool waits_unexplained; /* much time goes to waiting in MPI, and no finding says why */
+  bool crowded;           /* some host has more ranks than cores to give them */
+  bool misbound;          /* a finding says that ranks share cores needlessly */
 
   bool *outermost;   /* by node: on the main thread, and not a part of a kernel or copy */
   double *explained; /* by node: the part of its self time that findings so far account for */
@@ -82,6 +83,12 @@ double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind);
 
 /* Whether the time is at least that share of the wall time, and long enough to rise above noise. */
 bool kp_matters(const kp_adviser *adviser, double time, double share);
+
+/* For the two rules on balance: whether a node is work that others may wait for, what evening it
+ * out would save, and what a sentence calls it. */
+bool kp_can_be_cause(const kp_adviser *adviser, uint32_t node);
+double kp_saving_of(const kp_adviser *adviser, const kp_stat *work);
+const char *kp_work_noun(const kp_adviser *adviser, uint32_t node);
 
 /* Each rule starts with no tallies. The pointers last until the rule returns. */
 kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight);

@@ -6,6 +6,8 @@
 
 /* What Kokkos and the tool spend around a call, in the caller's self time. */
 #define DISPATCH (0.5 * KP_US)
+/* What MPI_Init and MPI_Finalize may take of the region that calls them. */
+#define MPI_SETUP (10 * KP_S)
 enum { ITERATIONS = 10 };
 
 /* Kokkos Kernels pushes these around its routines, also where a vendor's library does the work. */
@@ -52,6 +54,7 @@ static double serial_time(const kp_adviser *adviser, uint32_t node) {
   for (uint32_t at = nodes[node].first_child; at != KP_NONE; at = nodes[at].next_sibling) {
     time -= kp_mean_of(adviser, KP_NODE_CALLS, at) * DISPATCH;
   }
+  time -= kp_get(adviser->profile, KP_NODE_FLAGS, node) & KP_NODE_MPI_SETUP ? MPI_SETUP : 0;
   /* The rest may be spent waiting for the device. */
   return fmin(time, kp_mean_of(adviser, KP_NODE_TIME, node) - kp_device_time(adviser, node));
 }

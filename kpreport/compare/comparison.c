@@ -185,11 +185,11 @@ static void note_limits(kp_comparison *c) {
                           "three or more new runs.");
   }
   if (c->run_counts[KP_BASE] + c->run_counts[KP_NEW] == 2) {
-    kp_comparison_note(
-        c,
-        "With one run a side, noise is unknown. It was assumed to be %.0f%% between runs, plus the "
-        "scatter among the nodes' changes; counts were assumed to be exact.",
-        KP_ASSUMED_NOISE * 100);
+    kp_comparison_note(c,
+                       "With one run a side, noise is unknown. It was assumed to be a quarter of "
+                       "the threshold, at most %.0f%%, plus the scatter among the nodes' changes; "
+                       "counts were assumed to be exact.",
+                       KP_ASSUMED_NOISE * 100);
   }
   size_t at = 0;
   for (const char *place = NULL; (place = kp_next_idle_rule(&c->atlas, &at));) {

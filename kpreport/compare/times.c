@@ -152,12 +152,25 @@ static bool has_improved(const kp_trial *trial, const kp_test *test, double thre
          kp_is_significant(trial, test, threshold, -1);
 }
 
+/* With one run a side, noise that is only assumed must not overrule the threshold that was asked
+ * for. */
+static void limit_assumed_noise(kp_evidence *level, double threshold) {
+  double assumed = fmin(KP_ASSUMED_NOISE, fmax(threshold / 4, 1e-4));
+  if (level->variance >= pow(KP_ASSUMED_NOISE, 2)) {
+    level->variance += pow(assumed, 2) - pow(KP_ASSUMED_NOISE, 2);
+    level->error = sqrt(2 * level->variance);
+  }
+}
+
 static void judge_test(kp_trial *trial, const delays *delay, kp_test *test) {
   uint32_t item = test->change.node;
   const kp_evidence *evidence = &test->views[KP_VIEW_LEVEL];
   double threshold = threshold_of(trial, item);
   double base = test->change.levels.base;
   uint8_t beneath = trial->nodes[item].beneath;
+  if (trial->study->runs == 2) {
+    limit_assumed_noise(&test->views[KP_VIEW_LEVEL], threshold);
+  }
   test->unexplained = find_unexplained(trial, test);
   if (only_waits(trial, delay, test)) {
     kp_pass_up(trial, item, 0, test->unexplained, KP_UNCHANGED);

@@ -15,7 +15,7 @@ void kp_print_heading(const kp_screen *screen, const kp_profile *profile) {
   caution(screen, KP_RED, kp_incomplete_line(profile).text);
   const char *filter = kp_get_text(profile, KP_RUN_FILTER, 0);
   if (filter[0]) {
-    kp_screen_say(screen, KP_YELLOW, "Recorded only what matches %s", filter);
+    kp_screen_say(screen, KP_YELLOW, "Holds only what passed the filter %s", filter);
   }
 }
 

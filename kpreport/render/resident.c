@@ -6,6 +6,7 @@
 #include "kpreport/render/cells.h"
 #include "kpreport/render/memory_tables.h"
 #include "kpreport/views/hosts.h"
+#include <math.h>
 
 static const double nearly_full = 0.9;
 
@@ -42,7 +43,7 @@ static void add_host(kp_grid *grid, const kp_rank_group *host) {
               kp_share(host->rss_peak, host->memory_limit).text);
   kp_cell(grid, VIEWS, kp_size(host->host_views_peak));
   kp_cell(grid, UNEXPLAINED, kp_size(host->unexplained));
-  kp_cell(grid, TOOL, kp_size(host->tool_bytes));
+  kp_cell(grid, TOOL, kp_size(host->tool_bytes > 0 ? host->tool_bytes : NAN));
   if (host->gpu_memory_peak > 0) {
     kp_cell(grid, GPU, kp_size(host->gpu_memory_peak));
   }

@@ -118,6 +118,6 @@ const kp_field kp_warning_fields[] = {
 const char *const *kp_flag_names(kp_metric metric) {
   static const char *const run[] = {"damaged",   "before-exit", "mpi-timed", "mpi-not-timed",
                                     "gpu-timed", "timeline",    NULL};
-  static const char *const node[] = {"unnamed", "launch-only", "async", NULL};
+  static const char *const node[] = {"unnamed", "launch-only", "async", "mpi-setup", NULL};
   return metric == KP_RUN_FLAGS ? run : node;
 }

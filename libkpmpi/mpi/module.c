@@ -91,7 +91,18 @@ static uint64_t call_begin(const char *name) {
   return kp_call_begin(KP_KIND_MPI, name);
 }
 
-static void initialised(void) { advance(true); }
+/* MPI's start and end take long and are no nodes, so advice has to know where they are. */
+static void mark_setup(void) {
+  kp_node *node = kp_current_node();
+  if (node) {
+    atomic_fetch_or(&node->flags, KP_NODE_MPI_SETUP);
+  }
+}
+
+static void initialised(void) {
+  mark_setup();
+  advance(true);
+}
 
 /* Keeps errno. A forked child still has the wrappers and the attribute, and must do nothing. */
 static void guarded(void (*step)(void)) {
@@ -103,6 +114,7 @@ static void guarded(void (*step)(void)) {
 }
 
 static void finalizing(void) {
+  mark_setup();
   advance(true);
   if (now == ATTACHED) {
     guarded(kp_reduction_approach);

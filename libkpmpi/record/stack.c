@@ -284,7 +284,10 @@ void kp_stack_end_innermost(kp_thread *thread, kp_kind kind) {
     const kp_node *last = top->guess == &top->first
                               ? top
                               : (const kp_node *)((char *)top->guess - offsetof(kp_node, next));
-    kp_fact_warning(last, "extra-pop", "a region was popped when none was open, after the call");
+    kp_fact_warning(last, "extra-pop",
+                    last == thread->base
+                        ? "a region was popped before any was pushed"
+                        : "a region was popped when none was open, after the call");
     return;
   }
   if (end_cut_short(thread, NULL, kind)) {

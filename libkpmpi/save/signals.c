@@ -14,7 +14,7 @@
 #include "libkpmpi/save/snapshot.h"
 
 /* Roomy, since the application's own SA_ONSTACK handlers will run on it too. */
-enum { STACK_SIZE = 256 << 10, SAVE_WAIT_MS = 5000 };
+enum { STACK_SIZE = 256 << 10, SAVE_WAIT_MS = 5000, LINGER_MS = 250 };
 
 typedef struct {
   int number;
@@ -60,6 +60,10 @@ static void save_once(watched_signal *entry) {
   bool hurry = entry->whole_job && entry->before.sa_handler != SIG_DFL;
   if (!hurry || !kp_checkpoint_save_for_signal(entry->state, position, speak)) {
     kp_finish_dying(entry->state, position, speak);
+  }
+  /* Launchers kill the other ranks as soon as one has gone, so give them time to save too. */
+  if (entry->whole_job && !hurry && kp_self()->size > 1 && !kp_has_finished()) {
+    kp_nap(LINGER_MS * KP_MILLISECOND);
   }
   atomic_store(&entry->saved, true);
 }

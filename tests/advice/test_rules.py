@@ -7,7 +7,7 @@ import pytest
 from harness import kpreport
 from kpt import MS, TIMINGS, US, Rank, S
 
-UNNAMED, LAUNCH_ONLY, ASYNC = 1, 2, 4
+UNNAMED, LAUNCH_ONLY, ASYNC, MPI_SETUP = 1, 2, 4, 8
 BEFORE_EXIT, MPI_TIMED, MPI_NOT_TIMED, GPU_TIMED = 2, 4, 8, 16
 MIB = 1 << 20
 WALL = 10 * S
@@ -116,6 +116,38 @@ def test_moving_imbalance_names_the_kernel_whose_calls_vary():
         rank.node("steady", time=3 * S, calls=60)
         steps(rank, [(100 if i % 4 == rank.rank else 20) * MS for i in range(60)])
     assert findings(ranks) == [("moving-imbalance", "push", pytest.approx(60 * 0.060))]
+
+
+def test_moving_imbalance_of_a_quarter():
+    ranks = job(4)
+    for rank in ranks:
+        rank.node("push", durations=[(30 if i % 4 == rank.rank else 20) * MS for i in range(200)])
+        rank.node("MPI_Barrier", "mpi", durations=[US, 10 * MS, 10 * MS, 10 * MS] * 50)
+    assert findings(ranks) == [("moving-imbalance", "push", pytest.approx(1.5, rel=0.01))]
+
+
+def test_a_kernel_that_ranks_run_in_turn():
+    ranks = job(4)
+    for rank in ranks:
+        rank.node("steady", time=S, calls=60)
+        rank.node("refine", time=15 * 100 * MS, calls=15)
+        rank.node("MPI_Barrier", "mpi", durations=[US, 100 * MS, 100 * MS, 100 * MS] * 15)
+    assert findings(ranks) == [("moving-imbalance", "refine", pytest.approx(4.5, rel=0.01))]
+
+
+def test_waiting_that_nothing_explains_is_said():
+    ranks = job(4)
+    for rank in ranks:
+        rank.node("patch", time=2 * S, calls=200)
+        rank.node("MPI_Barrier", "mpi", durations=[US, 100 * MS, 100 * MS, 100 * MS] * 15)
+    advice = advise(ranks)
+    assert advice["findings"] == [] and "no one kernel explains" in advice["caveats"][0]
+
+
+def test_the_region_around_mpi_s_start_is_not_serial_code():
+    (rank,) = job()
+    rank.node("main", "region", time=4 * S, flags=MPI_SETUP)
+    assert findings([rank]) == []
 
 
 def test_varying_calls_without_waiting_are_no_imbalance():
