@@ -8,6 +8,7 @@
 #include "libkpmpi/record/timer.h"
 
 #define OUT_OF_LINE __attribute__((noinline))
+#define IN_LINE __attribute__((always_inline)) inline
 
 static inline void tell_modules(kp_thread *thread, kp_event_type type, const kp_node *node,
                                 uint64_t ticks) {
@@ -28,7 +29,7 @@ static inline kp_node *open_watched(kp_kind kind, const char *label) {
 }
 
 static inline void close_watched(kp_thread *thread, kp_node *top) {
-  uint64_t now = kp_ticks();
+  uint64_t now = kp_counter();
   kp_timer_close(thread, top, now);
   tell_modules(thread, KP_EVENT_END, top, now);
 }
@@ -43,6 +44,7 @@ static inline bool is_region_on_top(const kp_thread *thread, const kp_node *top)
 
 OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_t device,
                                         uint64_t *id) {
+  label = kp_or_empty(label);
   kp_node *node = needs_no_fence(kind, device) ? open_watched(kind, label) : NULL;
   if (node) {
     *id = kp_token(node);
@@ -56,11 +58,10 @@ OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_
   }
 }
 
-static inline void begin(kp_kind kind, const char *label, uint32_t device, uint64_t *id) {
+IN_LINE static void begin(kp_kind kind, const char *label, uint32_t device, uint64_t *id) {
   kp_thread *thread = kp_thread_fast();
-  label = kp_or_empty(label);
   kp_node *node =
-      thread && needs_no_fence(kind, device) ? kp_timer_child(thread, kind, label) : NULL;
+      thread && label && needs_no_fence(kind, device) ? kp_timer_child(thread, kind, label) : NULL;
   if (__builtin_expect(node != NULL, 1)) {
     *id = kp_token(node);
     kp_timer_open(thread, node);
@@ -84,14 +85,16 @@ OUT_OF_LINE static void end_generally(uint64_t id) {
   }
 }
 
-static inline void end(uint64_t id) {
+IN_LINE static void end(uint64_t id) {
   kp_thread *thread = kp_thread_fast();
-  kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
-  if (__builtin_expect(top && kp_token(top) == id, 1)) {
-    kp_timer_close(thread, top, kp_ticks());
-  } else {
-    end_generally(id);
+  if (thread) {
+    kp_node *top = KP_LOAD(thread->top);
+    if (__builtin_expect(kp_token(top) == id, 1)) {
+      kp_timer_close(thread, top, kp_counter());
+      return;
+    }
   }
+  end_generally(id);
 }
 
 #define DISPATCH_HOOKS(name, kind)                                                                 \
@@ -150,7 +153,7 @@ void kokkosp_pop_profile_region(void) {
   kp_thread *thread = kp_thread_fast();
   kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
   if (__builtin_expect(is_region_on_top(thread, top), 1)) {
-    kp_timer_close(thread, top, kp_ticks());
+    kp_timer_close(thread, top, kp_counter());
   } else {
     pop_generally();
   }

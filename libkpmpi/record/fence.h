@@ -7,7 +7,7 @@
 /* Cuda, HIP, HPX, SYCL and OpenACC return from a launch before the kernel has run. */
 static inline bool kp_device_is_asynchronous(uint32_t device) {
   uint32_t backend = device >> 24;
-  return backend <= 8 && (0x1acU >> backend & 1);
+  return __builtin_expect(backend > 1, 0) && backend <= 8 && (0x1acU >> backend & 1);
 }
 
 /* Kokkos's function that waits for every device. */

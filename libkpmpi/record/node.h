@@ -26,7 +26,8 @@ struct kp_node {
   uint32_t id;
   uint16_t depth;
   uint8_t kind;
-  uint8_t doubt; /* how many guesses at its next child have failed in a row */
+  uint8_t
+      doubt; /* how many guesses at its next child have failed since one was last seen to hold */
 
   _Alignas(64) _Atomic uint64_t shortest;
   _Atomic uint64_t longest;

@@ -26,7 +26,9 @@ void kp_measure_own_cost(void) {
     KP_STORE(child.ticks, 0);
     uint64_t start = kp_ticks();
     for (int call = 0; call < CALLS; call++) {
-      kp_timer_open(&thread, kp_timer_child(&thread, KP_KIND_FOR, label));
+      kp_timer_set_top(&thread, kp_timer_child(&thread, KP_KIND_FOR, label));
+      KP_ADD(child.calls, 1);
+      kp_timer_start(&child, kp_ticks());
       kp_timer_close(&thread, &child, kp_ticks());
     }
     uint64_t ticks = kp_ticks() - start;

@@ -19,7 +19,7 @@ void kp_call_end(uint64_t token, uint64_t bytes) {
   kp_thread *thread = kp_thread_fast();
   kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
   if (top && kp_token(top) == token) {
-    kp_timer_close(thread, top, kp_ticks());
+    kp_timer_close(thread, top, kp_counter());
     KP_ADD(top->bytes, bytes);
     return;
   }

@@ -158,6 +158,7 @@ kp_thread *kp_thread_current(void) {
 }
 
 bool kp_threads_start(void) {
+  kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
   kp_thread *thread = pthread_key_create(&key, leave_state) == 0 ? enter_state() : NULL;
   if (thread) {
     KP_STORE(main_identity, kp_thread_identity());

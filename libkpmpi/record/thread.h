@@ -19,6 +19,7 @@ enum {
   KP_IN_TOOL_FENCE = 128,
   KP_HAS_FENCED = 256, /* so its ends may need a fence too */
   KP_CHAINED = 512,
+  KP_NO_COUNTER = 1024, /* the fast path reads the cycle counter without asking */
 };
 
 enum { KP_MAX_MODULES = 8, KP_MAX_CUT_SHORT = 8 };
@@ -82,10 +83,14 @@ static inline kp_thread_slot *kp_thread_slot_of(uintptr_t identity) {
 static inline kp_thread *kp_thread_if(uint32_t attention) {
   uintptr_t identity = kp_thread_identity();
   const kp_thread_slot *slot = kp_thread_slot_of(identity);
-  return __builtin_expect(
-             KP_LOAD(slot->owner) == identity && KP_LOAD(slot->thread->attention) == attention, 1)
-             ? slot->thread
-             : NULL;
+  if (__builtin_expect(KP_LOAD(slot->owner) != identity, 0)) {
+    return NULL;
+  }
+  kp_thread *thread = slot->thread;
+  if (!thread) {
+    __builtin_unreachable();
+  }
+  return __builtin_expect(KP_LOAD(thread->attention) == attention, 1) ? thread : NULL;
 }
 
 /* The caller's state if its hooks may take the fast path, else NULL. */

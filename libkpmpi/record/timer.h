@@ -21,17 +21,21 @@ enum { KP_GIVE_UP_GUESSING = 4 };
 kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, const char *label);
 
 /* Programs loop, so the sibling that came next last time is tried first. */
-static inline kp_node *kp_timer_child(kp_thread *thread, kp_kind kind, const char *label) {
-  kp_node *parent = KP_LOAD(thread->top);
+static inline kp_node *kp_timer_guess(kp_node *parent, kp_kind kind, const char *label) {
   kp_node *node = *parent->guess;
   if (__builtin_expect(node && parent->doubt < KP_GIVE_UP_GUESSING && node->kind == kind &&
                            strcmp(node->label->text, label) == 0,
                        1)) {
     parent->guess = &node->next;
-    parent->doubt = 0;
     return node;
   }
-  return kp_timer_find_child(thread, parent, kind, label);
+  return NULL;
+}
+
+static inline kp_node *kp_timer_child(kp_thread *thread, kp_kind kind, const char *label) {
+  kp_node *parent = KP_LOAD(thread->top);
+  kp_node *node = kp_timer_guess(parent, kind, label);
+  return node ? node : kp_timer_find_child(thread, parent, kind, label);
 }
 
 static inline void kp_timer_start(kp_node *node, uint64_t now) {
@@ -64,10 +68,11 @@ static inline void kp_timer_set_top(kp_thread *thread, kp_node *node) {
   atomic_store_explicit(&thread->top, node, memory_order_release);
 }
 
+/* For the fast path, whose clock is the cycle counter. */
 static inline void kp_timer_open(kp_thread *thread, kp_node *node) {
   KP_ADD(node->calls, 1);
   kp_timer_set_top(thread, node);
-  kp_timer_start(node, kp_ticks());
+  kp_timer_start(node, kp_counter());
 }
 
 static inline void kp_timer_close(kp_thread *thread, kp_node *node, uint64_t now) {

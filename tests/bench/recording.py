@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mpi import harness, row
 
-ROUNDS = 5
+ROUNDS = 9
 SOLVER_PAIRS = 15
 SOLVER_SIDE = 100
 FILE_NODES = 5100
