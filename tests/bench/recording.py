@@ -38,9 +38,11 @@ class Bench:
         return [best[job] if len(best[job]) > 1 else best[job][0] for job in jobs]
 
     def beside_peers(self, what, workload, share, clocks=None):
-        jobs = [(name, *workload) for name in self.tools]
+        # Caliper's Kokkos profile does nothing in its allocation hooks.
+        names = [n for n in self.peers if n != "caliper" or workload != ["alloc"]]
+        jobs = [(name, *workload) for name in ("kpmpi", *names)]
         clock, own, *others = self.hooks(("clock", "loop"), *jobs)
-        peers = {name: ns for name, ns in zip(self.peers, others, strict=True) if ns > 0}
+        peers = {name: ns for name, ns in zip(names, others, strict=True) if ns > 0}
         rows = [row(f"{what}, {name}", ns, "ns") for name, ns in {"kpmpi": own, **peers}.items()]
         if peers:
             rows.append(row(f"{what}, over the fastest peer", own / min(peers.values()), "", share))
