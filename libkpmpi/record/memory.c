@@ -177,9 +177,11 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
   }
 }
 
-/* Kokkos allocates scratch memory before it loads the tool, and frees it when it needs more. */
-static bool is_kokkos_s_own(const char *label) {
-  return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0;
+/* Kokkos allocates scratch memory before it loads the tool, and frees it when a kernel needs more.
+ */
+static bool is_kokkos_s_own(const kp_node *node, const char *label) {
+  return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0 ||
+         (kp_kind_is_kernel(node->kind) && strcmp(label, "[unlabeled]") == 0);
 }
 
 void kp_memory_free(kp_thread *thread, const char *space_name, const char *label,
@@ -201,7 +203,7 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const char *label
   kp_lock_drop(&space->lock);
   if (entry.address && now) {
     emit(thread, KP_EVENT_FREE, &entry, now);
-  } else if (!entry.address && bytes && !is_kokkos_s_own(label)) {
+  } else if (!entry.address && bytes && !is_kokkos_s_own(KP_LOAD(thread->top), label)) {
     kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
                     "memory was freed that was not seen allocated, or was freed twice");
   }

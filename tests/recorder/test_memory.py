@@ -86,8 +86,9 @@ def test_threads_allocate_and_free_each_other_s_memory():
 
 
 def test_empty_allocations_and_kokkos_s_own_scratch_are_no_misuse():
-    scratch = "free Host Kokkos::InternalScratchSpace 16 8"
-    play(*["alloc Host E 0 0"] * 3, *["free Host E 0 0"] * 3, scratch)
+    scratch = ["free Host Kokkos::Serial::scratch_mem 16 8", "begin scan K 0"]
+    scratch += ["free Cuda [unlabeled] 16 8", "end scan 0"]
+    play(*["alloc Host E 0 0"] * 3, *["free Host E 0 0"] * 3, *scratch)
     parsed = report()
     assert space(parsed, "Host")["allocs"]["max"] == 3
     assert space(parsed, "Host")["peak_bytes"]["max"] == 0
