@@ -18,7 +18,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
 
-EXAMPLES = {"stencil": ["512", "200"], "tpetra_cg": ["48"]}
+EXAMPLES = {
+    "stencil": ["512", "200"],
+    "tpetra_cg": ["48"],
+    "faults": ["--mend", "all", "--steps", "10"],
+}
 SIDES = [(5, 5), (5, 3), (5, 1), (1, 1)]
 RANKS = 2
 
