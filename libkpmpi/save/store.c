@@ -1,0 +1,101 @@
+#include "libkpmpi/save/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "libkpmpi/base/phrase.h"
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/identity.h"
+#include "libkpmpi/lifecycle.h"
+#include "libkpmpi/options.h"
+#include "libkpmpi/record/thread.h"
+#include "libkpmpi/save/files.h"
+
+char kp_run_id[KP_RUN_ID_SIZE];
+
+static kp_lock lock;
+static _Atomic uintptr_t lock_holder;
+static sigset_t holder_mask;
+static bool failure_told;
+
+/* Signals wait while the lock is held, so that no handler finds its own thread writing. A fault
+ * inside the writer cannot wait, and then nothing more is saved. */
+bool kp_store_enter(int patience_ms) {
+  sigset_t blocked;
+  sigset_t mask;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  if (atomic_load(&lock_holder) == kp_thread_identity() || kp_in_forked_child()) {
+    return false;
+  }
+  pthread_sigmask(SIG_BLOCK, &blocked, &mask);
+  if (!kp_lock_within(&lock, patience_ms)) {
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return false;
+  }
+  atomic_store(&lock_holder, kp_thread_identity());
+  holder_mask = mask;
+  return true;
+}
+
+bool kp_store_leave(bool result) {
+  sigset_t mask = holder_mask;
+  atomic_store(&lock_holder, 0);
+  kp_lock_drop(&lock);
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  return result;
+}
+
+bool kp_store_failed(const char *path, int error) {
+  static char text[1024];
+  if (!failure_told) {
+    failure_told = true;
+    kp_phrase line = kp_phrase_in(text, sizeof text);
+    kp_phrase_add(&line, "cannot write ");
+    kp_phrase_add(&line, path);
+    kp_phrase_add(&line, ": ");
+    kp_phrase_add(&line, kp_error_text(error));
+    /* Every rank would say the same of a full disk. */
+    if (kp_self()->rank == 0) {
+      kp_say_text(text);
+    }
+  }
+  return false;
+}
+
+void kp_files_check(void) {
+  if (kp_self()->rank == 0 && kp_store_enter(-1)) {
+    int error = kp_folders_probe();
+    failure_told = error != 0;
+    if (error) {
+      kp_say("cannot write to KPMPI_OUTPUT=%s: %s; the job goes on, but its profile will be lost",
+             kp_options.output, kp_error_text(error));
+    }
+    kp_store_leave(true);
+  }
+}
+
+const char *kp_files_folder(void) { return kp_folders_shown(kp_run_id); }
+
+bool kp_store_write(void *file, const void *data, size_t size) {
+  return kp_write_all(*(int *)file, data, size);
+}
+
+/* Never a standard stream's number, which is free if the program closed that stream. */
+int kp_store_open(const char *path, int flags) {
+  int file = open(path, flags | O_WRONLY | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (file >= 0 && file <= STDERR_FILENO) {
+    int high = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    file = high;
+  }
+  return file;
+}
+
+void kp_store_remove(const char *id, kp_file_kind kind) {
+  unlink(kp_folders_path(0, id, kind));
+  rmdir(kp_folders_path(0, id, KP_FOLDER));
+}

@@ -1,0 +1,28 @@
+/* What the writers of the rank's file and of the merged one share: the run that they write to, the
+ * lock that lets one thread write at a time, and opening files. All of it is async-signal-safe. */
+#ifndef KP_STORE_H
+#define KP_STORE_H
+
+#include "libkpmpi/save/folders.h"
+
+/* "" until a file is claimed or the ranks have agreed. Under the lock. */
+extern char kp_run_id[KP_RUN_ID_SIZE];
+
+/* Takes the lock, waiting for ever if `patience_ms` is negative. False if it cannot be had. */
+bool kp_store_enter(int patience_ms);
+
+/* Drops it, and returns `result`. */
+bool kp_store_leave(bool result);
+
+/* Says, the first time, that a path cannot be written. Returns false. */
+bool kp_store_failed(const char *path, int error);
+
+int kp_store_open(const char *path, int flags);
+
+/* A kp_sink whose context points at a descriptor. */
+bool kp_store_write(void *file, const void *data, size_t size);
+
+/* Removes the file, and the run's folder if that is then empty. */
+void kp_store_remove(const char *id, kp_file_kind kind);
+
+#endif
