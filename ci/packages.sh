@@ -14,6 +14,9 @@ kp_test_packages=(
   python3 python3-venv python3-pytest python3-jsonschema python3-selenium python3-yaml
 )
 
+# For the test of rebinding MPI calls on AArch64.
+[ "$(uname -m)" != x86_64 ] || kp_test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+
 # install_packages build|demo|test
 install_packages() {
   local -a wanted missing=() as_root=()
