@@ -16,6 +16,8 @@ target_compile_definitions(kp_settings INTERFACE $<$<COMPILE_LANGUAGE:C>:_GNU_SO
 target_compile_options(kp_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wconversion;$<$<BOOL:${KPMPI_WERROR}>:-Werror>>"
   $<$<AND:$<COMPILE_LANGUAGE:C>,$<CONFIG:>>:-O2>)
+# In C++, g++ leaves this out of -Wconversion, and Kokkos's index types change with its version.
+target_compile_options(kp_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion>)
 if(KPMPI_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${KPMPI_SANITIZE};-fno-sanitize-recover=all;-O1;-g1>")

@@ -45,7 +45,7 @@ static uint32_t announce(CUpti_CallbackId id, const void *parameters) {
                              .functionReturnValue = &result,
                              .correlationId = atomic_fetch_add(&calls, 3)};
   for (int site = CUPTI_API_ENTER; mock_on_call && site <= CUPTI_API_EXIT; site++) {
-    call.callbackSite = site;
+    call.callbackSite = (CUpti_ApiCallbackSite)site;
     mock_on_call(id, &call);
   }
   return call.correlationId;
