@@ -153,7 +153,7 @@ int main(int argc, char **argv) {
   }
   uint64_t seed = 1;
   for (int i = 0; i < LABELS; i++) {
-    snprintf(labels[i], LABEL_SIZE, "Application::Solver::kernel_no_%04d", i);
+    snprintf(labels[i], LABEL_SIZE, "Application::Solver::kernel_no_%04u", (unsigned)i % 10000);
   }
   for (int i = 0; i < PAIRS; i++) {
     order[i] =

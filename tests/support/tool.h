@@ -44,7 +44,8 @@ static inline bool start_tool(const kp_kokkos_hooks *hooks, void (*fence)(uint32
 
 static inline kp_kokkos_space space_named(const char *name) {
   kp_kokkos_space space = {{0}};
-  memcpy(space.name, name, strnlen(name, sizeof space.name));
+  size_t length = strlen(name);
+  memcpy(space.name, name, length < sizeof space.name ? length : sizeof space.name);
   return space;
 }
 
