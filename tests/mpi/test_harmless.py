@@ -1,5 +1,7 @@
 """The job ends as it would without the tool, whatever its ranks do, and the profile is kept."""
 
+from pathlib import Path
+
 import pytest
 from harness import environment, mpirun, nodes, play, program, report, run, warnings
 from mpi_jobs import both, files, launch, messages, player, preloading, rank_files
@@ -119,3 +121,12 @@ def test_a_forked_child_leaves_the_reduction_to_its_parent():
     assert done.stdout == "child 0\n" * 2
     assert files() == ["merged.kpt"]
     assert list(nodes(report())) == ["k"]
+
+
+def test_a_timeline_file_that_moves_to_the_agreed_run_names_it():
+    Path("kpmpi-out/x").mkdir(parents=True)
+    Path("kpmpi-out/x/rank0.kpt").touch()
+    play("for k", mpi="openmpi", ranks=2, run_id="x", timeline="on")
+    (merged,) = Path("kpmpi-out").glob("*/merged.kpt")
+    ids = [report(path)["run"]["id"] for path in merged.parent.iterdir()]
+    assert ids == [merged.parent.name] * 3
