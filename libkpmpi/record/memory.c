@@ -15,6 +15,7 @@ struct kp_space {
   _Atomic uint64_t live_bytes;
   uint64_t peak_bytes;
   uint64_t peak_number;
+  uint64_t last_event;
   kp_pointers pointers;
   const kp_label *name;
   uint32_t number;
@@ -111,7 +112,13 @@ static inline void acquire(kp_space *space, kp_group *group, uint64_t bytes) {
   }
 }
 
-static void emit(kp_thread *thread, kp_event_type type, const kp_pointer *entry, uint64_t ticks) {
+/* Under the space's lock and each later than the last, so that events of several threads replay in
+ * the order that made the peak. The counter alone may stand still, or be read before the lock is
+ * had. */
+static void emit(kp_thread *thread, kp_event_type type, const kp_pointer *entry) {
+  kp_space *space = entry->group->space;
+  uint64_t ticks = kp_ticks();
+  space->last_event = ticks = ticks > space->last_event ? ticks : space->last_event + 1;
   kp_modules_event(thread, &(kp_event){.type = type,
                                        .ticks = ticks,
                                        .node = KP_LOAD(thread->top),
@@ -143,8 +150,7 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
   }
   kp_pointer replaced = {0};
   kp_lock_take(&space->lock);
-  /* Under the lock, so that events are in the order that made the peak. */
-  uint64_t now = kp_modules_watch(thread) ? kp_ticks() : 0;
+
   entry.group->now.count++;
   entry.group->now.bytes += bytes;
   bool tracked = pointer && kp_pointers_reserve(&space->pointers);
@@ -159,6 +165,12 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
     *slot = entry;
     acquire(space, entry.group, bytes);
   }
+  if (kp_modules_watch(thread) && (tracked || !pointer)) {
+    if (replaced.address) {
+      emit(thread, KP_EVENT_FREE, &replaced);
+    }
+    emit(thread, KP_EVENT_ALLOCATE, &entry);
+  }
   kp_lock_drop(&space->lock);
   if (pointer && !tracked) {
     warn_untracked(node);
@@ -168,12 +180,6 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
   if (replaced.address && replaced.bytes) {
     kp_fact_warning(node, "allocated-twice",
                     "a pointer was allocated again without a free; the first is taken as freed");
-  }
-  if (now) {
-    if (replaced.address) {
-      emit(thread, KP_EVENT_FREE, &replaced, now);
-    }
-    emit(thread, KP_EVENT_ALLOCATE, &entry, now);
   }
 }
 
@@ -192,18 +198,19 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const char *label
   }
   kp_pointer entry = {0};
   kp_lock_take(&space->lock);
-  uint64_t now = kp_modules_watch(thread) ? kp_ticks() : 0;
+
   kp_pointer *slot =
       space->pointers.slots ? kp_pointers_slot(&space->pointers, (uintptr_t)pointer) : NULL;
   if (slot && slot->address) {
     entry = *slot;
     release(space, slot);
     kp_pointers_remove(&space->pointers, slot);
+    if (kp_modules_watch(thread)) {
+      emit(thread, KP_EVENT_FREE, &entry);
+    }
   }
   kp_lock_drop(&space->lock);
-  if (entry.address && now) {
-    emit(thread, KP_EVENT_FREE, &entry, now);
-  } else if (!entry.address && bytes && !is_kokkos_s_own(KP_LOAD(thread->top), label)) {
+  if (!entry.address && bytes && !is_kokkos_s_own(KP_LOAD(thread->top), label)) {
     kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
                     "memory was freed that was not seen allocated, or was freed twice");
   }
