@@ -9,8 +9,8 @@
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/sections.h"
 
-/* A node's `row` before rows are numbered. */
-enum { LEFT_OUT, WANTED };
+/* Before rows are numbered, a node's `row` is this or 1. */
+enum { LEFT_OUT };
 
 typedef struct {
   kp_writer *writer;

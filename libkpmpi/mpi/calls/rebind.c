@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libkpmpi/base/loads.h"
 #include "libkpmpi/mpi/calls/dlsym_watch.h"
 #include "libkpmpi/mpi/calls/imports.h"
 
@@ -65,12 +66,6 @@ static bool is_part_of_mpi(const kp_object *object, const char *path) {
 }
 
 static bool is_wrapped(const char *name) { return wrapper_named(name) != NULL; }
-
-static int read_loads(struct dl_phdr_info *info, size_t size, void *loads) {
-  (void)size;
-  *(unsigned long long *)loads = info->dlpi_adds;
-  return 1;
-}
 
 static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
   (void)info, (void)size;
@@ -233,8 +228,7 @@ static bool rebind_all(caller *callers) {
 }
 
 bool kp_rebind_scan(void) {
-  unsigned long long loads = 0;
-  dl_iterate_phdr(read_loads, &loads);
+  unsigned long long loads = kp_load_count();
   if (loads == state.loads || atomic_flag_test_and_set(&state.scanning)) {
     return false;
   }
