@@ -22,6 +22,7 @@ typedef struct {
   id_map nodes;
   id_map depths;
   size_t string_bytes;
+  uint32_t likely_string; /* the id that a spare profile may have for the next one */
   uint32_t rows_read[KP_TABLE_COUNT];
   kp_error *error;
 } decoding;
@@ -43,6 +44,19 @@ static uint32_t map_get(const id_map *map, uint64_t id, kp_cursor *in) {
   return id < map->count ? map->ids[id] : 0;
 }
 
+static uint32_t add_string(decoding *decode, const char *text, size_t length) {
+  const kp_string_table *strings = &decode->profile->strings;
+  uint32_t known = strings->count;
+  uint32_t likely = ++decode->likely_string;
+  if (likely < known && strings->items[likely].length == length &&
+      memcmp(strings->items[likely].text, text, length) == 0) {
+    return likely;
+  }
+  uint32_t id = kp_intern(decode->profile, text, length);
+  decode->likely_string = id < known ? id : likely;
+  return id;
+}
+
 static bool decode_strings(decoding *decode, kp_cursor *in) {
   uint32_t count = kp_varint_get_u32(in, (uint32_t)(in->end - in->at));
   decode->string_bytes += (size_t)(in->end - in->at);
@@ -54,12 +68,12 @@ static bool decode_strings(decoding *decode, kp_cursor *in) {
   if (!map_reserve(decode, &decode->strings, count)) {
     return false;
   }
-  kp_string_table *strings = &decode->profile->strings;
-  decode->profile->failed |= !kp_strings_reserve(strings, strings->count + count);
+  decode->profile->failed |=
+      !kp_strings_reserve(&decode->profile->strings, decode->strings.count + count);
   for (uint32_t i = 0; i < count && !in->bad && !decode->profile->failed; i++) {
     size_t length = 0;
     const char *text = kp_cursor_bytes(in, KP_MAX_STRING, &length);
-    decode->strings.ids[decode->strings.count++] = kp_intern(decode->profile, text, length);
+    decode->strings.ids[decode->strings.count++] = add_string(decode, text, length);
   }
   return !in->bad || KP_FAIL(decode->error, "corrupt: its strings do not fit their chunk");
 }
@@ -269,8 +283,8 @@ static bool finish(decoding *decode, const kp_entry *entry) {
   return true;
 }
 
-kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_error *error) {
-  decoding decode = {.profile = kp_profile_new(&entry->head), .error = error};
+kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare, kp_error *error) {
+  decoding decode = {.profile = kp_profile_renew(spare, &entry->head), .error = error};
   kp_profile *profile = decode.profile;
   bool ok =
       (profile || KP_FAIL(error, "out of memory")) && map_reserve(&decode, &decode.strings, 1);
@@ -291,16 +305,18 @@ kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_err
   return profile;
 }
 
-kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_error *error) {
+kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare, kp_error *error) {
   kp_contents contents;
   kp_profile *profile = NULL;
   if (kp_scan(data, size, &contents, error)) {
     if (contents.count != 1 || contents.damage[0]) {
       kp_error_set(error, "%s", contents.damage[0] ? contents.damage : "it holds several profiles");
     } else {
-      profile = kp_profile_decode(data, contents.entries, error);
+      profile = kp_profile_decode(data, contents.entries, spare, error);
+      spare = NULL;
     }
   }
+  kp_profile_free(spare);
   kp_contents_free(&contents);
   return profile;
 }

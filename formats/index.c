@@ -1,6 +1,7 @@
 #include "formats/index.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void place(kp_index *index, kp_index_slot slot) {
   uint32_t probe = slot.hash;
@@ -39,6 +40,13 @@ bool kp_index_insert(kp_index *index, uint32_t hash, uint32_t id) {
   place(index, (kp_index_slot){hash, id + 1});
   index->count++;
   return true;
+}
+
+void kp_index_empty(kp_index *index) {
+  if (index->slots) {
+    memset(index->slots, 0, ((size_t)index->mask + 1) * sizeof *index->slots);
+  }
+  index->count = 0;
 }
 
 void kp_index_free(kp_index *index) {

@@ -33,6 +33,9 @@ static inline uint32_t kp_index_next(const kp_index *index, uint32_t hash, uint3
 /* Each is false when out of memory. */
 bool kp_index_reserve(kp_index *index, uint32_t count);
 bool kp_index_insert(kp_index *index, uint32_t hash, uint32_t id);
+
+/* Forgets all ids, and keeps the room for them. */
+void kp_index_empty(kp_index *index);
 void kp_index_free(kp_index *index);
 
 #endif

@@ -6,11 +6,32 @@
 #include "formats/hash.h"
 #include "formats/utf8.h"
 
-kp_profile *kp_profile_new(const kp_head *head) {
-  kp_profile *profile = calloc(1, sizeof *profile);
+/* Where each rank has labels of its own, unused strings would pile up. */
+static bool is_worth_keeping(const kp_profile *spare) {
+  enum { FEW_STRINGS = 64, FEW_BYTES = 16 << 20 };
+  uint64_t rows = 0;
+  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
+    rows += kp_row_count(spare, table);
+  }
+  return !spare->failed && spare->strings.count <= rows + FEW_STRINGS &&
+         spare->strings.bytes <= FEW_BYTES;
+}
+
+kp_profile *kp_profile_new(const kp_head *head) { return kp_profile_renew(NULL, head); }
+
+kp_profile *kp_profile_renew(kp_profile *spare, const kp_head *head) {
+  if (spare && !is_worth_keeping(spare)) {
+    kp_profile_free(spare);
+    spare = NULL;
+  }
+  kp_profile *profile = spare ? spare : calloc(1, sizeof *profile);
   if (!profile) {
     return NULL;
   }
+  for (kp_table table = 0; spare && table < KP_TABLE_COUNT; table++) {
+    kp_table_clear(profile, table);
+  }
+  memset(profile->unknown, 0, sizeof profile->unknown);
   profile->head = *head;
   kp_intern(profile, "", 0);
   kp_row_add(profile, KP_TABLE_RUN, (kp_key){0});
@@ -33,10 +54,10 @@ void kp_table_clear(kp_profile *profile, kp_table table) {
     kp_column_clear(profile, metric);
   }
   kp_rows *rows = &profile->tables[table];
-  free(rows->keys);
   free(rows->absent);
-  kp_index_free(&rows->index);
-  *rows = (kp_rows){0};
+  rows->absent = NULL;
+  rows->expected = rows->index.count;
+  rows->count = 0;
 }
 
 void kp_profile_free(kp_profile *profile) {
@@ -45,6 +66,8 @@ void kp_profile_free(kp_profile *profile) {
   }
   for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
     kp_table_clear(profile, table);
+    free(profile->tables[table].keys);
+    kp_index_free(&profile->tables[table].index);
   }
   kp_strings_free(&profile->strings);
   free(profile);
@@ -83,13 +106,10 @@ static uint32_t hash_key(kp_key key) {
 static uint32_t find_row(const kp_rows *rows, kp_key key, uint32_t hash) {
   uint32_t probe = hash;
   uint32_t row = KP_NONE;
-  while ((row = kp_index_next(&rows->index, hash, &probe)) != KP_NONE) {
-    const kp_key *found = &rows->keys[row];
-    if (found->node == key.node && found->label == key.label && found->tag == key.tag) {
-      break;
-    }
-  }
-  return row;
+  do {
+    row = kp_index_next(&rows->index, hash, &probe);
+  } while (row != KP_NONE && !kp_same_key(rows->keys[row], key));
+  return row < rows->count ? row : KP_NONE;
 }
 
 uint32_t kp_row_find(const kp_profile *profile, kp_table table, kp_key key) {
@@ -174,12 +194,23 @@ bool kp_rows_reserve(kp_profile *profile, kp_table table, uint32_t count) {
   return !profile->failed;
 }
 
-uint32_t kp_row_add(kp_profile *profile, kp_table table, kp_key key) {
+static void drop_expected(kp_rows *rows) {
+  kp_index_empty(&rows->index);
+  for (uint32_t row = 0; row < rows->count; row++) {
+    kp_index_insert(&rows->index, hash_key(rows->keys[row]), row);
+  }
+  rows->expected = 0;
+}
+
+uint32_t kp_row_add_unexpected(kp_profile *profile, kp_table table, kp_key key) {
   kp_rows *rows = &profile->tables[table];
   uint32_t hash = hash_key(key);
   uint32_t row = find_row(rows, key, hash);
   if (row != KP_NONE) {
     return row;
+  }
+  if (rows->count < rows->expected) {
+    drop_expected(rows);
   }
   if (profile->failed ||
       (rows->count == rows->capacity && !kp_rows_reserve(profile, table, rows->count + 1)) ||

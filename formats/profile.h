@@ -36,6 +36,8 @@ typedef struct {
   kp_key *keys;
   uint32_t count;
   uint32_t capacity;
+  /* After a rewind: the keys from `count` up to here are still held and indexed, but are no rows. */
+  uint32_t expected;
   kp_index index;
   /* For the merge: per row, a rank whose absence from the row its stats already show. */
   uint32_t *absent;
@@ -56,6 +58,10 @@ typedef struct {
  * With head->ranks of 0 it is the neutral element of kp_profile_merge. */
 kp_profile *kp_profile_new(const kp_head *head);
 void kp_profile_free(kp_profile *profile);
+
+/* As kp_profile_new, but takes `spare`, a profile that is no longer needed or NULL. Its strings may
+ * stay, and rows that come again in its order are added without hashing. */
+kp_profile *kp_profile_renew(kp_profile *spare, const kp_head *head);
 
 /* The id of the text, with invalid bytes written as \xNN. */
 uint32_t kp_intern(kp_profile *profile, const char *text, size_t length);
@@ -98,13 +104,25 @@ uint32_t kp_child_find(const kp_profile *profile, uint32_t parent,
 uint32_t kp_kind_find(const char *name, size_t length);
 uint32_t kp_other_threads_node(const kp_profile *profile);
 
+static inline bool kp_same_key(kp_key a, kp_key b) {
+  return a.node == b.node && a.label == b.label && a.tag == b.tag;
+}
+
+uint32_t kp_row_add_unexpected(kp_profile *profile, kp_table table, kp_key key);
+
 /* Finds the row, or appends it with zeros. */
-uint32_t kp_row_add(kp_profile *profile, kp_table table, kp_key key);
+static inline uint32_t kp_row_add(kp_profile *profile, kp_table table, kp_key key) {
+  kp_rows *rows = &profile->tables[table];
+  return rows->count < rows->expected && kp_same_key(rows->keys[rows->count], key)
+             ? rows->count++
+             : kp_row_add_unexpected(profile, table, key);
+}
 
 /* Makes room for `count` rows in all, to spare growing step by step. */
 bool kp_rows_reserve(kp_profile *profile, kp_table table, uint32_t count);
 
-/* Empties a table other than the nodes and the run, or makes a column zeros. */
+/* Empties a table other than the nodes and the run, or makes a column zeros. The table keeps its
+ * room, and expects the same rows again. */
 void kp_table_clear(kp_profile *profile, kp_table table);
 void kp_column_clear(kp_profile *profile, kp_metric metric);
 

@@ -69,16 +69,14 @@ static void arena_keep(voidpf opaque, voidpf address) {
 }
 
 /* Returns the deflated size, or 0 if the chunk is better stored. */
-static size_t deflate_payload(kp_writer *writer, uint32_t type, const void *data, size_t size) {
+static size_t deflate_payload(kp_writer *writer, const void *data, size_t size) {
   if (!writer->deflate || size < SMALLEST_DEFLATED || size > BUFFER_SIZE) {
     return 0;
   }
   z_stream stream = {.zalloc = arena_take, .zfree = arena_keep, .opaque = writer};
   writer->arena_used = 0;
-  /* Labels repeat their parts and repay a longer search; timings are mostly noise. */
-  int level = type == KP_CHUNK_STRINGS ? 3 : 1;
   int memory_level = size < (16 << 10) ? 5 : 8;
-  if (deflateInit2(&stream, level, Z_DEFLATED, 15, memory_level, Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 15, memory_level, Z_DEFAULT_STRATEGY) != Z_OK) {
     return 0;
   }
   stream.next_in = data;
@@ -88,7 +86,7 @@ static size_t deflate_payload(kp_writer *writer, uint32_t type, const void *data
   return deflate(&stream, Z_FINISH) == Z_STREAM_END ? stream.total_out : 0;
 }
 
-bool kp_write_again(kp_writer *writer, kp_chunk chunk) {
+static bool frame(kp_writer *writer, kp_chunk chunk) {
   if (writer->failed) {
     return false;
   }
@@ -107,8 +105,8 @@ bool kp_write_again(kp_writer *writer, kp_chunk chunk) {
 }
 
 bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size) {
-  size_t deflated = writer->failed ? 0 : deflate_payload(writer, type, data, size);
-  return kp_write_again(
+  size_t deflated = writer->failed ? 0 : deflate_payload(writer, data, size);
+  return frame(
       writer, (kp_chunk){.type = type,
                          .version = KP_CHUNK_VERSION,
                          .flags = deflated ? KP_CHUNK_DEFLATED : 0,

@@ -33,11 +33,8 @@ void kp_write_stat(kp_writer *writer, kp_metric metric, const kp_stat *stat);
 /* False if the sink failed at any point. */
 bool kp_write_commit(kp_writer *writer);
 
-/* One chunk of another type, between profiles. It is stored if larger than KP_MAX_STRING. */
+/* One chunk with a finished payload. It is stored if larger than KP_MAX_STRING. */
 bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size);
-
-/* A chunk that was framed before, under this writer's origin and next sequence number. */
-bool kp_write_again(kp_writer *writer, kp_chunk chunk);
 
 /* How many numbers a cell of the metric takes in a file. */
 uint32_t kp_cell_width(kp_metric metric, bool merged);

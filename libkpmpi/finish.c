@@ -53,7 +53,7 @@ static void take_last(void) {
 
 static kp_profile *decode_last(void) {
   kp_error error;
-  return last.bytes.size ? kp_profile_decode_whole(last.bytes.data, last.bytes.size, &error) : NULL;
+  return last.bytes.size ? kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error) : NULL;
 }
 
 static void close_run(void) {

@@ -178,7 +178,7 @@ static bool add_merged_files(kp_loading *loading, bool committed) {
     kp_bytes bytes;
     kp_entry entry;
     kp_error cause;
-    kp_profile *profile = kp_source_read(run, run->sources[i], &bytes, &entry, &cause);
+    kp_profile *profile = kp_source_read(run, run->sources[i], NULL, &bytes, &entry, &cause);
     kp_bytes_free(&bytes);
     if (!profile) {
       kp_loading_note(loading, run->sources[i]->file, cause.text);
@@ -232,7 +232,7 @@ static kp_profile *load_summary(const kp_run *run, const kp_load_options *option
   kp_error cause;
   kp_profile *profile = NULL;
   if (begin(&loading, run, options, error) &&
-      !(profile = kp_source_read(run, run->sources[0], &bytes, &entry, &cause))) {
+      !(profile = kp_source_read(run, run->sources[0], NULL, &bytes, &entry, &cause))) {
     kp_error_set(error, "%s: %s", run->name, cause.text);
   }
   kp_bytes_free(&bytes);
@@ -261,7 +261,7 @@ static bool visit_source(kp_loading *loading, const kp_source *source,
   kp_bytes bytes;
   kp_entry entry;
   kp_error cause;
-  kp_profile *profile = kp_source_read(loading->run, source, &bytes, &entry, &cause);
+  kp_profile *profile = kp_source_read(loading->run, source, NULL, &bytes, &entry, &cause);
   bool ok = true;
   if (profile) {
     kp_rank_set_add(&loading->read, source->first_rank);

@@ -31,19 +31,30 @@ bool kp_absorb(kp_profile **total, kp_profile *profile) {
   return ok;
 }
 
+typedef struct {
+  kp_profile *sum;
+  kp_profile *spare; /* the rank that was added last */
+} block;
+
 /* Sets *cause if the file is at fault. False when out of memory. */
-static bool add_rank(const kp_loading *loading, const kp_source *source, kp_profile **sum,
+static bool add_rank(const kp_loading *loading, const kp_source *source, block *own,
                      char **cause) {
   kp_bytes bytes;
   kp_entry entry;
   kp_error error;
-  kp_profile *profile = kp_source_read(loading->run, source, &bytes, &entry, &error);
+  kp_profile *profile = kp_source_read(loading->run, source, own->spare, &bytes, &entry, &error);
+  own->spare = NULL;
   kp_bytes_free(&bytes);
   if (!profile) {
     return (*cause = strdup(error.text)) != NULL;
   }
   profile = kp_loading_transform(loading, profile, &error);
-  return profile && kp_absorb(sum, profile);
+  if (!profile || !own->sum) {
+    own->sum = own->sum ? own->sum : profile;
+    return profile != NULL;
+  }
+  own->spare = profile;
+  return kp_profile_merge(own->sum, profile);
 }
 
 static void merge_block(void *context, size_t index) {
@@ -52,11 +63,12 @@ static void merge_block(void *context, size_t index) {
   size_t left = all->count - index * all->block_size;
   size_t count = left < all->block_size ? left : all->block_size;
   char *causes[MAX_BLOCK] = {0};
-  kp_profile *sum = NULL;
+  block own = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {
-    ok = add_rank(all->loading, sources[i], &sum, &causes[i]);
+    ok = add_rank(all->loading, sources[i], &own, &causes[i]);
   }
+  kp_profile_free(own.spare);
   pthread_mutex_lock(&all->lock);
   while (all->turn != index) {
     pthread_cond_wait(&all->turn_taken, &all->lock);
@@ -71,9 +83,9 @@ static void merge_block(void *context, size_t index) {
   }
   all->failed |= !ok;
   if (all->failed) {
-    kp_profile_free(sum);
+    kp_profile_free(own.sum);
   } else {
-    all->failed = !kp_absorb(&all->loading->total, sum);
+    all->failed = !kp_absorb(&all->loading->total, own.sum);
   }
   all->turn++;
   pthread_cond_broadcast(&all->turn_taken);

@@ -31,7 +31,7 @@ static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) 
   return found || KP_FAIL(error, "the file changed while it was read");
 }
 
-kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_bytes *bytes,
+kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare, kp_bytes *bytes,
                            kp_entry *entry, kp_error *error) {
   *entry = (kp_entry){.head = {.started = source->started,
                                .run_ranks = source->run_ranks,
@@ -44,16 +44,19 @@ kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_bytes 
                       .digest = source->digest,
                       .committed = source->committed};
   snprintf(entry->head.run_id, sizeof entry->head.run_id, "%s", source->run_id);
-  if (!kp_input_open(source->file, bytes, error)) {
+  bool opened = kp_input_open(source->file, bytes, error);
+  if (opened && run->format == KP_FORMAT_KPT) {
+    bool same = bytes->stamp == source->file->stamp && entry->end <= bytes->size;
+    if (same || find_again(bytes, entry, error)) {
+      return kp_profile_decode(bytes->data, entry, spare, error);
+    }
+  }
+  kp_profile_free(spare);
+  if (!opened || run->format == KP_FORMAT_KPT) {
     return NULL;
   }
-  if (run->format != KP_FORMAT_KPT) {
-    const char *slash = strrchr(run->name, '/');
-    kp_document_place place = {source->file->path, slash ? slash + 1 : run->name,
-                               source->first_rank, source->run_ranks};
-    return kp_document_read(bytes, run->format, &place, error);
-  }
-  bool same = bytes->stamp == source->file->stamp && entry->end <= bytes->size;
-  return same || find_again(bytes, entry, error) ? kp_profile_decode(bytes->data, entry, error)
-                                                 : NULL;
+  const char *slash = strrchr(run->name, '/');
+  kp_document_place place = {source->file->path, slash ? slash + 1 : run->name,
+                             source->first_rank, source->run_ranks};
+  return kp_document_read(bytes, run->format, &place, error);
 }

@@ -130,7 +130,7 @@ static bool write_content(int file, const content *what) {
     kp_chunk chunk;
     if (kp_chunk_next(bytes->data, bytes->size, &offset, &chunk) == KP_CHUNK_OK &&
         chunk.type != KP_CHUNK_HEAD && chunk.type != KP_CHUNK_COMMIT) {
-      kp_write_again(writer, chunk);
+      kp_write_chunk(writer, chunk.type, chunk.stored, chunk.stored_size);
     }
   }
   return kp_write_commit(writer);
@@ -201,7 +201,7 @@ bool kp_files_stage(kp_staged *staged, kp_state state) {
   }
   kp_origin origin = {.rank = kp_self()->rank};
   kp_writer *writer =
-      kp_writer_open(writer_memory, &origin, true, kp_buffer_append, &staged->bytes);
+      kp_writer_open(writer_memory, &origin, false, kp_buffer_append, &staged->bytes);
   kp_head head = own_head();
   kp_write_head(writer, &head);
   kp_snapshot_write(writer, state, kp_snapshot_position());

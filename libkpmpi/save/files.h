@@ -36,7 +36,7 @@ const char *kp_files_folder(void);
  * where the rank is. Async-signal-safe. */
 bool kp_files_save(kp_state state, const kp_node *position, int patience_ms);
 
-/* A snapshot that is held in memory. Its owner frees bytes.data. */
+/* A snapshot that is held in memory, not deflated. Its owner frees bytes.data. */
 typedef struct {
   kp_buffer bytes;
   uint64_t number;

@@ -11,7 +11,7 @@ static kp_profile *through_codec(kp_profile *profile, bool deflate) {
   kp_buffer bytes = {0};
   kp_error error;
   CHECK(kp_profile_encode(profile, (kp_origin){0}, deflate, kp_buffer_append, &bytes));
-  kp_profile *copy = kp_profile_decode_whole(bytes.data, bytes.size, &error);
+  kp_profile *copy = kp_profile_decode_whole(bytes.data, bytes.size, NULL, &error);
   CHECK(copy);
   free(bytes.data);
   return copy;

@@ -25,16 +25,17 @@ void *__wrap_realloc(void *block, size_t size) {
 
 static kp_profile *reduce(const kp_buffer messages[RANKS]) {
   kp_profile *all = kp_profile_new(&(kp_head){0});
+  kp_profile *next = NULL;
   for (int rank = 0; all && rank < RANKS; rank++) {
     kp_error error;
-    kp_profile *next = kp_profile_decode_whole(messages[rank].data, messages[rank].size, &error);
+    next = kp_profile_decode_whole(messages[rank].data, messages[rank].size, next, &error);
     CHECK(next || strstr(error.text, "out of memory"));
     if (!next || !kp_profile_merge(all, next)) {
       kp_profile_free(all);
       all = NULL;
     }
-    kp_profile_free(next);
   }
+  kp_profile_free(next);
   return all;
 }
 

@@ -54,18 +54,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
   kp_contents contents;
   kp_error error;
   kp_profile *all = NULL;
+  kp_profile *spare = NULL;
   uint32_t last_rank = 0;
   bool scanned = kp_scan(data, size, &contents, &error);
   for (size_t i = 0; scanned && i < contents.count; i++) {
-    kp_profile *next = kp_profile_decode(data, &contents.entries[i], &error);
+    kp_profile *next = kp_profile_decode(data, &contents.entries[i], spare, &error);
     replay(data, size, &contents.entries[i]);
     if (next && fits(all, next, last_rank)) {
       last_rank = next->head.merged ? KP_NONE : next->head.first_rank;
       CHECK(!all || kp_profile_merge(all, next));
       all = all ? all : next;
     }
-    kp_profile_free(next == all ? NULL : next);
+    spare = next == all ? NULL : next;
   }
+  kp_profile_free(spare);
   if (all) {
     kp_fuzz_consume(all);
   }

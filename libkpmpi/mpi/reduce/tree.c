@@ -8,6 +8,9 @@
 #include "formats/encode.h"
 #include "formats/merge.h"
 
+/* One rank's profile costs a fraction of a merged one to pack and to merge, so the lowest level of
+ * the tree is wide. */
+enum { GROUP = 8 };
 enum { PIECE = 1 << 20, PING_PONGS = 8 };
 
 /* Precedes a profile, which follows in pieces. */
@@ -17,28 +20,36 @@ typedef struct {
   char run_id[KP_RUN_ID_SIZE];
 } envelope;
 
-static uint32_t parent_of(const kp_rank_tree *tree) { return tree->rank & (tree->rank - 1); }
+static uint32_t parent_of(const kp_rank_tree *tree) {
+  return tree->rank % GROUP ? tree->rank - tree->rank % GROUP : tree->rank & (tree->rank - 1);
+}
 
-/* The children are rank + 1, rank + 2, rank + 4 and so on. */
-static uint32_t child_count(const kp_rank_tree *tree) {
-  uint32_t count = 0;
-  while (!(tree->rank >> count & 1) && tree->rank + ((uint64_t)1 << count) < tree->size) {
-    count++;
-  }
-  return count;
+/* The children of a group's first rank are the rest of its group, and then rank + 8, rank + 16,
+ * rank + 32 and so on. */
+static uint64_t step_to_child(uint32_t index) {
+  return index < GROUP ? index + 1 : (uint64_t)GROUP << (index + 1 - GROUP);
 }
 
 static uint32_t child_of(const kp_rank_tree *tree, uint32_t index) {
-  return tree->rank + (1U << index);
+  return tree->rank + (uint32_t)step_to_child(index);
+}
+
+static uint32_t child_count(const kp_rank_tree *tree) {
+  uint32_t count = 0;
+  while (tree->rank % GROUP == 0 && tree->rank + step_to_child(count) < tree->size &&
+         !(tree->rank & step_to_child(count))) {
+    count++;
+  }
+  return count;
 }
 
 static size_t piece_at(uint64_t offset, uint64_t size) {
   return size - offset < PIECE ? (size_t)(size - offset) : PIECE;
 }
 
-/* With no memory for a profile, its pieces still have to be taken off the sender. */
+/* Takes `spare`. With no memory for a profile, its pieces still have to be taken off the sender. */
 static kp_profile *receive_profile(const kp_rank_tree *tree, uint32_t child, uint64_t size,
-                                   bool wanted) {
+                                   bool wanted, kp_profile *spare) {
   static uint8_t discarded[PIECE];
   uint8_t *data = wanted && size ? malloc(size) : NULL;
   bool whole = data != NULL;
@@ -46,12 +57,14 @@ static kp_profile *receive_profile(const kp_rank_tree *tree, uint32_t child, uin
     whole &= tree->link->receive(child, data ? data + offset : discarded, piece_at(offset, size));
   }
   kp_error error;
-  kp_profile *profile = whole ? kp_profile_decode_whole(data, size, &error) : NULL;
+  kp_profile *profile = whole ? kp_profile_decode_whole(data, size, spare, &error) : NULL;
+  kp_profile_free(whole ? NULL : spare);
   free(data);
   return profile;
 }
 
-static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
+/* Takes `spare`, and returns the next one. */
+static kp_profile *absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own, kp_profile *spare) {
   envelope theirs;
   if (!tree->link->receive(child, &theirs, sizeof theirs)) {
     theirs = (envelope){0};
@@ -60,12 +73,12 @@ static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
     memcpy(own->run_id, theirs.run_id, sizeof own->run_id);
   }
   own->ids_differ |= theirs.ids_differ || (theirs.run_id[0] && strcmp(own->run_id, theirs.run_id));
-  kp_profile *profile = receive_profile(tree, child, theirs.size, own->profile != NULL);
+  kp_profile *profile = receive_profile(tree, child, theirs.size, own->profile != NULL, spare);
   if (!profile || !kp_profile_merge(own->profile, profile)) {
     kp_profile_free(own->profile);
     own->profile = NULL;
   }
-  kp_profile_free(profile);
+  return profile;
 }
 
 static void send_up(const kp_rank_tree *tree, const kp_subtree *own, const kp_buffer *bytes) {
@@ -100,11 +113,13 @@ void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
     return;
   }
   if (own->encoded && own->encoded->size) {
-    own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, &error);
+    own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, NULL, &error);
   }
+  kp_profile *spare = NULL;
   for (uint32_t index = 0; index < child_count(tree); index++) {
-    absorb(tree, child_of(tree, index), own);
+    spare = absorb(tree, child_of(tree, index), own, spare);
   }
+  kp_profile_free(spare);
   if (tree->rank != 0) {
     pass_up(tree, own);
   }

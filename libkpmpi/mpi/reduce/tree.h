@@ -1,5 +1,5 @@
-/* The binomial tree over the ranks: profiles go up it and are merged, a decision comes down. Every
- * rank takes part in every step, whatever failed before. */
+/* The tree over the ranks: groups of eight, whose first ranks form a binomial tree. Profiles go up it
+ * and are merged, a decision comes down. Every rank takes part in every step, whatever failed before. */
 #ifndef KP_MPI_TREE_H
 #define KP_MPI_TREE_H
 
