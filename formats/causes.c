@@ -48,13 +48,13 @@ static int by_saving(const void *left, const void *right, void *profile) {
                                       : kp_compare_paths(profile, a->node, b->node);
 }
 
-bool kp_find_causes(const kp_profile *profile, kp_causes *causes) {
+static bool find_causes(const kp_profile *profile, bool worst_only, kp_causes *causes) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
   uint32_t other_threads = kp_other_threads_node(profile);
   bool device_timed = kp_has_gpu_time(profile);
   bool mpi_hidden = kp_mpi_timing_of(profile) != KP_MPI_TIMED;
   uint8_t *marks = classify(profile);
-  *causes = (kp_causes){.items = marks ? malloc(count * sizeof *causes->items) : NULL};
+  *causes = (kp_causes){.items = marks ? malloc((worst_only ? 1 : count) * sizeof *causes->items) : NULL};
   /* What a filter left out is the root's own time, and says nothing. */
   uint32_t first = kp_get_text(profile, KP_RUN_FILTER, 0)[0] ? 1 : KP_ROOT;
   for (uint32_t node = first; causes->items && node < count; node++) {
@@ -66,8 +66,10 @@ bool kp_find_causes(const kp_profile *profile, kp_causes *causes) {
     kp_cause cause = cause_at(profile, node, marks[node]);
     cause.may_wait = mpi_hidden && (kind == KP_KIND_REGION || kind == KP_KIND_ROOT);
     causes->unknown += (cause.time.unknown & KP_UNKNOWN_MAX) != 0;
-    if (cause.saving_ns > 0) {
+    if (cause.saving_ns > 0 && (!worst_only || causes->count == 0)) {
       causes->items[causes->count++] = cause;
+    } else if (cause.saving_ns > 0 && by_saving(&cause, causes->items, (void *)profile) < 0) {
+      causes->items[0] = cause;
     }
   }
   free(marks);
@@ -75,4 +77,12 @@ bool kp_find_causes(const kp_profile *profile, kp_causes *causes) {
     qsort_r(causes->items, causes->count, sizeof *causes->items, by_saving, (void *)profile);
   }
   return causes->items != NULL;
+}
+
+bool kp_find_causes(const kp_profile *profile, kp_causes *causes) {
+  return find_causes(profile, false, causes);
+}
+
+bool kp_find_worst_cause(const kp_profile *profile, kp_causes *causes) {
+  return find_causes(profile, true, causes);
 }

@@ -23,4 +23,7 @@ typedef struct {
 /* Lists the nodes with a saving above 0. False when out of memory. */
 bool kp_find_causes(const kp_profile *profile, kp_causes *causes);
 
+/* Just the first of them. */
+bool kp_find_worst_cause(const kp_profile *profile, kp_causes *causes);
+
 #endif

@@ -30,7 +30,9 @@ typedef struct {
 typedef struct {
   kp_metric metric; /* KP_METRIC_COUNT if this reader does not know it */
   uint32_t width;
-  uint64_t *plain; /* the profile's cells, once they exist, if they are plain numbers */
+  /* The profile's cells, once they exist, if they are plain numbers. */
+  uint64_t *plain;
+  kp_u128 *squares;
 } column;
 
 static bool map_reserve(decoding *decode, id_map *map, uint32_t more) {
@@ -85,7 +87,7 @@ static uint32_t decode_columns(const decoding *decode, kp_cursor *in, kp_table t
   uint32_t count = kp_varint_get_u32(in, MAX_COLUMNS);
   for (uint32_t i = 0; i < count; i++) {
     uint64_t id = kp_varint_get(in);
-    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH), NULL};
+    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH), NULL, NULL};
     for (kp_metric metric = range.first; metric < range.end; metric++) {
       if (kp_metrics[metric].id == id && (merged || !kp_metrics[metric].derived)) {
         columns[i].metric = metric;
@@ -109,7 +111,7 @@ static kp_stat decode_stat(const kp_head *head, kp_cursor *in) {
   return stat;
 }
 
-static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t row) {
+__attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t row) {
   kp_profile *profile = decode->profile;
   if (cell->metric == KP_METRIC_COUNT) {
     for (uint32_t i = 0; i < cell->width; i++) {
@@ -119,6 +121,7 @@ static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t 
     kp_set_stat(profile, cell->metric, row, decode_stat(&profile->head, in));
   } else if (kp_metrics[cell->metric].rule == KP_RULE_SQUARES) {
     kp_put_squares(profile, cell->metric, row, kp_varint_get_wide(in));
+    cell->squares = profile->columns[cell->metric];
   } else if (kp_metrics[cell->metric].rule == KP_RULE_TEXT) {
     uint32_t id = map_get(&decode->strings, kp_varint_get(in), in);
     uint32_t rank =
@@ -131,31 +134,41 @@ static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t 
 }
 
 /* Most cells are plain numbers of a new row. The table's room is reserved, so columns stay put. */
-static void decode_cells(decoding *decode, kp_cursor *in, column *columns, uint64_t mask,
+static inline void decode_cells(decoding *decode, kp_cursor *in, column *columns, uint64_t mask,
                          uint32_t row) {
-  for (; mask && !in->bad && row != KP_NONE; mask &= mask - 1) {
+  for (; mask && !in->bad; mask &= mask - 1) {
     column *cell = &columns[__builtin_ctzll(mask)];
-    if (!cell->plain || cell->plain[row] || !kp_varint_get_short(in, &cell->plain[row])) {
-      decode_cell(decode, in, cell, row);
+    if (cell->plain && !cell->plain[row] && kp_varint_get_short(in, &cell->plain[row])) {
+      continue;
+    }
+    if (cell->squares && !cell->squares[row]) {
+      cell->squares[row] = kp_varint_get_wide(in);
+    } else {
+      kp_cursor copy = *in;
+      decode_cell(decode, &copy, cell, row);
+      *in = copy;
     }
   }
 }
 
-static uint32_t add_node(decoding *decode, kp_key key) {
+static inline uint32_t add_node(decoding *decode, kp_key key) {
   kp_profile *profile = decode->profile;
   bool is_kernel = kp_kind_is_kernel(key.tag);
   char *name = !profile->head.merged && (is_kernel || key.tag == KP_KIND_DEVICE)
                    ? kp_demangle_label(kp_text(profile, key.label))
                    : NULL;
-  key.label = name ? kp_intern_text(profile, name) : key.label;
+  if (!name) {
+    return kp_row_add(profile, KP_TABLE_NODES, key);
+  }
+  key.label = kp_intern_text(profile, name);
   uint32_t row = kp_row_add(profile, KP_TABLE_NODES, key);
-  kp_put(profile, KP_NODE_FLAGS, row, name && is_kernel ? KP_NODE_UNNAMED : 0);
+  kp_put(profile, KP_NODE_FLAGS, row, is_kernel ? KP_NODE_UNNAMED : 0);
   free(name);
   return row;
 }
 
 /* `stored` is the key as the file has it. Returns the profile's row. */
-static uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, kp_key stored) {
+static inline uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, kp_key stored) {
   const kp_head *head = &decode->profile->head;
   bool is_root = table == KP_TABLE_NODES && decode->nodes.count == 0;
   kp_key key = stored;
@@ -183,7 +196,7 @@ static uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, kp_key 
   return decode->nodes.ids[decode->nodes.count++] = add_node(decode, key);
 }
 
-static uint32_t next_key_part(kp_cursor *in, uint32_t previous) {
+static inline uint32_t next_key_part(kp_cursor *in, uint32_t previous) {
   int64_t value = previous + kp_unzigzag(kp_varint_get_max(in, (uint64_t)UINT32_MAX * 2));
   in->bad |= value < 0 || value > UINT32_MAX;
   return (uint32_t)value;
@@ -199,6 +212,22 @@ static bool reserve_rows(decoding *decode, kp_table table, uint32_t count) {
   kp_rows_reserve(decode->profile, table, kp_row_count(decode->profile, table) + count);
   return table != KP_TABLE_NODES || (map_reserve(decode, &decode->nodes, count) &&
                                      map_reserve(decode, &decode->depths, count));
+}
+
+/* The cursor is a copy whose address goes to no other function, so that it stays in registers. */
+static bool decode_row_data(decoding *decode, kp_cursor in, kp_table table, uint32_t count,
+                            column *columns, uint64_t full_mask) {
+  uint32_t node = 0;
+  uint32_t label = 0;
+  for (uint32_t i = 0; i < count && !in.bad && !decode->profile->failed; i++) {
+    node = next_key_part(&in, node);
+    label = next_key_part(&in, label);
+    uint32_t tag = kp_varint_get_u32(&in, UINT32_MAX);
+    uint32_t row = add_row(decode, &in, table, (kp_key){node, label, tag});
+    uint64_t mask = kp_varint_get_max(&in, full_mask);
+    decode_cells(decode, &in, columns, row == KP_NONE ? 0 : mask, row);
+  }
+  return !in.bad;
 }
 
 static bool decode_rows(decoding *decode, kp_cursor *in) {
@@ -219,15 +248,7 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
   if (!reserve_rows(decode, table, count)) {
     return false;
   }
-  kp_key key = {0};
-  for (uint32_t i = 0; i < count && !in->bad && !profile->failed; i++) {
-    key.node = next_key_part(in, key.node);
-    key.label = next_key_part(in, key.label);
-    key.tag = kp_varint_get_u32(in, UINT32_MAX);
-    uint32_t row = add_row(decode, in, table, key);
-    decode_cells(decode, in, columns, kp_varint_get_max(in, full_mask), row);
-  }
-  return !in->bad ||
+  return decode_row_data(decode, *in, table, count, columns, full_mask) ||
          KP_FAIL(
              decode->error,
              "corrupt: its table of %s holds a cycle, a dangling reference or an impossible value",

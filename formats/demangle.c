@@ -113,12 +113,15 @@ static bool is_global_class(const char *text) {
   return length > 3 || (length == 3 && !dimension);
 }
 
+static bool is_nested(const char *text) {
+  return text[0] == 'N' || text[0] == 'Z' || (text[0] == 'S' && text[1] == 't');
+}
+
 static char *demangle_type(const char *text, bool is_part) {
   /* GCC starts the names of types with internal linkage with a star. */
   text += text[0] == '*';
-  bool nested = text[0] == 'N' || text[0] == 'Z' || strncmp(text, "St", 2) == 0;
   bool likely = is_digit(text[0]) ? is_part || is_global_class(text)
-                                  : nested && strpbrk(text, "123456789") != NULL;
+                                  : is_nested(text) && strpbrk(text, "123456789") != NULL;
   return likely ? demangle(text) : NULL;
 }
 
@@ -142,7 +145,7 @@ char *kp_demangle_label(const char *label) {
   if (label[0] == '_') {
     return kp_demangle_symbol(label);
   }
-  if (!is_digit(label[0]) && (label[0] == '\0' || !strchr("NZS*", label[0]))) {
+  if (!is_digit(label[0]) && !is_nested(label) && label[0] != '*') {
     return NULL;
   }
   const char *slash = strchr(label, '/');

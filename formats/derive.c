@@ -20,21 +20,25 @@ typedef struct {
   uint32_t label_row;
   uint32_t first_child;
   uint32_t next_sibling;
-  uint32_t open; /* indexed by label row: how many enclosing nodes have that label */
+  uint16_t open; /* indexed by label row: how many enclosing nodes have that label */
+  bool nested;   /* in a node of its own label */
 } label_walk;
 
-static void enter_label(kp_profile *profile, label_walk *walk, uint32_t node) {
-  uint32_t row = walk[node].label_row;
-  if (row == KP_NONE) {
-    return;
-  }
-  fold(profile, KP_LABEL_CALLS, row, KP_NODE_CALLS, node);
-  fold(profile, KP_LABEL_SELF, row, KP_NODE_SELF, node);
-  fold(profile, KP_LABEL_BYTES, row, KP_NODE_BYTES, node);
-  fold(profile, KP_LABEL_GPU_SELF, row, KP_NODE_GPU_SELF, node);
-  if (walk[row].open++ == 0) {
-    fold(profile, KP_LABEL_TIME, row, KP_NODE_TIME, node);
-    fold(profile, KP_LABEL_GPU, row, KP_NODE_GPU, node);
+static void fold_labels(kp_profile *profile, const label_walk *walk, kp_metric metric,
+                        kp_metric source, bool outermost_only) {
+  const uint64_t *values = profile->columns[source];
+  uint64_t *sums = values && !profile->head.merged ? kp_column(profile, metric) : NULL;
+  uint32_t count = values ? kp_row_count(profile, KP_TABLE_NODES) : 0;
+  for (uint32_t node = 1; node < count; node++) {
+    uint32_t row = walk[node].label_row;
+    if (row == KP_NONE || (outermost_only && walk[node].nested)) {
+      continue;
+    }
+    if (sums) {
+      sums[row] = kp_add_u64(sums[row], values[node]);
+    } else {
+      fold(profile, metric, row, source, node);
+    }
   }
 }
 
@@ -69,9 +73,16 @@ bool kp_derive_labels(kp_profile *profile) {
     walk[key.node].first_child = node;
   }
   for (uint32_t node = walk[KP_ROOT].first_child; node != KP_ROOT;) {
-    enter_label(profile, walk, node);
+    uint32_t row = walk[node].label_row;
+    walk[node].nested = row != KP_NONE && walk[row].open++ > 0;
     node = walk[node].first_child ? walk[node].first_child : leave_label(profile, walk, node);
   }
+  fold_labels(profile, walk, KP_LABEL_CALLS, KP_NODE_CALLS, false);
+  fold_labels(profile, walk, KP_LABEL_TIME, KP_NODE_TIME, true);
+  fold_labels(profile, walk, KP_LABEL_SELF, KP_NODE_SELF, false);
+  fold_labels(profile, walk, KP_LABEL_BYTES, KP_NODE_BYTES, false);
+  fold_labels(profile, walk, KP_LABEL_GPU, KP_NODE_GPU, true);
+  fold_labels(profile, walk, KP_LABEL_GPU_SELF, KP_NODE_GPU_SELF, false);
   free(walk);
   return !profile->failed;
 }
@@ -91,13 +102,14 @@ static void derive_nodes(kp_profile *profile) {
   uint32_t other_threads = kp_other_threads_node(profile);
   /* A node's cell first collects its children's time. */
   uint64_t *self = kp_column(profile, KP_NODE_SELF);
-  for (uint32_t node = kp_row_count(profile, KP_TABLE_NODES); self && node-- > 0;) {
+  uint64_t *ranks = kp_column(profile, KP_NODE_RANKS);
+  for (uint32_t node = kp_row_count(profile, KP_TABLE_NODES); self && ranks && node-- > 0;) {
     if (node == other_threads && self[node] > kp_get(profile, KP_NODE_TIME, node)) {
       kp_set_stat(profile, KP_NODE_TIME, node, kp_stat_of(self[node], 0));
     }
     uint64_t time = kp_get(profile, KP_NODE_TIME, node);
     self[node] = time > self[node] ? time - self[node] : 0;
-    kp_put(profile, KP_NODE_RANKS, node, 1);
+    ranks[node] = 1;
     fold(profile, KP_NODE_GPU, node, KP_NODE_GPU_SELF, node);
     if (node != KP_ROOT) {
       uint32_t parent = kp_node_parent(profile, node);

@@ -52,7 +52,7 @@ static uint32_t map_row(merging *merge, kp_table table, uint32_t row) {
   key.label = map_string(merge, key.label, label_bytes);
   key.tag = kp_tables[table].tag_is_text ? map_string(merge, key.tag, SIZE_MAX) : key.tag;
   /* Ranks mostly have the same rows in the same order. */
-  if (row < rows->count && memcmp(&rows->keys[row], &key, sizeof key) == 0) {
+  if (row < rows->count && kp_same_key(rows->keys[row], key)) {
     return row;
   }
   if (key.label == KP_NONE || (full && key.label && kp_row_find(into, table, key) == KP_NONE)) {

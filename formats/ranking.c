@@ -66,7 +66,7 @@ kp_ranking kp_rank_by_max(const kp_profile *profile, kp_metric metric) {
   return rank_by(profile, metric, true);
 }
 
-kp_ranking kp_rank_labels(const kp_profile *profile) {
+static ordering order_labels(const kp_profile *profile) {
   ordering order = start(profile, KP_TABLE_LABELS);
   for (uint32_t row = 0; order.values && row < kp_row_count(profile, order.table); row++) {
     kp_stat time = kp_get_stat(profile, KP_LABEL_TIME, row);
@@ -74,5 +74,28 @@ kp_ranking kp_rank_labels(const kp_profile *profile) {
     uint32_t kind = kp_row_key(profile, order.table, row).tag;
     order.values[row] = kp_add_u128(kp_deciding(kind, &time, &gpu)->sum, 1);
   }
+  return order;
+}
+
+kp_ranking kp_rank_labels(const kp_profile *profile) {
+  ordering order = order_labels(profile);
   return finish(&order);
+}
+
+kp_ranking kp_rank_top_work(const kp_profile *profile, uint32_t most) {
+  ordering order = order_labels(profile);
+  kp_ranking top = {order.values ? calloc(most + 1, sizeof *top.rows) : NULL, 0};
+  for (uint32_t row = 0; top.rows && row < kp_row_count(profile, order.table); row++) {
+    if (!kp_kind_is_work(kp_row_key(profile, order.table, row).tag)) {
+      continue;
+    }
+    uint32_t place = top.count;
+    for (; place > 0 && by_value(&row, &top.rows[place - 1], &order) < 0; place--) {
+      top.rows[place] = top.rows[place - 1];
+    }
+    top.rows[place] = row;
+    top.count += top.count < most;
+  }
+  free(order.values);
+  return top;
 }

@@ -17,6 +17,9 @@ kp_ranking kp_rank_by_max(const kp_profile *profile, kp_metric metric);
 /* The table of labels by cost, which is device time where there is some. */
 kp_ranking kp_rank_labels(const kp_profile *profile);
 
+/* The first `most` of those that are work (see kp_kind_is_work), with no sorting of the rest. */
+kp_ranking kp_rank_top_work(const kp_profile *profile, uint32_t most);
+
 /* The name of a row of the table of spaces. */
 static inline const char *kp_space_name(const kp_profile *profile, uint32_t row) {
   return kp_text(profile, kp_row_key(profile, KP_TABLE_SPACES, row).tag);

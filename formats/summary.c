@@ -70,13 +70,10 @@ static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, boo
 }
 
 static bool print_kernels(FILE *out, const kp_profile *profile) {
-  kp_ranking labels = kp_rank_labels(profile);
+  kp_ranking labels = kp_rank_top_work(profile, TOP_KERNELS);
   bool device_timed = kp_has_gpu_time(profile);
-  for (uint32_t i = 0, shown = 0; i < labels.count && shown < TOP_KERNELS; i++) {
-    if (!kp_kind_is_work(kp_row_key(profile, KP_TABLE_LABELS, labels.rows[i]).tag)) {
-      continue;
-    }
-    if (shown++ == 0) {
+  for (uint32_t i = 0; i < labels.count; i++) {
+    if (i == 0) {
       print_figures(out, profile, device_timed ? "GPU time" : "time", "total", "imbal", "calls");
       fputs("top kernels\n", out);
     }
@@ -89,7 +86,7 @@ static bool print_kernels(FILE *out, const kp_profile *profile) {
 
 static bool print_imbalance(FILE *out, const kp_profile *profile) {
   kp_causes causes = {0};
-  if (profile->head.ranks > 1 && !kp_find_causes(profile, &causes)) {
+  if (profile->head.ranks > 1 && !kp_find_worst_cause(profile, &causes)) {
     return false;
   }
   if (causes.count > 0) {

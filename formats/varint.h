@@ -43,51 +43,59 @@ typedef struct {
   bool bad;
 } kp_cursor;
 
-static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
-  uint64_t low = 0;
-  unsigned shift = 0;
-  for (; shift < 63 && cursor->at < cursor->end; shift += 7) {
-    uint8_t byte = *cursor->at++;
-    low |= (uint64_t)(byte & 0x7f) << shift;
-    if (byte < 0x80) {
-      return low;
-    }
+/* The next eight bytes, if there are that many. */
+static inline bool kp_varint_peek(const kp_cursor *cursor, uint64_t *word) {
+  if (cursor->end - cursor->at < 8) {
+    return false;
   }
-  kp_u128 value = low;
-  for (; cursor->at < cursor->end && (shift < 126 || *cursor->at < 4); shift += 7) {
-    uint8_t byte = *cursor->at++;
-    value |= (kp_u128)(byte & 0x7f) << shift;
-    if (byte < 0x80) {
-      return value;
-    }
-  }
-  cursor->bad = true;
-  return 0;
+  memcpy(word, cursor->at, sizeof *word);
+  *word = le64toh(*word);
+  return true;
+}
+
+/* The top bit of each byte that ends a number. */
+static inline uint64_t kp_varint_stops(uint64_t word) { return ~word & 0x8080808080808080U; }
+
+/* Joins the low seven bits of each byte. */
+static inline uint64_t kp_varint_squeeze(uint64_t word) {
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
 }
 
 /* Reads a number of up to eight bytes with no branch on its length, which timings make random. */
 static inline bool kp_varint_get_short(kp_cursor *cursor, uint64_t *value) {
   uint64_t word = 0;
-  if (cursor->end - cursor->at < 8) {
-    return false;
-  }
-  memcpy(&word, cursor->at, sizeof word);
-  word = le64toh(word);
-  uint64_t stops = ~word & 0x8080808080808080U;
+  uint64_t stops = kp_varint_peek(cursor, &word) ? kp_varint_stops(word) : 0;
   if (!stops) {
     return false;
   }
   cursor->at += __builtin_ctzll(stops) / 8 + 1;
-  word &= (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7fU;
-  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
-  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
-  *value = (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+  *value = kp_varint_squeeze(word & (stops ^ (stops - 1)));
   return true;
 }
 
-static inline uint64_t kp_varint_get_max(kp_cursor *cursor, uint64_t max) {
+/* Out of line, and by value so that the caller's cursor can stay in registers. */
+typedef struct {
+  kp_u128 value;
+  kp_cursor rest;
+} kp_long_varint;
+kp_long_varint kp_varint_get_long(kp_cursor cursor);
+
+static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
   uint64_t small = 0;
-  kp_u128 value = kp_varint_get_short(cursor, &small) ? small : kp_varint_get_wide(cursor);
+  if (kp_varint_get_short(cursor, &small)) {
+    return small;
+  }
+  kp_long_varint read = kp_varint_get_long(*cursor);
+  *cursor = read.rest;
+  return read.value;
+}
+
+/* Keys, masks and lengths are mostly one byte, which a branch predicts. */
+static inline uint64_t kp_varint_get_max(kp_cursor *cursor, uint64_t max) {
+  kp_u128 value =
+      cursor->at < cursor->end && *cursor->at < 0x80 ? *cursor->at++ : kp_varint_get_wide(cursor);
   cursor->bad |= value > max;
   return value > max ? 0 : (uint64_t)value;
 }

@@ -10,6 +10,8 @@ enum {
   STAT_WIDTH = 7,
   ROW_SIZE = 64 * STAT_WIDTH * KP_VARINT_MAX,
   SMALLEST_DEFLATED = 192,
+  /* A larger payload costs less to hand over by itself than to copy behind its header. */
+  LARGEST_JOINED = 8 << 10,
   ZLIB_ARENA_SIZE = 320 << 10,
   /* Room in front of a payload for its count of items, which is known last. */
   COUNT_SIZE = 3,
@@ -94,8 +96,9 @@ static bool frame(kp_writer *writer, kp_chunk chunk) {
   chunk.origin = *writer->origin;
   writer->origin->sequence++;
   kp_chunk_write_header(&chunk, out);
-  size_t joined = chunk.stored_size <= BUFFER_SIZE ? chunk.stored_size : 0;
-  if (joined && chunk.stored != out + KP_CHUNK_HEADER_SIZE) {
+  bool in_place = chunk.stored == out + KP_CHUNK_HEADER_SIZE;
+  size_t joined = in_place || chunk.stored_size <= LARGEST_JOINED ? chunk.stored_size : 0;
+  if (joined && !in_place) {
     memcpy(out + KP_CHUNK_HEADER_SIZE, chunk.stored, joined);
   }
   writer->failed = !writer->sink(writer->context, out, KP_CHUNK_HEADER_SIZE + joined) ||

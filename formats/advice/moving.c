@@ -28,6 +28,9 @@ static double waiting_caused(const kp_adviser *adviser, uint32_t node, double mp
   kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
   kp_stat count = kp_get_stat(profile, KP_NODE_CALLS, node);
   double calls = kp_stat_mean(&count, adviser->ranks);
+  if (!(calls >= STEPS)) {
+    return 0;
+  }
   double shortest = (double)kp_get(profile, KP_NODE_CALL_MIN, node);
   double longest = (double)kp_get(profile, KP_NODE_CALL_MAX, node);
   double mean = kp_stat_mean(&time, adviser->ranks) / calls;
@@ -35,7 +38,7 @@ static double waiting_caused(const kp_adviser *adviser, uint32_t node, double mp
       kp_deviation(time.sum, kp_get_squares(profile, KP_NODE_CALL_SQUARES, node), count.sum);
   double between_ranks = kp_stat_stddev(&time, adviser->ranks) / calls;
   double variance = all * all - between_ranks * between_ranks;
-  if (!(calls >= STEPS && variance >= 0.015 * mean * mean && longest > shortest)) {
+  if (!(variance >= 0.015 * mean * mean && longest > shortest)) {
     return 0;
   }
   double caused = calls * fmin(adviser->ranks * variance / (longest - shortest), longest - mean);
