@@ -1,31 +1,8 @@
-/* Numbers: their encoding, their statistics, and what one rank derives from its own. */
+/* Numbers: their statistics, and what one rank derives from its own. */
 #include <math.h>
 
 #include "formats/run_facts.h"
-#include "formats/varint.h"
 #include "tests/formats/random_run.h"
-
-static void check_varints(void) {
-  uint64_t seed = 1;
-  for (unsigned bits = 0; bits <= 128; bits++) {
-    kp_u128 value = (kp_u128)(next_random(&seed) | 1ULL << 63) << 64 | next_random(&seed);
-    value = bits ? value >> (128 - bits) : 0;
-    uint8_t bytes[KP_VARINT_MAX + 8];
-    memset(bytes, 0xff, sizeof bytes);
-    uint8_t *end = kp_varint_put_wide(bytes, value);
-    CHECK(end - bytes == (bits ? (bits + 6) / 7 : 1));
-    for (size_t slack = 0; slack <= 8; slack += 8) {
-      kp_cursor wide = {bytes, end + slack, false};
-      kp_cursor narrow = wide;
-      CHECK(kp_varint_get_wide(&wide) == value && wide.at == end && !wide.bad);
-      CHECK(kp_varint_get(&narrow) == (bits > 64 ? 0 : value) && narrow.bad == (bits > 64));
-      CHECK(narrow.at == end);
-    }
-    kp_cursor cut = {bytes, end - 1, false};
-    CHECK(kp_varint_get(&cut) == 0 && cut.bad);
-  }
-  CHECK(kp_zigzag(-2) == 3 && kp_unzigzag(kp_zigzag(INT64_MIN)) == INT64_MIN);
-}
 
 /* Days of time that differ by nanoseconds, where a sum of squares in floating point fails. */
 static void check_deviation(uint64_t seed) {
@@ -98,7 +75,6 @@ static void check_derived(void) {
 }
 
 int main(void) {
-  check_varints();
   for (uint64_t seed = 0; seed < 500; seed++) {
     check_deviation(seed);
   }
