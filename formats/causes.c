@@ -54,7 +54,8 @@ static bool find_causes(const kp_profile *profile, bool worst_only, kp_causes *c
   bool device_timed = kp_has_gpu_time(profile);
   bool mpi_hidden = kp_mpi_timing_of(profile) != KP_MPI_TIMED;
   uint8_t *marks = classify(profile);
-  *causes = (kp_causes){.items = marks ? malloc((worst_only ? 1 : count) * sizeof *causes->items) : NULL};
+  *causes =
+      (kp_causes){.items = marks ? malloc((worst_only ? 1 : count) * sizeof *causes->items) : NULL};
   /* What a filter left out is the root's own time, and says nothing. */
   uint32_t first = kp_get_text(profile, KP_RUN_FILTER, 0)[0] ? 1 : KP_ROOT;
   for (uint32_t node = first; causes->items && node < count; node++) {

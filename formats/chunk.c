@@ -98,6 +98,12 @@ bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chu
   return followed;
 }
 
+bool kp_chunk_next_trusted(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
+  bool whole = parse_header(data + *offset, size - *offset, chunk) == KP_CHUNK_OK;
+  *offset = whole ? *offset + KP_CHUNK_HEADER_SIZE + chunk->stored_size : size;
+  return whole;
+}
+
 kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
   const uint8_t *header = data + *offset;
   kp_chunk_status status = parse_header(header, size - *offset, chunk);

@@ -62,6 +62,9 @@ typedef enum { KP_CHUNK_OK, KP_CHUNK_CUT, KP_CHUNK_CORRUPT } kp_chunk_status;
  * *offset is at the next sync marker, or at `size`. */
 kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
 
+/* The same without the payload's checksum, for bytes that were checked or made in this memory. */
+bool kp_chunk_next_trusted(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
+
 /* Moves *offset past a chunk that is no part of a profile without reading its payload, if its
  * header is intact and another chunk follows. Else false, and *offset stays. */
 bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);

@@ -24,6 +24,7 @@ typedef struct {
   size_t string_bytes;
   uint32_t likely_string; /* the id that a spare profile may have for the next one */
   uint32_t rows_read[KP_TABLE_COUNT];
+  bool checked; /* these very bytes were scanned, rather than an earlier reading of their file */
   kp_error *error;
 } decoding;
 
@@ -111,7 +112,8 @@ static kp_stat decode_stat(const kp_head *head, kp_cursor *in) {
   return stat;
 }
 
-__attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *in, column *cell, uint32_t row) {
+__attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *in, column *cell,
+                                                  uint32_t row) {
   kp_profile *profile = decode->profile;
   if (cell->metric == KP_METRIC_COUNT) {
     for (uint32_t i = 0; i < cell->width; i++) {
@@ -135,7 +137,7 @@ __attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *i
 
 /* Most cells are plain numbers of a new row. The table's room is reserved, so columns stay put. */
 static inline void decode_cells(decoding *decode, kp_cursor *in, column *columns, uint64_t mask,
-                         uint32_t row) {
+                                uint32_t row) {
   for (; mask && !in->bad; mask &= mask - 1) {
     column *cell = &columns[__builtin_ctzll(mask)];
     if (cell->plain && !cell->plain[row] && kp_varint_get_short(in, &cell->plain[row])) {
@@ -269,7 +271,8 @@ static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry 
   for (size_t offset = entry->begin; ok && offset < entry->end && !decode->profile->failed;) {
     kp_chunk chunk;
     kp_cursor in;
-    if (kp_chunk_next(data, entry->end, &offset, &chunk) != KP_CHUNK_OK) {
+    if (decode->checked ? !kp_chunk_next_trusted(data, entry->end, &offset, &chunk)
+                        : kp_chunk_next(data, entry->end, &offset, &chunk) != KP_CHUNK_OK) {
       ok = KP_FAIL(decode->error, "the file changed while it was read");
     } else if (chunk.type == KP_CHUNK_STRINGS) {
       ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_strings(decode, &in);
@@ -304,8 +307,10 @@ static bool finish(decoding *decode, const kp_entry *entry) {
   return true;
 }
 
-kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare, kp_error *error) {
-  decoding decode = {.profile = kp_profile_renew(spare, &entry->head), .error = error};
+static kp_profile *decode_entry(const uint8_t *data, const kp_entry *entry, bool checked,
+                                kp_profile *spare, kp_error *error) {
+  decoding decode = {
+      .profile = kp_profile_renew(spare, &entry->head), .checked = checked, .error = error};
   kp_profile *profile = decode.profile;
   bool ok =
       (profile || KP_FAIL(error, "out of memory")) && map_reserve(&decode, &decode.strings, 1);
@@ -326,14 +331,20 @@ kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_pro
   return profile;
 }
 
-kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare, kp_error *error) {
+kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare,
+                              kp_error *error) {
+  return decode_entry(data, entry, false, spare, error);
+}
+
+kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare,
+                                    kp_error *error) {
   kp_contents contents;
   kp_profile *profile = NULL;
   if (kp_scan(data, size, &contents, error)) {
     if (contents.count != 1 || contents.damage[0]) {
       kp_error_set(error, "%s", contents.damage[0] ? contents.damage : "it holds several profiles");
     } else {
-      profile = kp_profile_decode(data, contents.entries, spare, error);
+      profile = decode_entry(data, contents.entries, true, spare, error);
       spare = NULL;
     }
   }

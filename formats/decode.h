@@ -10,9 +10,11 @@
  * what was intact, and is marked KP_RUN_DAMAGED. NULL on error.
  *
  * Takes `spare`, which may be NULL, as kp_profile_renew does: the rank before saves much work. */
-kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare, kp_error *error);
+kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare,
+                              kp_error *error);
 
 /* For bytes that must be exactly one whole profile, such as a message of the reduction. */
-kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare, kp_error *error);
+kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare,
+                                    kp_error *error);
 
 #endif

@@ -19,10 +19,13 @@ bool kp_index_reserve(kp_index *index, uint32_t count) {
   while (count > grown.mask / 2) {
     grown.mask = grown.mask * 2 + 1;
   }
-  grown.slots = calloc((size_t)grown.mask + 1, sizeof *grown.slots);
+  size_t size = ((size_t)grown.mask + 1) * sizeof *grown.slots;
+  grown.slots = malloc(size);
   if (!grown.slots) {
     return false;
   }
+  /* Not calloc: a probe reads before it writes, which would fault each fresh page in twice. */
+  explicit_bzero(grown.slots, size);
   for (uint32_t i = 0; index->slots && i <= index->mask; i++) {
     if (index->slots[i].id_plus_one) {
       place(&grown, index->slots[i]);

@@ -36,7 +36,8 @@ typedef struct {
   kp_key *keys;
   uint32_t count;
   uint32_t capacity;
-  /* After a rewind: the keys from `count` up to here are still held and indexed, but are no rows. */
+  /* After a rewind: the keys from `count` up to here are still held and indexed, but are no rows.
+   */
   uint32_t expected;
   kp_index index;
   /* For the merge: per row, a rank whose absence from the row its stats already show. */

@@ -78,7 +78,8 @@ static size_t deflate_payload(kp_writer *writer, const void *data, size_t size) 
   z_stream stream = {.zalloc = arena_take, .zfree = arena_keep, .opaque = writer};
   writer->arena_used = 0;
   int memory_level = size < (16 << 10) ? 5 : 8;
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 15, memory_level, Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 15, memory_level, Z_DEFAULT_STRATEGY) !=
+      Z_OK) {
     return 0;
   }
   stream.next_in = data;
@@ -109,13 +110,13 @@ static bool frame(kp_writer *writer, kp_chunk chunk) {
 
 bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size) {
   size_t deflated = writer->failed ? 0 : deflate_payload(writer, data, size);
-  return frame(
-      writer, (kp_chunk){.type = type,
-                         .version = KP_CHUNK_VERSION,
-                         .flags = deflated ? KP_CHUNK_DEFLATED : 0,
-                         .stored_size = (uint32_t)(deflated ? deflated : size),
-                         .size = (uint32_t)size,
-                         .stored = deflated ? writer->deflated + KP_CHUNK_HEADER_SIZE : data});
+  return frame(writer,
+               (kp_chunk){.type = type,
+                          .version = KP_CHUNK_VERSION,
+                          .flags = deflated ? KP_CHUNK_DEFLATED : 0,
+                          .stored_size = (uint32_t)(deflated ? deflated : size),
+                          .size = (uint32_t)size,
+                          .stored = deflated ? writer->deflated + KP_CHUNK_HEADER_SIZE : data});
 }
 
 static void end_row(kp_writer *writer) {

@@ -53,7 +53,8 @@ static void take_last(void) {
 
 static kp_profile *decode_last(void) {
   kp_error error;
-  return last.bytes.size ? kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error) : NULL;
+  return last.bytes.size ? kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error)
+                         : NULL;
 }
 
 static void close_run(void) {
@@ -95,17 +96,18 @@ static void export_sts_json(const kp_profile *profile) {
   }
 }
 
-/* Returns whether merged.kpt was written. */
-static bool publish(kp_profile *merged) {
-  bool written = kp_files_write_merged(merged);
-  print_summary(merged, written || last_is_saved);
-  export_sts_json(merged);
-  return written;
+static void report(const kp_profile *profile, bool written) {
+  print_summary(profile, written || last_is_saved);
+  export_sts_json(profile);
 }
 
 static void end_alone(void) {
   kp_profile *profile = decode_last();
-  if (profile && publish(profile) && !kp_files_per_rank()) {
+  bool written = profile && kp_files_write_merged(profile);
+  if (profile) {
+    report(profile, written);
+  }
+  if (written && !kp_files_per_rank()) {
     kp_files_withdraw();
   } else {
     save_last();
@@ -129,8 +131,7 @@ static void end_unreduced(const char *reason, bool speak) {
   }
   kp_profile *own = !last_is_saved || kp_options.summary == KP_SUMMARY_STS ? decode_last() : NULL;
   if (own) {
-    print_summary(own, last_is_saved);
-    export_sts_json(own);
+    report(own, false);
   }
   kp_profile_free(own);
 }
@@ -177,6 +178,8 @@ void kp_finish_kokkos(void) {
 
 void kp_finish_expect_reduction(void) { reduction = EXPECTED; }
 
+bool kp_finish_rank_is_ready(void) { return kokkos_ended; }
+
 const kp_buffer *kp_finish_rank(void) {
   if (!kokkos_ended) {
     kp_modules_flush(false);
@@ -185,20 +188,25 @@ const kp_buffer *kp_finish_rank(void) {
   return &last.bytes;
 }
 
-bool kp_finish_reduced(kp_profile *merged) {
-  if (kp_self()->size == 1) {
-    return true;
-  }
+bool kp_finish_write_merged(kp_profile *merged) {
   if (kp_files_per_rank()) {
     save_last();
   }
-  bool written = !merged || publish(merged);
+  return kp_files_write_merged(merged);
+}
+
+void kp_finish_reduced(const kp_profile *merged, bool written) {
+  if (kp_files_per_rank()) {
+    save_last();
+  }
+  if (merged) {
+    report(merged, written);
+  }
   reduction = written ? REDUCED : CALLED_OFF;
   reduced_at = kp_clock_ns(CLOCK_MONOTONIC);
   if (kokkos_ended) {
     end_run();
   }
-  return written;
 }
 
 void kp_finish_unreduced(const char *reason, bool speaker) {

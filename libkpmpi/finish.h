@@ -26,10 +26,16 @@ void kp_finish_expect_reduction(void);
  * ended. */
 const kp_buffer *kp_finish_rank(void);
 
-/* Every rank's figures reached rank 0. There, pass the merged profile: it is written and summed up,
- * and stays the caller's. Elsewhere pass NULL. False if merged.kpt could not be written;
- * kp_finish_unreduced may then follow. */
-bool kp_finish_reduced(kp_profile *merged);
+/* Whether that will return at once. */
+bool kp_finish_rank_is_ready(void);
+
+/* On rank 0, once every rank's figures have reached it. False if merged.kpt could not be written.
+ */
+bool kp_finish_write_merged(kp_profile *merged);
+
+/* Ends the reduction. Rank 0 passes the merged profile, which is summed up and stays the caller's;
+ * the others pass NULL. */
+void kp_finish_reduced(const kp_profile *merged, bool written);
 
 /* There is no reduction: the rank keeps its own file, and `speaker`, true on one rank, prints the
  * reason and how to merge the files. */

@@ -37,8 +37,7 @@ typedef struct {
 } block;
 
 /* Sets *cause if the file is at fault. False when out of memory. */
-static bool add_rank(const kp_loading *loading, const kp_source *source, block *own,
-                     char **cause) {
+static bool add_rank(const kp_loading *loading, const kp_source *source, block *own, char **cause) {
   kp_bytes bytes;
   kp_entry entry;
   kp_error error;

@@ -89,7 +89,7 @@ bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error);
 
 /* Opens the source's file and decodes it. The caller frees `bytes`, whatever this returns.
  * Takes `spare`, as kp_profile_decode does. */
-kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare, kp_bytes *bytes,
-                           kp_entry *entry, kp_error *error);
+kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare,
+                           kp_bytes *bytes, kp_entry *entry, kp_error *error);
 
 #endif

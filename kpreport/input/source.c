@@ -31,8 +31,8 @@ static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) 
   return found || KP_FAIL(error, "the file changed while it was read");
 }
 
-kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare, kp_bytes *bytes,
-                           kp_entry *entry, kp_error *error) {
+kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare,
+                           kp_bytes *bytes, kp_entry *entry, kp_error *error) {
   *entry = (kp_entry){.head = {.started = source->started,
                                .run_ranks = source->run_ranks,
                                .ranks = source->ranks,
@@ -56,7 +56,7 @@ kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profil
     return NULL;
   }
   const char *slash = strrchr(run->name, '/');
-  kp_document_place place = {source->file->path, slash ? slash + 1 : run->name,
-                             source->first_rank, source->run_ranks};
+  kp_document_place place = {source->file->path, slash ? slash + 1 : run->name, source->first_rank,
+                             source->run_ranks};
   return kp_document_read(bytes, run->format, &place, error);
 }

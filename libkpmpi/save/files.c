@@ -128,7 +128,7 @@ static bool write_content(int file, const content *what) {
   const kp_buffer *bytes = what->staged ? &what->staged->bytes : &(kp_buffer){0};
   for (size_t offset = 0; offset < bytes->size;) {
     kp_chunk chunk;
-    if (kp_chunk_next(bytes->data, bytes->size, &offset, &chunk) == KP_CHUNK_OK &&
+    if (kp_chunk_next_trusted(bytes->data, bytes->size, &offset, &chunk) &&
         chunk.type != KP_CHUNK_HEAD && chunk.type != KP_CHUNK_COMMIT) {
       kp_write_chunk(writer, chunk.type, chunk.stored, chunk.stored_size);
     }

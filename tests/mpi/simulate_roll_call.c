@@ -5,7 +5,8 @@
  *
  * Each PROGRAM is a list of faults such as "absent=0,late=7", or "none". They run one after the
  * other under one launcher, and each prints a line of JSON. The faults of a rank: absent (no tool),
- * late (by ten timeouts), silent (as late, and unannounced), stuck (as late, inside MPI_Finalize).
+ * late (by ten timeouts), silent (as late, and unannounced), stuck (as late, inside MPI_Finalize),
+ * saving (as late, writing its file in the tool's callback).
  * Of the job: flaky=PERCENT (of requests report failure), crash=1 (nobody cleans up). */
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -133,7 +134,10 @@ static void run_rank(void) {
   kp_roll_withdraw(&call);
   pause_for(fault("stuck") == rank ? LATE : 0);
   running->arrived = now();
-  kp_roll_announce(&call);
+  if (fault("saving") == rank) {
+    kp_roll_announce(&call);
+    pause_for(LATE);
+  }
   running->result = kp_roll_take(&call);
   running->left = now();
   if (running->result.outcome == KP_ROLL_GO) {

@@ -29,9 +29,9 @@ def test_a_rank_asks_no_more_of_the_launcher_in_a_larger_job():
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("rank", [0, 1, 39])
 def test_only_an_announced_rank_is_waited_for(seed, rank):
-    (late,) = roll_call(40, seed, f"late={rank}")
-    assert late["go"] == 40
-    assert late["longest_wait_s"] > 9 * TIMEOUT
+    for late in roll_call(40, seed, f"late={rank}", f"saving={rank}"):
+        assert late["go"] == 40
+        assert late["longest_wait_s"] > 9 * TIMEOUT
     (absent,) = roll_call(40, seed, f"absent={rank}")
     assert (absent["go"], absent["speakers"], absent["missing"]) == (0, 1, rank)
     assert TIMEOUT <= absent["longest_wait_s"] < TIMEOUT + 2
@@ -61,7 +61,7 @@ def test_ranks_never_disagree():
         ranks = choose.randint(2, 40)
         programs = [
             f"flaky={choose.choice([0, 1, 3, 20])},"
-            f"{choose.choice(['none', 'none', 'absent', 'late', 'silent', 'stuck'])}"
+            f"{choose.choice(['none', 'none', 'absent', 'late', 'saving', 'silent', 'stuck'])}"
             f"={choose.randrange(ranks)}"
             for _ in range(4)
         ]
@@ -71,11 +71,17 @@ def test_ranks_never_disagree():
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize(("ranks", "rounds"), [(2, 1), (5, 3), (1024, 10), (1025, 11)])
+@pytest.mark.parametrize(("ranks", "rounds"), [(2, 1), (5, 4), (8, 7), (9, 8), (1024, 14), (1025, 15)])
 def test_the_tree_takes_log_p_rounds(ranks, rounds):
+    """Seven within a group of eight, and one for each doubling beyond."""
     result = tree(ranks, 5, "equal")
     assert (result["most_senders"], result["merged_nodes"]) == (rounds, 5)
     assert result["rounds"] == rounds
+
+
+def test_every_rank_is_merged_once_whatever_the_size():
+    for ranks in range(2, 70):
+        assert tree(ranks, 2, "distinct")["merged_nodes"] == 2 * ranks
 
 
 def test_labels_that_differ_on_every_rank_stay_within_the_limit():
@@ -84,6 +90,6 @@ def test_labels_that_differ_on_every_rank_stay_within_the_limit():
     assert result["largest_message_bytes"] > 1 << 20
 
 
-@pytest.mark.parametrize("rank", [0, 4, 5])
+@pytest.mark.parametrize("rank", [0, 8, 9, 16])
 def test_a_rank_without_memory_still_takes_part(rank):
-    assert tree(7, 3, "distinct", rank)["failures"] > 0
+    assert tree(26, 3, "distinct", rank)["failures"] > 0

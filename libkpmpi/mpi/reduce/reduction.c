@@ -79,22 +79,15 @@ static decision decide(kp_subtree *job) {
   decision made = {.align_clocks = kp_options.timeline};
   choose_run(job, made.run_id);
   kp_files_join(made.run_id);
-  if (job->profile) {
-    made.merged = kp_finish_reduced(job->profile);
-  } else {
-    kp_finish_unreduced("a rank ran out of memory", true);
-  }
+  made.merged = job->profile && kp_finish_write_merged(job->profile);
   return made;
 }
 
-static void reduce(const kp_link *link, const kp_buffer *profile) {
-  kp_rank_tree tree = {link, roll_call.rank, roll_call.size};
-  kp_subtree own = {.encoded = profile};
-  snprintf(own.run_id, sizeof own.run_id, "%s", kp_files_run_id());
-  kp_tree_gather(&tree, &own);
-  decision heard = tree.rank == 0 ? decide(&own) : (decision){0};
+static void reduce(kp_rank_tree tree, kp_subtree *own) {
+  snprintf(own->run_id, sizeof own->run_id, "%s", kp_files_run_id());
+  kp_tree_gather(&tree, own);
+  decision heard = tree.rank == 0 ? decide(own) : (decision){0};
   kp_tree_spread(&tree, &heard, sizeof heard);
-  kp_profile_free(own.profile);
   if (tree.rank != 0 && heard.run_id[0]) {
     kp_files_join(heard.run_id);
   }
@@ -102,10 +95,10 @@ static void reduce(const kp_link *link, const kp_buffer *profile) {
   if (heard.align_clocks && kp_tree_align_clocks(&tree, monotonic_ns, &clock)) {
     kp_timeline_set_offset(clock.offset, clock.error);
   }
-  if (tree.rank != 0 && heard.merged) {
-    kp_finish_reduced(NULL);
-  } else if (tree.rank != 0) {
-    kp_finish_unreduced("rank 0 has no merged file", false);
+  if (own->profile || heard.merged) {
+    kp_finish_reduced(own->profile, heard.merged);
+  } else {
+    kp_finish_unreduced("a rank ran out of memory", tree.rank == 0);
   }
 }
 
@@ -124,16 +117,22 @@ static void go_without(kp_roll_result result) {
 
 void kp_reduction_run(void) {
   mpi->borrow();
-  kp_roll_announce(&roll_call);
-  const kp_buffer *profile = kp_finish_rank();
+  if (!kp_finish_rank_is_ready()) {
+    kp_roll_announce(&roll_call);
+  }
+  kp_rank_tree tree = {.rank = roll_call.rank, .size = roll_call.size};
+  kp_subtree own = {.encoded = kp_finish_rank()};
+  kp_roll_open(&roll_call);
+  kp_tree_prepare(&tree, &own);
   kp_roll_result result = kp_roll_take(&roll_call);
-  const kp_link *link = result.outcome == KP_ROLL_GO ? mpi->connect() : NULL;
-  if (link) {
-    reduce(link, profile);
+  tree.link = result.outcome == KP_ROLL_GO ? mpi->connect() : NULL;
+  if (tree.link) {
+    reduce(tree, &own);
     mpi->disconnect();
   } else {
     go_without(result);
   }
+  kp_subtree_free(&own);
   kp_roll_close(&roll_call, result);
   mpi->give_back();
 }

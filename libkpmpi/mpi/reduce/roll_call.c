@@ -15,9 +15,11 @@ static const double LATE_LIMIT = 3600;
 static const double LEAST_TIMEOUT = 0.1;
 static const double LEAST_VERDICT_TIMEOUT = 20;
 static const double ELECTION_PAUSE = 0.2;
+static const double USUAL_WAIT = 10e-3; /* pauses grow only after it */
 /* A launcher answers all ranks from one thread, so pauses grow with the number that are asking. */
 static const double FIRST_PAUSE_PER_ASKER = 50e-6;
 static const double LAST_PAUSE_PER_ASKER = 1e-3;
+static const double LEAST_FIRST_PAUSE = 1e-3;
 static const double LEAST_LAST_PAUSE = 0.25;
 
 typedef struct {
@@ -68,13 +70,14 @@ static bool publish_afresh(const kp_roll_call *call, name which, const char *val
 }
 
 static double pause_after(double waited, uint32_t askers) {
-  return smaller(larger(waited / 4, FIRST_PAUSE_PER_ASKER * askers),
-                 larger(LAST_PAUSE_PER_ASKER * askers, LEAST_LAST_PAUSE));
+  return smaller(
+      larger((waited - USUAL_WAIT) / 4, larger(FIRST_PAUSE_PER_ASKER * askers, LEAST_FIRST_PAUSE)),
+      larger(LAST_PAUSE_PER_ASKER * askers, LEAST_LAST_PAUSE));
 }
 
 /* The sign is read every half timeout, and has to stay away for another half to end the wait: one
  * look-up may fail, and an announcement is away for a moment when its rank enters MPI_Finalize. */
-static bool await(const kp_roll_call *call, const waiting *wait, char value[KP_VALUE_SIZE]) {
+static bool await(kp_roll_call *call, const waiting *wait, char value[KP_VALUE_SIZE]) {
   const kp_names *names = call->names;
   double half = wait->timeout / 2;
   double start = names->now();
@@ -91,6 +94,9 @@ static bool await(const kp_roll_call *call, const waiting *wait, char value[KP_V
       sign = seen ? SEEN : MISSED;
     }
     double pause = pause_after(now - start, wait->askers);
+    if (!call->signed_in && now + pause >= call->announce_at) {
+      kp_roll_announce(call);
+    }
     names->pause(sign == SEEN ? pause : smaller(pause, due - now));
   }
   return true;
@@ -110,18 +116,19 @@ static waiting wait_for_rank(const kp_roll_call *call, uint32_t rank, name wante
 /* Having signed in, a rank may not leave while rank 0 can still say "go", which would strand the
  * others. Rank 0 keeps the call open until all have heard a "go", and decides long before this
  * deadline, so only a call that is gone ends this wait. */
-static bool await_verdict(const kp_roll_call *call, char verdict[KP_VALUE_SIZE]) {
+static bool await_verdict(kp_roll_call *call, char verdict[KP_VALUE_SIZE]) {
   waiting wait = {.wanted = call_name(call, "verdict", 0),
                   .sign = job_name(call, "open", 0),
                   .promise = call->token,
                   .timeout = larger(call->timeout, LEAST_VERDICT_TIMEOUT),
                   .deadline = call->names->now() + 3 * late_limit(call),
                   .askers = call->size};
+  call->names->pause(pause_after(0, wait.askers));
   return await(call, &wait, verdict);
 }
 
 /* EVERYONE if all ranks beneath this one have signed in, else the number of one that has not. */
-static void count_children(const kp_roll_call *call, char answer[KP_VALUE_SIZE]) {
+static void count_children(kp_roll_call *call, char answer[KP_VALUE_SIZE]) {
   uint64_t first = (uint64_t)call->rank * FAN_OUT + 1;
   double deadline = call->names->now() + late_limit(call);
   memcpy(answer, EVERYONE, sizeof EVERYONE);
@@ -141,10 +148,24 @@ static kp_roll_result result_of(const char *answer, bool speaker) {
                           (uint32_t)strtoul(answer, NULL, 10), speaker};
 }
 
+static bool is_served(kp_roll_call *call) {
+  if (!call->served) {
+    kp_roll_announce(call);
+  }
+  return call->served;
+}
+
+void kp_roll_open(kp_roll_call *call) {
+  if (call->rank == 0 && !call->token[0] && is_served(call)) {
+    snprintf(call->token, sizeof call->token, "%" PRIx64, call->random);
+    call->opened = publish_afresh(call, job_name(call, "open", 0), call->token);
+  }
+}
+
 static kp_roll_result lead(kp_roll_call *call) {
   char verdict[KP_VALUE_SIZE];
-  snprintf(call->token, sizeof call->token, "%" PRIx64, call->random);
-  if (!publish_afresh(call, job_name(call, "open", 0), call->token)) {
+  kp_roll_open(call);
+  if (!call->opened) {
     return (kp_roll_result){KP_ROLL_NO_SERVICE, 0, true};
   }
   count_children(call, verdict);
@@ -200,6 +221,7 @@ static kp_roll_result follow(kp_roll_call *call) {
 void kp_roll_announce(kp_roll_call *call) {
   call->announced =
       call->announced || publish_afresh(call, job_name(call, "here", call->rank), ANNOUNCED);
+  call->served |= call->announced;
 }
 
 void kp_roll_withdraw(kp_roll_call *call) {
@@ -210,9 +232,11 @@ void kp_roll_withdraw(kp_roll_call *call) {
 }
 
 kp_roll_result kp_roll_take(kp_roll_call *call) {
-  if (!call->announced) {
+  if (!is_served(call)) {
     return (kp_roll_result){KP_ROLL_NO_SERVICE, call->rank, call->rank == 0};
   }
+  /* Most ranks sign in so soon that nobody would read an announcement. */
+  call->announce_at = call->names->now() + larger(call->timeout, LEAST_TIMEOUT) / 8;
   return call->rank == 0 ? lead(call) : follow(call);
 }
 

@@ -47,24 +47,34 @@ static size_t piece_at(uint64_t offset, uint64_t size) {
   return size - offset < PIECE ? (size_t)(size - offset) : PIECE;
 }
 
-/* Takes `spare`. With no memory for a profile, its pieces still have to be taken off the sender. */
-static kp_profile *receive_profile(const kp_rank_tree *tree, uint32_t child, uint64_t size,
-                                   bool wanted, kp_profile *spare) {
+void kp_subtree_free(kp_subtree *own) {
+  kp_profile_free(own->profile);
+  kp_profile_free(own->spare);
+  own->profile = own->spare = NULL;
+}
+
+static void decode_into_spare(kp_subtree *own, const uint8_t *data, size_t size) {
+  kp_error error;
+  own->spare = kp_profile_decode_whole(data, size, own->spare, &error);
+}
+
+/* With no memory for a profile, its pieces still have to be taken off the sender. */
+static bool receive_profile(const kp_rank_tree *tree, uint32_t child, uint64_t size,
+                            kp_subtree *own) {
   static uint8_t discarded[PIECE];
-  uint8_t *data = wanted && size ? malloc(size) : NULL;
+  uint8_t *data = own->profile && size ? malloc(size) : NULL;
   bool whole = data != NULL;
   for (uint64_t offset = 0; offset < size; offset += PIECE) {
     whole &= tree->link->receive(child, data ? data + offset : discarded, piece_at(offset, size));
   }
-  kp_error error;
-  kp_profile *profile = whole ? kp_profile_decode_whole(data, size, spare, &error) : NULL;
-  kp_profile_free(whole ? NULL : spare);
+  if (whole) {
+    decode_into_spare(own, data, size);
+  }
   free(data);
-  return profile;
+  return whole && own->spare;
 }
 
-/* Takes `spare`, and returns the next one. */
-static kp_profile *absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own, kp_profile *spare) {
+static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
   envelope theirs;
   if (!tree->link->receive(child, &theirs, sizeof theirs)) {
     theirs = (envelope){0};
@@ -73,12 +83,10 @@ static kp_profile *absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *
     memcpy(own->run_id, theirs.run_id, sizeof own->run_id);
   }
   own->ids_differ |= theirs.ids_differ || (theirs.run_id[0] && strcmp(own->run_id, theirs.run_id));
-  kp_profile *profile = receive_profile(tree, child, theirs.size, own->profile != NULL, spare);
-  if (!profile || !kp_profile_merge(own->profile, profile)) {
-    kp_profile_free(own->profile);
-    own->profile = NULL;
+  if (!receive_profile(tree, child, theirs.size, own) ||
+      !kp_profile_merge(own->profile, own->spare)) {
+    kp_subtree_free(own);
   }
-  return profile;
 }
 
 static void send_up(const kp_rank_tree *tree, const kp_subtree *own, const kp_buffer *bytes) {
@@ -100,26 +108,37 @@ static void pass_up(const kp_rank_tree *tree, kp_subtree *own) {
     bool encoded = kp_profile_encode(own->profile, origin, false, kp_buffer_append, &bytes);
     bytes.size = encoded ? bytes.size : 0;
   }
-  kp_profile_free(own->profile);
-  own->profile = NULL;
+  kp_subtree_free(own);
   send_up(tree, own, &bytes);
   free(bytes.data);
 }
 
-void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
+void kp_tree_prepare(const kp_rank_tree *tree, kp_subtree *own) {
+  if (!own->encoded || (tree->rank != 0 && child_count(tree) == 0)) {
+    return;
+  }
   kp_error error;
-  if (own->encoded && tree->rank != 0 && child_count(tree) == 0) {
+  own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, NULL, &error);
+  if (own->profile && kp_profile_promote(own->profile)) {
+    /* The children's rows are likely to be this rank's own. */
+    decode_into_spare(own, own->encoded->data, own->encoded->size);
+  } else {
+    kp_subtree_free(own);
+  }
+  own->encoded = NULL;
+}
+
+void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
+  kp_tree_prepare(tree, own);
+  if (own->encoded) {
     send_up(tree, own, own->encoded);
     return;
   }
-  if (own->encoded && own->encoded->size) {
-    own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, NULL, &error);
-  }
-  kp_profile *spare = NULL;
   for (uint32_t index = 0; index < child_count(tree); index++) {
-    spare = absorb(tree, child_of(tree, index), own, spare);
+    absorb(tree, child_of(tree, index), own);
   }
-  kp_profile_free(spare);
+  kp_profile_free(own->spare);
+  own->spare = NULL;
   if (tree->rank != 0) {
     pass_up(tree, own);
   }
