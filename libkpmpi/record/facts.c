@@ -1,6 +1,7 @@
 #include "libkpmpi/record/facts.h"
 
 #include "formats/hash.h"
+#include "libkpmpi/base/map.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/base/say.h"
 

@@ -3,6 +3,7 @@
 #ifndef KP_GROUP_H
 #define KP_GROUP_H
 
+#include "libkpmpi/base/map.h"
 #include "libkpmpi/record/node.h"
 
 typedef struct kp_space kp_space;

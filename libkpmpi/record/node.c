@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-#include "formats/hash.h"
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/pool.h"
+#include "libkpmpi/record/children.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
 
@@ -49,29 +49,12 @@ kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label) {
                   OWN_LIMIT);
 }
 
-static inline uint64_t hash_child(const kp_node *parent, kp_kind kind, const char *label,
-                                  size_t length) {
-  return kp_hash_bytes(label, length, (uint64_t)parent->id << 32 | (uint64_t)kind << 24);
-}
-
-static inline kp_node *find_child(const kp_map *children, const kp_node *parent, kp_kind kind,
-                                  const char *label, size_t length, uint64_t hash) {
-  uint64_t probe = hash;
-  kp_node *node = NULL;
-  do {
-    node = kp_map_next(children, hash, &probe);
-  } while (node && !(node->parent == parent && node->kind == kind &&
-                     kp_label_is(node->label, label, length)));
-  return node;
-}
-
-__attribute__((noinline)) static kp_node *add_child(kp_map *children, kp_node *parent,
-                                                    kp_thread *thread, kp_kind kind,
-                                                    const char *label, bool *added) {
+kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
+                           const char *label, bool *added) {
   static atomic_bool warned;
   int saved = errno;
   size_t length = kp_label_length(label);
-  bool room = kp_map_reserve(children);
+  bool room = kp_children_reserve(children);
   kp_node *node = room && kp_node_count() <= NAMED_LIMIT
                       ? add_node(parent, thread, kind, kp_label_intern(label, length), NAMED_LIMIT)
                       : NULL;
@@ -80,39 +63,29 @@ __attribute__((noinline)) static kp_node *add_child(kp_map *children, kp_node *p
     kp_fact_limit(&warned, parent, "node-limit",
                   "more than 250,000 paths or 64 MiB of labels, or no memory for more: new paths "
                   "are counted under [other]; do labels carry a step number?");
-    label = KP_OTHER_LABEL;
-    length = strlen(label);
-    node =
-        find_child(children, parent, kind, label, length, hash_child(parent, kind, label, length));
+    node = kp_children_find(children, parent, kind, KP_OTHER_LABEL, strlen(KP_OTHER_LABEL));
     if (!node && room) {
-      node = add_node(parent, thread, kind, kp_label_own(label), OWN_LIMIT);
+      node = add_node(parent, thread, kind, kp_label_own(KP_OTHER_LABEL), OWN_LIMIT);
       *added = node != NULL;
     }
   }
   if (*added) {
-    kp_map_insert(children, hash_child(parent, kind, label, length), node);
+    kp_children_insert(children, node);
   }
   errno = saved;
   return node;
 }
 
-kp_node *kp_node_child(kp_map *children, kp_node *parent, kp_thread *thread, kp_kind kind,
-                       const char *label, bool *added) {
-  size_t length = kp_label_length(label);
-  uint64_t hash = hash_child(parent, kind, label, length);
-  kp_node *node = find_child(children, parent, kind, label, length, hash);
-  return node ? node : add_child(children, parent, thread, kind, label, added);
-}
-
 kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label) {
   static kp_lock adopting;
-  static kp_map adopted;
+  static kp_children adopted;
   if (parent->depth >= KP_MAX_DEPTH) {
     return parent;
   }
   bool added = false;
   kp_lock_take(&adopting);
-  kp_node *node = kp_node_child(&adopted, parent, NULL, kind, label, &added);
+  kp_node *node = kp_children_find(&adopted, parent, kind, label, kp_label_length(label));
+  node = node ? node : kp_node_add_child(&adopted, parent, NULL, kind, label, &added);
   kp_lock_drop(&adopting);
   return node ? node : parent;
 }

@@ -5,12 +5,12 @@
 #define KP_NODE_H
 
 #include "libkpmpi/base/lock.h"
-#include "libkpmpi/base/map.h"
 #include "libkpmpi/record/labels.h"
 
 typedef struct kp_node kp_node;
 typedef struct kp_thread kp_thread;
 typedef struct kp_group kp_group;
+typedef struct kp_children kp_children;
 
 struct kp_node {
   /* The first cache line is all that a begin touches. */
@@ -67,10 +67,10 @@ kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
  * NULL when out of memory. */
 kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label);
 
-/* Finds the child in `children`, or adds it there, or else the parent's [other] node of that kind.
+/* Adds a child that is not in `children`, or else yields the parent's [other] node of that kind.
  * NULL if not even that can be had. Sets *added if the node is new. */
-kp_node *kp_node_child(kp_map *children, kp_node *parent, kp_thread *thread, kp_kind kind,
-                       const char *label, bool *added);
+kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
+                           const char *label, bool *added);
 
 /* Writes the labels from the top, joined by "/", cutting long ones. Async-signal-safe. */
 void kp_node_describe(const kp_node *node, char *out, size_t size);

@@ -4,6 +4,7 @@
 
 #include "formats/hash.h"
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/map.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/modules.h"
 #include "libkpmpi/record/facts.h"

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "libkpmpi/record/children.h"
 #include "libkpmpi/record/group.h"
 
 /* Reasons for a thread's hooks to leave the fast path. */
@@ -35,7 +36,7 @@ struct kp_thread {
   _Atomic uint32_t attention;
   uint32_t number;
   kp_node *base; /* the root, or this thread's [other threads] */
-  kp_map children;
+  kp_children children;
   kp_space *last_space;
   kp_map groups;
   uint64_t skipped;

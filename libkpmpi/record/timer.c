@@ -2,21 +2,33 @@
 
 #include "libkpmpi/modules.h"
 
-kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, const char *label) {
-  if (parent->depth >= KP_MAX_DEPTH) {
-    return NULL;
-  }
+static inline void remember(kp_node *parent, kp_node *node) {
+  parent->doubt =
+      *parent->guess == node ? 0 : (uint8_t)(parent->doubt + (parent->doubt < KP_GIVE_UP_GUESSING));
+  *parent->guess = node;
+  parent->guess = &node->next;
+}
+
+__attribute__((noinline)) static kp_node *add_child(kp_thread *thread, kp_node *parent,
+                                                    kp_kind kind, const char *label) {
   bool added = false;
-  kp_node *node = kp_node_child(&thread->children, parent, thread, kind, label, &added);
+  kp_node *node = parent->depth < KP_MAX_DEPTH
+                      ? kp_node_add_child(&thread->children, parent, thread, kind, label, &added)
+                      : NULL;
   if (node) {
-    parent->doubt = *parent->guess == node
-                        ? 0
-                        : (uint8_t)(parent->doubt + (parent->doubt < KP_GIVE_UP_GUESSING));
-    *parent->guess = node;
-    parent->guess = &node->next;
+    remember(parent, node);
   }
   if (added) {
     kp_modules_node_added(node);
   }
+  return node;
+}
+
+kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, const char *label) {
+  kp_node *node = kp_children_find(&thread->children, parent, kind, label, kp_label_length(label));
+  if (!node) {
+    return add_child(thread, parent, kind, label);
+  }
+  remember(parent, node);
   return node;
 }
