@@ -11,10 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 RANKS = 8
-REPEATS = 5
+REPEATS = 21
+CALIPER = {"CALI_CONFIG": "runtime-report,profile.kokkos"}
 # What each peer prints only when it has reduced over MPI. The kernel timer never does.
 REDUCED = {"sts": r"MPI RANK WITH MAX MEMORY", "caliper": r"Max time/rank", "kpmpi": r"\d+ ranks"}
 
@@ -27,14 +29,18 @@ def harness(build: Path):
     return harness
 
 
+def tool_variables(library: Path | None) -> dict[str, str]:
+    names = ("KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY")
+    return dict.fromkeys(names, str(library.resolve())) | CALIPER if library else {}
+
+
 def figures(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None) -> list:
     tests = harness(build)
-    extra = {"KOKKOS_TOOLS_LIBS": str(tool.resolve())} if tool else {}
-    if name == "caliper":
-        extra["CALI_CONFIG"] = "runtime-report,profile.kokkos"
     command = [*tests.mpirun(mpi, ranks), tests.TEST_BIN / f"mpi-costs-{mpi}", mode]
     with tempfile.TemporaryDirectory() as folder:
-        done = tests.run(command, env=tests.environment(extra, tool=False), cwd=folder)
+        done = tests.run(
+            command, env=tests.environment(tool_variables(tool), tool=False), cwd=folder
+        )
     if ranks > 1 and not re.search(REDUCED.get(name, ""), done.stdout + done.stderr):
         sys.exit(f"{tool} did not reduce over MPI")
     return [float(text) for text in re.findall(r"figure (\S+)", done.stdout)]
@@ -59,10 +65,10 @@ def start(build: Path, mpi: str) -> list[dict]:
     return [row(what, seconds * 1e3, "ms", 5), row(f"{what}, RSS", resident / 1e6, "MB", 2)]
 
 
-def finalize(build: Path, mpi: str, ranks: int, peers: dict[str, Path]) -> list[dict]:
+def finalize(build: Path, mpi: str, ranks: int, peers: dict[str, Path], repeats: int) -> list[dict]:
     tools = {"none": None, "kpmpi": build / "lib/libkpmpi.so", **peers}
     times = {name: [] for name in tools}
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         for name, tool in tools.items():
             times[name].append(1e3 * figures(build, mpi, ranks, "finalize", name, tool)[0])
     plain = statistics.median(times.pop("none"))
@@ -81,21 +87,46 @@ def measure(build: Path, peers: dict[str, Path]) -> list[dict]:
     build = build.resolve()
     built = [m for m in ("openmpi", "mpich") if (build / f"tests/bin/mpi-costs-{m}").exists()]
     rows = [line for mpi in built for line in (per_call(build, mpi), *start(build, mpi))]
-    return rows + (finalize(build, "openmpi", RANKS, peers) if "openmpi" in built else [])
+    return rows + (finalize(build, "openmpi", RANKS, peers, REPEATS) if "openmpi" in built else [])
 
 
-def simulate(build: Path) -> None:
-    def show(name: str, *arguments: object) -> None:
-        command = [str(word) for word in (build / f"tests/bin/mpi-simulate-{name}", *arguments)]
-        result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-        print(name, *arguments, result, flush=True)
+def file_requests(build: Path, ranks: int, files: str) -> list[dict]:
+    """Each rank's system calls on anything in the output folder, as strace counts them."""
+    tests = harness(build)
+    with tempfile.TemporaryDirectory() as folder:
+        script = f'exec strace -f -y -o {folder}/trace$OMPI_COMM_WORLD_RANK "$@"'
+        job = ["sh", "-c", script, "sh", tests.TEST_BIN / "mpi-costs-openmpi", "finalize"]
+        output = f"{folder}/output"
+        env = tests.environment(output=output, files=files)
+        tests.run([*tests.mpirun("openmpi", ranks), *job], env=env, timeout=600)
+        first, *others = (
+            sum(output in line and "write(2<" not in line for line in trace.splitlines())
+            for trace in (Path(f"{folder}/trace{rank}").read_text() for rank in range(ranks))
+        )
+    what = f"file-system calls on {ranks} ranks, FILES={files}"
+    return [row(f"{what}, rank 0", first, ""), row(f"{what}, most of another", max(others), "")]
 
+
+def simulated(build: Path, what: str, keys: list[str], name: str, *arguments: object) -> list[dict]:
+    command = [str(word) for word in (build / f"tests/bin/mpi-simulate-{name}", *arguments)]
+    result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    return [row(f"simulated {what}, {key}", result[key], "") for key in keys]
+
+
+def measure_scale(build: Path) -> Iterator[dict]:
+    yield from finalize(build, "openmpi", 64, {}, 3)
+    for files in ("all", "merged"):
+        for ranks in (4, 16, 64):
+            yield from file_requests(build, ranks, files)
+    tree = ["rounds", "largest_message_bytes", "root_peak_bytes", "merged_nodes", "critical_path_s"]
+    roll = ["mean_requests", "most_requests", "after_last_arrival_s"]
     for ranks in (100, 1_000, 10_000, 100_000):
-        show("roll-call", ranks, 1, "none")
-        show("tree", ranks, 100, "equal")
-        show("tree", ranks, 20, "distinct")
-    show("roll-call", 10_000, 1, "late=9999")
-    show("roll-call", 10_000, 1, "absent=9999")
+        yield from simulated(build, f"{ranks:,} equal", tree, "tree", ranks, 100, "equal")
+        yield from simulated(build, f"{ranks:,} distinct", tree, "tree", ranks, 20, "distinct")
+        yield from simulated(build, f"{ranks:,} roll call", roll, "roll-call", ranks, 1, "none")
+    for fault in ("late", "absent"):
+        what = f"10,000 roll call, one {fault}"
+        yield from simulated(build, what, roll, "roll-call", 10_000, 1, f"{fault}=9999")
 
 
 def main() -> None:
@@ -106,11 +137,9 @@ def main() -> None:
     arguments = parser.parse_args()
     build = arguments.build.resolve()
     peers = {name: Path(path) for name, path in (peer.split("=", 1) for peer in arguments.peer)}
-    for line in finalize(build, "openmpi", 64, {}) if arguments.scale else measure(build, peers):
+    for line in measure_scale(build) if arguments.scale else measure(build, peers):
         target = f"  (target {line['target']:.1f})" if line["target"] else ""
-        print(f"{line['value']:9.1f} {line['unit']}  {line['what']}{target}", flush=True)
-    if arguments.scale:
-        simulate(build)
+        print(f"{line['value']:12.2f} {line['unit']}  {line['what']}{target}", flush=True)
 
 
 if __name__ == "__main__":

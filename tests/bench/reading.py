@@ -7,10 +7,14 @@ It needs 2.2 GB in the temporary folder; --quick leaves out the 40,960 files and
 
 import argparse
 import os
+import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+from turns import in_turns
 
 VIEWS = ["top-down", "bottom-up", "kernels", "memory", "imbalance", "ranks", "advise", "info"]
 
@@ -40,10 +44,15 @@ class Bench:
         self.kpreport = build / "bin/kpreport"
         self.make_run = build / "tests/bin/make_run"
 
-    def time(self, ranks, nodes, commands, repeats, form=()):
-        """{command: (seconds, MB)} on one generated run."""
+    @contextmanager
+    def generated(self, ranks, nodes, form=()):
         with tempfile.TemporaryDirectory() as run:
             subprocess.run([self.make_run, run, str(ranks), str(nodes), *form], check=True)
+            yield run
+
+    def time(self, ranks, nodes, commands, repeats, form=()):
+        """{command: (seconds, MB)} on one generated run."""
+        with self.generated(ranks, nodes, form) as run:
             return {
                 name: timed([self.kpreport, name, *[run] * (1 + (name == "compare"))], repeats)
                 for name in commands
@@ -51,13 +60,25 @@ class Bench:
 
     def rank_files(self, quick):
         what = "top-down, 4,096 rank files of 2,000 nodes"
-        seconds, megabytes = self.time(4096, 2000, ["top-down"], 3)["top-down"]
-        yield row(what, seconds, "s", 3)
+        with self.generated(4096, 2000) as run:
+            seconds, megabytes = timed([self.kpreport, "top-down", run], 3)
+            yield row(what, seconds, "s", 3)
+            yield row(f"{what}, memory", megabytes, "MB", 100)
+            if not quick:
+                yield from self.more_rank_files(run)
+
+    def more_rank_files(self, small_run):
+        """The large run takes turns with ten readings of the small one."""
+        what = "top-down, ten times the files"
+        script = 'for i in $(seq 10); do "$@" || exit; done'
+        ten_small = ["sh", "-c", script, "sh", self.kpreport, "top-down", small_run]
+        with self.generated(40960, 2000) as run:
+            large = [self.kpreport, "top-down", run]
+            _, megabytes = timed(large, 1)
+            pairs = [in_turns((ten_small, None), (large, None)) for _ in range(3)]
+        ratio = statistics.median(10 * longer / ten for ten, longer in pairs)
+        yield row(what, ratio, "times as long", 11)
         yield row(f"{what}, memory", megabytes, "MB", 100)
-        if not quick:
-            longer, megabytes = self.time(40960, 2000, ["top-down"], 2)["top-down"]
-            yield row("top-down, ten times the files", longer / seconds, "times as long", 11)
-            yield row("top-down, ten times the files, memory", megabytes, "MB", 100)
 
     def merged_file(self):
         times = self.time(100_000, 5000, VIEWS, 5, ["merged"])
@@ -77,7 +98,7 @@ class Bench:
 
 def measure(build: Path, quick: bool = False) -> list[dict]:
     """Rows of what, value, unit and target; a target is the most that is allowed."""
-    bench = Bench(build)
+    bench = Bench(build.resolve())
     return [*bench.rank_files(quick), *bench.merged_file(), *bench.large_trees()]
 
 

@@ -3,14 +3,15 @@
 import re
 import statistics
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
-from mpi import harness, row
+from mpi import CALIPER, harness, row, tool_variables
+from turns import in_turns
 
 ROUNDS = 9
-SOLVER_PAIRS = 15
+SOLVER_PAIRS = 60
+PEER_PAIRS = 10
 SOLVER_SIDE = 100
 FILE_NODES = 5100
 
@@ -22,7 +23,7 @@ class Bench:
         self.peers = peers
 
     def run(self, command, tool=True, **extra):
-        extra["CALI_CONFIG"] = "runtime-report,profile.kokkos"
+        extra |= CALIPER
         with tempfile.TemporaryDirectory() as folder:
             return self.tests.run(command, env=self.tests.environment(extra, tool), cwd=folder)
 
@@ -99,7 +100,7 @@ class Bench:
     def kernel_loop(self):
         rows = []
         for name, library in self.tools.items():
-            variables = {"KOKKOS_TOOLS_LIBS": str(library), "KOKKOS_PROFILE_LIBRARY": str(library)}
+            variables = tool_variables(library)
             out = self.run(
                 [*self.tests.mpirun("openmpi", 1), self.tests.TEST_BIN / "kernel_loop"], **variables
             )
@@ -114,36 +115,34 @@ class Bench:
             )
         return rows
 
+    def solver_beside(self, library: Path | None, pairs: int) -> list[tuple[float, float]]:
+        """Seconds of whole jobs without a tool and with `library`, which take turns."""
+        program = self.tests.BUILD / "bin/tpetra_cg"
+        command = [*self.tests.mpirun("openmpi", 2), program, SOLVER_SIDE]
+        bare, loaded = (
+            (command, self.tests.environment(variables, tool=False))
+            for variables in ({}, tool_variables(library))
+        )
+        found = []
+        for pair in range(pairs):
+            order = 1 if pair % 2 else -1
+            without, with_tool = in_turns(*[bare, loaded][::order])[::order]
+            found.append((without, with_tool))
+        return found
+
     def solver(self):
-        """Whole jobs, with and without the tool in turn. The interval shows the machine's noise."""
-        command = [
-            *self.tests.mpirun("openmpi", 2),
-            self.tests.BUILD / "bin/tpetra_cg",
-            SOLVER_SIDE,
-        ]
-
-        def seconds(tool):
-            start = time.perf_counter()
-            self.run(command, tool)
-            return time.perf_counter() - start
-
-        pairs = [
-            {tool: seconds(tool) for tool in (i % 2 == 0, i % 2 == 1)} for i in range(SOLVER_PAIRS)
-        ]
-        added = [(pair[True] / pair[False] - 1) * 100 for pair in pairs]
-        return [
-            row(
-                "Tpetra solver on 2 ranks, no tool",
-                statistics.median(pair[False] for pair in pairs),
-                "s",
-            ),
-            row("Tpetra solver, added (median of pairs)", statistics.median(added), "%", 1),
-            row(
-                "Tpetra solver, standard error of that",
-                1.25 * statistics.stdev(added) / SOLVER_PAIRS**0.5,
-                "%",
-            ),
-        ]
+        """With no tool on either side, the figure shows the method's own error."""
+        rows, bare = [], []
+        for name, library in {**self.tools, "no tool": None}.items():
+            pairs = self.solver_beside(library, SOLVER_PAIRS if name == "kpmpi" else PEER_PAIRS)
+            bare += [without for without, _ in pairs]
+            added = [(with_tool / without - 1) * 100 for without, with_tool in pairs]
+            what = f"Tpetra solver, added by {name}"
+            rows += [
+                row(what, statistics.mean(added), "%", 1 if name == "kpmpi" else None),
+                row(f"{what}, standard error", statistics.stdev(added) / len(added) ** 0.5, "%"),
+            ]
+        return [row("Tpetra solver on 2 ranks, no tool", statistics.median(bare), "s"), *rows]
 
 
 def measure_hooks(build: Path, peers: dict[str, Path]) -> list[dict]:

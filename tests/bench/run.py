@@ -16,6 +16,7 @@ GROUPS = {
     "hooks": recording.measure_hooks,
     "programs": recording.measure_programs,
     "mpi": mpi.measure,
+    "scale": lambda build, peers: mpi.measure_scale(build),
     "timeline": lambda build, peers: timeline.measure(build),
     "reading": lambda build, peers: reading.measure(build),
 }
@@ -54,7 +55,7 @@ def main() -> None:
             if target is not None:
                 note = f"target {target:.3g}" + ("" if row["value"] <= target else "  MISSED")
             print(
-                f"{row['what']:<68}{row['value']:10.2f} {row['unit']:<6}{note}".rstrip(), flush=True
+                f"{row['what']:<68}{row['value']:13.2f} {row['unit']:<6}{note}".rstrip(), flush=True
             )
             results.append({"group": group, **row})
     arguments.json.write_text(json.dumps({"machine": machine, "results": results}, indent=1) + "\n")
