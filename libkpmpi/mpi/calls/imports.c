@@ -125,7 +125,14 @@ bool kp_library_imports(const kp_object *library, kp_name_test wanted) {
   return unhashed <= 1 && !kp_each_import(library, is_unwanted, &wanted);
 }
 
-bool kp_slot_store(const kp_object *object, void **slot, void *value) {
+void kp_slots_lock(void **unlocked) {
+  if (*unlocked) {
+    mprotect(*unlocked, (size_t)sysconf(_SC_PAGESIZE), PROT_READ);
+    *unlocked = NULL;
+  }
+}
+
+bool kp_slot_store(const kp_object *object, void **slot, void *value, void **unlocked) {
   const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (uintptr_t)slot);
   if (!segment || !(segment->p_flags & PF_W)) {
     return false;
@@ -137,12 +144,13 @@ bool kp_slot_store(const kp_object *object, void **slot, void *value) {
   uintptr_t start = relro ? object->base + relro->p_vaddr : 0;
   bool locked =
       relro && page >= (start & -page_size) && page < ((start + relro->p_memsz) & -page_size);
-  if (locked && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) {
-    return false;
+  if (locked && *unlocked != (void *)page) {
+    kp_slots_lock(unlocked);
+    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) {
+      return false;
+    }
+    *unlocked = (void *)page;
   }
   __atomic_store_n(slot, value, __ATOMIC_RELEASE);
-  if (locked) {
-    mprotect((void *)page, page_size, PROT_READ);
-  }
   return true;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/hash.h"
 #include "libkpmpi/base/loads.h"
 #include "libkpmpi/mpi/calls/dlsym_watch.h"
 #include "libkpmpi/mpi/calls/imports.h"
@@ -14,6 +15,7 @@ typedef struct caller {
   struct caller *next;
   kp_object object;
   void *handle;
+  void *unlocked_page;
   bool rebound;
   char name[];
 } caller;
@@ -27,10 +29,13 @@ typedef struct {
   bool failed;
 } survey;
 
+enum { NAME_SLOTS = 2 * KP_MAX_WRAPPERS };
+
 static struct {
   void *library;
   const void *anchor; /* an address in the library */
   const kp_wrapper *wrappers;
+  uint16_t by_name[NAME_SLOTS]; /* a hash table of wrappers' numbers, from 1 */
   void (*caught)(void);
   atomic_flag scanning;
   _Atomic unsigned long long loads; /* the loader's count at the last scan */
@@ -41,16 +46,23 @@ static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* The slot of the wrapper with that name, or the empty one for it. */
+static uint16_t *slot_of(const char *name) {
+  for (uint64_t probe = kp_hash_bytes(name, strlen(name), 0);; probe++) {
+    uint16_t *slot = &state.by_name[probe % NAME_SLOTS];
+    if (!*slot || strcmp(state.wrappers[*slot - 1].name, name) == 0) {
+      return slot;
+    }
+  }
+}
+
 static const kp_wrapper *wrapper_named(const char *name) {
   const char *rest = name + (name[0] == 'P');
   if (rest[0] != 'M' || !starts_with(rest, "MPI_")) {
     return NULL;
   }
-  const kp_wrapper *wrapper = state.wrappers;
-  while (wrapper->name && strcmp(wrapper->name, name) != 0) {
-    wrapper++;
-  }
-  return wrapper->name ? wrapper : NULL;
+  uint16_t number = *slot_of(name);
+  return number ? &state.wrappers[number - 1] : NULL;
 }
 
 static const char *file_of(const char *path) {
@@ -191,7 +203,7 @@ static bool rebind_import(const kp_import *import, void *context) {
     wrapper = watch;
   }
   if (wrapper && aim(wrapper, destination(it, import, wrapper)) &&
-      kp_slot_store(&it->object, import->slot, (void *)wrapper->wrapper)) {
+      kp_slot_store(&it->object, import->slot, (void *)wrapper->wrapper, &it->unlocked_page)) {
     it->rebound |= is_call;
   }
   return true;
@@ -217,6 +229,7 @@ static bool rebind_all(caller *callers) {
     callers = it->next;
     if (it->handle && uses_this_mpi(it)) {
       kp_each_import(&it->object, rebind_import, it);
+      kp_slots_lock(&it->unlocked_page);
     }
     if (it->handle) {
       dlclose(it->handle);
@@ -252,6 +265,9 @@ void kp_rebind_start(void *library, const kp_wrapper *wrappers, void (*caught)(v
   state.library = library;
   state.anchor = dlsym(library, "PMPI_Init");
   state.wrappers = wrappers;
+  for (uint16_t number = 1; wrappers[number - 1].name; number++) {
+    *slot_of(wrappers[number - 1].name) = number;
+  }
   state.caught = caught;
   kp_rebind_scan();
 }

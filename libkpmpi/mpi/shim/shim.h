@@ -41,6 +41,8 @@ typedef struct {
   void *_Atomic *target;
 } kp_wrapper;
 
+enum { KP_MAX_WRAPPERS = 1024 };
+
 typedef struct {
   /* First of all. False if the library lacks something that the shim needs. */
   bool (*bind)(const kp_shim_host *host, kp_error *error);

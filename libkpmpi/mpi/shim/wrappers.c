@@ -120,3 +120,4 @@ ENDINGS(PMPI)
 const kp_wrapper kp_wrappers[] = {
 #include "calls.inc"
     KP_CALL(Init, ) KP_CALL(Init_thread, ) KP_CALL(Finalize, ) KP_CALL(Abort, ){NULL, NULL, NULL}};
+_Static_assert(sizeof kp_wrappers / sizeof *kp_wrappers <= KP_MAX_WRAPPERS, "too many calls");
