@@ -213,7 +213,9 @@ def test_a_slow_read_shows_a_bar_on_a_terminal(files):
         with open("slow.kpt", "wb") as pipe:
             run(["sleep", "1.05"])
             pipe.write(files[0].read_bytes())
-    os.close(theirs)
-    shown = os.read(ours, 4096).decode()
+    os.write(theirs, b"END")
+    shown = ""
+    while not shown.endswith("END"):
+        shown += os.read(ours, 4096).decode()
     assert process.returncode == 0
-    assert "[######                  ] 25%" in shown and shown.endswith("\r\x1b[K")
+    assert "[######                  ] 25%" in shown and shown.endswith("\r\x1b[KEND")
