@@ -2,7 +2,7 @@
 #ifndef KP_ADVICE_H
 #define KP_ADVICE_H
 
-#include "formats/profile.h"
+#include "formats/tree.h"
 
 typedef struct {
   const char *code;
@@ -26,6 +26,10 @@ typedef struct {
 
 /* False when out of memory. The texts hold labels unescaped. Free with kp_findings_free. */
 bool kp_advise(const kp_profile *profile, kp_findings *findings);
+
+/* The same for a caller that has the profile's tree. */
+bool kp_advise_with_tree(const kp_profile *profile, const kp_tree *tree, kp_findings *findings);
+
 void kp_findings_free(kp_findings *findings);
 
 /* The node of the kernel with the most device time, or KP_NONE. */

@@ -35,13 +35,22 @@ static double picoseconds(const kp_profile *profile, kp_metric metric) {
   return (double)kp_get(profile, metric, 0);
 }
 
-double kp_tool_ns(const kp_profile *profile, uint32_t kind, double calls, double calls_beneath) {
-  bool timed_by_hooks = kind != KP_KIND_DEVICE && kind != KP_KIND_MARK && kind != KP_KIND_ROOT;
-  double inside = timed_by_hooks ? calls * picoseconds(profile, KP_RUN_CALL_INSIDE_PS) : 0;
-  return (inside + calls_beneath * picoseconds(profile, KP_RUN_CALL_COST_PS)) / 1000;
+static double summed(const kp_profile *profile, kp_metric metric, uint32_t node) {
+  return (double)kp_get_stat(profile, metric, node).sum;
 }
 
-double kp_tool_self_ns(const kp_profile *profile, uint32_t kind, double calls, double child_calls) {
-  return kp_tool_ns(profile, kind, calls, child_calls) -
-         kp_tool_ns(profile, KP_KIND_REGION, child_calls, 0);
+static double inside_a_call_ps(const kp_profile *profile, kp_kind kind) {
+  bool timed_by_hooks = kind != KP_KIND_DEVICE && kind != KP_KIND_MARK && kind != KP_KIND_ROOT;
+  return timed_by_hooks ? picoseconds(profile, KP_RUN_CALL_INSIDE_PS) : 0;
+}
+
+kp_tool_time kp_tool_time_of(const kp_profile *profile, uint32_t node) {
+  kp_kind kind = kp_node_kind(profile, node);
+  double calls = kind == KP_KIND_DEVICE ? 0 : summed(profile, KP_NODE_CALLS, node);
+  double inside = calls * inside_a_call_ps(profile, kind);
+  double allocating =
+      summed(profile, KP_NODE_ALLOCS, node) * picoseconds(profile, KP_RUN_ALLOC_COST_PS);
+  return (kp_tool_time){
+      .inside_ns = (inside + allocating) / 1000 + (double)kp_get(profile, KP_NODE_TOOL_SETUP, node),
+      .around_ns = (calls * picoseconds(profile, KP_RUN_CALL_COST_PS) - inside) / 1000};
 }

@@ -62,8 +62,11 @@ int kp_compare_paths(const kp_profile *profile, uint32_t a, uint32_t b);
 /* Reports say so where more of a time than this is the tool's own. */
 #define KP_TOOL_SHARE_TO_NOTE 0.05
 
-/* The tool's own part of a node's time, and of its self time. */
-double kp_tool_ns(const kp_profile *profile, uint32_t kind, double calls, double calls_beneath);
-double kp_tool_self_ns(const kp_profile *profile, uint32_t kind, double calls, double child_calls);
+/* What recording one node took, over all ranks. */
+typedef struct {
+  double inside_ns; /* in its own self time: its calls' ends, its allocations, one-off work */
+  double around_ns; /* in its parent's self time */
+} kp_tool_time;
+kp_tool_time kp_tool_time_of(const kp_profile *profile, uint32_t node);
 
 #endif

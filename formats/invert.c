@@ -20,7 +20,7 @@ typedef struct {
   uint32_t up;
   bool in_kokkos;
   bool other_threads;
-  double child_calls;
+  double tool_ns; /* in its self time */
 } node_facts;
 
 typedef struct {
@@ -43,14 +43,16 @@ static bool learn_nodes(inverting *invert) {
     uint32_t *name = &names[(size_t)key.label * KP_KIND_COUNT + key.tag];
     node_facts *parent = &invert->nodes[key.node];
     *name = *name ? *name : ++name_count;
+    kp_tool_time tool = kp_tool_time_of(profile, node);
     invert->nodes[node] = (node_facts){
         .name = *name,
         .up = key.node == KP_ROOT || key.node == other_threads ? KP_NONE : key.node,
         .in_kokkos = kp_kind_is_kokkos(key.tag) || parent->in_kokkos,
         .other_threads = node == other_threads || parent->other_threads,
+        .tool_ns = tool.inside_ns,
     };
-    if (node != KP_ROOT && node != other_threads && key.tag != KP_KIND_DEVICE) {
-      parent->child_calls += (double)kp_get_stat(profile, KP_NODE_CALLS, node).sum;
+    if (node != KP_ROOT && node != other_threads) {
+      parent->tool_ns += tool.around_ns;
     }
   }
   free(names);
@@ -138,15 +140,13 @@ static double add_up(const inverting *invert, const kp_outline_row *parent, kp_o
     }
     row->calls += calls.unknown & KP_UNKNOWN_MEAN ? NAN : (double)calls.sum;
     row->kokkos_ns += leaf->in_kokkos ? (double)self.sum : 0;
-    row->tool_ns += leaf->child_calls;
+    row->tool_ns += leaf->tool_ns;
   }
   kp_stat whole_time;
   kp_stat whole_gpu;
   find_wholes(invert, parent, row->node, &whole_time, &whole_gpu);
   row->time = stat_of_total(&time, &whole_time, &profile->head);
   row->gpu = stat_of_total(&gpu, &whole_gpu, &profile->head);
-  kp_kind kind = kp_node_kind(profile, invert->sources[row->first_source].leaf);
-  row->tool_ns = kp_tool_self_ns(profile, kind, row->calls, row->tool_ns);
   return time.unknown ? INFINITY : fmax(time.slowest, gpu.slowest);
 }
 

@@ -84,7 +84,7 @@ static void describe_node(kp_outline_row *row, const kp_profile *profile, const 
   row->kokkos_ns = sums->kokkos_ns;
   row->mpi_ns = sums->mpi_ns;
   row->kernel_calls = sums->kernel_calls;
-  row->tool_ns = kp_tool_ns(profile, row->kind, (double)calls.sum, sums->calls_beneath);
+  row->tool_ns = sums->tool_ns;
 }
 
 /* A region that only launches work is as costly as that work. */

@@ -129,6 +129,7 @@ typedef enum {
   X(RUN_MPI_LIBRARY, RUN, 6, TEXT, false)                                                          \
   X(RUN_CALL_COST_PS, RUN, 7, MAX, false)   /* the tool's time per recorded call */                \
   X(RUN_CALL_INSIDE_PS, RUN, 8, MAX, false) /* the part of it that falls inside the call */        \
+  X(RUN_ALLOC_COST_PS, RUN, 9, MAX, false)  /* its time per allocation and free */                 \
   X(NODE_CALLS, NODES, 0, TOTAL, false)                                                            \
   X(NODE_TIME, NODES, 1, TOTAL, false)                                                             \
   X(NODE_CALL_MIN, NODES, 2, MIN, false)                                                           \
@@ -139,6 +140,7 @@ typedef enum {
   X(NODE_FLAGS, NODES, 7, FLAGS, false)                                                            \
   X(NODE_GPU_SELF, NODES, 8, TOTAL, false)                                                         \
   X(NODE_GPU_LAUNCHES, NODES, 9, TOTAL, false) /* device kernels, copies and memsets */            \
+  X(NODE_TOOL_SETUP, NODES, 15, SUM, false)    /* the tool's one-off work in its self time */      \
   X(NODE_RANKS, NODES, 10, SUM, true)                                                              \
   X(NODE_SELF, NODES, 11, TOTAL, true)                                                             \
   X(NODE_GPU, NODES, 12, TOTAL, true)                                                              \

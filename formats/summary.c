@@ -49,7 +49,22 @@ static void print_figures(FILE *out, const kp_profile *profile, const char *time
   fprintf(out, " %8s  ", calls);
 }
 
-static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, bool device_timed) {
+/* A recursive call is already part of the call around it. */
+static double tool_time_of_label(const kp_profile *profile, const kp_tree *tree, uint32_t row) {
+  kp_key label = kp_row_key(profile, KP_TABLE_LABELS, row);
+  double time = 0;
+  for (uint32_t position = 1; position < tree->count;) {
+    uint32_t node = tree->order[position];
+    kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
+    bool same = key.label == label.label && key.tag == label.tag;
+    time += same ? tree->nodes[node].tool_ns : 0;
+    position += same ? tree->nodes[node].size : 1;
+  }
+  return time;
+}
+
+static void print_kernel(FILE *out, const kp_profile *profile, const kp_tree *tree, uint32_t row,
+                         bool device_timed) {
   uint32_t ranks = profile->head.ranks;
   kp_stat host = kp_get_stat(profile, KP_LABEL_TIME, row);
   kp_stat gpu = kp_gpu_stat(profile, KP_LABEL_GPU, row);
@@ -61,7 +76,7 @@ static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, boo
                 kp_percent(100 * mean / kp_wall_ns(profile)).text,
                 kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
                 kp_count(kp_stat_mean(&calls, ranks)).text);
-  double tool_ns = kp_tool_ns(profile, kind, (double)calls.sum, 0);
+  double tool_ns = tool_time_of_label(profile, tree, row);
   bool much_tool = time == &host && tool_ns > KP_TOOL_SHARE_TO_NOTE * (double)host.sum;
   fprintf(out, "%s%s%s\n",
           kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text,
@@ -69,7 +84,7 @@ static void print_kernel(FILE *out, const kp_profile *profile, uint32_t row, boo
           much_tool ? " (over 5% is the tool's own)" : "");
 }
 
-static bool print_kernels(FILE *out, const kp_profile *profile) {
+static bool print_kernels(FILE *out, const kp_profile *profile, const kp_tree *tree) {
   kp_ranking labels = kp_rank_top_work(profile, TOP_KERNELS);
   bool device_timed = kp_has_gpu_time(profile);
   for (uint32_t i = 0; i < labels.count; i++) {
@@ -77,7 +92,7 @@ static bool print_kernels(FILE *out, const kp_profile *profile) {
       print_figures(out, profile, device_timed ? "GPU time" : "time", "total", "imbal", "calls");
       fputs("top kernels\n", out);
     }
-    print_kernel(out, profile, labels.rows[i], device_timed);
+    print_kernel(out, profile, tree, labels.rows[i], device_timed);
   }
   bool ok = labels.rows != NULL;
   free(labels.rows);
@@ -127,9 +142,9 @@ static bool print_memory(FILE *out, const kp_profile *profile) {
   return ok;
 }
 
-static bool print_findings(FILE *out, const kp_profile *profile) {
+static bool print_findings(FILE *out, const kp_profile *profile, const kp_tree *tree) {
   kp_findings findings = {0};
-  if (!kp_advise(profile, &findings)) {
+  if (!kp_advise_with_tree(profile, tree, &findings)) {
     return false;
   }
   if (findings.count > 0) {
@@ -151,10 +166,13 @@ static bool print_findings(FILE *out, const kp_profile *profile) {
 bool kp_print_summary(FILE *out, const kp_profile *profile, const char *folder) {
   /* Each part is printed even if memory ran out in another. */
   bool ok = print_heading(out, profile);
-  ok &= print_kernels(out, profile);
+  kp_tree tree = {0};
+  bool has_tree = kp_tree_build(&tree, profile);
+  ok &= print_kernels(out, profile, &tree);
   ok &= print_imbalance(out, profile);
   ok &= print_memory(out, profile);
-  ok &= print_findings(out, profile);
+  ok &= has_tree && print_findings(out, profile, &tree);
+  kp_tree_free(&tree);
   uint32_t warnings = kp_row_count(profile, KP_TABLE_WARNINGS);
   if (warnings > 0) {
     fprintf(out, "  %u warning%s%s\n", warnings, warnings == 1 ? "" : "s",

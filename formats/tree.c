@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/cell.h"
+#include "formats/cost.h"
 
 typedef struct {
   kp_u128 time;
@@ -77,7 +77,9 @@ static void sum_subtrees(kp_tree *tree, const kp_profile *profile) {
     kp_kind kind = kp_node_kind(profile, node);
     double time = (double)kp_get_stat(profile, KP_NODE_TIME, node).sum;
     double calls = (double)kp_get_stat(profile, KP_NODE_CALLS, node).sum;
+    kp_tool_time tool = kp_tool_time_of(profile, node);
     entry->size++;
+    entry->tool_ns += tool.inside_ns;
     if (kp_kind_is_kokkos(kind) || kind == KP_KIND_MPI) {
       entry->kokkos_ns = kind == KP_KIND_MPI ? 0 : time;
       entry->mpi_ns = kind == KP_KIND_MPI ? time : 0;
@@ -92,7 +94,7 @@ static void sum_subtrees(kp_tree *tree, const kp_profile *profile) {
       parent->kokkos_ns += entry->kokkos_ns;
       parent->mpi_ns += entry->mpi_ns;
       parent->kernel_calls += entry->kernel_calls;
-      parent->calls_beneath += entry->calls_beneath + (kind == KP_KIND_DEVICE ? 0 : calls);
+      parent->tool_ns += entry->tool_ns + tool.around_ns;
     }
   }
 }

@@ -17,7 +17,7 @@ typedef struct {
   double kokkos_ns;      /* in kernels and copies at or beneath it, nested ones once */
   double mpi_ns;         /* in MPI calls at or beneath it, outside kernels */
   double kernel_calls;   /* kernels launched at or beneath it */
-  double calls_beneath;  /* recorded calls of any kind beneath it */
+  double tool_ns;        /* the part of its time that is the tool's own */
 } kp_tree_node;
 
 typedef struct {

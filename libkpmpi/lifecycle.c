@@ -58,6 +58,7 @@ static bool load(void) {
   kp_fact_set(KP_RUN_TIMING, KP_TIMING_HOST);
   kp_files_configure();
   kp_signals_configure();
+  kp_note_setup(kp_node_at(KP_ROOT), kp_clock_origin().ticks);
   return true;
 }
 
@@ -101,6 +102,7 @@ static void apply_options(void) {
 }
 
 static void start(void) {
+  uint64_t since = kp_ticks();
   kp_identity_detect();
   apply_options();
   if (kp_filter_start(kp_options.filter)) {
@@ -115,6 +117,7 @@ static void start(void) {
   kp_modules_start();
   kp_files_check();
   kp_checkpoint_start();
+  kp_note_setup(kp_node_at(KP_ROOT), since);
   kp_threads_attend(KP_NOT_RECORDING, false);
   atomic_store(&kp_current_phase, KP_PHASE_RECORDING);
 }

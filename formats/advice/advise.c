@@ -77,11 +77,12 @@ static void apply_rules(kp_adviser *adviser) {
   add_caveats(adviser);
 }
 
-bool kp_advise(const kp_profile *profile, kp_findings *findings) {
+bool kp_advise_with_tree(const kp_profile *profile, const kp_tree *tree, kp_findings *findings) {
   *findings = (kp_findings){0};
   size_t nodes = kp_row_count(profile, KP_TABLE_NODES);
   kp_adviser adviser = {
       .profile = profile,
+      .tree = *tree,
       .ranks = profile->head.ranks,
       .outermost = malloc(nodes * sizeof(bool)),
       .explained = calloc(nodes, sizeof(double)),
@@ -89,12 +90,11 @@ bool kp_advise(const kp_profile *profile, kp_findings *findings) {
       .tallies = malloc(profile->strings.count * sizeof(kp_tally)),
       .findings = findings,
   };
-  adviser.failed = !adviser.outermost || !adviser.explained || !adviser.tally_of_label ||
-                   !adviser.tallies || !kp_tree_build(&adviser.tree, profile);
+  adviser.failed =
+      !adviser.outermost || !adviser.explained || !adviser.tally_of_label || !adviser.tallies;
   if (!adviser.failed) {
     apply_rules(&adviser);
   }
-  kp_tree_free(&adviser.tree);
   free(adviser.outermost);
   free(adviser.explained);
   free(adviser.tally_of_label);
@@ -103,6 +103,14 @@ bool kp_advise(const kp_profile *profile, kp_findings *findings) {
     kp_findings_free(findings);
   }
   return !adviser.failed;
+}
+
+bool kp_advise(const kp_profile *profile, kp_findings *findings) {
+  kp_tree tree = {0};
+  *findings = (kp_findings){0};
+  bool ok = kp_tree_build(&tree, profile) && kp_advise_with_tree(profile, &tree, findings);
+  kp_tree_free(&tree);
+  return ok;
 }
 
 void kp_findings_free(kp_findings *findings) {

@@ -73,7 +73,10 @@ void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, d
   view->saw_launch_only |= launch_only;
   if (much_tool && tool_share > view->worst_tool_share) {
     view->worst_tool_share = tool_share;
-    view->worst_tool_label = node == KP_ROOT ? "the run" : kp_node_label(view->profile, node);
+    bool whole_run = summed_ns >= (double)kp_get_stat(view->profile, KP_NODE_TIME, KP_ROOT).sum;
+    view->worst_tool_label = node != KP_ROOT ? kp_node_label(view->profile, node)
+                             : whole_run     ? "the run"
+                                             : KP_OUTSIDE_LABEL;
   }
   kp_grid_set(grid, column, KP_YELLOW,
               launch_only ? (much_tool ? "*~" : "*")

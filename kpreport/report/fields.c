@@ -16,6 +16,7 @@ const kp_field kp_run_fields[] = {
     {"flags", KP_RUN_FLAGS, 0, NULL},
     {"call_cost_s", KP_RUN_CALL_COST_PS, KP_FIELD_PICO, NULL},
     {"call_cost_inside_s", KP_RUN_CALL_INSIDE_PS, KP_FIELD_PICO, NULL},
+    {"alloc_cost_s", KP_RUN_ALLOC_COST_PS, KP_FIELD_PICO, NULL},
     {0},
 };
 
@@ -25,6 +26,7 @@ const kp_field kp_root_fields[] = {
     {"gpu_s", KP_NODE_GPU, GPU_SECONDS, NULL},
     {"allocs", KP_NODE_ALLOCS, 0, NULL},
     {"alloc_bytes", KP_NODE_ALLOC_BYTES, 0, NULL},
+    {"tool_setup_s", KP_NODE_TOOL_SETUP, SECONDS, NULL},
     {0},
 };
 
@@ -68,6 +70,7 @@ const kp_field kp_node_fields[] = {
     {"gpu_s", KP_NODE_GPU, GPU_SECONDS, "gpu_imbalance_pct"},
     {"gpu_self_s", KP_NODE_GPU_SELF, SECONDS, NULL},
     {"gpu_launches", KP_NODE_GPU_LAUNCHES, 0, NULL},
+    {"tool_setup_s", KP_NODE_TOOL_SETUP, SECONDS, NULL},
     {"flags", KP_NODE_FLAGS, 0, NULL},
     {0},
 };

@@ -37,8 +37,7 @@ static void add_nodes(kp_flat_row *rows, const uint32_t *places, const kp_profil
     }
     open_until[label] = position + tree->nodes[node].size;
     kp_flat_row *row = &rows[places[label]];
-    row->tool_ns += kp_tool_ns(profile, key.tag, summed(profile, KP_NODE_CALLS, node),
-                               tree->nodes[node].calls_beneath);
+    row->tool_ns += tree->nodes[node].tool_ns;
     if (row->node == KP_ROOT ||
         summed(profile, KP_NODE_TIME, node) > summed(profile, KP_NODE_TIME, row->node)) {
       row->node = node;

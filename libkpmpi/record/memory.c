@@ -4,6 +4,7 @@
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/modules.h"
 #include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/pointers.h"
 
 enum { MAX_SPACES = 1024, SNAPSHOT_PATIENCE_MS = 50 };
@@ -77,7 +78,9 @@ static inline kp_group *group_named(kp_thread *thread, kp_node *node, kp_space *
       last->next = group;
     }
     if (added) {
+      uint64_t since = kp_ticks();
       kp_modules_group_added(group);
+      kp_note_setup(node, since);
     }
   }
   node->last_group = group;
@@ -214,6 +217,24 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const char *label
     kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
                     "memory was freed that was not seen allocated, or was freed twice");
   }
+}
+
+uint64_t kp_memory_rehearse(kp_thread *stand_in, const kp_label *label, int count) {
+  enum { BITS = 3 };
+  kp_pointer slots[1 << BITS] = {{0}};
+  kp_space space = {.pointers = {slots, (1 << BITS) - 1, 0, 64 - BITS}, .name = label};
+  kp_group group = {.label = label, .space = &space, .next = &group};
+  kp_node *node = KP_LOAD(stand_in->top);
+  stand_in->last_space = &space;
+  node->last_group = &group;
+  uint64_t start = kp_ticks();
+  for (int i = 0; i < count; i++) {
+    kp_memory_allocate(stand_in, label->text, label->text, &group, sizeof group);
+    kp_memory_free(stand_in, label->text, label->text, &group, sizeof group);
+  }
+  stand_in->last_space = NULL;
+  node->last_group = NULL;
+  return kp_ticks() - start;
 }
 
 uint64_t kp_memory_live_bytes(void) {

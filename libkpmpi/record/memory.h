@@ -13,6 +13,9 @@ void kp_memory_allocate(kp_thread *thread, const char *space, const char *label,
 void kp_memory_free(kp_thread *thread, const char *space, const char *label, const void *pointer,
                     uint64_t bytes);
 
+/* The ticks of `count` allocations and frees in a space of no profile, on a thread of none. */
+uint64_t kp_memory_rehearse(kp_thread *stand_in, const kp_label *label, int count);
+
 /* The bytes live in all spaces. Any thread. */
 uint64_t kp_memory_live_bytes(void);
 

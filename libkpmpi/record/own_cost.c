@@ -1,12 +1,24 @@
 #include "libkpmpi/record/own_cost.h"
 
 #include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/memory.h"
+#include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/timer.h"
 
 enum { CALLS = 100, BATCHES = 5 };
 
 static _Atomic uint64_t batch_ticks;
 static _Atomic uint64_t batch_ticks_inside;
+static _Atomic uint64_t batch_ticks_allocating;
+
+void kp_note_setup(kp_node *node, uint64_t since) {
+  uint64_t now = kp_ticks();
+  /* [other threads] and paused calls have no time for it to be a part of. */
+  bool is_timed = node != node->thread->base || !node->parent;
+  if (is_timed && now > since && !kp_is_paused()) {
+    KP_ADD(node->setup_ticks, (float)(now - since));
+  }
+}
 
 /* Runs the hooks' own fast path on a tree that is no part of the profile. */
 void kp_measure_own_cost(void) {
@@ -36,11 +48,19 @@ void kp_measure_own_cost(void) {
       KP_STORE(batch_ticks, ticks);
       KP_STORE(batch_ticks_inside, (uint64_t)KP_LOAD(child.ticks));
     }
+    ticks = kp_memory_rehearse(&thread, &name.label, CALLS);
+    if (batch == 0 || ticks < KP_LOAD(batch_ticks_allocating)) {
+      KP_STORE(batch_ticks_allocating, ticks);
+    }
   }
 }
 
+static uint64_t picoseconds_each(uint64_t batch, uint64_t rate) {
+  return kp_ticks_to_ns(batch * 1000 / CALLS, rate);
+}
+
 void kp_publish_own_cost(uint64_t rate) {
-  kp_fact_set(KP_RUN_CALL_COST_PS, kp_ticks_to_ns(KP_LOAD(batch_ticks) * 1000 / CALLS, rate));
-  kp_fact_set(KP_RUN_CALL_INSIDE_PS,
-              kp_ticks_to_ns(KP_LOAD(batch_ticks_inside) * 1000 / CALLS, rate));
+  kp_fact_set(KP_RUN_CALL_COST_PS, picoseconds_each(KP_LOAD(batch_ticks), rate));
+  kp_fact_set(KP_RUN_CALL_INSIDE_PS, picoseconds_each(KP_LOAD(batch_ticks_inside), rate));
+  kp_fact_set(KP_RUN_ALLOC_COST_PS, picoseconds_each(KP_LOAD(batch_ticks_allocating), rate));
 }

@@ -1,6 +1,7 @@
 #include "libkpmpi/record/timer.h"
 
 #include "libkpmpi/modules.h"
+#include "libkpmpi/record/own_cost.h"
 
 static inline void remember(kp_node *parent, kp_node *node) {
   parent->doubt =
@@ -11,6 +12,7 @@ static inline void remember(kp_node *parent, kp_node *node) {
 
 __attribute__((noinline)) static kp_node *add_child(kp_thread *thread, kp_node *parent,
                                                     kp_kind kind, const char *label) {
+  uint64_t since = kp_ticks();
   bool added = false;
   kp_node *node = parent->depth < KP_MAX_DEPTH
                       ? kp_node_add_child(&thread->children, parent, thread, kind, label, &added)
@@ -21,6 +23,7 @@ __attribute__((noinline)) static kp_node *add_child(kp_thread *thread, kp_node *
   if (added) {
     kp_modules_node_added(node);
   }
+  kp_note_setup(parent, since);
   return node;
 }
 

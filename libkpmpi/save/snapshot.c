@@ -147,6 +147,8 @@ static void write_nodes(const snapshot *shot) {
     kp_write_value(shot->writer, KP_NODE_FLAGS, KP_LOAD(node->flags));
     kp_write_value(shot->writer, KP_NODE_GPU_SELF, KP_LOAD(node->gpu_ns));
     kp_write_value(shot->writer, KP_NODE_GPU_LAUNCHES, KP_LOAD(node->gpu_launches));
+    kp_write_value(shot->writer, KP_NODE_TOOL_SETUP,
+                   kp_ticks_to_ns((uint64_t)KP_LOAD(node->setup_ticks), shot->rate));
   }
 }
 

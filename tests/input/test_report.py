@@ -73,6 +73,7 @@ def random_rank(dice, number, size):
     cells |= {"cores": "0-3", "gpu_name": "H100", "gpu_id": "GPU-1"}
     rank = Rank(number, size, wall=dice.randrange(1000 * S), host=f"n{number % 2}", **cells)
     rank.run |= {"flags": 16, "filter": "a|b", "call_cost": 23456, "call_inside": 9876}
+    rank.run["alloc_cost"] = 34567
     for count in range(1, 16):
         durations = [dice.randrange(10 ** dice.randrange(1, 11)) for _ in range(dice.randrange(3))]
         node = rank.node(
@@ -82,6 +83,7 @@ def random_rank(dice, number, size):
             durations=durations,
             **{name: dice.randrange(3) for name in ("bytes", "flags", "gpu", "launches")},
             site="=12\nsolve\nsolver.cpp",
+            tool_setup=dice.randrange(3) * 1001,
         )
         figures = {
             name: dice.randrange(3) * 1001 for name in ("size", "reached", "at_peak", "live")

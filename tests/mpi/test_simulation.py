@@ -71,7 +71,9 @@ def test_ranks_never_disagree():
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize(("ranks", "rounds"), [(2, 1), (5, 4), (8, 7), (9, 8), (1024, 14), (1025, 15)])
+@pytest.mark.parametrize(
+    ("ranks", "rounds"), [(2, 1), (5, 4), (8, 7), (9, 8), (1024, 14), (1025, 15)]
+)
 def test_the_tree_takes_log_p_rounds(ranks, rounds):
     """Seven within a group of eight, and one for each doubling beyond."""
     result = tree(ranks, 5, "equal")

@@ -165,3 +165,17 @@ def test_rank_file_and_merged_file_give_one_report():
     (folder,) = Path("kpmpi-out").iterdir()
     assert sorted(path.name for path in folder.iterdir()) == ["merged.kpt", "rank0.kpt"]
     assert report(folder / "merged.kpt") == report(folder / "rank0.kpt")
+
+
+def test_the_tools_one_off_work_is_timed_where_it_falls():
+    paths = ["push paths", "repeat 200", "for k{}", "done", "sleep 20", "pop"]
+    views = ["push views", "repeat 200", "alloc Host v{} 1 0", "done", "sleep 20", "pop"]
+    play(*paths, *views, "push idle", "sleep 20", "pop")
+    parsed = report()
+    found = nodes(parsed)
+    for name in ("paths", "views"):
+        assert 0 < found[name]["tool_setup_s"] <= mean(found[name], "self_s") - 0.020 + SLACK
+    assert "tool_setup_s" not in found["idle"]
+    run = parsed["run"]
+    assert 0 < run["tool_setup_s"] <= mean(run, "self_s")
+    assert run["alloc_cost_s"] > 0 and run["call_cost_s"] > run["call_cost_inside_s"] > 0

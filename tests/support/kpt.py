@@ -20,8 +20,9 @@ STATES = (
 )
 # Each table's metrics, by id; "-" is a derived one.
 TABLES = {
-    "run": "flags timing program command filter tool_version mpi_library call_cost call_inside",
-    "nodes": "calls time min max squares site bytes flags gpu launches",
+    "run": "flags timing program command filter tool_version mpi_library call_cost call_inside "
+    "alloc_cost",
+    "nodes": "calls time min max squares site bytes flags gpu launches - - - - - tool_setup",
     "ranks": "state started pid cores host_cores threads rss_peak rss memory_limit tool_bytes "
     "- - - - - - - gpu_name gpu_id host_gpus gpu_busy gpu_copy_bytes gpu_copy_time "
     "gpu_memory_peak gpu_migrations gpu_migrated_bytes gpu_dropped",

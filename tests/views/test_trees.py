@@ -197,4 +197,29 @@ def test_launch_only_times_and_the_tools_own_time_are_marked(command):
     marks = {line.split()[-1]: {"*", "~"} & set(line.split()) for line in lines if " for " in line}
     assert (marks["launched"], marks["short"], marks["longer"]) == ({"*"}, {"~"}, set())
     assert any(line.startswith("* launch-only") for line in lines)
-    assert "at 40 ns a recorded call; the most is 20.0% of short." in lines[-1]
+    assert (
+        "at 40 ns a recorded call and more on a new path; the most is 20.0% of short." in lines[-1]
+    )
+
+
+@pytest.mark.parametrize("command", ["top-down", "bottom-up"])
+def test_new_paths_and_allocations_count_as_the_tools_own_time(command):
+    ranks = [Rank(number, 2) for number in range(2)]
+    for rank in ranks:
+        rank.run.update(call_cost=40_000, call_inside=20_000, alloc_cost=50_000)
+        rank.node("fresh", "region", time=10 * MS, tool_setup=rank.rank * 6 * MS)
+        rank.node("settled", "region", time=100 * MS, tool_setup=4 * MS)
+        rank.alloc("v", node=rank.node("churn", "region", time=10 * MS), count=20_000)
+        rank.alloc("v", node=rank.node("calm", "region", time=30 * MS), count=20_000)
+    lines = view(command, write(ranks)).splitlines()
+    assert {line.split()[-1] for line in lines if " ~ " in line} == {"fresh", "churn"}
+    assert "the most is 30.0% of fresh." in lines[-1]
+
+
+def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
+    rank = Rank(wall=100 * MS)
+    rank.rows["nodes"][0][3]["tool_setup"] = 10 * MS
+    rank.node("work", time=75 * MS)
+    run = write([rank])
+    assert view("top-down", run).endswith("the most is 10.0% of the run.\n")
+    assert view("bottom-up", run).endswith("the most is 40.0% of [outside any region].\n")
