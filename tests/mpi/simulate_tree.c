@@ -29,13 +29,13 @@ typedef struct {
   size_t bytes;
   unsigned round; /* in which it sends */
   double seconds; /* of work on the longest path that ends with its sending */
+  bool heard;
 } outbox;
 
 static outbox *outboxes;
 static uint32_t current;
 static size_t largest_message;
 static unsigned senders, most_senders;
-static uint32_t last_sender;
 static double resumed;
 
 static size_t live_bytes, peak_bytes;
@@ -91,21 +91,28 @@ static bool send_to(uint32_t peer, const void *data, size_t size) {
   return true;
 }
 
-static bool receive_from(uint32_t peer, void *data, size_t size) {
+static void receive_from(uint32_t peer, void *data, size_t size) {
   outbox *from = &outboxes[peer];
   outbox *own = &outboxes[current];
   message *sent = from->first;
   CHECK(sent && sent->size == size);
-  if (peer != last_sender) {
+  if (!from->heard) {
     charge_time();
     own->round = (own->round > from->round ? own->round : from->round) + 1;
     own->seconds = own->seconds > from->seconds ? own->seconds : from->seconds;
     most_senders = ++senders > most_senders ? senders : most_senders;
-    last_sender = peer;
+    from->heard = true;
   }
   memcpy(data, sent->data, size);
   from->first = sent->next;
   __real_free(sent);
+}
+
+static bool receive(const kp_transfer *transfers, uint32_t count) {
+  CHECK(count <= KP_MAX_TRANSFERS);
+  for (uint32_t i = 0; i < count; i++) {
+    receive_from(transfers[i].peer, transfers[i].data, transfers[i].size);
+  }
   return true;
 }
 
@@ -140,12 +147,12 @@ static void check_sums(const kp_profile *merged, uint64_t size, uint64_t nodes) 
 
 /* Returns the merged profile's nodes, or 0 if there is none. */
 static uint32_t run_job(uint32_t size, uint32_t nodes, bool distinct, long hungry, long ration) {
-  static const kp_link link = {send_to, receive_from};
+  static const kp_link link = {send_to, receive};
   kp_subtree own = {0};
   for (current = size - 1; current < size; current--) {
     outboxes[current] = (outbox){.end = &outboxes[current].first};
     peak_bytes = live_bytes;
-    senders = last_sender = 0;
+    senders = 0;
     own = (kp_subtree){.profile = make_profile(current, size, nodes, distinct), .run_id = "run"};
     allowed = current == hungry ? ration : -1;
     resumed = (double)clock() / CLOCKS_PER_SEC;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KP_NAME_SIZE = 64, KP_VALUE_SIZE = 24 };
+enum { KP_NAME_SIZE = 64, KP_VALUE_SIZE = 24, KP_MAX_TRANSFERS = 8 };
 
 /* The launcher's name service, which sends no MPI message, and this rank's clock. */
 typedef struct {
@@ -19,11 +19,18 @@ typedef struct {
   void (*pause)(double seconds);
 } kp_names;
 
+typedef struct {
+  uint32_t peer;
+  void *data;
+  size_t size;
+} kp_transfer;
+
 /* Messages on a communicator of the tool's own. Each waits until it is done; both sides give the
  * same size. */
 typedef struct {
   bool (*send)(uint32_t peer, const void *data, size_t size);
-  bool (*receive)(uint32_t peer, void *data, size_t size);
+  /* Up to KP_MAX_TRANSFERS at once. False if any failed. */
+  bool (*receive)(const kp_transfer *transfers, uint32_t count);
 } kp_link;
 
 #endif

@@ -58,34 +58,66 @@ static void decode_into_spare(kp_subtree *own, const uint8_t *data, size_t size)
   own->spare = kp_profile_decode_whole(data, size, own->spare, &error);
 }
 
-/* With no memory for a profile, its pieces still have to be taken off the sender. */
-static bool receive_profile(const kp_rank_tree *tree, uint32_t child, uint64_t size,
-                            kp_subtree *own) {
-  static uint8_t discarded[PIECE];
-  uint8_t *data = own->profile && size ? malloc(size) : NULL;
-  bool whole = data != NULL;
-  for (uint64_t offset = 0; offset < size; offset += PIECE) {
-    whole &= tree->link->receive(child, data ? data + offset : discarded, piece_at(offset, size));
-  }
-  if (whole) {
-    decode_into_spare(own, data, size);
-  }
-  free(data);
-  return whole && own->spare;
+static bool receive(const kp_rank_tree *tree, uint32_t peer, void *data, size_t size) {
+  return tree->link->receive(&(kp_transfer){peer, data, size}, 1);
 }
 
-static void absorb(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
+/* A child's profile on its way in. */
+typedef struct {
+  uint32_t child;
+  uint8_t *data; /* NULL if it is not wanted, or there is no memory for it */
+  uint64_t size;
+  uint64_t received;
+} parcel;
+
+static parcel open_parcel(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
   envelope theirs;
-  if (!tree->link->receive(child, &theirs, sizeof theirs)) {
+  if (!receive(tree, child, &theirs, sizeof theirs)) {
     theirs = (envelope){0};
   }
   if (!own->run_id[0]) {
     memcpy(own->run_id, theirs.run_id, sizeof own->run_id);
   }
   own->ids_differ |= theirs.ids_differ || (theirs.run_id[0] && strcmp(own->run_id, theirs.run_id));
-  if (!receive_profile(tree, child, theirs.size, own) ||
-      !kp_profile_merge(own->profile, own->spare)) {
+  return (parcel){child, own->profile && theirs.size ? malloc(theirs.size) : NULL, theirs.size, 0};
+}
+
+/* With no memory for a profile, its pieces still have to be taken off the sender. */
+static void absorb_parcel(const kp_rank_tree *tree, parcel in, kp_subtree *own) {
+  static uint8_t discarded[PIECE];
+  bool whole = in.data && own->profile;
+  for (uint64_t at = in.received; at < in.size; at += PIECE) {
+    whole &= receive(tree, in.child, in.data ? in.data + at : discarded, piece_at(at, in.size));
+  }
+  if (whole) {
+    decode_into_spare(own, in.data, in.size);
+  }
+  free(in.data);
+  if (!whole || !own->spare || !kp_profile_merge(own->profile, own->spare)) {
     kp_subtree_free(own);
+  }
+}
+
+/* A sender that has had to wait is asleep, and most transports need its help. So the first pieces
+ * of these children are fetched together, and that wait is paid once. */
+static void absorb(const kp_rank_tree *tree, uint32_t first, uint32_t count, kp_subtree *own) {
+  _Static_assert(GROUP - 1 <= KP_MAX_TRANSFERS, "a group is received at once");
+  parcel parcels[GROUP - 1];
+  kp_transfer transfers[GROUP - 1];
+  uint32_t wanted = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    parcel *in = &parcels[i];
+    *in = open_parcel(tree, child_of(tree, first + i), own);
+    if (in->data) {
+      in->received = piece_at(0, in->size);
+      transfers[wanted++] = (kp_transfer){in->child, in->data, in->received};
+    }
+  }
+  if (wanted && !tree->link->receive(transfers, wanted)) {
+    kp_subtree_free(own);
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    absorb_parcel(tree, parcels[i], own);
   }
 }
 
@@ -134,8 +166,11 @@ void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
     send_up(tree, own, own->encoded);
     return;
   }
-  for (uint32_t index = 0; index < child_count(tree); index++) {
-    absorb(tree, child_of(tree, index), own);
+  uint32_t children = child_count(tree);
+  uint32_t in_group = children < GROUP ? children : GROUP - 1;
+  absorb(tree, 0, in_group, own);
+  for (uint32_t index = in_group; index < children; index++) {
+    absorb(tree, index, 1, own);
   }
   kp_profile_free(own->spare);
   own->spare = NULL;
@@ -145,7 +180,7 @@ void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
 }
 
 bool kp_tree_spread(const kp_rank_tree *tree, void *data, size_t size) {
-  bool arrived = tree->rank == 0 || tree->link->receive(parent_of(tree), data, size);
+  bool arrived = tree->rank == 0 || receive(tree, parent_of(tree), data, size);
   for (uint32_t index = child_count(tree); index-- > 0;) {
     tree->link->send(child_of(tree, index), data, size);
   }
@@ -160,7 +195,7 @@ static void measure_child(const kp_rank_tree *tree, uint32_t child, uint64_t (*c
     uint64_t theirs = 0;
     uint64_t before = clock();
     tree->link->send(child, &theirs, sizeof theirs);
-    bool answered = tree->link->receive(child, &theirs, sizeof theirs);
+    bool answered = receive(tree, child, &theirs, sizeof theirs);
     uint64_t half = (clock() - before + 1) / 2;
     if (answered && own.error != UINT64_MAX && own.error + half < best.error) {
       best = (kp_clock_offset){own.offset + (int64_t)(before + half - theirs), own.error + half};
@@ -174,11 +209,11 @@ bool kp_tree_align_clocks(const kp_rank_tree *tree, uint64_t (*clock)(void),
   *result = (kp_clock_offset){0, 0};
   for (int i = 0; tree->rank != 0 && i < PING_PONGS; i++) {
     uint64_t now = 0;
-    tree->link->receive(parent_of(tree), &now, sizeof now);
+    receive(tree, parent_of(tree), &now, sizeof now);
     now = clock();
     tree->link->send(parent_of(tree), &now, sizeof now);
   }
-  if (tree->rank != 0 && !tree->link->receive(parent_of(tree), result, sizeof *result)) {
+  if (tree->rank != 0 && !receive(tree, parent_of(tree), result, sizeof *result)) {
     result->error = UINT64_MAX;
   }
   for (uint32_t index = child_count(tree); index-- > 0;) {

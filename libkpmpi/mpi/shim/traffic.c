@@ -58,6 +58,7 @@ static bool look_up(const char *name, char value[KP_VALUE_SIZE]) {
 
 const kp_names kp_mpi_names = {publish, unpublish, look_up, now, pause_with_progress};
 
+/* Testing one request moves all of them. */
 static bool complete(MPI_Request *request) {
   double start = now();
   int done = 0;
@@ -79,15 +80,23 @@ static bool send_to(uint32_t peer, const void *data, size_t size) {
          complete(&request);
 }
 
-static bool receive_from(uint32_t peer, void *data, size_t size) {
-  MPI_Request request;
-  return kp_pmpi.Irecv(data, (int)size, MPI_BYTE, (int)peer, 0, own, &request) == MPI_SUCCESS &&
-         complete(&request);
+static bool receive(const kp_transfer *transfers, uint32_t count) {
+  MPI_Request requests[KP_MAX_TRANSFERS];
+  uint32_t posted = 0;
+  for (const kp_transfer *it = transfers; it < transfers + count; it++) {
+    posted += kp_pmpi.Irecv(it->data, (int)it->size, MPI_BYTE, (int)it->peer, 0, own,
+                            &requests[posted]) == MPI_SUCCESS;
+  }
+  bool all = posted == count;
+  for (uint32_t i = 0; i < posted; i++) {
+    all &= complete(&requests[i]);
+  }
+  return all;
 }
 
 /* MPI_Comm_dup would run the copy callbacks of the application's attributes. */
 const kp_link *kp_mpi_connect(void) {
-  static const kp_link link = {send_to, receive_from};
+  static const kp_link link = {send_to, receive};
   MPI_Group everyone;
   kp_pmpi.Comm_group(MPI_COMM_WORLD, &everyone);
   int result = kp_pmpi.Comm_create(MPI_COMM_WORLD, everyone, &own);
