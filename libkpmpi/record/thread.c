@@ -16,12 +16,13 @@
 enum { MAX_WAITING = 64 };
 
 kp_thread_slot kp_thread_slots[1 << KP_THREAD_SLOT_BITS];
+kp_thread kp_main_state;
+_Atomic uintptr_t kp_main_identity;
 
 static kp_lock lock;
 static kp_pool pool; /* of pointers */
 static pthread_key_t key;
 static _Atomic uint32_t shared_attention = KP_NOT_RECORDING;
-static _Atomic uintptr_t main_identity;
 
 uint32_t kp_thread_count(void) { return kp_pool_count(&pool); }
 
@@ -29,7 +30,7 @@ kp_thread *kp_thread_at(uint32_t number) {
   return *(kp_thread **)kp_pool_at(&pool, number, sizeof(void *));
 }
 
-bool kp_on_main_thread(void) { return KP_LOAD(main_identity) == kp_thread_identity(); }
+bool kp_on_main_thread(void) { return KP_LOAD(kp_main_identity) == kp_thread_identity(); }
 
 void kp_thread_attend(kp_thread *thread, uint32_t reasons, bool on) {
   if (on) {
@@ -63,8 +64,9 @@ kp_thread *kp_thread_known(void) {
 
 static kp_thread *add_state(void) {
   kp_thread **entry = kp_pool_next(&pool, sizeof(void *));
-  kp_thread *thread = entry ? kp_keep(sizeof *thread, _Alignof(kp_thread)) : NULL;
-  if (!thread) {
+  kp_thread *thread =
+      entry && kp_thread_count() ? kp_keep(sizeof *thread, _Alignof(kp_thread)) : &kp_main_state;
+  if (!entry || !thread) {
     return NULL;
   }
   thread->number = kp_thread_count();
@@ -161,7 +163,7 @@ bool kp_threads_start(void) {
   kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
   kp_thread *thread = pthread_key_create(&key, leave_state) == 0 ? enter_state() : NULL;
   if (thread) {
-    KP_STORE(main_identity, kp_thread_identity());
+    KP_STORE(kp_main_identity, kp_thread_identity());
     KP_ADD(thread->base->calls, 1);
     kp_timer_start(thread->base, kp_clock_origin().ticks);
   }

@@ -64,6 +64,11 @@ typedef struct {
 extern __attribute__((visibility("hidden")))
 kp_thread_slot kp_thread_slots[1 << KP_THREAD_SLOT_BITS];
 
+/* Nearly all hooks come from the thread that started Kokkos, so its state has a fixed address, and
+ * can be read before the check that it is the caller's has finished. */
+extern __attribute__((visibility("hidden"))) kp_thread kp_main_state;
+extern __attribute__((visibility("hidden"))) _Atomic uintptr_t kp_main_identity;
+
 static inline uintptr_t kp_thread_identity(void) {
   uintptr_t identity;
 #if defined(__x86_64__)
@@ -83,11 +88,14 @@ static inline kp_thread_slot *kp_thread_slot_of(uintptr_t identity) {
 /* The caller's state if it is at hand and has just these reasons for attention, else NULL. */
 static inline kp_thread *kp_thread_if(uint32_t attention) {
   uintptr_t identity = kp_thread_identity();
-  const kp_thread_slot *slot = kp_thread_slot_of(identity);
-  if (__builtin_expect(KP_LOAD(slot->owner) != identity, 0)) {
-    return NULL;
+  kp_thread *thread = &kp_main_state;
+  if (__builtin_expect(KP_LOAD(kp_main_identity) != identity, 0)) {
+    const kp_thread_slot *slot = kp_thread_slot_of(identity);
+    if (KP_LOAD(slot->owner) != identity) {
+      return NULL;
+    }
+    thread = slot->thread;
   }
-  kp_thread *thread = slot->thread;
   if (!thread) {
     __builtin_unreachable();
   }
