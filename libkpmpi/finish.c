@@ -178,8 +178,6 @@ void kp_finish_kokkos(void) {
 
 void kp_finish_expect_reduction(void) { reduction = EXPECTED; }
 
-bool kp_finish_rank_is_ready(void) { return kokkos_ended; }
-
 const kp_buffer *kp_finish_rank(void) {
   if (!kokkos_ended) {
     kp_modules_flush(false);

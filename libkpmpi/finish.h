@@ -26,9 +26,6 @@ void kp_finish_expect_reduction(void);
  * ended. */
 const kp_buffer *kp_finish_rank(void);
 
-/* Whether that will return at once. */
-bool kp_finish_rank_is_ready(void);
-
 /* On rank 0, once every rank's figures have reached it. False if merged.kpt could not be written.
  */
 bool kp_finish_write_merged(kp_profile *merged);

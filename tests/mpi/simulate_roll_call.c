@@ -7,7 +7,8 @@
  * other under one launcher, and each prints a line of JSON. The faults of a rank: absent (no tool),
  * late (by ten timeouts), silent (as late, and unannounced), stuck (as late, inside MPI_Finalize),
  * saving (as late, writing its file in the tool's callback).
- * Of the job: flaky=PERCENT (of requests report failure), crash=1 (nobody cleans up). */
+ * Of the job: flaky=PERCENT (of requests report failure), crash=1 (nobody cleans up), slow=N (the
+ * launcher takes N times as long). */
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -49,6 +50,7 @@ static size_t value_count;
 static bool refuses_duplicates;
 static double launcher_free;
 static uint64_t flaky;
+static double service_time;
 
 static long fault(const char *name) {
   const char *at = strstr(faults, name);
@@ -90,7 +92,7 @@ static void pause_for(double seconds) {
 
 /* Waits for the launcher's turn, and yields the name's value, "" while it has none. */
 static char *request(const char *name) {
-  launcher_free = (launcher_free > now() ? launcher_free : now()) + SERVICE;
+  launcher_free = (launcher_free > now() ? launcher_free : now()) + service_time;
   running->requests++;
   pause_for(launcher_free + LATENCY - now());
   uint32_t id = kp_strings_intern(&names, kp_string_key(name, strlen(name)));
@@ -134,10 +136,8 @@ static void run_rank(void) {
   kp_roll_withdraw(&call);
   pause_for(fault("stuck") == rank ? LATE : 0);
   running->arrived = now();
-  if (fault("saving") == rank) {
-    kp_roll_announce(&call);
-    pause_for(LATE);
-  }
+  kp_roll_announce(&call);
+  pause_for(fault("saving") == rank ? LATE : 0);
   running->result = kp_roll_take(&call);
   running->left = now();
   if (running->result.outcome == KP_ROLL_GO) {
@@ -228,6 +228,7 @@ int main(int argc, char **argv) {
   for (int program = 3; program < argc; program++) {
     faults = argv[program];
     flaky = fault("flaky") < 0 ? 0 : (uint64_t)fault("flaky");
+    service_time = SERVICE * (fault("slow") < 0 ? 1 : (double)fault("slow"));
     time = run_program(stacks, time);
     print_program();
   }

@@ -54,6 +54,13 @@ def test_a_later_program_is_not_misled_by_an_earlier_one(seed):
     assert [result["go"] for result in results] == list(programs.values())
 
 
+def test_a_slow_launcher_is_not_taken_for_a_missing_rank():
+    for seed in range(8):
+        (result,) = roll_call(1000, seed, "slow=250")
+        assert result["go"] == 1000
+        assert result["longest_wait_s"] > TIMEOUT
+
+
 def test_ranks_never_disagree():
     choose = random.Random(5)
     outcomes = set()

@@ -117,9 +117,7 @@ static void go_without(kp_roll_result result) {
 
 void kp_reduction_run(void) {
   mpi->borrow();
-  if (!kp_finish_rank_is_ready()) {
-    kp_roll_announce(&roll_call);
-  }
+  kp_roll_announce(&roll_call);
   kp_rank_tree tree = {.rank = roll_call.rank, .size = roll_call.size};
   kp_subtree own = {.encoded = kp_finish_rank()};
   kp_roll_open(&roll_call);
@@ -128,11 +126,12 @@ void kp_reduction_run(void) {
   tree.link = result.outcome == KP_ROLL_GO ? mpi->connect() : NULL;
   if (tree.link) {
     reduce(tree, &own);
+    kp_subtree_free(&own);
     mpi->disconnect();
   } else {
+    kp_subtree_free(&own);
     go_without(result);
   }
-  kp_subtree_free(&own);
   kp_roll_close(&roll_call, result);
   mpi->give_back();
 }

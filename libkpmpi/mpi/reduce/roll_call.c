@@ -77,7 +77,7 @@ static double pause_after(double waited, uint32_t askers) {
 
 /* The sign is read every half timeout, and has to stay away for another half to end the wait: one
  * look-up may fail, and an announcement is away for a moment when its rank enters MPI_Finalize. */
-static bool await(kp_roll_call *call, const waiting *wait, char value[KP_VALUE_SIZE]) {
+static bool await(const kp_roll_call *call, const waiting *wait, char value[KP_VALUE_SIZE]) {
   const kp_names *names = call->names;
   double half = wait->timeout / 2;
   double start = names->now();
@@ -94,9 +94,6 @@ static bool await(kp_roll_call *call, const waiting *wait, char value[KP_VALUE_S
       sign = seen ? SEEN : MISSED;
     }
     double pause = pause_after(now - start, wait->askers);
-    if (!call->signed_in && now + pause >= call->announce_at) {
-      kp_roll_announce(call);
-    }
     names->pause(sign == SEEN ? pause : smaller(pause, due - now));
   }
   return true;
@@ -116,7 +113,7 @@ static waiting wait_for_rank(const kp_roll_call *call, uint32_t rank, name wante
 /* Having signed in, a rank may not leave while rank 0 can still say "go", which would strand the
  * others. Rank 0 keeps the call open until all have heard a "go", and decides long before this
  * deadline, so only a call that is gone ends this wait. */
-static bool await_verdict(kp_roll_call *call, char verdict[KP_VALUE_SIZE]) {
+static bool await_verdict(const kp_roll_call *call, char verdict[KP_VALUE_SIZE]) {
   waiting wait = {.wanted = call_name(call, "verdict", 0),
                   .sign = job_name(call, "open", 0),
                   .promise = call->token,
@@ -128,7 +125,7 @@ static bool await_verdict(kp_roll_call *call, char verdict[KP_VALUE_SIZE]) {
 }
 
 /* EVERYONE if all ranks beneath this one have signed in, else the number of one that has not. */
-static void count_children(kp_roll_call *call, char answer[KP_VALUE_SIZE]) {
+static void count_children(const kp_roll_call *call, char answer[KP_VALUE_SIZE]) {
   uint64_t first = (uint64_t)call->rank * FAN_OUT + 1;
   double deadline = call->names->now() + late_limit(call);
   memcpy(answer, EVERYONE, sizeof EVERYONE);
@@ -148,15 +145,8 @@ static kp_roll_result result_of(const char *answer, bool speaker) {
                           (uint32_t)strtoul(answer, NULL, 10), speaker};
 }
 
-static bool is_served(kp_roll_call *call) {
-  if (!call->served) {
-    kp_roll_announce(call);
-  }
-  return call->served;
-}
-
 void kp_roll_open(kp_roll_call *call) {
-  if (call->rank == 0 && !call->token[0] && is_served(call)) {
+  if (call->rank == 0 && !call->token[0] && call->announced) {
     snprintf(call->token, sizeof call->token, "%" PRIx64, call->random);
     call->opened = publish_afresh(call, job_name(call, "open", 0), call->token);
   }
@@ -221,7 +211,6 @@ static kp_roll_result follow(kp_roll_call *call) {
 void kp_roll_announce(kp_roll_call *call) {
   call->announced =
       call->announced || publish_afresh(call, job_name(call, "here", call->rank), ANNOUNCED);
-  call->served |= call->announced;
 }
 
 void kp_roll_withdraw(kp_roll_call *call) {
@@ -232,11 +221,9 @@ void kp_roll_withdraw(kp_roll_call *call) {
 }
 
 kp_roll_result kp_roll_take(kp_roll_call *call) {
-  if (!is_served(call)) {
+  if (!call->announced) {
     return (kp_roll_result){KP_ROLL_NO_SERVICE, call->rank, call->rank == 0};
   }
-  /* Most ranks sign in so soon that nobody would read an announcement. */
-  call->announce_at = call->names->now() + larger(call->timeout, LEAST_TIMEOUT) / 8;
   return call->rank == 0 ? lead(call) : follow(call);
 }
 

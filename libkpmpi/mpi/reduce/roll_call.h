@@ -14,11 +14,9 @@ typedef struct {
   uint64_t random; /* tells this program from earlier ones of the job */
   double timeout;  /* seconds */
 
-  bool served; /* the launcher has taken a name from this rank */
   bool announced;
   bool opened;
   bool signed_in;
-  double announce_at;
   char token[KP_VALUE_SIZE]; /* rank 0's `random`, once the call is open */
 } kp_roll_call;
 
@@ -43,7 +41,7 @@ void kp_roll_withdraw(kp_roll_call *call);
 /* Lets the others sign in while rank 0 does other work. It must be followed by kp_roll_take. */
 void kp_roll_open(kp_roll_call *call);
 
-/* Once. It announces the rank again if it has to wait for long. */
+/* Once, after kp_roll_announce. */
 kp_roll_result kp_roll_take(kp_roll_call *call);
 
 /* Removes this rank's names. After "go", only once every rank is known to have heard it. */
