@@ -125,32 +125,30 @@ bool kp_library_imports(const kp_object *library, kp_name_test wanted) {
   return unhashed <= 1 && !kp_each_import(library, is_unwanted, &wanted);
 }
 
-void kp_slots_lock(void **unlocked) {
-  if (*unlocked) {
-    mprotect(*unlocked, (size_t)sysconf(_SC_PAGESIZE), PROT_READ);
-    *unlocked = NULL;
-  }
-}
-
-bool kp_slot_store(const kp_object *object, void **slot, void *value, void **unlocked) {
-  const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (uintptr_t)slot);
-  if (!segment || !(segment->p_flags & PF_W)) {
-    return false;
-  }
-  /* The loader protects whole pages, and rounds both ends of the range down. */
-  size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-  uintptr_t page = (uintptr_t)slot & -page_size;
+/* The loader protects whole pages, and rounds both ends of the range down. */
+static bool is_locked(const kp_object *object, uintptr_t page, size_t page_size) {
   const ElfW(Phdr) *relro = segment_at(object, PT_GNU_RELRO, 0);
   uintptr_t start = relro ? object->base + relro->p_vaddr : 0;
-  bool locked =
-      relro && page >= (start & -page_size) && page < ((start + relro->p_memsz) & -page_size);
-  if (locked && *unlocked != (void *)page) {
-    kp_slots_lock(unlocked);
-    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) {
-      return false;
+  return relro && page >= (start & -page_size) && page < ((start + relro->p_memsz) & -page_size);
+}
+
+size_t kp_slots_store(const kp_object *object, const kp_slot_change *changes, size_t count) {
+  size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+  size_t stored = 0;
+  for (const kp_slot_change *it = changes, *end = changes + count; it < end;) {
+    uintptr_t page = (uintptr_t)it->slot & -page_size;
+    bool locked = is_locked(object, page, page_size);
+    bool open = !locked || mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) == 0;
+    for (; it < end && ((uintptr_t)it->slot & -page_size) == page; it++) {
+      const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (uintptr_t)it->slot);
+      if (open && segment && (segment->p_flags & PF_W)) {
+        __atomic_store_n(it->slot, it->value, __ATOMIC_RELEASE);
+        stored++;
+      }
     }
-    *unlocked = (void *)page;
+    if (locked && open) {
+      mprotect((void *)page, page_size, PROT_READ);
+    }
   }
-  __atomic_store_n(slot, value, __ATOMIC_RELEASE);
-  return true;
+  return stored;
 }

@@ -37,11 +37,13 @@ bool kp_library_imports(const kp_object *library, kp_name_test wanted);
 
 bool kp_object_holds(const kp_object *object, const void *address);
 
-/* Stores into a slot, also one that the loader has made read-only. False if it cannot. Neighbours
- * follow, so such a page stays writable and is noted in *unlocked, which starts as NULL. */
-bool kp_slot_store(const kp_object *object, void **slot, void *value, void **unlocked);
+typedef struct {
+  void **slot;
+  void *value;
+} kp_slot_change;
 
-/* Protects that page again, after an object's last store. */
-void kp_slots_lock(void **unlocked);
+/* Stores into slots, also those that the loader has made read-only; neighbours share the cost of
+ * that. Returns how many it could change. */
+size_t kp_slots_store(const kp_object *object, const kp_slot_change *changes, size_t count);
 
 #endif

@@ -15,8 +15,6 @@ typedef struct caller {
   struct caller *next;
   kp_object object;
   void *handle;
-  void *unlocked_page;
-  bool rebound;
   char name[];
 } caller;
 
@@ -29,7 +27,7 @@ typedef struct {
   bool failed;
 } survey;
 
-enum { NAME_SLOTS = 2 * KP_MAX_WRAPPERS };
+enum { NAME_SLOTS = 2 * KP_MAX_WRAPPERS, BATCH = 64 };
 
 static struct {
   void *library;
@@ -194,19 +192,47 @@ static void *destination(const caller *it, const kp_import *import, const kp_wra
   return expected ? value : NULL;
 }
 
+/* Changes are gathered first, so that no page is writable while the loader or its hooks run. */
+typedef struct {
+  const caller *it;
+  kp_slot_change changes[BATCH];
+  size_t count;
+  bool rebound;
+} batch;
+
+static void store_batch(batch *calls) {
+  calls->rebound |= kp_slots_store(&calls->it->object, calls->changes, calls->count) > 0;
+  calls->count = 0;
+}
+
 static bool rebind_import(const kp_import *import, void *context) {
-  caller *it = context;
+  batch *calls = context;
   const kp_wrapper *wrapper = wrapper_named(import->name);
   const kp_wrapper *watch = kp_dlsym_watch();
-  bool is_call = wrapper != NULL;
-  if (!is_call && watch && import->name[0] == 'd' && strcmp(import->name, watch->name) == 0) {
+  if (!wrapper && watch && import->name[0] == 'd' && strcmp(import->name, watch->name) == 0) {
     wrapper = watch;
   }
-  if (wrapper && aim(wrapper, destination(it, import, wrapper)) &&
-      kp_slot_store(&it->object, import->slot, (void *)wrapper->wrapper, &it->unlocked_page)) {
-    it->rebound |= is_call;
+  if (!wrapper || !aim(wrapper, destination(calls->it, import, wrapper))) {
+    return true;
+  }
+  kp_slot_change change = {import->slot, (void *)wrapper->wrapper};
+  if (wrapper == watch) {
+    kp_slots_store(&calls->it->object, &change, 1);
+  } else {
+    calls->changes[calls->count++] = change;
+  }
+  if (calls->count == BATCH) {
+    store_batch(calls);
   }
   return true;
+}
+
+/* Returns whether any MPI call of the object now leads to its wrapper. */
+static bool rebind_object(const caller *it) {
+  batch calls = {.it = it};
+  kp_each_import(&it->object, rebind_import, &calls);
+  store_batch(&calls);
+  return calls.rebound;
 }
 
 static bool is_profiling_call(const char *name) { return starts_with(name, "PMPI_"); }
@@ -228,13 +254,11 @@ static bool rebind_all(caller *callers) {
     caller *it = callers;
     callers = it->next;
     if (it->handle && uses_this_mpi(it)) {
-      kp_each_import(&it->object, rebind_import, it);
-      kp_slots_lock(&it->unlocked_page);
+      rebound |= rebind_object(it);
     }
     if (it->handle) {
       dlclose(it->handle);
     }
-    rebound |= it->rebound;
     free(it);
   }
   return rebound;
