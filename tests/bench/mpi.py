@@ -4,9 +4,11 @@ Usage: tests/bench/mpi.py BUILD [--peer sts|timer|caliper=LIBRARY]... [--scale]
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,7 +20,11 @@ RANKS = 8
 REPEATS = 21
 CALIPER = {"CALI_CONFIG": "runtime-report,profile.kokkos"}
 # What each peer prints only when it has reduced over MPI. The kernel timer never does.
-REDUCED = {"sts": r"MPI RANK WITH MAX MEMORY", "caliper": r"Max time/rank", "kpmpi": r"\d+ ranks"}
+REDUCED = {
+    "sts": r"MPI RANK WITH MAX MEMORY",
+    "caliper": r"Max time/rank",
+    "kpmpi": r"kpmpi.*\d+ ranks",
+}
 
 
 def harness(build: Path):
@@ -34,6 +40,12 @@ def tool_variables(library: Path | None) -> dict[str, str]:
     return dict.fromkeys(names, str(library.resolve())) | CALIPER if library else {}
 
 
+def check_output(name: str, output: str) -> None:
+    """A tool that did not load, or did not reduce, would look cheap."""
+    if not re.search(REDUCED.get(name, ""), output):
+        sys.exit(f"{name} did not reduce over MPI:\n{output}")
+
+
 def figures(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None) -> list:
     tests = harness(build)
     command = [*tests.mpirun(mpi, ranks), tests.TEST_BIN / f"mpi-costs-{mpi}", mode]
@@ -41,8 +53,8 @@ def figures(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path 
         done = tests.run(
             command, env=tests.environment(tool_variables(tool), tool=False), cwd=folder
         )
-    if ranks > 1 and not re.search(REDUCED.get(name, ""), done.stdout + done.stderr):
-        sys.exit(f"{tool} did not reduce over MPI")
+    if ranks > 1:
+        check_output(name, done.stdout + done.stderr)
     return [float(text) for text in re.findall(r"figure (\S+)", done.stdout)]
 
 
@@ -114,9 +126,11 @@ def simulated(build: Path, what: str, keys: list[str], name: str, *arguments: ob
 
 
 def measure_scale(build: Path) -> Iterator[dict]:
-    yield from finalize(build, "openmpi", 64, {}, 3)
-    for files in ("all", "merged"):
-        for ranks in (4, 16, 64):
+    if not (build / "tests/bin/mpi-costs-openmpi").exists() or not shutil.which("strace"):
+        print("real jobs are left out: they need Open MPI and strace", file=sys.stderr)
+    else:
+        yield from finalize(build, "openmpi", 64, {}, 3)
+        for files, ranks in itertools.product(("all", "merged"), (4, 16, 64)):
             yield from file_requests(build, ranks, files)
     tree = ["rounds", "largest_message_bytes", "root_peak_bytes", "merged_nodes", "critical_path_s"]
     roll = ["mean_requests", "most_requests", "after_last_arrival_s"]

@@ -6,6 +6,7 @@ It needs 2.2 GB in the temporary folder; --quick leaves out the 40,960 files and
 """
 
 import argparse
+import math
 import os
 import statistics
 import subprocess
@@ -35,7 +36,7 @@ def timed(command: list, repeats: int) -> tuple[float, float]:
     return min(seconds), max(megabytes)
 
 
-def row(what: str, value: float, unit: str, target: float) -> dict:
+def row(what: str, value: float, unit: str, target: float | None) -> dict:
     return {"what": what, "value": round(value, 3), "unit": unit, "target": target}
 
 
@@ -65,9 +66,9 @@ class Bench:
             yield row(what, seconds, "s", 3)
             yield row(f"{what}, memory", megabytes, "MB", 100)
             if not quick:
-                yield from self.more_rank_files(run)
+                yield from self.more_rank_files(run, megabytes)
 
-    def more_rank_files(self, small_run):
+    def more_rank_files(self, small_run, small_megabytes):
         """The large run takes turns with ten readings of the small one."""
         what = "top-down, ten times the files"
         script = 'for i in $(seq 10); do "$@" || exit; done'
@@ -76,9 +77,11 @@ class Bench:
             large = [self.kpreport, "top-down", run]
             _, megabytes = timed(large, 1)
             pairs = [in_turns((ten_small, None), (large, None)) for _ in range(3)]
-        ratio = statistics.median(10 * longer / ten for ten, longer in pairs)
+        ratio = statistics.median(10 * longer / ten for (ten, _), (longer, _) in pairs)
         yield row(what, ratio, "times as long", 11)
         yield row(f"{what}, memory", megabytes, "MB", 100)
+        growth = (megabytes - small_megabytes) * 1e6 / (40960 - 4096)
+        yield row(f"{what}, memory for each further file", growth, "bytes", None)
 
     def merged_file(self):
         times = self.time(100_000, 5000, VIEWS, 5, ["merged"])
@@ -108,7 +111,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
     for result in measure(arguments.build, arguments.quick):
-        verdict = "" if result["value"] <= result["target"] else "  MISSED"
+        verdict = "" if result["value"] <= (result["target"] or math.inf) else "  MISSED"
         print("{what:64} {value:8.3f} {unit} (at most {target})".format(**result) + verdict)
 
 

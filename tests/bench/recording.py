@@ -1,18 +1,16 @@
 """What recording costs, beside the peers: in the hooks, in the rank's file and in real programs."""
 
+import itertools
 import re
 import statistics
 import tempfile
 import zlib
 from pathlib import Path
 
+import solver
 from mpi import CALIPER, harness, row, tool_variables
-from turns import in_turns
 
 ROUNDS = 9
-SOLVER_PAIRS = 60
-PEER_PAIRS = 10
-SOLVER_SIDE = 100
 FILE_NODES = 5100
 
 
@@ -69,7 +67,7 @@ class Bench:
             times = self.hooks(*(("kpmpi", workload, count) for count in counts))
             for count, ns in zip(counts, times, strict=True):
                 rows.append(row(f"{what}, {int(count):,} live", ns, "ns"))
-        rows.append(row("ramp, 20,000 live over 2,000", times[1] / times[0], "", 2))
+            rows.append(row(f"{what}, the most over that at 2,000", max(times) / times[0], "", 2))
         if "sts" in self.peers:
             rows.append(row("ramp, 2,000 live, sts", self.hooks(("sts", "ramp", "2000"))[0], "ns"))
         return rows
@@ -97,6 +95,16 @@ class Bench:
             )
         ]
 
+    def checkpoint(self):
+        """kpmpi_snapshot does the work of a checkpoint, but on the caller's thread."""
+        tree = [f"repeat {FILE_NODES}", "for Application::Solver::kernel_no_{}", "done"]
+        steps = [*tree, "repeat 9", "clock", "call kpmpi_snapshot", "done", "clock"]
+        clock = [
+            float(line) for line in self.run([self.tests.TEST_BIN / "play", *steps]).stdout.split()
+        ]
+        seconds = statistics.median(end - start for start, end in itertools.pairwise(clock))
+        return [row(f"one checkpoint of {FILE_NODES:,} nodes", 1e3 * seconds, "ms")]
+
     def kernel_loop(self):
         rows = []
         for name, library in self.tools.items():
@@ -115,41 +123,18 @@ class Bench:
             )
         return rows
 
-    def solver_beside(self, library: Path | None, pairs: int) -> list[tuple[float, float]]:
-        """Seconds of whole jobs without a tool and with `library`, which take turns."""
-        program = self.tests.BUILD / "bin/tpetra_cg"
-        command = [*self.tests.mpirun("openmpi", 2), program, SOLVER_SIDE]
-        bare, loaded = (
-            (command, self.tests.environment(variables, tool=False))
-            for variables in ({}, tool_variables(library))
-        )
-        found = []
-        for pair in range(pairs):
-            order = 1 if pair % 2 else -1
-            without, with_tool = in_turns(*[bare, loaded][::order])[::order]
-            found.append((without, with_tool))
-        return found
-
-    def solver(self):
-        """With no tool on either side, the figure shows the method's own error."""
-        rows, bare = [], []
-        for name, library in {**self.tools, "no tool": None}.items():
-            pairs = self.solver_beside(library, SOLVER_PAIRS if name == "kpmpi" else PEER_PAIRS)
-            bare += [without for without, _ in pairs]
-            added = [(with_tool / without - 1) * 100 for without, with_tool in pairs]
-            what = f"Tpetra solver, added by {name}"
-            rows += [
-                row(what, statistics.mean(added), "%", 1 if name == "kpmpi" else None),
-                row(f"{what}, standard error", statistics.stdev(added) / len(added) ** 0.5, "%"),
-            ]
-        return [row("Tpetra solver on 2 ranks, no tool", statistics.median(bare), "s"), *rows]
-
 
 def measure_hooks(build: Path, peers: dict[str, Path]) -> list[dict]:
     bench = Bench(build, peers)
-    return [*bench.pairs(), *bench.allocations(), *bench.empty_run(), *bench.rank_file()]
+    return [
+        *bench.pairs(),
+        *bench.allocations(),
+        *bench.empty_run(),
+        *bench.rank_file(),
+        *bench.checkpoint(),
+    ]
 
 
 def measure_programs(build: Path, peers: dict[str, Path]) -> list[dict]:
     bench = Bench(build, peers)
-    return [*bench.kernel_loop(), *bench.solver()]
+    return [*bench.kernel_loop(), *solver.measure(bench.tests, bench.tools)]

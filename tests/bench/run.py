@@ -58,7 +58,9 @@ def main() -> None:
                 f"{row['what']:<68}{row['value']:13.2f} {row['unit']:<6}{note}".rstrip(), flush=True
             )
             results.append({"group": group, **row})
-    arguments.json.write_text(json.dumps({"machine": machine, "results": results}, indent=1) + "\n")
+            arguments.json.write_text(
+                json.dumps({"machine": machine, "results": results}, indent=1) + "\n"
+            )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 TURN = 0.02
@@ -48,11 +48,11 @@ class Job:
             with suppress(ProcessLookupError):
                 os.kill(pid, number)
 
-    def take_turn(self) -> bool:
+    def take_turn(self, seconds: float | None) -> bool:
         """Whether the job has more to do."""
         start = time.perf_counter()
         self.send(signal.SIGCONT)
-        if select.select([self.ended], [], [], TURN)[0]:
+        if select.select([self.ended], [], [], seconds)[0]:
             self.seconds += time.perf_counter() - start
             if self.process.wait() != 0:
                 raise RuntimeError(f"{self.command} failed: {self.log.read_text()}")
@@ -72,8 +72,8 @@ class Job:
         os.close(self.ended)
 
 
-def in_turns(*jobs: tuple[list, dict | None]) -> list[float]:
-    """The seconds of each (command, environment), each in a temporary folder."""
+def in_turns(*jobs: tuple[list, dict | None]) -> list[tuple[float, str]]:
+    """The seconds and output of each (command, environment), each in a temporary folder."""
     with ExitStack() as stack:
         started = []
         for command, env in jobs:
@@ -81,5 +81,12 @@ def in_turns(*jobs: tuple[list, dict | None]) -> list[float]:
             stack.callback(started[-1].close)
         running = started
         while running:
-            running = [job for job in running if job.take_turn()]
-        return [job.seconds for job in started]
+            running = [job for job in running if job.take_turn(TURN)]
+        return [(job.seconds, job.log.read_text()) for job in started]
+
+
+def alone(job: tuple[list, dict | None]) -> tuple[float, str]:
+    """The same for one job that is never stopped."""
+    with tempfile.TemporaryDirectory() as folder, closing(Job(*job, folder)) as started:
+        started.take_turn(None)
+        return started.seconds, started.log.read_text()

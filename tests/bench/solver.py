@@ -1,0 +1,71 @@
+"""What a tool adds to the wall time of whole jobs of the Tpetra solver.
+
+Jobs with and without it take turns, which hides part of any time that the tool spends asleep. It
+sleeps only at the job's end, so a tiny job, which is steady enough to be timed both in turns and
+alone, shows how much is hidden. That is added back.
+"""
+
+import statistics
+import sys
+from pathlib import Path
+
+from mpi import check_output, row, tool_variables
+from turns import alone, in_turns
+
+SIDE = 100
+TINY_SIDE = 10
+PAIRS = 60
+PEER_PAIRS = 10
+
+
+def mean_and_error(values: list[float]) -> tuple[float, float]:
+    return statistics.mean(values), statistics.stdev(values) / len(values) ** 0.5
+
+
+class Solver:
+    def __init__(self, tests, name: str, library: Path | None):
+        self.tests, self.name, self.library = tests, name, library
+        self.count = PAIRS if name == "kpmpi" else PEER_PAIRS
+
+    def pairs(self, side: int, together: bool) -> list[tuple[float, float]]:
+        """Seconds without and with the tool. Each goes first in every other pair."""
+        command = [*self.tests.mpirun("openmpi", 2), self.tests.BUILD / "bin/tpetra_cg", side]
+        jobs = [
+            (command, self.tests.environment(tool_variables(library), tool=False))
+            for library in (None, self.library)
+        ]
+        found = []
+        for pair in range(self.count):
+            order = 1 if pair % 2 else -1
+            done = in_turns(*jobs[::order]) if together else [alone(job) for job in jobs[::order]]
+            (without, _), (with_tool, output) = done[::order]
+            check_output(self.name, output)
+            found.append((without, with_tool))
+        return found
+
+    def added_seconds(self, together: bool) -> float:
+        return statistics.median(b - a for a, b in self.pairs(TINY_SIDE, together))
+
+    def rows(self) -> list[dict]:
+        what = f"Tpetra solver on 2 ranks, {self.name}"
+        pairs = self.pairs(SIDE, together=True)
+        seconds = statistics.median(without for without, _ in pairs)
+        percent, error = mean_and_error([100 * (b / a - 1) for a, b in pairs])
+        fixed = self.added_seconds(together=False)
+        hidden = max(fixed - self.added_seconds(together=True), 0)
+        target = 1 if self.name == "kpmpi" else None
+        return [
+            row(f"{what}, the job without it", seconds, "s"),
+            row(f"{what}, added", percent + 100 * hidden / seconds, "%", target),
+            row(f"{what}, standard error", error, "%"),
+            row(f"{what}, added to a tiny job", 1e3 * fixed, "ms"),
+        ]
+
+
+def measure(tests, tools: dict[str, Path]) -> list[dict]:
+    """The rows for "no tool" show the method's own error."""
+    if not (tests.BUILD / "bin/tpetra_cg").exists():
+        print("tpetra_cg is not built, so it is left out", file=sys.stderr)
+        return []
+    every = {**tools, "no tool": None}
+    return [line for name, library in every.items() for line in Solver(tests, name, library).rows()]
