@@ -144,7 +144,9 @@ static void trim_own_figures(filtering *filter, uint32_t node) {
   for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
     kp_set_stat(into, own[i], plan->row, kp_stat_of(0, into->head.first_rank));
   }
-  clear_cell(into, KP_NODE_TOOL_SETUP, plan->row);
+  if (node != KP_ROOT) {
+    clear_cell(into, KP_NODE_TOOL_SETUP, plan->row);
+  }
   /* Only the ranks on which it leads somewhere count, and a merged profile does not say which. */
   if (node != KP_ROOT && plan->kept_ranks < kp_get(into, KP_NODE_RANKS, plan->row)) {
     kp_set_stat(into, KP_NODE_CALLS, plan->row, (kp_stat){.unknown = KP_UNKNOWN_ALL});

@@ -6,14 +6,15 @@
 #include "formats/hash.h"
 #include "formats/utf8.h"
 
-/* Where each rank has labels of its own, unused strings would pile up. */
+/* Where each rank has labels of its own, unused strings would pile up. A profile's own are
+ * fewer than two a row, also with mangled names and sites. */
 static bool is_worth_keeping(const kp_profile *spare) {
   enum { FEW_STRINGS = 64, FEW_BYTES = 16 << 20 };
   uint64_t rows = 0;
   for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
     rows += kp_row_count(spare, table);
   }
-  return !spare->failed && spare->strings.count <= rows + FEW_STRINGS &&
+  return !spare->failed && spare->strings.count <= 2 * rows + FEW_STRINGS &&
          spare->strings.bytes <= FEW_BYTES;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
   kp_key *keys;
   uint32_t count;
   uint32_t capacity;
-  /* After a rewind: the keys from `count` up to here are still held and indexed, but are no rows.
+  /* After kp_table_clear, the keys from `count` up to here are still indexed, but are no rows.
    */
   uint32_t expected;
   kp_index index;

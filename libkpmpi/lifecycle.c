@@ -15,6 +15,7 @@
 #include "libkpmpi/record/label_filter.h"
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/sections.h"
+#include "libkpmpi/record/setup_time.h"
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/save/checkpoint.h"
 #include "libkpmpi/save/files.h"

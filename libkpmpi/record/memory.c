@@ -4,8 +4,8 @@
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/modules.h"
 #include "libkpmpi/record/facts.h"
-#include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/pointers.h"
+#include "libkpmpi/record/setup_time.h"
 
 enum { MAX_SPACES = 1024, SNAPSHOT_PATIENCE_MS = 50 };
 

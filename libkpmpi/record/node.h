@@ -46,13 +46,13 @@ struct kp_node {
     uint64_t ticks;
     uint64_t open;
   } copy;
-  _Atomic uint32_t site;     /* id of the label that holds its backtrace */
-  _Atomic float setup_ticks; /* the tool's one-off work in its self time: see own_cost.h */
-  _Atomic uint8_t flags;     /* KP_NODE_* of formats/schema.h */
-  bool selected;             /* it passes FILTER */
-  bool silent;               /* its open call began while recording was paused */
-  bool fenced;               /* its open call is to be fenced before it ends */
-  uint32_t row;              /* scratch for the one snapshot that runs at a time */
+  _Atomic uint32_t site;        /* id of the label that holds its backtrace */
+  _Atomic uint32_t setup_units; /* see record/setup_time.h */
+  _Atomic uint8_t flags;        /* KP_NODE_* of formats/schema.h */
+  bool selected;                /* it passes FILTER */
+  bool silent;                  /* its open call began while recording was paused */
+  bool fenced;                  /* its open call is to be fenced before it ends */
+  uint32_t row;                 /* scratch for the one snapshot that runs at a time */
 };
 
 _Static_assert(sizeof(kp_node) == 3 * _Alignof(kp_node), "a node is three cache lines");

@@ -2,7 +2,6 @@
 
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/memory.h"
-#include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/timer.h"
 
 enum { CALLS = 100, BATCHES = 5 };
@@ -10,15 +9,6 @@ enum { CALLS = 100, BATCHES = 5 };
 static _Atomic uint64_t batch_ticks;
 static _Atomic uint64_t batch_ticks_inside;
 static _Atomic uint64_t batch_ticks_allocating;
-
-void kp_note_setup(kp_node *node, uint64_t since) {
-  uint64_t now = kp_ticks();
-  /* [other threads] and paused calls have no time for it to be a part of. */
-  bool is_timed = node != node->thread->base || !node->parent;
-  if (is_timed && now > since && !kp_is_paused()) {
-    KP_ADD(node->setup_ticks, (float)(now - since));
-  }
-}
 
 /* Runs the hooks' own fast path on a tree that is no part of the profile. */
 void kp_measure_own_cost(void) {

@@ -1,7 +1,7 @@
 #include "libkpmpi/record/timer.h"
 
 #include "libkpmpi/modules.h"
-#include "libkpmpi/record/own_cost.h"
+#include "libkpmpi/record/setup_time.h"
 
 static inline void remember(kp_node *parent, kp_node *node) {
   parent->doubt =

@@ -8,6 +8,7 @@
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/sections.h"
+#include "libkpmpi/record/setup_time.h"
 
 /* Before rows are numbered, a node's `row` is this or 1. */
 enum { LEFT_OUT };
@@ -148,7 +149,7 @@ static void write_nodes(const snapshot *shot) {
     kp_write_value(shot->writer, KP_NODE_GPU_SELF, KP_LOAD(node->gpu_ns));
     kp_write_value(shot->writer, KP_NODE_GPU_LAUNCHES, KP_LOAD(node->gpu_launches));
     kp_write_value(shot->writer, KP_NODE_TOOL_SETUP,
-                   kp_ticks_to_ns((uint64_t)KP_LOAD(node->setup_ticks), shot->rate));
+                   kp_ticks_to_ns(kp_setup_ticks(node), shot->rate));
   }
 }
 

@@ -68,7 +68,7 @@ static void check_unused_strings_do_not_pile_up(void) {
     }
     spare = decode_copy(profile, spare);
     CHECK_TEXT(kp_node_label(spare, KERNELS), label);
-    CHECK(spare->strings.count < 6 * KERNELS);
+    CHECK(spare->strings.count < 8 * KERNELS);
     kp_profile_free(profile);
   }
   kp_profile_free(spare);

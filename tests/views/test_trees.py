@@ -223,3 +223,14 @@ def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
     run = write([rank])
     assert view("top-down", run).endswith("the most is 10.0% of the run.\n")
     assert view("bottom-up", run).endswith("the most is 40.0% of [outside any region].\n")
+
+
+def test_the_tools_time_leaves_with_the_time_that_a_filter_takes():
+    rank = Rank(wall=100 * MS)
+    rank.run.update(alloc_cost=50_000)
+    outer = rank.node("outer", "region", time=60 * MS, tool_setup=10 * MS)
+    rank.alloc("v", node=outer, count=200_000)
+    rank.node("work", parent=outer, time=20 * MS)
+    run = write([rank])
+    assert "the most is 33.3% of outer." in view("top-down", run)
+    assert "~" not in view("top-down", run, "--focus", "work")
