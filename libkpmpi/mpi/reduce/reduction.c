@@ -20,6 +20,10 @@ typedef struct {
   bool align_clocks;
 } decision;
 
+/* Ranks whose libraries differ in this never meet, and so keep their own files rather than hang.
+ * Raise it with any change to the roll call's steps, the tree's shape or a message's layout. */
+enum { PROTOCOL = 2 };
+
 static const kp_shim *mpi;
 static kp_roll_call roll_call;
 
@@ -27,7 +31,8 @@ static kp_roll_call roll_call;
 static uint64_t job_key(void) {
   const kp_identity *self = kp_self();
   const char *world = getenv("PMIX_NAMESPACE");
-  uint64_t key = kp_hash_bytes(self->launch, strlen(self->launch), self->size);
+  uint64_t key =
+      kp_hash_bytes(self->launch, strlen(self->launch), (uint64_t)PROTOCOL << 32 | self->size);
   return world ? kp_hash_bytes(world, strlen(world), key) : key;
 }
 

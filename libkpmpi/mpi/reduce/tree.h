@@ -1,6 +1,6 @@
 /* The tree over the ranks: groups of eight, whose first ranks form a binomial tree. Profiles go up
  * it and are merged, a decision comes down. Every rank takes part in every step, whatever failed
- * before. */
+ * before. A change to its shape or its messages needs a new PROTOCOL in reduction.c. */
 #ifndef KP_MPI_TREE_H
 #define KP_MPI_TREE_H
 
