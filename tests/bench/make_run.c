@@ -2,6 +2,7 @@
  *
  * Every node has a label of its own, and every time is noisy. So that tens of thousands of ranks
  * take seconds, they take turns at up to 16 different trees; each has its own row of the ranks. */
+#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -14,6 +15,11 @@
 
 enum { MAX_TREES = 16, FAN_OUT = 8, RANKS_A_HOST = 64, NODES_AN_ALLOCATION = 20 };
 
+static _Noreturn void fail(const char *what, const char *cause) {
+  fprintf(stderr, "make_run: %s: %s\n", what, cause);
+  exit(2);
+}
+
 static bool write_bytes(void *file, const void *data, size_t size) {
   return fwrite(data, 1, size, file) == size;
 }
@@ -22,7 +28,9 @@ static FILE *create(const char *folder, const char *name, long number) {
   char path[4096];
   snprintf(path, sizeof path, number < 0 ? "%s/%s.kpt" : "%s/%s%ld.kpt", folder, name, number);
   FILE *file = fopen(path, "wb");
-  CHECK(file);
+  if (!file) {
+    fail(path, strerror(errno));
+  }
   return file;
 }
 
@@ -174,16 +182,41 @@ static void write_merged_file(const char *folder, kp_head head, uint32_t nodes) 
   kp_profile_free(all);
 }
 
+static uint32_t count_from(const char *text, const char *what, uint32_t most) {
+  char *end = NULL;
+  long count = strtol(text, &end, 10);
+  if (*end || count < 1 || count > most) {
+    char cause[80];
+    snprintf(cause, sizeof cause, "%s must be a whole number from 1 to %u", what, most);
+    fail(text, cause);
+  }
+  return (uint32_t)count;
+}
+
+/* Files of an earlier run would be read as part of this one. */
+static void make_empty_folder(const char *path) {
+  DIR *folder = mkdir(path, 0777) == 0 || errno == EEXIST ? opendir(path) : NULL;
+  if (!folder) {
+    fail(path, strerror(errno));
+  }
+  for (const struct dirent *entry; (entry = readdir(folder));) {
+    if (entry->d_name[0] != '.') {
+      fail(path, "the folder is not empty");
+    }
+  }
+  closedir(folder);
+}
+
 int main(int argc, char **argv) {
   bool merged = argc == 5 && strcmp(argv[4], "merged") == 0;
-  long ranks = argc == 4 || merged ? atol(argv[2]) : 0;
-  long nodes = ranks ? atol(argv[3]) : 0;
-  if (ranks < 1 || ranks > KP_MAX_RANKS || nodes < 1 || nodes > KP_MAX_NAMED_ROWS) {
+  if (argc != 4 && !merged) {
     fputs("usage: make_run FOLDER RANKS NODES [merged]\n", stderr);
     return 2;
   }
-  CHECK(mkdir(argv[1], 0777) == 0 || errno == EEXIST);
-  kp_head head = {"synthetic-1", 1700000000000000000, (uint32_t)ranks, 1, 0, false};
-  (merged ? write_merged_file : write_rank_files)(argv[1], head, (uint32_t)nodes);
+  uint32_t ranks = count_from(argv[2], "RANKS", KP_MAX_RANKS);
+  uint32_t nodes = count_from(argv[3], "NODES", KP_MAX_NAMED_ROWS);
+  make_empty_folder(argv[1]);
+  kp_head head = {"synthetic-1", 1700000000000000000, ranks, 1, 0, false};
+  (merged ? write_merged_file : write_rank_files)(argv[1], head, nodes);
   return 0;
 }

@@ -5,6 +5,8 @@ import argparse
 import json
 import os
 import re
+import signal
+import sys
 from pathlib import Path
 
 import mpi
@@ -24,10 +26,8 @@ GROUPS = {
 
 def peer(text: str) -> tuple[str, Path]:
     name, _, path = text.partition("=")
-    if name == "kpmpi" or not Path(path).is_file():
-        raise argparse.ArgumentTypeError(
-            f"{text}: expected NAME=LIBRARY, with a library that exists"
-        )
+    if name == "kpmpi" or not Path(path).is_file() or b"kokkosp_" not in Path(path).read_bytes():
+        raise argparse.ArgumentTypeError(f"{text}: expected NAME=LIBRARY, with a Kokkos tool")
     return name, Path(path).resolve()
 
 
@@ -40,11 +40,19 @@ def main() -> None:
         action="append",
         default=[],
         metavar="NAME=LIBRARY",
-        help="any Kokkos tool; those named sts and caliper must reduce over Open MPI",
+        help="any Kokkos tool; only those named sts and caliper, which must reduce over Open MPI, "
+        "set the target for finalize",
     )
     parser.add_argument("--only", choices=GROUPS, action="append", help="just these groups")
     parser.add_argument("--json", type=Path, default=Path("benchmarks.json"), metavar="FILE")
     arguments = parser.parse_args()
+    if not (arguments.build / "tests/bin/hooks").exists():
+        parser.error(f"{arguments.build}: not a finished build with -DKPMPI_TESTS=ON")
+    if not os.access(arguments.json.parent, os.W_OK):
+        parser.error(f"{arguments.json}: cannot write in its folder")
+    # An exception lets the jobs that are stopped between their turns be ended.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{model[1] if model else os.uname().machine}, {os.cpu_count()} cores"
     print(machine)

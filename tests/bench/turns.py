@@ -65,10 +65,17 @@ class Job:
         return True
 
     def close(self) -> None:
+        """A launcher that is asked to end removes its shared-memory files."""
         if self.process.poll() is None:
             self.members = family(self.process.pid)
-            self.send(signal.SIGKILL)
-            self.process.wait()
+            self.process.terminate()
+            self.send(signal.SIGCONT)
+            try:
+                self.process.wait(5)
+            except subprocess.TimeoutExpired:
+                self.members = family(self.process.pid)
+                self.send(signal.SIGKILL)
+                self.process.wait()
         os.close(self.ended)
 
 

@@ -200,6 +200,19 @@ def test_the_result_does_not_depend_on_the_number_of_cores():
     assert report("all.kpt")["run"]["ranks_present"] == 300
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["a/b/c", 2, 10], "a/b/c: No such file"),
+        (["new", "4k", 10], "4k: RANKS must be"),
+        (["new", 2, 300_000], "from 1 to 250000"),
+        (["run", 2, 10], "run: the folder is not empty"),
+    ],
+)
+def test_the_generator_says_what_is_wrong(files, arguments, cause):
+    assert cause in run([program("make_run"), *arguments], status=2).stderr
+
+
 def test_a_slow_read_shows_a_bar_on_a_terminal(files):
     os.mkfifo("slow.kpt")
     ours, theirs = os.openpty()
