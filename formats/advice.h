@@ -14,7 +14,7 @@ typedef struct {
   char *remedy;     /* one sentence */
 } kp_finding;
 
-enum { KP_MAX_CAVEATS = 8 };
+enum { KP_MAX_CAVEATS = 9 };
 
 typedef struct {
   kp_finding *items; /* most costly first */

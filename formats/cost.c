@@ -50,7 +50,7 @@ kp_tool_time kp_tool_time_of(const kp_profile *profile, uint32_t node) {
   double inside = calls * inside_a_call_ps(profile, kind);
   double allocating =
       summed(profile, KP_NODE_ALLOCS, node) * picoseconds(profile, KP_RUN_ALLOC_COST_PS);
-  double own = (inside + allocating) / 1000 + (double)kp_get(profile, KP_NODE_TOOL_SETUP, node);
+  double own = (inside + allocating) / 1000 + (double)kp_get(profile, KP_NODE_TOOL_OTHER, node);
   /* A filter takes the self time from a node that only leads to a match. */
   return (kp_tool_time){.inside_ns = fmin(own, summed(profile, KP_NODE_SELF, node)),
                         .around_ns =

@@ -64,7 +64,7 @@ int kp_compare_paths(const kp_profile *profile, uint32_t a, uint32_t b);
 
 /* What recording one node took, over all ranks. */
 typedef struct {
-  double inside_ns; /* in its own self time: its calls' ends, its allocations, one-off work */
+  double inside_ns; /* in its own self time: its calls' ends, its allocations, and the rest */
   double around_ns; /* in its parent's self time */
 } kp_tool_time;
 kp_tool_time kp_tool_time_of(const kp_profile *profile, uint32_t node);

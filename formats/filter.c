@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "formats/cell.h"
+#include "formats/cost.h"
 #include "formats/derive.h"
 #include "formats/shares.h"
 
@@ -145,7 +145,7 @@ static void trim_own_figures(filtering *filter, uint32_t node) {
     kp_set_stat(into, own[i], plan->row, kp_stat_of(0, into->head.first_rank));
   }
   if (node != KP_ROOT) {
-    clear_cell(into, KP_NODE_TOOL_SETUP, plan->row);
+    clear_cell(into, KP_NODE_TOOL_OTHER, plan->row);
   }
   /* Only the ranks on which it leads somewhere count, and a merged profile does not say which. */
   if (node != KP_ROOT && plan->kept_ranks < kp_get(into, KP_NODE_RANKS, plan->row)) {
@@ -205,6 +205,11 @@ static void fill(filtering *filter) {
   for (uint32_t node = 0; node < filter->count; node++) {
     if (stays(&filter->nodes[node])) {
       trim_own_figures(filter, node);
+    } else if (filter->nodes[kp_node_parent(filter->from, node)].fate == KEPT) {
+      /* The part of recording it that fell outside it stays in its parent's time. */
+      double around = kp_tool_time_of(filter->from, node).around_ns;
+      kp_put(into, KP_NODE_TOOL_OTHER, filter->nodes[node].row,
+             around > 0 && around < 0x1p64 ? (uint64_t)around : 0);
     }
   }
   /* Wall time stays, so what was filtered out becomes the root's own. */

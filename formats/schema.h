@@ -140,7 +140,7 @@ typedef enum {
   X(NODE_FLAGS, NODES, 7, FLAGS, false)                                                            \
   X(NODE_GPU_SELF, NODES, 8, TOTAL, false)                                                         \
   X(NODE_GPU_LAUNCHES, NODES, 9, TOTAL, false) /* device kernels, copies and memsets */            \
-  X(NODE_TOOL_SETUP, NODES, 15, SUM, false)    /* the tool's one-off work in its self time */      \
+  X(NODE_TOOL_OTHER, NODES, 15, SUM, false)    /* its time in self that no count gives */          \
   X(NODE_RANKS, NODES, 10, SUM, true)                                                              \
   X(NODE_SELF, NODES, 11, TOTAL, true)                                                             \
   X(NODE_GPU, NODES, 12, TOTAL, true)                                                              \

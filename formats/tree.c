@@ -112,6 +112,15 @@ bool kp_tree_build(kp_tree *tree, const kp_profile *profile) {
   return true;
 }
 
+double kp_tree_tool_self_ns(const kp_tree *tree, uint32_t node) {
+  const kp_tree_node *nodes = tree->nodes;
+  double time = nodes[node].tool_ns;
+  for (uint32_t at = nodes[node].first_child; at != KP_NONE; at = nodes[at].next_sibling) {
+    time -= nodes[at].other_threads == nodes[node].other_threads ? nodes[at].tool_ns : 0;
+  }
+  return time;
+}
+
 void kp_tree_free(kp_tree *tree) {
   free(tree->nodes);
   free(tree->order);

@@ -30,6 +30,9 @@ typedef struct {
 bool kp_tree_build(kp_tree *tree, const kp_profile *profile);
 void kp_tree_free(kp_tree *tree);
 
+/* The part of a node's self time that is the tool's own. */
+double kp_tree_tool_self_ns(const kp_tree *tree, uint32_t node);
+
 /* No path in a profile is longer. */
 enum { KP_MAX_PATH = 2 * KP_MAX_DEPTH };
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/advice/rules.h"
+#include "formats/cost.h"
 #include "formats/run_facts.h"
 #include "formats/status.h"
 
@@ -33,6 +34,7 @@ static void survey(kp_adviser *adviser) {
 }
 
 static void add_caveats(const kp_adviser *adviser) {
+  double tool_ns = adviser->tree.nodes[KP_ROOT].tool_ns / adviser->ranks;
   const char *const caveats[KP_MAX_CAVEATS] = {
       adviser->crowded ? "There were more ranks than cores, so they took turns: that lengthens "
                          "kernels unevenly, and shows as time in MPI."
@@ -44,6 +46,10 @@ static void add_caveats(const kp_adviser *adviser) {
       adviser->hidden_products
           ? "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
             "as their region's own time, and that is no fault."
+          : NULL,
+      adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall
+          ? "Over 5% of the run is the tool's own time, and these figures include it: kpreport "
+            "top-down marks where."
           : NULL,
       adviser->misbound ? "Balance cannot be judged until the binding is mended." : NULL,
       adviser->mpi_unseen ? "MPI calls were not timed, so waiting cannot be told from serial code: "

@@ -6,6 +6,7 @@
 #include "formats/cost.h"
 #include "formats/ranking.h"
 #include "formats/status.h"
+#include "formats/tree.h"
 #include "kpreport/cli/output.h"
 #include "kpreport/render/cells.h"
 #include "kpreport/render/heading.h"
@@ -49,7 +50,7 @@ static void show_balance(const kp_view *view) {
   kp_screen_say(&view->screen, KP_PLAIN, "%s", line.text);
 }
 
-static void add_cause(kp_view *view, kp_grid *grid, const kp_cause *cause) {
+static void add_cause(kp_view *view, kp_grid *grid, const kp_tree *tree, const kp_cause *cause) {
   const kp_profile *profile = view->profile;
   uint32_t rank = cause->time.unknown & KP_UNKNOWN_MAX_RANK
                       ? KP_NONE
@@ -57,7 +58,10 @@ static void add_cause(kp_view *view, kp_grid *grid, const kp_cause *cause) {
   const char *host = rank == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, rank);
   kp_grid_row(grid);
   kp_cell_time(view, grid, SAVING, cause->saving_ns * view->ranks);
-  kp_cell_marks(view, grid, MARKS, cause->node, 0, 0);
+  double tool_ns =
+      cause->own_time ? kp_tree_tool_self_ns(tree, cause->node) : tree->nodes[cause->node].tool_ns;
+  kp_cell_marks(view, grid, MARKS, cause->node, (double)cause->time.sum,
+                cause->on_gpu ? 0 : tool_ns);
   kp_cell(grid, MEAN, kp_duration(kp_stat_mean(&cause->time, view->ranks)));
   kp_cell(grid, MAX, kp_duration(kp_stat_max(&cause->time)));
   kp_cell_imbalance(view, grid, IMBALANCE, &cause->time);
@@ -70,7 +74,8 @@ static void add_cause(kp_view *view, kp_grid *grid, const kp_cause *cause) {
   kp_cell_site(view, grid, SITE, kp_get_text(profile, KP_NODE_SITE, cause->node));
 }
 
-static bool show_causes(kp_view *view, const kp_causes *causes, bool may_wait, kp_hidden *hidden) {
+static bool show_causes(kp_view *view, const kp_tree *tree, const kp_causes *causes, bool may_wait,
+                        kp_hidden *hidden) {
   kp_grid grid = {.screen = &view->screen, .columns = cause_columns};
   double floor_ns = kp_floor_ns(view->profile, view->limits.threshold_pct);
   for (const kp_cause *cause = causes->items; cause < causes->items + causes->count; cause++) {
@@ -78,7 +83,7 @@ static bool show_causes(kp_view *view, const kp_causes *causes, bool may_wait, k
       continue;
     }
     if (cause->saving_ns >= floor_ns) {
-      add_cause(view, &grid, cause);
+      add_cause(view, &grid, tree, cause);
     } else {
       kp_hide(hidden, cause->saving_ns, 0);
     }
@@ -126,9 +131,10 @@ static bool show_waiting(const kp_view *view) {
   return kp_grid_print(&grid);
 }
 
-static bool show_tables(kp_view *view, const kp_causes *causes) {
+static bool show_tables(kp_view *view, const kp_tree *tree, const kp_causes *causes) {
   kp_hidden hidden = {0};
-  if (!show_causes(view, causes, false, &hidden) || !show_causes(view, causes, true, &hidden)) {
+  if (!show_causes(view, tree, causes, false, &hidden) ||
+      !show_causes(view, tree, causes, true, &hidden)) {
     return false;
   }
   if (hidden.count > 0) {
@@ -155,8 +161,11 @@ static bool show(kp_view *view) {
   }
   show_balance(view);
   kp_causes causes;
-  bool ok =
-      kp_find_causes(view->profile, &causes) ? show_tables(view, &causes) : kp_view_out_of_memory();
+  kp_tree tree = {0};
+  bool ok = kp_find_causes(view->profile, &causes) && kp_tree_build(&tree, view->profile)
+                ? show_tables(view, &tree, &causes)
+                : kp_view_out_of_memory();
+  kp_tree_free(&tree);
   free(causes.items);
   if (ok) {
     kp_view_end(view);

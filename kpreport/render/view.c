@@ -91,8 +91,8 @@ void kp_view_end(const kp_view *view) {
   }
   if (view->worst_tool_label) {
     kp_screen_say(screen, KP_YELLOW,
-                  "~ Over 5%% of this time is the tool's own, at %s a recorded call and more on "
-                  "a new path; the most is %s of %s.",
+                  "~ Over 5%% of this time is the tool's own, at %s a recorded call and more for "
+                  "allocations and new paths; the most is %s of %s.",
                   kp_duration((double)kp_get(view->profile, KP_RUN_CALL_COST_PS, 0) / 1000).text,
                   kp_percent(100 * view->worst_tool_share).text,
                   kp_label_shown(view->worst_tool_label, 40).text);

@@ -26,7 +26,7 @@ const kp_field kp_root_fields[] = {
     {"gpu_s", KP_NODE_GPU, GPU_SECONDS, NULL},
     {"allocs", KP_NODE_ALLOCS, 0, NULL},
     {"alloc_bytes", KP_NODE_ALLOC_BYTES, 0, NULL},
-    {"tool_setup_s", KP_NODE_TOOL_SETUP, SECONDS, NULL},
+    {"tool_other_s", KP_NODE_TOOL_OTHER, SECONDS, NULL},
     {0},
 };
 
@@ -70,7 +70,7 @@ const kp_field kp_node_fields[] = {
     {"gpu_s", KP_NODE_GPU, GPU_SECONDS, "gpu_imbalance_pct"},
     {"gpu_self_s", KP_NODE_GPU_SELF, SECONDS, NULL},
     {"gpu_launches", KP_NODE_GPU_LAUNCHES, 0, NULL},
-    {"tool_setup_s", KP_NODE_TOOL_SETUP, SECONDS, NULL},
+    {"tool_other_s", KP_NODE_TOOL_OTHER, SECONDS, NULL},
     {"flags", KP_NODE_FLAGS, 0, NULL},
     {0},
 };

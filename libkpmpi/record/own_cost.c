@@ -45,6 +45,8 @@ void kp_measure_own_cost(void) {
   }
 }
 
+uint64_t kp_ticks_of_calls(uint64_t calls) { return calls * KP_LOAD(batch_ticks) / CALLS; }
+
 static uint64_t picoseconds_each(uint64_t batch, uint64_t rate) {
   return kp_ticks_to_ns(batch * 1000 / CALLS, rate);
 }

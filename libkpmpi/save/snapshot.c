@@ -10,8 +10,9 @@
 #include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/setup_time.h"
 
-/* Before rows are numbered, a node's `row` is this or 1. */
-enum { LEFT_OUT };
+/* Before rows are numbered, a node's `row` is LEFT_OUT, or KEPT plus the calls left out beneath it.
+ */
+enum { LEFT_OUT, KEPT };
 
 typedef struct {
   kp_writer *writer;
@@ -52,6 +53,24 @@ static void choose_nodes(const snapshot *shot, const kp_node *position) {
   for (uint32_t id = shot->nodes; id-- > 1;) {
     kp_node *node = kp_node_at(id);
     node->parent->row |= node->row;
+  }
+}
+
+/* What FILTER rejects was still recorded, and the time of that stays in the node that is kept. */
+static void count_calls_left_out(const snapshot *shot) {
+  for (uint32_t id = shot->nodes; id-- > 1;) {
+    const kp_node *node = kp_node_at(id);
+    kp_node *parent = node->parent;
+    /* A thread's base holds none of the root's time, and a device's work passes no hook. */
+    if (node->row != LEFT_OUT || !node->thread || node == node->thread->base) {
+      continue;
+    }
+    if (parent->row == LEFT_OUT) {
+      parent->copy.calls += node->copy.calls;
+    } else {
+      uint64_t row = parent->row + node->copy.calls;
+      parent->row = row < UINT32_MAX ? (uint32_t)row : UINT32_MAX;
+    }
   }
 }
 
@@ -140,6 +159,7 @@ static void write_nodes(const snapshot *shot) {
       node->row = parent;
       continue;
     }
+    uint64_t tool_ticks = kp_setup_ticks(node) + kp_ticks_of_calls(node->row - KEPT);
     node->row = rows++;
     kp_write_row(shot->writer, (kp_key){parent, node->label->id, node->kind});
     write_times(shot, node);
@@ -148,8 +168,7 @@ static void write_nodes(const snapshot *shot) {
     kp_write_value(shot->writer, KP_NODE_FLAGS, KP_LOAD(node->flags));
     kp_write_value(shot->writer, KP_NODE_GPU_SELF, KP_LOAD(node->gpu_ns));
     kp_write_value(shot->writer, KP_NODE_GPU_LAUNCHES, KP_LOAD(node->gpu_launches));
-    kp_write_value(shot->writer, KP_NODE_TOOL_SETUP,
-                   kp_ticks_to_ns(kp_setup_ticks(node), shot->rate));
+    kp_write_value(shot->writer, KP_NODE_TOOL_OTHER, kp_ticks_to_ns(tool_ticks, shot->rate));
   }
 }
 
@@ -195,6 +214,7 @@ void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *positio
   position = state == KP_STATE_COMPLETE ? kp_node_at(KP_ROOT) : position;
   copy_times(&shot);
   choose_nodes(&shot, position);
+  count_calls_left_out(&shot);
   for (uint32_t id = 1; id < shot.labels; id++) {
     kp_write_string(writer, kp_label_at(id)->text, kp_label_at(id)->length);
   }

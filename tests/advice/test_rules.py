@@ -349,3 +349,13 @@ def test_odd_labels_stay_text():
     assert findings([rank]) == [("outside-kernels", label, 5)]
     text = kpreport("advise", "run").stdout
     assert "\x1b" not in text and len(text) < 2000
+
+
+@pytest.mark.parametrize(("cost", "noted"), [(40_000, False), (60_000, True)])
+def test_advice_says_when_much_of_the_run_is_the_tools_own(cost, noted):
+    (rank,) = ranks = job()
+    rank.run["call_cost"] = cost
+    rank.node("tiny", time=9 * S, calls=10_000_000)
+    advice = advise(ranks)
+    assert advice["findings"]
+    assert any("tool's own" in caveat for caveat in advice["caveats"]) == noted

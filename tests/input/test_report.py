@@ -83,7 +83,7 @@ def random_rank(dice, number, size):
             durations=durations,
             **{name: dice.randrange(3) for name in ("bytes", "flags", "gpu", "launches")},
             site="=12\nsolve\nsolver.cpp",
-            tool_setup=dice.randrange(3) * 1001,
+            tool_other=dice.randrange(3) * 1001,
         )
         figures = {
             name: dice.randrange(3) * 1001 for name in ("size", "reached", "at_peak", "live")

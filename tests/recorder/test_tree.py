@@ -174,8 +174,16 @@ def test_the_tools_one_off_work_is_timed_where_it_falls():
     parsed = report()
     found = nodes(parsed)
     for name in ("paths", "views"):
-        assert 0 < found[name]["tool_setup_s"] <= mean(found[name], "self_s") - 0.020 + SLACK
-    assert "tool_setup_s" not in found["idle"]
+        assert 0 < found[name]["tool_other_s"] <= mean(found[name], "self_s") - 0.020 + SLACK
+    assert "tool_other_s" not in found["idle"]
     run = parsed["run"]
-    assert 0 < run["tool_setup_s"] <= mean(run, "self_s")
+    assert 0 < run["tool_other_s"] <= mean(run, "self_s")
     assert run["alloc_cost_s"] > 0 and run["call_cost_s"] > run["call_cost_inside_s"] > 0
+
+
+def test_calls_that_the_filter_leaves_out_count_as_the_tools_time():
+    dropped = ["repeat 100000", "push noise", "for k", "pop", "done"]
+    play("push outer", *dropped, "for keep", "pop", filter="keep")
+    parsed = report()
+    assert set(nodes(parsed)) == {"outer", "outer/keep"}
+    assert nodes(parsed)["outer"]["tool_other_s"] >= 0.99 * 200_000 * parsed["run"]["call_cost_s"]

@@ -22,7 +22,7 @@ STATES = (
 TABLES = {
     "run": "flags timing program command filter tool_version mpi_library call_cost call_inside "
     "alloc_cost",
-    "nodes": "calls time min max squares site bytes flags gpu launches - - - - - tool_setup",
+    "nodes": "calls time min max squares site bytes flags gpu launches - - - - - tool_other",
     "ranks": "state started pid cores host_cores threads rss_peak rss memory_limit tool_bytes "
     "- - - - - - - gpu_name gpu_id host_gpus gpu_busy gpu_copy_bytes gpu_copy_time "
     "gpu_memory_peak gpu_migrations gpu_migrated_bytes gpu_dropped",

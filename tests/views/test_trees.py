@@ -197,9 +197,7 @@ def test_launch_only_times_and_the_tools_own_time_are_marked(command):
     marks = {line.split()[-1]: {"*", "~"} & set(line.split()) for line in lines if " for " in line}
     assert (marks["launched"], marks["short"], marks["longer"]) == ({"*"}, {"~"}, set())
     assert any(line.startswith("* launch-only") for line in lines)
-    assert (
-        "at 40 ns a recorded call and more on a new path; the most is 20.0% of short." in lines[-1]
-    )
+    assert "at 40 ns a recorded call" in lines[-1] and "the most is 20.0% of short." in lines[-1]
 
 
 @pytest.mark.parametrize("command", ["top-down", "bottom-up"])
@@ -207,8 +205,8 @@ def test_new_paths_and_allocations_count_as_the_tools_own_time(command):
     ranks = [Rank(number, 2) for number in range(2)]
     for rank in ranks:
         rank.run.update(call_cost=40_000, call_inside=20_000, alloc_cost=50_000)
-        rank.node("fresh", "region", time=10 * MS, tool_setup=rank.rank * 6 * MS)
-        rank.node("settled", "region", time=100 * MS, tool_setup=4 * MS)
+        rank.node("fresh", "region", time=10 * MS, tool_other=rank.rank * 6 * MS)
+        rank.node("settled", "region", time=100 * MS, tool_other=4 * MS)
         rank.alloc("v", node=rank.node("churn", "region", time=10 * MS), count=20_000)
         rank.alloc("v", node=rank.node("calm", "region", time=30 * MS), count=20_000)
     lines = view(command, write(ranks)).splitlines()
@@ -218,7 +216,7 @@ def test_new_paths_and_allocations_count_as_the_tools_own_time(command):
 
 def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
     rank = Rank(wall=100 * MS)
-    rank.rows["nodes"][0][3]["tool_setup"] = 10 * MS
+    rank.rows["nodes"][0][3]["tool_other"] = 10 * MS
     rank.node("work", time=75 * MS)
     run = write([rank])
     assert view("top-down", run).endswith("the most is 10.0% of the run.\n")
@@ -228,9 +226,29 @@ def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
 def test_the_tools_time_leaves_with_the_time_that_a_filter_takes():
     rank = Rank(wall=100 * MS)
     rank.run.update(alloc_cost=50_000)
-    outer = rank.node("outer", "region", time=60 * MS, tool_setup=10 * MS)
+    outer = rank.node("outer", "region", time=60 * MS, tool_other=10 * MS)
     rank.alloc("v", node=outer, count=200_000)
     rank.node("work", parent=outer, time=20 * MS)
     run = write([rank])
     assert "the most is 33.3% of outer." in view("top-down", run)
     assert "~" not in view("top-down", run, "--focus", "work")
+
+
+def test_what_ignore_removes_leaves_the_cost_of_recording_it():
+    rank = Rank(wall=100 * MS)
+    rank.run.update(call_cost=40_000, call_inside=10_000)
+    outer = rank.node("outer", "region", time=50 * MS)
+    rank.node("tiny", parent=outer, time=10 * MS, calls=1_000_000)
+    assert "the most is 75.0% of outer." in view("top-down", write([rank]), "--ignore", "tiny")
+
+
+def test_a_cause_of_imbalance_that_is_the_tools_own_time_is_marked():
+    ranks = [Rank(number, 2, wall=200 * MS) for number in range(2)]
+    for rank in ranks:
+        rank.run.update(flags=4, call_cost=40_000, call_inside=20_000)
+        outer = rank.node("outer", "region", time=(1 + 100 * rank.rank) * MS)
+        rank.node("tiny", parent=outer, time=40 * MS * rank.rank, calls=1 + 1_000_000 * rank.rank)
+        rank.node("real", time=50 * MS * rank.rank)
+    lines = view("imbalance", write(ranks)).splitlines()
+    assert {line.split()[-1] for line in lines if " ~ " in line} == {"outer", "outer/tiny"}
+    assert "the most is 50.0% of tiny." in lines[-1]
