@@ -58,10 +58,11 @@ class Job:
                 raise RuntimeError(f"{self.command} failed: {self.log.read_text()}")
             return False
         self.send(signal.SIGSTOP)
+        self.seconds += time.perf_counter() - start
+        # Off the clock: this takes longer for a job with more threads.
         while (members := family(self.process.pid)) != self.members:
             self.members = members
             self.send(signal.SIGSTOP)
-        self.seconds += time.perf_counter() - start
         return True
 
     def close(self) -> None:
