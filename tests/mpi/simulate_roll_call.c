@@ -136,7 +136,7 @@ static void run_rank(void) {
   kp_roll_withdraw(&call);
   pause_for(fault("stuck") == rank ? LATE : 0);
   running->arrived = now();
-  kp_roll_announce(&call);
+  kp_roll_arrive(&call);
   pause_for(fault("saving") == rank ? LATE : 0);
   running->result = kp_roll_take(&call);
   running->left = now();

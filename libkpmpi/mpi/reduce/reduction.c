@@ -91,6 +91,8 @@ static decision decide(kp_subtree *job) {
 static void reduce(kp_rank_tree tree, kp_subtree *own) {
   snprintf(own->run_id, sizeof own->run_id, "%s", kp_files_run_id());
   kp_tree_gather(&tree, own);
+  /* Rank 0 has now heard from every rank, and the launcher has nothing else to do. */
+  kp_roll_close(&roll_call, (kp_roll_result){.outcome = KP_ROLL_GO});
   decision heard = tree.rank == 0 ? decide(own) : (decision){0};
   kp_tree_spread(&tree, &heard, sizeof heard);
   if (tree.rank != 0 && heard.run_id[0]) {
@@ -122,10 +124,9 @@ static void go_without(kp_roll_result result) {
 
 void kp_reduction_run(void) {
   mpi->borrow();
-  kp_roll_announce(&roll_call);
+  kp_roll_arrive(&roll_call);
   kp_rank_tree tree = {.rank = roll_call.rank, .size = roll_call.size};
   kp_subtree own = {.encoded = kp_finish_rank()};
-  kp_roll_open(&roll_call);
   kp_tree_prepare(&tree, &own);
   kp_roll_result result = kp_roll_take(&roll_call);
   tree.link = result.outcome == KP_ROLL_GO ? mpi->connect() : NULL;
@@ -136,7 +137,7 @@ void kp_reduction_run(void) {
   } else {
     kp_subtree_free(&own);
     go_without(result);
+    kp_roll_close(&roll_call, result);
   }
-  kp_roll_close(&roll_call, result);
   mpi->give_back();
 }

@@ -19,8 +19,10 @@ static const double USUAL_WAIT = 10e-3; /* pauses grow only after it */
 /* A launcher answers all ranks from one thread, so pauses grow with the number that are asking. */
 static const double FIRST_PAUSE_PER_ASKER = 50e-6;
 static const double LAST_PAUSE_PER_ASKER = 1e-3;
-static const double LEAST_FIRST_PAUSE = 1e-3;
 static const double LEAST_LAST_PAUSE = 0.25;
+/* A few ranks share their cores with it, and a request costs both sides about this much. */
+static const double REQUEST = 125e-6;
+enum { FEW_ASKERS = 8 };
 
 typedef struct {
   char text[KP_NAME_SIZE];
@@ -70,9 +72,9 @@ static bool publish_afresh(const kp_roll_call *call, name which, const char *val
 }
 
 static double pause_after(double waited, uint32_t askers) {
-  return smaller(
-      larger((waited - USUAL_WAIT) / 4, larger(FIRST_PAUSE_PER_ASKER * askers, LEAST_FIRST_PAUSE)),
-      larger(LAST_PAUSE_PER_ASKER * askers, LEAST_LAST_PAUSE));
+  double first = larger(FIRST_PAUSE_PER_ASKER * askers, REQUEST * smaller(askers, FEW_ASKERS));
+  double last = larger(LAST_PAUSE_PER_ASKER * askers, LEAST_LAST_PAUSE);
+  return smaller(larger((waited - USUAL_WAIT) / 4, first), last);
 }
 
 /* The sign is read every half timeout, and has to stay away for another half to end the wait: one
@@ -145,19 +147,8 @@ static kp_roll_result result_of(const char *answer, bool speaker) {
                           (uint32_t)strtoul(answer, NULL, 10), speaker};
 }
 
-void kp_roll_open(kp_roll_call *call) {
-  if (call->rank == 0 && !call->token[0] && call->announced) {
-    snprintf(call->token, sizeof call->token, "%" PRIx64, call->random);
-    call->opened = publish_afresh(call, job_name(call, "open", 0), call->token);
-  }
-}
-
 static kp_roll_result lead(kp_roll_call *call) {
   char verdict[KP_VALUE_SIZE];
-  kp_roll_open(call);
-  if (!call->opened) {
-    return (kp_roll_result){KP_ROLL_NO_SERVICE, 0, true};
-  }
   count_children(call, verdict);
   /* A publish that reports failure may have happened all the same. */
   name which = call_name(call, "verdict", 0);
@@ -220,8 +211,17 @@ void kp_roll_withdraw(kp_roll_call *call) {
   }
 }
 
+void kp_roll_arrive(kp_roll_call *call) {
+  if (call->rank == 0) {
+    snprintf(call->token, sizeof call->token, "%" PRIx64, call->random);
+    call->opened = publish_afresh(call, job_name(call, "open", 0), call->token);
+  } else {
+    kp_roll_announce(call);
+  }
+}
+
 kp_roll_result kp_roll_take(kp_roll_call *call) {
-  if (!call->announced) {
+  if (call->rank == 0 ? !call->opened : !call->announced) {
     return (kp_roll_result){KP_ROLL_NO_SERVICE, call->rank, call->rank == 0};
   }
   return call->rank == 0 ? lead(call) : follow(call);

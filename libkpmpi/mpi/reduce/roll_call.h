@@ -38,10 +38,11 @@ void kp_roll_announce(kp_roll_call *call);
 /* Takes that back, for as long as this rank might be waiting for the others in turn. */
 void kp_roll_withdraw(kp_roll_call *call);
 
-/* Lets the others sign in while rank 0 does other work. It must be followed by kp_roll_take. */
-void kp_roll_open(kp_roll_call *call);
+/* Says that this rank is about to take part, and may do long work first. Rank 0 opens the call, so
+ * that the others can sign in meanwhile. */
+void kp_roll_arrive(kp_roll_call *call);
 
-/* Once, after kp_roll_announce. */
+/* Once, after kp_roll_arrive. */
 kp_roll_result kp_roll_take(kp_roll_call *call);
 
 /* Removes this rank's names. After "go", only once every rank is known to have heard it. */
