@@ -53,11 +53,6 @@ void kp_subtree_free(kp_subtree *own) {
   own->profile = own->spare = NULL;
 }
 
-static void decode_into_spare(kp_subtree *own, const uint8_t *data, size_t size) {
-  kp_error error;
-  own->spare = kp_profile_decode_whole(data, size, own->spare, &error);
-}
-
 static bool receive(const kp_rank_tree *tree, uint32_t peer, void *data, size_t size) {
   return tree->link->receive(&(kp_transfer){peer, data, size}, 1);
 }
@@ -90,7 +85,8 @@ static void absorb_parcel(const kp_rank_tree *tree, parcel in, kp_subtree *own) 
     whole &= receive(tree, in.child, in.data ? in.data + at : discarded, piece_at(at, in.size));
   }
   if (whole) {
-    decode_into_spare(own, in.data, in.size);
+    kp_error error;
+    own->spare = kp_profile_decode_whole(in.data, in.size, own->spare, &error);
   }
   free(in.data);
   if (!whole || !own->spare || !kp_profile_merge(own->profile, own->spare)) {
@@ -151,10 +147,7 @@ void kp_tree_prepare(const kp_rank_tree *tree, kp_subtree *own) {
   }
   kp_error error;
   own->profile = kp_profile_decode_whole(own->encoded->data, own->encoded->size, NULL, &error);
-  if (own->profile && kp_profile_promote(own->profile)) {
-    /* The children's rows are likely to be this rank's own. */
-    decode_into_spare(own, own->encoded->data, own->encoded->size);
-  } else {
+  if (own->profile && !kp_profile_promote(own->profile)) {
     kp_subtree_free(own);
   }
   own->encoded = NULL;
