@@ -9,7 +9,7 @@ kp_demo_packages=(
 )
 kp_test_packages=(
   "${kp_demo_packages[@]}" libmpich-dev mpich gfortran git jq pkgconf file locales groff-base zsh
-  environment-modules strace
+  environment-modules strace time
   clang clang-format clang-tidy libclang-rt-dev shellcheck chromium chromium-driver
   python3 python3-venv python3-pytest python3-jsonschema python3-selenium python3-yaml
 )

@@ -120,6 +120,9 @@ def main():
     parser.add_argument("--rounds", type=int, default=9, help="the median is reported")
     parser.add_argument("--launches", type=int, default=5000000)
     options = parser.parse_args()
+    # Kokkos runs on without a tool that it cannot load, which would then look free.
+    if not options.peer.is_file():
+        parser.error(f"{options.peer}: no such library")
     for name, value in vars(options).items():
         if isinstance(value, Path):
             setattr(options, name, value.resolve())

@@ -4,7 +4,7 @@
  * Usage: hooks LIBRARY WORKLOAD [N]     LIBRARY "clock" gives two bare clock reads in its place.
  *
  *   loop     8 kernels in turn               regions  8 regions in turn
- *   wide     1,024 kernels in random order   threads  `loop` on two threads at once
+ *   wide     1,024 kernels in random order   threads  `loop` on two threads; prints both
  *   alloc    allocate and free beside N live allocations
  *   ramp     N allocations, each a new peak (one batch)
  *   empty    start and finalize only; prints milliseconds, and the KiB that peak RSS grew by */
@@ -99,7 +99,7 @@ static void *second_thread(void *result) {
   return NULL;
 }
 
-static double two_threads(void) {
+static void print_two_threads(void) {
   pthread_t other;
   double others = 0;
   pthread_barrier_init(&together, NULL, 2);
@@ -107,7 +107,7 @@ static double two_threads(void) {
   pthread_barrier_wait(&together);
   double own = best_of(BATCHES, kernel_pairs, PAIRS);
   pthread_join(other, NULL);
-  return own > others ? own : others;
+  printf("\n%f %f\n", own, others);
 }
 
 static long peak_rss_kib(void) {
@@ -140,9 +140,6 @@ static double measure(const char *workload) {
     return strcmp(workload, "ramp") == 0 ? per_allocation
                                          : best_of(BATCHES, allocation_pairs, PAIRS);
   }
-  if (strcmp(workload, "threads") == 0) {
-    return two_threads();
-  }
   return best_of(BATCHES, strcmp(workload, "regions") == 0 ? region_pairs : kernel_pairs, PAIRS);
 }
 
@@ -168,7 +165,11 @@ int main(int argc, char **argv) {
     load_tool(argv[1], &tool);
     start_tool(&tool, NULL);
     enter_regions();
-    printf("\n%f\n", measure(argv[2]));
+    if (strcmp(argv[2], "threads") == 0) {
+      print_two_threads();
+    } else {
+      printf("\n%f\n", measure(argv[2]));
+    }
   }
   /* The tools' reports are not what is measured. */
   fflush(stdout);

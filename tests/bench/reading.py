@@ -7,7 +7,6 @@ It needs 2.2 GB in the temporary folder; --quick leaves out the 40,960 files and
 
 import argparse
 import math
-import os
 import statistics
 import subprocess
 import tempfile
@@ -23,17 +22,24 @@ VIEWS = ["top-down", "bottom-up", "kernels", "memory", "imbalance", "ranks", "ad
 def timed(command: list, repeats: int) -> tuple[float, float]:
     """The shortest wall time in seconds, and the highest peak RSS in MB."""
     seconds, megabytes = [], []
+    # Through GNU time, since the peak that wait4 gives starts from this process's own.
+    measured = ["time", "-f", "%M", *command]
     for _ in range(repeats):
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        complaints = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        done = subprocess.run(measured, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         seconds.append(time.perf_counter() - start)
-        megabytes.append(usage.ru_maxrss * 1024 / 1e6)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0 or b"warning" in complaints:
-            raise RuntimeError(f"{command} ended with {process.returncode}: {complaints!r}")
+        if done.returncode != 0 or b"warning" in done.stderr:
+            raise RuntimeError(f"{command} ended with {done.returncode}: {done.stderr!r}")
+        megabytes.append(int(done.stderr.split()[-1]) * 1024 / 1e6)
     return min(seconds), max(megabytes)
+
+
+def growth(small: list, large: list, factor: int) -> float:
+    """How many times as long `large` takes. It takes turns with `factor` runs of `small`."""
+    script = 'count=$1; shift; for i in $(seq "$count"); do "$@" >/dev/null || exit; done'
+    jobs = [(["sh", "-c", script, "sh", n, *job], None) for n, job in ((factor, small), (1, large))]
+    pairs = [in_turns(*jobs) for _ in range(3)]
+    return statistics.median(factor * longer / many for (many, _), (longer, _) in pairs)
 
 
 def row(what: str, value: float, unit: str, target: float | None) -> dict:
@@ -51,52 +57,46 @@ class Bench:
             subprocess.run([self.make_run, run, str(ranks), str(nodes), *form], check=True)
             yield run
 
-    def time(self, ranks, nodes, commands, repeats, form=()):
-        """{command: (seconds, MB)} on one generated run."""
-        with self.generated(ranks, nodes, form) as run:
-            return {
-                name: timed([self.kpreport, name, *[run] * (1 + (name == "compare"))], repeats)
-                for name in commands
-            }
+    def command(self, name, run):
+        return [self.kpreport, name, *[run] * (1 + (name == "compare"))]
 
     def rank_files(self, quick):
         what = "top-down, 4,096 rank files of 2,000 nodes"
         with self.generated(4096, 2000) as run:
-            seconds, megabytes = timed([self.kpreport, "top-down", run], 3)
+            small = self.command("top-down", run)
+            seconds, megabytes = timed(small, 3)
             yield row(what, seconds, "s", 3)
             yield row(f"{what}, memory", megabytes, "MB", 100)
             if not quick:
-                yield from self.more_rank_files(run, megabytes)
+                yield from self.more_rank_files(small, megabytes)
 
-    def more_rank_files(self, small_run, small_megabytes):
-        """The large run takes turns with ten readings of the small one."""
+    def more_rank_files(self, small, small_megabytes):
         what = "top-down, ten times the files"
-        script = 'for i in $(seq 10); do "$@" || exit; done'
-        ten_small = ["sh", "-c", script, "sh", self.kpreport, "top-down", small_run]
         with self.generated(40960, 2000) as run:
-            large = [self.kpreport, "top-down", run]
+            large = self.command("top-down", run)
             _, megabytes = timed(large, 1)
-            pairs = [in_turns((ten_small, None), (large, None)) for _ in range(3)]
-        ratio = statistics.median(10 * longer / ten for (ten, _), (longer, _) in pairs)
-        yield row(what, ratio, "times as long", 11)
+            yield row(f"{what}, time over that", growth(small, large, 10), "", 11)
         yield row(f"{what}, memory", megabytes, "MB", 100)
-        growth = (megabytes - small_megabytes) * 1e6 / (40960 - 4096)
-        yield row(f"{what}, memory for each further file", growth, "bytes", None)
+        each = (megabytes - small_megabytes) * 1e6 / (40960 - 4096)
+        yield row(f"{what}, memory for each further file", each, "bytes", None)
 
     def merged_file(self):
-        times = self.time(100_000, 5000, VIEWS, 5, ["merged"])
-        for view, (seconds, _) in times.items():
-            yield row(f"{view}, merged file of 100,000 ranks and 5,000 nodes", seconds, "s", 0.2)
+        with self.generated(100_000, 5000, ["merged"]) as run:
+            for view in VIEWS:
+                seconds, _ = timed(self.command(view, run), 5)
+                what = f"{view}, merged file of 100,000 ranks and 5,000 nodes"
+                yield row(what, seconds, "s", 0.2)
 
     def large_trees(self):
-        commands = ["json", "bottom-up", "compare"]
-        quarter = self.time(4, 62_500, commands, 2)
-        for name, (seconds, megabytes) in self.time(4, 250_000, commands, 2).items():
-            what = f"{name}, 4 rank files of 250,000 nodes"
-            yield row(what, seconds, "s", 5)
-            yield row(f"{what}, memory", megabytes, "MB", 1000)
-            growth = seconds / quarter[name][0] / 4
-            yield row(f"{what}, time a node", growth, "times that at 62,500", 1.5)
+        with self.generated(4, 62_500) as quarter, self.generated(4, 250_000) as run:
+            for name in ("json", "bottom-up", "compare"):
+                what = f"{name}, 4 rank files of 250,000 nodes"
+                large = self.command(name, run)
+                seconds, megabytes = timed(large, 2)
+                yield row(what, seconds, "s", 5)
+                yield row(f"{what}, memory", megabytes, "MB", 1000)
+                each = growth(self.command(name, quarter), large, 4) / 4
+                yield row(f"{what}, a node over 62,500", each, "", 1.5)
 
 
 def measure(build: Path, quick: bool = False) -> list[dict]:

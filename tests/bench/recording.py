@@ -10,7 +10,7 @@ from pathlib import Path
 import solver
 from mpi import CALIPER, harness, row, tool_variables
 
-ROUNDS = 9
+ROUNDS = 15
 FILE_NODES = 5100
 
 
@@ -33,7 +33,7 @@ class Bench:
                 library = self.tools.get(job[0], job[0])
                 out = self.run([self.tests.TEST_BIN / "hooks", library, *job[1:]], tool=False)
                 figures = [float(word) for word in out.stdout.splitlines()[-1].split()]
-                best[job] = min(best.get(job, figures), figures)
+                best[job] = list(map(min, best.get(job, figures), figures))
         return [best[job] if len(best[job]) > 1 else best[job][0] for job in jobs]
 
     def beside_peers(self, what, workload, share, clocks=None):
@@ -57,7 +57,7 @@ class Bench:
             *self.beside_peers("kernel pair, loop", ["loop"], 1 / 3, 1.5),
             *self.beside_peers("region pair", ["regions"], 1 / 3, 1.5),
             *self.beside_peers("kernel pair, wide", ["wide"], 1 / 3, 2.75),
-            row("two threads at once, over one", two / one, "", 1.2),
+            row("two threads at once, the slower over one", max(two) / one, "", 1.2),
         ]
 
     def allocations(self):

@@ -61,7 +61,7 @@ def main() -> None:
         for row in GROUPS[group](arguments.build.resolve(), dict(arguments.peer)):
             target, note = row["target"], ""
             if target is not None:
-                note = f"target {target:.3g}" + ("" if row["value"] <= target else "  MISSED")
+                note = f"target {target:.4g}" + ("" if row["value"] <= target else "  MISSED")
             print(
                 f"{row['what']:<68}{row['value']:13.2f} {row['unit']:<6}{note}".rstrip(), flush=True
             )

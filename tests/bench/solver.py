@@ -14,7 +14,7 @@ from turns import alone, in_turns
 
 SIDE = 100
 TINY_SIDE = 10
-PAIRS = 60
+PAIRS = 100
 PEER_PAIRS = 10
 
 
