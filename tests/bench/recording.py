@@ -5,6 +5,7 @@ import re
 import statistics
 import tempfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import solver
@@ -135,6 +136,7 @@ def measure_hooks(build: Path, peers: dict[str, Path]) -> list[dict]:
     ]
 
 
-def measure_programs(build: Path, peers: dict[str, Path]) -> list[dict]:
+def measure_programs(build: Path, peers: dict[str, Path]) -> Iterator[dict]:
     bench = Bench(build, peers)
-    return [*bench.kernel_loop(), *solver.measure(bench.tests, bench.tools)]
+    yield from bench.kernel_loop()
+    yield from solver.measure(bench.tests, bench.tools)

@@ -7,6 +7,7 @@ alone, shows how much is hidden. That is added back.
 
 import statistics
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from mpi import check_output, row, tool_variables
@@ -62,10 +63,10 @@ class Solver:
         ]
 
 
-def measure(tests, tools: dict[str, Path]) -> list[dict]:
+def measure(tests, tools: dict[str, Path]) -> Iterator[dict]:
     """The rows for "no tool" show the method's own error."""
     if not (tests.BUILD / "bin/tpetra_cg").exists():
         print("tpetra_cg is not built, so it is left out", file=sys.stderr)
-        return []
-    every = {**tools, "no tool": None}
-    return [line for name, library in every.items() for line in Solver(tests, name, library).rows()]
+        return
+    for name, library in {**tools, "no tool": None}.items():
+        yield from Solver(tests, name, library).rows()
