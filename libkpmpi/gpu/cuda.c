@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libkpmpi/base/loads.h"
 #include "libkpmpi/gpu/vendor.h"
 #include "libkpmpi/record/recorder.h"
 
@@ -55,7 +56,8 @@ static kp_gpu_presence because(kp_gpu_presence presence, kp_error *why, const ch
 }
 
 static kp_gpu_presence probe(bool load, uint32_t *device, kp_error *why) {
-  void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL | (load ? 0 : RTLD_NOLOAD));
+  int mode = RTLD_LAZY | RTLD_LOCAL | (load ? 0 : RTLD_NOLOAD);
+  void *library = load || kp_is_loaded("libcuda.so") ? dlopen("libcuda.so.1", mode) : NULL;
   if (!library) {
     return because(KP_GPU_ABSENT, why,
                    load ? "no CUDA driver (libcuda.so.1) was found"

@@ -28,6 +28,12 @@ def test_a_host_program_hears_nothing_of_gpus(no_driver):
     assert report["warnings"] == [] and "gpu_s" not in report["nodes"][0]
 
 
+@pytest.mark.parametrize(("gpu", "searched"), [("auto", False), ("off", False), ("on", True)])
+def test_the_library_path_is_searched_for_a_driver_only_on_demand(no_driver, gpu, searched):
+    loader_log = play(0, no_driver | {"LD_DEBUG": "libs"}, gpu=gpu).stderr
+    assert ("find library=libcuda" in loader_log) == searched
+
+
 @pytest.mark.parametrize("gpu", ["auto", "on"])
 def test_cuda_kernels_are_fenced_and_one_line_says_why(no_driver, gpu):
     assert "no CUDA driver" in only_line(play(2, no_driver, gpu=gpu))
