@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import mpi
@@ -29,6 +30,20 @@ def peer(text: str) -> tuple[str, Path]:
     if name == "kpmpi" or not Path(path).is_file() or b"kokkosp_" not in Path(path).read_bytes():
         raise argparse.ArgumentTypeError(f"{text}: expected NAME=LIBRARY, with a Kokkos tool")
     return name, Path(path).resolve()
+
+
+def processor_time() -> tuple[int, int]:
+    """The ticks that a virtual machine's host has taken away, and all ticks."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[7], sum(ticks)
+
+
+def measure(group: str, build: Path, peers: dict[str, Path]) -> Iterator[dict]:
+    """A busy host delays each wake-up, so the last row says whether the others can be trusted."""
+    before = processor_time()
+    yield from GROUPS[group](build, peers)
+    stolen, total = (now - then for now, then in zip(processor_time(), before, strict=True))
+    yield mpi.row(f"{group}: processor time stolen by the host", 100 * stolen / max(total, 1), "%")
 
 
 def main() -> None:
@@ -58,7 +73,7 @@ def main() -> None:
     print(machine)
     results = []
     for group in arguments.only or GROUPS:
-        for row in GROUPS[group](arguments.build.resolve(), dict(arguments.peer)):
+        for row in measure(group, arguments.build.resolve(), dict(arguments.peer)):
             target, note = row["target"], ""
             if target is not None:
                 note = f"target {target:.4g}" + ("" if row["value"] <= target else "  MISSED")
