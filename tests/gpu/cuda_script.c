@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #include "tests/support/check.h"
+#include "tests/support/fork.h"
 #include "tests/support/tool.h"
 
 #define CUDA(call) CHECK((int)(call) == 0)
@@ -160,7 +161,7 @@ static void free_latest(void) {
 }
 
 static void fork_and_exit(void) {
-  pid_t child = fork();
+  pid_t child = fork_for_test();
   if (child == 0) {
     exit(0);
   }

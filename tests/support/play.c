@@ -23,6 +23,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/support/fork.h"
+
 typedef struct {
   char **first;
   char **end;
@@ -122,7 +124,7 @@ static void *run_block(void *argument) {
         pthread_join(threads[--thread_count], NULL);
       }
     } else if (strcmp(*step, "fork") == 0) {
-      pid_t child = fork();
+      pid_t child = fork_for_test();
       if (child == 0) {
         run_block(&inner);
         exit(0);
