@@ -42,9 +42,9 @@ function(kp_plugin name)
   install(TARGETS ${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kpmpi)
 endfunction()
 
-# Adds each folder beneath the current one that has a CMakeLists.txt.
+# Adds the folder of each CMakeLists.txt that the given patterns match.
 macro(kp_add_subdirectories)
-  file(GLOB kp_lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt)
+  file(GLOB kp_lists CONFIGURE_DEPENDS ${ARGN})
   foreach(kp_list IN LISTS kp_lists)
     get_filename_component(kp_folder ${kp_list} DIRECTORY)
     add_subdirectory(${kp_folder})

@@ -6,4 +6,4 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/kokkos.cmake)
-kp_add_subdirectories()
+kp_add_subdirectories(*/CMakeLists.txt)

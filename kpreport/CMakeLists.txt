@@ -5,9 +5,11 @@ if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
                       "CMAKE_PREFIX_PATH")
 endif()
 
-# commands/NAME.c defines kp_command_NAME, and exports/NAME.c defines kp_export_NAME.
+# commands/NAME.c defines kp_command_NAME, and commands/exports/NAME.c defines kp_export_NAME.
+set(command_folder commands)
+set(export_folder commands/exports)
 foreach(group IN ITEMS command export)
-  file(GLOB files CONFIGURE_DEPENDS ${group}s/*.c)
+  file(GLOB files CONFIGURE_DEPENDS ${${group}_folder}/*.c)
   list(TRANSFORM files REPLACE ".*/(.*)\\.c$" "KP_ENTRY(kp_${group}_\\1)\n")
   string(JOIN "" entries ${files})
   file(CONFIGURE OUTPUT generated/${group}s.inc CONTENT "${entries}")
@@ -20,7 +22,7 @@ add_library(kp_report STATIC ${sources})
 kp_product(kp_report)
 target_include_directories(kp_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(kp_report SYSTEM PUBLIC ${CJSON_INCLUDE_DIR})
-target_link_libraries(kp_report PUBLIC kp_formats ${CJSON_LIBRARY})
+target_link_libraries(kp_report PUBLIC kp_analysis ${CJSON_LIBRARY})
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(kp_report PRIVATE KP_BIN_TO_LIB="${bin_to_lib}")
 
@@ -28,4 +30,4 @@ add_executable(kpreport main.c)
 kp_product(kpreport)
 target_link_libraries(kpreport PRIVATE kp_report)
 
-kp_add_subdirectories()
+kp_add_subdirectories(*/CMakeLists.txt */*/CMakeLists.txt)

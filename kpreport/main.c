@@ -2,10 +2,10 @@
 #include <signal.h>
 #include <string.h>
 
-#include "formats/spelling.h"
-#include "kpreport/cli/help.h"
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
+#include "formats/base/spelling.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/help.h"
 
 static const kp_command *find_command(const char *name) {
   kp_nearest nearest = {0};

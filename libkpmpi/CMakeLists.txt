@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c hooks/*.c record/*.c save/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c core/*.c record/*.c save/*.c run/*.c hooks/*.c)
 add_library(kpmpi SHARED ${sources})
 add_library(kpmpi::kpmpi ALIAS kpmpi)
 kp_product(kpmpi)
@@ -6,7 +6,7 @@ target_include_directories(kpmpi PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated
                                  INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_options(kpmpi PRIVATE -fno-plt)
-target_link_libraries(kpmpi PRIVATE kp_formats)
+target_link_libraries(kpmpi PRIVATE kp_analysis)
 # nodelete: Kokkos may dlclose the tool before MPI_Finalize calls back into it.
 # now: a signal handler must not enter the loader to bind a symbol.
 target_link_options(kpmpi PRIVATE LINKER:-z,nodelete,-z,now,--gc-sections,-Bsymbolic-functions
@@ -18,6 +18,6 @@ function(kp_module name)
   set_property(GLOBAL APPEND_STRING PROPERTY kp_modules "KP_ENTRY(kp_module_${name})\n")
 endfunction()
 
-kp_add_subdirectories()
+kp_add_subdirectories(modules/*/CMakeLists.txt)
 get_property(modules GLOBAL PROPERTY kp_modules)
 file(CONFIGURE OUTPUT generated/modules.inc CONTENT "${modules}")

@@ -37,7 +37,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DATADIR
 if(NOT CMAKE_CROSSCOMPILING)
   set(manual ${CMAKE_CURRENT_BINARY_DIR}/generated)
   add_executable(kp_manual manual/main.c manual/man_pages.c manual/completion.c
-                           ${PROJECT_SOURCE_DIR}/libkpmpi/option_table.c)
+                           ${PROJECT_SOURCE_DIR}/libkpmpi/core/option_table.c)
   kp_product(kp_manual)
   target_link_libraries(kp_manual PRIVATE kp_report)
   set_target_properties(kp_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -22,4 +22,4 @@ foreach(file IN LISTS files)
     ENVIRONMENT "KP_TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
 
-kp_add_subdirectories()
+kp_add_subdirectories(*/CMakeLists.txt)

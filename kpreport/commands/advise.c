@@ -2,17 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/advice.h"
-#include "formats/cost.h"
-#include "formats/label.h"
-#include "formats/status.h"
-#include "formats/units.h"
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/input/selection.h"
-#include "kpreport/render/heading.h"
-#include "kpreport/report/write_path.h"
-#include "kpreport/sites/sites.h"
+#include "analysis/advice/advice.h"
+#include "analysis/cost.h"
+#include "analysis/status.h"
+#include "formats/base/units.h"
+#include "formats/model/label.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/load/selection.h"
+#include "kpreport/query/sites/sites.h"
+#include "kpreport/render/json/write_path.h"
+#include "kpreport/render/text/heading.h"
 
 enum { INDENT = 11, NAME_WIDTH = 100 };
 

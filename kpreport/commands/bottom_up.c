@@ -1,7 +1,7 @@
 /* kpreport bottom-up: self time by label, and who called it. */
-#include "kpreport/cli/output.h"
-#include "kpreport/render/trees.h"
-#include "kpreport/views/callers.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/views/callers.h"
+#include "kpreport/render/text/trees.h"
 
 static bool show(kp_view *view) {
   kp_outline outline;

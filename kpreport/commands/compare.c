@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/compare/report.h"
-#include "kpreport/input/input.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/load/input.h"
+#include "kpreport/render/compare/report.h"
 
 static const char *const side_options[] = {"base", "new"};
 

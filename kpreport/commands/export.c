@@ -1,13 +1,13 @@
 /* kpreport export: hands the arguments to the format that --format names. */
-#include "kpreport/cli/export.h"
+#include "kpreport/commands/cli/export.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/input/selection.h"
-#include "kpreport/timeline/window.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/load/selection.h"
+#include "kpreport/query/timeline/window.h"
 
 #define KP_ENTRY(symbol) extern const kp_export symbol;
 #include "exports.inc"

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/history/history.h"
-#include "kpreport/html/history_page.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/history/history.h"
+#include "kpreport/render/html/history_page.h"
 
 static bool print_page(FILE *out, const kp_history *history) {
   char *json = NULL;

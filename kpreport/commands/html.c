@@ -1,9 +1,9 @@
 /* kpreport html: one self-contained page. */
 #include <unistd.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/html/report.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/render/html/report.h"
 
 static const kp_option options[] = {
     {"base", "PATH", "Colour the flame graph by its change from this run, and list what changed.",

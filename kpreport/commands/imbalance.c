@@ -2,15 +2,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "formats/causes.h"
-#include "formats/cost.h"
-#include "formats/ranking.h"
-#include "formats/status.h"
-#include "formats/tree.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/render/cells.h"
-#include "kpreport/render/heading.h"
-#include "kpreport/views/balance.h"
+#include "analysis/causes.h"
+#include "analysis/cost.h"
+#include "analysis/ranking.h"
+#include "analysis/status.h"
+#include "formats/model/tree.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/views/balance.h"
+#include "kpreport/render/text/cells.h"
+#include "kpreport/render/text/heading.h"
 
 /* Below this a rank is not called slow. */
 static const double even_pct = 2;

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/run_facts.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/render/cells.h"
-#include "kpreport/render/heading.h"
-#include "kpreport/views/hosts.h"
+#include "analysis/run_facts.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/views/hosts.h"
+#include "kpreport/render/text/cells.h"
+#include "kpreport/render/text/heading.h"
 
 enum { INDENT = 12, LISTED_HOSTS = 4, STOP_WIDTH = 200, LONGEST_KEY = 40 };
 

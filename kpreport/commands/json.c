@@ -1,10 +1,10 @@
 /* kpreport json: the whole profile, for scripts and as a baseline. */
 #include <stdlib.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/input/selection.h"
-#include "kpreport/report/write.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/load/selection.h"
+#include "kpreport/render/json/write.h"
 
 /* A report that holds part of a run says so, or compare would take the rest for a change. */
 static bool note_filters(kp_profile *profile, const kp_args *args) {

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "formats/cost.h"
-#include "formats/ranking.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/render/cells.h"
-#include "kpreport/views/flat.h"
+#include "analysis/cost.h"
+#include "analysis/ranking.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/views/flat.h"
+#include "kpreport/render/text/cells.h"
 
 enum { MOST_MARKS = 20 };
 

@@ -1,9 +1,9 @@
 /* kpreport memory: peaks, churn and leaks of Views, and the memory of processes and hosts. */
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/render/memory_tables.h"
-#include "kpreport/timeline/memory_views.h"
-#include "kpreport/timeline/window.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/timeline/window.h"
+#include "kpreport/render/text/memory_tables.h"
+#include "kpreport/render/text/memory_views.h"
 
 enum { DEFAULT_TOP = 10 };
 

@@ -1,11 +1,11 @@
 /* kpreport merge: the reduction that the job did not do, or of some of its ranks. */
 #include <unistd.h>
 
-#include "formats/encode.h"
-#include "formats/hash.h"
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/input/selection.h"
+#include "formats/base/hash.h"
+#include "formats/kpt/encode.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/load/selection.h"
 
 static const kp_option options[] = {{"ranks", "LIST", "Merge only these ranks, such as 0,4-7.", 0},
                                     {0}};

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "kpreport/cli/messages.h"
-#include "kpreport/cli/output.h"
-#include "kpreport/render/cells.h"
-#include "kpreport/views/hosts.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/base/output.h"
+#include "kpreport/query/views/hosts.h"
+#include "kpreport/render/text/cells.h"
 
 enum {
   RANK,

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kpreport/cli/args.h"
-#include "kpreport/cli/messages.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/args.h"
 
 #define LIBRARY "libkpmpi.so"
 

@@ -1,6 +1,6 @@
 /* kpreport top-down: the call tree. */
-#include "kpreport/cli/output.h"
-#include "kpreport/render/trees.h"
+#include "kpreport/base/output.h"
+#include "kpreport/render/text/trees.h"
 
 static bool show(kp_view *view) {
   kp_outline outline;

@@ -2,7 +2,7 @@
 #ifndef KP_PLUGIN_H
 #define KP_PLUGIN_H
 
-#include "formats/error.h"
+#include "formats/base/error.h"
 
 /* The address of `symbol` in kpmpi/<name>.so beside libkpmpi, opened RTLD_LOCAL and never closed;
  * or NULL with the reason. A plugin links nothing of libkpmpi: it is handed a table of functions.

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/utf8.h"
+#include "formats/base/utf8.h"
 #include "libkpmpi/base/phrase.h"
-#include "libkpmpi/identity.h"
+#include "libkpmpi/core/identity.h"
 
 enum { MESSAGE_SIZE = 1024 };
 

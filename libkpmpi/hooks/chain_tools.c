@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "libkpmpi/base/say.h"
+#include "libkpmpi/core/options.h"
 #include "libkpmpi/hooks/chain.h"
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/options.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/fence.h"
+#include "libkpmpi/run/lifecycle.h"
 
 enum { MAX_FAILURES = 8, MAX_ARGUMENTS = 256 };
 

@@ -2,9 +2,9 @@
 #ifndef KP_ENTER_H
 #define KP_ENTER_H
 
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/modules.h"
+#include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/stack.h"
+#include "libkpmpi/run/lifecycle.h"
 
 /* Starts recording if this is the first hook, and returns the thread's state, or NULL if the hook
  * is not to be recorded. */

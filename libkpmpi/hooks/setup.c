@@ -1,9 +1,9 @@
 /* The hooks that start and end the tool. */
 #include <errno.h>
 
+#include "libkpmpi/core/options.h"
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/hooks/enter.h"
-#include "libkpmpi/options.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/fence.h"
 

@@ -4,7 +4,7 @@
 #ifndef KP_CHILDREN_H
 #define KP_CHILDREN_H
 
-#include "formats/hash.h"
+#include "formats/base/hash.h"
 #include "libkpmpi/record/node.h"
 
 /* A look-up is a chain of cache misses, so a slot leads to the node and its text side by side. */

@@ -3,7 +3,7 @@
 #ifndef KP_FACTS_H
 #define KP_FACTS_H
 
-#include "formats/writer.h"
+#include "formats/kpt/writer.h"
 #include "libkpmpi/record/node.h"
 
 /* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first three are async-signal-safe. */

@@ -1,7 +1,7 @@
 #include "libkpmpi/record/fence.h"
 
 #include "libkpmpi/base/say.h"
-#include "libkpmpi/options.h"
+#include "libkpmpi/core/options.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 

@@ -1,6 +1,6 @@
 #include "libkpmpi/record/group.h"
 
-#include "formats/hash.h"
+#include "formats/base/hash.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/record/facts.h"
 

@@ -3,7 +3,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "formats/demangle.h"
+#include "formats/model/demangle.h"
 #include "libkpmpi/base/say.h"
 
 static regex_t filter;

@@ -2,7 +2,7 @@
 #ifndef KP_LABEL_FILTER_H
 #define KP_LABEL_FILTER_H
 
-#include "formats/schema.h"
+#include "formats/model/schema.h"
 
 /* A pattern that does not compile gets a warning, and everything is recorded. Returns whether there
  * is a filter. */

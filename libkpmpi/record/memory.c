@@ -2,8 +2,8 @@
 
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
-#include "libkpmpi/modules.h"
 #include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/pointers.h"
 #include "libkpmpi/record/setup_time.h"
 

@@ -4,8 +4,8 @@
 #ifndef KP_NODE_H
 #define KP_NODE_H
 
+#include "libkpmpi/base/labels.h"
 #include "libkpmpi/base/lock.h"
-#include "libkpmpi/record/labels.h"
 
 typedef struct kp_node kp_node;
 typedef struct kp_thread kp_thread;
@@ -48,7 +48,7 @@ struct kp_node {
   } copy;
   _Atomic uint32_t site;        /* id of the label that holds its backtrace */
   _Atomic uint32_t setup_units; /* see record/setup_time.h */
-  _Atomic uint8_t flags;        /* KP_NODE_* of formats/schema.h */
+  _Atomic uint8_t flags;        /* KP_NODE_* of formats/model/schema.h */
   bool selected;                /* it passes FILTER */
   bool silent;                  /* its open call began while recording was paused */
   bool fenced;                  /* its open call is to be fenced before it ends */

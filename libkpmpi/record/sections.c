@@ -2,13 +2,13 @@
 
 #include <stdio.h>
 
-#include "formats/hash.h"
+#include "formats/base/hash.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/map.h"
 #include "libkpmpi/base/pool.h"
-#include "libkpmpi/modules.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
+#include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/pause.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef KP_SECTIONS_H
 #define KP_SECTIONS_H
 
-#include "formats/writer.h"
+#include "formats/kpt/writer.h"
 #include "libkpmpi/record/thread.h"
 
 /* The id is 0 if there is no room; that section is then ignored. */

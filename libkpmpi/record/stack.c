@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/modules.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/fence.h"
+#include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/timer.h"

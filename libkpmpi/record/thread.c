@@ -4,7 +4,7 @@
 
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pool.h"
-#include "libkpmpi/lifecycle.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/stack.h"

@@ -1,6 +1,6 @@
 #include "libkpmpi/record/timer.h"
 
-#include "libkpmpi/modules.h"
+#include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/setup_time.h"
 
 static inline void remember(kp_node *parent, kp_node *node) {

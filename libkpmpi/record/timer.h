@@ -4,7 +4,7 @@
 #ifndef KP_TIMER_H
 #define KP_TIMER_H
 
-#include "formats/stat.h"
+#include "formats/model/stat.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/record/thread.h"
 

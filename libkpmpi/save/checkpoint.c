@@ -4,12 +4,12 @@
 
 #include "libkpmpi/base/futex.h"
 #include "libkpmpi/base/worker.h"
-#include "libkpmpi/finish.h"
-#include "libkpmpi/identity.h"
-#include "libkpmpi/modules.h"
-#include "libkpmpi/options.h"
-#include "libkpmpi/process.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
 #include "libkpmpi/record/memory.h"
+#include "libkpmpi/record/modules.h"
+#include "libkpmpi/record/process.h"
+#include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/snapshot.h"
 
@@ -109,7 +109,7 @@ static void *work(void *unused) {
     rest(time_to_next_look());
     asked = atomic_fetch_and(&requests, STOP);
     if (asked & SIGNAL_SAVE) {
-      kp_finish_dying(signal_save.state, signal_save.position, signal_save.speak);
+      kp_save_dying(signal_save.state, signal_save.position, signal_save.speak);
       atomic_store(&signal_save.taken, false);
     } else if (!asked && plan.interval) {
       keep_schedule();

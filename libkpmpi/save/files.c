@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "libkpmpi/base/pages.h"
-#include "libkpmpi/identity.h"
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/options.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/save/folders.h"
 #include "libkpmpi/save/snapshot.h"
 #include "libkpmpi/save/store.h"

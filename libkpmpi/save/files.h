@@ -3,8 +3,8 @@
 #ifndef KP_FILES_H
 #define KP_FILES_H
 
-#include "formats/buffer.h"
-#include "formats/profile.h"
+#include "formats/base/buffer.h"
+#include "formats/model/profile.h"
 #include "libkpmpi/record/node.h"
 
 /* Resolves OUTPUT against the directory of start-up. Again after options change. */

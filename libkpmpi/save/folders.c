@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "libkpmpi/base/phrase.h"
-#include "libkpmpi/identity.h"
-#include "libkpmpi/options.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
 
 enum { PATH_SIZE = PATH_MAX + 2 * KP_RUN_ID_SIZE, MAX_SEQUENCE = 1000000 };
 

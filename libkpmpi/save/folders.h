@@ -4,7 +4,7 @@
 #ifndef KP_FOLDERS_H
 #define KP_FOLDERS_H
 
-#include "formats/profile.h"
+#include "formats/model/profile.h"
 
 /* Takes OUTPUT and RUN_ID from the options. */
 void kp_folders_configure(void);

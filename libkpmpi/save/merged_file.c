@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "formats/encode.h"
+#include "formats/kpt/encode.h"
 #include "libkpmpi/base/phrase.h"
-#include "libkpmpi/identity.h"
+#include "libkpmpi/core/identity.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/store.h"
 

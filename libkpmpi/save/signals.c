@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "libkpmpi/base/pages.h"
-#include "libkpmpi/finish.h"
-#include "libkpmpi/identity.h"
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/options.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/save/checkpoint.h"
+#include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/snapshot.h"
 
 /* Roomy, since the application's own SA_ONSTACK handlers will run on it too. */
@@ -59,7 +59,7 @@ static void save_once(watched_signal *entry) {
   /* An application that handles the signal has its own work to do in the little time left. */
   bool hurry = entry->whole_job && entry->before.sa_handler != SIG_DFL;
   if (!hurry || !kp_checkpoint_save_for_signal(entry->state, position, speak)) {
-    kp_finish_dying(entry->state, position, speak);
+    kp_save_dying(entry->state, position, speak);
   }
   /* Launchers kill the other ranks as soon as one has gone, so give them time to save too. */
   if (entry->whole_job && !hurry && kp_self()->size > 1 && !kp_has_finished()) {

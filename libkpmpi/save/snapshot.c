@@ -1,12 +1,12 @@
 #include "libkpmpi/save/snapshot.h"
 
-#include "libkpmpi/identity.h"
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/process.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/pause.h"
+#include "libkpmpi/record/process.h"
 #include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/setup_time.h"
 
@@ -76,7 +76,7 @@ static void count_calls_left_out(const snapshot *shot) {
 
 /* The ticks of the open call so far. */
 static uint64_t open_ticks(const kp_node *node, uint64_t start) {
-  uint64_t end = kp_has_finished() ? kp_lifecycle_moment().ticks : kp_ticks();
+  uint64_t end = kp_has_finished() ? kp_snapshot_moment().ticks : kp_ticks();
   uint64_t paused = kp_paused_ticks(end);
   for (const kp_node *at = node; at; at = at->parent) {
     uint64_t ended = KP_LOAD(at->ended);
@@ -204,7 +204,7 @@ static void update_facts(const snapshot *shot, kp_state state) {
 }
 
 void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *position) {
-  kp_moment moment = kp_lifecycle_moment();
+  kp_moment moment = kp_snapshot_moment();
   snapshot shot = {.writer = writer, .now = moment.ticks, .rate = kp_clock_rate(moment)};
   /* In this order, so that whatever is counted refers only to what is counted after it. */
   shot.groups = kp_memory_copy_figures();

@@ -4,7 +4,7 @@
 #ifndef KP_SNAPSHOT_H
 #define KP_SNAPSHOT_H
 
-#include "formats/writer.h"
+#include "formats/kpt/writer.h"
 #include "libkpmpi/record/node.h"
 
 /* Where the rank is: the innermost open node of the calling thread, or else of the main one.

@@ -7,9 +7,9 @@
 
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
-#include "libkpmpi/identity.h"
-#include "libkpmpi/lifecycle.h"
-#include "libkpmpi/options.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/thread.h"
 #include "libkpmpi/save/files.h"
 

@@ -1,4 +1,4 @@
-#include "libkpmpi/option_table.h"
+#include "libkpmpi/core/option_table.h"
 #include "packaging/manual/manual.h"
 
 /* Text that roff takes as it is. A line of it ends a paragraph's line, too. */

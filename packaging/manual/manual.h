@@ -2,7 +2,7 @@
 #ifndef KP_MANUAL_H
 #define KP_MANUAL_H
 
-#include "kpreport/cli/command.h"
+#include "kpreport/commands/cli/command.h"
 
 void kp_write_library_page(FILE *out);
 void kp_write_overview_page(FILE *out);

@@ -1,7 +1,7 @@
 /* kp_advise runs inside the application: whichever allocation fails, it says so and leaks none. */
-#include "formats/advice.h"
-#include "formats/cell.h"
-#include "formats/derive.h"
+#include "analysis/advice/advice.h"
+#include "formats/model/cell.h"
+#include "formats/model/derive.h"
 #include "tests/support/check.h"
 #include "tests/support/failing_malloc.h"
 

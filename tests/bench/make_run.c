@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "formats/buffer.h"
-#include "formats/cell.h"
-#include "formats/derive.h"
-#include "formats/encode.h"
-#include "formats/merge.h"
+#include "formats/base/buffer.h"
+#include "formats/kpt/encode.h"
+#include "formats/model/cell.h"
+#include "formats/model/derive.h"
+#include "formats/model/merge.h"
 #include "tests/support/check.h"
 
 enum { MAX_TREES = 16, FAN_OUT = 8, RANKS_A_HOST = 64, NODES_AN_ALLOCATION = 20 };

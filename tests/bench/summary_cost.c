@@ -3,9 +3,9 @@
 #include <math.h>
 #include <time.h>
 
-#include "formats/sts.h"
-#include "formats/summary.h"
-#include "kpreport/input/input.h"
+#include "analysis/sts.h"
+#include "analysis/summary.h"
+#include "kpreport/load/input.h"
 #include "tests/support/check.h"
 
 enum { REPEATS = 20 };

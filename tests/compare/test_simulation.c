@@ -4,8 +4,8 @@
  * A run has 4 ranks and 30 kernels of equal share. Noise is lognormal: 3% for the run, 2-8% for
  * each kernel, and 1% for each rank of it. In 30% of runs one kernel on one rank stalls by 1.5-3
  * times. */
-#include "formats/cell.h"
-#include "kpreport/compare/comparison.h"
+#include "formats/model/cell.h"
+#include "kpreport/query/compare/comparison.h"
 #include "tests/support/noise.h"
 
 enum { RANKS = 4, KERNELS = 30, ALL = -1 };

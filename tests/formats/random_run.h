@@ -2,10 +2,10 @@
 #ifndef KP_RANDOM_RUN_H
 #define KP_RANDOM_RUN_H
 
-#include "formats/cell.h"
-#include "formats/derive.h"
-#include "formats/merge.h"
-#include "formats/tree.h"
+#include "formats/model/cell.h"
+#include "formats/model/derive.h"
+#include "formats/model/merge.h"
+#include "formats/model/tree.h"
 #include "tests/support/check.h"
 
 static inline uint32_t pick(uint64_t *seed, uint32_t count) {

@@ -1,7 +1,7 @@
 /* Numbers: their statistics, and what one rank derives from its own. */
 #include <math.h>
 
-#include "formats/run_facts.h"
+#include "analysis/run_facts.h"
 #include "tests/formats/random_run.h"
 
 /* Days of time that differ by nanoseconds, where a sum of squares in floating point fails. */

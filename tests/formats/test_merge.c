@@ -1,8 +1,8 @@
 /* The codec keeps a profile's content, and the merge gives the right figures in any order. */
-#include "formats/buffer.h"
-#include "formats/decode.h"
-#include "formats/encode.h"
-#include "formats/run_facts.h"
+#include "analysis/run_facts.h"
+#include "formats/base/buffer.h"
+#include "formats/kpt/decode.h"
+#include "formats/kpt/encode.h"
 #include "tests/formats/random_run.h"
 
 enum { SEEDS = 150, MAX_RANKS = 9 };

@@ -1,8 +1,8 @@
 /* Decoding and merging run inside the application: whichever allocation fails, they either say so
  * or give the right profile. */
-#include "formats/buffer.h"
-#include "formats/decode.h"
-#include "formats/encode.h"
+#include "formats/base/buffer.h"
+#include "formats/kpt/decode.h"
+#include "formats/kpt/encode.h"
 #include "tests/formats/random_run.h"
 
 enum { RANKS = 3 };

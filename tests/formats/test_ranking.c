@@ -1,7 +1,7 @@
 /* The summary's shortcuts pick what the views' full rankings put first. */
-#include "formats/causes.h"
-#include "formats/cost.h"
-#include "formats/ranking.h"
+#include "analysis/causes.h"
+#include "analysis/cost.h"
+#include "analysis/ranking.h"
 #include "tests/formats/random_run.h"
 
 enum { SEEDS = 200, RANKS = 5 };

@@ -1,7 +1,7 @@
 /* A profile that is decoded into a spare one is the same as one that is decoded afresh. */
-#include "formats/buffer.h"
-#include "formats/decode.h"
-#include "formats/encode.h"
+#include "formats/base/buffer.h"
+#include "formats/kpt/decode.h"
+#include "formats/kpt/encode.h"
 #include "tests/formats/random_run.h"
 
 enum { STEPS = 3000, RANKS = 4 };

@@ -2,11 +2,11 @@
 #include <cjson/cJSON.h>
 #include <math.h>
 
-#include "formats/demangle.h"
-#include "formats/json_writer.h"
-#include "formats/run_facts.h"
-#include "formats/units.h"
-#include "formats/utf8.h"
+#include "analysis/run_facts.h"
+#include "formats/base/json_writer.h"
+#include "formats/base/units.h"
+#include "formats/base/utf8.h"
+#include "formats/model/demangle.h"
 #include "tests/support/check.h"
 
 static void check_utf8(void) {

@@ -1,5 +1,5 @@
 /* Numbers of every length read back, however near the end of their bytes they lie. */
-#include "formats/varint.h"
+#include "formats/base/varint.h"
 #include "tests/support/check.h"
 
 enum { MOST_PADDING = 17 };

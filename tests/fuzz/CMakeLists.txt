@@ -22,17 +22,11 @@ if(NOT enabled)
 endif()
 
 set(root ${PROJECT_SOURCE_DIR})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${root} *.c ${root}/formats/timeline/*.c
-     ${root}/kpreport/legacy/*.c ${root}/kpreport/report/*.c)
-foreach(name IN ITEMS cell chunk decode derive index merge profile run_facts scan stat string_table
-                      tree utf8)
-  list(APPEND sources formats/${name}.c)
-endforeach()
-foreach(name IN ITEMS document json_span json_value node_list text_file)
-  list(APPEND sources kpreport/input/${name}.c)
-endforeach()
-file(GLOB headers ${root}/formats/*.h ${root}/formats/timeline/*.h ${root}/kpreport/input/*.h
-     ${root}/kpreport/legacy/*.h ${root}/kpreport/report/*.h *.h)
+set(fuzzed formats kpreport/base kpreport/read)
+list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.c" OUTPUT_VARIABLE source_patterns)
+list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.h" OUTPUT_VARIABLE header_patterns)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} *.c ${source_patterns})
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h ${header_patterns})
 
 set(objects)
 foreach(source IN LISTS sources)
@@ -49,10 +43,10 @@ set(programs)
 foreach(name IN ITEMS kpt documents)
   set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fuzz_${name})
   add_custom_command(OUTPUT ${program}
-    DEPENDS tests_fuzz_fuzz_${name}.c.o ${objects} kp_report kp_formats
+    DEPENDS tests_fuzz_fuzz_${name}.c.o ${objects} kp_report kp_analysis
     COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
     COMMAND ${KPMPI_CLANG} ${sanitizers} tests_fuzz_fuzz_${name}.c.o ${objects} -o ${program}
-            $<TARGET_FILE:kp_report> $<TARGET_FILE:kp_formats> ${CJSON_LIBRARY}
+            $<TARGET_FILE:kp_report> $<TARGET_FILE:kp_analysis> ${CJSON_LIBRARY}
             $<TARGET_FILE:ZLIB::ZLIB>)
   list(APPEND programs ${program})
 endforeach()

@@ -1,9 +1,9 @@
 #include "tests/fuzz/consume.h"
 
-#include "formats/utf8.h"
-#include "kpreport/input/document.h"
-#include "kpreport/report/write.h"
-#include "kpreport/sites/sites.h"
+#include "formats/base/utf8.h"
+#include "kpreport/query/sites/sites.h"
+#include "kpreport/read/document.h"
+#include "kpreport/render/json/write.h"
 #include "tests/support/check.h"
 
 /* In place of the resolver, which would open whatever files the input names. */

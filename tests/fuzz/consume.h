@@ -2,7 +2,7 @@
 #ifndef KP_FUZZ_CONSUME_H
 #define KP_FUZZ_CONSUME_H
 
-#include "formats/profile.h"
+#include "formats/model/profile.h"
 
 /* Writes its report, and checks that the report is UTF-8 without control characters and that it
  * reads back. */

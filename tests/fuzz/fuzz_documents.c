@@ -1,6 +1,6 @@
 /* libFuzzer target for JSON reports and the kokkos-tools formats. */
-#include "kpreport/input/document.h"
-#include "kpreport/input/text_file.h"
+#include "kpreport/base/text_file.h"
+#include "kpreport/read/document.h"
 #include "tests/fuzz/consume.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,9 +1,9 @@
 /* libFuzzer target for .kpt files, their timelines included. */
 #include <zlib.h>
 
-#include "formats/decode.h"
-#include "formats/merge.h"
-#include "formats/timeline/replay.h"
+#include "formats/kpt/decode.h"
+#include "formats/model/merge.h"
+#include "kpreport/read/timeline/replay.h"
 #include "tests/fuzz/consume.h"
 #include "tests/support/check.h"
 

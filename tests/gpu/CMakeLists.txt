@@ -1,4 +1,4 @@
-set(gpu ${PROJECT_SOURCE_DIR}/libkpmpi/gpu)
+set(gpu ${PROJECT_SOURCE_DIR}/libkpmpi/modules/gpu)
 add_executable(test_gpu_tables tables.c ${gpu}/launches.c ${gpu}/busy.c)
 target_link_libraries(test_gpu_tables PRIVATE Threads::Threads)
 add_test(NAME gpu/tables COMMAND test_gpu_tables)

@@ -2,8 +2,8 @@
  * out of order or never. */
 #include <pthread.h>
 
-#include "libkpmpi/gpu/busy.h"
-#include "libkpmpi/gpu/launches.h"
+#include "libkpmpi/modules/gpu/busy.h"
+#include "libkpmpi/modules/gpu/launches.h"
 #include "tests/support/check.h"
 
 enum { CAPACITY = KP_LAUNCH_WAYS << KP_LAUNCH_SET_BITS };

@@ -2,7 +2,7 @@
  * has 100 runs with lognormal noise of 3%, and one run in twenty stalls by 1.5-3 times. */
 #include <math.h>
 
-#include "kpreport/history/trend.h"
+#include "kpreport/query/history/trend.h"
 #include "tests/support/noise.h"
 
 enum { RUNS = 100, TRIALS = 500 };

@@ -42,7 +42,7 @@ def contrast(a, b):
 
 @pytest.fixture(params=["light", "dark"])
 def theme(request):
-    css = (ROOT / "kpreport/html/assets/shared/theme.css").read_text()
+    css = (ROOT / "kpreport/render/html/assets/shared/theme.css").read_text()
     block = re.search(rf"color-scheme: {request.param};(.*?)}}", css, re.DOTALL)[1]
     return {name: linear(code) for name, code in re.findall(r"--([\w-]+): #(\w{6});", block)}
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "formats/run_facts.h"
-#include "formats/tree.h"
-#include "kpreport/input/file.h"
-#include "kpreport/input/input.h"
+#include "analysis/run_facts.h"
+#include "formats/model/tree.h"
+#include "kpreport/base/file.h"
+#include "kpreport/load/input.h"
 #include "tests/support/check.h"
 
 static char scratch[] = "every-byte-XXXXXX";

@@ -1,4 +1,4 @@
-set(reduce ${PROJECT_SOURCE_DIR}/libkpmpi/mpi/reduce)
+set(reduce ${PROJECT_SOURCE_DIR}/libkpmpi/modules/mpi/reduce)
 add_executable(mpi-simulate-roll-call simulate_roll_call.c ${reduce}/roll_call.c)
 target_link_libraries(mpi-simulate-roll-call PRIVATE kp_formats)
 add_executable(mpi-simulate-tree simulate_tree.c ${reduce}/tree.c)

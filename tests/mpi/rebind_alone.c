@@ -11,7 +11,7 @@ int plugin_work(void) { return MPI_Barrier(20); }
 #else
 #include <dlfcn.h>
 
-#include "libkpmpi/mpi/calls/rebind.h"
+#include "libkpmpi/modules/mpi/calls/rebind.h"
 #include "tests/support/check.h"
 
 static void *_Atomic target;

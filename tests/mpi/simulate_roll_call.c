@@ -13,8 +13,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "formats/string_table.h"
-#include "libkpmpi/mpi/reduce/roll_call.h"
+#include "formats/model/string_table.h"
+#include "libkpmpi/modules/mpi/reduce/roll_call.h"
 #include "tests/support/check.h"
 
 enum { STACK = 64 << 10, TIMEOUT = 30, LATE = 10 * TIMEOUT };

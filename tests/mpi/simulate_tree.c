@@ -8,9 +8,9 @@
 #include <malloc.h>
 #include <time.h>
 
-#include "formats/cell.h"
-#include "formats/derive.h"
-#include "libkpmpi/mpi/reduce/tree.h"
+#include "formats/model/cell.h"
+#include "formats/model/derive.h"
+#include "libkpmpi/modules/mpi/reduce/tree.h"
 #include "tests/support/check.h"
 
 void *__real_malloc(size_t size);

@@ -25,7 +25,7 @@ def test_every_way_of_linking():
     mpi, plugin = Path("libmpi.so").resolve(), Path("plugin.so").resolve()
     run([*compiler, "-shared", "-fPIC", "-DSTAND_IN", SOURCE, "-o", mpi])
     run([*compiler, "-shared", "-fPIC", "-DPLUGIN", SOURCE, mpi, "-o", plugin])
-    sources = [*(ROOT / "libkpmpi/mpi/calls").glob("*.c"), ROOT / "libkpmpi/base/loads.c"]
+    sources = [*(ROOT / "libkpmpi/modules/mpi/calls").glob("*.c"), ROOT / "libkpmpi/base/loads.c"]
     run([*compiler, "-c", "-fPIC", *sources])
     for flags in BUILDS:
         run([*compiler, *flags, SOURCE, *Path().glob("*.o"), mpi, "-o", "program"])

@@ -1,6 +1,6 @@
 /* Records come back as they were written, and no change to a timeline's bytes breaks what
  * kp_replay promises. */
-#include "formats/timeline/replay.h"
+#include "kpreport/read/timeline/replay.h"
 
 #include "tests/support/check.h"
 

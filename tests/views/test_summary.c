@@ -1,8 +1,8 @@
 /* The reports that are made inside the application: the longest summary, and a failing malloc. */
-#include "formats/derive.h"
-#include "formats/merge.h"
-#include "formats/sts.h"
-#include "formats/summary.h"
+#include "analysis/sts.h"
+#include "analysis/summary.h"
+#include "formats/model/derive.h"
+#include "formats/model/merge.h"
 #include "tests/support/check.h"
 #include "tests/support/failing_malloc.h"
 

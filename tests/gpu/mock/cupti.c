@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libkpmpi/gpu/cupti/records.h"
+#include "libkpmpi/modules/gpu/cupti/records.h"
 #include "tests/gpu/mock/mock.h"
 
 typedef struct {

@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(kp_analysis STATIC ${sources})
+kp_product(kp_analysis)
+target_compile_options(kp_analysis PRIVATE -ffunction-sections -fdata-sections)
+target_link_libraries(kp_analysis PUBLIC kp_formats)

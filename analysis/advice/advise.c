@@ -1,0 +1,130 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/advice/rules.h"
+#include "analysis/cost.h"
+#include "analysis/run_facts.h"
+#include "analysis/status.h"
+
+static void (*const rules[])(kp_adviser *) = {
+    kp_advise_binding, kp_advise_churn,     kp_advise_tiny_kernels,     kp_advise_copies,
+    kp_advise_fences,  kp_advise_imbalance, kp_advise_moving_imbalance, kp_advise_outside_kernels,
+    kp_advise_leaks,   kp_advise_unnamed,
+};
+
+static void survey(kp_adviser *adviser) {
+  const kp_profile *profile = adviser->profile;
+  adviser->wall = kp_mean_of(adviser, KP_NODE_TIME, KP_ROOT);
+  double device = kp_device_time(adviser, KP_ROOT);
+  double mpi = adviser->tree.nodes[KP_ROOT].mpi_ns / adviser->ranks;
+  adviser->gpu_idle = device > 0 ? fmax(adviser->wall - device - mpi, 0) : adviser->wall;
+  kp_mpi_timing calls = kp_mpi_timing_of(profile);
+  adviser->mpi_unseen =
+      calls == KP_MPI_UNKNOWN || (calls == KP_MPI_NOT_TIMED && profile->head.run_ranks != 1);
+  adviser->launch_only = kp_get(profile, KP_RUN_TIMING, 0) == KP_TIMING_LAUNCH_ONLY;
+  adviser->filtered = kp_get_text(profile, KP_RUN_FILTER, 0)[0] != '\0';
+  adviser->complete = kp_unfinished_ranks(profile) == 0;
+  adviser->outermost[KP_ROOT] = true;
+  for (uint32_t node = 1; node < adviser->tree.count; node++) {
+    uint32_t parent = kp_node_parent(profile, node);
+    adviser->outermost[node] = adviser->outermost[parent] &&
+                               !kp_kind_is_kokkos(kp_node_kind(profile, parent)) &&
+                               !adviser->tree.nodes[node].other_threads;
+  }
+}
+
+static void add_caveats(const kp_adviser *adviser) {
+  double tool_ns = adviser->tree.nodes[KP_ROOT].tool_ns / adviser->ranks;
+  const char *const caveats[KP_MAX_CAVEATS] = {
+      adviser->crowded ? "There were more ranks than cores, so they took turns: that lengthens "
+                         "kernels unevenly, and shows as time in MPI."
+                       : NULL,
+      adviser->waits_unexplained
+          ? "Ranks wait in MPI for over a quarter of the run, and no one kernel explains it: "
+            "KPMPI_TIMELINE=1 shows who is late in each step."
+          : NULL,
+      adviser->hidden_products
+          ? "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
+            "as their region's own time, and that is no fault."
+          : NULL,
+      adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall
+          ? "Over 5% of the run is the tool's own time, and these figures include it: kpreport "
+            "top-down marks where."
+          : NULL,
+      adviser->misbound ? "Balance cannot be judged until the binding is mended." : NULL,
+      adviser->mpi_unseen ? "MPI calls were not timed, so waiting cannot be told from serial code: "
+                            "outside-kernels and moving-imbalance were not looked for."
+                          : NULL,
+      adviser->launch_only ? "Kernels were timed only as far as their launch: record with a device "
+                             "timer or KPMPI_FENCE=auto for advice on them."
+                           : NULL,
+      adviser->filtered ? "The run was recorded with a filter, so outside-kernels was not looked "
+                          "for, and the rest only in what passed."
+                        : NULL,
+      kp_live_is_never_freed(adviser->profile)
+          ? NULL
+          : "The profile was taken before Kokkos ended, so never-freed was not looked for.",
+  };
+  for (size_t i = 0; i < KP_MAX_CAVEATS; i++) {
+    if (caveats[i]) {
+      adviser->findings->caveats[adviser->findings->caveat_count++] = caveats[i];
+    }
+  }
+}
+
+static void apply_rules(kp_adviser *adviser) {
+  survey(adviser);
+  for (size_t i = 0; i < sizeof rules / sizeof *rules && adviser->wall > 0; i++) {
+    rules[i](adviser);
+    while (adviser->tally_count > 0) {
+      adviser->tally_of_label[adviser->tallies[--adviser->tally_count].label] = 0;
+    }
+  }
+  add_caveats(adviser);
+}
+
+bool kp_advise_with_tree(const kp_profile *profile, const kp_tree *tree, kp_findings *findings) {
+  *findings = (kp_findings){0};
+  size_t nodes = kp_row_count(profile, KP_TABLE_NODES);
+  kp_adviser adviser = {
+      .profile = profile,
+      .tree = *tree,
+      .ranks = profile->head.ranks,
+      .outermost = malloc(nodes * sizeof(bool)),
+      .explained = calloc(nodes, sizeof(double)),
+      .tally_of_label = calloc(profile->strings.count, sizeof(uint32_t)),
+      .tallies = malloc(profile->strings.count * sizeof(kp_tally)),
+      .findings = findings,
+  };
+  adviser.failed =
+      !adviser.outermost || !adviser.explained || !adviser.tally_of_label || !adviser.tallies;
+  if (!adviser.failed) {
+    apply_rules(&adviser);
+  }
+  free(adviser.outermost);
+  free(adviser.explained);
+  free(adviser.tally_of_label);
+  free(adviser.tallies);
+  if (adviser.failed) {
+    kp_findings_free(findings);
+  }
+  return !adviser.failed;
+}
+
+bool kp_advise(const kp_profile *profile, kp_findings *findings) {
+  kp_tree tree = {0};
+  *findings = (kp_findings){0};
+  bool ok = kp_tree_build(&tree, profile) && kp_advise_with_tree(profile, &tree, findings);
+  kp_tree_free(&tree);
+  return ok;
+}
+
+void kp_findings_free(kp_findings *findings) {
+  for (size_t i = 0; i < findings->count; i++) {
+    free(findings->items[i].subject);
+    free(findings->items[i].evidence);
+    free(findings->items[i].remedy);
+  }
+  free(findings->items);
+  *findings = (kp_findings){0};
+}

@@ -1,0 +1,101 @@
+/* tiny-kernels and unnamed-kernel. */
+#include <math.h>
+#include <string.h>
+
+#include "analysis/advice/rules.h"
+
+/* About what a launch costs: a shorter kernel does less work than it takes to start it. */
+#define HOST_LAUNCH (5 * KP_US)
+#define DEVICE_LAUNCH (10 * KP_US)
+enum { MANY_LAUNCHES = 1000 };
+
+static uint64_t flags_of(const kp_adviser *adviser, uint32_t node) {
+  return kp_get(adviser->profile, KP_NODE_FLAGS, node);
+}
+
+/* The kernel's time on the device where that is known, else on the host. */
+static double work_of(const kp_adviser *adviser, uint32_t node) {
+  double device = kp_device_time(adviser, node);
+  return device > 0 ? device : kp_mean_of(adviser, KP_NODE_TIME, node);
+}
+
+static double launch_cost(const kp_adviser *adviser, uint32_t node) {
+  bool device = flags_of(adviser, node) & KP_NODE_ASYNC || kp_device_time(adviser, node) > 0;
+  return device ? DEVICE_LAUNCH : HOST_LAUNCH;
+}
+
+static bool is_tiny(const kp_adviser *adviser, uint32_t node) {
+  size_t length;
+  double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
+  return kp_kind_is_kernel(kp_node_kind(adviser->profile, node)) && calls >= MANY_LAUNCHES &&
+         adviser->outermost[node] && !(flags_of(adviser, node) & KP_NODE_LAUNCH_ONLY) &&
+         work_of(adviser, node) < calls * launch_cost(adviser, node) &&
+         !kp_view_of_kernel(kp_node_label(adviser->profile, node), &length);
+}
+
+/* One finding for them all: a loop's kernels often sit in regions of their own. */
+void kp_advise_tiny_kernels(kp_adviser *adviser) {
+  double cost = 0;
+  double launches = 0;
+  for (uint32_t position = 1; position < adviser->tree.count; position++) {
+    uint32_t node = adviser->tree.order[position];
+    if (is_tiny(adviser, node)) {
+      double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
+      kp_tally_node(adviser, node, calls)->time += work_of(adviser, node);
+      launches += calls;
+      cost += kp_mean_of(adviser, KP_NODE_TIME, node) +
+              kp_explain(adviser, kp_node_parent(adviser->profile, node),
+                         calls * launch_cost(adviser, node));
+    }
+  }
+  /* Launches cost nothing while the device is busy with earlier ones. */
+  cost = fmin(cost, adviser->gpu_idle);
+  if (!kp_matters(adviser, cost, 0.1) || kp_tally_rank(adviser) == 0) {
+    return;
+  }
+  const kp_tally *most = adviser->tallies;
+  char others[128] = "";
+  if (adviser->tally_count > 1) {
+    snprintf(others, sizeof others, ", and %u more as short %s times", adviser->tally_count - 1,
+             kp_count(launches - most->calls).text);
+  }
+  kp_claim claim = {.code = "tiny-kernels",
+                    .node = most->node,
+                    .cost = cost,
+                    .remedy = "Move the loop into one kernel, or fuse neighbouring kernels, so "
+                              "that each launch does more work."};
+  kp_add_finding(adviser, claim, "Kernel \"%s\" is launched %s times for %s of work each%s.",
+                 kp_mention(kp_node_label(adviser->profile, most->node)).text,
+                 kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
+}
+
+/* From Kokkos 4.5 on, a type's name arrives readable, and only a lambda's shows what it is. */
+static bool is_unnamed(const kp_adviser *adviser, uint32_t node) {
+  const char *label = kp_node_label(adviser->profile, node);
+  bool in_library = kp_starts_with(label, "Kokkos") || kp_starts_with(label, "Tpetra::");
+  return !in_library &&
+         (flags_of(adviser, node) & KP_NODE_UNNAMED || !label[0] || strstr(label, "<lambda(") ||
+          strstr(label, "{lambda(") || strstr(label, "(lambda at "));
+}
+
+void kp_advise_unnamed(kp_adviser *adviser) {
+  for (uint32_t position = 1; position < adviser->tree.count; position++) {
+    uint32_t node = adviser->tree.order[position];
+    if (kp_kind_is_kernel(kp_node_kind(adviser->profile, node)) &&
+        work_of(adviser, node) >= 0.001 * adviser->wall && is_unnamed(adviser, node)) {
+      kp_tally_node(adviser, node, work_of(adviser, node));
+    }
+  }
+  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+    const kp_tally *kernel = &adviser->tallies[i];
+    kp_claim claim = {.code = "unnamed-kernel",
+                      .node = kernel->node,
+                      .remedy = "Pass a label as the first argument, so that it can be found, and "
+                                "compared from build to build."};
+    if (kp_matters(adviser, kernel->weight, 0.02)) {
+      kp_add_finding(adviser, claim, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
+                     kp_mention(kp_node_label(adviser->profile, kernel->node)).text,
+                     kp_duration(kernel->weight).text, kp_share(adviser, kernel->weight).text);
+    }
+  }
+}

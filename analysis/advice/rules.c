@@ -1,0 +1,139 @@
+#include "analysis/advice/rules.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FINDINGS_OF_A_KIND = 3 };
+#define NOISE (10 * KP_MS)
+
+double kp_device_time(const kp_adviser *adviser, uint32_t node) {
+  double time = kp_mean_of(adviser, KP_NODE_GPU, node);
+  return time > 0 ? time : 0;
+}
+
+double kp_unexplained(const kp_adviser *adviser, uint32_t node) {
+  return fmax(kp_mean_of(adviser, KP_NODE_SELF, node) - adviser->explained[node], 0);
+}
+
+double kp_explain(kp_adviser *adviser, uint32_t node, double limit) {
+  double time = limit > 0 ? fmin(kp_unexplained(adviser, node), limit) : 0;
+  adviser->explained[node] += time;
+  return time;
+}
+
+double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind) {
+  double time = 0;
+  const kp_tree_node *nodes = adviser->tree.nodes;
+  for (uint32_t at = nodes[node].first_child; at != KP_NONE; at = nodes[at].next_sibling) {
+    time += kp_node_kind(adviser->profile, at) == kind ? kp_mean_of(adviser, KP_NODE_TIME, at) : 0;
+  }
+  return time;
+}
+
+bool kp_matters(const kp_adviser *adviser, double time, double share) {
+  return time >= share * adviser->wall && time >= NOISE;
+}
+
+kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label) {
+  uint32_t place = label == KP_NONE ? 0 : adviser->tally_of_label[label];
+  return place ? &adviser->tallies[place - 1] : NULL;
+}
+
+kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight) {
+  if (!adviser->tally_of_label[label]) {
+    adviser->tallies[adviser->tally_count++] =
+        (kp_tally){.label = label, .node = node, .row = KP_NONE, .heaviest = -1};
+    adviser->tally_of_label[label] = adviser->tally_count;
+  }
+  kp_tally *tally = &adviser->tallies[adviser->tally_of_label[label] - 1];
+  weight = weight > 0 ? weight : 0;
+  tally->weight += weight;
+  const kp_tree_node *nodes = adviser->tree.nodes;
+  if (weight > tally->heaviest ||
+      (weight == tally->heaviest && nodes[node].position < nodes[tally->node].position)) {
+    tally->heaviest = weight;
+    tally->node = node;
+  }
+  return tally;
+}
+
+kp_tally *kp_tally_node(kp_adviser *adviser, uint32_t node, double weight) {
+  uint32_t label = kp_row_key(adviser->profile, KP_TABLE_NODES, node).label;
+  kp_tally *tally = kp_tally_add(adviser, label, node, weight);
+  tally->calls += kp_mean_of(adviser, KP_NODE_CALLS, node);
+  return tally;
+}
+
+static bool is_heavier(const kp_adviser *adviser, const kp_tally *a, const kp_tally *b) {
+  return a->weight != b->weight
+             ? a->weight > b->weight
+             : strcmp(kp_text(adviser->profile, a->label), kp_text(adviser->profile, b->label)) < 0;
+}
+
+uint32_t kp_tally_rank(kp_adviser *adviser) {
+  kp_tally *tallies = adviser->tallies;
+  uint32_t count = 0;
+  for (; count < FINDINGS_OF_A_KIND; count++) {
+    kp_tally *best = NULL;
+    for (kp_tally *at = tallies + count; at < tallies + adviser->tally_count; at++) {
+      best = at->weight > 0 && (!best || is_heavier(adviser, at, best)) ? at : best;
+    }
+    if (!best) {
+      break;
+    }
+    kp_tally moved = tallies[count];
+    tallies[count] = *best;
+    *best = moved;
+  }
+  return count;
+}
+
+void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, ...) {
+  const kp_profile *profile = adviser->profile;
+  kp_findings *list = adviser->findings;
+  kp_finding *items = realloc(list->items, (list->count + 1) * sizeof *items);
+  if (!items) {
+    adviser->failed = true;
+    return;
+  }
+  kp_finding finding = {
+      .code = claim.code,
+      .node = claim.node,
+      .site = claim.site ? claim.site : kp_get_text(profile, KP_NODE_SITE, claim.node),
+      .cost_ns = round(claim.cost),
+      .subject = strdup(claim.subject ? claim.subject : kp_node_label(profile, claim.node)),
+      .remedy = strdup(claim.remedy),
+  };
+  va_list arguments;
+  va_start(arguments, evidence);
+  if (vasprintf(&finding.evidence, evidence, arguments) < 0) {
+    finding.evidence = NULL;
+  }
+  va_end(arguments);
+  adviser->failed |= !finding.subject || !finding.remedy || !finding.evidence;
+  size_t place = list->count++;
+  for (; place > 0 && items[place - 1].cost_ns < finding.cost_ns; place--) {
+    items[place] = items[place - 1];
+  }
+  items[place] = finding;
+  list->items = items;
+}
+
+bool kp_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *kp_view_of_kernel(const char *kernel, size_t *length) {
+  const char *end = kp_starts_with(kernel, "Kokkos::View::initialization [") ||
+                            kp_starts_with(kernel, "Kokkos::View::destruction [")
+                        ? strrchr(kernel, ']')
+                        : NULL;
+  if (!end) {
+    return NULL;
+  }
+  const char *view = strchr(kernel, '[') + 1;
+  *length = (size_t)(end - view);
+  return view;
+}

@@ -1,0 +1,126 @@
+/* What the rules behind kp_advise share: facts about the run, sums by label, and the list of
+ * findings. docs/advice.md states each rule. Times are nanoseconds, and means over the ranks. A
+ * figure that the profile lacks is NAN, so every test is written to fail on it. */
+#ifndef KP_ADVICE_RULES_H
+#define KP_ADVICE_RULES_H
+
+#include "analysis/advice/advice.h"
+#include "formats/base/units.h"
+#include "formats/model/cell.h"
+#include "formats/model/label.h"
+#include "formats/model/tree.h"
+
+#define KP_US 1e3
+#define KP_MS 1e6
+#define KP_S 1e9
+#define KP_MIB 1048576.0
+
+/* What a rule has gathered for one label, over its paths. */
+typedef struct {
+  double weight; /* what labels are ranked by */
+  double calls;
+  double bytes;
+  double time;
+  double heaviest; /* the weight of the path that has most */
+  uint32_t label;
+  uint32_t node; /* that path */
+  uint32_t row;  /* free for the rule */
+} kp_tally;
+
+typedef struct {
+  const kp_profile *profile;
+  kp_tree tree;
+  uint32_t ranks;
+  double wall;
+  double gpu_idle; /* outside MPI, with a device timer; else the wall time */
+  bool complete;
+  bool mpi_unseen;  /* time in MPI is hidden in its callers' */
+  bool launch_only; /* time on the device is hidden in whatever waited for it */
+  bool filtered;
+  bool hidden_products;   /* a finding was left out, since it may be Kokkos Kernels' plain loops */
+  bool waits_unexplained; /* much time goes to waiting in MPI, and no finding says why */
+  bool crowded;           /* some host has more ranks than cores to give them */
+  bool misbound;          /* a finding says that ranks share cores needlessly */
+
+  bool *outermost;   /* by node: on the main thread, and not a part of a kernel or copy */
+  double *explained; /* by node: the part of its self time that findings so far account for */
+  uint32_t *tally_of_label; /* by string id: place in `tallies`, plus one */
+  kp_tally *tallies;
+  uint32_t tally_count;
+
+  kp_findings *findings;
+  bool failed;
+} kp_adviser;
+
+/* In this order, since a later rule leaves out what an earlier one has explained. */
+void kp_advise_binding(kp_adviser *adviser);
+void kp_advise_churn(kp_adviser *adviser);
+void kp_advise_tiny_kernels(kp_adviser *adviser);
+void kp_advise_copies(kp_adviser *adviser);
+void kp_advise_fences(kp_adviser *adviser);
+void kp_advise_imbalance(kp_adviser *adviser);
+void kp_advise_moving_imbalance(kp_adviser *adviser);
+void kp_advise_outside_kernels(kp_adviser *adviser);
+void kp_advise_leaks(kp_adviser *adviser);
+void kp_advise_unnamed(kp_adviser *adviser);
+
+static inline double kp_mean_of(const kp_adviser *adviser, kp_metric metric, uint32_t row) {
+  kp_stat stat = kp_get_stat(adviser->profile, metric, row);
+  return kp_stat_mean(&stat, adviser->ranks);
+}
+
+/* A node's device time, its children's included; 0 without a device timer. */
+double kp_device_time(const kp_adviser *adviser, uint32_t node);
+
+/* The part of a node's self time that no finding accounts for yet. */
+double kp_unexplained(const kp_adviser *adviser, uint32_t node);
+
+/* Accounts for up to `limit` of it, and returns how much. */
+double kp_explain(kp_adviser *adviser, uint32_t node, double limit);
+
+/* The time of a node's children of one kind. */
+double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind);
+
+/* Whether the time is at least that share of the wall time, and long enough to rise above noise. */
+bool kp_matters(const kp_adviser *adviser, double time, double share);
+
+/* For the two rules on balance: whether a node is work that others may wait for, what evening it
+ * out would save, and what a sentence calls it. */
+bool kp_can_be_cause(const kp_adviser *adviser, uint32_t node);
+double kp_saving_of(const kp_adviser *adviser, const kp_stat *work);
+const char *kp_work_noun(const kp_adviser *adviser, uint32_t node);
+
+/* Each rule starts with no tallies. The pointers last until the rule returns. */
+kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight);
+kp_tally *kp_tally_node(kp_adviser *adviser, uint32_t node, double weight); /* and its calls */
+kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label);
+
+/* Brings the few heaviest to the front of `tallies`, in order, and returns how many they are. Those
+ * without weight are left out. Nothing can be added or found afterwards. */
+uint32_t kp_tally_rank(kp_adviser *adviser);
+
+typedef struct {
+  const char *code;
+  uint32_t node;
+  const char *site; /* NULL for the node's own */
+  double cost;
+  const char *subject; /* NULL for the node's label */
+  const char *remedy;
+} kp_claim;
+
+void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* A label, short enough for a sentence. */
+static inline kp_shown_label kp_mention(const char *label) { return kp_label_short(label, 60); }
+
+static inline kp_figure kp_share(const kp_adviser *adviser, double time) {
+  return kp_percent(100 * time / adviser->wall);
+}
+
+bool kp_starts_with(const char *text, const char *prefix);
+
+/* For the kernels that Kokkos launches to initialise or destroy a View: its label, else NULL. */
+const char *kp_view_of_kernel(const char *kernel, size_t *length);
+
+#endif

@@ -1,0 +1,157 @@
+#include "analysis/run_facts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "formats/base/units.h"
+#include "formats/model/tree.h"
+
+uint32_t kp_unfinished_ranks(const kp_profile *profile) {
+  uint32_t count = 0;
+  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
+    count += kp_get(profile, KP_RANK_STATE, row) != KP_STATE_COMPLETE;
+  }
+  return count;
+}
+
+bool kp_run_has_warning(const kp_profile *profile, const char *code) {
+  uint32_t id = kp_text_find(profile, code);
+  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_WARNINGS); row++) {
+    if (kp_row_key(profile, KP_TABLE_WARNINGS, row).tag == id) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool kp_run_is_complete(const kp_profile *profile) {
+  return !kp_run_has_warning(profile, KP_MISSING_RANKS_CODE) &&
+         !kp_run_has_flag(profile, KP_RUN_DAMAGED) && kp_unfinished_ranks(profile) == 0;
+}
+
+bool kp_live_is_never_freed(const kp_profile *profile) {
+  return !profile->unknown[KP_SPACE_LIVE_BYTES] &&
+         !kp_run_has_flag(profile, KP_RUN_BEFORE_EXIT | KP_RUN_DAMAGED) &&
+         kp_unfinished_ranks(profile) == 0;
+}
+
+bool kp_rank_mpi_is_known(const kp_profile *profile, uint32_t row) {
+  return !profile->unknown[KP_RANK_MPI] &&
+         (!kp_run_has_flag(profile, KP_RUN_MPI_NOT_TIMED) || kp_get(profile, KP_RANK_MPI, row));
+}
+
+kp_stat kp_rank_stat(const kp_profile *profile, kp_metric metric) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
+  kp_stat stat = {.unknown = KP_UNKNOWN_ALL};
+  if (profile->unknown[metric] || count != profile->head.ranks) {
+    return stat;
+  }
+  for (uint32_t row = 0; row < count; row++) {
+    kp_stat one =
+        kp_stat_of(kp_get(profile, metric, row), kp_row_key(profile, KP_TABLE_RANKS, row).tag);
+    if (row == 0) {
+      stat = one;
+    } else {
+      kp_stat_merge(&stat, &one);
+    }
+  }
+  return stat;
+}
+
+static int compare_ranks(const void *left, const void *right, void *profile) {
+  uint32_t a = kp_row_key(profile, KP_TABLE_RANKS, *(const uint32_t *)left).tag;
+  uint32_t b = kp_row_key(profile, KP_TABLE_RANKS, *(const uint32_t *)right).tag;
+  return (a > b) - (a < b);
+}
+
+static int compare_paths(const kp_profile *profile, uint32_t a, uint32_t b) {
+  uint32_t left[KP_MAX_PATH];
+  uint32_t right[KP_MAX_PATH];
+  uint32_t left_depth = kp_node_path(profile, a, left);
+  uint32_t right_depth = kp_node_path(profile, b, right);
+  for (uint32_t i = 0; i < left_depth && i < right_depth; i++) {
+    if (left[i] != right[i]) {
+      int order = strcmp(kp_node_label(profile, left[i]), kp_node_label(profile, right[i]));
+      return order ? order
+                   : (int)kp_node_kind(profile, left[i]) - (int)kp_node_kind(profile, right[i]);
+    }
+  }
+  return (int)left_depth - (int)right_depth;
+}
+
+static int compare_warnings(const void *left, const void *right, void *profile) {
+  kp_key a = kp_row_key(profile, KP_TABLE_WARNINGS, *(const uint32_t *)left);
+  kp_key b = kp_row_key(profile, KP_TABLE_WARNINGS, *(const uint32_t *)right);
+  int order = strcmp(kp_text(profile, a.tag), kp_text(profile, b.tag));
+  order = order ? order : strcmp(kp_text(profile, a.label), kp_text(profile, b.label));
+  return order ? order : compare_paths(profile, a.node, b.node);
+}
+
+static uint32_t *rows_in_order(const kp_profile *profile, kp_table table,
+                               int (*compare)(const void *, const void *, void *)) {
+  uint32_t count = kp_row_count(profile, table);
+  uint32_t *rows = malloc(((size_t)count + 1) * sizeof *rows);
+  if (rows) {
+    for (uint32_t row = 0; row < count; row++) {
+      rows[row] = row;
+    }
+    qsort_r(rows, count, sizeof *rows, compare, (void *)profile);
+  }
+  return rows;
+}
+
+uint32_t *kp_ranks_in_order(const kp_profile *profile) {
+  return rows_in_order(profile, KP_TABLE_RANKS, compare_ranks);
+}
+
+uint32_t *kp_warnings_in_order(const kp_profile *profile) {
+  return rows_in_order(profile, KP_TABLE_WARNINGS, compare_warnings);
+}
+
+static kp_phrase how_often(const kp_profile *profile, uint32_t row) {
+  kp_phrase phrase = {""};
+  kp_stat count = kp_get_stat(profile, KP_WARNING_COUNT, row);
+  if (count.sum == 0) {
+    return phrase;
+  }
+  char times[48] = "once";
+  if (count.sum > 1) {
+    snprintf(times, sizeof times, "%s times", kp_count((double)count.sum).text);
+  }
+  uint64_t ranks = kp_get(profile, KP_WARNING_RANKS, row);
+  if (count.unknown & KP_UNKNOWN_MAX_RANK) {
+    snprintf(phrase.text, sizeof phrase.text, " (%s)", times);
+  } else if (ranks <= 1) {
+    snprintf(phrase.text, sizeof phrase.text, " (%s, on rank %u)", times, count.max_rank);
+  } else {
+    snprintf(phrase.text, sizeof phrase.text, " (%s on %u ranks, %s rank %u)", times,
+             (uint32_t)ranks, count.sum == (kp_u128)count.max * ranks ? "such as" : "most on",
+             count.max_rank);
+  }
+  return phrase;
+}
+
+char *kp_warning_message(const kp_profile *profile, uint32_t row) {
+  kp_key key = kp_row_key(profile, KP_TABLE_WARNINGS, row);
+  char *path = kp_node_path_text(profile, key.node);
+  char *message = NULL;
+  if (path && asprintf(&message, "%s%s%s%s", path, key.node == KP_ROOT ? "" : ": ",
+                       kp_text(profile, key.label), how_often(profile, row).text) < 0) {
+    message = NULL;
+  }
+  free(path);
+  return message;
+}
+
+kp_phrase kp_iso_time(uint64_t nanoseconds) {
+  kp_phrase phrase;
+  time_t seconds = (time_t)(nanoseconds / 1000000000);
+  struct tm utc = {0};
+  gmtime_r(&seconds, &utc);
+  snprintf(phrase.text, sizeof phrase.text, "%04d-%02d-%02dT%02d:%02d:%02d.%06uZ",
+           utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+           (unsigned)(nanoseconds % 1000000000 / 1000));
+  return phrase;
+}

@@ -1,0 +1,50 @@
+/* What holds for a run as a whole, so that every report says it in the same way. */
+#ifndef KP_RUN_FACTS_H
+#define KP_RUN_FACTS_H
+
+#include "formats/model/cell.h"
+
+/* The code of the warning that marks a profile whose run has ranks that could not be read. */
+#define KP_MISSING_RANKS_CODE "missing-ranks"
+
+/* The code of the warning that marks a profile with no call paths: its kernels are all at the top,
+ * and its regions are in the table of labels alone. */
+#define KP_FLAT_CODE "flat-profile"
+
+bool kp_run_has_warning(const kp_profile *profile, const char *code);
+
+static inline bool kp_run_has_flag(const kp_profile *profile, uint64_t flag) {
+  return kp_get(profile, KP_RUN_FLAGS, 0) & flag;
+}
+
+/* How many ranks were saved before their end. */
+uint32_t kp_unfinished_ranks(const kp_profile *profile);
+
+/* No rank is unfinished, damaged or missing. Ranks that --ranks left out are not missing. */
+bool kp_run_is_complete(const kp_profile *profile);
+
+/* Whether what was live when the profile was taken is known never to have been freed. */
+bool kp_live_is_never_freed(const kp_profile *profile);
+
+/* Whether KP_RANK_MPI is known for that row of the ranks. */
+bool kp_rank_mpi_is_known(const kp_profile *profile, uint32_t row);
+
+/* A metric of the table of ranks as a stat over them. */
+kp_stat kp_rank_stat(const kp_profile *profile, kp_metric metric);
+
+/* The rows of the ranks by rising rank, and those of the warnings by code, text and path. The
+ * caller frees the list; NULL when out of memory. */
+uint32_t *kp_ranks_in_order(const kp_profile *profile);
+uint32_t *kp_warnings_in_order(const kp_profile *profile);
+
+/* A warning's text with its path, count and ranks. The caller frees it; NULL when out of memory. */
+char *kp_warning_message(const kp_profile *profile, uint32_t row);
+
+typedef struct {
+  char text[128];
+} kp_phrase;
+
+/* Nanoseconds since 1970 as "2024-05-01T12:00:00.000000Z". */
+kp_phrase kp_iso_time(uint64_t nanoseconds);
+
+#endif

@@ -1,0 +1,77 @@
+#include "analysis/shares.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/cost.h"
+#include "formats/base/units.h"
+
+double kp_rank_figure(const kp_profile *profile, kp_metric metric, uint32_t row) {
+  return profile->unknown[metric] ? NAN : (double)kp_get(profile, metric, row);
+}
+
+static double or_zero(double value) { return isnan(value) ? 0 : value; }
+
+static void settle(kp_shares *shares, bool mpi_known) {
+  shares->mpi = mpi_known ? shares->mpi : NAN;
+  double rest = shares->wall - shares->kernels - or_zero(shares->mpi) - or_zero(shares->fences);
+  shares->other = rest < 0 ? 0 : rest;
+}
+
+void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, kp_mpi_timing mpi) {
+  shares->wall += kp_rank_figure(profile, KP_RANK_WALL, row);
+  shares->kernels += kp_rank_figure(profile, KP_RANK_KERNEL, row);
+  shares->mpi += kp_rank_figure(profile, KP_RANK_MPI, row);
+  shares->fences += kp_rank_figure(profile, KP_RANK_FENCE, row);
+  shares->gpu += kp_rank_figure(profile, KP_RANK_GPU, row);
+  settle(shares,
+         mpi == KP_MPI_TIMED || (mpi == KP_MPI_NOT_TIMED && kp_get(profile, KP_RANK_MPI, row)));
+}
+
+bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
+  uint32_t other_threads = kp_other_threads_node(profile);
+  bool *counted = calloc(count, sizeof *counted);
+  if (!counted) {
+    return false;
+  }
+  *shares = (kp_shares){.wall = kp_wall_ns(profile) * profile->head.ranks,
+                        .gpu = (double)kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT).sum};
+  for (uint32_t node = 1; node < count; node++) {
+    kp_kind kind = kp_node_kind(profile, node);
+    double *share = kp_kind_is_kokkos(kind) ? &shares->kernels
+                    : kind == KP_KIND_MPI   ? &shares->mpi
+                    : kind == KP_KIND_FENCE ? &shares->fences
+                                            : NULL;
+    counted[node] = counted[kp_node_parent(profile, node)] || node == other_threads;
+    if (share && !counted[node]) {
+      kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
+      *share += kp_stat_mean(&time, 1);
+      counted[node] = true;
+    }
+  }
+  free(counted);
+  settle(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
+  return true;
+}
+
+kp_line kp_shares_line(const kp_shares *shares) {
+  kp_line line = {""};
+  double scale = 100 / shares->wall;
+  if (!isfinite(scale)) {
+    return line;
+  }
+  kp_line_add(&line, "%s in kernels", kp_percent(shares->kernels * scale).text);
+  if (!isnan(shares->mpi)) {
+    kp_line_add(&line, ", %s in MPI", kp_percent(shares->mpi * scale).text);
+  }
+  if (shares->fences * scale >= 0.05) {
+    kp_line_add(&line, ", %s in fences", kp_percent(shares->fences * scale).text);
+  }
+  kp_line_add(&line, ", %s elsewhere", kp_percent(shares->other * scale).text);
+  if (shares->gpu > 0) {
+    kp_line_add(&line, "; GPU time %s%s", kp_percent(shares->gpu * scale).text,
+                shares->gpu > shares->wall ? ", as its work overlaps" : "");
+  }
+  return line;
+}

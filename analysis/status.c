@@ -1,0 +1,233 @@
+#include "analysis/status.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/cost.h"
+#include "analysis/run_facts.h"
+#include "formats/base/units.h"
+#include "formats/model/label.h"
+
+enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };
+
+void kp_line_add(kp_line *line, const char *format, ...) {
+  size_t used = strlen(line->text);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line->text + used, sizeof line->text - used, format, arguments);
+  va_end(arguments);
+}
+
+bool kp_rank_count_is_known(const kp_profile *profile) { return profile->head.run_ranks > 0; }
+
+kp_line kp_headline(const kp_profile *profile) {
+  const kp_head *head = &profile->head;
+  const char *program = kp_get_text(profile, KP_RUN_PROGRAM, 0);
+  kp_line line = {""};
+  if (program[0]) {
+    kp_line_add(&line, "%s: ", kp_label_tail(program, NAME_WIDTH).text);
+  }
+  if (head->ranks < head->run_ranks) {
+    kp_line_add(&line, "%u of %u ranks, ", head->ranks, head->run_ranks);
+  } else if (kp_rank_count_is_known(profile)) {
+    kp_line_add(&line, "%u rank%s, ", head->ranks, head->ranks == 1 ? "" : "s");
+  }
+  double wall = kp_wall_ns(profile);
+  kp_line_add(&line, "wall time %s", isnan(wall) ? "unknown" : kp_duration(wall).text);
+  return line;
+}
+
+kp_mpi_timing kp_mpi_timing_of(const kp_profile *profile) {
+  uint64_t flags = kp_get(profile, KP_RUN_FLAGS, 0);
+  if (flags & (KP_RUN_MPI_NOT_TIMED | KP_RUN_MPI_TIMED)) {
+    return flags & KP_RUN_MPI_NOT_TIMED ? KP_MPI_NOT_TIMED : KP_MPI_TIMED;
+  }
+  for (uint32_t node = 0; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    if (kp_node_kind(profile, node) == KP_KIND_MPI) {
+      return KP_MPI_TIMED;
+    }
+  }
+  if (kp_get(profile, KP_RUN_TIMING, 0) == KP_TIMING_UNKNOWN) {
+    return KP_MPI_UNKNOWN;
+  }
+  return profile->head.run_ranks > 1 ? KP_MPI_NOT_TIMED : KP_MPI_UNUSED;
+}
+
+const char *kp_mpi_caveat(const kp_profile *profile) {
+  if (kp_mpi_timing_of(profile) != KP_MPI_NOT_TIMED) {
+    return NULL;
+  }
+  return kp_get(profile, KP_RUN_FLAGS, 0) & KP_RUN_MPI_TIMED
+             ? "MPI calls were not timed on every rank: there, their time is their region's own."
+             : "MPI calls were not timed: their time is part of their region's own.";
+}
+
+const char *kp_timing_caveat(const kp_profile *profile) {
+  switch (kp_get(profile, KP_RUN_TIMING, 0)) {
+  case KP_TIMING_UNKNOWN:
+    return "How kernels were timed is unknown.";
+  case KP_TIMING_FENCED:
+    return "Asynchronous kernels were timed between fences, so they did not overlap.";
+  case KP_TIMING_LAUNCH_ONLY:
+    return "Times of asynchronous kernels are launch-only: they were not waited for.";
+  default:
+    return NULL;
+  }
+}
+
+bool kp_view_is_kokkos_own(const char *label) {
+  return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0 ||
+         strncmp(label, "InternalScratch", strlen("InternalScratch")) == 0;
+}
+
+uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
+  /* Ranks are mostly merged in rising order. */
+  for (uint32_t low = 0, high = count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    uint32_t found = kp_row_key(profile, KP_TABLE_RANKS, middle).tag;
+    if (found == rank) {
+      return middle;
+    }
+    *(found < rank ? &low : &high) = middle + (found < rank);
+  }
+  for (uint32_t row = 0; row < count; row++) {
+    if (kp_row_key(profile, KP_TABLE_RANKS, row).tag == rank) {
+      return row;
+    }
+  }
+  return KP_NONE;
+}
+
+kp_line kp_rank_and_host(const kp_profile *profile, uint32_t rank) {
+  uint32_t row = kp_rank_row(profile, rank);
+  const char *host = row == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, row);
+  kp_line line = {""};
+  kp_line_add(&line, "rank %u%s%s", rank, host[0] ? " on " : "",
+              kp_label_short(host, NAME_WIDTH).text);
+  return line;
+}
+
+kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width) {
+  kp_line line = {""};
+  width = width < sizeof line.text / 2 ? width : sizeof line.text / 2;
+  for (size_t first = 0, last = 0; first < count; first = ++last) {
+    while (last + 1 < count && ranks[last + 1] == ranks[last] + 1) {
+      last++;
+    }
+    size_t used = strlen(line.text);
+    kp_line_add(&line, "%s%u", first ? "," : "", ranks[first]);
+    if (last > first) {
+      kp_line_add(&line, "-%u", ranks[last]);
+    }
+    if (first > 0 && strlen(line.text) > width) {
+      line.text[used] = '\0';
+      kp_line_add(&line, ",...");
+      break;
+    }
+  }
+  return line;
+}
+
+static uint32_t state_of(const kp_profile *profile, uint32_t row) {
+  uint64_t state = kp_get(profile, KP_RANK_STATE, row);
+  return state < KP_STATE_COUNT ? (uint32_t)state : KP_STATE_COUNT;
+}
+
+static int by_place(const void *left, const void *right, void *profile) {
+  uint32_t rows[] = {*(const uint32_t *)left, *(const uint32_t *)right};
+  kp_key a = kp_row_key(profile, KP_TABLE_RANKS, rows[0]);
+  kp_key b = kp_row_key(profile, KP_TABLE_RANKS, rows[1]);
+  int by_state = (int)state_of(profile, rows[0]) - (int)state_of(profile, rows[1]);
+  return by_state           ? by_state
+         : a.node != b.node ? (a.node < b.node ? -1 : 1)
+                            : (int)a.tag - (int)b.tag;
+}
+
+static int by_size(const void *left, const void *right) {
+  const kp_stop *a = left;
+  const kp_stop *b = right;
+  return a->count != b->count ? (a->count > b->count ? -1 : 1)
+                              : (int)a->ranks[0] - (int)b->ranks[0];
+}
+
+bool kp_find_stops(const kp_profile *profile, kp_stops *stops) {
+  size_t count = kp_unfinished_ranks(profile);
+  *stops = (kp_stops){.items = calloc(count + 1, sizeof *stops->items),
+                      .ranks = calloc(count + 1, sizeof *stops->ranks)};
+  if (!stops->items || !stops->ranks) {
+    return false;
+  }
+  /* `ranks` holds rows until they are sorted. */
+  for (uint32_t row = 0; stops->rank_count < count; row++) {
+    stops->ranks[stops->rank_count] = row;
+    stops->rank_count += state_of(profile, row) != KP_STATE_COMPLETE;
+  }
+  qsort_r(stops->ranks, count, sizeof *stops->ranks, by_place, (void *)profile);
+  kp_stop *stop = NULL;
+  for (size_t i = 0; i < count; i++) {
+    kp_key key = kp_row_key(profile, KP_TABLE_RANKS, stops->ranks[i]);
+    uint32_t state = state_of(profile, stops->ranks[i]);
+    if (!stop || stop->node != key.node || stop->state != state) {
+      stop = &stops->items[stops->count++];
+      *stop = (kp_stop){key.node, state, &stops->ranks[i], 0};
+    }
+    stop->count++;
+    stops->ranks[i] = key.tag;
+  }
+  qsort(stops->items, stops->count, sizeof *stops->items, by_size);
+  return true;
+}
+
+void kp_stops_free(kp_stops *stops) {
+  free(stops->items);
+  free(stops->ranks);
+  *stops = (kp_stops){0};
+}
+
+kp_line kp_stop_line(const kp_profile *profile, const kp_stop *stop, size_t width) {
+  kp_line line = {""};
+  kp_line_add(&line, "rank%s %s", stop->count == 1 ? "" : "s",
+              kp_rank_list(stop->ranks, stop->count, width).text);
+  if (stop->state == KP_STATE_DAMAGED) {
+    kp_line_add(&line, " read from a damaged file");
+    return line;
+  }
+  if (stop->state != KP_STATE_CHECKPOINT) {
+    kp_line_add(&line, " %s", kp_state_name(stop->state));
+  }
+  if (stop->node == KP_ROOT) {
+    kp_line_add(&line, " outside any region");
+  } else {
+    kp_line_add(&line, " in %s", kp_label_path(profile, stop->node, width).text);
+  }
+  return line;
+}
+
+kp_line kp_incomplete_line(const kp_profile *profile) {
+  kp_line line = {""};
+  size_t unfinished = kp_unfinished_ranks(profile);
+  if (unfinished == 0) {
+    if (kp_get(profile, KP_RUN_FLAGS, 0) & KP_RUN_DAMAGED) {
+      kp_line_add(&line, "INCOMPLETE RUN: part of its file is damaged, so figures are missing.");
+    } else if (!kp_run_is_complete(profile)) {
+      kp_line_add(&line, "INCOMPLETE RUN: ranks whose files are missing are left out.");
+    }
+    return line;
+  }
+  kp_stops stops;
+  kp_line_add(&line, "INCOMPLETE RUN: ");
+  if (kp_find_stops(profile, &stops) && stops.count <= STOPS_IN_A_LINE) {
+    for (size_t i = 0; i < stops.count; i++) {
+      kp_line_add(&line, "%s%s", i ? "; " : "",
+                  kp_stop_line(profile, &stops.items[i], NAME_WIDTH).text);
+    }
+  } else {
+    kp_line_add(&line, "%zu ranks did not finish; kpreport info says where they stopped.",
+                unfinished);
+  }
+  kp_stops_free(&stops);
+  return line;
+}

@@ -1,0 +1,122 @@
+/* The numbers inside chunks: unsigned LEB128 of up to 128 bits, and zigzag for differences. */
+#ifndef KP_VARINT_H
+#define KP_VARINT_H
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "formats/model/stat.h"
+
+enum { KP_VARINT_MAX = 19 };
+
+/* Each returns the end of what it wrote. */
+static inline uint8_t *kp_varint_put(uint8_t *out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) {
+    *out++ = (uint8_t)(value | 0x80);
+  }
+  *out++ = (uint8_t)value;
+  return out;
+}
+
+static inline uint8_t *kp_varint_put_wide(uint8_t *out, kp_u128 value) {
+  for (; value > UINT64_MAX; value >>= 7) {
+    *out++ = (uint8_t)(value | 0x80);
+  }
+  return kp_varint_put(out, (uint64_t)value);
+}
+
+static inline uint64_t kp_zigzag(int64_t value) {
+  return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t kp_unzigzag(uint64_t value) {
+  return (int64_t)(value >> 1 ^ (value & 1 ? UINT64_MAX : 0));
+}
+
+/* A read past the end, or of a number that is too large, sets `bad` and yields 0. */
+typedef struct {
+  const uint8_t *at;
+  const uint8_t *end;
+  bool bad;
+} kp_cursor;
+
+/* The next eight bytes, if there are that many. */
+static inline bool kp_varint_peek(const kp_cursor *cursor, uint64_t *word) {
+  if (cursor->end - cursor->at < 8) {
+    return false;
+  }
+  memcpy(word, cursor->at, sizeof *word);
+  *word = le64toh(*word);
+  return true;
+}
+
+/* The top bit of each byte that ends a number. */
+static inline uint64_t kp_varint_stops(uint64_t word) { return ~word & 0x8080808080808080U; }
+
+/* Joins the low seven bits of each byte. */
+static inline uint64_t kp_varint_squeeze(uint64_t word) {
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+}
+
+/* Reads a number of up to eight bytes with no branch on its length, which timings make random. */
+static inline bool kp_varint_get_short(kp_cursor *cursor, uint64_t *value) {
+  uint64_t word = 0;
+  uint64_t stops = kp_varint_peek(cursor, &word) ? kp_varint_stops(word) : 0;
+  if (!stops) {
+    return false;
+  }
+  cursor->at += __builtin_ctzll(stops) / 8 + 1;
+  *value = kp_varint_squeeze(word & (stops ^ (stops - 1)));
+  return true;
+}
+
+/* Out of line, and by value so that the caller's cursor can stay in registers. */
+typedef struct {
+  kp_u128 value;
+  kp_cursor rest;
+} kp_long_varint;
+kp_long_varint kp_varint_get_long(kp_cursor cursor);
+
+static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
+  uint64_t small = 0;
+  if (kp_varint_get_short(cursor, &small)) {
+    return small;
+  }
+  kp_long_varint read = kp_varint_get_long(*cursor);
+  *cursor = read.rest;
+  return read.value;
+}
+
+/* Keys, masks and lengths are mostly one byte, which a branch predicts. */
+static inline uint64_t kp_varint_get_max(kp_cursor *cursor, uint64_t max) {
+  kp_u128 value =
+      cursor->at < cursor->end && *cursor->at < 0x80 ? *cursor->at++ : kp_varint_get_wide(cursor);
+  cursor->bad |= value > max;
+  return value > max ? 0 : (uint64_t)value;
+}
+
+static inline uint64_t kp_varint_get(kp_cursor *cursor) {
+  return kp_varint_get_max(cursor, UINT64_MAX);
+}
+
+static inline uint32_t kp_varint_get_u32(kp_cursor *cursor, uint32_t max) {
+  return (uint32_t)kp_varint_get_max(cursor, max);
+}
+
+/* A length and that many bytes, which stay in the cursor's buffer. */
+static inline const char *kp_cursor_bytes(kp_cursor *cursor, size_t max, size_t *length) {
+  *length = (size_t)kp_varint_get_max(cursor, max);
+  if (*length > (size_t)(cursor->end - cursor->at)) {
+    cursor->bad = true;
+    *length = 0;
+  }
+  cursor->at += *length;
+  return (const char *)cursor->at - *length;
+}
+
+#endif

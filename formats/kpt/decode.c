@@ -1,0 +1,354 @@
+#include "formats/kpt/decode.h"
+
+#include <stdlib.h>
+
+#include "formats/kpt/writer.h"
+#include "formats/model/cell.h"
+#include "formats/model/demangle.h"
+#include "formats/model/derive.h"
+#include "formats/model/tree.h"
+
+enum { MAX_COLUMNS = 64, MAX_WIDTH = 64, ANY_GROWTH_UP_TO = 128 << 20, MAX_GROWTH = 200 };
+
+/* From the ids that the file uses to the profile's, which differ once equal items are joined. */
+typedef struct {
+  uint32_t *ids;
+  uint32_t count;
+} id_map;
+
+typedef struct {
+  kp_profile *profile;
+  id_map strings;
+  id_map nodes;
+  id_map depths;
+  size_t string_bytes;
+  uint32_t likely_string; /* the id that a spare profile may have for the next one */
+  uint32_t rows_read[KP_TABLE_COUNT];
+  bool checked; /* these very bytes were scanned, rather than an earlier reading of their file */
+  kp_error *error;
+} decoding;
+
+typedef struct {
+  kp_metric metric; /* KP_METRIC_COUNT if this reader does not know it */
+  uint32_t width;
+  /* The profile's cells, once they exist, if they are plain numbers. */
+  uint64_t *plain;
+  kp_u128 *squares;
+} column;
+
+static bool map_reserve(decoding *decode, id_map *map, uint32_t more) {
+  uint32_t *ids = realloc(map->ids, ((size_t)map->count + more + 1) * sizeof *ids);
+  map->ids = ids ? ids : map->ids;
+  return ids || KP_FAIL(decode->error, "out of memory");
+}
+
+static uint32_t map_get(const id_map *map, uint64_t id, kp_cursor *in) {
+  in->bad |= id >= map->count;
+  return id < map->count ? map->ids[id] : 0;
+}
+
+static uint32_t add_string(decoding *decode, const char *text, size_t length) {
+  const kp_string_table *strings = &decode->profile->strings;
+  uint32_t known = strings->count;
+  uint32_t likely = ++decode->likely_string;
+  if (likely < known && strings->items[likely].length == length &&
+      memcmp(strings->items[likely].text, text, length) == 0) {
+    return likely;
+  }
+  uint32_t id = kp_intern(decode->profile, text, length);
+  decode->likely_string = id < known ? id : likely;
+  return id;
+}
+
+static bool decode_strings(decoding *decode, kp_cursor *in) {
+  uint32_t count = kp_varint_get_u32(in, (uint32_t)(in->end - in->at));
+  decode->string_bytes += (size_t)(in->end - in->at);
+  if (decode->strings.count + count > KP_MAX_STRINGS ||
+      decode->string_bytes > KP_MAX_STRING_BYTES) {
+    return KP_FAIL(decode->error, "it passes the limit of %d strings and %d MiB of text",
+                   KP_MAX_STRINGS, KP_MAX_STRING_BYTES >> 20);
+  }
+  if (!map_reserve(decode, &decode->strings, count)) {
+    return false;
+  }
+  decode->profile->failed |=
+      !kp_strings_reserve(&decode->profile->strings, decode->strings.count + count);
+  for (uint32_t i = 0; i < count && !in->bad && !decode->profile->failed; i++) {
+    size_t length = 0;
+    const char *text = kp_cursor_bytes(in, KP_MAX_STRING, &length);
+    decode->strings.ids[decode->strings.count++] = add_string(decode, text, length);
+  }
+  return !in->bad || KP_FAIL(decode->error, "corrupt: its strings do not fit their chunk");
+}
+
+static uint32_t decode_columns(const decoding *decode, kp_cursor *in, kp_table table,
+                               column columns[MAX_COLUMNS]) {
+  bool merged = decode->profile->head.merged;
+  kp_metric_range range = kp_table_metrics(table);
+  uint32_t count = kp_varint_get_u32(in, MAX_COLUMNS);
+  for (uint32_t i = 0; i < count; i++) {
+    uint64_t id = kp_varint_get(in);
+    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH), NULL, NULL};
+    for (kp_metric metric = range.first; metric < range.end; metric++) {
+      if (kp_metrics[metric].id == id && (merged || !kp_metrics[metric].derived)) {
+        columns[i].metric = metric;
+        in->bad |= columns[i].width != kp_cell_width(metric, merged);
+      }
+    }
+  }
+  return count;
+}
+
+static kp_stat decode_stat(const kp_head *head, kp_cursor *in) {
+  kp_stat stat = {.unknown = kp_varint_get_u32(in, KP_UNKNOWN_ALL)};
+  stat.sum = kp_varint_get_wide(in);
+  stat.squares = kp_varint_get_wide(in);
+  stat.min = kp_varint_get(in);
+  stat.max = kp_varint_get(in);
+  stat.min_rank = kp_varint_get_u32(in, head->run_ranks - 1);
+  stat.max_rank = kp_varint_get_u32(in, head->run_ranks - 1);
+  in->bad |= !stat.unknown && (stat.sum < (kp_u128)stat.min * head->ranks ||
+                               stat.sum > (kp_u128)stat.max * head->ranks);
+  return stat;
+}
+
+__attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *in, column *cell,
+                                                  uint32_t row) {
+  kp_profile *profile = decode->profile;
+  if (cell->metric == KP_METRIC_COUNT) {
+    for (uint32_t i = 0; i < cell->width; i++) {
+      kp_varint_get_wide(in);
+    }
+  } else if (kp_cells_are_stats(profile, cell->metric)) {
+    kp_set_stat(profile, cell->metric, row, decode_stat(&profile->head, in));
+  } else if (kp_metrics[cell->metric].rule == KP_RULE_SQUARES) {
+    kp_put_squares(profile, cell->metric, row, kp_varint_get_wide(in));
+    cell->squares = profile->columns[cell->metric];
+  } else if (kp_metrics[cell->metric].rule == KP_RULE_TEXT) {
+    uint32_t id = map_get(&decode->strings, kp_varint_get(in), in);
+    uint32_t rank =
+        profile->head.merged ? kp_varint_get_u32(in, KP_MAX_RANKS) : profile->head.first_rank;
+    kp_put(profile, cell->metric, row, kp_text_cell(id, rank));
+  } else {
+    kp_put(profile, cell->metric, row, kp_varint_get(in));
+    cell->plain = profile->columns[cell->metric];
+  }
+}
+
+/* Most cells are plain numbers of a new row. The table's room is reserved, so columns stay put. */
+static inline void decode_cells(decoding *decode, kp_cursor *in, column *columns, uint64_t mask,
+                                uint32_t row) {
+  for (; mask && !in->bad; mask &= mask - 1) {
+    column *cell = &columns[__builtin_ctzll(mask)];
+    if (cell->plain && !cell->plain[row] && kp_varint_get_short(in, &cell->plain[row])) {
+      continue;
+    }
+    if (cell->squares && !cell->squares[row]) {
+      cell->squares[row] = kp_varint_get_wide(in);
+    } else {
+      kp_cursor copy = *in;
+      decode_cell(decode, &copy, cell, row);
+      *in = copy;
+    }
+  }
+}
+
+static inline uint32_t add_node(decoding *decode, kp_key key) {
+  kp_profile *profile = decode->profile;
+  bool is_kernel = kp_kind_is_kernel(key.tag);
+  char *name = !profile->head.merged && (is_kernel || key.tag == KP_KIND_DEVICE)
+                   ? kp_demangle_label(kp_text(profile, key.label))
+                   : NULL;
+  if (!name) {
+    return kp_row_add(profile, KP_TABLE_NODES, key);
+  }
+  key.label = kp_intern_text(profile, name);
+  uint32_t row = kp_row_add(profile, KP_TABLE_NODES, key);
+  kp_put(profile, KP_NODE_FLAGS, row, is_kernel ? KP_NODE_UNNAMED : 0);
+  free(name);
+  return row;
+}
+
+/* `stored` is the key as the file has it. Returns the profile's row. */
+static inline uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, kp_key stored) {
+  const kp_head *head = &decode->profile->head;
+  bool is_root = table == KP_TABLE_NODES && decode->nodes.count == 0;
+  kp_key key = stored;
+  /* A parent that is not yet read would allow a cycle. */
+  key.node = stored.node == KP_ROOT ? KP_ROOT : map_get(&decode->nodes, stored.node, in);
+  key.label = map_get(&decode->strings, stored.label, in);
+  if (kp_tables[table].tag_is_text) {
+    key.tag = map_get(&decode->strings, stored.tag, in);
+  } else if (kp_tables[table].tag_is_kind) {
+    in->bad |= key.tag >= KP_KIND_COUNT || (key.tag == KP_KIND_ROOT) != is_root;
+  } else if (table == KP_TABLE_RANKS) {
+    in->bad |= key.tag < head->first_rank || key.tag >= head->run_ranks ||
+               (!head->merged && key.tag != head->first_rank);
+  }
+  in->bad |= (is_root || table == KP_TABLE_RUN) && (key.node || key.label || key.tag);
+  if (in->bad) {
+    return KP_NONE;
+  }
+  if (table != KP_TABLE_NODES) {
+    return kp_row_add(decode->profile, table, key);
+  }
+  uint32_t depth = is_root ? 0 : decode->depths.ids[stored.node] + 1;
+  in->bad |= depth > KP_MAX_PATH;
+  decode->depths.ids[decode->depths.count++] = depth;
+  return decode->nodes.ids[decode->nodes.count++] = add_node(decode, key);
+}
+
+static inline uint32_t next_key_part(kp_cursor *in, uint32_t previous) {
+  int64_t value = previous + kp_unzigzag(kp_varint_get_max(in, (uint64_t)UINT32_MAX * 2));
+  in->bad |= value < 0 || value > UINT32_MAX;
+  return (uint32_t)value;
+}
+
+static bool reserve_rows(decoding *decode, kp_table table, uint32_t count) {
+  uint32_t limit = table == KP_TABLE_RANKS ? decode->profile->head.ranks : KP_MAX_ROWS;
+  decode->rows_read[table] += count;
+  if (decode->rows_read[table] > limit) {
+    return KP_FAIL(decode->error, "its table of %s passes the limit of %u rows",
+                   kp_tables[table].name, limit);
+  }
+  kp_rows_reserve(decode->profile, table, kp_row_count(decode->profile, table) + count);
+  return table != KP_TABLE_NODES || (map_reserve(decode, &decode->nodes, count) &&
+                                     map_reserve(decode, &decode->depths, count));
+}
+
+/* The cursor is a copy whose address goes to no other function, so that it stays in registers. */
+static bool decode_row_data(decoding *decode, kp_cursor in, kp_table table, uint32_t count,
+                            column *columns, uint64_t full_mask) {
+  uint32_t node = 0;
+  uint32_t label = 0;
+  for (uint32_t i = 0; i < count && !in.bad && !decode->profile->failed; i++) {
+    node = next_key_part(&in, node);
+    label = next_key_part(&in, label);
+    uint32_t tag = kp_varint_get_u32(&in, UINT32_MAX);
+    uint32_t row = add_row(decode, &in, table, (kp_key){node, label, tag});
+    uint64_t mask = kp_varint_get_max(&in, full_mask);
+    decode_cells(decode, &in, columns, row == KP_NONE ? 0 : mask, row);
+  }
+  return !in.bad;
+}
+
+static bool decode_rows(decoding *decode, kp_cursor *in) {
+  kp_profile *profile = decode->profile;
+  /* A row takes at least four bytes. */
+  uint32_t count = kp_varint_get_u32(in, (uint32_t)(in->end - in->at) / 4);
+  uint64_t number = kp_varint_get(in);
+  if (in->bad) {
+    return KP_FAIL(decode->error, "corrupt: a chunk declares more rows than it holds");
+  }
+  if (number >= KP_TABLE_COUNT || (kp_tables[number].derived && !profile->head.merged)) {
+    return true;
+  }
+  kp_table table = (kp_table)number;
+  column columns[MAX_COLUMNS];
+  uint32_t column_count = decode_columns(decode, in, table, columns);
+  uint64_t full_mask = column_count < 64 ? ((uint64_t)1 << column_count) - 1 : UINT64_MAX;
+  if (!reserve_rows(decode, table, count)) {
+    return false;
+  }
+  return decode_row_data(decode, *in, table, count, columns, full_mask) ||
+         KP_FAIL(
+             decode->error,
+             "corrupt: its table of %s holds a cycle, a dangling reference or an impossible value",
+             kp_tables[table].name);
+}
+
+/* Rows that are skipped or joined count towards no other limit. */
+static bool check_growth(decoding *decode, size_t inflated, size_t stored) {
+  return inflated <= ANY_GROWTH_UP_TO || inflated / MAX_GROWTH <= stored ||
+         KP_FAIL(decode->error, "its rows inflate past the limit of %d MiB and %d times their size",
+                 ANY_GROWTH_UP_TO >> 20, MAX_GROWTH);
+}
+
+static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry *entry) {
+  kp_inflater inflater = {0};
+  bool ok = true;
+  size_t row_bytes = 0;
+  for (size_t offset = entry->begin; ok && offset < entry->end && !decode->profile->failed;) {
+    kp_chunk chunk;
+    kp_cursor in;
+    if (decode->checked ? !kp_chunk_next_trusted(data, entry->end, &offset, &chunk)
+                        : kp_chunk_next(data, entry->end, &offset, &chunk) != KP_CHUNK_OK) {
+      ok = KP_FAIL(decode->error, "the file changed while it was read");
+    } else if (chunk.type == KP_CHUNK_STRINGS) {
+      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_strings(decode, &in);
+    } else if (chunk.type == KP_CHUNK_ROWS) {
+      row_bytes += chunk.size;
+      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) &&
+           check_growth(decode, row_bytes, offset - entry->begin) && decode_rows(decode, &in);
+    }
+  }
+  kp_inflater_free(&inflater);
+  return ok;
+}
+
+static bool finish(decoding *decode, const kp_entry *entry) {
+  kp_profile *profile = decode->profile;
+  if (entry->committed && kp_row_count(profile, KP_TABLE_RANKS) != profile->head.ranks) {
+    return KP_FAIL(decode->error, "corrupt: it declares %u ranks and describes %u",
+                   profile->head.ranks, kp_row_count(profile, KP_TABLE_RANKS));
+  }
+  if (!entry->committed) {
+    if (decode->nodes.count == 0) {
+      return KP_FAIL(decode->error, "truncated or corrupt before its first figure");
+    }
+    kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_DAMAGED);
+    if (!profile->head.merged) {
+      if (kp_row_count(profile, KP_TABLE_RANKS) == 0) {
+        kp_row_add(profile, KP_TABLE_RANKS, (kp_key){KP_ROOT, 0, profile->head.first_rank});
+      }
+      kp_put(profile, KP_RANK_STATE, profile->failed ? KP_NONE : 0, KP_STATE_DAMAGED);
+    }
+  }
+  return true;
+}
+
+static kp_profile *decode_entry(const uint8_t *data, const kp_entry *entry, bool checked,
+                                kp_profile *spare, kp_error *error) {
+  decoding decode = {
+      .profile = kp_profile_renew(spare, &entry->head), .checked = checked, .error = error};
+  kp_profile *profile = decode.profile;
+  bool ok =
+      (profile || KP_FAIL(error, "out of memory")) && map_reserve(&decode, &decode.strings, 1);
+  if (ok) {
+    decode.strings.ids[decode.strings.count++] = 0;
+    ok = decode_chunks(&decode, data, entry) && (profile->failed || finish(&decode, entry));
+  }
+  if (ok && (profile->failed || (!profile->head.merged && !kp_profile_derive(profile)))) {
+    ok = KP_FAIL(error, "out of memory");
+  }
+  free(decode.strings.ids);
+  free(decode.nodes.ids);
+  free(decode.depths.ids);
+  if (!ok) {
+    kp_profile_free(profile);
+    return NULL;
+  }
+  return profile;
+}
+
+kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare,
+                              kp_error *error) {
+  return decode_entry(data, entry, false, spare, error);
+}
+
+kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare,
+                                    kp_error *error) {
+  kp_contents contents;
+  kp_profile *profile = NULL;
+  if (kp_scan(data, size, &contents, error)) {
+    if (contents.count != 1 || contents.damage[0]) {
+      kp_error_set(error, "%s", contents.damage[0] ? contents.damage : "it holds several profiles");
+    } else {
+      profile = decode_entry(data, contents.entries, true, spare, error);
+      spare = NULL;
+    }
+  }
+  kp_profile_free(spare);
+  kp_contents_free(&contents);
+  return profile;
+}

@@ -1,0 +1,33 @@
+/* Finds the profiles in the bytes of a .kpt file, without decoding them. */
+#ifndef KP_SCAN_H
+#define KP_SCAN_H
+
+#include "formats/kpt/chunk.h"
+#include "formats/model/profile.h"
+
+/* One writer's profile: its last committed one, or else the intact start of its last. */
+typedef struct {
+  kp_head head;
+  kp_origin origin; /* of its first chunk */
+  size_t begin;     /* the bytes that hold its chunks */
+  size_t end;
+  uint64_t digest; /* of its chunks' checksums: equal for copies of one profile */
+  bool committed;
+} kp_entry;
+
+typedef struct {
+  kp_entry *entries;
+  size_t count;
+  char damage[160]; /* "" if the file is whole, else the first thing wrong with it */
+} kp_contents;
+
+/* False, with the cause but not the file's name, if no profile can be read at all. Free the
+ * contents with kp_contents_free either way. */
+bool kp_scan(const uint8_t *data, size_t size, kp_contents *contents, kp_error *error);
+
+/* The same for a read-only file mapping, whose pages are dropped once passed if `mapped` is set. */
+bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
+                  kp_error *error);
+void kp_contents_free(kp_contents *contents);
+
+#endif

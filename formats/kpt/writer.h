@@ -1,0 +1,42 @@
+/* Streams a profile out as chunks. It works in memory that the caller provides and calls nothing
+ * but zlib and the sink, so a signal handler can use it.
+ *
+ * A profile is: kp_write_head; its strings from id 1 up; for each table kp_write_table and its
+ * rows, nodes before what refers to them; kp_write_commit. A row is kp_write_row and then its cells
+ * that are not zero, in the order of the schema. After the sink fails, all calls do nothing. */
+#ifndef KP_WRITER_H
+#define KP_WRITER_H
+
+#include "formats/kpt/chunk.h"
+#include "formats/model/profile.h"
+
+typedef bool (*kp_sink)(void *context, const void *data, size_t size);
+
+typedef struct kp_writer kp_writer;
+
+/* The bytes that kp_writer_open needs, aligned as by malloc. Small profiles touch few of them. */
+size_t kp_writer_size(void);
+
+/* There is nothing to close. `origin` must outlive the writer, which advances its sequence. */
+kp_writer *kp_writer_open(void *memory, kp_origin *origin, bool deflate, kp_sink sink,
+                          void *context);
+
+void kp_write_head(kp_writer *writer, const kp_head *head);
+void kp_write_string(kp_writer *writer, const char *text, size_t length);
+void kp_write_table(kp_writer *writer, kp_table table);
+void kp_write_row(kp_writer *writer, kp_key key);
+
+/* Any cell but a stat; for a text, its string id or text cell. */
+void kp_write_value(kp_writer *writer, kp_metric metric, kp_u128 value);
+void kp_write_stat(kp_writer *writer, kp_metric metric, const kp_stat *stat);
+
+/* False if the sink failed at any point. */
+bool kp_write_commit(kp_writer *writer);
+
+/* One chunk with a finished payload. It is stored if larger than KP_MAX_STRING. */
+bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size);
+
+/* How many numbers a cell of the metric takes in a file. */
+uint32_t kp_cell_width(kp_metric metric, bool merged);
+
+#endif

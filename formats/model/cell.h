@@ -1,0 +1,83 @@
+/* Reading and writing a profile's figures, whichever form it has. Writes combine with what the cell
+ * holds, by the metric's rule within one rank: putting a count twice adds it twice. */
+#ifndef KP_CELL_H
+#define KP_CELL_H
+
+#include "formats/model/profile.h"
+
+/* A text cell is its string id, below the rank that it came from. */
+static inline uint64_t kp_text_cell(uint32_t id, uint32_t rank) {
+  return id ? (uint64_t)rank << 32 | id : 0;
+}
+
+/* Combines two plain cells. */
+static inline uint64_t kp_combine(kp_rule rule, uint64_t a, uint64_t b) {
+  switch (rule) {
+  case KP_RULE_PEAK:
+  case KP_RULE_MAX:
+    return a > b ? a : b;
+  case KP_RULE_MIN:
+    return b == 0 || (a != 0 && a < b) ? a : b;
+  case KP_RULE_FLAGS:
+    return a | b;
+  case KP_RULE_TEXT:
+    return b == 0 || (a != 0 && a >> 32 <= b >> 32) ? a : b;
+  default:
+    return kp_add_u64(a, b);
+  }
+}
+
+/* A metric without a stat, or any 64-bit metric of a profile that is not merged. */
+static inline uint64_t kp_get(const kp_profile *profile, kp_metric metric, uint32_t row) {
+  const uint64_t *cells = profile->columns[metric];
+  return cells ? cells[row] : 0;
+}
+
+/* A TOTAL or PEAK metric. */
+static inline kp_stat kp_get_stat(const kp_profile *profile, kp_metric metric, uint32_t row) {
+  const kp_stat *stats = profile->columns[metric];
+  if (profile->unknown[metric]) {
+    return (kp_stat){.unknown = KP_UNKNOWN_ALL};
+  }
+  return stats && profile->head.merged
+             ? stats[row]
+             : kp_stat_of(kp_get(profile, metric, row), profile->head.first_rank);
+}
+
+static inline kp_u128 kp_get_squares(const kp_profile *profile, kp_metric metric, uint32_t row) {
+  const kp_u128 *cells = profile->columns[metric];
+  return cells ? cells[row] : 0;
+}
+
+/* "" where there is none. */
+static inline const char *kp_get_text(const kp_profile *profile, kp_metric metric, uint32_t row) {
+  return kp_text(profile, (uint32_t)kp_get(profile, metric, row));
+}
+
+/* For the same metrics as kp_get. */
+static inline void kp_put(kp_profile *profile, kp_metric metric, uint32_t row, uint64_t value) {
+  if (value == 0 || row == KP_NONE) {
+    return;
+  }
+  uint64_t *cells =
+      profile->columns[metric] ? profile->columns[metric] : kp_column(profile, metric);
+  if (cells) {
+    cells[row] = kp_combine(kp_metrics[metric].rule, cells[row], value);
+  }
+}
+
+void kp_put_stat(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat stat);
+void kp_put_squares(kp_profile *profile, kp_metric metric, uint32_t row, kp_u128 squares);
+void kp_put_text(kp_profile *profile, kp_metric metric, uint32_t row, const char *text);
+
+/* Replaces a TOTAL or PEAK cell. */
+void kp_set_stat(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat stat);
+
+/* Puts a cell of any rule into a profile of the same ranks and form. */
+void kp_put_cell(kp_profile *into, kp_metric metric, uint32_t row, const kp_profile *from,
+                 uint32_t from_row);
+
+/* Adds a warning that belongs to the whole profile rather than to a rank or a path. */
+void kp_profile_warn(kp_profile *profile, const char *code, const char *message);
+
+#endif

@@ -1,0 +1,225 @@
+#include "formats/model/label.h"
+
+#include <string.h>
+
+#include "formats/base/utf8.h"
+
+enum { DOTS = 3, ESCAPE = 4, MAX_NESTING = 6, WORK_SIZE = 4096, PATH_PART = 40 };
+
+typedef struct {
+  size_t bytes;
+  size_t width;
+  bool escaped;
+} glyph;
+
+static size_t code_width(uint32_t code) {
+  static const struct {
+    uint32_t first, last, width;
+  } ranges[] = {
+      {0x0300, 0x036f, 0},   {0x0483, 0x0489, 0},   {0x0591, 0x05bd, 0},  {0x064b, 0x065f, 0},
+      {0x1100, 0x115f, 2},   {0x1ab0, 0x1aff, 0},   {0x1dc0, 0x1dff, 0},  {0x200b, 0x200f, 0},
+      {0x20d0, 0x20ff, 0},   {0x2e80, 0x303e, 2},   {0x3041, 0xa4cf, 2},  {0xac00, 0xd7a3, 2},
+      {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},   {0xfe20, 0xfe2f, 0},  {0xfe30, 0xfe6f, 2},
+      {0xfeff, 0xfeff, 0},   {0xff01, 0xff60, 2},   {0xffe0, 0xffe6, 2},  {0x1f300, 0x1f64f, 2},
+      {0x1f680, 0x1f6ff, 2}, {0x1f900, 0x1faff, 2}, {0x20000, 0x3fffd, 2}};
+  for (size_t i = 0; i < sizeof ranges / sizeof *ranges && code >= ranges[i].first; i++) {
+    if (code <= ranges[i].last) {
+      return ranges[i].width;
+    }
+  }
+  return 1;
+}
+
+static glyph next_glyph(const char *text, size_t length) {
+  if (*text >= ' ' && *text <= '~') {
+    return (glyph){1, 1, false};
+  }
+  uint32_t code = 0;
+  size_t bytes = kp_utf8_decode(text, length, &code);
+  if (bytes == 0 || kp_utf8_is_control(code)) {
+    return (glyph){1, ESCAPE, true};
+  }
+  return (glyph){bytes, code_width(code), false};
+}
+
+size_t kp_text_width(const char *text, size_t length) {
+  size_t width = 0;
+  for (size_t at = 0; at < length;) {
+    glyph next = next_glyph(text + at, length - at);
+    width += next.width;
+    at += next.bytes;
+  }
+  return width;
+}
+
+size_t kp_text_fit(const char *text, size_t length, size_t width) {
+  size_t at = 0;
+  while (at < length) {
+    glyph next = next_glyph(text + at, length - at);
+    if (next.width > width) {
+      break;
+    }
+    width -= next.width;
+    at += next.bytes;
+  }
+  return at;
+}
+
+void kp_text_print(FILE *out, const char *text, size_t length) {
+  size_t plain = 0;
+  for (size_t at = 0; at < length;) {
+    glyph next = next_glyph(text + at, length - at);
+    if (next.escaped) {
+      fwrite(text + plain, 1, at - plain, out);
+      fprintf(out, "\\x%02x", (unsigned char)text[at]);
+      plain = at + 1;
+    }
+    at += next.bytes;
+  }
+  fwrite(text + plain, 1, length - plain, out);
+}
+
+static bool fits(const char *text, size_t length, size_t width) {
+  return kp_text_fit(text, length, width) == length;
+}
+
+static void append(kp_shown_label *label, const char *text, size_t length) {
+  size_t used = strlen(label->text);
+  kp_utf8_escape(label->text + used, sizeof label->text - used, text, length, true);
+}
+
+/* The first `head` columns, dots, and as much of the end as `width` then allows. */
+static kp_shown_label cut(const char *text, size_t width, size_t head) {
+  kp_shown_label label;
+  label.text[0] = '\0';
+  size_t length = strlen(text);
+  if (fits(text, length, width) || width <= DOTS) {
+    append(&label, text, kp_text_fit(text, length, width));
+    return label;
+  }
+  size_t kept = kp_text_fit(text, length, head);
+  size_t room = width - DOTS - kp_text_width(text, kept);
+  size_t tail = kp_utf8_cut(text, length, length > 4 * room ? length - 4 * room : 0);
+  for (size_t left = kp_text_width(text + tail, length - tail); left > room;) {
+    glyph next = next_glyph(text + tail, length - tail);
+    left -= next.width;
+    tail += next.bytes;
+  }
+  append(&label, text, kept);
+  append(&label, "...", DOTS);
+  append(&label, text + tail, length - tail);
+  return label;
+}
+
+static bool is_name_character(char c) {
+  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+/* 1 where an argument list opens, -1 where one closes. The ">" of "->" closes none. */
+static int nesting_change(const char *text, size_t at, size_t depth) {
+  bool follows_name = at > 0 && (is_name_character(text[at - 1]) || text[at - 1] == '>');
+  if (text[at] == '<' || text[at] == '(') {
+    return depth > 0 || follows_name;
+  }
+  return depth > 0 && (text[at] == ')' || (text[at] == '>' && text[at - 1] != '-')) ? -1 : 0;
+}
+
+/* Replaces what is nested more than `limit` lists deep by dots. False if the brackets do not pair
+ * up, or the result is too long to be of use. */
+static bool collapse(const char *text, size_t limit, char out[WORK_SIZE]) {
+  size_t used = 0;
+  size_t depth = 0;
+  size_t opened = 0;
+  for (size_t at = 0; text[at]; at++) {
+    if (used + DOTS + 2 > WORK_SIZE) {
+      return false;
+    }
+    int change = nesting_change(text, at, depth);
+    if (change < 0 && --depth == limit) {
+      size_t inside = at - opened;
+      memcpy(out + used, inside > DOTS ? "..." : text + opened, inside > DOTS ? DOTS : inside);
+      used += inside > DOTS ? DOTS : inside;
+    }
+    if (depth <= limit) {
+      out[used++] = text[at];
+    }
+    if (change > 0 && depth++ == limit) {
+      opened = at + 1;
+    }
+  }
+  out[used] = '\0';
+  return depth == 0;
+}
+
+/* Removes the first "name::" that begins a qualified name, unless it is all that names a lambda. */
+static bool drop_namespace(char *text) {
+  for (char *start = text; *start;) {
+    char *end = start;
+    while (is_name_character(*end)) {
+      end++;
+    }
+    bool begins = end > start && (start == text || start[-1] != ':');
+    if (begins && end[0] == ':' && end[1] == ':' && is_name_character(end[2])) {
+      memmove(start, end + 2, strlen(end + 2) + 1);
+      return true;
+    }
+    start = end + (end == start);
+  }
+  return false;
+}
+
+static size_t bounded(size_t width) {
+  return width < KP_LABEL_MAX_WIDTH ? width : KP_LABEL_MAX_WIDTH;
+}
+
+kp_shown_label kp_label_short(const char *label, size_t width) {
+  width = bounded(width);
+  char work[WORK_SIZE] = "";
+  const char *text = label;
+  size_t limit = strpbrk(label, "<(") ? MAX_NESTING : 0;
+  while (limit-- > 0 && !fits(text, strlen(text), width)) {
+    text = collapse(label, limit, work) ? work : label;
+  }
+  if (text == label && !fits(text, strlen(text), width) && strlen(label) < sizeof work) {
+    text = strcpy(work, label);
+  }
+  while (text == work && !fits(work, strlen(work), width) && drop_namespace(work)) {
+  }
+  return cut(text, width, width > DOTS ? (width - DOTS + 1) / 2 : 0);
+}
+
+kp_shown_label kp_label_tail(const char *text, size_t width) {
+  enum { LEAD = DOTS + 1, SHORTEST_NAME = 8 };
+  width = bounded(width);
+  const char *slash = strchr(text, '/');
+  if (fits(text, strlen(text), width) || !slash || width < LEAD + SHORTEST_NAME) {
+    return kp_label_short(text, width);
+  }
+  while (!fits(slash, strlen(slash), width - DOTS) && strchr(slash + 1, '/')) {
+    slash = strchr(slash + 1, '/');
+  }
+  kp_shown_label label = {".../"};
+  kp_shown_label rest = kp_label_short(slash + 1, width - LEAD);
+  append(&label, rest.text, strlen(rest.text));
+  return label;
+}
+
+kp_shown_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
+  char work[WORK_SIZE] = "";
+  size_t start = sizeof work - 1;
+  for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_shown_label);
+       at = kp_node_parent(profile, at)) {
+    bool own = at == node;
+    kp_shown_label part = kp_label_shown(kp_node_label(profile, at), own ? width : PATH_PART);
+    size_t length = strlen(part.text);
+    if (own && length + DOTS + 1 >= width) {
+      return part;
+    }
+    if (!own) {
+      work[--start] = '/';
+    }
+    start -= length;
+    memcpy(work + start, part.text, length);
+  }
+  return kp_label_tail(work + start, width);
+}

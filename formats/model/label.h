@@ -1,0 +1,45 @@
+/* Labels made fit for one line of text: control characters escaped, long names shortened. Widths
+ * are terminal columns of UTF-8, whatever the locale. Nothing here allocates: text is returned by
+ * value, so `kp_label_short(label, 40).text` can stand in a printf. */
+#ifndef KP_LABEL_H
+#define KP_LABEL_H
+
+#include <stdio.h>
+
+#include "formats/model/profile.h"
+
+/* What text reports call the root, and a label that is empty. */
+#define KP_OUTSIDE_LABEL "[outside any region]"
+#define KP_EMPTY_LABEL "\"\""
+
+enum { KP_LABEL_MAX_WIDTH = 240 };
+
+typedef struct {
+  char text[4 * KP_LABEL_MAX_WIDTH + 4];
+} kp_shown_label;
+
+/* The columns that the text takes once its control characters are escaped. */
+size_t kp_text_width(const char *text, size_t length);
+
+/* How many of the text's bytes fit in `width` columns. */
+size_t kp_text_fit(const char *text, size_t length, size_t width);
+
+/* Writes all of the text, with \xNN for control characters and invalid bytes. */
+void kp_text_print(FILE *out, const char *text, size_t length);
+
+/* At most `width` columns. A label that is too long loses, as far as needed, its template and
+ * function arguments from the innermost out, its namespaces from the left, and then its middle. */
+kp_shown_label kp_label_short(const char *label, size_t width);
+
+/* The same, but an empty label can be seen. */
+static inline kp_shown_label kp_label_shown(const char *label, size_t width) {
+  return kp_label_short(label[0] ? label : KP_EMPTY_LABEL, width);
+}
+
+/* At most `width` columns: a path that is too long loses its first parts, as ".../b/c". */
+kp_shown_label kp_label_tail(const char *text, size_t width);
+
+/* The node's path as "a/b/c" in at most `width` columns, losing its beginning first. */
+kp_shown_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width);
+
+#endif

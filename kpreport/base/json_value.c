@@ -1,0 +1,35 @@
+#include "kpreport/base/json_value.h"
+
+#include <math.h>
+
+const char *kp_required_text(const cJSON *object, const char *key, kp_error *error) {
+  const cJSON *member = kp_member(object, key);
+  if (!cJSON_IsString(member)) {
+    kp_error_set(error, "\"%s\" is missing, or is not text", key);
+    return NULL;
+  }
+  return member->valuestring;
+}
+
+bool kp_member_figure(const cJSON *object, const char *key, int scale, long double *figure,
+                      kp_error *error) {
+  static const long double powers[] = {1,   1e1, 1e2, 1e3,  1e4,  1e5, 1e6,
+                                       1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+  const cJSON *member = kp_member(object, key);
+  *figure = cJSON_IsNumber(member) ? member->valuedouble * powers[scale] : NAN;
+  return !member || (*figure >= 0 && *figure <= 0x1.0001p64L) ||
+         KP_FAIL(error, "\"%s\" is not a number, or is negative or impossibly large", key);
+}
+
+bool kp_required_figure(const cJSON *object, const char *key, int scale, uint64_t *figure,
+                        kp_error *error) {
+  long double value = 0;
+  bool ok = kp_member_figure(object, key, scale, &value, error) &&
+            (!isnan(value) || KP_FAIL(error, "\"%s\" is missing", key));
+  *figure = kp_whole(value);
+  return ok;
+}
+
+uint64_t kp_whole(long double figure) {
+  return !(figure > 0) ? 0 : figure + 0.5L >= 0x1p64L ? UINT64_MAX : (uint64_t)(figure + 0.5L);
+}

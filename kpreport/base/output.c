@@ -1,0 +1,78 @@
+#include "kpreport/base/output.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "kpreport/base/messages.h"
+
+const kp_option kp_output_options[] = {
+    {"output", "FILE", "Write the result to FILE instead of standard output.", 'o'}, {0}};
+
+static FILE *stream;
+static const char *path;
+static char *temporary;
+
+/* A regular file is replaced only once the result is whole. Devices, pipes and links are written
+ * in place, as is a file in a folder that takes no new ones. */
+static FILE *open_file(void) {
+  struct stat status;
+  bool exists = lstat(path, &status) == 0;
+  if ((!exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) &&
+      asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) >= 0) {
+    FILE *file = fopen(temporary, "wxe");
+    if (file) {
+      if (exists) {
+        fchmod(fileno(file), status.st_mode & 0777);
+      }
+      return file;
+    }
+    free(temporary);
+  }
+  temporary = NULL;
+  return fopen(path, "we");
+}
+
+FILE *kp_output(const kp_args *args) {
+  if (!stream) {
+    path = kp_arg(args, "output");
+    path = path && strcmp(path, "-") != 0 ? path : NULL;
+    stream = path ? open_file() : stdout;
+    if (!stream) {
+      kp_complain("%s: cannot write: %s", path, strerror(errno));
+    }
+  }
+  return stream;
+}
+
+static bool reader_left(FILE *file) {
+  struct pollfd end = {fileno(file), POLLOUT, 0};
+  return poll(&end, 1, 0) > 0 && (end.revents & (POLLERR | POLLHUP));
+}
+
+int kp_output_finish(int status) {
+  FILE *file = stream ? stream : stdout;
+  int earlier = errno;
+  int error = fflush(file) != 0 ? errno : ferror(file) ? (earlier ? earlier : EIO) : 0;
+  if (error && reader_left(file)) {
+    error = 0;
+  }
+  if (file != stdout && fclose(file) != 0 && !error && errno != EPIPE) {
+    error = errno;
+  }
+  if (temporary && !error && status != KP_EXIT_ERROR && rename(temporary, path) != 0) {
+    error = errno;
+  }
+  if (temporary && (error || status == KP_EXIT_ERROR)) {
+    unlink(temporary);
+  }
+  free(temporary);
+  temporary = NULL;
+  stream = NULL;
+  return error
+             ? kp_complain("%s: cannot write: %s", path ? path : "standard output", strerror(error))
+             : status;
+}

@@ -1,0 +1,152 @@
+#include "kpreport/commands/cli/args.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/spelling.h"
+#include "kpreport/base/messages.h"
+
+typedef struct {
+  const char *name;
+  size_t length;
+  char letter;
+  const kp_option *found;
+  kp_nearest nearest;
+} search;
+
+static void match_option(const kp_option *option, void *context) {
+  search *wanted = context;
+  if (wanted->letter ? option->letter == wanted->letter
+                     : strlen(option->name) == wanted->length &&
+                           strncmp(option->name, wanted->name, wanted->length) == 0) {
+    wanted->found = option;
+  }
+  kp_nearest_offer(&wanted->nearest, wanted->name, wanted->length, option->name);
+}
+
+static bool is_choice(const char *choices, const char *value) {
+  size_t length = strlen(value);
+  for (const char *at = choices; at; at = strchr(at, '|') ? strchr(at, '|') + 1 : NULL) {
+    if (strcspn(at, "|") == length && strncmp(at, value, length) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Takes the option at argv[*at], and its value with it. */
+static bool parse_option(kp_args *args, int argc, char **argv, int *at) {
+  const char *word = argv[*at];
+  bool is_long = word[1] == '-';
+  search wanted = {.name = word + (is_long ? 2 : 1)};
+  wanted.length = strcspn(wanted.name, "=");
+  const char *value = wanted.name[wanted.length] ? wanted.name + wanted.length + 1 : NULL;
+  if (!is_long) {
+    wanted.letter = word[1];
+    value = word[2] ? word + 2 : NULL;
+  }
+  kp_each_option(args->command, match_option, &wanted);
+  const kp_option *option = wanted.found;
+  if (!option) {
+    if (kp_nearest_is_close(&wanted.nearest)) {
+      kp_complain("%s has no option %s; did you mean --%s?", args->command->name, word,
+                  wanted.nearest.word);
+    } else {
+      kp_complain("%s has no option %s; see kpreport %s --help", args->command->name, word,
+                  args->command->name);
+    }
+    return false;
+  }
+  if (option->value && !value && *at + 1 < argc) {
+    value = argv[++*at];
+  }
+  if (!option->value != !value) {
+    kp_complain("--%s %s%s", option->name,
+                value ? "takes no value" : "needs a value: ", value ? "" : option->value);
+    return false;
+  }
+  if (value && strchr(option->value, '|') && !is_choice(option->value, value)) {
+    kp_complain("--%s takes %s, not '%s'", option->name, option->value, value);
+    return false;
+  }
+  args->given[args->given_count++] = (struct kp_given){option, value ? value : ""};
+  return true;
+}
+
+bool kp_args_parse(kp_args *args, const kp_command *command, int argc, char **argv) {
+  *args = (kp_args){.command = command};
+  args->paths = calloc((size_t)argc + 1, sizeof *args->paths);
+  args->given = calloc((size_t)argc + 1, sizeof *args->given);
+  if (!args->paths || !args->given) {
+    kp_complain("out of memory");
+    return false;
+  }
+  bool options_ended = false;
+  for (int at = 0; at < argc; at++) {
+    const char *word = argv[at];
+    if (options_ended || word[0] != '-' || word[1] == '\0') {
+      args->paths[args->path_count++] = word;
+    } else if (strcmp(word, "--") == 0) {
+      options_ended = true;
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+      args->help = true;
+    } else if (!parse_option(args, argc, argv, &at)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void kp_args_free(kp_args *args) {
+  free((void *)args->paths);
+  free(args->given);
+}
+
+const char *kp_arg_at(const kp_args *args, const char *name, size_t index) {
+  for (size_t i = 0; i < args->given_count; i++) {
+    if (strcmp(args->given[i].option->name, name) == 0 && index-- == 0) {
+      return args->given[i].value;
+    }
+  }
+  return NULL;
+}
+
+const char *kp_arg(const kp_args *args, const char *name) {
+  for (size_t i = args->given_count; i-- > 0;) {
+    if (strcmp(args->given[i].option->name, name) == 0) {
+      return args->given[i].value;
+    }
+  }
+  return NULL;
+}
+
+bool kp_arg_number(const kp_args *args, const char *name, double min, double max, double *value) {
+  const char *text = kp_arg(args, name);
+  if (!text) {
+    return true;
+  }
+  char *end = NULL;
+  double number = strtod(text, &end);
+  if (end == text || (*end && strcmp(end, "%") != 0) || !(number >= min && number <= max)) {
+    kp_complain("--%s takes a number from %g to %g, not '%s'", name, min, max, text);
+    return false;
+  }
+  *value = number;
+  return true;
+}
+
+bool kp_arg_count(const kp_args *args, const char *name, size_t min, size_t *value) {
+  const char *text = kp_arg(args, name);
+  if (!text) {
+    return true;
+  }
+  errno = 0;
+  unsigned long long number = strtoull(text, NULL, 10);
+  if (!text[0] || text[strspn(text, "0123456789")] || errno || number < min) {
+    kp_complain("--%s takes a whole number of %zu or more, not '%s'", name, min, text);
+    return false;
+  }
+  *value = (size_t)number;
+  return true;
+}

@@ -1,0 +1,22 @@
+/* --focus and --ignore: keeps part of a profile's tree. */
+#ifndef KP_FILTER_H
+#define KP_FILTER_H
+
+#include <regex.h>
+
+#include "formats/model/profile.h"
+
+/* A new profile, which the caller frees, or NULL when out of memory. Either pattern may be NULL;
+ * each is searched in every label. What matches `ignore` goes, with all beneath it. With `focus`,
+ * only what matches and all beneath it is kept, with the regions that lead to it. An ancestor's
+ * time is that of what is kept; wall time stays. In a merged profile, what that leaves inexact is
+ * marked unknown.
+ *
+ * A node that lost time no longer has figures for a single call: its KP_NODE_CALL_SQUARES is
+ * KP_U128_MAX, which survives a merge. A rank's kernel, MPI, fence and GPU time is what is kept.
+ * Memory and sections stay whole; a row that belonged to a node that went moves to the nearest node
+ * that stays. */
+kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
+                              const regex_t *ignore);
+
+#endif

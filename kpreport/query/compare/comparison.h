@@ -1,0 +1,68 @@
+/* The regression gate: from base runs and new runs to a verdict and the changes behind it. See
+ * docs/compare.md for the method. The comparison owns all that it holds, and borrows the rules. */
+#ifndef KP_COMPARISON_H
+#define KP_COMPARISON_H
+
+#include "formats/base/error.h"
+#include "kpreport/query/compare/sample.h"
+
+typedef enum { KP_BASE, KP_NEW } kp_side;
+
+/* In the order of the report. */
+typedef enum {
+  KP_REGRESSED,
+  KP_NOISY,
+  KP_IMPROVED,
+  KP_ADDED,
+  KP_REMOVED,
+  KP_UNCHANGED, /* a time that was judged, and passed */
+  KP_STATUS_COUNT
+} kp_status;
+
+/* Medians over each side's runs. */
+typedef struct {
+  double base;
+  double new;
+} kp_levels;
+
+typedef struct {
+  uint32_t node;
+  kp_measure measure;
+  kp_status status;
+  kp_levels levels;     /* of the slowest rank */
+  double budget;        /* the one that it broke, or NAN */
+  uint32_t rank;        /* the only one that slowed, or KP_NONE */
+  uint32_t counterpart; /* the node that its work came from or went to, or KP_NONE */
+  unsigned runs_needed; /* a side, to settle a noisy one */
+} kp_change;
+
+typedef struct {
+  kp_atlas atlas;
+  kp_sample *runs; /* the base runs, then the new ones */
+  size_t run_counts[2];
+  kp_levels wall;
+  kp_change *changes; /* by status; the costliest first, and a cause before its ancestors */
+  size_t change_count;
+  size_t status_counts[KP_STATUS_COUNT];
+  char **notes; /* what a reader must know to trust the verdict */
+  size_t note_count;
+  bool out_of_memory;
+} kp_comparison;
+
+/* Each is false when out of memory. Add all base runs first, and free the comparison either way. */
+bool kp_comparison_open(kp_comparison *comparison, const kp_rules *rules);
+bool kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
+                       const char *source);
+void kp_comparison_free(kp_comparison *comparison);
+
+/* False if the runs cannot be compared. `force` turns the reasons that it may into notes. */
+bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error);
+
+static inline bool kp_comparison_failed(const kp_comparison *comparison) {
+  return comparison->status_counts[KP_REGRESSED] > 0;
+}
+
+/* The changes of one status stand together from this one on. */
+const kp_change *kp_changes_with(const kp_comparison *comparison, kp_status status);
+
+#endif

@@ -1,0 +1,105 @@
+/* Applies the rules' path patterns and renames. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/buffer.h"
+#include "formats/base/utf8.h"
+#include "kpreport/query/compare/rules.h"
+
+/* Only * is special, since labels are full of brackets. */
+static bool label_matches(const char *pattern, const char *label) {
+  const char *after_star = NULL;
+  const char *retry = NULL;
+  while (*label) {
+    if (*pattern == '*') {
+      after_star = ++pattern;
+      retry = label;
+    } else if (*pattern == *label) {
+      pattern++;
+      label++;
+    } else if (after_star) {
+      pattern = after_star;
+      label = ++retry;
+    } else {
+      return false;
+    }
+  }
+  return pattern[strspn(pattern, "*")] == '\0';
+}
+
+static bool spans_levels(const kp_path_rule *rule, size_t step) {
+  return strcmp(rule->steps[step], "**") == 0;
+}
+
+static uint64_t skip_empty_levels(const kp_path_rule *rule, uint64_t state) {
+  for (size_t step = 0; step < rule->step_count; step++) {
+    if (state >> step & 1 && spans_levels(rule, step)) {
+      state |= (uint64_t)2 << step;
+    }
+  }
+  return state;
+}
+
+uint64_t kp_pattern_start(const kp_path_rule *rule) { return skip_empty_levels(rule, 1); }
+
+uint64_t kp_pattern_advance(const kp_path_rule *rule, uint64_t state, const char *label) {
+  uint64_t next = !rule->anchored;
+  for (size_t step = 0; step < rule->step_count; step++) {
+    if (state >> step & 1 && label_matches(rule->steps[step], label)) {
+      next |= (uint64_t)(spans_levels(rule, step) ? 1 : 2) << step;
+    }
+  }
+  return skip_empty_levels(rule, next);
+}
+
+enum { GROUPS = 10 };
+
+static bool append_replacement(kp_buffer *out, const char *replacement, const char *text,
+                               const regmatch_t groups[GROUPS]) {
+  bool ok = true;
+  for (const char *at = replacement; ok && *at; at++) {
+    if (at[0] == '\\' && at[1] >= '0' && at[1] <= '9') {
+      regmatch_t group = groups[*++at - '0'];
+      ok = group.rm_eo <= group.rm_so ||
+           kp_buffer_append(out, text + group.rm_so, (size_t)(group.rm_eo - group.rm_so));
+    } else {
+      at += at[0] == '\\' && at[1] == '\\';
+      ok = kp_buffer_append(out, at, 1);
+    }
+  }
+  return ok;
+}
+
+static char *replace_all(const kp_rename *rename, const char *label, bool *matched) {
+  kp_buffer out = {0};
+  regmatch_t groups[GROUPS];
+  bool ok = true;
+  const char *at = label;
+  while (ok && *at && out.size < KP_MAX_LABEL &&
+         regexec(&rename->pattern, at, GROUPS, groups, at == label ? 0 : REG_NOTBOL) == 0) {
+    /* An empty match, as of "[0-9]*", replaces nothing. */
+    bool empty = groups[0].rm_eo == groups[0].rm_so;
+    size_t kept = (size_t)groups[0].rm_so + (empty && at[groups[0].rm_so]);
+    ok = (kept == 0 || kp_buffer_append(&out, at, kept)) &&
+         (empty || append_replacement(&out, rename->replacement, at, groups));
+    *matched |= !empty;
+    at += empty ? kept : (size_t)groups[0].rm_eo;
+  }
+  if (!ok || !kp_buffer_append(&out, at, strlen(at) + 1)) {
+    free(out.data);
+    return NULL;
+  }
+  char *text = (char *)out.data;
+  text[kp_utf8_cut(text, out.size - 1, KP_MAX_LABEL)] = '\0';
+  return text;
+}
+
+char *kp_rules_rename(const kp_rules *rules, const char *label, bool *matched) {
+  char *text = strdup(label);
+  for (size_t i = 0; text && i < rules->rename_count; i++) {
+    char *renamed = replace_all(&rules->renames[i], text, &matched[i]);
+    free(text);
+    text = renamed;
+  }
+  return text;
+}

@@ -1,0 +1,28 @@
+/* The flat profile: one row a label, summed over its paths. */
+#ifndef KP_FLAT_H
+#define KP_FLAT_H
+
+#include "analysis/outline.h"
+
+typedef struct {
+  kp_stat time;
+  kp_stat gpu;
+  double self_ns; /* these four are summed over ranks, and NAN if unknown */
+  double calls;
+  double bytes;
+  double tool_ns;
+  uint32_t kind;
+  uint32_t node; /* its costliest path; KP_ROOT if a damaged profile has lost them all */
+  const char *label;
+  bool shown; /* passes the threshold */
+} kp_flat_row;
+
+/* The costliest first, and then one whose label is NULL. The caller frees them; NULL when out of
+ * memory. */
+kp_flat_row *kp_flat_rows(const kp_profile *profile, kp_limits limits);
+
+/* A kp_load_options.transform whose context is a kp_limits: leaves in the table of labels only what
+ * the nodes down to its depth add to it. */
+kp_profile *kp_limit_labels(kp_profile *profile, void *limits);
+
+#endif

@@ -1,0 +1,42 @@
+#include "kpreport/read/kokkos_tools/old_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/model/cell.h"
+#include "formats/model/demangle.h"
+
+uint32_t kp_add_old_node(kp_profile *profile, uint32_t parent, const char *name, size_t length,
+                         kp_kind kind) {
+  uint32_t label = kp_intern(profile, name, length);
+  char *readable = label != KP_NONE && kp_kind_is_kernel(kind)
+                       ? kp_demangle_label(kp_text(profile, label))
+                       : NULL;
+  kp_key key = {parent, readable ? kp_intern_text(profile, readable) : label, kind};
+  uint32_t node = kp_row_add(profile, KP_TABLE_NODES, key);
+  kp_put(profile, KP_NODE_FLAGS, node, readable ? KP_NODE_UNNAMED : 0);
+  free(readable);
+  return node;
+}
+
+bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error) {
+  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
+    if (kp_row_count(profile, table) > KP_MAX_NAMED_ROWS) {
+      return KP_FAIL(error, "it passes the limit of %d entries", KP_MAX_NAMED_ROWS);
+    }
+  }
+  return !profile->failed || KP_FAIL(error, "out of memory");
+}
+
+void kp_mark_unknown_but(kp_profile *profile, const kp_metric *known) {
+  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
+    kp_table table = kp_metrics[metric].table;
+    profile->unknown[metric] =
+        metric != KP_RUN_FLAGS && metric != KP_RUN_TIMING && metric != KP_RANK_STATE &&
+        table != KP_TABLE_WARNINGS &&
+        (kp_metrics[metric].rule != KP_RULE_TEXT || metric == KP_RUN_PROGRAM);
+  }
+  for (; *known != KP_METRIC_COUNT; known++) {
+    profile->unknown[*known] = false;
+  }
+}

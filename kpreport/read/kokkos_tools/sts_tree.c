@@ -1,0 +1,108 @@
+#include "kpreport/read/kokkos_tools/sts_tree.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/model/cell.h"
+#include "formats/model/derive.h"
+#include "kpreport/base/json_value.h"
+#include "kpreport/read/kokkos_tools/old_format.h"
+
+kp_stat kp_sts_stat(const kp_sts_tree *tree, double mean, double max) {
+  if (tree->one_process && !(isnan(mean) && isnan(max))) {
+    return kp_stat_of(kp_whole(isnan(mean) ? max : mean), 0);
+  }
+  uint32_t known = (isnan(mean) ? 0U : KP_UNKNOWN_MEAN) | (isnan(max) ? 0U : KP_UNKNOWN_MAX);
+  return (kp_stat){.sum = kp_whole(mean), .max = kp_whole(max), .unknown = KP_UNKNOWN_ALL & ~known};
+}
+
+const char *kp_sts_space(const char *name) {
+  return strcmp(name, "HOST") == 0 ? "Host" : strcmp(name, "CUDA") == 0 ? "Cuda" : name;
+}
+
+/* From `"DST"="SRC" (DSTSPACE->SRCSPACE)`. NULL if it has another form. */
+static char *copy_label(const char *name, size_t length) {
+  char *text = strndup(name, length);
+  char *equals = text && *text == '"' ? strstr(text + 1, "\"=\"") : NULL;
+  char *spaces = equals ? strrchr(equals + 3, '"') : NULL;
+  char to[32];
+  char from[32];
+  char *label = NULL;
+  if (spaces) {
+    int found = sscanf(spaces, "\" (%31[^-]->%31[^)])", to, from);
+    *equals = *spaces = '\0';
+    if (found != 2 || asprintf(&label, "%s -> %s (%s->%s)", equals + 3, text + 1,
+                               kp_sts_space(from), kp_sts_space(to)) < 0) {
+      label = NULL;
+    }
+  }
+  free(text);
+  return label;
+}
+
+uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entry) {
+  kp_profile *profile = tree->profile;
+  if (!(entry->seconds >= 0 && entry->seconds < 1e9)) {
+    kp_error_set(tree->error, "an entry's time is missing or impossible");
+    return KP_NONE;
+  }
+  char *label = entry->kind == KP_KIND_COPY ? copy_label(entry->name, entry->length) : NULL;
+  uint32_t node = kp_add_old_node(profile, parent, label ? label : entry->name,
+                                  label ? strlen(label) : entry->length, entry->kind);
+  free(label);
+  double time = entry->seconds * 1e9;
+  double slowest = entry->imbalance_pct < 0 ? time : time * (1 + entry->imbalance_pct / 100);
+  kp_put_stat(profile, KP_NODE_TIME, node, kp_sts_stat(tree, time, slowest));
+  kp_put_stat(profile, KP_NODE_CALLS, node,
+              kp_sts_stat(tree, entry->calls > 0 ? entry->calls : NAN, NAN));
+  if (!isnan(entry->remainder_pct)) {
+    kp_put_stat(profile, KP_NODE_SELF, node,
+                kp_sts_stat(tree, time * fmin(entry->remainder_pct, 100) / 100, NAN));
+  }
+  if (parent == KP_ROOT && entry->percent > 0) {
+    tree->top_seconds += entry->seconds;
+    tree->top_percent += entry->percent;
+  }
+  return kp_old_profile_has_room(profile, tree->error) ? node : KP_NONE;
+}
+
+/* A region's remainder is given, and allows for children that the threshold hid. */
+static void derive_self_times(kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
+  bool *derived = calloc(count, sizeof *derived);
+  profile->failed |= !derived;
+  for (uint32_t node = 1; derived && node < count; node++) {
+    kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
+    kp_stat self = kp_get_stat(profile, KP_NODE_SELF, node);
+    uint32_t parent = kp_node_parent(profile, node);
+    derived[node] = self.sum == 0 && !self.unknown;
+    if (derived[node]) {
+      kp_set_stat(profile, KP_NODE_SELF, node, time);
+    }
+    if (derived[parent]) {
+      kp_set_stat(profile, KP_NODE_SELF, parent,
+                  kp_stat_subtract(kp_get_stat(profile, KP_NODE_SELF, parent), time, 1));
+    }
+  }
+  free(derived);
+}
+
+void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
+  static const kp_metric known[] = {KP_NODE_CALLS,  KP_NODE_TIME,  KP_NODE_SELF,  KP_NODE_FLAGS,
+                                    KP_LABEL_CALLS, KP_LABEL_TIME, KP_LABEL_SELF, KP_METRIC_COUNT};
+  kp_profile *profile = tree->profile;
+  /* Percentages are of the mean wall time, which is not itself printed. */
+  double mean = tree->top_percent > 0 ? tree->top_seconds / tree->top_percent * 100 : NAN;
+  mean = tree->one_process || mean > longest_wall ? longest_wall : mean;
+  kp_set_stat(profile, KP_NODE_TIME, KP_ROOT, kp_sts_stat(tree, mean * 1e9, longest_wall * 1e9));
+  kp_set_stat(profile, KP_NODE_CALLS, KP_ROOT, kp_stat_of(1, 0));
+  derive_self_times(profile);
+  kp_derive_root_self(profile);
+  kp_derive_labels(profile);
+  kp_mark_unknown_but(profile, known);
+  kp_profile_warn(profile, "old-format",
+                  "read from space-time-stack: times have three digits, calls are those of rank 0, "
+                  "and what was below its threshold is absent");
+}

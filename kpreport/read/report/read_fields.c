@@ -1,0 +1,182 @@
+/* From the report's figures back to the model's sums. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kpreport/query/sites/sites.h"
+#include "kpreport/read/report/reading.h"
+
+bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row) {
+  if (table != KP_TABLE_RANKS && kp_row_count(in->profile, table) >= KP_MAX_ROWS) {
+    return KP_FAIL(in->error, "its %s pass the limit of %d", kp_tables[table].name, KP_MAX_ROWS);
+  }
+  *row = kp_row_add(in->profile, table, key);
+  return !in->profile->failed || KP_FAIL(in->error, "out of memory");
+}
+
+static kp_u128 whole_wide(long double figure) {
+  return figure < 0x1p63L ? kp_whole(figure) : figure < 0x1p128L ? (kp_u128)figure : KP_U128_MAX;
+}
+
+/* The inverse of kp_deviation. */
+static kp_u128 squares_of(kp_u128 sum, kp_u128 count, long double deviation) {
+  kp_u128 base = 0;
+  if (count == 0 || isnan(deviation) ||
+      __builtin_mul_overflow(sum / count, kp_add_u128(sum, sum % count), &base)) {
+    return KP_U128_MAX;
+  }
+  long double fraction = (long double)(sum % count) / (long double)count;
+  return kp_add_u128(
+      base, whole_wide((long double)count * (deviation * deviation + fraction * fraction)));
+}
+
+static bool parse_stat(kp_reading *in, const cJSON *value, int scale, kp_stat *stat) {
+  /* In the order of the KP_UNKNOWN bits. */
+  enum { MEAN, MIN, MAX, STDDEV, MIN_RANK, MAX_RANK, PARTS };
+  static const char *const keys[PARTS] = {"mean", "min", "max", "stddev", "min_rank", "max_rank"};
+  const kp_head *head = &in->profile->head;
+  long double parts[PARTS];
+  uint32_t unknown = 0;
+  for (int i = 0; i < PARTS; i++) {
+    if (!kp_member_figure(value, keys[i], i < MIN_RANK ? scale : 0, &parts[i], in->error)) {
+      return false;
+    }
+    if (i >= MIN_RANK && parts[i] > (head->run_ranks ? head->run_ranks : KP_MAX_RANKS) - 1) {
+      parts[i] = NAN;
+    }
+    unknown |= isnan(parts[i]) ? 1U << i : 0;
+  }
+  kp_u128 sum = isnan(parts[MEAN]) ? 0 : whole_wide(parts[MEAN] * head->ranks);
+  *stat = (kp_stat){.sum = sum,
+                    .squares = squares_of(sum, head->ranks, parts[STDDEV]),
+                    .min = kp_whole(parts[MIN]),
+                    .max = kp_whole(parts[MAX]),
+                    .min_rank = (uint32_t)kp_whole(parts[MIN_RANK]),
+                    .max_rank = (uint32_t)kp_whole(parts[MAX_RANK]),
+                    .unknown = unknown};
+  return true;
+}
+
+bool kp_read_stat(kp_reading *in, const cJSON *value, int scale, kp_metric metric, uint32_t row) {
+  kp_stat stat = {.unknown = KP_UNKNOWN_ALL};
+  if (value && !cJSON_IsNull(value)) {
+    if (!cJSON_IsObject(value)) {
+      return KP_FAIL(in->error, "\"%s\" is not an object with a mean, min and max", value->string);
+    }
+    if (!parse_stat(in, value, scale, &stat)) {
+      kp_error cause = *in->error;
+      return KP_FAIL(in->error, "in \"%s\", %s", value->string, cause.text);
+    }
+  }
+  /* A column that is absent would lose the zeros of a stat that a report rounded or edited. */
+  if (stat.max) {
+    kp_column(in->profile, metric);
+  }
+  kp_set_stat(in->profile, metric, row, stat);
+  return true;
+}
+
+static uint64_t parse_flags(const cJSON *list, kp_metric metric) {
+  const char *const *names = kp_flag_names(metric);
+  uint64_t flags = 0;
+  const cJSON *name = NULL;
+  cJSON_ArrayForEach(name, list) {
+    for (int bit = 0; cJSON_IsString(name) && names[bit]; bit++) {
+      flags |= (uint64_t)(strcmp(name->valuestring, names[bit]) == 0) << bit;
+    }
+  }
+  return flags;
+}
+
+static bool read_field(kp_reading *in, const cJSON *item, const kp_field *field, uint32_t row) {
+  kp_profile *profile = in->profile;
+  kp_metric metric = field->metric;
+  const cJSON *value = cJSON_GetObjectItemCaseSensitive(item, field->key);
+  long double figure = 0;
+  if (!value && !(field->traits & KP_FIELD_ALWAYS)) {
+    return true;
+  }
+  if (kp_metric_has_stat(metric)) {
+    return kp_read_stat(in, value, kp_field_scale(field), metric, row);
+  }
+  if (metric == KP_RANK_MPI && cJSON_IsNull(value)) {
+    kp_put(profile, KP_RUN_FLAGS, 0, profile->unknown[metric] ? 0 : KP_RUN_MPI_NOT_TIMED);
+  } else if (!value || cJSON_IsNull(value)) {
+    profile->unknown[metric] |= field->traits & KP_FIELD_ALWAYS;
+  } else if (kp_metrics[metric].rule == KP_RULE_TEXT) {
+    kp_put_text(profile, metric, row, kp_member_text(item, field->key));
+  } else if (kp_metrics[metric].rule == KP_RULE_FLAGS) {
+    kp_put(profile, metric, row, parse_flags(value, metric));
+  } else if (kp_member_figure(item, field->key, kp_field_scale(field), &figure, in->error)) {
+    kp_put(profile, metric, row, kp_whole(figure));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool kp_read_fields(kp_reading *in, const cJSON *item, const kp_field *fields, uint32_t row) {
+  for (const kp_field *field = fields; field->key; field++) {
+    if (!read_field(in, item, field, row)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool kp_read_call_times(kp_reading *in, const cJSON *item, uint32_t node) {
+  kp_profile *profile = in->profile;
+  const cJSON *call = kp_member(item, "call_s");
+  long double shortest = 0;
+  long double longest = 0;
+  long double deviation = 0;
+  if (!kp_member_figure(call, "min", 9, &shortest, in->error) ||
+      !kp_member_figure(call, "max", 9, &longest, in->error) ||
+      !kp_member_figure(call, "stddev", 9, &deviation, in->error)) {
+    return false;
+  }
+  kp_put(profile, KP_NODE_CALL_MIN, node, kp_whole(shortest));
+  kp_put(profile, KP_NODE_CALL_MAX, node, kp_whole(longest));
+  kp_u128 calls = kp_get_stat(profile, KP_NODE_CALLS, node).sum;
+  kp_u128 time = kp_get_stat(profile, KP_NODE_TIME, node).sum;
+  if (calls > 0 || isnan(longest)) {
+    kp_put_squares(profile, KP_NODE_CALL_SQUARES, node, squares_of(time, calls, deviation));
+  }
+  return true;
+}
+
+bool kp_read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row) {
+  const cJSON *value = kp_member(item, "site");
+  long double line = 0;
+  if (!value || !kp_member_figure(value, "line", 0, &line, in->error)) {
+    return !value;
+  }
+  const char *file = kp_member_text(value, "file");
+  kp_site site = {kp_member_text(value, "function"), *file ? file : NULL, (uint32_t)kp_whole(line)};
+  char *text = kp_site_to_text(&site);
+  if (!text) {
+    return KP_FAIL(in->error, "out of memory");
+  }
+  kp_put_text(in->profile, metric, row, text);
+  free(text);
+  return true;
+}
+
+uint32_t kp_read_place(const kp_reading *in, const cJSON *item) {
+  uint32_t node = kp_node_list_find(&in->nodes, kp_member(item, "node"));
+  if (node != KP_NONE) {
+    return node;
+  }
+  node = KP_ROOT;
+  const cJSON *path = kp_member(item, "path");
+  const cJSON *label = NULL;
+  cJSON_ArrayForEach(label, path) {
+    uint32_t child =
+        cJSON_IsString(label) ? kp_child_find(in->profile, node, label->valuestring) : KP_NONE;
+    if (child == KP_NONE) {
+      break;
+    }
+    node = child;
+  }
+  return node;
+}

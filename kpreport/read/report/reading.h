@@ -1,0 +1,34 @@
+/* What the parts of the report reader share. Each function is false with an error. */
+#ifndef KP_REPORT_READING_H
+#define KP_REPORT_READING_H
+
+#include "formats/model/cell.h"
+#include "kpreport/base/json_value.h"
+#include "kpreport/read/report/fields.h"
+#include "kpreport/read/report/node_list.h"
+
+typedef struct {
+  kp_profile *profile;
+  kp_node_list nodes;
+  kp_error *error;
+} kp_reading;
+
+/* Finds or adds the row, within the limit on rows. */
+bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row);
+
+/* `value` is a STAT, or NULL for one that is unknown. */
+bool kp_read_stat(kp_reading *in, const cJSON *value, int scale, kp_metric metric, uint32_t row);
+bool kp_read_fields(kp_reading *in, const cJSON *item, const kp_field *fields, uint32_t row);
+bool kp_read_call_times(kp_reading *in, const cJSON *item, uint32_t node);
+bool kp_read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row);
+
+/* The node that an item names by "node" or else by "path"; the nearest ancestor if it is absent. */
+uint32_t kp_read_place(const kp_reading *in, const cJSON *item);
+
+/* The "run" object's head, and once the nodes are read, the rest of it with the list of ranks. */
+bool kp_read_head(kp_reading *in, const cJSON *run, kp_span ranks);
+bool kp_read_run(kp_reading *in, const cJSON *run, kp_span ranks, kp_span unfinished);
+
+bool kp_read_memory(kp_reading *in, kp_span memory);
+
+#endif

@@ -1,0 +1,86 @@
+/* For a comment on a pull request, which GitHub limits to 65,536 characters. */
+#include <string.h>
+
+#include "formats/base/utf8.h"
+#include "kpreport/render/compare/report.h"
+
+enum { PATH_WIDTH = 100, COUNTERPART_WIDTH = 40, MOST_NOTES = 12, NOTE_BYTES = 400 };
+
+/* A character reference is text to every dialect, in a table or not. */
+static void put_escaped(FILE *out, const char *text) {
+  for (; *text; text++) {
+    if (strchr("\\`*_[]<>|&~$@#!", *text)) {
+      fprintf(out, "&#%d;", *text);
+    } else {
+      fputc(*text, out);
+    }
+  }
+}
+
+/* As code, so that a label can neither link nor mention anyone. */
+static void put_place(FILE *out, const kp_comparison *comparison, uint32_t node, size_t width) {
+  kp_shown_label place = kp_place(&comparison->atlas, node, width);
+  if (node == KP_ROOT) {
+    fputs(place.text, out);
+  } else if (place.text[0] && !strpbrk(place.text, "`|<")) {
+    fprintf(out, "`%s`", place.text);
+  } else {
+    fputs("<code>", out);
+    put_escaped(out, place.text);
+    fputs("</code>", out);
+  }
+}
+
+static void put_table(FILE *out, const kp_comparison *comparison, kp_status status) {
+  const kp_change *changes = kp_changes_with(comparison, status);
+  size_t shown = kp_shown_count(comparison, status);
+  fputs("| Path | Metric | Base | New | Change | Remark |\n|---|---|--:|--:|--:|---|\n", out);
+  for (const kp_change *change = changes; change < changes + shown; change++) {
+    kp_line remark = kp_change_remark(change);
+    fputs("| ", out);
+    put_place(out, comparison, change->node, PATH_WIDTH);
+    fprintf(out, " | %s | %s | %s | %s | %s",
+            kp_measure_title(change->measure, change->node == KP_ROOT),
+            kp_measure_figure(change->measure, change->levels.base).text,
+            kp_measure_figure(change->measure, change->levels.new).text,
+            kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text,
+            remark.text);
+    if (change->counterpart != KP_NONE) {
+      fprintf(out, "%s%s ", remark.text[0] ? ", " : "", kp_counterpart_lead(change));
+      put_place(out, comparison, change->counterpart, COUNTERPART_WIDTH);
+    }
+    fputs(" |\n", out);
+  }
+  if (shown < comparison->status_counts[status]) {
+    fprintf(out, "\nAnd %zu more.\n", comparison->status_counts[status] - shown);
+  }
+}
+
+bool kp_comparison_markdown(const kp_screen *screen, const kp_comparison *comparison) {
+  FILE *out = screen->out;
+  fprintf(out, "### %s %s\n\n%s\n", kp_comparison_failed(comparison) ? "\u274c" : "\u2705",
+          kp_verdict_line(comparison).text, kp_setting_line(comparison).text);
+  for (size_t i = 0; i < comparison->note_count && i < MOST_NOTES; i++) {
+    char note[NOTE_BYTES];
+    kp_utf8_escape(note, sizeof note, comparison->notes[i], strlen(comparison->notes[i]), true);
+    fputs(i == 0 ? "\n- " : "- ", out);
+    put_escaped(out, note);
+    fputc('\n', out);
+  }
+  if (comparison->note_count > MOST_NOTES) {
+    fprintf(out, "- And %zu more notes.\n", comparison->note_count - MOST_NOTES);
+  }
+  if (kp_comparison_failed(comparison)) {
+    fputc('\n', out);
+    put_table(out, comparison, KP_REGRESSED);
+  }
+  for (kp_status status = KP_REGRESSED + 1; status < KP_UNCHANGED; status++) {
+    if (comparison->status_counts[status] > 0) {
+      fprintf(out, "\n<details><summary>%s (%zu)</summary>\n\n", kp_status_heading(status),
+              comparison->status_counts[status]);
+      put_table(out, comparison, status);
+      fputs("\n</details>\n", out);
+    }
+  }
+  return true;
+}

@@ -1,0 +1,111 @@
+#include <math.h>
+
+#include "kpreport/query/compare/noise.h"
+#include "kpreport/render/compare/report.h"
+
+const char *kp_status_name(kp_status status) {
+  static const char *const names[] = {"regressed", "noisy",   "improved",
+                                      "added",     "removed", "unchanged"};
+  return names[status];
+}
+
+const char *kp_status_heading(kp_status status) {
+  static const char *const headings[] = {"Regressed", "Too noisy to judge", "Improved", "Added",
+                                         "Removed",   "Unchanged"};
+  return headings[status];
+}
+
+static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
+kp_line kp_verdict_line(const kp_comparison *comparison) {
+  size_t regressed = comparison->status_counts[KP_REGRESSED];
+  size_t noisy = comparison->status_counts[KP_NOISY];
+  kp_line line = {""};
+  if (regressed) {
+    kp_line_add(&line, "FAIL: %zu regression%s", regressed, plural(regressed));
+  } else {
+    kp_line_add(&line, "PASS: no regression");
+  }
+  if (noisy) {
+    kp_line_add(&line, ", %zu figure%s too noisy to judge", noisy, plural(noisy));
+  }
+  return line;
+}
+
+static void add_levels(kp_line *line, kp_measure measure, kp_levels levels) {
+  double percent = kp_change_pct(levels.base, levels.new);
+  kp_line_add(line, "%s -> %s", kp_measure_figure(measure, levels.base).text,
+              kp_measure_figure(measure, levels.new).text);
+  if (!isnan(percent)) {
+    kp_line_add(line, " (%s)", kp_signed_percent(percent).text);
+  }
+}
+
+kp_line kp_setting_line(const kp_comparison *comparison) {
+  const size_t *counts = comparison->run_counts;
+  uint32_t ranks = comparison->runs[counts[KP_BASE]].ranks;
+  kp_line line = {""};
+  kp_line_add(&line, "%zu base run%s against %zu new run%s", counts[KP_BASE],
+              plural(counts[KP_BASE]), counts[KP_NEW], plural(counts[KP_NEW]));
+  if (ranks) {
+    kp_line_add(&line, " of %u rank%s", ranks, plural(ranks));
+  }
+  kp_line_add(&line, ", threshold %g%%. Wall time ", comparison->atlas.rules->threshold * 100);
+  add_levels(&line, KP_MEASURE_TIME, comparison->wall);
+  kp_line_add(&line, ".");
+  return line;
+}
+
+kp_shown_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width) {
+  return node == KP_ROOT ? (kp_shown_label){"(whole run)"}
+                         : kp_label_path(atlas->paths, node, width);
+}
+
+static const char *comma(const kp_line *line) { return line->text[0] ? ", " : ""; }
+
+kp_line kp_change_remark(const kp_change *change) {
+  double growth = change->levels.new - change->levels.base;
+  bool is_time = kp_measure_is_time(change->measure);
+  kp_line line = {""};
+  if (!isnan(change->budget)) {
+    kp_line_add(&line, "over its budget of %s",
+                kp_measure_figure(change->measure, change->budget).text);
+  } else if (change->status == KP_REGRESSED && change->levels.base == 0) {
+    kp_line_add(&line, "new");
+  }
+  if (is_time && change->status == KP_REGRESSED && growth > 0) {
+    kp_line_add(&line, "%s%s lost", comma(&line), kp_duration(growth).text);
+  } else if (is_time && change->status == KP_IMPROVED) {
+    kp_line_add(&line, "%s saved", kp_duration(-growth).text);
+  } else if (change->status == KP_NOISY) {
+    kp_line_add(&line, "%u%s runs a side would settle it", change->runs_needed,
+                change->runs_needed >= KP_MOST_RUNS_ADVISED ? " or more" : "");
+  }
+  if (change->rank != KP_NONE) {
+    kp_line_add(&line, "%son rank %u only", comma(&line), change->rank);
+  }
+  return line;
+}
+
+kp_line kp_change_detail(const kp_comparison *comparison, const kp_change *change) {
+  kp_line line = kp_change_remark(change);
+  if (change->counterpart != KP_NONE) {
+    kp_line_add(&line, "%s%s %s", comma(&line), kp_counterpart_lead(change),
+                kp_place(&comparison->atlas, change->counterpart, 48).text);
+  }
+  return line;
+}
+
+kp_line kp_change_line(const kp_comparison *comparison, const kp_change *change) {
+  kp_line detail = kp_change_detail(comparison, change);
+  kp_line line = {""};
+  kp_line_add(&line, "%s ", kp_measure_title(change->measure, change->node == KP_ROOT));
+  add_levels(&line, change->measure, change->levels);
+  kp_line_add(&line, "%s%s", detail.text[0] ? ": " : "", detail.text);
+  return line;
+}
+
+size_t kp_shown_count(const kp_comparison *comparison, kp_status status) {
+  size_t most = status == KP_REGRESSED ? 30 : 8;
+  return comparison->status_counts[status] < most ? comparison->status_counts[status] : most;
+}

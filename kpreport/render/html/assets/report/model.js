@@ -1,0 +1,69 @@
+// Turns the page's data, which kpreport/render/html/*_data.c write, into linked rows. Times are
+// nanoseconds and sizes bytes. A figure that is not known is null or missing.
+"use strict";
+
+// [[name, ...], [value, ...], ...] as objects.
+function rowsOf([names, ...rows]) {
+  return rows.map((values) => {
+    const row = {};
+    names.forEach((name, index) => (row[name] = values[index]));
+    return row;
+  });
+}
+
+// Parents come before their children, and the root first.
+function treeOf(tree, labels, { kinds, outsideLabel }) {
+  const nodes = rowsOf(tree.nodes);
+  for (const node of nodes) {
+    const { short, whole } = labels[node.label];
+    node.parent = node.parent === null ? null : nodes[node.parent];
+    node.kind = kinds[node.kind];
+    node.name = !node.parent ? "Whole run" : node.kind === "root" ? outsideLabel : short;
+    node.label = whole ?? node.name;
+    node.depth = node.parent ? node.parent.depth + 1 : 0;
+    node.children = [];
+    node.parent?.children.push(node);
+  }
+  return { nodes, root: nodes[0], omitted: tree.omitted };
+}
+
+function pathOf(node) {
+  const path = [];
+  for (; node.parent; node = node.parent) {
+    path.push(node);
+  }
+  return path.reverse();
+}
+
+const pathText = (node) => (node.parent ? pathOf(node).map((each) => each.name).join(" / ") : node.name);
+
+// Sets `matched` on each node, and `holdsMatch` on it and all above it. Returns how many matched.
+function markMatches({ nodes }, query) {
+  for (const node of nodes) {
+    node.matched = Boolean(query && node.parent) && node.label.toLowerCase().includes(query);
+    node.holdsMatch = false;
+  }
+  const matches = nodes.filter((node) => node.matched);
+  for (let node of matches) {
+    for (; node && !node.holdsMatch; node = node.parent) {
+      node.holdsMatch = true;
+    }
+  }
+  return matches.length;
+}
+
+function loadReport() {
+  const data = pageData();
+  const labels = rowsOf(data.labels);
+  const topDown = treeOf(data.topDown, labels, data);
+  return {
+    ...data,
+    topDown,
+    bottomUp: treeOf(data.bottomUp, labels, data),
+    findings: rowsOf(data.findings),
+    ranks: rowsOf(data.ranks),
+    hasGpu: "gpu" in topDown.root,
+    // Another tool's output may not say how many ranks it covers.
+    severalRanks: data.run.ranksPresent > 1 || data.run.ranks === 0,
+  };
+}

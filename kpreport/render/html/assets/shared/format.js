@@ -1,0 +1,44 @@
+// Figures as a person reads them, as in formats/base/units.c. What is not known is "-".
+"use strict";
+
+const isKnown = (value) => Number.isFinite(value);
+
+function withUnit(value, step, units) {
+  if (!isKnown(value)) {
+    return "-";
+  }
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) {
+    value /= step;
+  }
+  const size = Math.abs(value);
+  const decimals = unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return fixed(value, decimals) + units[unit];
+}
+
+// toFixed alone would round 1.005 down, where the text reports round it up.
+function fixed(value, decimals) {
+  const scale = 10 ** decimals;
+  return ((Math.sign(value) * Math.round(Math.abs(value) * scale)) / scale).toFixed(decimals);
+}
+
+const format = {
+  duration: (ns) => (ns === 0 ? "0" : withUnit(ns, 1000, [" ns", " µs", " ms", " s"])),
+  seconds: (seconds) => format.duration(isKnown(seconds) ? seconds * 1e9 : null),
+  size: (bytes) => withUnit(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]),
+  percent: (value) => (isKnown(value) ? `${fixed(value, 1)}%` : "-"),
+  change: (value) => (value >= 0.05 ? "+" : "") + format.percent(value),
+  plain: (value) => String(value ?? "-"),
+  date: (iso) => (iso ? `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC` : "-"),
+  label: (text) => (text === "" ? '""' : text),
+  many: (count, noun) => `${format.count(count)} ${noun}${count === 1 ? "" : "s"}`,
+  count(value) {
+    if (value >= 999.5 && value < 999999.5) {
+      return Math.round(value).toLocaleString("en-US");
+    }
+    if (isKnown(value) && value < 99.95 && !Number.isInteger(value)) {
+      return fixed(value, value >= 1 || Number.isInteger(value * 10) ? 1 : 2);
+    }
+    return withUnit(value, 1000, ["", "k", "M", "G", "T"]);
+  },
+};

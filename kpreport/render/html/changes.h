@@ -1,0 +1,36 @@
+/* How a run differs from a base run, path by path, on the slowest rank. These are plain
+ * differences: `kpreport compare` is what tells them from noise. The caller frees the list with
+ * kp_path_changes_free, also after a failure. */
+#ifndef KP_HTML_CHANGES_H
+#define KP_HTML_CHANGES_H
+
+#include "formats/model/profile.h"
+
+enum { KP_MAX_PATH_CHANGES = 100 };
+
+/* Of self time, so that a change stands once and not at each ancestor. */
+typedef struct {
+  uint32_t node;      /* KP_NONE where the path is gone */
+  uint32_t base_node; /* KP_NONE where it is new */
+  kp_metric metric;   /* KP_NODE_SELF or KP_NODE_GPU_SELF */
+  double base_ns;
+  double now_ns;
+} kp_path_change;
+
+typedef struct {
+  uint32_t *base_nodes;  /* by node of the run: the same path in the base, or KP_NONE */
+  kp_path_change *items; /* the largest differences, either way, first */
+  size_t count;
+} kp_path_changes;
+
+/* False when out of memory. */
+bool kp_path_changes_find(kp_path_changes *changes, const kp_profile *profile,
+                          const kp_profile *base);
+void kp_path_changes_free(kp_path_changes *changes);
+
+/* Not finite where either is unknown, or only the base is 0. */
+static inline double kp_percent_change(double base, double now) {
+  return base == now ? 0 : (now / base - 1) * 100;
+}
+
+#endif

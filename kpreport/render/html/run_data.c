@@ -1,0 +1,172 @@
+/* The run as a whole: what it was, what to beware of, its totals, and the findings. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/cost.h"
+#include "analysis/run_facts.h"
+#include "analysis/shares.h"
+#include "kpreport/render/html/data.h"
+
+enum { MAX_STOPS = 12, MAX_WARNINGS = 200, STOP_WIDTH = 120 };
+
+static void write_text(kp_json *json, const char *key, const kp_profile *profile,
+                       kp_metric metric) {
+  kp_json_string(json, key, kp_get_text(profile, metric, 0));
+}
+
+void kp_write_identity(kp_json *json, const kp_profile *profile) {
+  const kp_head *head = &profile->head;
+  uint64_t timing = kp_get(profile, KP_RUN_TIMING, 0);
+  kp_json_string(json, "id", head->run_id);
+  kp_json_string(json, "started", head->started ? kp_iso_time(head->started).text : NULL);
+  kp_json_integer(json, "ranks", head->run_ranks);
+  kp_json_integer(json, "ranksPresent", head->ranks);
+  kp_json_bool(json, "complete", kp_run_is_complete(profile));
+  kp_json_string(json, "timing", timing == KP_TIMING_UNKNOWN ? NULL : kp_timing_name(timing));
+  write_text(json, "program", profile, KP_RUN_PROGRAM);
+  write_text(json, "filter", profile, KP_RUN_FILTER);
+}
+
+static bool write_stops(kp_json *json, const kp_profile *profile) {
+  kp_stops stops = {0};
+  bool ok = kp_find_stops(profile, &stops);
+  kp_json_integer(json, "stopCount", stops.count);
+  kp_json_array(json, "stops");
+  for (size_t i = 0; ok && i < stops.count; i++) {
+    /* The rank that held up the rest is in one of the smallest groups, which come last. */
+    if (i == 0 || i + MAX_STOPS > stops.count) {
+      kp_json_string(json, NULL, kp_stop_line(profile, &stops.items[i], STOP_WIDTH).text);
+    }
+  }
+  kp_json_end_array(json);
+  kp_stops_free(&stops);
+  return ok;
+}
+
+static void write_pair(kp_json *json, const char *name, const char *text) {
+  kp_json_array(json, NULL);
+  kp_json_string(json, NULL, name);
+  kp_json_string(json, NULL, text);
+  kp_json_end_array(json);
+}
+
+static bool write_warnings(kp_json *json, const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_WARNINGS);
+  uint32_t *rows = kp_warnings_in_order(profile);
+  bool ok = rows != NULL;
+  kp_json_integer(json, "warningCount", count);
+  kp_json_array(json, "warnings");
+  for (uint32_t i = 0; ok && i < count && i < MAX_WARNINGS; i++) {
+    char *message = kp_warning_message(profile, rows[i]);
+    write_pair(json, kp_text(profile, kp_row_key(profile, KP_TABLE_WARNINGS, rows[i]).tag),
+               message);
+    ok = message != NULL;
+    free(message);
+  }
+  kp_json_end_array(json);
+  free(rows);
+  return ok;
+}
+
+static int by_key(const void *left, const void *right, void *profile) {
+  return strcmp(kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)left),
+                kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)right));
+}
+
+static bool write_metadata(kp_json *json, const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_META);
+  uint32_t *rows = calloc((size_t)count + 1, sizeof *rows);
+  if (!rows) {
+    return false;
+  }
+  for (uint32_t row = 0; row < count; row++) {
+    rows[row] = row;
+  }
+  qsort_r(rows, count, sizeof *rows, by_key, (void *)profile);
+  kp_json_array(json, "metadata");
+  for (uint32_t i = 0; i < count; i++) {
+    write_pair(json, kp_row_label(profile, KP_TABLE_META, rows[i]),
+               kp_get_text(profile, KP_META_VALUE, rows[i]));
+  }
+  kp_json_end_array(json);
+  free(rows);
+  return true;
+}
+
+static bool write_run(kp_json *json, const kp_html_report *report) {
+  const kp_profile *profile = report->profile;
+  kp_json_object(json, "run");
+  kp_write_identity(json, profile);
+  write_text(json, "command", profile, KP_RUN_COMMAND);
+  write_text(json, "mpiLibrary", profile, KP_RUN_MPI_LIBRARY);
+  write_text(json, "version", profile, KP_RUN_TOOL_VERSION);
+  kp_json_string(json, "mpiCaveat", kp_mpi_caveat(profile));
+  kp_json_string(json, "timingCaveat", kp_timing_caveat(profile));
+  kp_json_bool(json, "damaged", kp_run_has_flag(profile, KP_RUN_DAMAGED));
+  kp_json_bool(json, "readByRank", report->read_by_rank);
+  kp_json_array(json, "selection");
+  for (const kp_option *option = kp_selection_options; option->name; option++) {
+    if (kp_arg(report->args, option->name)) {
+      write_pair(json, option->name, kp_arg(report->args, option->name));
+    }
+  }
+  kp_json_end_array(json);
+  bool ok =
+      write_stops(json, profile) && write_warnings(json, profile) && write_metadata(json, profile);
+  kp_json_end_object(json);
+  return ok;
+}
+
+static bool write_totals(kp_json *json, const kp_profile *profile) {
+  kp_shares shares;
+  if (!kp_shares_of_tree(&shares, profile)) {
+    return false;
+  }
+  kp_stat busy = kp_rank_stat(profile, KP_RANK_GPU_BUSY);
+  kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
+  rss.unknown |= rss.sum ? 0 : KP_UNKNOWN_ALL;
+  kp_record totals = kp_record_of(json);
+  kp_json_object(json, "totals");
+  kp_field_whole(&totals, "kernel", shares.kernels / profile->head.ranks);
+  kp_field_whole(&totals, "mpi", shares.mpi / profile->head.ranks);
+  kp_field_percent(&totals, "kernelShare", 100 * shares.kernels / shares.wall);
+  kp_field_percent(&totals, "mpiShare", 100 * shares.mpi / shares.wall);
+  kp_field_percent(&totals, "fenceShare", 100 * shares.fences / shares.wall);
+  kp_field_percent(&totals, "otherShare", 100 * shares.other / shares.wall);
+  kp_field_percent(&totals, "busyShare", busy.sum ? 100 * (double)busy.sum / shares.wall : NAN);
+  kp_field_highest(&totals, "rss", "rssRank", &rss);
+  kp_json_end_object(json);
+  return true;
+}
+
+static void describe_finding(kp_record *record, size_t index, const void *context) {
+  const kp_html_report *report = context;
+  const kp_finding *finding = &report->findings.items[index];
+  kp_field_text(record, "code", finding->code);
+  kp_field_index(record, "node", report->places[finding->node]);
+  kp_field_whole(record, "cost", finding->cost_ns);
+  kp_field_percent(record, "share", 100 * finding->cost_ns / kp_wall_ns(report->profile));
+  kp_field_text(record, "evidence", finding->evidence);
+  kp_field_text(record, "remedy", finding->remedy);
+  kp_field_site(record, "site", report->sites, finding->site);
+}
+
+static void write_advice(kp_json *json, const kp_html_report *report) {
+  kp_write_records(json, "findings", report->findings.count, describe_finding, report);
+  kp_json_array(json, "caveats");
+  for (size_t i = 0; i < report->findings.caveat_count; i++) {
+    kp_json_string(json, NULL, report->findings.caveats[i]);
+  }
+  kp_json_end_array(json);
+  if (report->nsight) {
+    kp_json_object(json, "gpuKernel");
+    kp_json_integer(json, "node", report->places[report->gpu_kernel]);
+    kp_json_string(json, "command", report->nsight);
+    kp_json_end_object(json);
+  }
+}
+
+bool kp_write_run_data(kp_json *json, const kp_html_report *report) {
+  write_advice(json, report);
+  return write_run(json, report) && write_totals(json, report->profile);
+}

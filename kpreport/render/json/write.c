@@ -1,0 +1,221 @@
+#include "kpreport/render/json/write.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/run_facts.h"
+#include "kpreport/render/json/write_path.h"
+#include "kpreport/render/json/writing.h"
+
+static void write_metadata(kp_writing *out) {
+  const kp_sorted_row *rows = kp_rows_to_write(out, KP_TABLE_META, KP_METRIC_COUNT);
+  kp_json_object(&out->json, "metadata");
+  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
+    kp_json_string(&out->json, at->label, kp_get_text(out->profile, KP_META_VALUE, at->row));
+  }
+  kp_json_end_object(&out->json);
+  kp_rows_written(rows);
+}
+
+static void write_unfinished(kp_writing *out) {
+  kp_json_array(&out->json, "unfinished");
+  for (uint32_t i = 0; i < kp_row_count(out->profile, KP_TABLE_RANKS); i++) {
+    uint64_t state = kp_get(out->profile, KP_RANK_STATE, out->ranks[i]);
+    kp_key key = kp_row_key(out->profile, KP_TABLE_RANKS, out->ranks[i]);
+    if (state != KP_STATE_COMPLETE) {
+      kp_json_object(&out->json, NULL);
+      kp_json_integer(&out->json, "rank", key.tag);
+      kp_json_string(&out->json, "reason", kp_state_name(state));
+      kp_write_place(out, key.node);
+      kp_json_end_object(&out->json);
+    }
+  }
+  kp_json_end_array(&out->json);
+}
+
+/* Without this list, a figure that the source lacks would read back as 0. */
+static void write_unknown_metrics(kp_writing *out) {
+  if (!memchr(out->profile->unknown, true, sizeof out->profile->unknown)) {
+    return;
+  }
+  kp_json_array(&out->json, "unknown");
+  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
+    char name[64] = "";
+    for (size_t i = 0; kp_metrics[metric].name[i] && i + 1 < sizeof name; i++) {
+      name[i] = (char)tolower(kp_metrics[metric].name[i]);
+    }
+    if (out->profile->unknown[metric]) {
+      kp_json_string(&out->json, NULL, name);
+    }
+  }
+  kp_json_end_array(&out->json);
+}
+
+static void write_run(kp_writing *out) {
+  const kp_profile *profile = out->profile;
+  const kp_head *head = &profile->head;
+  kp_json *json = &out->json;
+  const char *filter = kp_get_text(profile, KP_RUN_FILTER, 0);
+  kp_phrase started = kp_iso_time(head->started);
+  kp_json_object(json, "run");
+  kp_json_string(json, "id", head->run_id);
+  kp_json_string(json, "started", head->started ? started.text : NULL);
+  kp_json_number(json, "ranks", head->run_ranks ? (double)head->run_ranks : NAN);
+  kp_json_number(json, "ranks_present", head->run_ranks ? (double)head->ranks : NAN);
+  kp_json_bool(json, "complete", kp_run_is_complete(profile));
+  kp_json_fields(json, profile, kp_run_fields, 0);
+  kp_json_fields(json, profile, kp_root_fields, KP_ROOT);
+  kp_json_stat(json, "rss_peak_bytes", kp_rank_stat(profile, KP_RANK_RSS_PEAK), head->ranks, 0);
+  write_metadata(out);
+  kp_json_string(json, "timing", kp_timing_name(kp_get(profile, KP_RUN_TIMING, 0)));
+  kp_json_string(json, "filter", *filter ? filter : NULL);
+  write_unfinished(out);
+  write_unknown_metrics(out);
+  kp_json_end_object(json);
+}
+
+static void write_ranks(kp_writing *out) {
+  kp_json_array(&out->json, "ranks");
+  for (uint32_t i = 0; i < kp_row_count(out->profile, KP_TABLE_RANKS); i++) {
+    kp_key key = kp_row_key(out->profile, KP_TABLE_RANKS, out->ranks[i]);
+    kp_json_object(&out->json, NULL);
+    kp_json_integer(&out->json, "rank", key.tag);
+    kp_json_string(&out->json, "host", key.label ? kp_text(out->profile, key.label) : NULL);
+    kp_json_fields(&out->json, out->profile, kp_rank_fields, out->ranks[i]);
+    kp_json_end_object(&out->json);
+  }
+  kp_json_end_array(&out->json);
+}
+
+static void write_call_times(kp_writing *out, uint32_t node) {
+  const kp_profile *profile = out->profile;
+  kp_stat calls = kp_get_stat(profile, KP_NODE_CALLS, node);
+  kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
+  double shortest = (double)kp_get(profile, KP_NODE_CALL_MIN, node);
+  double longest = (double)kp_get(profile, KP_NODE_CALL_MAX, node);
+  kp_u128 squares = kp_get_squares(profile, KP_NODE_CALL_SQUARES, node);
+  double deviation = kp_deviation(time.sum, squares, calls.sum);
+  /* A region that a filter has cut down, or whose only call had not ended. */
+  if (squares == KP_U128_MAX ||
+      (kp_if_known(profile, KP_NODE_CALL_MAX, longest) == 0 && time.sum > 0)) {
+    shortest = longest = deviation = NAN;
+  }
+  if ((calls.unknown | time.unknown) & KP_UNKNOWN_MEAN) {
+    deviation = NAN;
+  }
+  kp_json_object(&out->json, "call_s");
+  kp_json_seconds(&out->json, "min", kp_if_known(profile, KP_NODE_CALL_MIN, shortest));
+  kp_json_seconds(&out->json, "max", kp_if_known(profile, KP_NODE_CALL_MAX, longest));
+  kp_json_seconds(&out->json, "stddev", kp_if_known(profile, KP_NODE_CALL_SQUARES, deviation));
+  kp_json_end_object(&out->json);
+}
+
+/* Writes the peaks of the node at that position, and returns those of later nodes. */
+static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at,
+                                        uint32_t position) {
+  const kp_sorted_row *first = at;
+  for (; at->row != KP_NONE && at->place >> 32 == position; at++) {
+    if (position == 0) {
+      continue;
+    }
+    if (at == first) {
+      kp_json_object(&out->json, "peak_bytes");
+    }
+    kp_json_stat(&out->json, at->group, kp_get_stat(out->profile, KP_NODE_SPACE_PEAK, at->row),
+                 out->profile->head.ranks, 0);
+  }
+  if (position > 0 && at > first) {
+    kp_json_end_object(&out->json);
+  }
+  return at;
+}
+
+static void write_nodes(kp_writing *out) {
+  const kp_sorted_row *peaks = kp_rows_to_write(out, KP_TABLE_NODE_SPACES, KP_METRIC_COUNT);
+  const kp_sorted_row *peak = write_peaks(out, peaks, 0);
+  kp_json_array(&out->json, "nodes");
+  for (uint32_t position = 1; position < out->tree.count && !ferror(out->json.out); position++) {
+    uint32_t node = out->tree.order[position];
+    kp_json_object(&out->json, NULL);
+    kp_write_id(out, "id", node);
+    kp_write_id(out, "parent", kp_node_parent(out->profile, node));
+    kp_json_path(&out->json, out->profile, node);
+    kp_json_string(&out->json, "kind", kp_kind_name(kp_node_kind(out->profile, node)));
+    kp_json_fields(&out->json, out->profile, kp_node_fields, node);
+    write_call_times(out, node);
+    peak = write_peaks(out, peak, position);
+    kp_write_site(out, KP_NODE_SITE, node);
+    kp_json_end_object(&out->json);
+  }
+  kp_json_end_array(&out->json);
+  kp_rows_written(peaks);
+}
+
+static void write_labelled(kp_writing *out, const char *key, const kp_field *fields,
+                           kp_metric weight) {
+  kp_table table = kp_metrics[weight].table;
+  const kp_sorted_row *rows = kp_rows_to_write(out, table, weight);
+  kp_json_array(&out->json, key);
+  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
+    kp_json_object(&out->json, NULL);
+    kp_json_string(&out->json, "label", at->label);
+    if (kp_tables[table].tag_is_kind) {
+      kp_json_string(&out->json, "kind", kp_kind_name((uint32_t)at->place));
+    }
+    kp_json_fields(&out->json, out->profile, fields, at->row);
+    kp_json_end_object(&out->json);
+  }
+  kp_json_end_array(&out->json);
+  kp_rows_written(rows);
+}
+
+static void write_warnings(kp_writing *out) {
+  const kp_profile *profile = out->profile;
+  uint32_t *rows = kp_warnings_in_order(profile);
+  out->failed |= !rows;
+  kp_json_array(&out->json, "warnings");
+  for (uint32_t i = 0; rows && i < kp_row_count(profile, KP_TABLE_WARNINGS); i++) {
+    kp_key key = kp_row_key(profile, KP_TABLE_WARNINGS, rows[i]);
+    char *message = kp_warning_message(profile, rows[i]);
+    out->failed |= !message;
+    kp_json_object(&out->json, NULL);
+    kp_json_string(&out->json, "code", kp_text(profile, key.tag));
+    kp_json_string(&out->json, "message", message);
+    if (message && strcmp(message, kp_text(profile, key.label)) != 0) {
+      kp_json_string(&out->json, "text", kp_text(profile, key.label));
+      kp_write_place(out, key.node);
+      kp_json_fields(&out->json, profile, kp_warning_fields, rows[i]);
+    }
+    kp_json_end_object(&out->json);
+    free(message);
+  }
+  kp_json_end_array(&out->json);
+  free(rows);
+}
+
+bool kp_report_write(FILE *file, const kp_profile *profile) {
+  kp_writing out = {.json = {.out = file, .line_depth = KP_LINE_DEPTH},
+                    .profile = profile,
+                    .sites = kp_sites_open(profile),
+                    .ranks = kp_ranks_in_order(profile)};
+  out.failed = !out.ranks || !kp_tree_build(&out.tree, profile);
+  if (!out.failed) {
+    kp_json_object(&out.json, NULL);
+    kp_json_string(&out.json, "format", KP_REPORT_FORMAT);
+    kp_json_integer(&out.json, "version", KP_REPORT_VERSION);
+    write_run(&out);
+    write_ranks(&out);
+    write_nodes(&out);
+    write_labelled(&out, "kernels", kp_kernel_fields, KP_LABEL_TIME);
+    write_labelled(&out, "sections", kp_section_fields, KP_SECTION_TIME);
+    kp_write_memory(&out);
+    write_warnings(&out);
+    kp_json_end_object(&out.json);
+  }
+  kp_tree_free(&out.tree);
+  kp_sites_close(out.sites);
+  free(out.ranks);
+  return !out.failed;
+}

@@ -1,0 +1,192 @@
+#include "kpreport/render/text/memory_views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/base/units.h"
+#include "formats/model/label.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/query/timeline/usage.h"
+#include "kpreport/render/text/grid.h"
+
+enum {
+  POINTS_SHOWN = 200,
+  BAR_WIDTH = 30,
+  SPACE_WIDTH = 12,
+  NARROWEST_LABEL = 24,
+  MAX_INDENT = 16
+};
+
+typedef struct {
+  kp_screen screen;
+  kp_window window;
+  size_t ranks;
+  size_t series;
+} listing;
+
+static bool open_listing(listing *list, const kp_args *args) {
+  *list = (listing){0};
+  return kp_window_parse(args, &list->window) && kp_screen_open(&list->screen, args);
+}
+
+static kp_figure seconds(uint64_t nanoseconds) { return kp_fixed((double)nanoseconds / 1e9, 6); }
+
+static const char *event_word(const kp_profile *names, const kp_timeline_event *event) {
+  kp_kind kind = kp_node_kind(names, event->node);
+  switch (event->kind) {
+  case KP_RECORD_ALLOCATE:
+    return "allocate";
+  case KP_RECORD_FREE:
+    return "free";
+  case KP_RECORD_BEGIN:
+    return kind == KP_KIND_COPY ? "copy" : kind == KP_KIND_REGION ? "push" : NULL;
+  case KP_RECORD_END:
+    return kind == KP_KIND_REGION && !event->unfinished ? "pop" : NULL;
+  default:
+    return NULL;
+  }
+}
+
+static int indent_of(const kp_profile *names, uint32_t node) {
+  int indent = 0;
+  for (; node != KP_ROOT && indent < MAX_INDENT; node = kp_node_parent(names, node)) {
+    indent += kp_node_kind(names, node) == KP_KIND_REGION;
+  }
+  return 2 * indent;
+}
+
+/* The last two columns, after `used` columns of the line. */
+static void print_names(const kp_screen *screen, size_t used, const char *space,
+                        size_t space_length, int indent, const char *label, size_t label_length) {
+  size_t width = kp_text_width(space, space_length);
+  size_t gap = (width < SPACE_WIDTH ? SPACE_WIDTH - width : 0) + 2 + (size_t)indent;
+  kp_text_print(screen->out, space, space_length);
+  fprintf(screen->out, "%*s", (int)gap, "");
+  used += width + gap;
+  size_t room = screen->width > used + NARROWEST_LABEL ? screen->width - used : NARROWEST_LABEL;
+  if (screen->full_names || kp_text_width(label, label_length) <= room) {
+    kp_text_print(screen->out, label, label_length);
+  } else {
+    fputs(kp_label_short(label, room).text, screen->out);
+  }
+  fputc('\n', screen->out);
+}
+
+#define EVENT_COLUMNS "%4s %6s %11s  %-8s  %-14s %12s %12s  "
+
+static void print_event(const listing *list, const kp_playback *playback, const char *word,
+                        const kp_timeline_event *event) {
+  const kp_profile *names = playback->names;
+  bool is_memory = event->kind == KP_RECORD_ALLOCATE || event->kind == KP_RECORD_FREE;
+  bool is_copy = !is_memory && kp_node_kind(names, event->node) == KP_KIND_COPY;
+  char rank[16];
+  char thread[16];
+  char pointer[24] = "-";
+  char bytes[24] = "-";
+  char in_use[24] = "-";
+  snprintf(rank, sizeof rank, "%u", playback->rank);
+  snprintf(thread, sizeof thread, "%u", event->thread);
+  if (is_memory || is_copy) {
+    snprintf(pointer, sizeof pointer, "0x%" PRIx64, event->pointer);
+    snprintf(bytes, sizeof bytes, "%" PRIu64, event->bytes);
+  }
+  if (is_memory) {
+    snprintf(in_use, sizeof in_use, "%" PRIu64, event->in_use);
+  }
+  int used = fprintf(list->screen.out, EVENT_COLUMNS, rank, thread, seconds(event->time).text, word,
+                     pointer, bytes, in_use);
+
+  const char *label = kp_text(names, event->label);
+  size_t length = strlen(label);
+  const char *space = is_memory ? kp_text(names, event->space) : "-";
+  size_t space_length = strlen(space);
+  /* A copy's label ends with its spaces, in brackets. */
+  const char *bracket = is_copy ? strrchr(label, '(') : NULL;
+  if (bracket && bracket > label && label[length - 1] == ')') {
+    space = bracket + 1;
+    space_length = strlen(space) - 1;
+    length = (size_t)(bracket - 1 - label);
+  }
+  int indent = indent_of(names, is_memory ? event->node : kp_node_parent(names, event->node));
+  print_names(&list->screen, used > 0 ? (size_t)used : 0, space, space_length, indent, label,
+              length);
+}
+
+static bool list_events(kp_playback *playback, void *context) {
+  listing *list = context;
+  FILE *out = list->screen.out;
+  if (list->ranks++ == 0) {
+    fprintf(out, EVENT_COLUMNS "%-*s  %s\n", "rank", "thread", "seconds", "event", "pointer",
+            "bytes", "in-use", SPACE_WIDTH, "space", "label");
+  }
+  for (kp_timeline_event event; !ferror(out) && kp_replay_next(playback->replay, &event);) {
+    const char *word = event_word(playback->names, &event);
+    bool is_region = event.kind == KP_RECORD_BEGIN || event.kind == KP_RECORD_END;
+    if (word && kp_window_holds(list->window, event.time) &&
+        kp_playback_fate(playback, event.node) >= (is_region ? KP_NODE_LEADS : KP_NODE_KEPT)) {
+      print_event(list, playback, word, &event);
+    }
+  }
+  return true;
+}
+
+int kp_memory_events(kp_args *args) {
+  listing list;
+  return open_listing(&list, args) ? kp_play_selected(args, list_events, &list) : KP_EXIT_ERROR;
+}
+
+static bool print_series(const kp_screen *screen, const kp_usage_series *series) {
+  enum { TIME, BYTES, SIZE, BAR };
+  static const kp_grid_column columns[] = {[TIME] = {"seconds", KP_GRID_FIGURE, 0},
+                                           [BYTES] = {"bytes", KP_GRID_FIGURE, 0},
+                                           [SIZE] = {"in use", KP_GRID_FIGURE, 1},
+                                           [BAR] = {"of peak", KP_GRID_WORD, 2},
+                                           {0}};
+  static const char bar[BAR_WIDTH + 1] = "##############################";
+  kp_screen_say(screen, KP_BOLD, "%s on rank %u: peak of %s at %s s", series->space, series->rank,
+                kp_size((double)series->peak.bytes).text, seconds(series->peak.time).text);
+  if (series->thinned) {
+    kp_screen_say(screen, KP_DIM,
+                  "Thinned to the highest, lowest and last of each stretch of time: --from and "
+                  "--to zoom in, and --events lists every change.");
+  }
+  kp_grid grid = {.screen = screen, .columns = columns};
+  for (size_t i = 0; i < series->count; i++) {
+    uint64_t bytes = series->points[i].bytes;
+    kp_grid_row(&grid);
+    kp_grid_set(&grid, TIME, KP_PLAIN, seconds(series->points[i].time).text);
+    kp_grid_format(&grid, BYTES, KP_PLAIN, "%" PRIu64, bytes);
+    kp_grid_set(&grid, SIZE, KP_PLAIN, kp_size((double)bytes).text);
+    if (bytes) {
+      int length = (int)((kp_u128)bytes * BAR_WIDTH / series->peak.bytes);
+      kp_grid_format(&grid, BAR, KP_CYAN, "%.*s", length ? length : 1, bar);
+    }
+  }
+  return kp_grid_print(&grid);
+}
+
+static bool list_usage(kp_playback *playback, void *context) {
+  listing *list = context;
+  kp_usage usage;
+  bool ok = kp_usage_of_rank(playback, list->window, POINTS_SHOWN, &usage);
+  for (size_t i = 0; ok && i < usage.count; i++) {
+    fputs(list->series++ ? "\n" : "", list->screen.out);
+    ok = print_series(&list->screen, &usage.series[i]);
+  }
+  kp_usage_free(&usage);
+  return ok;
+}
+
+int kp_memory_over_time(kp_args *args) {
+  if (kp_arg(args, "focus") || kp_arg(args, "ignore")) {
+    return kp_complain("--over-time shows whole spaces, so --focus and --ignore do not apply; "
+                       "they do to --events");
+  }
+  listing list;
+  int status =
+      open_listing(&list, args) ? kp_play_selected(args, list_usage, &list) : KP_EXIT_ERROR;
+  if (status == KP_EXIT_OK && list.series == 0) {
+    kp_screen_say(&list.screen, KP_PLAIN, "Nothing was allocated in this time.");
+  }
+  return status;
+}

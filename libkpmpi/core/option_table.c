@@ -1,0 +1,58 @@
+#include "libkpmpi/core/option_table.h"
+
+#include <string.h>
+
+#include "libkpmpi/core/options.h"
+
+#define AT(member) offsetof(kp_option_values, member)
+
+const kp_setting kp_settings[] = {
+    {"output", KP_SETTING_TEXT, AT(output), "FOLDER", "kpmpi-out", "Folder for runs."},
+    {"run-id", KP_SETTING_TEXT, AT(run_id), "NAME", "",
+     "Names the run, in place of the launcher's id."},
+    {"summary", KP_SETTING_CHOICE, AT(summary), "top|sts|none", "top",
+     "What rank 0 prints at the end; sts is space-time-stack's report, on stdout."},
+    {"files", KP_SETTING_CHOICE, AT(files), "auto|all|merged", "auto",
+     "Keep rank files beside the merged one; auto does up to 1,024 ranks."},
+    {"reduce", KP_SETTING_CHOICE, AT(reduce), "off|on", "on", "Reduce over MPI at finalize."},
+    {"reduce-timeout", KP_SETTING_NUMBER, AT(reduce_timeout), "SECONDS", "30",
+     "How long to wait for ranks that have not signed in."},
+    {"checkpoint", KP_SETTING_NUMBER, AT(checkpoint), "SECONDS", "300",
+     "Time between snapshots of a running rank; 0 for none."},
+    {"signals", KP_SETTING_CHOICE, AT(signals), "off|on", "on",
+     "Save a snapshot on a fatal signal."},
+    {"fence", KP_SETTING_CHOICE, AT(fence), "auto|always|never", "auto",
+     "Fence around kernels; auto does for asynchronous ones with no device timer."},
+    {"gpu", KP_SETTING_CHOICE, AT(gpu), "off|on|auto", "auto",
+     "Time CUDA work on the device through CUPTI; on warns if that cannot be had."},
+    {"mpi-calls", KP_SETTING_CHOICE, AT(mpi_calls), "off|on|auto", "auto",
+     "Time MPI calls; auto does on tested MPIs and processors."},
+    {"sites", KP_SETTING_CHOICE, AT(sites), "off|on", "on",
+     "Record where each kernel, region and allocation was first seen."},
+    {"timeline", KP_SETTING_CHOICE, AT(timeline), "off|on", "off",
+     "Also record every event with its time."},
+    {"timeline-limit", KP_SETTING_NUMBER, AT(timeline_limit), "MIB", "1024",
+     "Stop a rank's timeline when its file is this large."},
+    {"filter", KP_SETTING_TEXT, AT(filter), "REGEX", "",
+     "Record only labels that match, and all beneath them."},
+    {"log", KP_SETTING_CHOICE, AT(log), "off|on", "off",
+     "Print each event to stderr; implies --fence=always."},
+    {"nvtx", KP_SETTING_CHOICE, AT(nvtx), "off|on", "off",
+     "Mirror regions and kernels as NVTX ranges."},
+    {"chain", KP_SETTING_TEXT, AT(chain), "LIB;LIB", "",
+     "Other Kokkos tools that get every hook too."},
+    {"meta", KP_SETTING_PAIRS, AT(meta), "KEY=VALUE,...", "", "Stored with the run."},
+    {"threshold", KP_SETTING_NUMBER, AT(threshold), "PCT", "0.1",
+     "What --summary=sts leaves out; a bare number among the arguments sets it too."},
+};
+
+const int kp_setting_count = sizeof kp_settings / sizeof *kp_settings;
+
+const char *kp_setting_variable(const kp_setting *entry, char name[KP_SETTING_NAME_SIZE]) {
+  char *end = stpcpy(name, "KPMPI_");
+  for (const char *c = entry->name; *c; c++) {
+    *end++ = (char)(*c == '-' ? '_' : *c - 'a' + 'A');
+  }
+  *end = '\0';
+  return name;
+}

@@ -1,0 +1,17 @@
+/* Turns what a device timer reports into the recorder's figures: each piece of work goes to the
+ * node that launched it, and the totals to the rank's row. It makes no call to any vendor. */
+#ifndef KP_GPU_ATTRIBUTION_H
+#define KP_GPU_ATTRIBUTION_H
+
+#include "libkpmpi/modules/gpu/timer.h"
+
+/* Fills every member of the sink but `failed`. False when there is no memory for its tables. */
+bool kp_attribution_start(kp_gpu_sink *sink);
+
+/* Bit N is set once device N has done work. */
+uint64_t kp_attribution_devices(void);
+
+/* Work that is reported from here on is ignored. Says so if records were lost. */
+void kp_attribution_finish(void);
+
+#endif

@@ -1,0 +1,35 @@
+/* The parts of the CUPTI device timer: timer.c starts and stops it, calls.c follows the driver's
+ * calls, records.c reads activity records, and buffers.c lends CUPTI the memory for them. */
+#ifndef KP_CUPTI_SHIM_H
+#define KP_CUPTI_SHIM_H
+
+#include <cupti.h>
+
+#include "libkpmpi/modules/gpu/timer.h"
+
+extern const kp_gpu_sink *kp_cupti_sink;
+
+/* Starts counting unified-memory migrations, the first time it is called. */
+void kp_cupti_count_migrations(void);
+
+/* Asks for a callback from each driver call that launches work, allocates or frees. */
+CUptiResult kp_cupti_follow_calls(CUpti_SubscriberHandle subscriber);
+void kp_cupti_on_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* Passes the records of a buffer, and the count of those that CUPTI dropped, to the sink. */
+void kp_cupti_read_records(uint8_t *buffer, size_t size);
+void kp_cupti_report_dropped(void);
+
+/* For cuptiActivityRegisterCallbacks. */
+void CUPTIAPI kp_cupti_lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
+void CUPTIAPI kp_cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                   size_t used);
+
+/* Loans are numbered from 1: the latest, and the latest up to which all have been returned. */
+uint64_t kp_cupti_lent(void);
+uint64_t kp_cupti_returned(void);
+
+/* How many are lent now. */
+int kp_cupti_buffers_out(void);
+
+#endif

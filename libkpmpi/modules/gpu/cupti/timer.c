@@ -1,0 +1,160 @@
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "libkpmpi/modules/gpu/cupti/shim.h"
+
+const kp_gpu_sink *kp_cupti_sink;
+
+static CUpti_SubscriberHandle subscriber;
+static atomic_bool counts_migrations;
+static atomic_bool broken; /* CUPTI has shut itself down, and a further call would start it anew */
+
+/* CONCURRENT_KERNEL, because plain KERNEL runs kernels one at a time. */
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
+enum { KIND_COUNT = sizeof kinds / sizeof *kinds };
+
+static void explain(CUptiResult result, char *reason, size_t size) {
+  const char *name = NULL;
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    snprintf(reason, size, "CUPTI is taken by another tool, such as Nsight");
+  } else if (cuptiGetResultString(result, &name) == CUPTI_SUCCESS) {
+    snprintf(reason, size, "CUPTI failed with %s", name);
+  } else {
+    snprintf(reason, size, "CUPTI failed with error %d", (int)result);
+  }
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data) {
+  (void)unused;
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+    kp_cupti_on_call(id, data);
+  } else if (domain == CUPTI_CB_DOMAIN_STATE && !atomic_exchange(&broken, true)) {
+    char reason[128];
+    explain(((const CUpti_StateData *)data)->notification.result, reason, sizeof reason);
+    kp_cupti_sink->failed(reason);
+  }
+}
+
+static uint64_t CUPTIAPI monotonic_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* From CUDA 13 on the last two digits count patches, which keep the records' layouts. */
+static uint32_t release_of(uint32_t version) { return version >= 130000 ? version / 100 : version; }
+
+static bool check_version(char *reason, size_t size) {
+  uint32_t version = 0;
+  if (cuptiGetVersion(&version) == CUPTI_SUCCESS &&
+      release_of(version) == release_of(CUPTI_API_VERSION)) {
+    return true;
+  }
+  snprintf(reason, size, "CUPTI has version %u, and this kpmpi was built for version %u", version,
+           (unsigned)CUPTI_API_VERSION);
+  return false;
+}
+
+/* Only once managed memory is allocated: in a process that has none, CUPTI takes two seconds to
+ * switch these counters off. Not every system offers them, and the rest works without. */
+void kp_cupti_count_migrations(void) {
+  if (atomic_exchange(&counts_migrations, true)) {
+    return;
+  }
+  CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD},
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH},
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD},
+  };
+  uint32_t count = sizeof counters / sizeof *counters;
+  for (uint32_t i = 0; i < count; i++) {
+    counters[i].scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
+    counters[i].enable = 1;
+  }
+  if (cuptiActivityConfigureUnifiedMemoryCounter(counters, count) == CUPTI_SUCCESS) {
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  }
+}
+
+static CUptiResult enable(void) {
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  CUptiResult result = cuptiActivityRegisterTimestampCallback(monotonic_ns);
+  if (result == CUPTI_SUCCESS) {
+    result = cuptiActivityRegisterCallbacks(kp_cupti_lend_buffer, kp_cupti_take_buffer);
+  }
+  if (result == CUPTI_SUCCESS) {
+    result = kp_cupti_follow_calls(subscriber);
+  }
+  for (int i = 0; i < KIND_COUNT && result == CUPTI_SUCCESS; i++) {
+    result = cuptiActivityEnable(kinds[i]);
+  }
+  return result;
+}
+
+static void stop(void) {
+  if (broken) {
+    return;
+  }
+  for (int i = 0; i < KIND_COUNT; i++) {
+    cuptiActivityDisable(kinds[i]);
+  }
+  if (atomic_exchange(&counts_migrations, true)) {
+    cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  }
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  kp_cupti_report_dropped();
+  cuptiUnsubscribe(subscriber);
+}
+
+static bool start(const kp_gpu_sink *sink, char *reason, size_t size) {
+  if (!check_version(reason, size)) {
+    return false;
+  }
+  kp_cupti_sink = sink;
+  /* First, since whoever holds the subscription also owns the activity interface. */
+  CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
+  if (result == CUPTI_SUCCESS) {
+    result = enable();
+    if (result == CUPTI_SUCCESS) {
+      return true;
+    }
+    stop();
+  }
+  explain(result, reason, size);
+  return false;
+}
+
+/* A flush closes the buffers in use, however empty, and each stays out until the device has caught
+ * up with it. Behind a long queue that would use them all up, so the more are out, the rarer it is:
+ * every second at 96, and every half minute near the limit. */
+static bool flush_is_affordable(void) {
+  static uint64_t last;
+  int excess = kp_cupti_buffers_out() - 64;
+  uint64_t now = monotonic_ns();
+  if (excess > 0 && now - last < (uint64_t)(excess * excess) * 1000000) {
+    return false;
+  }
+  last = now;
+  return true;
+}
+
+static uint64_t drain(void) {
+  if (broken) {
+    return UINT64_MAX;
+  }
+  if (flush_is_affordable()) {
+    cuptiActivityFlushAll(0);
+  }
+  kp_cupti_report_dropped();
+  return kp_cupti_returned();
+}
+
+__attribute__((visibility("default"))) const kp_gpu_timer kp_gpu_timer_1 = {
+    .start = start, .drain = drain, .position = kp_cupti_lent, .stop = stop};

@@ -1,0 +1,89 @@
+#include "libkpmpi/modules/gpu/drainer.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/worker.h"
+
+static struct {
+  const kp_gpu_timer *timer;
+  void (*drained)(void);
+  sem_t wake;
+  _Atomic uint64_t rounds;
+  _Atomic uint64_t delivered; /* the timer's position up to which all has come */
+  atomic_bool stopping;
+  atomic_bool running;
+} drainer;
+
+static void *drain_until_stopped(void *unused) {
+  for (;;) {
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec++;
+    sem_timedwait(&drainer.wake, &limit);
+    if (drainer.stopping) {
+      break;
+    }
+    drainer.delivered = drainer.timer->drain();
+    drainer.drained();
+    drainer.rounds++;
+  }
+  drainer.timer->stop();
+  drainer.drained();
+  drainer.running = false;
+  return unused;
+}
+
+bool kp_drainer_start(const kp_gpu_timer *timer, void (*drained)(void)) {
+  drainer.timer = timer;
+  drainer.drained = drained;
+  drainer.running = true;
+  pthread_t thread;
+  if (sem_init(&drainer.wake, 0, 0) != 0 ||
+      !kp_worker_start(&thread, "kpmpi-gpu", drain_until_stopped, NULL)) {
+    drainer.running = false;
+    return false;
+  }
+  pthread_detach(thread);
+  return true;
+}
+
+static uint64_t deadline_in(int milliseconds) {
+  return kp_clock_ns(CLOCK_MONOTONIC) + (uint64_t)milliseconds * KP_MILLISECOND;
+}
+
+/* Gives the thread a millisecond. False when it has ended or the deadline has passed. */
+static bool wait_a_little(uint64_t deadline) {
+  kp_nap(KP_MILLISECOND);
+  return drainer.running && kp_clock_ns(CLOCK_MONOTONIC) < deadline;
+}
+
+void kp_drainer_catch_up(int milliseconds) {
+  if (!drainer.running) {
+    return;
+  }
+  uint64_t deadline = deadline_in(milliseconds);
+  uint64_t position = drainer.timer->position();
+  uint64_t round = drainer.rounds;
+  /* Asks again after 1, 2, 4 ... 64 ms, and then every 64 ms. */
+  for (unsigned waited = 0; drainer.rounds == round || drainer.delivered < position; waited++) {
+    if (waited < 64 ? (waited & (waited - 1)) == 0 : waited % 64 == 0) {
+      sem_post(&drainer.wake);
+    }
+    if (!wait_a_little(deadline)) {
+      return;
+    }
+  }
+}
+
+void kp_drainer_stop(int milliseconds) {
+  if (!drainer.running) {
+    return;
+  }
+  uint64_t deadline = deadline_in(milliseconds);
+  drainer.stopping = true;
+  sem_post(&drainer.wake);
+  while (wait_a_little(deadline)) {
+  }
+}

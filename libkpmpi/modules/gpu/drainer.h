@@ -1,0 +1,19 @@
+/* The thread that drains a device timer: once a second, and when asked. Others only ever wait
+ * for it, and not for long, so neither a stuck device nor a lock inside the vendor's library can
+ * hang a snapshot. */
+#ifndef KP_GPU_DRAINER_H
+#define KP_GPU_DRAINER_H
+
+#include "libkpmpi/modules/gpu/timer.h"
+
+/* `drained` is called on that thread after each round. */
+bool kp_drainer_start(const kp_gpu_timer *timer, void (*drained)(void));
+
+/* Waits until the work launched so far has been delivered, or `milliseconds` have passed.
+ * Async-signal-safe. */
+void kp_drainer_catch_up(int milliseconds);
+
+/* Stops the timer and ends the thread, waiting at most `milliseconds` for that. */
+void kp_drainer_stop(int milliseconds);
+
+#endif

@@ -1,0 +1,175 @@
+/* The life of GPU timing: whether the process uses a GPU, starting its vendor's timer or telling
+ * the core why there is none, and collecting the last records. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libkpmpi/base/plugin.h"
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/modules/gpu/attribution.h"
+#include "libkpmpi/modules/gpu/device_memory.h"
+#include "libkpmpi/modules/gpu/drainer.h"
+#include "libkpmpi/modules/gpu/vendor.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/module.h"
+#include "libkpmpi/record/recorder.h"
+
+/* How long to wait for work that is still on the device. The device is never synchronised: a kernel
+ * that waits for the host would hang the job. */
+enum { PATIENCE_AT_END_MS = 10000, PATIENCE_MIDWAY_MS = 200 };
+
+static const kp_gpu_vendor *const vendor = &kp_gpu_cuda;
+static _Atomic pid_t timed_process;
+static kp_error why_untimed;
+static _Atomic uint64_t described; /* a bit for each device that the rank's row names */
+
+static void describe_devices(uint64_t devices) {
+  char uuids[64 * sizeof((kp_gpu_device){0}).uuid];
+  size_t length = 0;
+  for (uint32_t device = 0; device < 64; device++) {
+    kp_gpu_device description;
+    if ((devices >> device & 1) && vendor->describe(device, &description)) {
+      if (length == 0) {
+        kp_fact_set_text(KP_RANK_GPU_NAME, description.name);
+      }
+      length += (size_t)sprintf(uuids + length, "%s%s", length ? "," : "", description.uuid);
+    }
+  }
+  if (length > 0) {
+    kp_fact_set_text(KP_RANK_GPU_ID, uuids);
+    kp_fact_set(KP_RANK_HOST_GPUS, vendor->host_devices());
+  }
+  described = devices;
+}
+
+static void note_devices_at_work(void) {
+  uint64_t devices = kp_attribution_devices();
+  if (devices != 0 && devices != described) {
+    describe_devices(devices);
+  }
+  /* The core notes this at a Kokkos kernel, which a program of raw launches never has. */
+  if (devices != 0 && kp_fact(KP_RUN_TIMING) < KP_TIMING_DEVICE) {
+    kp_fact_set(KP_RUN_TIMING, KP_TIMING_DEVICE);
+  }
+}
+
+static void give_up(const char *reason) {
+  kp_backend_is_timed(vendor->backend, false);
+  kp_backend_untimed_because(reason);
+}
+
+static void timer_failed(const char *reason) {
+  kp_fact_warning(NULL, "gpu-timer-failed",
+                  "the device timer broke down during the run, so GPU times are too low");
+  give_up(reason);
+}
+
+static void stop_timer(int patience_ms) {
+  kp_drainer_catch_up(patience_ms);
+  kp_drainer_stop(PATIENCE_MIDWAY_MS + patience_ms);
+  kp_attribution_finish();
+  timed_process = 0;
+}
+
+/* A program may exit without ending Kokkos, and the thread must not call into a driver that is
+ * being torn down. */
+static void stop_at_exit(void) {
+  if (timed_process == getpid()) {
+    stop_timer(PATIENCE_MIDWAY_MS);
+  }
+}
+
+static const kp_gpu_timer *open_timer(kp_error *why) {
+  if (!vendor->plugin) {
+    kp_error_set(why, "this kpmpi was built without %s", vendor->timer);
+    return NULL;
+  }
+  kp_error error;
+  const kp_gpu_timer *timer = kp_plugin_open(vendor->plugin, KP_GPU_TIMER_SYMBOL, &error);
+  if (!timer) {
+    kp_error_set(why, "%s could not be loaded: %s", vendor->timer, error.text);
+  }
+  return timer;
+}
+
+static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
+  static kp_gpu_sink sink = {.failed = timer_failed};
+  if (!kp_attribution_start(&sink)) {
+    return KP_FAIL(why, "there is no memory for the device timer");
+  }
+  /* Threads that the vendor's library starts must not take the application's signals. */
+  sigset_t all;
+  sigset_t old;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
+  bool started = timer->start(&sink, why->text, sizeof why->text);
+  pthread_sigmask(SIG_SETMASK, &old, NULL);
+  if (started && (atexit(stop_at_exit) != 0 || !kp_drainer_start(timer, note_devices_at_work))) {
+    timer->stop();
+    return KP_FAIL(why, "the device timer's thread could not be started");
+  }
+  return started;
+}
+
+static void start(void) {
+  uint32_t device = 0;
+  bool demanded = kp_options.gpu == KP_ON;
+  kp_gpu_presence presence = vendor->probe(demanded, &device, &why_untimed);
+  if (presence == KP_GPU_IN_USE && device < 64) {
+    describe_devices(UINT64_C(1) << device);
+  }
+  if (kp_options.gpu == KP_OFF) {
+    give_up("KPMPI_GPU is off");
+    return;
+  }
+  bool wanted = presence == KP_GPU_IN_USE || demanded;
+  const kp_gpu_timer *timer = wanted && presence != KP_GPU_ABSENT ? open_timer(&why_untimed) : NULL;
+  if (timer && start_timer(timer, &why_untimed)) {
+    timed_process = getpid();
+    if (presence == KP_GPU_IN_USE) {
+      vendor->find_memory(kp_device_memory_allocated);
+    }
+    kp_backend_is_timed(vendor->backend, true);
+    kp_fact_flag(KP_RUN_GPU_TIMED);
+    return;
+  }
+  give_up(why_untimed.text);
+  if (wanted) {
+    kp_fact_warning(NULL, "gpu-not-timed", why_untimed.text);
+  }
+}
+
+/* Whether KPMPI_GPU=on has yet to be told that it got nothing. The core gives the reason when it
+ * first fences in place of the timer, and once is enough. */
+static bool demand_is_unanswered(void) {
+  uint32_t device = 0;
+  if (kp_fact(KP_RUN_FLAGS) & KP_RUN_GPU_TIMED) {
+    return described == 0 && vendor->probe(false, &device, &why_untimed) != KP_GPU_IN_USE;
+  }
+  return kp_options.fence != KP_FENCE_AUTO || kp_fact(KP_RUN_TIMING) != KP_TIMING_FENCED;
+}
+
+static int patience_at_end(void) {
+  return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
+}
+
+static void finish(void) {
+  if (timed_process) {
+    stop_timer(patience_at_end());
+  }
+  if (kp_options.gpu == KP_ON && demand_is_unanswered()) {
+    kp_say_once("KPMPI_GPU is on, but there was no device timing: %s", why_untimed.text);
+  }
+}
+
+/* On Kokkos's own thread, and outside a signal, this is the reduction or the program's own
+ * request, and the figures should be whole. */
+static void flush(bool in_signal) {
+  if (timed_process) {
+    kp_drainer_catch_up(!in_signal && kp_on_main_thread() ? patience_at_end() : PATIENCE_MIDWAY_MS);
+  }
+}
+
+const kp_module kp_module_gpu = {.start = start, .finish = finish, .flush = flush};

@@ -1,0 +1,38 @@
+/* What the library must know of a GPU vendor before, and without, its device timer. None of it
+ * needs the vendor's headers or starts the vendor's driver. */
+#ifndef KP_GPU_VENDOR_H
+#define KP_GPU_VENDOR_H
+
+#include <stdint.h>
+
+#include "formats/base/error.h"
+
+typedef enum {
+  KP_GPU_ABSENT, /* no driver, or no device */
+  KP_GPU_IDLE,   /* the process has not used a device yet */
+  KP_GPU_IN_USE,
+} kp_gpu_presence;
+
+typedef struct {
+  char name[128];
+  char uuid[48];
+} kp_gpu_device;
+
+typedef struct {
+  unsigned backend;   /* the Kokkos back end whose kernels its timer covers */
+  const char *plugin; /* that exports its kp_gpu_timer; NULL if it was not built */
+  const char *timer;  /* the timer's name, for messages */
+  /* Loads the driver only if `load`. Sets the device in use, or else why there is none. */
+  kp_gpu_presence (*probe)(bool load, uint32_t *device, kp_error *why);
+  /* The rest follow a probe that found a driver. */
+  bool (*describe)(uint32_t device, kp_gpu_device *description);
+  uint32_t (*host_devices)(void);
+  /* Whether a fault has ruined the calling thread's context, so that its work will never end. */
+  bool (*has_faulted)(void);
+  /* Reports the device memory that the process holds already. */
+  void (*find_memory)(void (*found)(uint64_t block, uint64_t bytes));
+} kp_gpu_vendor;
+
+extern const kp_gpu_vendor kp_gpu_cuda;
+
+#endif

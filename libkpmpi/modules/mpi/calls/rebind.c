@@ -1,0 +1,306 @@
+#include "libkpmpi/modules/mpi/calls/rebind.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/base/hash.h"
+#include "libkpmpi/base/loads.h"
+#include "libkpmpi/modules/mpi/calls/dlsym_watch.h"
+#include "libkpmpi/modules/mpi/calls/imports.h"
+
+/* An object that calls MPI, or the program, whose name is "". */
+typedef struct caller {
+  struct caller *next;
+  kp_object object;
+  void *handle;
+  char name[];
+} caller;
+
+/* The loader's list grows at its end, so new objects are among the last `loads` of `count`. */
+typedef struct {
+  unsigned long long loads;
+  size_t count;
+  size_t seen;
+  caller *callers;
+  bool failed;
+} survey;
+
+enum { NAME_SLOTS = 2 * KP_MAX_WRAPPERS, BATCH = 64 };
+
+static struct {
+  void *library;
+  const void *anchor; /* an address in the library */
+  const kp_wrapper *wrappers;
+  uint16_t by_name[NAME_SLOTS]; /* a hash table of wrappers' numbers, from 1 */
+  void (*caught)(void);
+  atomic_flag scanning;
+  _Atomic unsigned long long loads; /* the loader's count at the last scan */
+  bool tool_seen;
+} state = {.scanning = ATOMIC_FLAG_INIT};
+
+static bool starts_with(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The slot of the wrapper with that name, or the empty one for it. */
+static uint16_t *slot_of(const char *name) {
+  for (uint64_t probe = kp_hash_bytes(name, strlen(name), 0);; probe++) {
+    uint16_t *slot = &state.by_name[probe % NAME_SLOTS];
+    if (!*slot || strcmp(state.wrappers[*slot - 1].name, name) == 0) {
+      return slot;
+    }
+  }
+}
+
+static const kp_wrapper *wrapper_named(const char *name) {
+  const char *rest = name + (name[0] == 'P');
+  if (rest[0] != 'M' || !starts_with(rest, "MPI_")) {
+    return NULL;
+  }
+  uint16_t number = *slot_of(name);
+  return number ? &state.wrappers[number - 1] : NULL;
+}
+
+static const char *file_of(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+/* Language bindings are not among them: they are how Fortran's calls are caught. */
+static bool is_part_of_mpi(const kp_object *object, const char *path) {
+  const char *file = file_of(path);
+  return kp_object_holds(object, state.anchor) || starts_with(file, "mca_") ||
+         starts_with(file, "libmca_");
+}
+
+static bool is_wrapped(const char *name) { return wrapper_named(name) != NULL; }
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
+  (void)info, (void)size;
+  ++*(size_t *)count;
+  return 0;
+}
+
+/* Runs under the loader's lock, where objects may be half loaded and dlopen could deadlock. */
+static int note_caller(struct dl_phdr_info *info, size_t size, void *context) {
+  (void)size;
+  survey *found = context;
+  if (found->seen++ == 0) {
+    found->loads = info->dlpi_adds;
+    dl_iterate_phdr(count_object, &found->count);
+  }
+  kp_object object = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+  if (found->count - found->seen >= found->loads - state.loads ||
+      is_part_of_mpi(&object, info->dlpi_name) ||
+      (found->seen > 1 && !kp_library_imports(&object, is_wrapped))) {
+    return 0;
+  }
+  size_t name_size = strlen(info->dlpi_name) + 1;
+  caller *added = malloc(sizeof *added + name_size);
+  if (added) {
+    *added = (caller){.next = found->callers, .object = object};
+    memcpy(added->name, info->dlpi_name, name_size);
+    found->callers = added;
+  }
+  found->failed |= !added;
+  return 0;
+}
+
+/* Opening waits until the loader is done with the object, and keeps it there. */
+static void pin(caller *it) {
+  struct link_map *map = NULL;
+  it->handle = dlopen(it->name[0] ? it->name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+  if (it->handle &&
+      (dlinfo(it->handle, RTLD_DI_LINKMAP, &map) != 0 || map->l_addr != it->object.base)) {
+    dlclose(it->handle);
+    it->handle = NULL;
+  }
+}
+
+/* A program that is not position-independent and takes a function's address exports its own PLT
+ * stub under the function's name. Calling that from the wrapper would recurse. */
+static bool is_stub(void *address) {
+  Dl_info info;
+  const ElfW(Sym) *symbol = NULL;
+  return !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+         symbol->st_shndx == SHN_UNDEF;
+}
+
+typedef struct {
+  size_t skip;
+  char name[4096];
+} nth_object;
+
+static int copy_name(struct dl_phdr_info *info, size_t size, void *context) {
+  (void)size;
+  nth_object *wanted = context;
+  return wanted->skip-- == 0 && memccpy(wanted->name, info->dlpi_name, 0, sizeof wanted->name);
+}
+
+/* The first library, in the order of loading, that defines the function itself. */
+static void *first_definition(const char *name) {
+  static nth_object at;
+  void *found = NULL;
+  for (size_t index = 1; !found && (at.skip = index, dl_iterate_phdr(copy_name, &at)); index++) {
+    void *handle = dlopen(at.name, RTLD_LAZY | RTLD_NOLOAD);
+    void *address = handle ? dlsym(handle, name) : NULL;
+    Dl_info info;
+    found = address && dladdr(address, &info) && !strcmp(info.dli_fname, at.name) ? address : NULL;
+    if (handle) {
+      dlclose(handle);
+    }
+  }
+  return found;
+}
+
+/* What the loader will put into a slot that it has not resolved yet; NULL if that is not certain.
+ */
+static void *resolve(const caller *it, const char *name) {
+  void *own = dlsym(state.library, name);
+  void *global = dlsym(RTLD_DEFAULT, name);
+  if (global) {
+    return global != own && is_stub(global) ? first_definition(name) : global;
+  }
+  /* Under RTLD_LOCAL, a tool may come first in the scope of the object that brought this one in. */
+  void *local = dlsym(it->handle, name);
+  return local == own && state.tool_seen ? NULL : local;
+}
+
+/* The first slot of a function chooses its wrapper's target, whose object then has to stay. */
+static bool aim(const kp_wrapper *wrapper, void *target) {
+  Dl_info info;
+  if (!*wrapper->target && target) {
+    if (target != dlsym(state.library, wrapper->name) && dladdr(target, &info)) {
+      dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    }
+    *wrapper->target = target;
+  }
+  return target && *wrapper->target == target;
+}
+
+/* Where a slot leads now, or will lead; NULL if it should be left alone. */
+static void *destination(const caller *it, const kp_import *import, const kp_wrapper *wrapper) {
+  void *value = __atomic_load_n(import->slot, __ATOMIC_RELAXED);
+  if (import->may_be_lazy && kp_object_holds(&it->object, value)) {
+    return resolve(it, import->name);
+  }
+  /* Else it may hold a stub, a wrapper, or a pointer that the program has changed. */
+  bool expected = value == *wrapper->target || value == dlsym(state.library, import->name) ||
+                  value == resolve(it, import->name);
+  return expected ? value : NULL;
+}
+
+/* Changes are gathered first, so that no page is writable while the loader or its hooks run. */
+typedef struct {
+  const caller *it;
+  kp_slot_change changes[BATCH];
+  size_t count;
+  bool rebound;
+} batch;
+
+static void store_batch(batch *calls) {
+  calls->rebound |= kp_slots_store(&calls->it->object, calls->changes, calls->count) > 0;
+  calls->count = 0;
+}
+
+static bool rebind_import(const kp_import *import, void *context) {
+  batch *calls = context;
+  const kp_wrapper *wrapper = wrapper_named(import->name);
+  const kp_wrapper *watch = kp_dlsym_watch();
+  if (!wrapper && watch && import->name[0] == 'd' && strcmp(import->name, watch->name) == 0) {
+    wrapper = watch;
+  }
+  if (!wrapper || !aim(wrapper, destination(calls->it, import, wrapper))) {
+    return true;
+  }
+  kp_slot_change change = {import->slot, (void *)wrapper->wrapper};
+  if (wrapper == watch) {
+    kp_slots_store(&calls->it->object, &change, 1);
+  } else {
+    calls->changes[calls->count++] = change;
+  }
+  if (calls->count == BATCH) {
+    store_batch(calls);
+  }
+  return true;
+}
+
+/* Returns whether any MPI call of the object now leads to its wrapper. */
+static bool rebind_object(const caller *it) {
+  batch calls = {.it = it};
+  kp_each_import(&it->object, rebind_import, &calls);
+  store_batch(&calls);
+  return calls.rebound;
+}
+
+static bool is_profiling_call(const char *name) { return starts_with(name, "PMPI_"); }
+
+/* A library that is linked to a second MPI has other handles than the shim. */
+static bool uses_this_mpi(const caller *it) {
+  void *anchor = it->name[0] ? dlsym(it->handle, "PMPI_Init") : NULL;
+  return !anchor || anchor == state.anchor;
+}
+
+static bool rebind_all(caller *callers) {
+  for (caller *it = callers; it; it = it->next) {
+    pin(it);
+    state.tool_seen |= it->handle && !starts_with(file_of(it->name), "libmpi") &&
+                       kp_library_imports(&it->object, is_profiling_call);
+  }
+  bool rebound = false;
+  while (callers) {
+    caller *it = callers;
+    callers = it->next;
+    if (it->handle && uses_this_mpi(it)) {
+      rebound |= rebind_object(it);
+    }
+    if (it->handle) {
+      dlclose(it->handle);
+    }
+    free(it);
+  }
+  return rebound;
+}
+
+bool kp_rebind_scan(void) {
+  unsigned long long loads = kp_load_count();
+  if (loads == state.loads || atomic_flag_test_and_set(&state.scanning)) {
+    return false;
+  }
+  survey found = {0};
+  dl_iterate_phdr(note_caller, &found);
+  bool any = found.callers != NULL;
+  bool rebound = rebind_all(found.callers);
+  /* The application's next dlerror must not report a look-up that failed here. */
+  if (any) {
+    dlerror();
+  }
+  state.loads = found.failed ? state.loads : found.loads;
+  atomic_flag_clear(&state.scanning);
+  if (rebound) {
+    state.caught();
+  }
+  return rebound;
+}
+
+void kp_rebind_start(void *library, const kp_wrapper *wrappers, void (*caught)(void)) {
+  state.library = library;
+  state.anchor = dlsym(library, "PMPI_Init");
+  state.wrappers = wrappers;
+  for (uint16_t number = 1; wrappers[number - 1].name; number++) {
+    *slot_of(wrappers[number - 1].name) = number;
+  }
+  state.caught = caught;
+  kp_rebind_scan();
+}
+
+bool kp_rebind_covers(const char *name) {
+  for (const kp_wrapper *wrapper = state.wrappers; wrapper && wrapper->name; wrapper++) {
+    if (*wrapper->target && strcmp(wrapper->name + (wrapper->name[0] == 'P'), name) == 0) {
+      return true;
+    }
+  }
+  return false;
+}

@@ -1,0 +1,19 @@
+/* Points the program's and its libraries' calls of MPI at the wrappers. A wrapper goes on to what
+ * the loader would have chosen, and a slot that holds anything else is left alone. */
+#ifndef KP_REBIND_H
+#define KP_REBIND_H
+
+#include "libkpmpi/modules/mpi/shim/shim.h"
+
+/* Once. `library` is the handle of the MPI library. `caught` is called after each scan that rebound
+ * a call, on the thread that scanned. */
+void kp_rebind_start(void *library, const kp_wrapper *wrappers, void (*caught)(void));
+
+/* Rebinds the objects that were loaded since the last scan, and returns whether one of them calls
+ * MPI. Cheap if there are none. On any thread; it returns at once while another scans. */
+bool kp_rebind_scan(void);
+
+/* Whether some call of the function, named as "MPI_Finalize", has been rebound. */
+bool kp_rebind_covers(const char *name);
+
+#endif

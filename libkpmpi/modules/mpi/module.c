@@ -1,0 +1,236 @@
+/* The MPI module: notices when the process has an MPI and when that is up, then has its calls timed
+ * and the reduction attached. */
+#include "libkpmpi/record/module.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
+#include "libkpmpi/modules/mpi/calls/imports.h"
+#include "libkpmpi/modules/mpi/calls/rebind.h"
+#include "libkpmpi/modules/mpi/library.h"
+#include "libkpmpi/modules/mpi/reduce/reduction.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/recorder.h"
+#include "libkpmpi/run/finish.h"
+#include "libkpmpi/save/dying.h"
+
+#ifdef __x86_64__
+#define TESTED_PROCESSOR true
+#else
+#define TESTED_PROCESSOR false
+#endif
+
+typedef enum {
+  NO_MPI,
+  WAITING,  /* for MPI to be up, on a thread that may call it */
+  ATTACHED, /* MPI_Finalize will reduce */
+  UNABLE,   /* for the reason in `obstacle` */
+  DONE,     /* there is nothing, or nothing more, to reduce */
+} stage;
+
+static _Atomic stage now = NO_MPI;
+static kp_lock attaching;
+static kp_mpi_library library;
+static kp_error obstacle;
+static atomic_bool rebinding;
+static atomic_bool caught;
+
+static void give_up(void) {
+  now = DONE;
+  if (kp_options.reduce) {
+    kp_finish_unreduced(obstacle.text, kp_self()->rank == 0);
+  }
+}
+
+static void try_to_attach(bool in_call) {
+  const kp_shim *shim = library.shim;
+  kp_mpi_phase phase = shim->phase();
+  if (phase == KP_MPI_NOT_YET) {
+    return;
+  }
+  if (phase == KP_MPI_OVER) {
+    kp_error_set(&obstacle, "MPI was finalized before the tool saw it running");
+    now = UNABLE;
+    return;
+  }
+  kp_mpi_place place = shim->place();
+  kp_identity_set_rank(place.rank, place.size);
+  if (place.size == 1 || !kp_options.reduce) {
+    now = DONE;
+  } else if (!in_call && !shim->may_call()) {
+    kp_error_set(&obstacle, "MPI's thread level does not let the tool call it");
+  } else if (kp_reduction_attach(shim, &obstacle)) {
+    kp_finish_expect_reduction();
+    now = ATTACHED;
+  } else {
+    give_up();
+  }
+}
+
+/* `in_call`: the application is calling MPI on this thread, so the tool may too. */
+static void advance(bool in_call) {
+  if (now != WAITING || kp_in_forked_child()) {
+    return;
+  }
+  int saved = errno;
+  if (kp_lock_within(&attaching, in_call ? -1 : 0)) {
+    if (now == WAITING) {
+      try_to_attach(in_call);
+    }
+    kp_lock_drop(&attaching);
+  }
+  errno = saved;
+}
+
+static uint64_t call_begin(const char *name) {
+  if (__builtin_expect(KP_LOAD(now) == WAITING, 0)) {
+    advance(true);
+  }
+  return kp_call_begin(KP_KIND_MPI, name);
+}
+
+/* MPI's start and end take long and are no nodes, so advice has to know where they are. */
+static void mark_setup(void) {
+  kp_node *node = kp_current_node();
+  if (node) {
+    atomic_fetch_or(&node->flags, KP_NODE_MPI_SETUP);
+  }
+}
+
+static void initialised(void) {
+  mark_setup();
+  advance(true);
+}
+
+/* Keeps errno. A forked child still has the wrappers and the attribute, and must do nothing. */
+static void guarded(void (*step)(void)) {
+  int saved = errno;
+  if (!kp_in_forked_child()) {
+    step();
+  }
+  errno = saved;
+}
+
+static void finalizing(void) {
+  mark_setup();
+  advance(true);
+  if (now == ATTACHED) {
+    guarded(kp_reduction_approach);
+  }
+}
+
+static void aborting(void) { guarded(kp_save_before_abrupt_end); }
+
+static void note_untimed(const char *why) {
+  kp_error message;
+  kp_fact_flag(KP_RUN_MPI_NOT_TIMED);
+  if (kp_options.mpi_calls != KP_OFF) {
+    kp_error_set(&message, "MPI calls are not timed, and count as time outside kernels: %s", why);
+    kp_fact_warning(NULL, "mpi-not-timed", message.text);
+  }
+}
+
+/* Before the profile that ends the run, which Kokkos's end or MPI's takes. */
+static void close_calls(void) {
+  static atomic_flag once = ATOMIC_FLAG_INIT;
+  if (!rebinding || atomic_flag_test_and_set(&once)) {
+    return;
+  }
+  if (kp_rebind_scan()) {
+    kp_fact_warning(
+        NULL, "mpi-partly-timed",
+        "a library that calls MPI was noticed only at the end of the run, and its calls "
+        "are not timed");
+  } else if (!caught) {
+    note_untimed("the program does not call MPI through the dynamic linker");
+  }
+}
+
+static void detached(void) {
+  now = DONE;
+  guarded(close_calls);
+  guarded(kp_reduction_run);
+}
+
+static void note_caught(void) {
+  caught = true;
+  kp_fact_flag(KP_RUN_MPI_TIMED);
+}
+
+static void time_calls(void) {
+  if (kp_options.mpi_calls == KP_OFF) {
+    note_untimed("");
+  } else if (!KP_CAN_REBIND) {
+    note_untimed("they can be caught only on x86-64 and AArch64");
+  } else if (kp_options.mpi_calls == KP_AUTO && !(library.tested && TESTED_PROCESSOR)) {
+    note_untimed("that is not tested with this MPI or processor; KPMPI_MPI_CALLS=on tries it");
+  } else {
+    kp_rebind_start(library.handle, library.shim->wrappers, note_caught);
+    rebinding = true;
+  }
+}
+
+/* On the thread that initialised Kokkos. */
+static void look_for_mpi(void) {
+  const char *path = now == NO_MPI ? kp_loaded_mpi() : NULL;
+  if (!path) {
+    return;
+  }
+  kp_shim_host host = {.call_begin = call_begin,
+                       .call_end = kp_call_end,
+                       .initialised = initialised,
+                       .finalizing = finalizing,
+                       .aborting = aborting,
+                       .detached = detached};
+  if (kp_mpi_open(path, host, &library, &obstacle)) {
+    kp_error_set(&obstacle, "MPI was not running while Kokkos was");
+    now = WAITING;
+    advance(false);
+    time_calls();
+    /* Polling slows every hook down, and a wrapper will tell of MPI's start anyway. */
+    kp_module_poll(now == WAITING && !kp_rebind_covers("MPI_Finalize"));
+  } else {
+    now = UNABLE;
+    note_untimed(obstacle.text);
+  }
+  dlerror();
+  kp_fact_set_text(KP_RUN_MPI_LIBRARY, library.version);
+}
+
+static void poll(void) {
+  advance(false);
+  if (now != WAITING) {
+    kp_module_poll(false);
+  }
+}
+
+static void node_added(kp_node *node) {
+  (void)node;
+  if (rebinding) {
+    kp_rebind_scan();
+  }
+  if (now <= WAITING && kp_on_main_thread()) {
+    look_for_mpi();
+    advance(false);
+  }
+}
+
+static void finish(void) {
+  look_for_mpi();
+  advance(false);
+  close_calls();
+  kp_lock_take(&attaching);
+  /* Under MPI_THREAD_SERIALIZED, the wrapper of MPI_Finalize is the next chance to attach. */
+  if (now == WAITING && library.shim->phase() == KP_MPI_UP && kp_rebind_covers("MPI_Finalize")) {
+    kp_finish_expect_reduction();
+  } else if (now == WAITING || now == UNABLE) {
+    give_up();
+  }
+  kp_lock_drop(&attaching);
+}
+
+const kp_module kp_module_mpi = {
+    .start = look_for_mpi, .finish = finish, .node_added = node_added, .poll = poll};

@@ -1,0 +1,123 @@
+/* The stand-ins for the application's MPI calls. Each has two entries: the MPI_ name, which leads
+ * to another PMPI tool if there is one, and the PMPI_ name, which Fortran bindings call. A call
+ * that passes through both is counted once, like any call that is made inside another. */
+#include <stdatomic.h>
+
+#include "libkpmpi/modules/mpi/shim/bytes.h"
+
+static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
+
+bool kp_inside_mpi(void) { return inside; }
+
+typedef struct {
+  uint64_t token;
+  uint64_t bytes;
+} open_call;
+
+static open_call enter(const char *name) {
+  uint64_t token = kp_host.call_begin(name);
+  inside = true;
+  return (open_call){token, 0};
+}
+
+/* A cleanup, so that it also runs when an error handler throws a C++ exception. */
+static void leave(const open_call *call) {
+  inside = false;
+  kp_host.call_end(call->token, call->bytes);
+}
+
+#define EXPAND(...) __VA_ARGS__
+
+#define ENTRY(name, function, parameters, arguments)                                               \
+  static void *_Atomic target_##name;                                                              \
+  static int wrap_##name parameters {                                                              \
+    __typeof__(MPI_##function) *real = atomic_load_explicit(&target_##name, memory_order_acquire); \
+    return inside ? real arguments : around_##function(EXPAND arguments, real);                    \
+  }
+
+/* The assertion holds the table to mpi.h. */
+#define ENTRIES(function, parameters, arguments)                                                   \
+  ENTRY(MPI_##function, function, parameters, arguments)                                           \
+  ENTRY(PMPI_##function, function, parameters, arguments)                                          \
+  _Static_assert(                                                                                  \
+      __builtin_types_compatible_p(__typeof__(wrap_MPI_##function), __typeof__(MPI_##function)),   \
+      "the parameters of MPI_" #function);
+
+#define KP_CALL(function, label, parameters, arguments, size)                                      \
+  static int around_##function(EXPAND parameters, __typeof__(MPI_##function) *real) {              \
+    open_call call __attribute__((cleanup(leave))) = enter("MPI_" #label);                         \
+    int result = real arguments;                                                                   \
+    call.bytes = result == MPI_SUCCESS ? (size) : 0;                                               \
+    return result;                                                                                 \
+  }                                                                                                \
+  ENTRIES(function, parameters, arguments)
+
+#if MPI_VERSION >= 4
+#define KP_LARGE_CALL KP_CALL
+#else
+#define KP_LARGE_CALL(...)
+#endif
+
+#include "calls.inc"
+
+/* MPI's start and end are no nodes: they only tell the library. */
+static int initialised(int result) {
+  inside = false;
+  if (result == MPI_SUCCESS) {
+    kp_host.initialised();
+  }
+  return result;
+}
+
+static int around_Init(int *argc, char ***argv, __typeof__(MPI_Init) *real) {
+  inside = true;
+  return initialised(real(argc, argv));
+}
+
+static int around_Init_thread(int *argc, char ***argv, int wanted, int *given,
+                              __typeof__(MPI_Init_thread) *real) {
+  inside = true;
+  return initialised(real(argc, argv, wanted, given));
+}
+
+ENTRIES(Init, (int *argc, char ***argv), (argc, argv))
+ENTRIES(Init_thread, (int *argc, char ***argv, int wanted, int *given), (argc, argv, wanted, given))
+
+static int around_Finalize(__typeof__(MPI_Finalize) *real) {
+  if (inside) {
+    return real();
+  }
+  kp_host.finalizing();
+  inside = true;
+  int result = real();
+  inside = false;
+  return result;
+}
+
+/* Also inside a call: error handlers abort. */
+static int around_Abort(MPI_Comm comm, int code, __typeof__(MPI_Abort) *real) {
+  kp_host.aborting();
+  return real(comm, code);
+}
+
+#define ENDINGS(prefix)                                                                            \
+  static void *_Atomic target_##prefix##_Finalize;                                                 \
+  static void *_Atomic target_##prefix##_Abort;                                                    \
+  static int wrap_##prefix##_Finalize(void) {                                                      \
+    return around_Finalize(target_##prefix##_Finalize);                                            \
+  }                                                                                                \
+  static int wrap_##prefix##_Abort(MPI_Comm comm, int code) {                                      \
+    return around_Abort(comm, code, target_##prefix##_Abort);                                      \
+  }
+
+ENDINGS(MPI)
+ENDINGS(PMPI)
+
+#undef KP_CALL
+#define ROW(name) {#name, (void (*)(void))wrap_##name, &target_##name},
+#define KP_CALL(function, ...) ROW(MPI_##function) ROW(PMPI_##function)
+
+const kp_wrapper kp_wrappers[] = {
+#include "calls.inc"
+    KP_CALL(Init, ) KP_CALL(Init_thread, ) KP_CALL(Finalize, ) KP_CALL(Abort, ){NULL, NULL, NULL}};
+_Static_assert(sizeof kp_wrappers / sizeof *kp_wrappers <= KP_MAX_WRAPPERS, "too many calls");

@@ -1,0 +1,219 @@
+#include "libkpmpi/run/lifecycle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/hooks/chain.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/label_filter.h"
+#include "libkpmpi/record/modules.h"
+#include "libkpmpi/record/own_cost.h"
+#include "libkpmpi/record/process.h"
+#include "libkpmpi/record/sections.h"
+#include "libkpmpi/record/setup_time.h"
+#include "libkpmpi/record/stack.h"
+#include "libkpmpi/run/finish.h"
+#include "libkpmpi/save/checkpoint.h"
+#include "libkpmpi/save/files.h"
+#include "libkpmpi/save/signals.h"
+
+static atomic_bool started_by_kokkos;
+static atomic_bool hooks_came_early;
+static atomic_bool early_hooks_expected;
+static _Atomic uintptr_t starting_thread;
+
+static void switch_off(void) {
+  atomic_store(&kp_current_phase, KP_PHASE_OFF);
+  kp_threads_attend(KP_NOT_RECORDING, true);
+}
+
+static void enter_child(void) {
+  switch_off();
+  kp_signals_remove();
+}
+
+static bool load(void) {
+  kp_note_own_process();
+  kp_clock_start();
+  kp_say_start();
+  kp_options_read_environment();
+  kp_identity_detect();
+  if (!kp_threads_start() || pthread_atfork(NULL, NULL, enter_child) != 0) {
+    kp_say("out of memory at start-up; this rank is not profiled");
+    return false;
+  }
+  kp_process_describe();
+  kp_fact_set(KP_RUN_TIMING, KP_TIMING_HOST);
+  kp_files_configure();
+  kp_signals_configure();
+  kp_note_setup(kp_node_at(KP_ROOT), kp_clock_origin().ticks);
+  return true;
+}
+
+bool kp_lifecycle_init(kp_starter starter) {
+  static kp_lock lock;
+  if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
+    kp_lock_take(&lock);
+    if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
+      atomic_store(&kp_current_phase, load() ? KP_PHASE_LOADED : KP_PHASE_OFF);
+    }
+    kp_lock_drop(&lock);
+  }
+  bool again = starter == KP_BY_KOKKOS && atomic_exchange(&started_by_kokkos, true);
+  return !again && !kp_has_finished();
+}
+
+/* A comma starts a new pair only if a key follows it, so values may hold commas. */
+static void store_meta(const char *pairs) {
+  while (*pairs) {
+    const char *value = strchr(pairs, '=') + 1;
+    const char *stop = value;
+    while (*(stop += strcspn(stop, ",")) && stop[1] && stop[1 + strcspn(stop + 1, "=,")] != '=') {
+      stop++;
+    }
+    pairs += strspn(pairs, " ");
+    const kp_label *key = kp_label_intern(pairs, (size_t)(value - 1 - pairs));
+    const kp_label *text = kp_label_intern(value, (size_t)(stop - value));
+    if (key && text) {
+      kp_fact_metadata(key->text, text->text);
+    }
+    pairs = stop + (*stop == ',');
+  }
+}
+
+static void apply_options(void) {
+  kp_options.fence = kp_options.log ? KP_FENCE_ALWAYS : kp_options.fence;
+  kp_threads_attend(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
+  kp_options_warn();
+  kp_chain_warn();
+  store_meta(kp_options.meta);
+}
+
+static void start(void) {
+  uint64_t since = kp_ticks();
+  kp_identity_detect();
+  apply_options();
+  if (kp_filter_start(kp_options.filter)) {
+    kp_node_at(KP_ROOT)->selected = false;
+    kp_fact_set_text(KP_RUN_FILTER, kp_options.filter);
+  }
+  if (atomic_load(&hooks_came_early) && !atomic_load(&early_hooks_expected)) {
+    kp_fact_warning(NULL, "hook-before-init",
+                    "hooks were called before the tool was initialised, and are not recorded");
+  }
+  kp_measure_own_cost();
+  kp_modules_start();
+  kp_files_check();
+  kp_checkpoint_start();
+  kp_note_setup(kp_node_at(KP_ROOT), since);
+  kp_threads_attend(KP_NOT_RECORDING, false);
+  atomic_store(&kp_current_phase, KP_PHASE_RECORDING);
+}
+
+static void start_if_loaded(void) {
+  kp_phase phase = KP_PHASE_LOADED;
+  if (atomic_compare_exchange_strong(&kp_current_phase, &phase, KP_PHASE_STARTING)) {
+    atomic_store(&starting_thread, kp_thread_identity());
+    start();
+  }
+  while (atomic_load(&kp_current_phase) == KP_PHASE_STARTING &&
+         atomic_load(&starting_thread) != kp_thread_identity()) {
+    kp_nap(50000);
+  }
+}
+
+void kp_lifecycle_expect_early_hooks(void) { atomic_store(&early_hooks_expected, true); }
+
+void kp_lifecycle_idle_hook(void) {
+  static atomic_bool told;
+  int saved = errno;
+  kp_phase phase = atomic_load(&kp_current_phase);
+  if (phase == KP_PHASE_UNLOADED) {
+    atomic_store(&hooks_came_early, true);
+  } else if (phase == KP_PHASE_FINISHED && !atomic_exchange(&told, true)) {
+    kp_say_once("hooks were called after Kokkos::finalize, and are not recorded");
+  }
+  start_if_loaded();
+  errno = saved;
+}
+
+static void keep_start_options(const kp_option_values *before) {
+#define KEEP(member, name)                                                                         \
+  if (kp_options.member != before->member) {                                                       \
+    kp_options.member = before->member;                                                            \
+    kp_say_once("--%s came after recording began, and is ignored; set it in the environment",      \
+                name);                                                                             \
+  }
+  KEEP(filter, "filter")
+  KEEP(timeline, "timeline")
+  KEEP(log, "log")
+  KEEP(nvtx, "nvtx")
+  KEEP(gpu, "gpu")
+  KEEP(mpi_calls, "mpi-calls")
+  KEEP(sites, "sites")
+  KEEP(checkpoint, "checkpoint")
+#undef KEEP
+}
+
+void kp_lifecycle_arguments(int argc, char **argv) {
+  kp_phase phase = atomic_load(&kp_current_phase);
+  kp_option_values before = kp_options;
+  if (phase == KP_PHASE_LOADED || phase == KP_PHASE_RECORDING) {
+    kp_options_read_arguments(argc, argv, kp_chain_is_on());
+    kp_files_configure();
+    kp_signals_configure();
+  }
+  if (phase == KP_PHASE_RECORDING) {
+    keep_start_options(&before);
+    apply_options();
+  }
+}
+
+void kp_lifecycle_help(void) {
+  if (kp_self()->rank == 0) {
+    kp_options_print_help(stdout);
+    fflush(stdout);
+  }
+  switch_off();
+  kp_checkpoint_stop();
+  kp_signals_remove();
+}
+
+void kp_lifecycle_finalize(void) {
+  start_if_loaded();
+  kp_phase phase = KP_PHASE_RECORDING;
+  if (!kp_is_recording() || kp_in_forked_child()) {
+    return;
+  }
+  kp_moment now = kp_clock_now();
+  kp_stacks_finish(now.ticks);
+  if (!atomic_compare_exchange_strong(&kp_current_phase, &phase, KP_PHASE_FINISHED)) {
+    return;
+  }
+  kp_threads_attend(KP_NOT_RECORDING, true);
+  kp_note_end_of_run(now);
+  kp_sections_finish();
+  kp_checkpoint_stop();
+  kp_identity_detect();
+  /* What the program declared later does not replace what the user asked for. */
+  store_meta(kp_options.meta);
+  kp_modules_finish();
+  kp_finish_kokkos();
+}
+
+/* A destructor rather than atexit: it runs after the program's own exit handlers and static
+ * objects, one of which may finalize Kokkos. */
+__attribute__((destructor)) static void at_exit(void) {
+  kp_phase phase = atomic_load(&kp_current_phase);
+  if (phase == KP_PHASE_UNLOADED || phase == KP_PHASE_OFF || kp_in_forked_child()) {
+    return;
+  }
+  if (!atomic_load(&started_by_kokkos)) {
+    kp_lifecycle_finalize();
+  }
+  kp_finish_at_exit();
+}
