@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/status.h"
+#include "formats/model/cost.h"
 
 enum { HAS_CHILDREN = 1, HOLDS_MPI = 2, COUNTED_ABOVE = 4, COUNTS_CHILDREN = 8 };
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cost.h"
 #include "analysis/outline.h"
+#include "formats/model/cost.h"
 
 typedef struct {
   uint32_t leaf;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 #include "formats/model/tree.h"
 
 static void name_row(kp_outline_row *row, const kp_profile *profile, uint32_t node) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 
 typedef struct {
   const kp_profile *profile;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "formats/base/units.h"
+#include "formats/model/cost.h"
 
 double kp_rank_figure(const kp_profile *profile, kp_metric metric, uint32_t row) {
   return profile->unknown[metric] ? NAN : (double)kp_get(profile, metric, row);

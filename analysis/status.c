@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cost.h"
 #include "analysis/run_facts.h"
 #include "formats/base/units.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 
 enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
 #include "formats/base/json_writer.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* Turns a profile's tree into the one that space-time-stack would have recorded. */
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/sts.h"
+#include "formats/model/cost.h"
 #include "formats/model/derive.h"
 
 const char *kp_sts_space_name(const char *space) {

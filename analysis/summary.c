@@ -4,12 +4,12 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/causes.h"
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
 #include "analysis/run_facts.h"
 #include "analysis/shares.h"
 #include "analysis/shell.h"
 #include "formats/base/units.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 
 /* With the heading's 6 lines at most, and one each for imbalance, memory, warnings and the next

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "analysis/advice/rules.h"
-#include "analysis/cost.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
+#include "formats/model/cost.h"
 
 static void (*const rules[])(kp_adviser *) = {
     kp_advise_binding, kp_advise_churn,     kp_advise_tiny_kernels,     kp_advise_copies,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analysis/advice/advice.h"
-#include "analysis/cost.h"
 #include "analysis/shell.h"
+#include "formats/model/cost.h"
 
 /* Device work in brackets is a copy or a memset, and Nsight cannot select a range with no name. */
 static bool can_be_selected(const kp_profile *profile, uint32_t node) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 
 typedef struct {
   kp_u128 time;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analysis/advice/advice.h"
-#include "analysis/cost.h"
 #include "analysis/status.h"
 #include "formats/base/units.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/base/output.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "analysis/causes.h"
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
 #include "analysis/status.h"
+#include "formats/model/cost.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/output.h"
 #include "kpreport/query/views/balance.h"

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
+#include "formats/model/cost.h"
 #include "kpreport/base/output.h"
 #include "kpreport/query/views/flat.h"
 #include "kpreport/render/text/cells.h"

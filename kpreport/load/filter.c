@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/shares.h"
+#include "formats/model/cost.h"
 #include "formats/model/derive.h"
 
 typedef enum { IGNORED, UNMATCHED, LEADS, KEPT } fate;

@@ -1,7 +1,7 @@
 /* The summary's shortcuts pick what the views' full rankings put first. */
 #include "analysis/causes.h"
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
+#include "formats/model/cost.h"
 #include "tests/formats/random_run.h"
 
 enum { SEEDS = 200, RANKS = 5 };

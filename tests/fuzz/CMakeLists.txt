@@ -26,6 +26,7 @@ set(fuzzed formats kpreport/base kpreport/read)
 list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.c" OUTPUT_VARIABLE source_patterns)
 list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.h" OUTPUT_VARIABLE header_patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} *.c ${source_patterns})
+list(FILTER sources EXCLUDE REGEX "/base/(messages|output|workers)\\.c$")
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h ${header_patterns})
 
 set(objects)
@@ -46,7 +47,7 @@ foreach(name IN ITEMS kpt documents)
     DEPENDS tests_fuzz_fuzz_${name}.c.o ${objects} kp_report kp_analysis
     COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
     COMMAND ${KPMPI_CLANG} ${sanitizers} tests_fuzz_fuzz_${name}.c.o ${objects} -o ${program}
-            $<TARGET_FILE:kp_report> $<TARGET_FILE:kp_analysis> ${CJSON_LIBRARY}
+            $<TARGET_FILE:kp_report> $<TARGET_FILE:kp_analysis> $<TARGET_FILE:kp_formats> ${CJSON_LIBRARY}
             $<TARGET_FILE:ZLIB::ZLIB>)
   list(APPEND programs ${program})
 endforeach()

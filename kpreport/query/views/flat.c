@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
+#include "formats/model/cost.h"
 #include "formats/model/derive.h"
 #include "formats/model/tree.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 #include "kpreport/render/html/match.h"
 
 /* Differences below this percentage of wall time are not listed. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/run_facts.h"
+#include "formats/model/cost.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/render/html/match.h"
 

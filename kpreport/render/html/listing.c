@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 
 static void list_all(kp_listing *listing, const kp_outline *outline) {
   const kp_outline_row *others = &outline->rows[KP_OUTLINE_OTHER_THREADS];

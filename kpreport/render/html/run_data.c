@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/run_facts.h"
 #include "analysis/shares.h"
+#include "formats/model/cost.h"
 #include "kpreport/render/html/data.h"
 
 enum { MAX_STOPS = 12, MAX_WARNINGS = 200, STOP_WIDTH = 120 };

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "formats/base/utf8.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/render/html/data.h"
 

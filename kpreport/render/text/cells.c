@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
 

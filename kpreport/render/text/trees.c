@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/cost.h"
 #include "analysis/ranking.h"
 #include "analysis/status.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/render/text/cells.h"
 

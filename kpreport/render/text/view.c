@@ -1,7 +1,7 @@
 #include "kpreport/render/text/view.h"
 
-#include "analysis/cost.h"
 #include "analysis/shares.h"
+#include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/render/text/heading.h"

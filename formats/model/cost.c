@@ -1,4 +1,4 @@
-#include "analysis/cost.h"
+#include "formats/model/cost.h"
 
 #include <math.h>
 
