@@ -54,8 +54,10 @@ const char *kp_timing_name(uint64_t timing) {
 }
 
 const char *kp_state_name(uint64_t state) {
-  static const char *const names[KP_STATE_COUNT] = {"complete", "checkpoint", "exit",    "SIGSEGV",
-                                                    "SIGBUS",   "SIGFPE",     "SIGILL",  "SIGABRT",
-                                                    "SIGTERM",  "SIGINT",     "SIGXCPU", "damaged"};
+  static const char *const names[KP_STATE_COUNT] = {
+      "complete",  "checkpoint", "exit",    "SIGSEGV", "SIGBUS",    "SIGFPE", "SIGILL",
+      "SIGABRT",   "SIGTERM",    "SIGINT",  "SIGXCPU", "damaged",   "SIGHUP", "SIGQUIT",
+      "SIGUSR1",   "SIGUSR2",    "SIGALRM", "SIGPIPE", "SIGTRAP",   "SIGSYS", "SIGXFSZ",
+      "SIGVTALRM", "SIGPROF",    "SIGIO",   "SIGPWR",  "SIGSTKFLT", "SIGRT",  "finalized-early"};
   return state < KP_STATE_COUNT ? names[state] : "unknown";
 }
