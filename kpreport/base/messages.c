@@ -1,10 +1,10 @@
 #include "kpreport/base/messages.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "formats/base/utf8.h"
-#include "kpreport/commands/cli/command.h"
 
 static void print(const char *prefix, const char *format, va_list args) {
   char text[4096];

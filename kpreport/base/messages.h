@@ -3,6 +3,9 @@
 #ifndef KP_MESSAGES_H
 #define KP_MESSAGES_H
 
+/* The exit statuses of kpreport. */
+enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2 };
+
 /* "kpreport: ...". Returns KP_EXIT_ERROR, for `return kp_complain(...)`. */
 int kp_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

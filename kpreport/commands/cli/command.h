@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2 };
+#include "kpreport/base/messages.h"
 
 #define KP_OVERVIEW                                                                                \
   "Reports on the profiles that libkpmpi records. A PATH is a .kpt file, a run's folder, a "       \
