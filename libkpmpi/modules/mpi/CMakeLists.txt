@@ -1,4 +1,4 @@
-kp_module(mpi module.c library.c reduce/reduction.c reduce/roll_call.c reduce/tree.c
+kp_module(mpi module.c attach.c library.c reduce/reduction.c reduce/roll_call.c reduce/tree.c
           calls/dlsym_watch.c calls/imports.c calls/rebind.c)
 
 include(shim/calls.cmake)

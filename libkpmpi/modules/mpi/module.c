@@ -11,10 +11,9 @@
 #include "libkpmpi/modules/mpi/calls/imports.h"
 #include "libkpmpi/modules/mpi/calls/rebind.h"
 #include "libkpmpi/modules/mpi/library.h"
-#include "libkpmpi/modules/mpi/reduce/reduction.h"
+#include "libkpmpi/modules/mpi/attach.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
-#include "libkpmpi/run/finish.h"
 #include "libkpmpi/save/dying.h"
 
 #ifdef __x86_64__
@@ -23,71 +22,14 @@
 #define TESTED_PROCESSOR false
 #endif
 
-typedef enum {
-  NO_MPI,
-  WAITING,  /* for MPI to be up, on a thread that may call it */
-  ATTACHED, /* MPI_Finalize will reduce */
-  UNABLE,   /* for the reason in `obstacle` */
-  DONE,     /* there is nothing, or nothing more, to reduce */
-} stage;
-
-static _Atomic stage now = NO_MPI;
-static kp_lock attaching;
+static bool found;
 static kp_mpi_library library;
-static kp_error obstacle;
 static atomic_bool rebinding;
 static atomic_bool caught;
 
-static void give_up(void) {
-  now = DONE;
-  if (kp_options.reduce) {
-    kp_finish_unreduced(obstacle.text, kp_self()->rank == 0);
-  }
-}
-
-static void try_to_attach(bool in_call) {
-  const kp_shim *shim = library.shim;
-  kp_mpi_phase phase = shim->phase();
-  if (phase == KP_MPI_NOT_YET) {
-    return;
-  }
-  if (phase == KP_MPI_OVER) {
-    kp_error_set(&obstacle, "MPI was finalized before the tool saw it running");
-    now = UNABLE;
-    return;
-  }
-  kp_mpi_place place = shim->place();
-  kp_identity_set_rank(place.rank, place.size);
-  if (place.size == 1 || !kp_options.reduce) {
-    now = DONE;
-  } else if (!in_call && !shim->may_call()) {
-    kp_error_set(&obstacle, "MPI's thread level does not let the tool call it");
-  } else if (kp_reduction_attach(shim, &obstacle)) {
-    kp_finish_expect_reduction();
-    now = ATTACHED;
-  } else {
-    give_up();
-  }
-}
-
-/* `in_call`: the application is calling MPI on this thread, so the tool may too. */
-static void advance(bool in_call) {
-  if (now != WAITING || kp_in_forked_child()) {
-    return;
-  }
-  int saved = errno;
-  if (kp_lock_within(&attaching, in_call ? -1 : 0)) {
-    if (now == WAITING) {
-      try_to_attach(in_call);
-    }
-    kp_lock_drop(&attaching);
-  }
-  errno = saved;
-}
-
 static uint64_t call_begin(const char *name) {
-  if (__builtin_expect(KP_LOAD(now) == WAITING, 0)) {
-    advance(true);
+  if (__builtin_expect(kp_attach_is_waiting(), 0)) {
+    kp_attach_advance(true);
   }
   return kp_call_begin(KP_KIND_MPI, name);
 }
@@ -102,7 +44,7 @@ static void mark_setup(void) {
 
 static void initialised(void) {
   mark_setup();
-  advance(true);
+  kp_attach_advance(true);
 }
 
 /* Keeps errno. A forked child still has the wrappers and the attribute, and must do nothing. */
@@ -116,11 +58,10 @@ static void guarded(void (*step)(void)) {
 
 static void finalizing(void) {
   mark_setup();
-  advance(true);
-  if (now == ATTACHED) {
-    guarded(kp_reduction_approach);
-  }
+  guarded(kp_attach_finalizing);
 }
+
+static void finalized(void) { guarded(kp_attach_finalized); }
 
 static void aborting(void) { guarded(kp_save_before_abrupt_end); }
 
@@ -150,9 +91,8 @@ static void close_calls(void) {
 }
 
 static void detached(void) {
-  now = DONE;
   guarded(close_calls);
-  guarded(kp_reduction_run);
+  guarded(kp_attach_detached);
 }
 
 static void note_caught(void) {
@@ -175,25 +115,27 @@ static void time_calls(void) {
 
 /* On the thread that initialised Kokkos. */
 static void look_for_mpi(void) {
-  const char *path = now == NO_MPI ? kp_loaded_mpi() : NULL;
+  const char *path = found ? NULL : kp_loaded_mpi();
   if (!path) {
     return;
   }
+  found = true;
+  kp_error obstacle;
   kp_shim_host host = {.call_begin = call_begin,
                        .call_end = kp_call_end,
                        .initialised = initialised,
                        .finalizing = finalizing,
-                       .aborting = aborting,
+                       .finalized = finalized,
+.aborting = aborting,
                        .detached = detached};
   if (kp_mpi_open(path, host, &library, &obstacle)) {
-    kp_error_set(&obstacle, "MPI was not running while Kokkos was");
-    now = WAITING;
-    advance(false);
+    kp_attach_start(library.shim);
+    kp_attach_advance(false);
     time_calls();
     /* Polling slows every hook down, and a wrapper will tell of MPI's start anyway. */
-    kp_module_poll(now == WAITING && !kp_rebind_covers("MPI_Finalize"));
+    kp_module_poll(kp_attach_is_waiting() && !kp_rebind_covers("MPI_Finalize"));
   } else {
-    now = UNABLE;
+    kp_attach_impossible(&obstacle);
     note_untimed(obstacle.text);
   }
   dlerror();
@@ -201,8 +143,8 @@ static void look_for_mpi(void) {
 }
 
 static void poll(void) {
-  advance(false);
-  if (now != WAITING) {
+  kp_attach_advance(false);
+  if (!kp_attach_is_waiting()) {
     kp_module_poll(false);
   }
 }
@@ -212,24 +154,16 @@ static void node_added(kp_node *node) {
   if (rebinding) {
     kp_rebind_scan();
   }
-  if (now <= WAITING && kp_on_main_thread()) {
+  if (kp_on_main_thread()) {
     look_for_mpi();
-    advance(false);
+    kp_attach_advance(false);
   }
 }
 
 static void finish(void) {
   look_for_mpi();
-  advance(false);
   close_calls();
-  kp_lock_take(&attaching);
-  /* Under MPI_THREAD_SERIALIZED, the wrapper of MPI_Finalize is the next chance to attach. */
-  if (now == WAITING && library.shim->phase() == KP_MPI_UP && kp_rebind_covers("MPI_Finalize")) {
-    kp_finish_expect_reduction();
-  } else if (now == WAITING || now == UNABLE) {
-    give_up();
-  }
-  kp_lock_drop(&attaching);
+  kp_attach_finish(kp_rebind_covers("MPI_Finalize"));
 }
 
 const kp_module kp_module_mpi = {

@@ -23,6 +23,8 @@ typedef struct {
   void (*initialised)(void);
   void (*finalizing)(void);
   void (*aborting)(void);
+  /* After MPI_Finalize has returned. */
+  void (*finalized)(void);
   /* The attribute on MPI_COMM_SELF is being deleted, inside MPI_Finalize. */
   void (*detached)(void);
 } kp_shim_host;

@@ -91,6 +91,7 @@ static int around_Finalize(__typeof__(MPI_Finalize) *real) {
   inside = true;
   int result = real();
   inside = false;
+  kp_host.finalized();
   return result;
 }
 
