@@ -4,8 +4,8 @@
 
 #include "formats/base/spelling.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/help.h"
+#include "kpreport/commands/cli/output.h"
 
 static const kp_command *find_command(const char *name) {
   kp_nearest nearest = {0};

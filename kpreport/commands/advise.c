@@ -8,8 +8,8 @@
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/sites/sites.h"
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/text/heading.h"
@@ -123,7 +123,7 @@ static int print_json(const advice *all, const kp_args *args) {
   return KP_EXIT_OK;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_profile *profile = kp_load_selected(args);
   if (!profile) {
     return KP_EXIT_ERROR;

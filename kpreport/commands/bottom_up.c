@@ -1,5 +1,5 @@
 /* kpreport bottom-up: self time by label, and who called it. */
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/callers.h"
 #include "kpreport/render/text/trees.h"
 
@@ -11,7 +11,7 @@ static bool show(kp_view *view) {
   return ok;
 }
 
-static int run(kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+static int run(const kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
 
 const kp_command kp_command_bottom_up = {
     .name = "bottom-up",

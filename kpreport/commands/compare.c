@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/load/input.h"
 #include "kpreport/render/compare/report.h"
 
@@ -83,7 +83,7 @@ static int compare(const kp_args *args, const kp_rules *rules) {
   return status;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   int named = (kp_arg(args, "base") != NULL) + (kp_arg(args, "new") != NULL);
   if (args->path_count + (size_t)named != 2 || named == 1) {
     return kp_complain(

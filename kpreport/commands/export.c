@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/timeline/window.h"
 
 #define KP_ENTRY(symbol) extern const kp_export symbol;
@@ -42,7 +42,7 @@ __attribute__((constructor)) static void list_formats(void) {
   }
 }
 
-static int run_format(const kp_export *format, kp_args *args) {
+static int run_format(const kp_export *format, const kp_args *args) {
   for (size_t i = 0; i < sizeof limited / sizeof *limited; i++) {
     const char *formats = limited[i].formats;
     if (kp_arg(args, limited[i].option) && strncmp(format->name, formats, strlen(formats)) != 0) {
@@ -53,7 +53,7 @@ static int run_format(const kp_export *format, kp_args *args) {
   return format->run(args);
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   const char *name = kp_arg(args, "format");
   for (const kp_export *const *format = exports; name && *format; format++) {
     if (strcmp((*format)->name, name) == 0) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/history/history.h"
 #include "kpreport/render/html/history_page.h"
 
@@ -54,7 +54,7 @@ static int show(const kp_args *args, const kp_rules *rules, size_t top) {
   return status;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_rules rules = {.threshold = 0.05};
   size_t top = 20;
   int status = kp_rules_read(&rules, args) && kp_arg_count(args, "top", 0, &top)

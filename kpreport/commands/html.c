@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/render/html/report.h"
 
 static const kp_option options[] = {
@@ -18,7 +18,7 @@ static int write_page(const kp_html_report *report, const kp_args *args) {
   return kp_html_report_write(out, report) ? KP_EXIT_OK : kp_complain("out of memory");
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   if (!kp_arg(args, "output") && isatty(STDOUT_FILENO)) {
     return kp_complain("a page is not for a terminal: name a file, as in -o report.html");
   }

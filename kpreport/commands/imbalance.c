@@ -7,7 +7,7 @@
 #include "analysis/status.h"
 #include "formats/model/cost.h"
 #include "formats/model/tree.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/balance.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/heading.h"
@@ -176,7 +176,7 @@ static bool show(kp_view *view) {
 static const kp_option options[] = {
     {"threshold", "PCT", "Hide what would save under PCT percent of wall time (0.1).", 0}, {0}};
 
-static int run(kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+static int run(const kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
 
 const kp_command kp_command_imbalance = {
     .name = "imbalance",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/run_facts.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/hosts.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/heading.h"
@@ -175,7 +175,7 @@ static bool show(kp_view *view) {
   return show_run(view) && show_metadata(view) && show_stops(view) && show_warnings(view);
 }
 
-static int run(kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+static int run(const kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
 
 const kp_command kp_command_info = {
     .name = "info",

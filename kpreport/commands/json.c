@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/render/json/write.h"
 
 /* A report that holds part of a run says so, or compare would take the rest for a change. */
@@ -22,7 +22,7 @@ static bool note_filters(kp_profile *profile, const kp_args *args) {
   return !profile->failed;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_profile *profile = kp_load_selected(args);
   FILE *out = profile ? kp_output(args) : NULL;
   int status = !out ? KP_EXIT_ERROR

@@ -4,7 +4,7 @@
 
 #include "analysis/ranking.h"
 #include "formats/model/cost.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/flat.h"
 #include "kpreport/render/text/cells.h"
 
@@ -186,7 +186,7 @@ static bool show(kp_view *view) {
   return ok;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   return kp_view_run(args, (kp_view_parts){.show = show, .prepare = kp_limit_labels});
 }
 

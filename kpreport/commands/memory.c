@@ -1,6 +1,6 @@
 /* kpreport memory: peaks, churn and leaks of Views, and the memory of processes and hosts. */
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/timeline/window.h"
 #include "kpreport/render/text/memory_tables.h"
 #include "kpreport/render/text/memory_views.h"
@@ -38,7 +38,7 @@ static const char *lacks(const kp_profile *profile) {
   return unknown ? "figures of memory" : NULL;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   bool events = kp_arg(args, "events");
   bool over_time = kp_arg(args, "over-time");
   if (events && over_time) {

@@ -4,8 +4,8 @@
 #include "formats/base/hash.h"
 #include "formats/kpt/encode.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 
 static const kp_option options[] = {{"ranks", "LIST", "Merge only these ranks, such as 0,4-7.", 0},
                                     {0}};
@@ -51,7 +51,7 @@ static int merge(const kp_args *args, kp_selection *selection) {
   return status;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_selection selection;
   int status = kp_selection_open(&selection, args) ? merge(args, &selection) : KP_EXIT_ERROR;
   kp_selection_close(&selection);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/hosts.h"
 #include "kpreport/render/text/cells.h"
 
@@ -149,7 +149,7 @@ static const char *lacks(const kp_profile *profile) {
 static const kp_option options[] = {
     {"by", "rank|host", "One line for each rank (the default), or for each host.", 0}, {0}};
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   return kp_view_run(args, (kp_view_parts){.show = show, .lacks = lacks});
 }
 

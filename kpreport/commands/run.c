@@ -115,7 +115,7 @@ static bool set_variables(const char *library, const char *const *words) {
                      : setenv("KOKKOS_PROFILE_LIBRARY", library, 1)) == 0;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   char library[PATH_MAX];
   if (args->path_count == 0) {
     return kp_complain("run needs a command, as in: kpreport run -- mpirun -np 4 ./app");

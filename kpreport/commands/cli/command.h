@@ -37,7 +37,7 @@ typedef struct {
   int order; /* in the list of commands */
   const kp_option *options[6];
   kp_example examples[5];
-  int (*run)(kp_args *args); /* returns the exit status */
+  int (*run)(const kp_args *args); /* returns the exit status */
 } kp_command;
 
 /* Ends with NULL. */

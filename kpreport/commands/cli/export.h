@@ -7,7 +7,8 @@
 typedef struct {
   const char *name;
   const char *summary;
-  int (*run)(kp_args *args); /* loads its input, writes to kp_output, returns the exit status */
+  int (*run)(
+      const kp_args *args); /* loads its input, writes to kp_output, returns the exit status */
 } kp_export;
 
 #endif

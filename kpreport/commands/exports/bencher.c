@@ -26,7 +26,7 @@ static void put_entry(kp_json *json, const kp_dashboard_entry *entry) {
   kp_json_end_object(json);
 }
 
-static int run(kp_args *args) { return kp_dashboard_export(args, false, put_entry); }
+static int run(const kp_args *args) { return kp_dashboard_export(args, false, put_entry); }
 
 const kp_export kp_export_bencher = {
     "bencher", "Times, counts and peak memory in Bencher Metric Format.", run};

@@ -30,7 +30,7 @@ static void put_entry(kp_json *json, const kp_dashboard_entry *entry) {
   }
 }
 
-static int run(kp_args *args) { return kp_dashboard_export(args, true, put_entry); }
+static int run(const kp_args *args) { return kp_dashboard_export(args, true, put_entry); }
 
 const kp_export kp_export_benchmark = {
     "benchmark", "Times and peak memory for github-action-benchmark (customSmallerIsBetter).", run};

@@ -5,8 +5,8 @@
 #include "analysis/run_facts.h"
 #include "formats/base/json_writer.h"
 #include "formats/model/label.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/export.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/timeline/playback.h"
 #include "kpreport/query/timeline/streams.h"
 #include "kpreport/query/timeline/window.h"
@@ -261,7 +261,7 @@ static bool put_rank(kp_playback *playback, void *context) {
   return ok;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   trace whole = {.json.line_depth = 2};
   if (!kp_window_parse(args, &whole.window) || !(whole.json.out = kp_output(args))) {
     return KP_EXIT_ERROR;

@@ -8,9 +8,9 @@
 #include "formats/model/cell.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/export.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 
 static const struct {
   const char *name;
@@ -109,7 +109,7 @@ static bool put_table(FILE *out, const kp_profile *profile) {
   return ok;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_profile *profile = kp_load_selected(args);
   FILE *out = profile ? kp_output(args) : NULL;
   int status = !out                      ? KP_EXIT_ERROR

@@ -45,7 +45,7 @@ static bool write_stacks(FILE *out, const kp_stacks *stacks) {
   return true;
 }
 
-static int run(kp_args *args) { return kp_stacks_export(args, write_stacks); }
+static int run(const kp_args *args) { return kp_stacks_export(args, write_stacks); }
 
 const kp_export kp_export_folded = {
     "folded", "Stacks for flame-graph scripts, in nanoseconds, as the mean over ranks.", run};

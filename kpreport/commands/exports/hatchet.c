@@ -5,9 +5,9 @@
 #include "analysis/run_facts.h"
 #include "formats/base/json_writer.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/export.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/timeline/paths.h"
 #include "kpreport/query/timeline/stacks.h"
 
@@ -175,7 +175,7 @@ static int write_table(table *all, const kp_selection *selection) {
   return KP_EXIT_OK;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   kp_selection selection;
   kp_head no_ranks = {0};
   table all = {.args = args, .json.line_depth = 2, .paths = kp_profile_new(&no_ranks)};

@@ -109,7 +109,7 @@ static bool write_file(FILE *out, const kp_stacks *stacks) {
   return true;
 }
 
-static int run(kp_args *args) { return kp_stacks_export(args, write_file); }
+static int run(const kp_args *args) { return kp_stacks_export(args, write_file); }
 
 const kp_export kp_export_speedscope = {"speedscope",
                                         "The tree for speedscope, as the mean over ranks.", run};

@@ -2,8 +2,8 @@
 #include "analysis/sts.h"
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/export.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/views/callers.h"
 
 static int print(const kp_args *args, const kp_selection *selection, const kp_profile *profile,
@@ -24,7 +24,7 @@ static int print(const kp_args *args, const kp_selection *selection, const kp_pr
   return status;
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   double threshold_pct = KP_DEFAULT_THRESHOLD_PCT;
   if (!kp_arg_number(args, "threshold", 0, 100, &threshold_pct)) {
     return KP_EXIT_ERROR;

@@ -2,9 +2,9 @@
 #include "analysis/status.h"
 #include "analysis/sts.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
 #include "kpreport/commands/cli/export.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 
 static int print(FILE *out, const kp_profile *profile, double threshold_pct) {
   /* The layout has no place to say it. */
@@ -15,7 +15,7 @@ static int print(FILE *out, const kp_profile *profile, double threshold_pct) {
   return kp_print_sts_json(out, profile, threshold_pct) ? KP_EXIT_OK : kp_complain("out of memory");
 }
 
-static int run(kp_args *args) {
+static int run(const kp_args *args) {
   double threshold_pct = KP_DEFAULT_THRESHOLD_PCT;
   bool ok = kp_arg_number(args, "threshold", 0, 100, &threshold_pct);
   kp_profile *profile = ok ? kp_load_selected(args) : NULL;

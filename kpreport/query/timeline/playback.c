@@ -5,7 +5,7 @@
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/timeline/paths.h"
 #include "kpreport/read/timeline/names.h"
 

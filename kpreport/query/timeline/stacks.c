@@ -4,8 +4,8 @@
 
 #include "analysis/run_facts.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 
 bool kp_outside_is_known(const kp_args *args, const kp_profile *profile) {
   return !kp_arg(args, "focus") && !kp_arg(args, "ignore") &&

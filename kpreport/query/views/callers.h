@@ -3,7 +3,7 @@
 #define KP_CALLERS_H
 
 #include "analysis/outline.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/selection.h"
 
 /* Makes a new profile from another, as kp_sts_tree does. */
 typedef kp_profile *kp_conversion(const kp_profile *profile);

@@ -1,8 +1,8 @@
 #include "kpreport/render/history/dashboard.h"
 
 #include "kpreport/base/messages.h"
-#include "kpreport/base/output.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/compare/names.h"
 
 static bool put_entries(kp_json *json, const kp_atlas *atlas, const kp_sample *sample,

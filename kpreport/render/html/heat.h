@@ -3,7 +3,7 @@
 #ifndef KP_HTML_HEAT_H
 #define KP_HTML_HEAT_H
 
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/selection.h"
 
 enum { KP_HEAT_MAX_ROWS = 20 };
 

@@ -6,6 +6,7 @@
 #include "formats/base/units.h"
 #include "formats/model/label.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/query/timeline/usage.h"
 #include "kpreport/render/text/grid.h"
 
@@ -130,7 +131,7 @@ static bool list_events(kp_playback *playback, void *context) {
   return true;
 }
 
-int kp_memory_events(kp_args *args) {
+int kp_memory_events(const kp_args *args) {
   listing list;
   return open_listing(&list, args) ? kp_play_selected(args, list_events, &list) : KP_EXIT_ERROR;
 }
@@ -177,7 +178,7 @@ static bool list_usage(kp_playback *playback, void *context) {
   return ok;
 }
 
-int kp_memory_over_time(kp_args *args) {
+int kp_memory_over_time(const kp_args *args) {
   if (kp_arg(args, "focus") || kp_arg(args, "ignore")) {
     return kp_complain("--over-time shows whole spaces, so --focus and --ignore do not apply; "
                        "they do to --events");

@@ -5,7 +5,7 @@
 
 #include "kpreport/commands/cli/args.h"
 
-int kp_memory_events(kp_args *args);
-int kp_memory_over_time(kp_args *args);
+int kp_memory_events(const kp_args *args);
+int kp_memory_over_time(const kp_args *args);
 
 #endif

@@ -7,12 +7,8 @@
 #include <unistd.h>
 
 #include "formats/model/label.h"
-#include "kpreport/base/output.h"
 
 enum { NARROWEST = 20, USUAL_WIDTH = 80 };
-
-const kp_option kp_screen_options[] = {
-    {"full-names", NULL, "Show every label whole, however long.", 0}, {0}};
 
 static const char *variable(const char *name) {
   const char *value = getenv(name);
@@ -37,21 +33,16 @@ static bool locale_is_utf8(void) {
   return name && (strcasestr(name, "utf-8") || strcasestr(name, "utf8"));
 }
 
-bool kp_screen_open(kp_screen *screen, const kp_args *args) {
-  FILE *out = kp_output(args);
-  if (!out) {
-    return false;
-  }
+kp_screen kp_screen_of(FILE *out, bool full_names) {
   bool terminal = isatty(fileno(out));
   const char *kind = variable("TERM");
-  *screen = (kp_screen){
+  return (kp_screen){
       .out = out,
       .width = find_width(fileno(out), terminal),
       .color = terminal && !variable("NO_COLOR") && !(kind && strcmp(kind, "dumb") == 0),
       .unicode = terminal && locale_is_utf8(),
-      .full_names = kp_arg(args, "full-names") != NULL,
+      .full_names = full_names,
   };
-  return true;
 }
 
 void kp_screen_write(const kp_screen *screen, kp_style style, const char *text, size_t length) {

@@ -3,7 +3,8 @@
 #ifndef KP_SCREEN_H
 #define KP_SCREEN_H
 
-#include "kpreport/commands/cli/args.h"
+#include <stdbool.h>
+#include <stdio.h>
 
 typedef enum { KP_PLAIN, KP_BOLD, KP_DIM, KP_RED, KP_YELLOW, KP_GREEN, KP_CYAN } kp_style;
 
@@ -15,11 +16,8 @@ typedef struct {
   bool full_names; /* --full-names: labels stay whole, whatever the width */
 } kp_screen;
 
-/* --full-names */
-extern const kp_option kp_screen_options[];
-
-/* On kp_output(args). False after printing an error. */
-bool kp_screen_open(kp_screen *screen, const kp_args *args);
+/* Describes `out`, which stays the caller's. */
+kp_screen kp_screen_of(FILE *out, bool full_names);
 
 /* Part of a line. */
 void kp_screen_write(const kp_screen *screen, kp_style style, const char *text, size_t length);

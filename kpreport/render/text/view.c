@@ -4,6 +4,7 @@
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/output.h"
 #include "kpreport/render/text/heading.h"
 
 const kp_option kp_limit_options[] = {

@@ -5,7 +5,7 @@
 
 #include "analysis/outline.h"
 #include "formats/base/units.h"
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/selection.h"
 #include "kpreport/query/sites/sites.h"
 #include "kpreport/render/text/grid.h"
 

@@ -1,4 +1,4 @@
-#include "kpreport/load/selection.h"
+#include "kpreport/commands/cli/selection.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "kpreport/base/output.h"
+#include "kpreport/commands/cli/output.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,6 +11,9 @@
 
 const kp_option kp_output_options[] = {
     {"output", "FILE", "Write the result to FILE instead of standard output.", 'o'}, {0}};
+
+const kp_option kp_screen_options[] = {
+    {"full-names", NULL, "Show every label whole, however long.", 0}, {0}};
 
 static FILE *stream;
 static const char *path;
@@ -46,6 +49,15 @@ FILE *kp_output(const kp_args *args) {
     }
   }
   return stream;
+}
+
+bool kp_screen_open(kp_screen *screen, const kp_args *args) {
+  FILE *out = kp_output(args);
+  if (!out) {
+    return false;
+  }
+  *screen = kp_screen_of(out, kp_arg(args, "full-names") != NULL);
+  return true;
 }
 
 static bool reader_left(FILE *file) {
