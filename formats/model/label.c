@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/base/utf8.h"
+#include "formats/model/path.h"
 
 enum { DOTS = 3, ESCAPE = 4, MAX_NESTING = 6, WORK_SIZE = 4096, PATH_PART = 40 };
 
@@ -188,15 +189,21 @@ kp_shown_label kp_label_short(const char *label, size_t width) {
   return cut(text, width, width > DOTS ? (width - DOTS + 1) / 2 : 0);
 }
 
+/* The "/" that ends the path's first label, or NULL if it has only one. */
+static const char *next_separator(const char *path) {
+  const char *end = path + kp_path_label_length(path);
+  return *end ? end : NULL;
+}
+
 kp_shown_label kp_label_tail(const char *text, size_t width) {
   enum { LEAD = DOTS + 1, SHORTEST_NAME = 8 };
   width = bounded(width);
-  const char *slash = strchr(text, '/');
+  const char *slash = next_separator(text);
   if (fits(text, strlen(text), width) || !slash || width < LEAD + SHORTEST_NAME) {
     return kp_label_short(text, width);
   }
-  while (!fits(slash, strlen(slash), width - DOTS) && strchr(slash + 1, '/')) {
-    slash = strchr(slash + 1, '/');
+  while (!fits(slash, strlen(slash), width - DOTS) && next_separator(slash + 1)) {
+    slash = next_separator(slash + 1);
   }
   kp_shown_label label = {".../"};
   kp_shown_label rest = kp_label_short(slash + 1, width - LEAD);
@@ -206,20 +213,21 @@ kp_shown_label kp_label_tail(const char *text, size_t width) {
 
 kp_shown_label kp_label_path(const kp_profile *profile, uint32_t node, size_t width) {
   char work[WORK_SIZE] = "";
+  char part[KP_PATH_LABEL_SIZE(sizeof(kp_shown_label))];
   size_t start = sizeof work - 1;
-  for (uint32_t at = node; at != KP_ROOT && start > sizeof(kp_shown_label);
-       at = kp_node_parent(profile, at)) {
+  for (uint32_t at = node; at != KP_ROOT && start > sizeof part; at = kp_node_parent(profile, at)) {
     bool own = at == node;
-    kp_shown_label part = kp_label_shown(kp_node_label(profile, at), own ? width : PATH_PART);
-    size_t length = strlen(part.text);
+    kp_shown_label shown = kp_label_short(kp_node_label(profile, at), own ? width : PATH_PART);
+    char *end = shown.text[0] ? kp_path_put_label(part, shown.text) : stpcpy(part, KP_EMPTY_LABEL);
+    size_t length = (size_t)(end - part);
     if (own && length + DOTS + 1 >= width) {
-      return part;
+      return kp_label_short(part, width);
     }
     if (!own) {
       work[--start] = '/';
     }
     start -= length;
-    memcpy(work + start, part.text, length);
+    memcpy(work + start, part, length);
   }
   return kp_label_tail(work + start, width);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/model/cost.h"
+#include "formats/model/path.h"
 
 typedef struct {
   kp_u128 time;
@@ -143,12 +144,12 @@ char *kp_node_path_text(const kp_profile *profile, uint32_t node) {
   uint32_t depth = kp_node_path(profile, node, path);
   size_t size = 1;
   for (uint32_t i = 0; i < depth; i++) {
-    size += strlen(kp_node_label(profile, path[i])) + 1;
+    size += KP_PATH_LABEL_SIZE(strlen(kp_node_label(profile, path[i])));
   }
   char *text = calloc(size, 1);
   char *end = text;
   for (uint32_t i = 0; text && i < depth; i++) {
-    end = stpcpy(stpcpy(end, i ? "/" : ""), kp_node_label(profile, path[i]));
+    end = kp_path_put_label(stpcpy(end, i ? "/" : ""), kp_node_label(profile, path[i]));
   }
   return text;
 }
