@@ -172,6 +172,10 @@ void kp_options_read_environment(void) {
       read_variable(*variable);
     }
   }
+  /* space-time-stack takes any value for a yes, even 0, and so replaces a file unasked. */
+  const char *export = getenv("KOKKOS_PROFILE_EXPORT_JSON");
+  kp_options.export_sts_json =
+      export && *export && !same_word(as_switch(export), strlen(as_switch(export)), "off", 3);
 }
 
 bool kp_options_is_own_argument(const char *argument) {

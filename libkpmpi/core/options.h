@@ -32,6 +32,7 @@ typedef struct {
   int timeline;
   int log;
   int nvtx;
+  bool export_sts_json; /* KOKKOS_PROFILE_EXPORT_JSON */
 } kp_option_values;
 
 extern kp_option_values kp_options;

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/sts.h"
-#include "analysis/summary.h"
 #include "formats/base/units.h"
 #include "formats/kpt/decode.h"
 #include "libkpmpi/base/say.h"
@@ -12,6 +10,7 @@
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/modules.h"
+#include "libkpmpi/run/report.h"
 #include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/signals.h"
@@ -54,41 +53,8 @@ static void close_run(void) {
   last = (kp_staged){0};
 }
 
-static void print_summary(const kp_profile *profile, bool written) {
-  char *text = NULL;
-  size_t length = 0;
-  FILE *out = kp_options.summary == KP_SUMMARY_NONE ? NULL : open_memstream(&text, &length);
-  if (!out) {
-    return;
-  }
-  bool sts = kp_options.summary == KP_SUMMARY_STS;
-  bool ok = sts ? kp_print_sts(out, profile, kp_options.threshold)
-                : kp_print_summary(out, profile, written ? kp_files_folder() : NULL);
-  ok &= !ferror(out);
-  if (fclose(out) == 0 && ok && text) {
-    /* The report follows what the program has printed so far, as space-time-stack's does. */
-    if (sts) {
-      fflush(stdout);
-    }
-    kp_print(sts ? STDOUT_FILENO : STDERR_FILENO, text, length);
-  }
-  free(text);
-}
-
-static void export_sts_json(const kp_profile *profile) {
-  if (!getenv("KOKKOS_PROFILE_EXPORT_JSON")) {
-    return;
-  }
-  FILE *out = fopen("noname.json", "we");
-  bool ok = out && kp_print_sts_json(out, profile, kp_options.threshold) && !ferror(out);
-  if (!out || fclose(out) != 0 || !ok) {
-    kp_say("cannot write noname.json for KOKKOS_PROFILE_EXPORT_JSON");
-  }
-}
-
 static void report(const kp_profile *profile, bool written) {
-  print_summary(profile, written || last_is_saved);
-  export_sts_json(profile);
+  kp_report_run(profile, written || last_is_saved ? kp_files_folder() : NULL);
 }
 
 static void end_alone(void) {
