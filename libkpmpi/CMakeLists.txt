@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c core/*.c record/*.c save/*.c run/*.c hooks/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c rebind/*.c core/*.c record/*.c save/*.c run/*.c hooks/*.c)
 add_library(kpmpi SHARED ${sources})
 add_library(kpmpi::kpmpi ALIAS kpmpi)
 kp_product(kpmpi)

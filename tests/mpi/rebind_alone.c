@@ -11,7 +11,8 @@ int plugin_work(void) { return MPI_Barrier(20); }
 #else
 #include <dlfcn.h>
 
-#include "libkpmpi/modules/mpi/calls/rebind.h"
+#include "libkpmpi/modules/mpi/rebind.h"
+#include "libkpmpi/rebind/dlsym_watch.h"
 #include "tests/support/check.h"
 
 static void *_Atomic target;
@@ -25,10 +26,15 @@ static int wrapper(int comm) {
 
 static void caught(void) { scans++; }
 
+static bool has_started(void) { return true; }
+
+static void scan(void) { kp_rebind_scan(); }
+
 int main(int argc, char **argv) {
   static const kp_wrapper wrappers[] = {{"MPI_Barrier", (void (*)(void))wrapper, &target}, {0}};
   CHECK(argc == 3);
-  kp_rebind_start(dlopen(argv[1], RTLD_LAZY | RTLD_NOLOAD), wrappers, caught);
+  kp_rebind_start(dlopen(argv[1], RTLD_LAZY | RTLD_NOLOAD), wrappers, has_started, caught);
+  kp_watch_dlsym(scan);
   int (*volatile pointer)(int) = MPI_Barrier;
   CHECK(MPI_Barrier(1) == 2 && MPI_Barrier(2) == 3 && pointer(3) == 4);
   int (*work)(void) = (int (*)(void))dlsym(dlopen(argv[2], RTLD_LAZY), "plugin_work");

@@ -25,9 +25,12 @@ def test_every_way_of_linking():
     mpi, plugin = Path("libmpi.so").resolve(), Path("plugin.so").resolve()
     run([*compiler, "-shared", "-fPIC", "-DSTAND_IN", SOURCE, "-o", mpi])
     run([*compiler, "-shared", "-fPIC", "-DPLUGIN", SOURCE, mpi, "-o", plugin])
-    sources = [*(ROOT / "libkpmpi/modules/mpi/calls").glob("*.c"), ROOT / "libkpmpi/base/loads.c"]
-    run([*compiler, "-c", "-fPIC", *sources])
+    parts = ["rebind/*.c", "modules/mpi/rebind.c", "base/loads.c", "base/lock.c", "base/clock.c"]
+    parts.append("base/small_file.c")
+    sources = [path for part in parts for path in (ROOT / "libkpmpi").glob(part)]
+    tool = Path("tool.so").resolve()
+    run([*compiler, "-shared", "-fPIC", "-Wl,-z,now,-Bsymbolic", *sources, "-o", tool])
     for flags in BUILDS:
-        run([*compiler, *flags, SOURCE, *Path().glob("*.o"), mpi, "-o", "program"])
+        run([*compiler, *flags, SOURCE, tool, mpi, "-o", "program"])
         done = run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "./program", mpi, plugin])
         assert done.stdout == "4 calls, 2 scans\n", flags

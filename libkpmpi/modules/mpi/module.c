@@ -8,10 +8,11 @@
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
-#include "libkpmpi/modules/mpi/calls/imports.h"
-#include "libkpmpi/modules/mpi/calls/rebind.h"
-#include "libkpmpi/modules/mpi/library.h"
 #include "libkpmpi/modules/mpi/attach.h"
+#include "libkpmpi/modules/mpi/library.h"
+#include "libkpmpi/modules/mpi/rebind.h"
+#include "libkpmpi/rebind/dlsym_watch.h"
+#include "libkpmpi/rebind/imports.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 #include "libkpmpi/save/dying.h"
@@ -22,7 +23,7 @@
 #define TESTED_PROCESSOR false
 #endif
 
-static bool found;
+static atomic_bool found;
 static kp_mpi_library library;
 static atomic_bool rebinding;
 static atomic_bool caught;
@@ -43,6 +44,7 @@ static void mark_setup(void) {
 }
 
 static void initialised(void) {
+  kp_rebind_scan();
   mark_setup();
   kp_attach_advance(true);
 }
@@ -100,6 +102,8 @@ static void note_caught(void) {
   kp_fact_flag(KP_RUN_MPI_TIMED);
 }
 
+static bool has_started(void) { return library.shim->phase() != KP_MPI_NOT_YET; }
+
 static void time_calls(void) {
   if (kp_options.mpi_calls == KP_OFF) {
     note_untimed("");
@@ -108,25 +112,23 @@ static void time_calls(void) {
   } else if (kp_options.mpi_calls == KP_AUTO && !(library.tested && TESTED_PROCESSOR)) {
     note_untimed("that is not tested with this MPI or processor; KPMPI_MPI_CALLS=on tries it");
   } else {
-    kp_rebind_start(library.handle, library.shim->wrappers, note_caught);
+    kp_rebind_start(library.handle, library.shim->wrappers, has_started, note_caught);
     rebinding = true;
   }
 }
 
-/* On the thread that initialised Kokkos. */
 static void look_for_mpi(void) {
   const char *path = found ? NULL : kp_loaded_mpi();
-  if (!path) {
+  if (!path || atomic_exchange(&found, true)) {
     return;
   }
-  found = true;
   kp_error obstacle;
   kp_shim_host host = {.call_begin = call_begin,
                        .call_end = kp_call_end,
                        .initialised = initialised,
                        .finalizing = finalizing,
                        .finalized = finalized,
-.aborting = aborting,
+                       .aborting = aborting,
                        .detached = detached};
   if (kp_mpi_open(path, host, &library, &obstacle)) {
     kp_attach_start(library.shim);
@@ -149,8 +151,24 @@ static void poll(void) {
   }
 }
 
+static void on_load(void) {
+  if (rebinding) {
+    kp_rebind_scan();
+  } else if (!kp_has_finished()) {
+    look_for_mpi();
+  }
+}
+
+static void start(void) {
+  look_for_mpi();
+  if (kp_options.mpi_calls != KP_OFF) {
+    kp_watch_dlsym(on_load);
+  }
+}
+
 static void node_added(kp_node *node) {
   (void)node;
+  kp_notice_loads();
   if (rebinding) {
     kp_rebind_scan();
   }
@@ -167,4 +185,4 @@ static void finish(void) {
 }
 
 const kp_module kp_module_mpi = {
-    .start = look_for_mpi, .finish = finish, .node_added = node_added, .poll = poll};
+    .start = start, .finish = finish, .node_added = node_added, .poll = poll};

@@ -10,6 +10,7 @@
 
 #include "formats/base/error.h"
 #include "libkpmpi/modules/mpi/reduce/link.h"
+#include "libkpmpi/rebind/stand_in.h"
 
 /* What a shim needs of libkpmpi. */
 typedef struct {
@@ -35,15 +36,6 @@ typedef struct {
   uint32_t rank;
   uint32_t size;
 } kp_mpi_place;
-
-/* The stand-in for one MPI_ or PMPI_ function. It passes its arguments to *target. */
-typedef struct {
-  const char *name;
-  void (*wrapper)(void);
-  void *_Atomic *target;
-} kp_wrapper;
-
-enum { KP_MAX_WRAPPERS = 1024 };
 
 typedef struct {
   /* First of all. False if the library lacks something that the shim needs. */

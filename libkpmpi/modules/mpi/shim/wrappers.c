@@ -3,6 +3,7 @@
  * that passes through both is counted once, like any call that is made inside another. */
 #include <stdatomic.h>
 
+#include "libkpmpi/modules/mpi/rebind.h"
 #include "libkpmpi/modules/mpi/shim/bytes.h"
 
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));

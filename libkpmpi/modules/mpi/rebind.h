@@ -3,11 +3,16 @@
 #ifndef KP_REBIND_H
 #define KP_REBIND_H
 
-#include "libkpmpi/modules/mpi/shim/shim.h"
+#include <stdbool.h>
 
-/* Once. `library` is the handle of the MPI library. `caught` is called after each scan that rebound
- * a call, on the thread that scanned. */
-void kp_rebind_start(void *library, const kp_wrapper *wrappers, void (*caught)(void));
+#include "libkpmpi/rebind/stand_in.h"
+
+enum { KP_MAX_WRAPPERS = 2048 };
+
+/* Once. `library` is the handle of the MPI library. `has_started` says whether MPI_Init has been
+ * called. `caught` is called after each scan that rebound a call, on the thread that scanned. */
+void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_started)(void),
+                     void (*caught)(void));
 
 /* Rebinds the objects that were loaded since the last scan, and returns whether one of them calls
  * MPI. Cheap if there are none. On any thread; it returns at once while another scans. */

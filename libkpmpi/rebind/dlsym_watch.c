@@ -1,30 +1,53 @@
-#include "libkpmpi/modules/mpi/calls/dlsym_watch.h"
+#include "libkpmpi/rebind/dlsym_watch.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
-#include "libkpmpi/modules/mpi/calls/rebind.h"
-
-#if defined(__x86_64__) || defined(__aarch64__)
+#include "libkpmpi/base/loads.h"
+#include "libkpmpi/rebind/imports.h"
+#include "libkpmpi/rebind/stand_in.h"
 
 static void *_Atomic real_dlsym;
 static _Atomic pid_t process;
+static void (*tell)(void);
 
-/* Interposers of malloc and the like ask for RTLD_NEXT at moments when little may be called. In a
- * forked child, a thread that is gone may hold the loader's list. */
+__attribute__((visibility("hidden"))) void kp_watched_dlsym(void);
+
+/* In a forked child, a thread that is gone may hold the loader's list. */
+void kp_notice_loads(void) {
+  static const kp_wrapper watch[] = {{"dlsym", kp_watched_dlsym, &real_dlsym}, {0}};
+  static _Atomic unsigned long long loads;
+  static atomic_flag busy = ATOMIC_FLAG_INIT;
+  if (getpid() != process || kp_load_count() == loads || atomic_flag_test_and_set(&busy)) {
+    return;
+  }
+  int saved = errno;
+  loads = kp_stand_in_since(watch, loads);
+  tell();
+  atomic_flag_clear(&busy);
+  errno = saved;
+}
+
+void kp_watch_dlsym(void (*on_load)(void)) {
+  tell = on_load;
+  process = getpid();
+  kp_notice_loads();
+}
+
+#if KP_CAN_REBIND
+
+/* Interposers of malloc and the like ask for RTLD_NEXT at moments when little may be called. */
 __attribute__((used, visibility("hidden"))) void *kp_before_dlsym(const void *handle) {
-  if (handle != RTLD_NEXT && getpid() == process) {
-    int saved = errno;
-    kp_rebind_scan();
-    errno = saved;
+  if (handle != RTLD_NEXT) {
+    kp_notice_loads();
   }
   return real_dlsym;
 }
 
 /* dlsym chooses its scope by its return address, so it has to be jumped to, which C cannot promise.
  * Both start with the landing pad for indirect branches. */
-__attribute__((visibility("hidden"))) void kp_watched_dlsym(void);
 __asm__(".pushsection .text\n"
         ".balign 16\n"
         ".globl kp_watched_dlsym\n"
@@ -62,14 +85,8 @@ __asm__(".pushsection .text\n"
         ".size kp_watched_dlsym, . - kp_watched_dlsym\n"
         ".popsection\n");
 
-const kp_wrapper *kp_dlsym_watch(void) {
-  static const kp_wrapper watch = {"dlsym", kp_watched_dlsym, &real_dlsym};
-  process = process ? process : getpid();
-  return &watch;
-}
-
 #else
 
-const kp_wrapper *kp_dlsym_watch(void) { return NULL; }
+void kp_watched_dlsym(void) {}
 
 #endif

@@ -1,4 +1,4 @@
-#include "libkpmpi/modules/mpi/calls/rebind.h"
+#include "libkpmpi/modules/mpi/rebind.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -7,8 +7,7 @@
 
 #include "formats/base/hash.h"
 #include "libkpmpi/base/loads.h"
-#include "libkpmpi/modules/mpi/calls/dlsym_watch.h"
-#include "libkpmpi/modules/mpi/calls/imports.h"
+#include "libkpmpi/rebind/imports.h"
 
 /* An object that calls MPI, or the program, whose name is "". */
 typedef struct caller {
@@ -17,15 +16,6 @@ typedef struct caller {
   void *handle;
   char name[];
 } caller;
-
-/* The loader's list grows at its end, so new objects are among the last `loads` of `count`. */
-typedef struct {
-  unsigned long long loads;
-  size_t count;
-  size_t seen;
-  caller *callers;
-  bool failed;
-} survey;
 
 enum { NAME_SLOTS = 2 * KP_MAX_WRAPPERS, BATCH = 64 };
 
@@ -38,6 +28,8 @@ static struct {
   atomic_flag scanning;
   _Atomic unsigned long long loads; /* the loader's count at the last scan */
   bool tool_seen;
+  bool (*has_started)(void);
+  bool unfinished; /* this scan has left something for the next */
 } state = {.scanning = ATOMIC_FLAG_INIT};
 
 static bool starts_with(const char *text, const char *start) {
@@ -63,49 +55,32 @@ static const kp_wrapper *wrapper_named(const char *name) {
   return number ? &state.wrappers[number - 1] : NULL;
 }
 
-static const char *file_of(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 /* Language bindings are not among them: they are how Fortran's calls are caught. */
-static bool is_part_of_mpi(const kp_object *object, const char *path) {
-  const char *file = file_of(path);
+static bool is_part_of_mpi(const kp_object *object) {
+  const char *file = basename(object->path);
   return kp_object_holds(object, state.anchor) || starts_with(file, "mca_") ||
          starts_with(file, "libmca_");
 }
 
-static bool is_wrapped(const char *name) { return wrapper_named(name) != NULL; }
-
-static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
-  (void)info, (void)size;
-  ++*(size_t *)count;
-  return 0;
+static bool is_wrapped(const char *name, const void *unused) {
+  (void)unused;
+  return wrapper_named(name) != NULL;
 }
 
-/* Runs under the loader's lock, where objects may be half loaded and dlopen could deadlock. */
-static int note_caller(struct dl_phdr_info *info, size_t size, void *context) {
-  (void)size;
-  survey *found = context;
-  if (found->seen++ == 0) {
-    found->loads = info->dlpi_adds;
-    dl_iterate_phdr(count_object, &found->count);
+static void note_caller(const kp_object *object, void *context) {
+  caller **callers = context;
+  if (is_part_of_mpi(object) || !kp_object_imports(object, is_wrapped, NULL)) {
+    return;
   }
-  kp_object object = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-  if (found->count - found->seen >= found->loads - state.loads ||
-      is_part_of_mpi(&object, info->dlpi_name) ||
-      (found->seen > 1 && !kp_library_imports(&object, is_wrapped))) {
-    return 0;
-  }
-  size_t name_size = strlen(info->dlpi_name) + 1;
+  size_t name_size = strlen(object->path) + 1;
   caller *added = malloc(sizeof *added + name_size);
-  if (added) {
-    *added = (caller){.next = found->callers, .object = object};
-    memcpy(added->name, info->dlpi_name, name_size);
-    found->callers = added;
+  if (!added) {
+    state.unfinished = true;
+    return;
   }
-  found->failed |= !added;
-  return 0;
+  *added = (caller){.next = *callers, .object = *object};
+  added->object.path = memcpy(added->name, object->path, name_size);
+  *callers = added;
 }
 
 /* Opening waits until the loader is done with the object, and keeps it there. */
@@ -129,30 +104,21 @@ static bool is_stub(void *address) {
 }
 
 typedef struct {
-  size_t skip;
-  char name[4096];
-} nth_object;
+  const char *name;
+  void *address;
+} definition;
 
-static int copy_name(struct dl_phdr_info *info, size_t size, void *context) {
-  (void)size;
-  nth_object *wanted = context;
-  return wanted->skip-- == 0 && memccpy(wanted->name, info->dlpi_name, 0, sizeof wanted->name);
+static void keep_first(const kp_object *object, void *context) {
+  definition *first = context;
+  if (!first->address) {
+    first->address = kp_object_function(object, first->name);
+  }
 }
 
-/* The first library, in the order of loading, that defines the function itself. */
 static void *first_definition(const char *name) {
-  static nth_object at;
-  void *found = NULL;
-  for (size_t index = 1; !found && (at.skip = index, dl_iterate_phdr(copy_name, &at)); index++) {
-    void *handle = dlopen(at.name, RTLD_LAZY | RTLD_NOLOAD);
-    void *address = handle ? dlsym(handle, name) : NULL;
-    Dl_info info;
-    found = address && dladdr(address, &info) && !strcmp(info.dli_fname, at.name) ? address : NULL;
-    if (handle) {
-      dlclose(handle);
-    }
-  }
-  return found;
+  definition first = {name, NULL};
+  kp_each_object(0, keep_first, &first);
+  return first.address;
 }
 
 /* What the loader will put into a slot that it has not resolved yet; NULL if that is not certain.
@@ -165,6 +131,11 @@ static void *resolve(const caller *it, const char *name) {
   }
   /* Under RTLD_LOCAL, a tool may come first in the scope of the object that brought this one in. */
   void *local = dlsym(it->handle, name);
+  /* Open MPI makes itself global as it starts, and the loader then passes that tool by. */
+  if (local != own && !state.has_started()) {
+    state.unfinished = true;
+    return NULL;
+  }
   return local == own && state.tool_seen ? NULL : local;
 }
 
@@ -208,19 +179,10 @@ static void store_batch(batch *calls) {
 static bool rebind_import(const kp_import *import, void *context) {
   batch *calls = context;
   const kp_wrapper *wrapper = wrapper_named(import->name);
-  const kp_wrapper *watch = kp_dlsym_watch();
-  if (!wrapper && watch && import->name[0] == 'd' && strcmp(import->name, watch->name) == 0) {
-    wrapper = watch;
-  }
   if (!wrapper || !aim(wrapper, destination(calls->it, import, wrapper))) {
     return true;
   }
-  kp_slot_change change = {import->slot, (void *)wrapper->wrapper};
-  if (wrapper == watch) {
-    kp_slots_store(&calls->it->object, &change, 1);
-  } else {
-    calls->changes[calls->count++] = change;
-  }
+  calls->changes[calls->count++] = (kp_slot_change){import->slot, (void *)wrapper->wrapper};
   if (calls->count == BATCH) {
     store_batch(calls);
   }
@@ -235,7 +197,7 @@ static bool rebind_object(const caller *it) {
   return calls.rebound;
 }
 
-static bool is_profiling_call(const char *name) { return starts_with(name, "PMPI_"); }
+static bool has_prefix(const char *name, const void *prefix) { return starts_with(name, prefix); }
 
 /* A library that is linked to a second MPI has other handles than the shim. */
 static bool uses_this_mpi(const caller *it) {
@@ -246,8 +208,8 @@ static bool uses_this_mpi(const caller *it) {
 static bool rebind_all(caller *callers) {
   for (caller *it = callers; it; it = it->next) {
     pin(it);
-    state.tool_seen |= it->handle && !starts_with(file_of(it->name), "libmpi") &&
-                       kp_library_imports(&it->object, is_profiling_call);
+    state.tool_seen |= it->handle && !starts_with(basename(it->name), "libmpi") &&
+                       kp_object_imports(&it->object, has_prefix, "PMPI_");
   }
   bool rebound = false;
   while (callers) {
@@ -265,19 +227,21 @@ static bool rebind_all(caller *callers) {
 }
 
 bool kp_rebind_scan(void) {
-  unsigned long long loads = kp_load_count();
-  if (loads == state.loads || atomic_flag_test_and_set(&state.scanning)) {
+  if (kp_load_count() == state.loads || atomic_flag_test_and_set(&state.scanning)) {
     return false;
   }
-  survey found = {0};
-  dl_iterate_phdr(note_caller, &found);
-  bool any = found.callers != NULL;
-  bool rebound = rebind_all(found.callers);
+  caller *callers = NULL;
+  state.unfinished = false;
+  unsigned long long loads = kp_each_object(state.loads, note_caller, &callers);
+  bool any = callers != NULL;
+  bool rebound = rebind_all(callers);
   /* The application's next dlerror must not report a look-up that failed here. */
   if (any) {
     dlerror();
   }
-  state.loads = found.failed ? state.loads : found.loads;
+  if (!state.unfinished) {
+    state.loads = loads;
+  }
   atomic_flag_clear(&state.scanning);
   if (rebound) {
     state.caught();
@@ -285,13 +249,15 @@ bool kp_rebind_scan(void) {
   return rebound;
 }
 
-void kp_rebind_start(void *library, const kp_wrapper *wrappers, void (*caught)(void)) {
+void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_started)(void),
+                     void (*caught)(void)) {
   state.library = library;
   state.anchor = dlsym(library, "PMPI_Init");
   state.wrappers = wrappers;
   for (uint16_t number = 1; wrappers[number - 1].name; number++) {
     *slot_of(wrappers[number - 1].name) = number;
   }
+  state.has_started = has_started;
   state.caught = caught;
   kp_rebind_scan();
 }

@@ -1,0 +1,301 @@
+#include "libkpmpi/rebind/imports.h"
+
+#include <linux/futex.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libkpmpi/base/lock.h"
+
+#if defined(__aarch64__)
+enum { PLT_SLOT = R_AARCH64_JUMP_SLOT, GOT_SLOT = R_AARCH64_GLOB_DAT, POINTER = R_AARCH64_ABS64 };
+#else
+enum { PLT_SLOT = R_X86_64_JUMP_SLOT, GOT_SLOT = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
+#endif
+
+enum { OLD_VERSION = 0x8000 };
+
+typedef struct {
+  const Elf64_Sym *symbols;
+  const char *strings;
+  const uint32_t *gnu_hash;
+  const uint32_t *old_hash;
+  const Elf64_Half *versions;
+  const Elf64_Rela *plt;
+  size_t plt_count;
+  const Elf64_Rela *data;
+  size_t data_count;
+  size_t relative_count; /* the first of `data`, which name no symbol */
+} tables;
+
+typedef struct {
+  unsigned long long since;
+  unsigned long long loads;
+  size_t left; /* objects not yet passed */
+  void (*visit)(const kp_object *object, void *context);
+  void *context;
+} walk;
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
+  (void)info, (void)size;
+  ++*(size_t *)count;
+  return 0;
+}
+
+/* The loader's list grows at its end, so the objects of the last N loads are among its last N. */
+static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
+  (void)size;
+  walk *objects = context;
+  if (!objects->loads) {
+    objects->loads = info->dlpi_adds;
+    dl_iterate_phdr(count_object, &objects->left);
+  }
+  if (--objects->left < objects->loads - objects->since) {
+    kp_object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+                        objects->loads};
+    objects->visit(&object, objects->context);
+  }
+  return 0;
+}
+
+unsigned long long kp_each_object(unsigned long long since,
+                                  void (*visit)(const kp_object *object, void *context),
+                                  void *context) {
+  walk objects = {.since = since, .visit = visit, .context = context};
+  dl_iterate_phdr(visit_object, &objects);
+  return objects.loads;
+}
+
+static const ElfW(Phdr) * segment_at(const kp_object *object, uint32_t type, uintptr_t address) {
+  for (size_t i = 0; i < object->header_count; i++) {
+    const ElfW(Phdr) *header = &object->headers[i];
+    if (header->p_type == type &&
+        (type != PT_LOAD || address - (object->base + header->p_vaddr) < header->p_memsz)) {
+      return header;
+    }
+  }
+  return NULL;
+}
+
+bool kp_object_holds(const kp_object *object, const void *address) {
+  return segment_at(object, PT_LOAD, (uintptr_t)address) != NULL;
+}
+
+/* glibc relocates the dynamic section where it is writable; musl never does. */
+static const void *address_of(const kp_object *object, const Elf64_Dyn *entry) {
+  const void *address = (const void *)entry->d_un.d_ptr;
+  return kp_object_holds(object, address) ? address
+                                          : (const void *)(object->base + entry->d_un.d_ptr);
+}
+
+static tables read_tables(const kp_object *object) {
+  tables found = {0};
+  const ElfW(Phdr) *dynamic = KP_CAN_REBIND ? segment_at(object, PT_DYNAMIC, 0) : NULL;
+  const Elf64_Dyn *entry = dynamic ? (const Elf64_Dyn *)(object->base + dynamic->p_vaddr) : NULL;
+  for (; entry && entry->d_tag != DT_NULL; entry++) {
+    switch (entry->d_tag) {
+    case DT_SYMTAB:
+      found.symbols = address_of(object, entry);
+      break;
+    case DT_STRTAB:
+      found.strings = address_of(object, entry);
+      break;
+    case DT_GNU_HASH:
+      found.gnu_hash = address_of(object, entry);
+      break;
+    case DT_HASH:
+      found.old_hash = address_of(object, entry);
+      break;
+    case DT_VERSYM:
+      found.versions = address_of(object, entry);
+      break;
+    case DT_JMPREL:
+      found.plt = address_of(object, entry);
+      break;
+    case DT_RELA:
+      found.data = address_of(object, entry);
+      break;
+    case DT_PLTRELSZ:
+      found.plt_count = entry->d_un.d_val / sizeof(Elf64_Rela);
+      break;
+    case DT_RELASZ:
+      found.data_count = entry->d_un.d_val / sizeof(Elf64_Rela);
+      break;
+    case DT_RELACOUNT:
+      found.relative_count = entry->d_un.d_val;
+      break;
+    default:
+      break;
+    }
+  }
+  return found;
+}
+
+static bool visit_relocation(const kp_object *object, const tables *in,
+                             const Elf64_Rela *relocation, kp_import_visitor visit, void *context) {
+  uint64_t type = ELF64_R_TYPE(relocation->r_info);
+  if ((type != PLT_SLOT && type != GOT_SLOT && type != POINTER) || relocation->r_addend != 0 ||
+      relocation->r_offset % sizeof(void *) != 0) {
+    return true;
+  }
+  const Elf64_Sym *symbol = &in->symbols[ELF64_R_SYM(relocation->r_info)];
+  kp_import import = {in->strings + symbol->st_name, (void **)(object->base + relocation->r_offset),
+                      type == PLT_SLOT};
+  return symbol->st_shndx != SHN_UNDEF || visit(&import, context);
+}
+
+bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *context) {
+  tables in = read_tables(object);
+  if (!in.symbols || !in.strings) {
+    return true;
+  }
+  bool going = true;
+  for (size_t i = 0; going && in.plt && i < in.plt_count; i++) {
+    going = visit_relocation(object, &in, &in.plt[i], visit, context);
+  }
+  for (size_t i = in.relative_count; going && in.data && i < in.data_count; i++) {
+    going = visit_relocation(object, &in, &in.data[i], visit, context);
+  }
+  return going;
+}
+
+typedef struct {
+  kp_name_test wanted;
+  const void *context;
+} name_search;
+
+static bool is_unwanted(const kp_import *import, void *context) {
+  const name_search *search = context;
+  return !search->wanted(import->name, search->context);
+}
+
+/* Undefined symbols come before those that are hashed, and are far fewer than the relocations. The
+ * count is not set in a library that exports nothing, and a program hashes the functions whose
+ * address it takes. */
+bool kp_object_imports(const kp_object *object, kp_name_test wanted, const void *context) {
+  tables in = read_tables(object);
+  uint32_t unhashed = in.symbols && in.strings && in.gnu_hash ? in.gnu_hash[1] : 0;
+  if (unhashed <= 1 || !object->path[0]) {
+    return !kp_each_import(object, is_unwanted, &(name_search){wanted, context});
+  }
+  for (uint32_t i = 1; i < unhashed; i++) {
+    if (wanted(in.strings + in.symbols[i].st_name, context)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+typedef struct {
+  uint32_t first;
+  uint32_t end;
+} symbol_range;
+
+/* The symbols that may have that name: one chain of the GNU hash table, or else all. */
+static symbol_range candidates(const tables *in, const char *name) {
+  if (!in->gnu_hash) {
+    return (symbol_range){1, in->old_hash ? in->old_hash[1] : 0};
+  }
+  uint32_t hash = 5381;
+  for (const char *c = name; *c; c++) {
+    hash = hash * 33 + (unsigned char)*c;
+  }
+  uint32_t bucket_count = in->gnu_hash[0];
+  uint32_t unhashed = in->gnu_hash[1];
+  const uint32_t *buckets = in->gnu_hash + 4 + 2 * (size_t)in->gnu_hash[2];
+  uint32_t first = bucket_count ? buckets[hash % bucket_count] : 0;
+  if (first == 0) {
+    return (symbol_range){0, 0};
+  }
+  uint32_t last = first;
+  while (!(buckets[bucket_count + last - unhashed] & 1)) {
+    last++;
+  }
+  return (symbol_range){first, last + 1};
+}
+
+static bool defines(const tables *in, uint32_t index, const char *name) {
+  const Elf64_Sym *symbol = &in->symbols[index];
+  return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+         strcmp(in->strings + symbol->st_name, name) == 0;
+}
+
+void *kp_object_function(const kp_object *object, const char *name) {
+  tables in = read_tables(object);
+  for (symbol_range at = candidates(&in, name); at.first < at.end; at.first++) {
+    if (defines(&in, at.first, name) && !(in.versions && (in.versions[at.first] & OLD_VERSION))) {
+      return (void *)(object->base + in.symbols[at.first].st_value);
+    }
+  }
+  return NULL;
+}
+
+/* Older versions of the name are changed too if they are the same function. */
+void kp_object_redefine(const kp_object *object, const char *name, void *replacement) {
+  tables in = read_tables(object);
+  uintptr_t offset = (uintptr_t)kp_object_function(object, name) - object->base;
+  for (symbol_range at = candidates(&in, name); at.first < at.end; at.first++) {
+    const Elf64_Addr *value = &in.symbols[at.first].st_value;
+    if (defines(&in, at.first, name) && *value == offset) {
+      kp_slot_change change = {(void **)value, (void *)((uintptr_t)replacement - object->base)};
+      kp_slots_store(object, &change, 1);
+    }
+  }
+}
+
+/* The loader protects whole pages, and rounds both ends of the range down. */
+static bool is_relro(const kp_object *object, uintptr_t page, size_t page_size) {
+  const ElfW(Phdr) *relro = segment_at(object, PT_GNU_RELRO, 0);
+  uintptr_t start = relro ? object->base + relro->p_vaddr : 0;
+  return relro && page >= (start & -page_size) && page < ((start + relro->p_memsz) & -page_size);
+}
+
+/* Has the kernel add nothing to a word of the page. */
+static bool is_writable(uintptr_t page) {
+  return syscall(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, NULL, page,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+/* The changes lie in one page. A page that another tool has made writable stays so, since that tool
+ * may write to it again. */
+static bool store_in_page(const kp_object *object, const kp_slot_change *changes, size_t count,
+                          size_t page_size) {
+  const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (uintptr_t)changes->slot);
+  if (!segment) {
+    return false;
+  }
+  uintptr_t page = (uintptr_t)changes->slot & -page_size;
+  int protection = segment->p_flags & PF_X ? PROT_READ | PROT_EXEC : PROT_READ;
+  bool locked =
+      (!(segment->p_flags & PF_W) || is_relro(object, page, page_size)) && !is_writable(page);
+  if (locked && mprotect((void *)page, page_size, protection | PROT_WRITE) != 0) {
+    return false;
+  }
+  for (size_t i = 0; i < count; i++) {
+    __atomic_store_n(changes[i].slot, changes[i].value, __ATOMIC_RELEASE);
+  }
+  if (locked) {
+    mprotect((void *)page, page_size, protection);
+  }
+  return true;
+}
+
+size_t kp_slots_store(const kp_object *object, const kp_slot_change *changes, size_t count) {
+  static kp_lock protecting;
+  size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+  size_t stored = 0;
+  kp_lock_take(&protecting);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    uintptr_t page = (uintptr_t)changes[first].slot / page_size;
+    while (end < count && (uintptr_t)changes[end].slot / page_size == page) {
+      end++;
+    }
+    if (store_in_page(object, changes + first, end - first, page_size)) {
+      stored += end - first;
+    }
+  }
+  kp_lock_drop(&protecting);
+  return stored;
+}
