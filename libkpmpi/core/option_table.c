@@ -47,6 +47,7 @@ const kp_setting kp_settings[] = {
 };
 
 const int kp_setting_count = sizeof kp_settings / sizeof *kp_settings;
+_Static_assert(sizeof kp_settings <= KP_MAX_SETTINGS * sizeof *kp_settings, "too many options");
 
 const char *kp_setting_variable(const kp_setting *entry, char name[KP_SETTING_NAME_SIZE]) {
   char *end = stpcpy(name, "KPMPI_");

@@ -8,7 +8,7 @@
   "Set an option as a variable, or as an argument in --kokkos-tools-args or KOKKOS_TOOLS_ARGS.\n"  \
   "Arguments win. Switches take 1/0, on/off, true/false or yes/no."
 
-enum { KP_SETTING_NAME_SIZE = 48 };
+enum { KP_SETTING_NAME_SIZE = 48, KP_MAX_SETTINGS = 64 };
 
 typedef enum {
   KP_SETTING_TEXT,

@@ -1,171 +1,194 @@
 #include "libkpmpi/core/options.h"
 
-#include <stddef.h>
+#include <locale.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "formats/base/spelling.h"
-#include "libkpmpi/base/labels.h"
+#include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/option_table.h"
 
-enum { MAX_WARNINGS = 16 };
+enum { MAX_WARNINGS = 24 };
 
-kp_option_values kp_options;
+static kp_option_values values;
+const kp_option_values *const kp_options_in_force = &values;
+static bool are_final;
 
-static const kp_label *warnings[MAX_WARNINGS];
-static int warnings_told;
+/* The text that each option was last set to, in the order of kp_settings. */
+static const char *given[KP_MAX_SETTINGS];
 
-static int lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+static char warnings[MAX_WARNINGS][768];
+static int warning_count;
 
-/* Without strcasecmp, which follows the application's locale. */
-static bool same_word(const char *typed, size_t length, const char *word, size_t word_length) {
-  for (size_t i = 0; i < length && length == word_length; i++) {
-    if (lower(typed[i]) != word[i] && !(typed[i] == '_' && word[i] == '-')) {
+void kp_options_warn(const char *format, ...) {
+  if (warning_count == MAX_WARNINGS) {
+    return;
+  }
+  char *message = warnings[warning_count];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof warnings[0], format, arguments);
+  va_end(arguments);
+  for (int i = 0; i < warning_count; i++) {
+    if (strcmp(warnings[i], message) == 0) {
+      return;
+    }
+  }
+  warning_count++;
+  if (are_final) {
+    kp_say_once("%s", message);
+  }
+}
+
+/* Whether the first `length` characters that were typed spell the word, which ends at a "|" or with
+ * its text. Letter case and "_" for "-" make no difference, in any locale. */
+static bool spells(const char *typed, size_t length, const char *word) {
+  if (strcspn(word, "|") != length) {
+    return false;
+  }
+  for (size_t i = 0; i < length; i++) {
+    int lower = typed[i] >= 'A' && typed[i] <= 'Z' ? typed[i] - 'A' + 'a' : typed[i];
+    if ((lower == '_' ? '-' : lower) != word[i]) {
       return false;
     }
   }
-  return length == word_length;
+  return true;
 }
 
-/* Keeps a warning until the rank is known. The same one is kept once. */
-static void warn_later(const char *message) {
-  const kp_label *text = kp_label_own(message);
-  for (int i = 0; i < MAX_WARNINGS && (i == 0 || warnings[i - 1] != text); i++) {
-    warnings[i] = warnings[i] ? warnings[i] : text;
+static const char *next_choice(const char *choice) {
+  const char *bar = strchr(choice, '|');
+  return bar ? bar + 1 : NULL;
+}
+
+/* The number of the text among choices such as "a|b|c", or -1. */
+static int find_choice(const char *choices, const char *text) {
+  for (int number = 0; choices; choices = next_choice(choices), number++) {
+    if (spells(text, strlen(text), choices)) {
+      return number;
+    }
   }
+  return -1;
 }
 
-void kp_options_warn(void) {
-  for (; warnings_told < MAX_WARNINGS && warnings[warnings_told]; warnings_told++) {
-    kp_say_once("%s", warnings[warnings_told]->text);
+static bool means_off(const char *text) { return find_choice("off|0|false|no", text) >= 0; }
+
+static int parse_choice(const char *choices, const char *text) {
+  if (find_choice("1|true|yes", text) >= 0) {
+    return find_choice(choices, "on");
   }
+  return find_choice(choices, means_off(text) ? "off" : text);
 }
 
-/* Digits with a point and an exponent, in any locale. */
 static bool parse_number(const char *text, double *value) {
-  double number = 0;
-  double scale = 1;
-  int digits = 0;
-  for (bool fraction = false; (*text >= '0' && *text <= '9') || (*text == '.' && !fraction);
-       text++) {
-    if (*text == '.') {
-      fraction = true;
-    } else {
-      number = number * 10 + (*text - '0');
-      scale *= fraction ? 10 : 1;
-      digits++;
-    }
-  }
   char *end = NULL;
-  long exponent = lower(*text) == 'e' ? strtol(text + 1, &end, 10) : 0;
-  text = end > text + 1 && labs(exponent) < 30 ? end : text;
-  for (; *text == '\0' && exponent != 0; exponent += exponent < 0 ? 1 : -1) {
-    *(exponent < 0 ? &scale : &number) *= 10;
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  *value = strtod_l(text, &end, plain);
+  freelocale(plain);
+  return end > text && *end == '\0' && *value >= 0 && *value <= 1e9;
+}
+
+static bool is_valid(const kp_setting *entry, const char *text) {
+  size_t key_length = strcspn(text, "=,");
+  switch (entry->type) {
+  case KP_SETTING_NUMBER:
+    return parse_number(text, &(double){0});
+  case KP_SETTING_CHOICE:
+    return parse_choice(entry->values, text) >= 0;
+  case KP_SETTING_PAIRS:
+    return key_length > 0 && text[key_length] == '=';
+  default:
+    return true;
   }
-  bool valid = digits > 0 && *text == '\0' && number / scale <= 1e9;
-  *value = valid ? number / scale : *value;
-  return valid;
 }
 
-static const char *as_switch(const char *text) {
-  static const char *const words[] = {"0", "1", "false", "true", "no", "yes"};
-  for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-    if (same_word(text, strlen(text), words[i], strlen(words[i]))) {
-      return i % 2 ? "on" : "off";
-    }
-  }
-  return text;
-}
-
-/* On failure, `nearest` holds the closest choice. */
-static bool parse_choice(const char *choices, const char *text, int *value,
-                         char nearest[KP_SETTING_NAME_SIZE]) {
-  char words[KP_SETTING_NAME_SIZE];
-  char *rest = NULL;
-  kp_nearest best = {0};
-  const char *wanted = as_switch(text);
-  snprintf(words, sizeof words, "%s", choices);
-  int number = 0;
-  for (char *word = strtok_r(words, "|", &rest); word;
-       word = strtok_r(NULL, "|", &rest), number++) {
-    if (same_word(wanted, strlen(wanted), word, strlen(word))) {
-      *value = number;
-      return true;
-    }
-    kp_nearest_offer(&best, text, strlen(text), word);
-  }
-  snprintf(nearest, KP_SETTING_NAME_SIZE, "%s", best.word);
-  return false;
-}
-
-static bool are_pairs(const char *text) {
-  size_t key = strcspn(text, "=,");
-  return *text == '\0' || (key > 0 && text[key] == '=');
-}
-
-static bool parse(const kp_setting *entry, const char *text, char nearest[KP_SETTING_NAME_SIZE]) {
-  void *place = (char *)&kp_options + entry->offset;
+/* The text is valid, and lasts as long as the process. */
+static void store(const kp_setting *entry, const char *text) {
+  void *place = (char *)&values + entry->offset;
+  given[entry - kp_settings] = text;
   if (entry->type == KP_SETTING_NUMBER) {
-    return parse_number(text, place);
+    parse_number(text, place);
+  } else if (entry->type == KP_SETTING_CHOICE) {
+    *(int *)place = parse_choice(entry->values, text);
+  } else {
+    *(const char **)place = text;
   }
-  if (entry->type == KP_SETTING_CHOICE) {
-    return parse_choice(entry->values, text, place, nearest);
-  }
-  const kp_label *copy = text == entry->fallback ? NULL : kp_label_own(text);
-  bool valid = entry->type == KP_SETTING_TEXT || are_pairs(text);
-  *(const char **)place = copy && valid ? copy->text : entry->fallback;
-  return valid;
 }
 
+static void warn_of_value(const kp_setting *entry, const char *shown, const char *text) {
+  char hint[KP_SETTING_NAME_SIZE + 32] = "";
+  if (entry->type == KP_SETTING_CHOICE) {
+    char choices[KP_SETTING_NAME_SIZE];
+    kp_nearest nearest = {0};
+    snprintf(choices, sizeof choices, "%s", entry->values);
+    for (char *rest = choices; rest;) {
+      kp_nearest_offer(&nearest, text, strlen(text), strsep(&rest, "|"));
+    }
+    snprintf(hint, sizeof hint, " (did you mean %s?)", nearest.word);
+  }
+  kp_options_warn("%s=%.100s is not valid: it takes %s%s; using %s", shown, text,
+                  entry->type == KP_SETTING_NUMBER ? "a number, 0 or more" : entry->values, hint,
+                  *entry->fallback ? entry->fallback : "none");
+}
+
+/* `shown` is the option's name as the user gave it. */
 static void set(const kp_setting *entry, const char *shown, const char *text) {
-  char nearest[KP_SETTING_NAME_SIZE] = "";
-  if (parse(entry, *text ? text : entry->fallback, nearest)) {
+  if (!*text) {
+    text = entry->fallback;
+  } else if (!is_valid(entry, text)) {
+    warn_of_value(entry, shown, text);
+    text = entry->fallback;
+  }
+  if (strcmp(text, given[entry - kp_settings]) == 0) {
     return;
   }
-  char message[512];
-  snprintf(message, sizeof message, "%s=%.100s is not valid: it takes %s%s%s%s; using %s", shown,
-           text, entry->type == KP_SETTING_NUMBER ? "a number, 0 or more" : entry->values,
-           nearest[0] ? " (did you mean " : "", nearest, nearest[0] ? "?)" : "",
-           *entry->fallback ? entry->fallback : "none");
-  warn_later(message);
-  parse(entry, entry->fallback, nearest);
+  if (are_final) {
+    kp_options_warn("%s came after recording began, and is ignored; set it in the environment",
+                    shown);
+    return;
+  }
+  char *copy = kp_keep(strlen(text) + 1, 1);
+  if (copy) {
+    store(entry, memcpy(copy, text, strlen(text) + 1));
+  }
 }
 
-static const kp_setting *find(const char *name, size_t length, kp_nearest *nearest) {
+/* The option that the text names, up to its end or its "="; NULL if there is none. */
+static const kp_setting *find(const char *name) {
   for (int i = 0; i < kp_setting_count; i++) {
-    if (same_word(name, length, kp_settings[i].name, strlen(kp_settings[i].name))) {
+    if (spells(name, strcspn(name, "="), kp_settings[i].name)) {
       return &kp_settings[i];
     }
-  }
-  for (int i = 0; nearest && i < kp_setting_count; i++) {
-    kp_nearest_offer(nearest, name, length, kp_settings[i].name);
   }
   return NULL;
 }
 
+static const kp_setting *find_nearest(const char *name) {
+  kp_nearest nearest = {0};
+  for (int i = 0; i < kp_setting_count; i++) {
+    kp_nearest_offer(&nearest, name, strcspn(name, "="), kp_settings[i].name);
+  }
+  return find(nearest.word);
+}
+
 static void read_variable(const char *variable) {
   const char *name = variable + strlen("KPMPI_");
-  size_t length = strcspn(name, "=");
-  kp_nearest nearest = {0};
-  const kp_setting *entry = find(name, length, &nearest);
+  const char *sign = strchr(name, '=');
+  const kp_setting *entry = find(name);
   char shown[KP_SETTING_NAME_SIZE];
-  if (entry && name[length]) {
-    set(entry, kp_setting_variable(entry, shown), name + length + 1);
-  } else if (nearest.word) {
-    char message[256];
-    snprintf(message, sizeof message, "KPMPI_%.*s is not an option; the nearest is %s",
-             length < 100 ? (int)length : 100, name,
-             kp_setting_variable(find(nearest.word, strlen(nearest.word), NULL), shown));
-    warn_later(message);
+  if (sign && entry) {
+    set(entry, kp_setting_variable(entry, shown), sign + 1);
+  } else if (sign) {
+    kp_options_warn("%.*s is not an option; the nearest is %s", (int)(sign - variable), variable,
+                    kp_setting_variable(find_nearest(name), shown));
   }
 }
 
 void kp_options_read_environment(void) {
-  char unused[KP_SETTING_NAME_SIZE];
   for (int i = 0; i < kp_setting_count; i++) {
-    parse(&kp_settings[i], kp_settings[i].fallback, unused);
+    store(&kp_settings[i], kp_settings[i].fallback);
   }
   for (char **variable = environ; variable && *variable; variable++) {
     if (strncmp(*variable, "KPMPI_", strlen("KPMPI_")) == 0) {
@@ -174,42 +197,56 @@ void kp_options_read_environment(void) {
   }
   /* space-time-stack takes any value for a yes, even 0, and so replaces a file unasked. */
   const char *export = getenv("KOKKOS_PROFILE_EXPORT_JSON");
-  kp_options.export_sts_json =
-      export && *export && !same_word(as_switch(export), strlen(as_switch(export)), "off", 3);
+  values.export_sts_json = export && *export && !means_off(export);
 }
 
-bool kp_options_is_own_argument(const char *argument) {
-  return strncmp(argument, "--", 2) == 0 && find(argument + 2, strcspn(argument + 2, "="), NULL);
-}
+static bool is_option(const char *word) { return strncmp(word, "--", 2) == 0; }
 
-void kp_options_read_arguments(int argc, char **argv, bool shared) {
-  bool chained = shared;
-  for (int i = 0; i < argc && argv[i]; i++) {
-    chained |= strncmp(argv[i], "--chain=", strlen("--chain=")) == 0;
+static void read_option(const kp_setting *entry, const char *word) {
+  char shown[KP_SETTING_NAME_SIZE];
+  snprintf(shown, sizeof shown, "--%s", entry->name);
+  const char *sign = strchr(word, '=');
+  if (sign) {
+    set(entry, shown, sign + 1);
+  } else if (find_choice(entry->values, "on") >= 0) {
+    set(entry, shown, "on");
+  } else {
+    kp_options_warn("%s needs a value, as in %s=%s", shown, shown, entry->values);
   }
-  /* argv[0] is the program or the first option, so words without dashes are passed over. */
-  for (int i = 0; i < argc && argv[i]; i++) {
-    if (strncmp(argv[i], "--", 2) != 0) {
-      parse_number(argv[i], &kp_options.threshold);
+}
+
+int kp_options_read_arguments(int count, char **words) {
+  int others = 0;
+  for (int i = 0; i < count; i++) {
+    const kp_setting *entry = is_option(words[i]) ? find(words[i] + 2) : NULL;
+    if (entry) {
+      read_option(entry, words[i]);
       continue;
     }
-    const char *name = argv[i] + 2;
-    size_t length = strcspn(name, "=");
-    kp_nearest nearest = {0};
-    const kp_setting *entry = find(name, length, &nearest);
-    char text[256];
-    if (entry && (name[length] || strncmp(entry->values, "off|on", strlen("off|on")) == 0)) {
-      snprintf(text, sizeof text, "--%s", entry->name);
-      set(entry, text, name[length] ? name + length + 1 : "on");
-    } else if (entry) {
-      snprintf(text, sizeof text, "--%s needs a value, as in --%s=%s", entry->name, entry->name,
-               entry->values);
-      warn_later(text);
-    } else if (!chained) {
-      snprintf(text, sizeof text, "--%.*s is not an option; the nearest is --%s",
-               length < 100 ? (int)length : 100, name, nearest.word);
-      warn_later(text);
+    if (is_valid(find("threshold"), words[i])) {
+      set(find("threshold"), "--threshold", words[i]);
     }
+    words[others++] = words[i];
+  }
+  return others;
+}
+
+void kp_options_warn_of_unknown(int count, char *const *words) {
+  for (int i = 0; i < count; i++) {
+    if (is_option(words[i])) {
+      kp_options_warn("%.*s is not an option; the nearest is --%s", (int)strcspn(words[i], "="),
+                      words[i], find_nearest(words[i] + 2)->name);
+    }
+  }
+}
+
+void kp_options_make_final(void) {
+  if (values.log) {
+    values.fence = KP_FENCE_ALWAYS;
+  }
+  are_final = true;
+  for (int i = 0; i < warning_count; i++) {
+    kp_say_once("%s", warnings[i]);
   }
 }
 

@@ -1,5 +1,5 @@
-/* The library's options, from KPMPI_* variables and the tool's arguments. They are final when
- * modules start. Texts are never NULL, and last as long as the process. */
+/* The library's options, from KPMPI_* variables and the tool's arguments. They are constant from
+ * the moment that recording starts. Texts are never NULL, and last as long as the process. */
 #ifndef KP_OPTIONS_H
 #define KP_OPTIONS_H
 
@@ -10,6 +10,7 @@ enum { KP_SUMMARY_TOP, KP_SUMMARY_STS, KP_SUMMARY_NONE };
 enum { KP_FILES_AUTO, KP_FILES_ALL, KP_FILES_MERGED };
 enum { KP_FENCE_AUTO, KP_FENCE_ALWAYS, KP_FENCE_NEVER };
 enum { KP_OFF, KP_ON, KP_AUTO };
+enum { KP_MAX_ARGUMENTS = 256 };
 
 typedef struct {
   const char *output;
@@ -35,17 +36,29 @@ typedef struct {
   bool export_sts_json; /* KOKKOS_PROFILE_EXPORT_JSON */
 } kp_option_values;
 
-extern kp_option_values kp_options;
+/* Only options.c can change them. */
+extern __attribute__((visibility("hidden"))) const kp_option_values *const kp_options_in_force;
+#define kp_options (*kp_options_in_force)
 
+/* Sets the defaults, and then what the environment says. Call it first, and once. */
 void kp_options_read_environment(void);
 
-/* With `shared`, arguments that are not options are taken to be a chained tool's. */
-void kp_options_read_arguments(int argc, char **argv, bool shared);
-bool kp_options_is_own_argument(const char *argument);
+/* Takes kpmpi's options out of the `count` words, whose texts it does not keep. The other words
+ * move to the front, and the result is their number. Once options are final, one that would change
+ * a value gets a warning instead. */
+int kp_options_read_arguments(int count, char **words);
 
-/* Prints the warnings about bad names and values that reading has collected. */
-void kp_options_warn(void);
+/* Warns of each of the words that looks like an option, for when no chained tool can want it. */
+void kp_options_warn_of_unknown(int count, char *const *words);
 
+/* Has rank 0 print a warning about the options, once. The rank may not be known before they are
+ * final, so until then the warning is kept. */
+void kp_options_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Makes the options constant, and prints the warnings that were kept. */
+void kp_options_make_final(void);
+
+/* Prints every option with its default. */
 void kp_options_print_help(FILE *out);
 
 #endif

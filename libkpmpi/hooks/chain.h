@@ -22,12 +22,11 @@ static inline bool kp_chain_is_on(void) { return KP_LOAD(kp_chained_count) > 0; 
 /* Loads and initialises the tools of CHAIN, and those after this one in KOKKOS_TOOLS_LIBS. */
 void kp_chain_init(uint64_t version, uint32_t device_count, void *devices);
 
-/* Loads any that the arguments added, and passes on the arguments that are not this tool's. */
-void kp_chain_arguments(int argc, char **argv);
+/* Loads any tools that the arguments added, and hands all of them the `count` words, which end with
+ * NULL. */
+void kp_chain_arguments(int count, char **words);
 
-/* Once options are final: says which tools did not load. */
-void kp_chain_warn(void);
-
+/* Finalizes each tool. No hook is forwarded afterwards. */
 void kp_chain_finalize(void);
 
 /* A kernel or fence, for this tool and the others. `thread` is NULL if it is not recorded. */

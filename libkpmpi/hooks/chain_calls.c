@@ -33,12 +33,13 @@ static void fence_if_wanted(kp_thread *thread) {
 
 static chained_call *take_call(uint32_t *index) {
   kp_lock_take(&lock);
-  *index = first_free != KP_NONE ? first_free : kp_pool_count(&calls);
-  chained_call *call = first_free != KP_NONE ? kp_pool_at(&calls, first_free, sizeof *call)
-                                             : kp_pool_next(&calls, sizeof *call);
+  chained_call *call = NULL;
   if (first_free != KP_NONE) {
+    *index = first_free;
+    call = kp_pool_at(&calls, first_free, sizeof *call);
     first_free = call->next_free;
-  } else if (call) {
+  } else if ((call = kp_pool_next(&calls, sizeof *call))) {
+    *index = kp_pool_count(&calls);
     kp_pool_publish(&calls);
   }
   kp_lock_drop(&lock);

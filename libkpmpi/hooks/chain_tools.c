@@ -4,14 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libkpmpi/base/say.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/fence.h"
-#include "libkpmpi/run/lifecycle.h"
-
-enum { MAX_FAILURES = 8, MAX_ARGUMENTS = 256 };
 
 kp_kokkos_hooks kp_chained[KP_MAX_CHAINED];
 _Atomic int kp_chained_count;
@@ -24,25 +20,14 @@ static struct {
 } init;
 static void *handles[KP_MAX_CHAINED];
 static bool wants_fences;
-static const kp_label *failures[MAX_FAILURES];
-static int failures_told;
 
 bool kp_chain_wants_fences(void) { return wants_fences; }
 
 static void note_failure(const char *path, const char *reason) {
   char message[768];
   snprintf(message, sizeof message, "cannot chain the tool %.300s: %.400s", path, reason);
-  const kp_label *text = kp_label_own(message);
-  for (int i = 0; i < MAX_FAILURES && (i == 0 || failures[i - 1] != text); i++) {
-    failures[i] = failures[i] ? failures[i] : text;
-  }
-}
-
-void kp_chain_warn(void) {
-  for (; failures_told < MAX_FAILURES && failures[failures_told]; failures_told++) {
-    kp_say_once("%s", failures[failures_told]->text);
-    kp_fact_warning(NULL, "chain-failed", failures[failures_told]->text);
-  }
+  kp_options_warn("%s", message);
+  kp_fact_warning(NULL, "chain-failed", message);
 }
 
 static void fence_for_tool(uint32_t device) {
@@ -87,15 +72,18 @@ static void load_tool(const char *path) {
   KP_KOKKOS_HOOKS(FIND_HOOK)
 #undef FIND_HOOK
   dlerror();
-  if (!known && (!any || count == KP_MAX_CHAINED)) {
-    note_failure(path, any ? "at most 8 tools can be chained" : "it has no kokkosp_ hooks");
-  } else if (!known) {
-    start_tool(&tool, count + 1);
-    handles[count] = handle;
-    kp_chained[count] = tool;
-    atomic_store(&kp_chained_count, count + 1);
-    kp_threads_attend(KP_CHAINED, true);
+  if (known) {
+    return;
   }
+  if (!any || count == KP_MAX_CHAINED) {
+    note_failure(path, any ? "at most 8 tools can be chained" : "it has no kokkosp_ hooks");
+    return;
+  }
+  start_tool(&tool, count + 1);
+  handles[count] = handle;
+  kp_chained[count] = tool;
+  atomic_store(&kp_chained_count, count + 1);
+  kp_threads_attend(KP_CHAINED, true);
 }
 
 static void load_list(const char *list) {
@@ -140,21 +128,12 @@ void kp_chain_init(uint64_t version, uint32_t device_count, void *devices) {
   }
 }
 
-void kp_chain_arguments(int argc, char **argv) {
-  if (!init.done || kp_has_finished()) {
-    return;
+void kp_chain_arguments(int count, char **words) {
+  if (init.done) {
+    load_list(kp_options.chain);
   }
-  load_list(kp_options.chain);
-  char *others[MAX_ARGUMENTS + 1];
-  int count = 0;
-  for (int i = 0; i < argc && count < MAX_ARGUMENTS; i++) {
-    if (argv[i] && !kp_options_is_own_argument(argv[i])) {
-      others[count++] = argv[i];
-    }
-  }
-  others[count] = NULL;
   if (count > 0) {
-    KP_CHAIN_FORWARD(parse_args, count, others);
+    KP_CHAIN_FORWARD(parse_args, count, words);
   }
 }
 

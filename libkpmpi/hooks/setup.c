@@ -30,8 +30,17 @@ void kokkosp_provide_tool_programming_interface(uint32_t count, kp_kokkos_action
 
 void kokkosp_parse_args(int argc, char **argv) {
   int saved = errno;
-  kp_lifecycle_arguments(argc, argv);
-  kp_chain_arguments(argc, argv);
+  char *words[KP_MAX_ARGUMENTS + 1];
+  int count = 0;
+  for (; count < argc && count < KP_MAX_ARGUMENTS && argv[count]; count++) {
+    words[count] = argv[count];
+  }
+  count = kp_lifecycle_arguments(count, words);
+  words[count] = NULL;
+  kp_chain_arguments(count, words);
+  if (count > 0 && !kp_chain_is_on() && !*kp_options.chain) {
+    kp_options_warn_of_unknown(count, words);
+  }
   errno = saved;
 }
 

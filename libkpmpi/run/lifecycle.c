@@ -7,7 +7,6 @@
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
-#include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
 #include "libkpmpi/record/modules.h"
@@ -85,18 +84,12 @@ static void store_meta(const char *pairs) {
   }
 }
 
-static void apply_options(void) {
-  kp_options.fence = kp_options.log ? KP_FENCE_ALWAYS : kp_options.fence;
-  kp_threads_attend(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
-  kp_options_warn();
-  kp_chain_warn();
-  store_meta(kp_options.meta);
-}
-
 static void start(void) {
   uint64_t since = kp_ticks();
   kp_identity_detect();
-  apply_options();
+  kp_options_make_final();
+  kp_threads_attend(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
+  store_meta(kp_options.meta);
   if (kp_filter_start(kp_options.filter)) {
     kp_node_at(KP_ROOT)->selected = false;
     kp_fact_set_text(KP_RUN_FILTER, kp_options.filter);
@@ -141,36 +134,17 @@ void kp_lifecycle_idle_hook(void) {
   errno = saved;
 }
 
-static void keep_start_options(const kp_option_values *before) {
-#define KEEP(member, name)                                                                         \
-  if (kp_options.member != before->member) {                                                       \
-    kp_options.member = before->member;                                                            \
-    kp_say_once("--%s came after recording began, and is ignored; set it in the environment",      \
-                name);                                                                             \
-  }
-  KEEP(filter, "filter")
-  KEEP(timeline, "timeline")
-  KEEP(log, "log")
-  KEEP(nvtx, "nvtx")
-  KEEP(gpu, "gpu")
-  KEEP(mpi_calls, "mpi-calls")
-  KEEP(sites, "sites")
-  KEEP(checkpoint, "checkpoint")
-#undef KEEP
-}
-
-void kp_lifecycle_arguments(int argc, char **argv) {
+int kp_lifecycle_arguments(int count, char **words) {
   kp_phase phase = atomic_load(&kp_current_phase);
-  kp_option_values before = kp_options;
-  if (phase == KP_PHASE_LOADED || phase == KP_PHASE_RECORDING) {
-    kp_options_read_arguments(argc, argv, kp_chain_is_on());
+  if (phase != KP_PHASE_LOADED && phase != KP_PHASE_RECORDING) {
+    return 0;
+  }
+  int others = kp_options_read_arguments(count, words);
+  if (phase == KP_PHASE_LOADED) {
     kp_files_configure();
     kp_signals_configure();
   }
-  if (phase == KP_PHASE_RECORDING) {
-    keep_start_options(&before);
-    apply_options();
-  }
+  return others;
 }
 
 void kp_lifecycle_help(void) {

@@ -9,7 +9,10 @@ typedef enum { KP_BY_KOKKOS, KP_BY_PROGRAM } kp_starter;
 
 /* False if Kokkos has initialised the tool before, or the tool cannot run. */
 bool kp_lifecycle_init(kp_starter starter);
-void kp_lifecycle_arguments(int argc, char **argv);
+
+/* As kp_options_read_arguments, and acts on what the options change. */
+int kp_lifecycle_arguments(int count, char **words);
+
 void kp_lifecycle_help(void);
 void kp_lifecycle_finalize(void);
 
