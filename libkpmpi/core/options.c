@@ -9,6 +9,7 @@
 #include "formats/base/spelling.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
+#include "libkpmpi/base/small_file.h"
 #include "libkpmpi/core/option_table.h"
 
 enum { MAX_WARNINGS = 24 };
@@ -202,33 +203,72 @@ void kp_options_read_environment(void) {
 
 static bool is_option(const char *word) { return strncmp(word, "--", 2) == 0; }
 
-static void read_option(const kp_setting *entry, const char *word) {
+/* `next` is the word after the option, or NULL. Returns whether that was its value. */
+static bool read_option(const kp_setting *entry, const char *word, const char *next) {
   char shown[KP_SETTING_NAME_SIZE];
   snprintf(shown, sizeof shown, "--%s", entry->name);
   const char *sign = strchr(word, '=');
+  bool is_switch = find_choice(entry->values, "on") >= 0;
   if (sign) {
     set(entry, shown, sign + 1);
-  } else if (find_choice(entry->values, "on") >= 0) {
+  } else if (next && !is_option(next) && (!is_switch || is_valid(entry, next))) {
+    set(entry, shown, next);
+    return true;
+  } else if (is_switch) {
     set(entry, shown, "on");
   } else {
     kp_options_warn("%s needs a value, as in %s=%s", shown, shown, entry->values);
   }
+  return false;
 }
 
 int kp_options_read_arguments(int count, char **words) {
+  const kp_setting *threshold = find("threshold");
+  bool follows_unknown_option = false;
   int others = 0;
   for (int i = 0; i < count; i++) {
-    const kp_setting *entry = is_option(words[i]) ? find(words[i] + 2) : NULL;
-    if (entry) {
-      read_option(entry, words[i]);
-      continue;
+    char *word = words[i];
+    const kp_setting *entry = is_option(word) ? find(word + 2) : NULL;
+    if (!entry) {
+      words[others++] = word;
+      if (!follows_unknown_option && is_valid(threshold, word)) {
+        set(threshold, "--threshold", word);
+      }
+    } else if (read_option(entry, word, i + 1 < count ? words[i + 1] : NULL)) {
+      i++;
     }
-    if (is_valid(find("threshold"), words[i])) {
-      set(find("threshold"), "--threshold", words[i]);
-    }
-    words[others++] = words[i];
+    follows_unknown_option = !entry && word[0] == '-' && !strchr(word, '=');
   }
   return others;
+}
+
+void kp_options_read_launch_arguments(void) {
+  static const char option[] = "--kokkos-tools-args=";
+  static char line[1 << 16];
+  size_t length = kp_read_small_file("/proc/self/cmdline", line, sizeof line);
+  char *text = NULL;
+  for (char *word = line; word < line + length; word += strlen(word) + 1) {
+    if (strncmp(word, option, strlen(option)) == 0) {
+      text = word + strlen(option);
+    }
+  }
+  const char *variable = getenv("KOKKOS_TOOLS_ARGS");
+  if (!text) {
+    snprintf(line, sizeof line, "%s", variable ? variable : "");
+    text = line;
+  }
+  /* Kokkos drops quotation marks around the whole text, and splits it at spaces. */
+  text += text[0] == '"';
+  char *quote = strrchr(text, '"');
+  if (quote && !quote[1]) {
+    *quote = '\0';
+  }
+  char *words[KP_MAX_ARGUMENTS];
+  int count = 0;
+  while (count < KP_MAX_ARGUMENTS && (words[count] = strtok_r(text, " ", &text))) {
+    count++;
+  }
+  kp_options_read_arguments(count, words);
 }
 
 void kp_options_warn_of_unknown(int count, char *const *words) {

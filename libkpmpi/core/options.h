@@ -48,6 +48,10 @@ void kp_options_read_environment(void);
  * a value gets a warning instead. */
 int kp_options_read_arguments(int count, char **words);
 
+/* Reads the arguments that Kokkos is going to pass, from the command line or KOKKOS_TOOLS_ARGS. A
+ * program that calls kpmpi.h starts recording before Kokkos gets to pass them. */
+void kp_options_read_launch_arguments(void);
+
 /* Warns of each of the words that looks like an option, for when no chained tool can want it. */
 void kp_options_warn_of_unknown(int count, char *const *words);
 

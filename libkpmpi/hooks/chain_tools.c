@@ -121,11 +121,7 @@ void kp_chain_init(uint64_t version, uint32_t device_count, void *devices) {
   init.devices = devices;
   load_list(listed_after_self("KOKKOS_TOOLS_LIBS"));
   load_list(listed_after_self("KOKKOS_PROFILE_LIBRARY"));
-  /* Arguments win over the environment, so where they name the tools, loading waits for them. */
-  const char *arguments = getenv("KOKKOS_TOOLS_ARGS");
-  if (!arguments || !strstr(arguments, "--chain=")) {
-    load_list(kp_options.chain);
-  }
+  load_list(kp_options.chain);
 }
 
 void kp_chain_arguments(int count, char **words) {

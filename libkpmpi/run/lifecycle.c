@@ -40,6 +40,7 @@ static bool load(void) {
   kp_clock_start();
   kp_say_start();
   kp_options_read_environment();
+  kp_options_read_launch_arguments();
   kp_identity_detect();
   if (!kp_threads_start() || pthread_atfork(NULL, NULL, enter_child) != 0) {
     kp_say("out of memory at start-up; this rank is not profiled");

@@ -75,6 +75,45 @@ def test_switches(word):
     assert "not valid" not in out.stderr
 
 
+def test_a_value_may_follow_its_option_as_a_word_of_its_own():
+    out = play("args app --checkpoint 60 --log 0 --run-id mine", "for K", summary="none")
+    assert out.stderr == "" and files() == ["mine/merged.kpt", "mine/rank0.kpt"]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_threshold"),
+    [
+        ("--checkpoint 99", False),
+        ("--chekpoint 99", False),
+        ("-r 99", False),
+        ("--checkpoint=5 99", True),
+        ("--checkpoint 5 99", True),
+        ("--sites 99", True),
+    ],
+)
+def test_only_a_number_that_belongs_to_no_option_is_the_threshold(words, is_threshold):
+    out = play(f"args app {words}", "for first 30", "for second 30", summary="sts")
+    assert ("second [for]" not in out.stdout) == is_threshold
+
+
+def test_arguments_hold_where_recording_starts_before_kokkos_passes_them():
+    words = "--output=early --summary none --filter=K"
+    out = play("for K", "for other", f"args {words}", env={"KOKKOS_TOOLS_ARGS": words})
+    assert out.stderr == "" and list(nodes(report("early"))) == ["K"]
+
+
+def test_an_option_never_changes_once_recording_has_begun():
+    out = play("for K", "args --output=late", summary="none")
+    assert "--output came after recording began" in out.stderr and os.listdir() == ["kpmpi-out"]
+
+
+@pytest.mark.parametrize("value", ["0", "", "off", "FALSE", "no"])
+def test_noname_json_is_not_replaced_unasked(value):
+    Path("noname.json").write_text("precious")
+    play("for K", env={"KOKKOS_PROFILE_EXPORT_JSON": value})
+    assert Path("noname.json").read_text() == "precious"
+
+
 def test_metadata():
     play("meta size 10", "meta size 20", "meta commit theirs", meta="commit=abc,grid=4,4,2,e=")
     assert report()["run"]["metadata"] == {"commit": "abc", "grid": "4,4,2", "e": "", "size": "20"}
