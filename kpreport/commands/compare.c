@@ -1,64 +1,28 @@
 /* kpreport compare: the regression gate. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/gate.h"
 #include "kpreport/commands/cli/output.h"
-#include "kpreport/load/input.h"
-#include "kpreport/render/compare/report.h"
-
-static const char *const side_options[] = {"base", "new"};
 
 static bool find_side(kp_run_list *list, kp_side side, const kp_args *args, kp_error *error) {
-  const char **paths = (const char **)calloc(args->given_count + 1, sizeof *paths);
-  if (!paths) {
-    return KP_FAIL(error, "out of memory");
-  }
+  const char *name = side == KP_BASE ? "base" : "new";
+  const char **paths = (const char **)kp_xcalloc(args->given_count + 1, sizeof *paths);
   size_t count = 0;
-  while ((paths[count] = kp_arg_at(args, side_options[side], count))) {
+  while ((paths[count] = kp_arg_at(args, name, count))) {
     count++;
   }
   if (count == 0) {
     paths[count++] = args->paths[side];
   }
   kp_error cause;
-  bool ok = kp_find_runs(paths, count, list, &cause) ||
-            KP_FAIL(error, "the %s side: %s", side_options[side], cause.text);
+  bool found = kp_find_runs(paths, count, list, &cause);
+  if (!found) {
+    kp_error_set(error, "the %s side: %s", name, cause.text);
+  }
   free((void *)paths);
-  return ok;
-}
-
-static bool load(kp_comparison *comparison, const kp_rules *rules, const kp_run_list sides[2],
-                 bool flat, kp_error *error) {
-  bool ok = kp_comparison_open(comparison, rules) || KP_FAIL(error, "out of memory");
-  comparison->atlas.flat = flat;
-  for (kp_side side = KP_BASE; side <= KP_NEW; side++) {
-    for (size_t i = 0; ok && i < sides[side].count; i++) {
-      const kp_run *run = sides[side].runs[i];
-      kp_profile *profile = kp_run_load(run, &(kp_load_options){.quiet = flat}, error);
-      ok = profile && (kp_comparison_add(comparison, side, profile, kp_run_name(run)) ||
-                       KP_FAIL(error, "out of memory"));
-      kp_profile_free(profile);
-    }
-  }
-  return ok;
-}
-
-static bool print(const kp_args *args, const kp_comparison *comparison) {
-  static const struct {
-    const char *name;
-    bool (*print)(const kp_screen *, const kp_comparison *);
-  } formats[] = {{"text", kp_comparison_text},
-                 {"markdown", kp_comparison_markdown},
-                 {"json", kp_comparison_json},
-                 {"junit", kp_comparison_junit}};
-  const char *name = kp_arg(args, "format");
-  size_t format = 0;
-  for (size_t i = 0; name && i < sizeof formats / sizeof *formats; i++) {
-    format = strcmp(name, formats[i].name) == 0 ? i : format;
-  }
-  kp_screen screen;
-  return kp_screen_open(&screen, args) && formats[format].print(&screen, comparison);
+  return found;
 }
 
 static int compare(const kp_args *args, const kp_rules *rules) {
@@ -67,18 +31,11 @@ static int compare(const kp_args *args, const kp_rules *rules) {
   kp_error error;
   bool judged = find_side(&sides[KP_BASE], KP_BASE, args, &error) &&
                 find_side(&sides[KP_NEW], KP_NEW, args, &error) &&
-                load(&comparison, rules, sides, false, &error);
-  if (judged && comparison.atlas.saw_flat) {
-    kp_comparison_free(&comparison);
-    judged = load(&comparison, rules, sides, true, &error);
-  }
+                kp_load_comparison(&comparison, rules, sides, &error) &&
+                kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
+  int status = judged ? kp_report_comparison(&comparison, args) : kp_complain("%s", error.text);
   kp_run_list_free(&sides[KP_BASE]);
   kp_run_list_free(&sides[KP_NEW]);
-  judged = judged && kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
-  int status = !judged                             ? kp_complain("%s", error.text)
-               : !print(args, &comparison)         ? KP_EXIT_ERROR
-               : kp_comparison_failed(&comparison) ? KP_EXIT_REGRESSION
-                                                   : KP_EXIT_OK;
   kp_comparison_free(&comparison);
   return status;
 }
@@ -91,7 +48,7 @@ static int run(const kp_args *args) {
         "folder, or repeat the option before each");
   }
   kp_rules rules = KP_GATE_DEFAULTS;
-  int status = kp_rules_read(&rules, args) ? compare(args, &rules) : KP_EXIT_ERROR;
+  int status = kp_read_rules(&rules, args) ? compare(args, &rules) : KP_EXIT_ERROR;
   kp_rules_free(&rules);
   return status;
 }

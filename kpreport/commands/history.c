@@ -2,53 +2,89 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/base/workers.h"
+#include "kpreport/commands/cli/gate.h"
 #include "kpreport/commands/cli/output.h"
-#include "kpreport/query/history/history.h"
+#include "kpreport/render/history/report.h"
 #include "kpreport/render/html/history_page.h"
 
-static bool print_page(FILE *out, const kp_history *history) {
-  char *json = NULL;
-  size_t length = 0;
-  FILE *memory = open_memstream(&json, &length);
-  if (memory) {
-    kp_history_json(memory, history);
-  }
-  bool ok = memory && fclose(memory) == 0;
-  if (ok) {
-    /* A failed write shows in the stream's error flag, which main reports. */
-    (void)kp_html_history(out, json, length);
-  } else {
-    kp_complain("out of memory");
-  }
-  free(json);
-  return ok;
+enum { BATCH_SIZE = 4 };
+
+/* Runs that are read side by side. */
+typedef struct {
+  kp_run *const *runs;
+  kp_load_options options;
+  kp_profile *profiles[BATCH_SIZE];
+  kp_error errors[BATCH_SIZE];
+} batch;
+
+static void load_one(void *context, size_t i) {
+  batch *runs = context;
+  runs->profiles[i] = kp_run_load(runs->runs[i], &runs->options, &runs->errors[i]);
 }
 
-static bool print(const kp_args *args, const kp_history *history) {
+static void load(kp_history *history, const kp_run_list *list, const kp_rules *rules,
+                 bool by_label) {
+  *history = (kp_history){.index = kp_path_index_new(rules, by_label)};
+  for (size_t first = 0; first < list->count; first += BATCH_SIZE) {
+    batch runs = {list->runs + first, .options.quiet = by_label};
+    size_t count = list->count - first < BATCH_SIZE ? list->count - first : BATCH_SIZE;
+    kp_run_jobs("reading runs", count, load_one, &runs);
+    for (size_t i = 0; i < count; i++) {
+      if (runs.profiles[i]) {
+        kp_history_add(history, runs.profiles[i], kp_run_name(runs.runs[i]));
+      } else {
+        kp_history_skip(history, kp_run_name(runs.runs[i]), runs.errors[i].text);
+      }
+      kp_profile_free(runs.profiles[i]);
+    }
+  }
+}
+
+static int print(const kp_args *args, const kp_history *history) {
+  for (size_t i = 0; i < history->skipped_count; i++) {
+    kp_warn("%s is left out: %s", history->skipped[i].source, history->skipped[i].reason);
+  }
+  for (size_t i = 0; i < history->index.note_count; i++) {
+    kp_warn("%s", history->index.notes[i]);
+  }
   const char *format = kp_arg(args, "format");
   kp_screen screen;
   if (!kp_screen_open(&screen, args)) {
-    return false;
+    return KP_EXIT_ERROR;
   }
-  if (format && strcmp(format, "json") == 0) {
+  if (!format || strcmp(format, "text") == 0) {
+    kp_history_text(&screen, history);
+  } else if (strcmp(format, "json") == 0) {
     kp_history_json(screen.out, history);
-    return true;
+  } else {
+    char *json = NULL;
+    size_t length = 0;
+    FILE *memory = kp_allocated(open_memstream(&json, &length));
+    kp_history_json(memory, history);
+    kp_check_memory(fclose(memory) == 0);
+    kp_html_history(screen.out, json, length);
+    free(json);
   }
-  return format && strcmp(format, "html") == 0 ? print_page(screen.out, history)
-                                               : kp_history_text(&screen, history);
+  return KP_EXIT_OK;
 }
 
 static int show(const kp_args *args, const kp_rules *rules, size_t top) {
   kp_run_list list;
   kp_history history = {0};
   kp_error error;
-  bool ok = kp_find_runs(args->paths, args->path_count, &list, &error) &&
-            kp_history_load(&history, &list, rules, &error) &&
-            kp_history_analyse(&history, kp_arg(args, "group-by"), top, &error);
-  int status = !ok                     ? kp_complain("%s", error.text)
-               : print(args, &history) ? KP_EXIT_OK
-                                       : KP_EXIT_ERROR;
+  bool ok = kp_find_runs(args->paths, args->path_count, &list, &error);
+  if (ok) {
+    load(&history, &list, rules, false);
+    if (history.index.needs_labels) {
+      kp_history_free(&history);
+      load(&history, &list, rules, true);
+    }
+    ok = kp_history_analyse(&history, kp_arg(args, "group-by"), top, &error);
+  }
+  int status = ok ? print(args, &history) : kp_complain("%s", error.text);
   kp_history_free(&history);
   kp_run_list_free(&list);
   return status;
@@ -57,7 +93,7 @@ static int show(const kp_args *args, const kp_rules *rules, size_t top) {
 static int run(const kp_args *args) {
   kp_rules rules = {.threshold = 0.05};
   size_t top = 20;
-  int status = kp_rules_read(&rules, args) && kp_arg_count(args, "top", 0, &top)
+  int status = kp_read_rules(&rules, args) && kp_arg_count(args, "top", 0, &top)
                    ? show(args, &rules, top)
                    : KP_EXIT_ERROR;
   kp_rules_free(&rules);

@@ -165,7 +165,7 @@ def test_renames_join_numbered_labels():
         ('{"threshold_pct": "5%"}', "number"),
         ('{"rules": [{"path": "a"}]}', "threshold_pct"),
         ('{"rules": [{"path": "a", "budget": 1}]}', "metric"),
-        ('{"rules": [{"metric": "speed", "budget": 1}]}', "speed"),
+        ('{"rules": [{"metric": 7, "budget": 1}]}', "metric"),
         ('{"rules": [{"metric": "wall", "budget": -1}]}', "number"),
         ('{"rename": [{"pattern": "(", "to": ""}]}', "bad pattern"),
         ('{"rename": [{"pattern": "\\\\d+", "to": ""}]}', "[0-9]"),
@@ -179,6 +179,12 @@ def test_bad_rules_are_refused(text, cause):
     Path("rules.json").write_text(text)
     message = refusal("a", "b", "--rules=rules.json")
     assert "rules.json" in message and cause in message
+
+
+def test_a_metric_that_no_run_has_is_refused():
+    rules = write_rules(rules=[{"metric": "speed", "budget": 1}])
+    message = refusal(write_run("base", APP), write_run("new", APP), rules)
+    assert "rules[0]" in message and '"speed"' in message
 
 
 def test_text_and_markdown_give_the_verdict_first():

@@ -103,7 +103,7 @@ static void count_verdict(const kp_comparison *comparison, slowdown slow, rates 
   sum->failed += regressed > 0;
   for (size_t i = 0; i < regressed; i++) {
     const kp_change *change = &comparison->changes[i];
-    if (strcmp(kp_node_label(comparison->atlas.paths, change->node), label) == 0) {
+    if (strcmp(kp_node_label(comparison->index.paths, change->node), label) == 0) {
       sum->named++;
       sum->ranked += change->rank == (slow.rank == ALL ? KP_NONE : (uint32_t)slow.rank);
       sum->alone += regressed == 1;
@@ -123,13 +123,13 @@ static rates simulate(const setting *s, const int runs[2], slowdown slow, int tr
     slow.rank = slow.rank == ALL ? ALL : trial % RANKS;
     kp_comparison comparison;
     kp_error error;
-    CHECK(kp_comparison_open(&comparison, &rules));
+    kp_comparison_open(&comparison, &rules, false);
     for (int run = 0; run < runs[KP_BASE] + runs[KP_NEW]; run++) {
       kp_side side = run < runs[KP_BASE] ? KP_BASE : KP_NEW;
       double times[KERNELS][RANKS];
       draw_times(s, noise, side == KP_NEW ? slow : (slowdown){1, ALL, ALL}, times);
       kp_profile *profile = make_run(s, side, times);
-      CHECK(kp_comparison_add(&comparison, side, profile, "run"));
+      kp_comparison_add(&comparison, side, profile, "run");
       kp_profile_free(profile);
     }
     CHECK(kp_comparison_judge(&comparison, false, &error));

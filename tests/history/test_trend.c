@@ -24,7 +24,7 @@ static rates simulate(size_t runs, double step, double drift) {
       values[run] *= next_uniform(&seed, 0, 1) < 0.05 ? next_uniform(&seed, 1.5, 3) : 1;
     }
     kp_trend trend;
-    CHECK(kp_trend_fit(&trend, values, runs, 0.05, false));
+    kp_trend_fit(&trend, values, runs, 0.05, false);
     sum.any += trend.steps.count + trend.drifts.count > 0;
     sum.located +=
         trend.steps.count == 1 && !trend.drifts.count && trend.steps.items[0].to + 1 - at <= 2;

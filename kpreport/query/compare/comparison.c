@@ -2,37 +2,34 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "kpreport/query/compare/study.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/compare/steps.h"
 
-bool kp_comparison_open(kp_comparison *comparison, const kp_rules *rules) {
-  *comparison = (kp_comparison){0};
-  return kp_atlas_open(&comparison->atlas, rules);
+void kp_comparison_open(kp_comparison *comparison, const kp_rules *rules, bool by_label) {
+  *comparison = (kp_comparison){.index = kp_path_index_new(rules, by_label)};
 }
 
-bool kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
+void kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
                        const char *source) {
-  size_t count = comparison->run_counts[KP_BASE] + comparison->run_counts[KP_NEW];
-  kp_sample *runs = realloc(comparison->runs, (count + 1) * sizeof *runs);
-  if (!runs) {
-    return false;
-  }
-  comparison->runs = runs;
-  comparison->run_counts[side]++;
-  return kp_sample_take(&runs[count], &comparison->atlas, profile, source);
+  size_t *counts = comparison->run_counts;
+  size_t total = counts[KP_BASE] + counts[KP_NEW];
+  size_t at = side == KP_BASE ? counts[KP_BASE] : total;
+  comparison->runs = kp_xgrow(comparison->runs, total, sizeof *comparison->runs);
+  memmove(&comparison->runs[at + 1], &comparison->runs[at],
+          (total - at) * sizeof *comparison->runs);
+  comparison->runs[at] = kp_index_run(&comparison->index, profile, source);
+  counts[side]++;
 }
 
 void kp_comparison_free(kp_comparison *comparison) {
   for (size_t i = 0; i < comparison->run_counts[KP_BASE] + comparison->run_counts[KP_NEW]; i++) {
-    kp_sample_free(&comparison->runs[i]);
+    kp_indexed_run_free(&comparison->runs[i]);
   }
-  for (size_t i = 0; i < comparison->note_count; i++) {
-    free(comparison->notes[i]);
-  }
-  free((void *)comparison->notes);
   free(comparison->runs);
   free(comparison->changes);
-  kp_atlas_free(&comparison->atlas);
+  kp_path_index_free(&comparison->index);
 }
 
 const kp_change *kp_changes_with(const kp_comparison *comparison, kp_status status) {
@@ -45,84 +42,80 @@ const kp_change *kp_changes_with(const kp_comparison *comparison, kp_status stat
 
 /* A broken budget takes the place of whatever else was found of that figure. `found` has, by node,
  * the index plus one of its change in this measure. */
-static void check_budget(kp_study *study, kp_measure measure, uint32_t node,
+static void check_budget(kp_aligned_runs *aligned, kp_measure measure, uint32_t node,
                          const uint32_t *found) {
-  double budget = study->policies[node].budget[measure];
-  if (isnan(budget) || study->policies[node].ignored) {
+  double budget = aligned->index->limits[measure][node].budget;
+  if (isnan(budget) || aligned->index->ignored[node]) {
     return;
   }
-  kp_change change = kp_change_of(study, node, measure, KP_REGRESSED,
-                                  kp_node_levels(study, measure, node, KP_PART_MAX));
+  kp_change change = kp_change_of(aligned, node, measure, KP_REGRESSED,
+                                  kp_node_levels(aligned, measure, node, KP_PART_MAX));
   if (!kp_exceeds(change.levels.new - budget, budget, 0)) {
     return;
   }
   change.budget = budget;
   if (found[node]) {
-    kp_change *earlier = (kp_change *)study->changes.data + found[node] - 1;
+    kp_change *earlier = aligned->comparison->changes + found[node] - 1;
     change.rank = earlier->rank;
     *earlier = change;
   } else {
-    kp_study_report(study, change);
+    kp_report_change(aligned, change);
   }
 }
 
 /* A budget needs only the new runs. */
-static bool check_budgets(kp_study *study, kp_measure measure) {
-  uint32_t *found = calloc(study->count, sizeof *found);
-  if (!found) {
-    return false;
+static void check_budgets(kp_aligned_runs *aligned, kp_measure measure) {
+  const kp_comparison *c = aligned->comparison;
+  uint32_t *found = kp_xcalloc(aligned->count, sizeof *found);
+  for (size_t i = 0; i < c->change_count; i++) {
+    if (c->changes[i].measure == measure) {
+      found[c->changes[i].node] = (uint32_t)i + 1;
+    }
   }
-  const kp_change *changes = (const kp_change *)study->changes.data;
-  for (size_t i = 0; i < study->changes.size / sizeof *changes; i++) {
-    found[changes[i].node] =
-        changes[i].measure == measure ? (uint32_t)i + 1 : found[changes[i].node];
-  }
-  for (uint32_t node = 0; node < study->count; node++) {
-    check_budget(study, measure, node, found);
+  for (uint32_t node = 0; node < aligned->count; node++) {
+    check_budget(aligned, measure, node, found);
   }
   free(found);
-  return true;
 }
 
-static bool list_one_sided(kp_study *study) {
-  bool *failed = calloc(study->count, sizeof *failed);
-  if (!failed) {
-    return false;
+static void list_one_sided(kp_aligned_runs *aligned) {
+  const kp_comparison *c = aligned->comparison;
+  bool *failed = kp_xcalloc(aligned->count, sizeof *failed);
+  for (size_t i = 0; i < c->change_count; i++) {
+    failed[c->changes[i].node] |= c->changes[i].status == KP_REGRESSED;
   }
-  const kp_change *changes = (const kp_change *)study->changes.data;
-  for (size_t i = 0; i < study->changes.size / sizeof *changes; i++) {
-    failed[changes[i].node] |= changes[i].status == KP_REGRESSED;
-  }
-  for (uint32_t node = 1; node < study->count; node++) {
-    const kp_study_node *n = &study->nodes[node];
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    const kp_aligned_node *n = &aligned->nodes[node];
     kp_measure measure = n->role == KP_ROLE_SPACE ? KP_MEASURE_PEAK : KP_MEASURE_TIME;
     if ((n->sides != KP_IN_BASE && n->sides != KP_IN_NEW) || failed[node] ||
-        !study->known[measure] || n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_UNSEEN ||
-        (kp_node_kind(study->paths, node) == KP_KIND_DEVICE && !study->known[KP_MEASURE_GPU])) {
+        !aligned->known[measure] || n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_UNSEEN ||
+        (kp_node_kind(aligned->paths, node) == KP_KIND_DEVICE && !aligned->known[KP_MEASURE_GPU])) {
       continue;
     }
-    kp_levels levels = kp_node_levels(study, measure, node, KP_PART_MAX);
-    if (measure == KP_MEASURE_TIME && study->known[KP_MEASURE_GPU]) {
-      kp_levels gpu = kp_node_levels(study, KP_MEASURE_GPU, node, KP_PART_MAX);
-      measure = fabs(kp_growth(gpu)) > fabs(kp_growth(levels)) ? KP_MEASURE_GPU : measure;
-      levels = measure == KP_MEASURE_GPU ? gpu : levels;
+    kp_levels levels = kp_node_levels(aligned, measure, node, KP_PART_MAX);
+    if (measure == KP_MEASURE_TIME && aligned->known[KP_MEASURE_GPU]) {
+      kp_levels gpu = kp_node_levels(aligned, KP_MEASURE_GPU, node, KP_PART_MAX);
+      if (fabs(kp_growth(gpu)) > fabs(kp_growth(levels))) {
+        measure = KP_MEASURE_GPU;
+        levels = gpu;
+      }
     }
     if (measure != KP_MEASURE_PEAK || kp_growth(levels) != 0) {
-      kp_study_report(study, kp_change_of(study, node, measure,
-                                          n->sides == KP_IN_NEW ? KP_ADDED : KP_REMOVED, levels));
+      kp_report_change(aligned,
+                       kp_change_of(aligned, node, measure,
+                                    n->sides == KP_IN_NEW ? KP_ADDED : KP_REMOVED, levels));
     }
   }
   free(failed);
-  return true;
 }
 
 typedef struct {
-  const kp_study *study;
+  const kp_aligned_runs *aligned;
   double *ceilings; /* by node: the least weight of a regression at or beneath it */
 } ordering;
 
 static double cost_of(const kp_change *change) {
-  return kp_measure_is_time(change->measure) ? fmax(0, fabs(kp_growth(change->levels))) : 0;
+  return change->info->unit == KP_IN_NANOSECONDS ? fmax(0, fabs(kp_growth(change->levels))) : 0;
 }
 
 static int by_importance(const void *left, const void *right, void *context) {
@@ -134,7 +127,7 @@ static int by_importance(const void *left, const void *right, void *context) {
     keys[i][0] = change->status;
     keys[i][1] =
         -(change->status == KP_REGRESSED ? order->ceilings[change->node] : cost_of(change));
-    keys[i][2] = order->study->nodes[change->node].height;
+    keys[i][2] = order->aligned->nodes[change->node].height;
     keys[i][3] = change->node;
     keys[i][4] = change->measure;
   }
@@ -146,16 +139,10 @@ static int by_importance(const void *left, const void *right, void *context) {
   return 0;
 }
 
-static bool hand_over_changes(kp_study *study) {
-  kp_comparison *c = study->comparison;
-  ordering order = {study, calloc(study->count, sizeof(double))};
-  if (!order.ceilings) {
-    return false;
-  }
-  c->changes = (kp_change *)study->changes.data;
-  c->change_count = study->changes.size / sizeof *c->changes;
-  study->changes = (kp_buffer){0};
-  for (uint32_t node = 0; node < study->count; node++) {
+static void sort_changes(kp_aligned_runs *aligned) {
+  kp_comparison *c = aligned->comparison;
+  ordering order = {aligned, kp_xcalloc(aligned->count, sizeof(double))};
+  for (uint32_t node = 0; node < aligned->count; node++) {
     order.ceilings[node] = NAN;
   }
   for (const kp_change *change = c->changes; change != c->changes + c->change_count; change++) {
@@ -164,60 +151,59 @@ static bool hand_over_changes(kp_study *study) {
       order.ceilings[change->node] = fmax(order.ceilings[change->node], cost_of(change));
     }
   }
-  for (uint32_t node = study->count; node-- > 1;) {
-    double *above = &order.ceilings[kp_node_parent(study->paths, node)];
+  for (uint32_t node = aligned->count; node-- > 1;) {
+    double *above = &order.ceilings[kp_node_parent(aligned->paths, node)];
     *above = fmin(*above, order.ceilings[node]);
   }
   if (c->changes) {
     qsort_r(c->changes, c->change_count, sizeof *c->changes, by_importance, &order);
   }
   free(order.ceilings);
-  return true;
 }
 
 static void note_limits(kp_comparison *c) {
   bool time_failed = false;
   for (size_t i = 0; i < c->status_counts[KP_REGRESSED]; i++) {
-    time_failed |= kp_measure_is_time(c->changes[i].measure);
+    time_failed |= c->changes[i].measure <= KP_MEASURE_GPU;
   }
   if (time_failed && c->run_counts[KP_NEW] == 1) {
-    kp_comparison_note(c, "One new run cannot tell a stall from a regression: run again, and give "
-                          "three or more new runs.");
+    kp_add_note(&c->index, "One new run cannot tell a stall from a regression: run again, and give "
+                           "three or more new runs.");
   }
   if (c->run_counts[KP_BASE] + c->run_counts[KP_NEW] == 2) {
-    kp_comparison_note(c,
-                       "With one run a side, noise is unknown. It was assumed to be a quarter of "
-                       "the threshold, at most %.0f%%, plus the scatter among the nodes' changes; "
-                       "counts were assumed to be exact.",
-                       KP_ASSUMED_NOISE * 100);
-  }
-  size_t at = 0;
-  for (const char *place = NULL; (place = kp_next_idle_rule(&c->atlas, &at));) {
-    kp_comparison_note(c, "In the rules, %s matches nothing.", place);
+    kp_add_note(&c->index,
+                "With one run a side, noise is unknown. It was assumed to be a quarter of "
+                "the threshold, at most %.0f%%, plus the scatter among the nodes' changes; "
+                "counts were assumed to be exact.",
+                KP_ASSUMED_NOISE * 100);
   }
 }
 
-static bool judge(kp_study *study) {
-  bool ok = kp_find_moves(study) && kp_judge_times(study);
-  for (kp_measure measure = 0; ok && measure < KP_MEASURE_COUNT; measure++) {
-    ok = (kp_measure_is_time(measure) || !study->known[measure] ||
-          kp_judge_counts(study, measure)) &&
-         (study->comparison->atlas.rules->path_count == 0 || check_budgets(study, measure));
+static void judge(kp_aligned_runs *aligned) {
+  kp_find_moves(aligned);
+  kp_judge_times(aligned);
+  for (kp_measure measure = 0; measure < aligned->index->measure_count; measure++) {
+    if (measure > KP_MEASURE_GPU && aligned->known[measure]) {
+      kp_judge_counts(aligned, measure);
+    }
+    check_budgets(aligned, measure);
   }
-  return ok && list_one_sided(study) && hand_over_changes(study);
+  list_one_sided(aligned);
+  sort_changes(aligned);
+  note_limits(aligned->comparison);
 }
 
 bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error) {
-  if (!kp_check_runs(comparison, force, error)) {
+  if (!kp_check_runs(comparison, force, error) ||
+      !kp_path_index_apply_rules(&comparison->index, error)) {
     return false;
   }
-  kp_study study = {0};
-  kp_error_set(error, "out of memory");
-  bool ok = kp_atlas_apply_rules(&comparison->atlas) && kp_study_open(&study, comparison) &&
-            kp_check_paths(&study, error) && judge(&study);
-  kp_study_close(&study);
-  if (ok) {
-    note_limits(comparison);
+  kp_aligned_runs aligned;
+  kp_align_runs(&aligned, comparison);
+  bool comparable = kp_check_paths(&aligned, error);
+  if (comparable) {
+    judge(&aligned);
   }
-  return ok && !comparison->out_of_memory;
+  kp_aligned_runs_free(&aligned);
+  return comparable;
 }

@@ -4,7 +4,7 @@
 #define KP_COMPARISON_H
 
 #include "formats/base/error.h"
-#include "kpreport/query/compare/sample.h"
+#include "kpreport/query/compare/indexed_run.h"
 
 typedef enum { KP_BASE, KP_NEW } kp_side;
 
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
   uint32_t node;
   kp_measure measure;
+  const kp_measure_info *info; /* of that measure at that node */
   kp_status status;
   kp_levels levels;     /* of the slowest rank */
   double budget;        /* the one that it broke, or NAN */
@@ -37,25 +38,26 @@ typedef struct {
 } kp_change;
 
 typedef struct {
-  kp_atlas atlas;
-  kp_sample *runs; /* the base runs, then the new ones */
+  kp_path_index index;
+  kp_indexed_run *runs; /* the base runs, then the new ones */
   size_t run_counts[2];
   kp_levels wall;
   kp_change *changes; /* by status; the costliest first, and a cause before its ancestors */
   size_t change_count;
   size_t status_counts[KP_STATUS_COUNT];
-  char **notes; /* what a reader must know to trust the verdict */
-  size_t note_count;
-  bool out_of_memory;
 } kp_comparison;
 
-/* Each is false when out of memory. Add all base runs first, and free the comparison either way. */
-bool kp_comparison_open(kp_comparison *comparison, const kp_rules *rules);
-bool kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
+/* Starts a comparison with no runs; see kp_path_index for `by_label`. It must stay where it is
+ * until kp_comparison_free. */
+void kp_comparison_open(kp_comparison *comparison, const kp_rules *rules, bool by_label);
+
+/* Adds a run to a side, keeping nothing of `profile`. `source` is what messages call it. */
+void kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
                        const char *source);
 void kp_comparison_free(kp_comparison *comparison);
 
-/* False if the runs cannot be compared. `force` turns the reasons that it may into notes. */
+/* Fills in the changes and notes. False with an error if the runs cannot be compared; `force` turns
+ * the reasons that allow it into notes. */
 bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error);
 
 static inline bool kp_comparison_failed(const kp_comparison *comparison) {

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "kpreport/query/compare/study.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/compare/steps.h"
 
 typedef struct {
   uint64_t key[3];
@@ -14,24 +15,25 @@ typedef struct {
 } shift;
 
 /* 0 unless every new run has more calls than every base run, or fewer. */
-static double calls_gained(const kp_study *study, uint32_t node) {
-  uint8_t sides = study->nodes[node].sides;
-  double gain = kp_growth(kp_node_levels(study, KP_MEASURE_CALLS, node, KP_PART_MEAN));
-  const double *sorted = study->scratch;
+static double calls_gained(const kp_aligned_runs *aligned, uint32_t node) {
+  uint8_t sides = aligned->nodes[node].sides;
+  double gain = kp_growth(kp_node_levels(aligned, KP_MEASURE_CALLS, node, KP_PART_MEAN));
+  const double *sorted = aligned->scratch;
   if (sides != KP_IN_BOTH) {
-    double size = study->known[KP_MEASURE_CALLS] && fabs(gain) > 0 ? fabs(gain) : 1;
+    double size = aligned->known[KP_MEASURE_CALLS] && fabs(gain) > 0 ? fabs(gain) : 1;
     return sides == KP_IN_NEW ? size : -size;
   }
   /* A report rounds means, so a copy of the same count may differ in its last digits. */
-  bool apart = kp_exceeds(sorted[study->base_runs] - sorted[study->base_runs - 1], sorted[0], 0) ||
-               kp_exceeds(sorted[0] - sorted[study->runs - 1], sorted[0], 0);
-  return study->known[KP_MEASURE_CALLS] && apart && !isnan(gain) ? gain : 0;
+  bool apart =
+      kp_exceeds(sorted[aligned->base_runs] - sorted[aligned->base_runs - 1], sorted[0], 0) ||
+      kp_exceeds(sorted[0] - sorted[aligned->runs - 1], sorted[0], 0);
+  return aligned->known[KP_MEASURE_CALLS] && apart && !isnan(gain) ? gain : 0;
 }
 
-static double time_shifted(const kp_study *study, uint32_t node) {
-  double time = fabs(kp_growth(kp_node_levels(study, KP_MEASURE_TIME, node, KP_PART_MAX)));
-  double gpu = study->known[KP_MEASURE_GPU]
-                   ? fabs(kp_growth(kp_node_levels(study, KP_MEASURE_GPU, node, KP_PART_MAX)))
+static double time_shifted(const kp_aligned_runs *aligned, uint32_t node) {
+  double time = fabs(kp_growth(kp_node_levels(aligned, KP_MEASURE_TIME, node, KP_PART_MAX)));
+  double gpu = aligned->known[KP_MEASURE_GPU]
+                   ? fabs(kp_growth(kp_node_levels(aligned, KP_MEASURE_GPU, node, KP_PART_MAX)))
                    : 0;
   return fmax(0, fmax(time, gpu));
 }
@@ -45,9 +47,13 @@ static int by_key(const void *left, const void *right) {
       return a->key[i] < b->key[i] ? -1 : 1;
     }
   }
-  return (a->calls > 0) != (b->calls > 0) ? (a->calls > 0 ? 1 : -1)
-         : a->time != b->time             ? (a->time < b->time ? -1 : 1)
-                                          : (a->node < b->node) - (a->node > b->node);
+  if ((a->calls > 0) != (b->calls > 0)) {
+    return a->calls > 0 ? 1 : -1;
+  }
+  if (a->time != b->time) {
+    return a->time < b->time ? -1 : 1;
+  }
+  return (a->node < b->node) - (a->node > b->node);
 }
 
 typedef struct {
@@ -56,10 +62,10 @@ typedef struct {
   double calls;
   double time;
   size_t one_sided;
-} party;
+} shift_span;
 
-static party party_of(const shift *first, size_t count) {
-  party p = {first, count, 0, 0, 0};
+static shift_span span_of(const shift *first, size_t count) {
+  shift_span p = {first, count, 0, 0, 0};
   for (size_t i = 0; i < count; i++) {
     p.calls += fabs(first[i].calls);
     p.time += first[i].time;
@@ -69,51 +75,51 @@ static party party_of(const shift *first, size_t count) {
 }
 
 /* The largest gainer leads, and the largest loser comes next. */
-static void join(kp_study *study, party losers, party gainers) {
+static void join(kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
   uint32_t leader = gainers.first[gainers.count - 1].node;
   for (size_t i = 0; i + 1 < gainers.count + losers.count; i++) {
     uint32_t node =
         i + 1 < gainers.count ? gainers.first[i].node : losers.first[i + 1 - gainers.count].node;
-    study->nodes[node].leader = leader;
-    study->nodes[node].next = study->nodes[leader].next;
-    study->nodes[leader].next = node;
+    aligned->nodes[node].leader = leader;
+    aligned->nodes[node].next = aligned->nodes[leader].next;
+    aligned->nodes[leader].next = node;
   }
 }
 
-static void join_if_balanced(kp_study *study, party losers, party gainers) {
+static void join_if_balanced(kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
   if (fabs(losers.calls - gainers.calls) <= 1e-9 * gainers.calls) {
-    join(study, losers, gainers);
+    join(aligned, losers, gainers);
   }
 }
 
 /* A few calls lost elsewhere must not excuse many gained here. */
-static void join_if_covered(kp_study *study, party losers, party gainers) {
+static void join_if_covered(kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
   if (losers.calls >= gainers.calls / 2 || gainers.one_sided == gainers.count) {
-    join(study, losers, gainers);
+    join(aligned, losers, gainers);
   }
 }
 
-static bool are_alike(const kp_study *study, party losers, party gainers) {
-  double threshold = fmax(0.1, study->comparison->atlas.rules->threshold);
+static bool are_alike(const kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
+  double threshold = fmax(0.1, aligned->index->rules->threshold);
   return losers.one_sided + gainers.one_sided > 0 &&
          fmax(losers.time, gainers.time) <= fmin(losers.time, gainers.time) * (1 + threshold);
 }
 
 /* Pairing like with like among as many losers as gainers would leave over the fastest of one and
  * the slowest of the other, and make a regression of noise. */
-static void join_if_alike(kp_study *study, party losers, party gainers) {
+static void join_if_alike(kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
   if (losers.count == gainers.count) {
-    if (are_alike(study, losers, gainers)) {
-      join(study, losers, gainers);
+    if (are_alike(aligned, losers, gainers)) {
+      join(aligned, losers, gainers);
     }
     return;
   }
   for (size_t l = 0, g = 0; l < losers.count && g < gainers.count;) {
-    party loser = party_of(losers.first + l, 1);
-    party gainer = party_of(gainers.first + g, 1);
-    bool alike = are_alike(study, loser, gainer);
+    shift_span loser = span_of(losers.first + l, 1);
+    shift_span gainer = span_of(gainers.first + g, 1);
+    bool alike = are_alike(aligned, loser, gainer);
     if (alike) {
-      join(study, loser, gainer);
+      join(aligned, loser, gainer);
     }
     l += alike || loser.time < gainer.time;
     g += alike || loser.time >= gainer.time;
@@ -122,15 +128,19 @@ static void join_if_alike(kp_study *study, party losers, party gainers) {
 
 typedef enum { SAME_CALLER, SAME_LABEL, RENAMED, RENAMED_TO_KNOWN, PASS_COUNT } pass;
 
-static void set_key(const kp_study *study, shift *s, pass which) {
-  kp_key key = kp_row_key(study->paths, KP_TABLE_NODES, s->node);
+static void (*const join_in_pass[PASS_COUNT])(kp_aligned_runs *, shift_span, shift_span) = {
+    join_if_balanced, join_if_covered, join_if_alike, join_if_alike};
+
+static void set_key(const kp_aligned_runs *aligned, shift *s, pass which) {
+  kp_key key = kp_row_key(aligned->paths, KP_TABLE_NODES, s->node);
   if (which <= SAME_LABEL) {
     s->key[0] = key.label;
     s->key[1] = key.tag;
-    s->key[2] = which == SAME_CALLER ? kp_row_key(study->paths, KP_TABLE_NODES, key.node).label : 0;
+    s->key[2] =
+        which == SAME_CALLER ? kp_row_key(aligned->paths, KP_TABLE_NODES, key.node).label : 0;
   } else {
-    s->key[0] =
-        which == RENAMED && !s->one_sided ? (uint64_t)s->node << 32 : study->nodes[s->node].anchor;
+    s->key[0] = which == RENAMED && !s->one_sided ? (uint64_t)s->node << 32
+                                                  : aligned->nodes[s->node].anchor;
     s->key[1] = kp_kind_is_kernel(key.tag) ? KP_KIND_FOR : key.tag;
     s->key[2] = (uint64_t)fmin(round(fabs(s->calls) * 1024), 1e19);
   }
@@ -141,9 +151,9 @@ static bool same_key(const shift *a, const shift *b) {
 }
 
 /* Returns how many shifts are still unexplained, having moved them to the front. */
-static size_t run_pass(kp_study *study, shift *shifts, size_t count, pass which) {
+static size_t run_pass(kp_aligned_runs *aligned, shift *shifts, size_t count, pass which) {
   for (size_t i = 0; i < count; i++) {
-    set_key(study, &shifts[i], which);
+    set_key(aligned, &shifts[i], which);
   }
   qsort(shifts, count, sizeof *shifts, by_key);
   for (size_t first = 0, end = 0; first < count; first = end) {
@@ -152,39 +162,32 @@ static size_t run_pass(kp_study *study, shift *shifts, size_t count, pass which)
       losers += shifts[end].calls < 0;
     }
     if (losers > 0 && first + losers < end) {
-      (which == SAME_CALLER ? join_if_balanced
-       : which == SAME_LABEL
-           ? join_if_covered
-           : join_if_alike)(study, party_of(shifts + first, losers),
-                            party_of(shifts + first + losers, end - first - losers));
+      join_in_pass[which](aligned, span_of(shifts + first, losers),
+                          span_of(shifts + first + losers, end - first - losers));
     }
   }
   size_t left = 0;
   for (size_t i = 0; i < count; i++) {
-    if (kp_is_alone(study, shifts[i].node)) {
+    if (kp_is_alone(aligned, shifts[i].node)) {
       shifts[left++] = shifts[i];
     }
   }
   return left;
 }
 
-bool kp_find_moves(kp_study *study) {
-  shift *shifts = calloc(study->count, sizeof *shifts);
-  if (!shifts) {
-    return false;
-  }
+void kp_find_moves(kp_aligned_runs *aligned) {
+  shift *shifts = kp_xcalloc(aligned->count, sizeof *shifts);
   size_t count = 0;
-  for (uint32_t node = 1; node < study->count; node++) {
-    const kp_study_node *n = &study->nodes[node];
-    double calls = n->sides && n->role <= KP_ROLE_PART ? calls_gained(study, node) : 0;
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    const kp_aligned_node *n = &aligned->nodes[node];
+    double calls = n->sides && n->role <= KP_ROLE_PART ? calls_gained(aligned, node) : 0;
     if (calls != 0) {
       shifts[count++] =
-          (shift){{0}, node, n->sides != KP_IN_BOTH, calls, time_shifted(study, node)};
+          (shift){{0}, node, n->sides != KP_IN_BOTH, calls, time_shifted(aligned, node)};
     }
   }
   for (pass which = 0; which < PASS_COUNT; which++) {
-    count = run_pass(study, shifts, count, which);
+    count = run_pass(aligned, shifts, count, which);
   }
   free(shifts);
-  return true;
 }

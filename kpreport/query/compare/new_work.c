@@ -1,132 +1,135 @@
-/* Tells new work from old work under a new name. What no move accounts for is pooled: the nodes
- * that appeared, against those that went and the neighbours that gave up time. */
+/* What no move accounts for is summed as the new work: the nodes that appeared, against those that
+ * went and the neighbours that gave up time. */
+#include "kpreport/query/compare/new_work.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "kpreport/query/compare/trial.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/compare/evidence.h"
 
 /* What the losers of an item gave up is shared among its gainers, and cancels where they meet. */
-static void account_item(kp_trial *trial, uint32_t item) {
-  const kp_study_node *nodes = trial->study->nodes;
+static void account_item(kp_time_tests *times, uint32_t item) {
+  const kp_aligned_node *nodes = times->aligned->nodes;
   double gain = 0;
   double loss = 0;
   for (uint32_t node = item; node != KP_NONE; node = nodes[node].next) {
-    gain += fmax(0, kp_growth(trial->nodes[node].own));
-    loss += fmax(0, -kp_growth(trial->nodes[node].own));
+    gain += fmax(0, kp_growth(times->nodes[node].own));
+    loss += fmax(0, -kp_growth(times->nodes[node].own));
   }
   for (uint32_t node = item; gain > 0 && node != KP_NONE; node = nodes[node].next) {
-    double growth = kp_growth(trial->nodes[node].own);
-    trial->nodes[node].moved += growth > 0 ? growth * loss / gain : growth;
+    double growth = kp_growth(times->nodes[node].own);
+    times->nodes[node].moved += growth > 0 ? growth * loss / gain : growth;
   }
 }
 
-static bool is_arrival(const kp_trial *trial, uint32_t node) {
-  return trial->nodes[node].pooled && trial->study->nodes[node].sides == KP_IN_NEW;
+static bool has_appeared(const kp_time_tests *times, uint32_t node) {
+  return times->nodes[node].with_new_work && times->aligned->nodes[node].sides == KP_IN_NEW;
 }
 
 /* New waiting is left out: it is judged as all waiting is. */
-static double pool_one_sided(kp_trial *trial) {
-  const kp_study *study = trial->study;
+static double mark_one_sided(kp_time_tests *times) {
+  const kp_aligned_runs *aligned = times->aligned;
   double gain = 0;
-  for (uint32_t node = 1; node < study->count; node++) {
-    const kp_study_node *n = &study->nodes[node];
-    bool is_gpu = trial->measure == KP_MEASURE_GPU;
-    trial->nodes[node].pooled = kp_is_alone(study, node) &&
-                                ((n->sides == KP_IN_NEW && (n->role == KP_ROLE_WORK ||
-                                                            (is_gpu && n->role <= KP_ROLE_POLL))) ||
-                                 (n->sides == KP_IN_BASE && n->role <= KP_ROLE_POLL));
-    gain += is_arrival(trial, node) ? trial->nodes[node].own.new : 0;
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    const kp_aligned_node *n = &aligned->nodes[node];
+    bool is_gpu = times->measure == KP_MEASURE_GPU;
+    times->nodes[node].with_new_work =
+        kp_is_alone(aligned, node) &&
+        ((n->sides == KP_IN_NEW &&
+          (n->role == KP_ROLE_WORK || (is_gpu && n->role <= KP_ROLE_POLL))) ||
+         (n->sides == KP_IN_BASE && n->role <= KP_ROLE_POLL));
+    gain += has_appeared(times, node) ? times->nodes[node].own.new : 0;
   }
   return gain;
 }
 
-static void add_to_series(kp_trial *trial, uint32_t node) {
-  for (size_t run = 0; run < trial->study->runs; run++) {
-    trial->pool_series[run] +=
-        kp_node_figures(trial->study, trial->measure, node, run).parts[KP_PART_OWN];
+static void add_to_series(kp_time_tests *times, uint32_t node) {
+  for (size_t run = 0; run < times->aligned->runs; run++) {
+    times->new_work_series[run] +=
+        kp_node_figures(times->aligned, times->measure, node, run).parts[KP_PART_OWN];
   }
 }
 
-/* A donor is the node that new work appeared in, or its child, whose own time fell. A new region
- * is taken to enclose its parent's own code, whether or not noise lets that fall show. */
-static void add_donors(kp_trial *trial) {
+/* A neighbour is the node that new work appeared in, or a child of it; it counts if its own time
+ * fell. A new region is taken to enclose its parent's own code, whether or not noise lets that fall
+ * show. */
+static void add_faster_neighbours(kp_time_tests *times) {
   enum { HOSTS_WORK = 1, HOSTS_REGION = 2 };
-  const kp_study *study = trial->study;
-  for (uint32_t node = 1; node < study->count; node++) {
-    if (is_arrival(trial, node) && kp_is_costly(study, trial->nodes[node].own)) {
-      bool region = kp_node_kind(study->paths, node) == KP_KIND_REGION;
-      trial->nodes[study->nodes[node].anchor].beneath |= region ? HOSTS_REGION : HOSTS_WORK;
+  const kp_aligned_runs *aligned = times->aligned;
+  uint8_t *hosts = kp_xcalloc(aligned->count, sizeof *hosts);
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    if (has_appeared(times, node) && kp_is_costly(aligned, times->nodes[node].own)) {
+      bool region = kp_node_kind(aligned->paths, node) == KP_KIND_REGION;
+      hosts[aligned->nodes[node].anchor] |= region ? HOSTS_REGION : HOSTS_WORK;
     }
   }
-  for (uint32_t node = 0; node < study->count; node++) {
-    const kp_study_node *n = &study->nodes[node];
-    kp_trial_node *t = &trial->nodes[node];
-    bool near = t->beneath || trial->nodes[n->anchor].beneath;
-    bool fell =
-        kp_exceeds(-kp_growth(t->own), t->own.base, study->comparison->atlas.rules->threshold);
-    if (n->sides == KP_IN_BOTH && n->role == KP_ROLE_WORK && kp_is_alone(study, node) &&
-        ((near && fell) || t->beneath & HOSTS_REGION)) {
-      add_to_series(trial, node);
+  for (uint32_t node = 0; node < aligned->count; node++) {
+    const kp_aligned_node *n = &aligned->nodes[node];
+    kp_timed_node *t = &times->nodes[node];
+    bool near = hosts[node] || hosts[n->anchor];
+    bool fell = kp_exceeds(-kp_growth(t->own), t->own.base, aligned->index->rules->threshold);
+    if (n->sides == KP_IN_BOTH && n->role == KP_ROLE_WORK && kp_is_alone(aligned, node) &&
+        ((near && fell) || hosts[node] & HOSTS_REGION)) {
+      add_to_series(times, node);
       t->moved += fmin(0, kp_growth(t->own));
     }
   }
-  for (uint32_t node = 0; node < study->count; node++) {
-    trial->nodes[node].beneath = 0;
-  }
+  free(hosts);
 }
 
-static double pool_excess(const kp_trial *trial) {
-  return fmax(0, kp_growth(trial->pool.change.levels));
+static double new_work_growth(const kp_time_tests *times) {
+  return fmax(0, kp_growth(times->new_work.change.levels));
 }
 
-static void account_pool(kp_trial *trial) {
-  const kp_study *study = trial->study;
-  double gain = pool_one_sided(trial);
+static void account_new_work(kp_time_tests *times) {
+  const kp_aligned_runs *aligned = times->aligned;
+  double gain = mark_one_sided(times);
   if (gain > 0) {
-    add_donors(trial);
-    for (uint32_t node = 1; node < study->count; node++) {
-      if (trial->nodes[node].pooled) {
-        add_to_series(trial, node);
+    add_faster_neighbours(times);
+    for (uint32_t node = 1; node < aligned->count; node++) {
+      if (times->nodes[node].with_new_work) {
+        add_to_series(times, node);
       }
     }
   }
-  for (size_t run = 0; run < study->runs; run++) {
-    study->scratch[run] = trial->pool_series[run];
+  for (size_t run = 0; run < aligned->runs; run++) {
+    aligned->scratch[run] = times->new_work_series[run];
   }
-  trial->pool.change.levels = kp_series_levels(study, study->scratch);
-  for (uint32_t node = 1; gain > 0 && node < study->count; node++) {
-    kp_trial_node *t = &trial->nodes[node];
-    if (t->pooled) {
-      t->moved += t->own.new *fmax(0, 1 - pool_excess(trial) / gain) - t->own.base;
+  times->new_work.change.levels = kp_series_levels(aligned, aligned->scratch);
+  for (uint32_t node = 1; gain > 0 && node < aligned->count; node++) {
+    kp_timed_node *t = &times->nodes[node];
+    if (t->with_new_work) {
+      t->moved += t->own.new *fmax(0, 1 - new_work_growth(times) / gain) - t->own.base;
     }
   }
 }
 
-void kp_account_moves(kp_trial *trial) {
-  const kp_study *study = trial->study;
-  account_pool(trial);
-  for (uint32_t node = 1; node < study->count; node++) {
-    if (study->nodes[node].leader == node && !kp_is_alone(study, node)) {
-      account_item(trial, node);
+void kp_account_moves(kp_time_tests *times) {
+  const kp_aligned_runs *aligned = times->aligned;
+  account_new_work(times);
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    if (aligned->nodes[node].leader == node && !kp_is_alone(aligned, node)) {
+      account_item(times, node);
     }
   }
-  for (uint32_t node = study->count; node-- > 1;) {
-    kp_trial_node *t = &trial->nodes[node];
-    bool ignored = study->nodes[node].role == KP_ROLE_IGNORED;
-    trial->nodes[kp_node_parent(study->paths, node)].moved +=
+  for (uint32_t node = aligned->count; node-- > 1;) {
+    kp_timed_node *t = &times->nodes[node];
+    bool ignored = aligned->nodes[node].role == KP_ROLE_IGNORED;
+    times->nodes[kp_node_parent(aligned->paths, node)].moved +=
         ignored ? fmax(0, kp_growth(t->time)) : t->moved;
   }
 }
 
-/* The pooled node of one side with the most own time, if that is costly. */
-static uint32_t costliest(const kp_trial *trial, uint8_t side, size_t *costly) {
+/* The node of the new work on one side with the most own time, if that is costly. */
+static uint32_t costliest(const kp_time_tests *times, uint8_t side, size_t *costly) {
   uint32_t best = KP_NONE;
   double most = 0;
   *costly = 0;
-  for (uint32_t node = 1; node < trial->study->count; node++) {
-    const kp_trial_node *t = &trial->nodes[node];
-    if (t->pooled && trial->study->nodes[node].sides == side &&
-        kp_is_costly(trial->study, t->own)) {
+  for (uint32_t node = 1; node < times->aligned->count; node++) {
+    const kp_timed_node *t = &times->nodes[node];
+    if (t->with_new_work && times->aligned->nodes[node].sides == side &&
+        kp_is_costly(times->aligned, t->own)) {
       ++*costly;
       best = fabs(kp_growth(t->own)) > most ? node : best;
       most = fmax(most, fabs(kp_growth(t->own)));
@@ -135,52 +138,53 @@ static uint32_t costliest(const kp_trial *trial, uint8_t side, size_t *costly) {
   return best;
 }
 
-static void report_arrival(kp_trial *trial, uint32_t node, uint32_t predecessor, bool certain) {
-  kp_study *study = trial->study;
-  const kp_trial_node *t = &trial->nodes[node];
-  kp_change change = kp_change_of(study, node, trial->measure, KP_REGRESSED, t->time);
+static void report_new_node(kp_time_tests *times, uint32_t node, uint32_t predecessor,
+                            bool certain) {
+  kp_aligned_runs *aligned = times->aligned;
+  const kp_timed_node *t = &times->nodes[node];
+  kp_change change = kp_change_of(aligned, node, times->measure, KP_REGRESSED, t->time);
   if (predecessor != KP_NONE) {
     change.counterpart = predecessor;
-    change.levels.base = trial->nodes[predecessor].time.base;
+    change.levels.base = times->nodes[predecessor].time.base;
   }
   if (certain) {
-    double loss = fmin(t->own.new, pool_excess(trial));
-    change.rank = kp_lone_rank(study, trial->measure, node);
-    kp_pass_up(trial, node, loss, 0, KP_REGRESSED);
-    trial->gpu_causes[node] |= trial->measure == KP_MEASURE_GPU;
-    trial->gpu_loss += trial->measure == KP_MEASURE_GPU ? loss : 0;
+    double loss = fmin(t->own.new, new_work_growth(times));
+    change.rank = kp_lone_rank(aligned, times->measure, node);
+    kp_pass_up(times, node, loss, 0, KP_REGRESSED);
+    times->gpu_causes[node] |= times->measure == KP_MEASURE_GPU;
+    times->gpu_loss += times->measure == KP_MEASURE_GPU ? loss : 0;
   } else {
-    kp_mark_noisy(study, &change, &trial->pool.views[KP_VIEW_LEVEL],
-                  kp_test_alpha(trial, &trial->pool, KP_VIEW_LEVEL));
+    kp_mark_noisy(aligned, &change, &times->new_work.views[KP_VIEW_LEVEL],
+                  kp_test_alpha(times, &times->new_work, KP_VIEW_LEVEL));
   }
-  kp_study_report(study, change);
+  kp_report_change(aligned, change);
 }
 
-void kp_judge_pool(kp_trial *trial) {
-  const kp_study *study = trial->study;
-  size_t arrivals = 0;
-  size_t departures = 0;
-  uint32_t largest = costliest(trial, KP_IN_NEW, &arrivals);
-  uint32_t departed = costliest(trial, KP_IN_BASE, &departures);
-  kp_levels pool = trial->pool.change.levels;
+void kp_judge_new_work(kp_time_tests *times) {
+  const kp_aligned_runs *aligned = times->aligned;
+  size_t appeared_count = 0;
+  size_t removed_count = 0;
+  uint32_t largest = costliest(times, KP_IN_NEW, &appeared_count);
+  uint32_t removed = costliest(times, KP_IN_BASE, &removed_count);
+  kp_levels sum = times->new_work.change.levels;
   if (largest == KP_NONE) {
     return;
   }
-  double threshold = study->policies[largest].threshold[trial->measure];
-  bool replaces = arrivals == 1 && departures == 1 &&
-                  trial->nodes[departed].time.base < trial->nodes[largest].time.new;
-  if (!kp_exceeds(pool_excess(trial), pool.base, threshold) ||
-      (!replaces && !kp_is_costly(study, (kp_levels){0, pool_excess(trial)}))) {
+  double threshold = kp_threshold(aligned, times->measure, largest);
+  bool replaces = appeared_count == 1 && removed_count == 1 &&
+                  times->nodes[removed].time.base < times->nodes[largest].time.new;
+  if (!kp_exceeds(new_work_growth(times), sum.base, threshold) ||
+      (!replaces && !kp_is_costly(aligned, (kp_levels){0, new_work_growth(times)}))) {
     return;
   }
-  bool certain = kp_is_significant(trial, &trial->pool, threshold, 1);
-  for (uint32_t node = 1; node < study->count; node++) {
-    /* Where most of the pool is old work, its smaller nodes may well be that. */
+  bool certain = kp_is_significant(times, &times->new_work, threshold, 1);
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    /* Where most of the sum is old work, its smaller nodes may well be that. */
     bool named = node == largest ||
-                 (is_arrival(trial, node) && kp_is_costly(study, trial->nodes[node].own) &&
-                  trial->nodes[node].own.new > pool.base);
-    if (named && !trial->gpu_causes[node]) {
-      report_arrival(trial, node, replaces ? departed : KP_NONE, certain);
+                 (has_appeared(times, node) && kp_is_costly(aligned, times->nodes[node].own) &&
+                  times->nodes[node].own.new > sum.base);
+    if (named && !times->gpu_causes[node]) {
+      report_new_node(times, node, replaces ? removed : KP_NONE, certain);
     }
   }
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "kpreport/base/memory.h"
+
 /* No figure counts as steadier than this, however well a few runs agree. */
 static const double least_deviation = 0.01;
 static const double least_single_deviation = 0.02;
@@ -21,15 +23,17 @@ static int by_value(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+void kp_sort_doubles(double *values, size_t count) {
+  qsort(values, count, sizeof *values, by_value);
+}
+
 double kp_median(double *values, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (isnan(values[i])) {
       return NAN;
     }
   }
-  if (count > 1) {
-    qsort(values, count, sizeof *values, by_value);
-  }
+  kp_sort_doubles(values, count);
   return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
 }
 
@@ -66,8 +70,8 @@ static size_t trusted(size_t runs, size_t other_runs) {
 
 /* Sorts each side, and yields the deviation of the trusted runs. */
 static double calm_deviation(const kp_family *family, double *series) {
-  kp_median(series, family->base_runs);
-  kp_median(series + family->base_runs, family->new_runs);
+  kp_sort_doubles(series, family->base_runs);
+  kp_sort_doubles(series + family->base_runs, family->new_runs);
   moments base = moments_of(series, trusted(family->base_runs, family->new_runs));
   moments new =
       moments_of(series + family->base_runs, trusted(family->new_runs, family->base_runs));
@@ -160,7 +164,7 @@ static double scatter_of(double *values, size_t count) {
   const double normal_range = 1.349;
   size_t half = (count + 1) / 2;
   double shortest = INFINITY;
-  kp_median(values, count);
+  kp_sort_doubles(values, count);
   for (size_t i = 0; i + half <= count; i++) {
     shortest = fmin(shortest, values[i + half - 1] - values[i]);
   }
@@ -183,15 +187,11 @@ static void weigh_single(const kp_family *family, kp_evidence *evidence, double 
   }
 }
 
-bool kp_weigh(const kp_family *family, kp_evidence *evidence) {
-  double *scratch = calloc(family->count + 1, sizeof *scratch);
-  if (!scratch) {
-    return false;
-  }
+void kp_weigh(const kp_family *family, kp_evidence *evidence) {
+  double *scratch = kp_xcalloc(family->count, sizeof *scratch);
   (family->base_runs + family->new_runs > 2 ? weigh_repeated : weigh_single)(family, evidence,
                                                                              scratch);
   free(scratch);
-  return true;
 }
 
 /* Wallace's approximation of Student's t by a normal variable. */

@@ -31,8 +31,8 @@ typedef struct {
   bool *independent;
 } kp_family;
 
-/* Fills in the evidence of each series. False when out of memory. */
-bool kp_weigh(const kp_family *family, kp_evidence *evidence);
+/* Fills in the evidence of each series. */
+void kp_weigh(const kp_family *family, kp_evidence *evidence);
 
 /* The chance of a difference of this size or more, in its direction, from noise alone. */
 double kp_chance(const kp_evidence *evidence, double difference);
@@ -44,7 +44,10 @@ unsigned kp_runs_needed(const kp_evidence *evidence, double difference, double a
 /* The variance of one series about the mean of each side; 0 with one run a side. */
 double kp_pooled_variance(const double *values, size_t base_runs, size_t new_runs);
 
-/* Sorts the values. NAN if there are none, or one is NAN. */
+/* Sorts the values, none of which is NAN, from the lowest up. */
+void kp_sort_doubles(double *values, size_t count);
+
+/* Sorts the values and returns their median. NAN if there are none, or one is NAN. */
 double kp_median(double *values, size_t count);
 
 #endif

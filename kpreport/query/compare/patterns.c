@@ -1,9 +1,11 @@
 /* Applies the rules' path patterns and renames. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/buffer.h"
 #include "formats/base/utf8.h"
+#include "formats/model/schema.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/query/compare/rules.h"
 
 /* Only * is special, since labels are full of brackets. */
@@ -54,49 +56,48 @@ uint64_t kp_pattern_advance(const kp_path_rule *rule, uint64_t state, const char
 
 enum { GROUPS = 10 };
 
-static bool append_replacement(kp_buffer *out, const char *replacement, const char *text,
-                               const regmatch_t groups[GROUPS]) {
-  bool ok = true;
-  for (const char *at = replacement; ok && *at; at++) {
+static void put_replacement(FILE *out, const char *replacement, const char *text,
+                            const regmatch_t groups[GROUPS]) {
+  for (const char *at = replacement; *at; at++) {
     if (at[0] == '\\' && at[1] >= '0' && at[1] <= '9') {
       regmatch_t group = groups[*++at - '0'];
-      ok = group.rm_eo <= group.rm_so ||
-           kp_buffer_append(out, text + group.rm_so, (size_t)(group.rm_eo - group.rm_so));
+      if (group.rm_eo > group.rm_so) {
+        fwrite(text + group.rm_so, 1, (size_t)(group.rm_eo - group.rm_so), out);
+      }
     } else {
       at += at[0] == '\\' && at[1] == '\\';
-      ok = kp_buffer_append(out, at, 1);
+      fputc(*at, out);
     }
   }
-  return ok;
 }
 
 static char *replace_all(const kp_rename *rename, const char *label, bool *matched) {
-  kp_buffer out = {0};
+  char *text = NULL;
+  size_t length = 0;
+  FILE *out = kp_allocated(open_memstream(&text, &length));
   regmatch_t groups[GROUPS];
-  bool ok = true;
   const char *at = label;
-  while (ok && *at && out.size < KP_MAX_LABEL &&
+  while (*at && ftell(out) < KP_MAX_LABEL &&
          regexec(&rename->pattern, at, GROUPS, groups, at == label ? 0 : REG_NOTBOL) == 0) {
     /* An empty match, as of "[0-9]*", replaces nothing. */
-    bool empty = groups[0].rm_eo == groups[0].rm_so;
-    size_t kept = (size_t)groups[0].rm_so + (empty && at[groups[0].rm_so]);
-    ok = (kept == 0 || kp_buffer_append(&out, at, kept)) &&
-         (empty || append_replacement(&out, rename->replacement, at, groups));
-    *matched |= !empty;
-    at += empty ? kept : (size_t)groups[0].rm_eo;
+    if (groups[0].rm_eo == groups[0].rm_so) {
+      fputc(*at++, out);
+      continue;
+    }
+    fwrite(at, 1, (size_t)groups[0].rm_so, out);
+    put_replacement(out, rename->replacement, at, groups);
+    *matched = true;
+    at += groups[0].rm_eo;
   }
-  if (!ok || !kp_buffer_append(&out, at, strlen(at) + 1)) {
-    free(out.data);
-    return NULL;
-  }
-  char *text = (char *)out.data;
-  text[kp_utf8_cut(text, out.size - 1, KP_MAX_LABEL)] = '\0';
+  fputs(at, out);
+  kp_check_memory(fclose(out) == 0);
+  text[kp_utf8_cut(text, length, KP_MAX_LABEL)] = '\0';
   return text;
 }
 
 char *kp_rules_rename(const kp_rules *rules, const char *label, bool *matched) {
-  char *text = strdup(label);
-  for (size_t i = 0; text && i < rules->rename_count; i++) {
+  char *text = kp_xstrdup(label);
+  for (size_t i = 0; i < rules->rename_count; i++) {
     char *renamed = replace_all(&rules->renames[i], text, &matched[i]);
     free(text);
     text = renamed;

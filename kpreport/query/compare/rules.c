@@ -2,15 +2,15 @@
 #include "kpreport/query/compare/rules.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "formats/base/spelling.h"
-#include "kpreport/base/messages.h"
-#include "kpreport/base/text_file.h"
-
-enum { MOST_PERCENT = 1000000 };
+#include "formats/model/path.h"
+#include "kpreport/base/json_value.h"
+#include "kpreport/base/memory.h"
 
 /* Keys that start with one of "_$#", and "comment", are for people and editors. */
 static bool check_keys(const cJSON *object, const char *const *keys, kp_error *error) {
@@ -38,15 +38,9 @@ static bool check_keys(const cJSON *object, const char *const *keys, kp_error *e
   return true;
 }
 
-/* A null is as good as absent. */
-static const cJSON *member_of(const cJSON *object, const char *key) {
-  const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
-  return cJSON_IsNull(member) ? NULL : member;
-}
-
 static bool read_number(const cJSON *object, const char *key, double most, double scale,
                         double *value, kp_error *error) {
-  const cJSON *member = member_of(object, key);
+  const cJSON *member = kp_member(object, key);
   if (!member) {
     return true;
   }
@@ -58,63 +52,53 @@ static bool read_number(const cJSON *object, const char *key, double most, doubl
   return true;
 }
 
-static bool add_step(kp_path_rule *rule, const char *text, size_t length, kp_error *error) {
+/* Takes `label`. */
+static bool add_step(kp_path_rule *rule, char *label, kp_error *error) {
   if (rule->step_count == KP_PATTERN_MAX_STEPS) {
+    free(label);
     return KP_FAIL(error, "a path may have %d labels at most; ** stands for any number",
                    KP_PATTERN_MAX_STEPS);
   }
-  return (rule->steps[rule->step_count++] = strndup(text, length)) ||
-         KP_FAIL(error, "out of memory");
+  rule->steps[rule->step_count++] = label;
+  return true;
 }
 
 static bool read_path(kp_path_rule *rule, const cJSON *path, kp_error *error) {
   const char *text = cJSON_GetStringValue(path);
   if (text && text[strspn(text, "/")]) {
     rule->anchored = text[0] == '/';
-    for (text += rule->anchored; *text; text += *text == '/') {
-      size_t length = strcspn(text, "/");
-      if (!add_step(rule, text, length, error)) {
+    text += rule->anchored;
+    while (*text) {
+      if (!add_step(rule, kp_allocated(kp_path_take_label(&text)), error)) {
         return false;
       }
-      text += length;
     }
     return true;
   }
-  bool ok = cJSON_IsArray(path);
+  static const char expected[] = "a path must be text such as \"solve/axpy\", or a list of labels";
+  if (!cJSON_IsArray(path)) {
+    return KP_FAIL(error, expected);
+  }
   rule->anchored = true;
-  for (const cJSON *label = ok ? path->child : NULL; ok && label; label = label->next) {
-    ok = cJSON_IsString(label);
-    if (ok && !add_step(rule, label->valuestring, strlen(label->valuestring), error)) {
+  for (const cJSON *label = path->child; label; label = label->next) {
+    if (!cJSON_IsString(label)) {
+      return KP_FAIL(error, expected);
+    }
+    if (!add_step(rule, kp_xstrdup(label->valuestring), error)) {
       return false;
     }
   }
-  return ok || KP_FAIL(error, "a path must be text such as \"solve/axpy\", or a list of labels");
-}
-
-static bool read_metric(kp_path_rule *rule, const cJSON *metric, kp_error *error) {
-  const char *name = cJSON_GetStringValue(metric);
-  rule->measures = !metric                                 ? 2U * KP_RULE_WALL - 1
-                   : name && strcasecmp(name, "wall") == 0 ? KP_RULE_WALL
-                                                           : 0;
-  for (kp_measure measure = 0; name && measure < KP_MEASURE_COUNT; measure++) {
-    rule->measures |= (unsigned)(strcasecmp(name, kp_measure_name(measure, false)) == 0) << measure;
-  }
-  return rule->measures || KP_FAIL(error,
-                                   "\"metric\" must be time, gpu, wall, calls, allocs, bytes or "
-                                   "peak_bytes, not \"%.80s\"",
-                                   name ? name : "(no text)");
+  return true;
 }
 
 static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) {
   static const char *const keys[] = {"path", "metric", "threshold_pct", "budget", NULL};
-  const unsigned times = KP_RULE_WALL | 1U << KP_MEASURE_TIME | 1U << KP_MEASURE_GPU;
-  const cJSON *path = member_of(object, "path");
-  const cJSON *metric = member_of(object, "metric");
+  const cJSON *path = kp_member(object, "path");
+  const cJSON *metric = kp_member(object, "metric");
   if (!check_keys(object, keys, error) || (path && !read_path(rule, path, error)) ||
-      !read_metric(rule, metric, error) ||
-      !read_number(object, "threshold_pct", MOST_PERCENT, 0.01, &rule->threshold, error) ||
-      !read_number(object, "budget", 1e19, rule->measures & times ? 1e9 : 1, &rule->budget,
-                   error)) {
+      (metric && !kp_required_text(object, "metric", error)) ||
+      !read_number(object, "threshold_pct", KP_MOST_THRESHOLD_PCT, 0.01, &rule->threshold, error) ||
+      !read_number(object, "budget", 1e19, 1, &rule->budget, error)) {
     return false;
   }
   if (isnan(rule->threshold) && isnan(rule->budget)) {
@@ -123,20 +107,25 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
   if (!isnan(rule->budget) && !metric) {
     return KP_FAIL(error, "a budget needs a \"metric\"");
   }
-  return rule->measures != KP_RULE_WALL || rule->step_count == 0 ||
-         KP_FAIL(error, "the metric wall takes no path; a region's is \"time\"");
+  rule->metric = metric ? kp_xstrdup(metric->valuestring) : NULL;
+  if (metric && strcasecmp(rule->metric, "wall") == 0 && rule->step_count > 0) {
+    return KP_FAIL(error, "the metric wall takes no path; a region's is \"time\"");
+  }
+  return true;
 }
 
 static bool read_ignored(kp_path_rule *rule, const cJSON *path, kp_error *error) {
   rule->ignore = true;
-  return read_path(rule, path, error) &&
-         (rule->step_count > 0 || KP_FAIL(error, "an empty path would ignore everything"));
+  if (cJSON_IsArray(path) && !path->child) {
+    return KP_FAIL(error, "an empty path would ignore everything");
+  }
+  return read_path(rule, path, error);
 }
 
 static bool read_rename(kp_rules *rules, const cJSON *object, const char *place, kp_error *error) {
   static const char *const keys[] = {"pattern", "to", NULL};
-  const char *pattern = cJSON_GetStringValue(member_of(object, "pattern"));
-  const char *to = cJSON_GetStringValue(member_of(object, "to"));
+  const char *pattern = cJSON_GetStringValue(kp_member(object, "pattern"));
+  const char *to = cJSON_GetStringValue(kp_member(object, "to"));
   if (!check_keys(object, keys, error)) {
     return false;
   }
@@ -161,9 +150,9 @@ static bool read_rename(kp_rules *rules, const cJSON *object, const char *place,
       return KP_FAIL(error, "\"to\" has \\%c, but the pattern has no such group", at[1]);
     }
   }
-  rename->place = strdup(place);
-  rename->replacement = strdup(to);
-  return (rename->place && rename->replacement) || KP_FAIL(error, "out of memory");
+  rename->place = kp_xstrdup(place);
+  rename->replacement = kp_xstrdup(to);
+  return true;
 }
 
 static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, const char *place,
@@ -172,13 +161,15 @@ static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, con
     return read_rename(rules, entry, place, error);
   }
   kp_path_rule *rule = &rules->paths[rules->path_count++];
-  *rule = (kp_path_rule){.place = strdup(place), .threshold = NAN, .budget = NAN};
-  return (rule->place || KP_FAIL(error, "out of memory")) &&
-         (strcmp(key, "ignore") == 0 ? read_ignored : read_rule)(rule, entry, error);
+  *rule = (kp_path_rule){.place = kp_xstrdup(place), .threshold = NAN, .budget = NAN};
+  if (strcmp(key, "ignore") == 0) {
+    return read_ignored(rule, entry, error);
+  }
+  return read_rule(rule, entry, error);
 }
 
 static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_error *error) {
-  const cJSON *list = member_of(file, key);
+  const cJSON *list = kp_member(file, key);
   if (list && !cJSON_IsArray(list)) {
     return KP_FAIL(error, "\"%s\" must be a list", key);
   }
@@ -186,7 +177,7 @@ static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_er
   for (const cJSON *entry = list ? list->child : NULL; entry; entry = entry->next) {
     const char *subject = strcmp(key, "rename") == 0 ? "pattern" : "path";
     const char *path =
-        cJSON_GetStringValue(cJSON_IsObject(entry) ? member_of(entry, subject) : entry);
+        cJSON_GetStringValue(cJSON_IsObject(entry) ? kp_member(entry, subject) : entry);
     char place[160];
     kp_error cause;
     snprintf(place, sizeof place, path ? "%s[%zu] (%.100s)" : "%s[%zu]", key, index++, path);
@@ -198,52 +189,23 @@ static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_er
 }
 
 static size_t length_of(const cJSON *file, const char *key) {
-  return (size_t)cJSON_GetArraySize(member_of(file, key));
+  return (size_t)cJSON_GetArraySize(kp_member(file, key));
 }
 
-static bool read_file(kp_rules *rules, const cJSON *file, kp_error *error) {
+bool kp_rules_parse(kp_rules *rules, const cJSON *file, kp_error *error) {
   static const char *const keys[] = {"rules",  "threshold_pct", "min_share_pct",
                                      "ignore", "rename",        NULL};
   if (!check_keys(file, keys, error)) {
     return false;
   }
   rules->paths =
-      calloc(length_of(file, "rules") + length_of(file, "ignore") + 1, sizeof *rules->paths);
-  rules->renames = calloc(length_of(file, "rename") + 1, sizeof *rules->renames);
-  return ((rules->paths && rules->renames) || KP_FAIL(error, "out of memory")) &&
-         read_number(file, "threshold_pct", MOST_PERCENT, 0.01, &rules->threshold, error) &&
+      kp_xcalloc(length_of(file, "rules") + length_of(file, "ignore"), sizeof *rules->paths);
+  rules->renames = kp_xcalloc(length_of(file, "rename"), sizeof *rules->renames);
+  return read_number(file, "threshold_pct", KP_MOST_THRESHOLD_PCT, 0.01, &rules->threshold,
+                     error) &&
          read_number(file, "min_share_pct", 100, 0.01, &rules->min_share, error) &&
          read_list(rules, file, "rules", error) && read_list(rules, file, "ignore", error) &&
          read_list(rules, file, "rename", error);
-}
-
-static bool read_share(const kp_args *args, const char *name, double most, double *share) {
-  double percent = *share * 100;
-  bool ok = kp_arg_number(args, name, 0, most, &percent);
-  *share = percent / 100;
-  return ok;
-}
-
-bool kp_rules_read(kp_rules *rules, const kp_args *args) {
-  const char *path = kp_arg(args, "rules");
-  if (kp_arg_at(args, "rules", 1)) {
-    kp_complain("--rules takes one file");
-    return false;
-  }
-  if (path) {
-    kp_error error;
-    cJSON *file = kp_read_json_file(path, &error);
-    bool ok = file && read_file(rules, file, &error);
-    if (!ok) {
-      kp_complain("%s%s%s", file ? path : "", file ? ": " : "", error.text);
-    }
-    cJSON_Delete(file);
-    if (!ok) {
-      return false;
-    }
-  }
-  return read_share(args, "threshold", MOST_PERCENT, &rules->threshold) &&
-         read_share(args, "min-share", 100, &rules->min_share);
 }
 
 void kp_rules_free(kp_rules *rules) {
@@ -252,6 +214,7 @@ void kp_rules_free(kp_rules *rules) {
       free(rules->paths[i].steps[step]);
     }
     free(rules->paths[i].place);
+    free(rules->paths[i].metric);
   }
   for (size_t i = 0; i < rules->rename_count; i++) {
     regfree(&rules->renames[i].pattern);

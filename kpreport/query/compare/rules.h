@@ -1,14 +1,14 @@
-/* What a team asks of the gate: the options, and the file of --rules (see docs/compare.md). The
- * caller frees the rules with kp_rules_free, whatever reading them returned. */
+/* What a team asks of the gate: its thresholds, and the rules file (see docs/compare.md). */
 #ifndef KP_RULES_H
 #define KP_RULES_H
 
+#include <cjson/cJSON.h>
 #include <regex.h>
+#include <stdint.h>
 
-#include "kpreport/commands/cli/args.h"
-#include "kpreport/query/compare/measure.h"
+#include "formats/base/error.h"
 
-enum { KP_PATTERN_MAX_STEPS = 62, KP_RULE_WALL = 1 << KP_MEASURE_COUNT };
+enum { KP_PATTERN_MAX_STEPS = 62 };
 
 typedef struct {
   char *place;                       /* "rules[2]", for messages */
@@ -16,9 +16,9 @@ typedef struct {
                                         levels */
   size_t step_count;                 /* 0 for every path */
   bool anchored;                     /* the first step is at the top of the tree */
-  unsigned measures;                 /* a bit for each kp_measure, and KP_RULE_WALL */
+  char *metric;                      /* NULL for all */
   double threshold;                  /* a fraction, or NAN */
-  double budget;                     /* or NAN */
+  double budget;                     /* seconds, bytes or a count; or NAN */
   bool ignore;
 } kp_path_rule;
 
@@ -37,14 +37,16 @@ typedef struct {
   size_t rename_count;
 } kp_rules;
 
+enum { KP_MOST_THRESHOLD_PCT = 1000000 };
+
 #define KP_GATE_DEFAULTS ((kp_rules){.threshold = 0.10, .min_share = 0.01})
 
-/* Over the defaults in *rules come those of the file of --rules, then --threshold and --min-share.
- * False after printing an error. */
-bool kp_rules_read(kp_rules *rules, const kp_args *args);
+/* Adds what a parsed rules file says to `rules`, which holds the defaults. False with an error that
+ * names the entry. Free the rules with kp_rules_free either way. */
+bool kp_rules_parse(kp_rules *rules, const cJSON *file, kp_error *error);
 void kp_rules_free(kp_rules *rules);
 
-/* The label after every rename. The caller frees it; NULL when out of memory. Sets `matched` for
+/* The label after every rename. The caller frees it. Sets `matched` for
  * each rename that found something. */
 char *kp_rules_rename(const kp_rules *rules, const char *label, bool *matched);
 

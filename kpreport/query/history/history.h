@@ -3,10 +3,8 @@
 #ifndef KP_HISTORY_H
 #define KP_HISTORY_H
 
-#include "kpreport/load/input.h"
-#include "kpreport/query/compare/sample.h"
+#include "kpreport/query/compare/indexed_run.h"
 #include "kpreport/query/history/trend.h"
-#include "kpreport/render/text/screen.h"
 
 /* One figure of one run. */
 typedef struct {
@@ -17,7 +15,7 @@ typedef struct {
 } kp_point;
 
 typedef struct {
-  kp_sample sample; /* without its figures */
+  kp_indexed_run indexed; /* without its figures */
   kp_point *points;
   uint32_t point_count;
   size_t found;      /* its place among the runs as they were found */
@@ -27,7 +25,8 @@ typedef struct {
 /* A figure that is followed. */
 typedef struct {
   uint32_t node;
-  kp_measure measure;
+  const kp_measure_info *info;
+  kp_limit limit;
   double *values; /* by run; NAN where a run lacks it */
 } kp_series;
 
@@ -39,12 +38,12 @@ typedef struct {
 } kp_group;
 
 typedef struct {
-  char *source;
-  char *reason;
+  const char *source;
+  const char *reason;
 } kp_skipped;
 
 typedef struct {
-  kp_atlas atlas;
+  kp_path_index index;
   const char *group_by; /* borrowed; NULL for one group */
   kp_history_run *runs; /* by group, then oldest first */
   size_t run_count;
@@ -56,19 +55,19 @@ typedef struct {
   size_t group_count;
 } kp_history;
 
-/* Prints a warning for each run that it leaves out. Free the history whatever these return. */
-bool kp_history_load(kp_history *history, const kp_run_list *list, const kp_rules *rules,
-                     kp_error *error);
+/* A history starts as zeros but for its index. Each of these adds one run, which messages call
+ * `source`: its figures, unless it is incomplete or a repeat, or the reason why it is left out. */
+void kp_history_add(kp_history *history, const kp_profile *profile, const char *source);
+void kp_history_skip(kp_history *history, const char *source, const char *reason);
+
+/* Groups the runs by the key `group_by`, which may be NULL, and fits the trends of the `top`
+ * costliest nodes. False with an error if no run is usable, or a key or a metric is unknown. */
 bool kp_history_analyse(kp_history *history, const char *group_by, size_t top, kp_error *error);
 void kp_history_free(kp_history *history);
 
 /* The run's META commit, or NULL. */
 static inline const char *kp_history_commit(const kp_history_run *run) {
-  return kp_sample_meta(&run->sample, "commit");
+  return kp_run_meta(&run->indexed, "commit");
 }
-
-/* False after printing an error. */
-bool kp_history_text(const kp_screen *screen, const kp_history *history);
-void kp_history_json(FILE *out, const kp_history *history);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/query/compare/noise.h"
 
 static const double least_deviation = 0.005;
@@ -62,7 +63,8 @@ static void remove_stalls(fitter *f) {
   memcpy(f->scratch, f->logs, f->count * sizeof *f->logs);
   for (size_t i = 0; i < f->count; i++) {
     size_t size = 2 * f->shortest - 1;
-    size_t first = i < size / 2 ? 0 : i + size / 2 >= f->count ? f->count - size : i - size / 2;
+    size_t first =
+        (size_t)fmin(fmax(0, (double)(i + 1) - (double)f->shortest), (double)(f->count - size));
     double window[5];
     memcpy(window, f->scratch + first, size * sizeof *window);
     double middle = kp_median(window, size);
@@ -164,7 +166,8 @@ static void fit(fitter *f, kp_trend *trend, const double *values, double thresho
     return;
   }
   f->deviation = exact ? exact_deviation : fmax(f->deviation, least_deviation);
-  f->shortest = exact ? 1 : f->count < 8 ? 2 : 3;
+  size_t shortest_if_noisy = f->count < 8 ? 2 : 3;
+  f->shortest = exact ? 1 : shortest_if_noisy;
   /* Stalls close together shield each other from the first pass. */
   for (int pass = 0; !exact && pass < 2; pass++) {
     remove_stalls(f);
@@ -176,14 +179,14 @@ static void fit(fitter *f, kp_trend *trend, const double *values, double thresho
   trend->latest = trend->segments.items[trend->segments.count - 1].end;
 }
 
-bool kp_trend_fit(kp_trend *trend, const double *values, size_t count, double threshold,
+void kp_trend_fit(kp_trend *trend, const double *values, size_t count, double threshold,
                   bool may_be_exact) {
-  kp_stretch *stretches = calloc(3 * count + 1, sizeof *stretches);
-  fitter f = {0, calloc(count + 1, sizeof *f.runs), calloc(count + 1, sizeof *f.logs),
-              calloc(count + 1, sizeof *f.scratch), .sums = calloc(count + 1, sizeof *f.sums)};
-  bool ok = stretches && f.runs && f.logs && f.scratch && f.sums;
+  kp_stretch *stretches = kp_xcalloc(3 * count + 1, sizeof *stretches);
+  fitter f = {0, kp_xcalloc(count + 1, sizeof *f.runs), kp_xcalloc(count + 1, sizeof *f.logs),
+              kp_xcalloc(count + 1, sizeof *f.scratch),
+              .sums = kp_xcalloc(count + 1, sizeof *f.sums)};
   *trend = (kp_trend){{stretches, 0}, .first = NAN, .latest = NAN};
-  for (size_t run = 0; ok && run < count; run++) {
+  for (size_t run = 0; run < count; run++) {
     if (values[run] > 0) {
       f.unit = f.count ? f.unit : values[run];
       f.runs[f.count] = run;
@@ -199,7 +202,6 @@ bool kp_trend_fit(kp_trend *trend, const double *values, size_t count, double th
   free(f.logs);
   free(f.scratch);
   free(f.sums);
-  return ok;
 }
 
 void kp_trend_free(kp_trend *trend) { free(trend->segments.items); }

@@ -1,5 +1,5 @@
 /* Splits a figure's values over time into straight pieces, and tells steps from slow drift. Nothing
- * here knows of profiles. The caller frees a trend, whatever fitting it returned. */
+ * here knows of profiles. The caller frees a trend with kp_trend_free. */
 #ifndef KP_TREND_H
 #define KP_TREND_H
 
@@ -32,8 +32,8 @@ typedef struct {
 
 /* Values that are not above 0 are gaps. Steps and drifts count once they pass `threshold`, a
  * fraction. A figure that `may_be_exact` and mostly repeats itself has no stalls to set aside.
- * False when out of memory. */
-bool kp_trend_fit(kp_trend *trend, const double *values, size_t count, double threshold,
+ */
+void kp_trend_fit(kp_trend *trend, const double *values, size_t count, double threshold,
                   bool may_be_exact);
 void kp_trend_free(kp_trend *trend);
 

@@ -2,7 +2,7 @@
 
 #include "kpreport/render/compare/report.h"
 
-static void put_levels(kp_json *json, kp_measure measure, kp_levels levels) {
+static void put_levels(kp_json *json, const kp_measure_info *measure, kp_levels levels) {
   kp_measure_json(json, "base", measure, levels.base);
   kp_measure_json(json, "new", measure, levels.new);
   kp_json_number(json, "change_pct", kp_change_pct(levels.base, levels.new));
@@ -10,10 +10,10 @@ static void put_levels(kp_json *json, kp_measure measure, kp_levels levels) {
 
 static void put_change(kp_json *json, const kp_comparison *comparison, const kp_change *change) {
   kp_json_object(json, NULL);
-  kp_atlas_json(json, &comparison->atlas, change->node, change->measure);
+  kp_put_subject(json, &comparison->index, change->node, change->info);
   kp_json_string(json, "status", kp_status_name(change->status));
-  put_levels(json, change->measure, change->levels);
-  if (change->status == KP_REGRESSED && kp_measure_is_time(change->measure)) {
+  put_levels(json, change->info, change->levels);
+  if (change->status == KP_REGRESSED && change->info->unit == KP_IN_NANOSECONDS) {
     kp_json_seconds(json, "lost_s", change->levels.new - change->levels.base);
   }
   if (change->rank != KP_NONE) {
@@ -23,16 +23,16 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
     kp_json_integer(json, "runs_needed", change->runs_needed);
   }
   if (!isnan(change->budget)) {
-    kp_measure_json(json, "budget", change->measure, change->budget);
+    kp_measure_json(json, "budget", change->info, change->budget);
   }
   if (change->counterpart != KP_NONE) {
-    kp_atlas_path_json(json, change->status == KP_REMOVED ? "moved_to" : "moved_from",
-                       &comparison->atlas, change->counterpart);
+    kp_put_path(json, change->status == KP_REMOVED ? "moved_to" : "moved_from", &comparison->index,
+                change->counterpart);
   }
   kp_json_end_object(json);
 }
 
-bool kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison) {
+void kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison) {
   kp_json json = {.out = screen->out, .line_depth = 2};
   kp_json_object(&json, NULL);
   kp_json_string(&json, "format", "kpmpi-comparison");
@@ -40,14 +40,14 @@ bool kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison
   kp_json_string(&json, "verdict", kp_comparison_failed(comparison) ? "fail" : "pass");
   kp_json_integer(&json, "base_runs", comparison->run_counts[KP_BASE]);
   kp_json_integer(&json, "new_runs", comparison->run_counts[KP_NEW]);
-  kp_json_number(&json, "threshold_pct", comparison->atlas.rules->threshold * 100);
-  kp_json_number(&json, "min_share_pct", comparison->atlas.rules->min_share * 100);
+  kp_json_number(&json, "threshold_pct", comparison->index.rules->threshold * 100);
+  kp_json_number(&json, "min_share_pct", comparison->index.rules->min_share * 100);
   kp_json_object(&json, "wall_s");
-  put_levels(&json, KP_MEASURE_TIME, comparison->wall);
+  put_levels(&json, kp_measure_at(&comparison->index, KP_MEASURE_TIME, KP_ROOT), comparison->wall);
   kp_json_end_object(&json);
   kp_json_array(&json, "notes");
-  for (size_t i = 0; i < comparison->note_count; i++) {
-    kp_json_string(&json, NULL, comparison->notes[i]);
+  for (size_t i = 0; i < comparison->index.note_count; i++) {
+    kp_json_string(&json, NULL, comparison->index.notes[i]);
   }
   kp_json_end_array(&json);
   kp_json_array(&json, "changes");
@@ -56,5 +56,4 @@ bool kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison
   }
   kp_json_end_array(&json);
   kp_json_end_object(&json);
-  return true;
 }

@@ -2,9 +2,8 @@
 #include <string.h>
 
 #include "formats/base/utf8.h"
-#include "kpreport/base/messages.h"
-#include "kpreport/query/compare/names.h"
 #include "kpreport/render/compare/report.h"
+#include "kpreport/render/compare/unique_names.h"
 
 /* XML 1.0 has no way to write control characters, U+FFFE or U+FFFF. */
 static void put_text(FILE *out, const char *text) {
@@ -25,10 +24,9 @@ static void put_text(FILE *out, const char *text) {
 static void put_case(FILE *out, const kp_comparison *comparison, const kp_change *change,
                      const char *name) {
   kp_line line = kp_change_line(comparison, change);
-  fprintf(out, "    <testcase classname=\"kpmpi.%s\" name=\"",
-          kp_measure_name(change->measure, change->node == KP_ROOT));
+  fprintf(out, "    <testcase classname=\"kpmpi.%s\" name=\"", change->info->name);
   put_text(out, name);
-  if (kp_measure_is_time(change->measure) && change->levels.new >= 0) {
+  if (change->info->unit == KP_IN_NANOSECONDS && change->levels.new >= 0) {
     fprintf(out, "\" time=\"%s", kp_fixed(change->levels.new / 1e9, 6).text);
   }
   fputs("\">", out);
@@ -37,9 +35,9 @@ static void put_case(FILE *out, const kp_comparison *comparison, const kp_change
     put_text(out, line.text);
     fputs("\">", out);
     put_text(out, line.text);
-    for (size_t i = 0; i < comparison->note_count && change == comparison->changes; i++) {
+    for (size_t i = 0; i < comparison->index.note_count && change == comparison->changes; i++) {
       fputc('\n', out);
-      put_text(out, comparison->notes[i]);
+      put_text(out, comparison->index.notes[i]);
     }
     fputs("</failure>", out);
   } else {
@@ -51,7 +49,7 @@ static void put_case(FILE *out, const kp_comparison *comparison, const kp_change
   fputs("</testcase>\n", out);
 }
 
-bool kp_comparison_junit(const kp_screen *screen, const kp_comparison *comparison) {
+void kp_comparison_junit(const kp_screen *screen, const kp_comparison *comparison) {
   FILE *out = screen->out;
   const size_t *counts = comparison->status_counts;
   size_t cases = comparison->change_count - counts[KP_ADDED] - counts[KP_REMOVED];
@@ -61,31 +59,24 @@ bool kp_comparison_junit(const kp_screen *screen, const kp_comparison *compariso
           "  <testsuite name=\"kpreport compare\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
           "skipped=\"%zu\">\n",
           cases, counts[KP_REGRESSED], cases, counts[KP_REGRESSED], counts[KP_NOISY]);
-  kp_names names = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < comparison->change_count; i++) {
+  kp_unique_names names = {0};
+
+  for (size_t i = 0; i < comparison->change_count; i++) {
     const kp_change *change = &comparison->changes[i];
     if (change->status == KP_ADDED || change->status == KP_REMOVED) {
       continue;
     }
-    char suffix[32];
-    snprintf(suffix, sizeof suffix, ": %s",
-             kp_measure_title(change->measure, change->node == KP_ROOT));
-    const char *name = kp_name_node(&names, comparison->atlas.paths, change->node, suffix);
-    if ((ok = name)) {
-      put_case(out, comparison, change, name);
-    }
+    char suffix[80];
+    snprintf(suffix, sizeof suffix, ": %s", change->info->title);
+    put_case(out, comparison, change,
+             kp_name_node(&names, comparison->index.paths, change->node, suffix));
   }
   kp_strings_free(&names.given);
   fprintf(out, "    <system-out>%s\n", kp_verdict_line(comparison).text);
   put_text(out, kp_setting_line(comparison).text);
-  for (size_t i = 0; i < comparison->note_count; i++) {
+  for (size_t i = 0; i < comparison->index.note_count; i++) {
     fputc('\n', out);
-    put_text(out, comparison->notes[i]);
+    put_text(out, comparison->index.notes[i]);
   }
   fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
-  if (!ok) {
-    kp_complain("out of memory");
-  }
-  return ok;
 }

@@ -19,7 +19,7 @@ static void put_escaped(FILE *out, const char *text) {
 
 /* As code, so that a label can neither link nor mention anyone. */
 static void put_place(FILE *out, const kp_comparison *comparison, uint32_t node, size_t width) {
-  kp_shown_label place = kp_place(&comparison->atlas, node, width);
+  kp_shown_label place = kp_place(&comparison->index, node, width);
   if (node == KP_ROOT) {
     fputs(place.text, out);
   } else if (place.text[0] && !strpbrk(place.text, "`|<")) {
@@ -39,12 +39,10 @@ static void put_table(FILE *out, const kp_comparison *comparison, kp_status stat
     kp_line remark = kp_change_remark(change);
     fputs("| ", out);
     put_place(out, comparison, change->node, PATH_WIDTH);
-    fprintf(out, " | %s | %s | %s | %s | %s",
-            kp_measure_title(change->measure, change->node == KP_ROOT),
-            kp_measure_figure(change->measure, change->levels.base).text,
-            kp_measure_figure(change->measure, change->levels.new).text,
-            kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text,
-            remark.text);
+    fprintf(out, " | %s | %s | %s | %s | %s", change->info->title,
+            kp_measure_figure(change->info, change->levels.base).text,
+            kp_measure_figure(change->info, change->levels.new).text,
+            kp_change_figure(change->levels.base, change->levels.new).text, remark.text);
     if (change->counterpart != KP_NONE) {
       fprintf(out, "%s%s ", remark.text[0] ? ", " : "", kp_counterpart_lead(change));
       put_place(out, comparison, change->counterpart, COUNTERPART_WIDTH);
@@ -56,19 +54,20 @@ static void put_table(FILE *out, const kp_comparison *comparison, kp_status stat
   }
 }
 
-bool kp_comparison_markdown(const kp_screen *screen, const kp_comparison *comparison) {
+void kp_comparison_markdown(const kp_screen *screen, const kp_comparison *comparison) {
   FILE *out = screen->out;
   fprintf(out, "### %s %s\n\n%s\n", kp_comparison_failed(comparison) ? "\u274c" : "\u2705",
           kp_verdict_line(comparison).text, kp_setting_line(comparison).text);
-  for (size_t i = 0; i < comparison->note_count && i < MOST_NOTES; i++) {
+  for (size_t i = 0; i < comparison->index.note_count && i < MOST_NOTES; i++) {
     char note[NOTE_BYTES];
-    kp_utf8_escape(note, sizeof note, comparison->notes[i], strlen(comparison->notes[i]), true);
+    kp_utf8_escape(note, sizeof note, comparison->index.notes[i],
+                   strlen(comparison->index.notes[i]), true);
     fputs(i == 0 ? "\n- " : "- ", out);
     put_escaped(out, note);
     fputc('\n', out);
   }
-  if (comparison->note_count > MOST_NOTES) {
-    fprintf(out, "- And %zu more notes.\n", comparison->note_count - MOST_NOTES);
+  if (comparison->index.note_count > MOST_NOTES) {
+    fprintf(out, "- And %zu more notes.\n", comparison->index.note_count - MOST_NOTES);
   }
   if (kp_comparison_failed(comparison)) {
     fputc('\n', out);
@@ -82,5 +81,4 @@ bool kp_comparison_markdown(const kp_screen *screen, const kp_comparison *compar
       fputs("\n</details>\n", out);
     }
   }
-  return true;
 }

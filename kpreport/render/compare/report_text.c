@@ -1,17 +1,6 @@
-#include <stdlib.h>
-
-#include "formats/model/tree.h"
 #include "kpreport/render/compare/report.h"
-#include "kpreport/render/text/grid.h"
 
-void kp_set_place(kp_grid *grid, size_t column, const kp_atlas *atlas, uint32_t node) {
-  char *path = kp_node_path_text(atlas->paths, node);
-  kp_grid_set(grid, column, KP_PLAIN,
-              path && *path ? path : kp_place(atlas, node, KP_LABEL_MAX_WIDTH).text);
-  free(path);
-}
-
-static bool print_changes(const kp_screen *screen, const kp_comparison *comparison,
+static void print_changes(const kp_screen *screen, const kp_comparison *comparison,
                           kp_status status) {
   enum { PATH, METRIC, BASE, NEW, CHANGE, REMARK };
   static const kp_grid_column columns[] = {[PATH] = {"path", KP_GRID_PATH, 0},
@@ -30,38 +19,35 @@ static bool print_changes(const kp_screen *screen, const kp_comparison *comparis
 
     kp_line detail = kp_change_detail(comparison, change);
     kp_grid_row(&grid);
-    kp_set_place(&grid, PATH, &comparison->atlas, change->node);
-    kp_grid_set(&grid, METRIC, KP_PLAIN,
-                kp_measure_title(change->measure, change->node == KP_ROOT));
-    kp_grid_set(&grid, BASE, KP_PLAIN,
-                kp_measure_figure(change->measure, change->levels.base).text);
-    kp_grid_set(&grid, NEW, KP_PLAIN, kp_measure_figure(change->measure, change->levels.new).text);
+    kp_set_place(&grid, PATH, &comparison->index, change->node);
+    kp_grid_set(&grid, METRIC, KP_PLAIN, change->info->title);
+    kp_grid_set(&grid, BASE, KP_PLAIN, kp_measure_figure(change->info, change->levels.base).text);
+    kp_grid_set(&grid, NEW, KP_PLAIN, kp_measure_figure(change->info, change->levels.new).text);
     if (status < KP_ADDED) {
       kp_grid_set(&grid, CHANGE, styles[status],
-                  kp_signed_percent(kp_change_pct(change->levels.base, change->levels.new)).text);
+                  kp_change_figure(change->levels.base, change->levels.new).text);
     }
     if (detail.text[0]) {
       kp_grid_set(&grid, REMARK, KP_PLAIN, detail.text);
     }
   }
-  bool ok = kp_grid_print(&grid);
+  kp_grid_print(&grid);
   if (shown < comparison->status_counts[status]) {
     kp_screen_say(screen, KP_DIM, "and %zu more; --format json lists all",
                   comparison->status_counts[status] - shown);
   }
-  return ok;
 }
 
-bool kp_comparison_text(const kp_screen *screen, const kp_comparison *comparison) {
+void kp_comparison_text(const kp_screen *screen, const kp_comparison *comparison) {
   kp_screen_say(screen, kp_comparison_failed(comparison) ? KP_RED : KP_GREEN, "%s",
                 kp_verdict_line(comparison).text);
   kp_screen_say(screen, KP_PLAIN, "%s", kp_setting_line(comparison).text);
-  for (size_t i = 0; i < comparison->note_count; i++) {
-    kp_screen_say(screen, KP_YELLOW, "%s", comparison->notes[i]);
+  for (size_t i = 0; i < comparison->index.note_count; i++) {
+    kp_screen_say(screen, KP_YELLOW, "%s", comparison->index.notes[i]);
   }
-  bool ok = true;
-  for (kp_status status = 0; ok && status < KP_UNCHANGED; status++) {
-    ok = comparison->status_counts[status] == 0 || print_changes(screen, comparison, status);
+  for (kp_status status = 0; status < KP_UNCHANGED; status++) {
+    if (comparison->status_counts[status] > 0) {
+      print_changes(screen, comparison, status);
+    }
   }
-  return ok;
 }

@@ -32,12 +32,12 @@ kp_line kp_verdict_line(const kp_comparison *comparison) {
   return line;
 }
 
-static void add_levels(kp_line *line, kp_measure measure, kp_levels levels) {
-  double percent = kp_change_pct(levels.base, levels.new);
+static void add_levels(kp_line *line, const kp_measure_info *measure, kp_levels levels) {
+
   kp_line_add(line, "%s -> %s", kp_measure_figure(measure, levels.base).text,
               kp_measure_figure(measure, levels.new).text);
-  if (!isnan(percent)) {
-    kp_line_add(line, " (%s)", kp_signed_percent(percent).text);
+  if (levels.base > 0 && !isnan(levels.new)) {
+    kp_line_add(line, " (%s)", kp_change_figure(levels.base, levels.new).text);
   }
 }
 
@@ -50,26 +50,21 @@ kp_line kp_setting_line(const kp_comparison *comparison) {
   if (ranks) {
     kp_line_add(&line, " of %u rank%s", ranks, plural(ranks));
   }
-  kp_line_add(&line, ", threshold %g%%. Wall time ", comparison->atlas.rules->threshold * 100);
-  add_levels(&line, KP_MEASURE_TIME, comparison->wall);
+  kp_line_add(&line, ", threshold %g%%. Wall time ", comparison->index.rules->threshold * 100);
+  add_levels(&line, kp_measure_at(&comparison->index, KP_MEASURE_TIME, KP_ROOT), comparison->wall);
   kp_line_add(&line, ".");
   return line;
-}
-
-kp_shown_label kp_place(const kp_atlas *atlas, uint32_t node, size_t width) {
-  return node == KP_ROOT ? (kp_shown_label){"(whole run)"}
-                         : kp_label_path(atlas->paths, node, width);
 }
 
 static const char *comma(const kp_line *line) { return line->text[0] ? ", " : ""; }
 
 kp_line kp_change_remark(const kp_change *change) {
   double growth = change->levels.new - change->levels.base;
-  bool is_time = kp_measure_is_time(change->measure);
+  bool is_time = change->info->unit == KP_IN_NANOSECONDS;
   kp_line line = {""};
   if (!isnan(change->budget)) {
     kp_line_add(&line, "over its budget of %s",
-                kp_measure_figure(change->measure, change->budget).text);
+                kp_measure_figure(change->info, change->budget).text);
   } else if (change->status == KP_REGRESSED && change->levels.base == 0) {
     kp_line_add(&line, "new");
   }
@@ -91,7 +86,7 @@ kp_line kp_change_detail(const kp_comparison *comparison, const kp_change *chang
   kp_line line = kp_change_remark(change);
   if (change->counterpart != KP_NONE) {
     kp_line_add(&line, "%s%s %s", comma(&line), kp_counterpart_lead(change),
-                kp_place(&comparison->atlas, change->counterpart, 48).text);
+                kp_place(&comparison->index, change->counterpart, 48).text);
   }
   return line;
 }
@@ -99,8 +94,8 @@ kp_line kp_change_detail(const kp_comparison *comparison, const kp_change *chang
 kp_line kp_change_line(const kp_comparison *comparison, const kp_change *change) {
   kp_line detail = kp_change_detail(comparison, change);
   kp_line line = {""};
-  kp_line_add(&line, "%s ", kp_measure_title(change->measure, change->node == KP_ROOT));
-  add_levels(&line, change->measure, change->levels);
+  kp_line_add(&line, "%s ", change->info->title);
+  add_levels(&line, change->info, change->levels);
   kp_line_add(&line, "%s%s", detail.text[0] ? ": " : "", detail.text);
   return line;
 }

@@ -1,41 +1,41 @@
 /* The history as JSON, which the dashboard is drawn from too. */
 #include "analysis/run_facts.h"
-#include "kpreport/query/history/history.h"
+#include "kpreport/render/history/report.h"
 
 static const char *known(const char *text) { return *text ? text : NULL; }
 
 static void put_run(kp_json *json, const kp_history_run *run) {
-  const kp_sample *sample = &run->sample;
+  const kp_indexed_run *indexed = &run->indexed;
   kp_json_object(json, NULL);
-  kp_json_string(json, "id", sample->id);
-  kp_json_string(json, "source", sample->source);
-  kp_json_string(json, "program", known(sample->program));
-  kp_json_string(json, "started", sample->started ? kp_iso_time(sample->started).text : NULL);
+  kp_json_string(json, "id", indexed->id);
+  kp_json_string(json, "source", indexed->source);
+  kp_json_string(json, "program", known(indexed->program));
+  kp_json_string(json, "started", indexed->started ? kp_iso_time(indexed->started).text : NULL);
   kp_json_string(json, "commit", kp_history_commit(run));
-  if (sample->ranks) {
-    kp_json_integer(json, "ranks", sample->ranks);
+  if (indexed->ranks) {
+    kp_json_integer(json, "ranks", indexed->ranks);
   } else {
     kp_json_null(json, "ranks");
   }
-  kp_json_string(json, "timing", sample->timing ? kp_timing_name(sample->timing) : NULL);
+  kp_json_string(json, "timing", indexed->timing ? kp_timing_name(indexed->timing) : NULL);
   kp_json_object(json, "metadata");
-  for (uint32_t i = 0; i < sample->meta_count; i++) {
-    kp_json_string(json, sample->meta[i].key, sample->meta[i].value);
+  for (uint32_t i = 0; i < indexed->meta_count; i++) {
+    kp_json_string(json, indexed->meta[i].key, indexed->meta[i].value);
   }
   kp_json_end_object(json);
   kp_json_end_object(json);
 }
 
 /* Steps name the run where they began, so `runs` is given for them alone. */
-static void put_changes(kp_json *json, const char *key, kp_measure measure, kp_stretches changes,
-                        const kp_history_run *runs) {
+static void put_changes(kp_json *json, const char *key, const kp_measure_info *measure,
+                        kp_stretches changes, const kp_history_run *runs) {
   kp_json_array(json, key);
   for (size_t i = 0; i < changes.count; i++) {
     const kp_stretch *change = &changes.items[i];
     kp_json_object(json, NULL);
     if (runs) {
       kp_json_integer(json, "run", change->to);
-      kp_json_string(json, "run_id", runs[change->to].sample.id);
+      kp_json_string(json, "run_id", runs[change->to].indexed.id);
       kp_json_string(json, "commit", kp_history_commit(&runs[change->to]));
     } else {
       kp_json_integer(json, "from", change->from);
@@ -54,10 +54,10 @@ static void put_series(kp_json *json, const kp_history *history, const kp_group 
                        size_t index) {
   const kp_series *series = &history->series[index];
   const kp_trend *trend = &group->trends[index];
-  kp_measure measure = series->measure;
+  const kp_measure_info *measure = series->info;
   kp_json_object(json, NULL);
-  kp_atlas_json(json, &history->atlas, series->node, measure);
-  kp_json_string(json, "unit", kp_measure_is_time(measure) ? "s" : "bytes");
+  kp_put_subject(json, &history->index, series->node, measure);
+  kp_json_string(json, "unit", measure->unit == KP_IN_NANOSECONDS ? "s" : "bytes");
   kp_json_array(json, "values");
   for (size_t i = 0; i < group->count; i++) {
     kp_measure_json(json, NULL, measure, series->values[group->first + i]);
@@ -66,7 +66,7 @@ static void put_series(kp_json *json, const kp_history *history, const kp_group 
   kp_measure_json(json, "first", measure, trend->first);
   kp_measure_json(json, "latest", measure, trend->latest);
   kp_json_number(json, "trend_pct", kp_change_pct(trend->first, trend->latest));
-  kp_measure_json(json, "budget", measure, history->atlas.policies[series->node].budget[measure]);
+  kp_measure_json(json, "budget", measure, series->limit.budget);
   kp_json_array(json, "segments");
   for (size_t i = 0; i < trend->segments.count; i++) {
     const kp_stretch *segment = &trend->segments.items[i];
@@ -105,7 +105,7 @@ void kp_history_json(FILE *out, const kp_history *history) {
   kp_json_string(&json, "format", "kpmpi-history");
   kp_json_integer(&json, "version", 1);
   kp_json_string(&json, "group_by", history->group_by);
-  kp_json_number(&json, "threshold_pct", history->atlas.rules->threshold * 100);
+  kp_json_number(&json, "threshold_pct", history->index.rules->threshold * 100);
   kp_json_array(&json, "groups");
   for (size_t i = 0; i < history->group_count; i++) {
     put_group(&json, history, &history->groups[i]);

@@ -2,10 +2,9 @@
 #include <math.h>
 
 #include "analysis/run_facts.h"
+#include "analysis/status.h"
 #include "kpreport/query/compare/noise.h"
-#include "kpreport/query/history/history.h"
-#include "kpreport/render/compare/report.h"
-#include "kpreport/render/text/grid.h"
+#include "kpreport/render/history/report.h"
 
 enum { SPARK_WIDTH = 24, MOST_IN_CELL = 64 };
 
@@ -46,9 +45,8 @@ static const char *group_name(const kp_group *group) {
   return group->name ? group->name : "(none)";
 }
 
-static kp_line remark_on(const kp_history *history, const kp_series *series,
-                         const kp_trend *trend) {
-  double budget = history->atlas.policies[series->node].budget[series->measure];
+static kp_line remark_on(const kp_series *series, const kp_trend *trend) {
+  double budget = series->limit.budget;
   kp_line line = {""};
   if (trend->steps.count > 0) {
     kp_line_add(&line, "%zu step%s", trend->steps.count, trend->steps.count == 1 ? "" : "s");
@@ -62,7 +60,7 @@ static kp_line remark_on(const kp_history *history, const kp_series *series,
   return line;
 }
 
-static bool print_trends(const kp_screen *screen, const kp_history *history) {
+static void print_trends(const kp_screen *screen, const kp_history *history) {
   enum { PATH, METRIC, GROUP, SPARK, FIRST, LATEST, TREND, REMARK };
   const kp_grid_column columns[] = {[PATH] = {"path", KP_GRID_PATH, 0},
                                     [METRIC] = {"metric", KP_GRID_WORD, 0},
@@ -79,56 +77,53 @@ static bool print_trends(const kp_screen *screen, const kp_history *history) {
     for (const kp_group *group = history->groups; group < history->groups + history->group_count;
          group++) {
       const kp_trend *trend = &group->trends[s];
-      kp_line remark = remark_on(history, series, trend);
+      kp_line remark = remark_on(series, trend);
       kp_grid_row(&grid);
       if (group == history->groups) {
-        kp_set_place(&grid, PATH, &history->atlas, series->node);
-        kp_grid_set(&grid, METRIC, KP_PLAIN,
-                    kp_measure_title(series->measure, series->node == KP_ROOT));
+        kp_set_place(&grid, PATH, &history->index, series->node);
+        kp_grid_set(&grid, METRIC, KP_PLAIN, series->info->title);
       }
       if (history->group_by) {
         kp_grid_set(&grid, GROUP, KP_PLAIN, group_name(group));
       }
       kp_grid_set(&grid, SPARK, KP_CYAN,
                   sparkline(series->values + group->first, group->count).text);
-      kp_grid_set(&grid, FIRST, KP_PLAIN, kp_measure_figure(series->measure, trend->first).text);
-      kp_grid_set(&grid, LATEST, KP_PLAIN, kp_measure_figure(series->measure, trend->latest).text);
-      kp_grid_set(&grid, TREND,
-                  !remark.text[0]                ? KP_PLAIN
-                  : trend->latest > trend->first ? KP_RED
-                                                 : KP_GREEN,
-                  kp_signed_percent(kp_change_pct(trend->first, trend->latest)).text);
+      kp_grid_set(&grid, FIRST, KP_PLAIN, kp_measure_figure(series->info, trend->first).text);
+      kp_grid_set(&grid, LATEST, KP_PLAIN, kp_measure_figure(series->info, trend->latest).text);
+      kp_style style = trend->latest > trend->first ? KP_RED : KP_GREEN;
+      kp_grid_set(&grid, TREND, remark.text[0] ? style : KP_PLAIN,
+                  kp_change_figure(trend->first, trend->latest).text);
       if (remark.text[0]) {
         kp_grid_set(&grid, REMARK, KP_PLAIN, remark.text);
       }
     }
   }
   fputc('\n', screen->out);
-  return kp_grid_print(&grid);
+  kp_grid_print(&grid);
 }
 
 static void add_run(kp_line *line, const kp_history_run *run) {
   const char *commit = kp_history_commit(run);
   kp_line_add(
       line, "run %s",
-      kp_label_tail(run->sample.timing && *run->sample.id ? run->sample.id : run->sample.source, 80)
+      kp_label_tail(run->indexed.timing && *run->indexed.id ? run->indexed.id : run->indexed.source,
+                    80)
           .text);
   if (commit) {
     kp_line_add(line, ", commit %s", kp_label_short(commit, 64).text);
   }
-  if (run->sample.started) {
-    kp_line_add(line, ", %.10s", kp_iso_time(run->sample.started).text);
+  if (run->indexed.started) {
+    kp_line_add(line, ", %.10s", kp_iso_time(run->indexed.started).text);
   }
 }
 
 static void print_change(const kp_screen *screen, const kp_history *history,
                          const kp_series *series, kp_stretch change) {
   kp_screen_say(screen, change.end > change.start ? KP_RED : KP_GREEN, "  %s: %s %s -> %s (%s)",
-                kp_place(&history->atlas, series->node, 100).text,
-                kp_measure_title(series->measure, series->node == KP_ROOT),
-                kp_measure_figure(series->measure, change.start).text,
-                kp_measure_figure(series->measure, change.end).text,
-                kp_signed_percent(kp_change_pct(change.start, change.end)).text);
+                kp_place(&history->index, series->node, 100).text, series->info->title,
+                kp_measure_figure(series->info, change.start).text,
+                kp_measure_figure(series->info, change.end).text,
+                kp_change_figure(change.start, change.end).text);
 }
 
 /* Under each run, what stepped there: the cheapest first, so that a cause comes before its
@@ -175,8 +170,8 @@ static void print_drifts(const kp_screen *screen, const kp_history *history,
 }
 
 static void print_span(const kp_screen *screen, const kp_history *history, const kp_group *group) {
-  uint64_t first = history->runs[group->first].sample.started;
-  uint64_t last = history->runs[group->first + group->count - 1].sample.started;
+  uint64_t first = history->runs[group->first].indexed.started;
+  uint64_t last = history->runs[group->first + group->count - 1].indexed.started;
   kp_line line = {""};
   if (history->group_by) {
     kp_line_add(&line, "%.100s %s: ", history->group_by,
@@ -191,13 +186,11 @@ static void print_span(const kp_screen *screen, const kp_history *history, const
   kp_screen_say(screen, KP_BOLD, "%s", line.text);
 }
 
-bool kp_history_text(const kp_screen *screen, const kp_history *history) {
+void kp_history_text(const kp_screen *screen, const kp_history *history) {
   for (size_t i = 0; i < history->group_count; i++) {
     print_span(screen, history, &history->groups[i]);
   }
-  if (!print_trends(screen, history)) {
-    return false;
-  }
+  print_trends(screen, history);
   size_t changes = 0;
   for (const kp_group *group = history->groups; group < history->groups + history->group_count;
        group++) {
@@ -210,10 +203,9 @@ bool kp_history_text(const kp_screen *screen, const kp_history *history) {
   if (changes == 0) {
     fputc('\n', screen->out);
     kp_screen_say(screen, KP_PLAIN, "Nothing moved by over %g%% and beyond its noise.%s",
-                  history->atlas.rules->threshold * 100,
+                  history->index.rules->threshold * 100,
                   history->run_count < KP_FEWEST_TO_FIT * history->group_count
                       ? " Times need four runs to tell."
                       : "");
   }
-  return true;
 }

@@ -1,4 +1,4 @@
-#include "kpreport/query/compare/names.h"
+#include "kpreport/render/compare/unique_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +7,12 @@
 
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
+#include "kpreport/base/memory.h"
 
 enum { MOST_TEXT = KP_MAX_NAME - 128 };
 
-static const char *take_name(kp_names *names, const char *text, size_t length, const char *suffix) {
+static const char *take_name(kp_unique_names *names, const char *text, size_t length,
+                             const char *suffix) {
   char name[KP_MAX_NAME];
   char hash[16] = "";
   if (length > MOST_TEXT) {
@@ -25,19 +27,17 @@ static const char *take_name(kp_names *names, const char *text, size_t length, c
     snprintf(name + stem, sizeof name - stem, " #%u", copy);
   }
   uint32_t id = kp_strings_intern(&names->given, kp_string_key(name, strlen(name)));
-  return id == KP_NONE ? NULL : names->given.items[id].text;
+  kp_check_memory(id != KP_NONE);
+  return names->given.items[id].text;
 }
 
-const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t node,
+const char *kp_name_node(kp_unique_names *names, const kp_profile *profile, uint32_t node,
                          const char *suffix) {
   char *whole = NULL;
   size_t length = 0;
   uint32_t path[KP_MAX_PATH];
   uint32_t depth = kp_node_path(profile, node, path);
-  FILE *out = open_memstream(&whole, &length);
-  if (!out) {
-    return NULL;
-  }
+  FILE *out = kp_allocated(open_memstream(&whole, &length));
   fputs(node == KP_ROOT ? "whole run" : "", out);
   for (uint32_t i = 0; i < depth; i++) {
     const char *label = kp_node_label(profile, path[i]);
@@ -48,7 +48,8 @@ const char *kp_name_node(kp_names *names, const kp_profile *profile, uint32_t no
       fprintf(out, " [%s]", kp_kind_name(kind));
     }
   }
-  const char *name = fclose(out) == 0 ? take_name(names, whole, length, suffix) : NULL;
+  kp_check_memory(fclose(out) == 0);
+  const char *name = take_name(names, whole, length, suffix);
   free(whole);
   return name;
 }

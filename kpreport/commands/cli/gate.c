@@ -1,0 +1,88 @@
+#include "kpreport/commands/cli/gate.h"
+
+#include <string.h>
+
+#include "kpreport/base/messages.h"
+#include "kpreport/base/text_file.h"
+#include "kpreport/commands/cli/output.h"
+#include "kpreport/render/compare/report.h"
+
+static bool read_rules_file(kp_rules *rules, const char *path) {
+  kp_error error;
+  cJSON *file = kp_read_json_file(path, &error);
+  if (!file) {
+    kp_complain("%s", error.text);
+    return false;
+  }
+  bool ok = kp_rules_parse(rules, file, &error);
+  if (!ok) {
+    kp_complain("%s: %s", path, error.text);
+  }
+  cJSON_Delete(file);
+  return ok;
+}
+
+static bool read_share(const kp_args *args, const char *name, double most, double *share) {
+  double percent = *share * 100;
+  bool ok = kp_arg_number(args, name, 0, most, &percent);
+  *share = percent / 100;
+  return ok;
+}
+
+bool kp_read_rules(kp_rules *rules, const kp_args *args) {
+  const char *path = kp_arg(args, "rules");
+  if (kp_arg_at(args, "rules", 1)) {
+    kp_complain("--rules takes one file");
+    return false;
+  }
+  if (path && !read_rules_file(rules, path)) {
+    return false;
+  }
+  return read_share(args, "threshold", KP_MOST_THRESHOLD_PCT, &rules->threshold) &&
+         read_share(args, "min-share", 100, &rules->min_share);
+}
+
+static bool add_runs(kp_comparison *comparison, const kp_run_list sides[2], kp_error *error) {
+  const kp_load_options options = {.quiet = comparison->index.by_label};
+  for (kp_side side = KP_BASE; side <= KP_NEW; side++) {
+    for (size_t i = 0; i < sides[side].count; i++) {
+      kp_profile *profile = kp_run_load(sides[side].runs[i], &options, error);
+      if (!profile) {
+        return false;
+      }
+      kp_comparison_add(comparison, side, profile, kp_run_name(sides[side].runs[i]));
+      kp_profile_free(profile);
+    }
+  }
+  return true;
+}
+
+bool kp_load_comparison(kp_comparison *comparison, const kp_rules *rules,
+                        const kp_run_list sides[2], kp_error *error) {
+  kp_comparison_open(comparison, rules, false);
+  bool loaded = add_runs(comparison, sides, error);
+  if (loaded && comparison->index.needs_labels) {
+    kp_comparison_free(comparison);
+    kp_comparison_open(comparison, rules, true);
+    loaded = add_runs(comparison, sides, error);
+  }
+  return loaded;
+}
+
+int kp_report_comparison(const kp_comparison *comparison, const kp_args *args) {
+  const char *format = kp_arg(args, "format");
+  kp_screen screen;
+  if (!kp_screen_open(&screen, args)) {
+    return KP_EXIT_ERROR;
+  }
+  if (!format || strcmp(format, "text") == 0) {
+    kp_comparison_text(&screen, comparison);
+  } else if (strcmp(format, "markdown") == 0) {
+    kp_comparison_markdown(&screen, comparison);
+  } else if (strcmp(format, "json") == 0) {
+    kp_comparison_json(&screen, comparison);
+  } else {
+    kp_comparison_junit(&screen, comparison);
+  }
+  return kp_comparison_failed(comparison) ? KP_EXIT_REGRESSION : KP_EXIT_OK;
+}

@@ -1,0 +1,67 @@
+/* What compare and history keep of one run, so that its profile can go: who it was, and its figures
+ * by the nodes of a path index.  */
+#ifndef KP_INDEXED_RUN_H
+#define KP_INDEXED_RUN_H
+
+#include "kpreport/query/compare/path_index.h"
+
+typedef enum {
+  KP_PART_MAX,
+  KP_PART_MEAN,
+  KP_PART_MIN,
+  KP_PART_STDDEV,
+  KP_PART_OWN, /* of a time: what its children do not account for. The comparison fills it in. */
+  KP_PART_COUNT
+} kp_part;
+
+/* A stat over ranks. What the run lacks is NAN, or KP_NONE for a rank. */
+typedef struct {
+  double parts[KP_PART_COUNT];
+  uint32_t max_rank;
+  uint32_t min_rank;
+} kp_over_ranks;
+
+/* Texts belong to the path index. */
+typedef struct {
+  const char *key;
+  const char *value;
+} kp_meta;
+
+typedef struct {
+  const char *source; /* its file or folder */
+  const char *id;
+  const char *program;
+  const char *filter;
+  const char *host; /* of its lowest rank */
+  kp_meta *meta;    /* sorted by key */
+  uint32_t meta_count;
+  uint64_t started;
+  uint64_t fingerprint; /* equal for two copies of one run */
+  uint32_t ranks;       /* the size of the job; 0 if unknown */
+  uint32_t ranks_present;
+  kp_timing timing;
+  bool complete;
+  unsigned recorded_kinds; /* a bit for each kind of node that it would show if there were one */
+
+  uint32_t count;
+  uint32_t *nodes;                         /* by row; row 0 is the root */
+  kp_over_ranks *figures[KP_MAX_MEASURES]; /* by row; NULL for zeros */
+  bool known[KP_MAX_MEASURES];
+} kp_indexed_run;
+
+/* Adds the profile's paths to `index`, and returns its figures, which the caller frees with
+ * kp_indexed_run_free. Nodes that a rename joins are summed part by part. `source` is what messages
+ * call the run. */
+kp_indexed_run kp_index_run(kp_path_index *index, const kp_profile *profile, const char *source);
+void kp_indexed_run_free(kp_indexed_run *run);
+
+/* Frees the figures, and keeps who the run was. */
+void kp_indexed_run_drop_figures(kp_indexed_run *run);
+
+/* The value of a META key, or NULL if the run has no such key. */
+const char *kp_run_meta(const kp_indexed_run *run, const char *key);
+
+/* Adds `from` to `into` part by part. The ranks that the sum names are those of the larger. */
+void kp_over_ranks_add(kp_over_ranks *into, const kp_over_ranks *from);
+
+#endif

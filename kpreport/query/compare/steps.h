@@ -1,0 +1,18 @@
+/* The steps of a comparison, in the order in which kp_comparison_judge takes them. */
+#ifndef KP_COMPARE_STEPS_H
+#define KP_COMPARE_STEPS_H
+
+#include "kpreport/query/compare/aligned_runs.h"
+
+/* Each is false with an error if the runs cannot be compared. The first drops repeated runs. */
+bool kp_check_runs(kp_comparison *comparison, bool force, kp_error *error);
+bool kp_check_paths(const kp_aligned_runs *aligned, kp_error *error);
+
+/* Joins the nodes between which work moved into items. */
+void kp_find_moves(kp_aligned_runs *aligned);
+
+/* Each reports its changes to the comparison. */
+void kp_judge_times(kp_aligned_runs *aligned);
+void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure);
+
+#endif

@@ -1,0 +1,80 @@
+/* Collects the runs of a history, keeping only their times and peaks. */
+#include "kpreport/query/history/history.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kpreport/base/memory.h"
+
+static void keep_points(kp_history_run *run, kp_measure measure) {
+  const kp_indexed_run *indexed = &run->indexed;
+  bool is_followed = measure <= KP_MEASURE_GPU || measure >= KP_MEASURE_PEAK;
+  for (uint32_t row = 0; is_followed && indexed->figures[measure] && row < indexed->count; row++) {
+    const double *parts = indexed->figures[measure][row].parts;
+    if (parts[KP_PART_MAX] > 0 || parts[KP_PART_MEAN] > 0) {
+      run->points = kp_xgrow(run->points, run->point_count, sizeof *run->points);
+      run->points[run->point_count++] =
+          (kp_point){indexed->nodes[row], measure, parts[KP_PART_MAX], parts[KP_PART_MEAN]};
+    }
+  }
+}
+
+void kp_history_skip(kp_history *history, const char *source, const char *reason) {
+  size_t length = strlen(source);
+  if (strncmp(reason, source, length) == 0 && strncmp(reason + length, ": ", 2) == 0) {
+    reason += length + 2;
+  }
+  history->skipped = kp_xgrow(history->skipped, history->skipped_count, sizeof *history->skipped);
+  history->skipped[history->skipped_count++] =
+      (kp_skipped){kp_keep_text(&history->index, source), kp_keep_text(&history->index, reason)};
+}
+
+static bool is_wanted(const kp_history *history, const kp_indexed_run *run, kp_error *why) {
+  for (size_t i = 0; i < history->run_count; i++) {
+    if (history->runs[i].indexed.fingerprint == run->fingerprint) {
+      return KP_FAIL(why, "it is the same run as %s", history->runs[i].indexed.source);
+    }
+  }
+  if (!run->complete) {
+    return KP_FAIL(why, "the run is incomplete");
+  }
+  return true;
+}
+
+void kp_history_add(kp_history *history, const kp_profile *profile, const char *source) {
+  kp_history_run run = {kp_index_run(&history->index, profile, source),
+                        .found = history->run_count};
+  kp_error why;
+  if (!is_wanted(history, &run.indexed, &why)) {
+    kp_indexed_run_free(&run.indexed);
+    kp_history_skip(history, source, why.text);
+    return;
+  }
+  for (kp_measure measure = 0; measure < history->index.measure_count; measure++) {
+    keep_points(&run, measure);
+  }
+  kp_indexed_run_drop_figures(&run.indexed);
+  history->runs = kp_xgrow(history->runs, history->run_count, sizeof run);
+  history->runs[history->run_count++] = run;
+}
+
+void kp_history_free(kp_history *history) {
+  for (size_t i = 0; i < history->run_count; i++) {
+    kp_indexed_run_free(&history->runs[i].indexed);
+    free(history->runs[i].points);
+  }
+  for (size_t i = 0; i < history->group_count; i++) {
+    for (size_t s = 0; s < history->series_count; s++) {
+      kp_trend_free(&history->groups[i].trends[s]);
+    }
+    free(history->groups[i].trends);
+  }
+  for (size_t i = 0; i < history->series_count; i++) {
+    free(history->series[i].values);
+  }
+  free(history->runs);
+  free(history->skipped);
+  free(history->groups);
+  free(history->series);
+  kp_path_index_free(&history->index);
+}
