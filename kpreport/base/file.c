@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/base/hash.h"
+#include "kpreport/base/memory.h"
 
 enum { SMALLEST_MAPPED = 1 << 20, LARGEST_READ = 512 << 20 };
 
@@ -21,17 +22,17 @@ static bool read_to_end(kp_bytes *bytes, int file, size_t expected, kp_error *er
       }
       capacity = capacity ? capacity * 2 : expected + 1;
       capacity = capacity > LARGEST_READ ? LARGEST_READ + 1 : capacity;
-      void *block = realloc(bytes->block, capacity);
-      if (!block) {
-        return KP_FAIL(error, "out of memory");
-      }
-      bytes->data = bytes->block = block;
+      bytes->data = bytes->block = kp_xrealloc(bytes->block, capacity, 1);
     }
     ssize_t count = read(file, (char *)bytes->block + bytes->size, capacity - bytes->size);
-    if (count == 0 || (count < 0 && errno != EINTR)) {
-      return count == 0 || KP_FAIL(error, "%s", strerror(errno));
+    if (count == 0) {
+      return true;
     }
-    bytes->size += count > 0 ? (size_t)count : 0;
+    if (count > 0) {
+      bytes->size += (size_t)count;
+    } else if (errno != EINTR) {
+      return KP_FAIL(error, "%s", strerror(errno));
+    }
   }
 }
 

@@ -17,7 +17,8 @@ typedef struct {
   size_t mapped;     /* the size of `block`, if that is a mapping */
 } kp_bytes;
 
-/* The error gives the cause; the caller adds the file's name. */
+/* Fills `bytes` with the file at `path`. On false they are empty, and the error gives the cause, to
+ * which the caller adds the file's name. */
 bool kp_bytes_read(kp_bytes *bytes, const char *path, kp_error *error);
 
 /* Frees the content, and takes a block from malloc in its place. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kpreport/base/memory.h"
+
 static bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
 static void skip_blanks(kp_span *span) {
@@ -120,7 +122,10 @@ bool kp_span_next(kp_span_walk *walk, kp_error *error) {
   if (take(&walk->rest, walk->closer)) {
     walk->closer = 0;
     skip_blanks(&walk->rest);
-    walk->failed = walk->rest.begin < walk->rest.end && !bad_syntax(walk->rest, error);
+    if (walk->rest.begin < walk->rest.end) {
+      walk->failed = true;
+      bad_syntax(walk->rest, error);
+    }
     return false;
   }
   walk->failed = !take_item(walk, error);
@@ -164,11 +169,11 @@ cJSON *kp_span_parse(kp_span span, kp_error *error) {
 static bool add_member(cJSON *object, const kp_span_walk *walk, kp_error *error) {
   cJSON *key = kp_span_parse(walk->key, error);
   cJSON *value = key ? kp_span_parse(walk->value, error) : NULL;
-  bool added = value && (cJSON_AddItemToObject(object, key->valuestring, value) ||
-                         KP_FAIL(error, "out of memory"));
+  if (value) {
+    kp_check_memory(cJSON_AddItemToObject(object, key->valuestring, value));
+  }
   cJSON_Delete(key);
-  cJSON_Delete(added ? NULL : value);
-  return added;
+  return value != NULL;
 }
 
 cJSON *kp_span_split(kp_span object, const char *const *keys, kp_span *parts, kp_error *error) {
@@ -179,10 +184,9 @@ cJSON *kp_span_split(kp_span object, const char *const *keys, kp_span *parts, kp
     kp_error_set(error, "line %zu: an object is expected", kp_span_line(object));
     return NULL;
   }
-  cJSON *rest = cJSON_CreateObject();
+  cJSON *rest = kp_allocated(cJSON_CreateObject());
   kp_span_walk walk = kp_span_enter(object);
   size_t values = 0;
-  walk.failed = !rest && !KP_FAIL(error, "out of memory");
   while (kp_span_next(&walk, error)) {
     size_t i = 0;
     while (keys[i] && !kp_span_key_is(&walk, keys[i])) {
@@ -217,7 +221,10 @@ bool kp_span_each(kp_span array, bool (*visit)(const cJSON *item, void *context)
   walk.failed = !kp_span_is_list(array, error);
   while (kp_span_next(&walk, error)) {
     cJSON *item = kp_span_parse(walk.value, error);
-    walk.failed = !item || !(visit(item, context) || kp_span_blame(walk.value, error));
+    walk.failed = !item || !visit(item, context);
+    if (item && walk.failed) {
+      kp_span_blame(walk.value, error);
+    }
     cJSON_Delete(item);
   }
   return !walk.failed;

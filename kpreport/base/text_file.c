@@ -6,7 +6,9 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "formats/base/utf8.h"
 #include "kpreport/base/json_span.h"
+#include "kpreport/base/memory.h"
 
 /* Reports inflate about tenfold. A file that passes this size and this ratio is a bomb, and is
  * refused before it has cost the time and memory of KP_MAX_TEXT. */
@@ -29,12 +31,8 @@ static bool grow_output(z_stream *stream, kp_bytes *out, size_t consumed, kp_err
                    ANY_RATIO_UP_TO >> 20, MAX_RATIO);
   }
   size_t more = out->size < (8 << 20) ? out->size + (64 << 10) : 8 << 20;
-  uint8_t *block = realloc(out->block, out->size + more);
-  if (!block) {
-    return KP_FAIL(error, "out of memory");
-  }
-  out->block = block;
-  stream->next_out = block + out->size;
+  out->block = kp_xrealloc(out->block, out->size + more, 1);
+  stream->next_out = (uint8_t *)out->block + out->size;
   stream->avail_out = (uInt)more;
   return true;
 }
@@ -66,9 +64,7 @@ bool kp_bytes_inflate(kp_bytes *bytes, kp_error *error) {
     return too_large(error);
   }
   z_stream stream = {.next_in = bytes->data, .avail_in = (uInt)bytes->size};
-  if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK) {
-    return KP_FAIL(error, "out of memory");
-  }
+  kp_check_memory(inflateInit2(&stream, GZIP_WINDOW) == Z_OK);
   kp_bytes out = {0};
   bool ok = inflate_members(&stream, bytes, &out, error);
   inflateEnd(&stream);
@@ -76,47 +72,32 @@ bool kp_bytes_inflate(kp_bytes *bytes, kp_error *error) {
   return ok;
 }
 
-/* Text without a mark shows its encoding by the zeros in its first two, ASCII, characters. */
-static const char *wide_encoding(const uint8_t *data, size_t size) {
-  if (size < 4) {
-    return NULL;
-  }
-  if (starts_with(data, size, "\xff\xfe") || (data[0] && !data[1] && data[2] && !data[3])) {
-    return data[2] || data[3] ? "UTF-16LE" : "UTF-32LE";
-  }
-  if (starts_with(data, size, "\xfe\xff") || (!data[0] && data[1] && !data[2] && data[3])) {
-    return "UTF-16BE";
-  }
-  return NULL;
-}
-
-static bool convert(kp_bytes *bytes, const char *encoding, kp_error *error) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
+static bool convert_utf16(kp_bytes *bytes, kp_error *error) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (converter == (iconv_t)-1) {
-    return KP_FAIL(error, "it is in %s, which this system cannot convert", encoding);
+    return KP_FAIL(error, "it is in UTF-16, which this system cannot convert: save it as UTF-8");
   }
   char *in = (char *)bytes->data;
   size_t in_left = bytes->size;
   size_t out_left = bytes->size / 2 * 3;
-  char *block = malloc(out_left);
+  char *block = kp_xcalloc(out_left, 1);
   char *out = block;
-  bool ok = block && iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+  bool valid = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
   iconv_close(converter);
-  if (!block) {
-    return KP_FAIL(error, "out of memory");
+  if (!valid) {
+    kp_error_set(error, "not valid UTF-16 at byte %zu", bytes->size - in_left);
   }
-  size_t converted = bytes->size - in_left;
   kp_bytes_replace(bytes, block, (size_t)(out - block));
-  return ok || KP_FAIL(error, "not valid %s at byte %zu", encoding, converted);
+  return valid;
 }
 
 bool kp_bytes_to_utf8(kp_bytes *bytes, kp_error *error) {
   if (bytes->size > KP_MAX_TEXT) {
     return too_large(error);
   }
-  const char *encoding = wide_encoding(bytes->data, bytes->size);
-  if (encoding && !convert(bytes, encoding, error)) {
-    return false;
+  if (starts_with(bytes->data, bytes->size, "\xff\xfe") ||
+      starts_with(bytes->data, bytes->size, "\xfe\xff")) {
+    return convert_utf16(bytes, error);
   }
   while (starts_with(bytes->data, bytes->size, "\xef\xbb\xbf")) {
     bytes->data += 3;
@@ -125,14 +106,39 @@ bool kp_bytes_to_utf8(kp_bytes *bytes, kp_error *error) {
   return true;
 }
 
+bool kp_check_utf8(const kp_bytes *bytes, kp_error *error) {
+  const char *text = (const char *)bytes->data;
+  size_t line = 1;
+  for (size_t at = 0; at < bytes->size; line++) {
+    const char *end = memchr(text + at, '\n', bytes->size - at);
+    size_t length = end ? (size_t)(end - text) - at : bytes->size - at;
+    if (!kp_utf8_valid(text + at, length)) {
+      return KP_FAIL(error,
+                     "line %zu is not text in UTF-8, or in UTF-16 with a byte order mark: save the "
+                     "file as UTF-8",
+                     line);
+    }
+    at += length + 1;
+  }
+  return true;
+}
+
+static cJSON *parse_file(const char *path, kp_bytes *bytes, kp_error *error) {
+  if (!kp_bytes_read(bytes, path, error) || !kp_bytes_inflate(bytes, error) ||
+      !kp_bytes_to_utf8(bytes, error) || !kp_check_utf8(bytes, error)) {
+    return NULL;
+  }
+  if (bytes->size == 0) {
+    kp_error_set(error, "the file is empty");
+    return NULL;
+  }
+  return kp_span_parse(kp_span_of(bytes->data, bytes->size), error);
+}
+
 cJSON *kp_read_json_file(const char *path, kp_error *error) {
   kp_bytes bytes;
   kp_error cause;
-  cJSON *value = NULL;
-  if (kp_bytes_read(&bytes, path, &cause) && kp_bytes_inflate(&bytes, &cause) &&
-      kp_bytes_to_utf8(&bytes, &cause) && (bytes.size || KP_FAIL(&cause, "the file is empty"))) {
-    value = kp_span_parse(kp_span_of(bytes.data, bytes.size), &cause);
-  }
+  cJSON *value = parse_file(path, &bytes, &cause);
   if (!value) {
     kp_error_set(error, "%s: %s", path, cause.text);
   }

@@ -1,5 +1,5 @@
 /* Text and JSON files as people keep them: gzipped or not, in UTF-8 with or without a byte order
- * mark, or in UTF-16. Safe from several threads. */
+ * mark, or in UTF-16 with one. Safe from several threads. */
 #ifndef KP_TEXT_FILE_H
 #define KP_TEXT_FILE_H
 
@@ -15,6 +15,9 @@ bool kp_bytes_inflate(kp_bytes *bytes, kp_error *error);
 
 /* Replaces text by its UTF-8 form without a byte order mark. The error gives the cause alone. */
 bool kp_bytes_to_utf8(kp_bytes *bytes, kp_error *error);
+
+/* False, with an error that gives the line, unless the bytes are UTF-8 text. */
+bool kp_check_utf8(const kp_bytes *bytes, kp_error *error);
 
 /* The file's one JSON value, which the caller frees with cJSON_Delete. NULL with an error that
  * names the file and, for bad syntax, the line. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/load/run.h"
 
@@ -32,13 +33,9 @@ static size_t attach_problem(kp_run_list *list, const kp_input_file *file) {
   for (size_t i = 0; i < list->count; i++) {
     kp_run *run = list->runs[i];
     if (run_takes_file(run, file)) {
-      const kp_input_file **files =
-          realloc(run->troubled, (run->troubled_count + 1) * sizeof(const kp_input_file *));
-      if (files) {
-        run->troubled = files;
-        files[run->troubled_count++] = file;
-        taken++;
-      }
+      run->troubled = kp_xgrow(run->troubled, run->troubled_count, sizeof(const kp_input_file *));
+      run->troubled[run->troubled_count++] = file;
+      taken++;
     }
   }
   return taken;
@@ -67,7 +64,10 @@ static bool report_problems(kp_run_list *list, kp_error *error) {
   if (fatal) {
     return KP_FAIL(error, "%s: %s", fatal->path, fatal->problem);
   }
-  return list->count > 0 || KP_FAIL(error, "out of memory");
+  if (list->count == 0) {
+    return KP_FAIL(error, "%s: it holds no profile", catalog->files[0].path);
+  }
+  return true;
 }
 
 static bool find_runs(const char *const *paths, size_t count, find_purpose purpose,
@@ -79,16 +79,14 @@ static bool find_runs(const char *const *paths, size_t count, find_purpose purpo
     return KP_FAIL(error, "no folder " DEFAULT_PATH " here: give the path of a run, or make one "
                           "with 'kpreport run -- PROGRAM'");
   }
-  list->catalog = calloc(1, sizeof *list->catalog);
-  if (!list->catalog) {
-    return KP_FAIL(error, "out of memory");
-  }
+  list->catalog = kp_xcalloc(1, sizeof *list->catalog);
   list->catalog->silent = purpose == NEWEST_SILENTLY;
-  bool ok = kp_list_files(list->catalog, count ? paths : default_paths, count ? count : 1, error) &&
-            ((kp_survey_files(list->catalog, purpose != ALL_RUNS) &&
-              kp_group_runs(list->catalog, list)) ||
-             KP_FAIL(error, "out of memory")) &&
-            report_problems(list, error);
+  bool ok = kp_list_files(list->catalog, count ? paths : default_paths, count ? count : 1, error);
+  if (ok) {
+    kp_survey_files(list->catalog, purpose != ALL_RUNS);
+    kp_group_runs(list->catalog, list);
+    ok = report_problems(list, error);
+  }
   if (!ok) {
     kp_run_list_free(list);
   }
@@ -111,10 +109,7 @@ bool kp_find_newest_silently(const char *const *paths, size_t count, kp_run_list
 static void free_catalog(kp_catalog *catalog) {
   for (size_t i = 0; i < catalog->file_count; i++) {
     kp_input_file *file = &catalog->files[i];
-    if (file->kept) {
-      kp_bytes_free(file->kept);
-    }
-    free(file->kept);
+    kp_bytes_free(&file->kept);
     free(file->path);
     free(file->problem);
   }
@@ -141,5 +136,7 @@ void kp_run_list_free(kp_run_list *list) {
 }
 
 const char *kp_run_name(const kp_run *run) { return run->name; }
+
+uint32_t kp_run_size(const kp_run *run) { return run->run_ranks; }
 
 bool kp_run_is_kpt(const kp_run *run) { return run->format == KP_FORMAT_KPT; }

@@ -3,10 +3,10 @@
  * An id alone does not settle it: RUN_ID and launchers repeat ids, runs get copied, and node-local
  * folders split one run. So the profiles of one id and size are first parted into groups, one for
  * the rank files of each folder and one for each whole merged file, and those are then joined. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/load/run.h"
 
 #define ORDER_BY(a, b)                                                                             \
@@ -31,10 +31,12 @@ static bool is_whole(const kp_source *source) {
   return is_merged_file(source) && source->ranks == source->run_ranks;
 }
 
+/* Sources of one family may belong to one run: they have the same format, size and id. */
 static int compare_families(const kp_source *a, const kp_source *b) {
   ORDER_BY(a->file->format, b->file->format)
   ORDER_BY(a->run_ranks, b->run_ranks)
-  if (kp_format_is_timer(a->file->format)) {
+  ORDER_BY(a->file->is_one_rank, b->file->is_one_rank)
+  if (a->file->is_one_rank) {
     ORDER_BY(a->file->folder, b->file->folder)
   } else if (a->file->format != KP_FORMAT_KPT) {
     ORDER_BY(a->file, b->file)
@@ -80,8 +82,12 @@ static group group_at(const kp_source *first, const kp_source *end, size_t index
   group made = {.sources = first, .leader = index, .started = first->started, .named = true};
   uint32_t ranks = 0;
   for (const kp_source *at = first; at < end && compare_groups(first, at) == 0; at++) {
-    ranks += at == first || at->first_rank != at[-1].first_rank ? at->ranks : 0;
-    made.started = at->started < made.started ? at->started : made.started;
+    if (at == first || at->first_rank != at[-1].first_rank) {
+      ranks += at->ranks;
+    }
+    if (at->started < made.started) {
+      made.started = at->started;
+    }
     made.named &= at->file->named;
     made.count++;
   }
@@ -145,7 +151,7 @@ static bool gives_way(const kp_source *source, const kp_source *used) {
           source->digest == used->digest);
 }
 
-static bool keep_one_a_rank(kp_run *run) {
+static void keep_one_source_per_rank(kp_run *run) {
   size_t kept = 0;
   for (size_t i = 0; i < run->count; i++) {
     const kp_source *source = run->sources[i];
@@ -153,18 +159,14 @@ static bool keep_one_a_rank(kp_run *run) {
     if (!used || is_merged_file(source) || source->first_rank != used->first_rank) {
       run->sources[kept++] = source;
       run->rank_count += !is_merged_file(source);
-    } else if (!run->conflict && !gives_way(source, used) &&
-               asprintf(&run->conflict,
-                        "%s and %s hold two different profiles of rank %u of run %s: give the "
-                        "files of one run only, and set KPMPI_RUN_ID to keep runs apart",
-                        used->file->path, source->file->path, source->first_rank,
-                        source->run_id) < 0) {
-      run->conflict = NULL;
-      return false;
+    } else if (!run->conflict && !gives_way(source, used)) {
+      run->conflict =
+          kp_xasprintf("%s and %s hold two different profiles of rank %u of run %s: give the "
+                       "files of one run only, and set KPMPI_RUN_ID to keep runs apart",
+                       used->file->path, source->file->path, source->first_rank, source->run_id);
     }
   }
   run->count = kept;
-  return true;
 }
 
 /* Its one file, or else the folder of its first. */
@@ -174,37 +176,32 @@ static char *name_run(const kp_run *run) {
   bool usual = slash && (strcmp(slash, "/merged.kpt") == 0 || strncmp(slash, "/rank", 5) == 0);
   bool one_file = first == run->sources[run->count - 1]->file;
   if (one_file && (first->named || !usual || run->format != KP_FORMAT_KPT)) {
-    return strdup(first->path);
+    return kp_xstrdup(first->path);
   }
-  return slash ? strndup(first->path, (size_t)(slash - first->path) + (slash == first->path))
-               : strdup(".");
+  if (!slash) {
+    return kp_xstrdup(".");
+  }
+  return kp_xstrndup(first->path, slash == first->path ? 1 : (size_t)(slash - first->path));
 }
 
-static bool add_run(kp_run_list *list, const group *groups, size_t count, size_t leader) {
-  kp_run *run = calloc(1, sizeof *run);
-  if (!run) {
-    return false;
-  }
+static void add_run(kp_run_list *list, const group *groups, size_t count, size_t leader) {
+  kp_run *run = kp_xcalloc(1, sizeof *run);
+  list->runs = kp_xgrow(list->runs, list->count, sizeof(kp_run *));
   list->runs[list->count++] = run;
   run->silent = list->catalog->silent;
   run->format = groups[leader].sources->file->format;
   run->run_ranks = groups[leader].sources->run_ranks;
-  kp_buffer members = {0};
-  bool ok = true;
   for (size_t i = leader; i < count; i++) {
     for (size_t j = 0; groups[i].leader == leader && j < groups[i].count; j++) {
       const kp_source *source = &groups[i].sources[j];
       run->started = kp_combine(KP_RULE_MIN, run->started, source->started);
-      ok = ok && kp_buffer_append(&members, &source, sizeof(const kp_source *));
+      run->sources = kp_xgrow(run->sources, run->count, sizeof(const kp_source *));
+      run->sources[run->count++] = source;
     }
   }
-  run->sources = (const kp_source **)members.data;
-  run->count = members.size / sizeof(const kp_source *);
-  if (!ok || run->count == 0) {
-    return false;
-  }
   qsort(run->sources, run->count, sizeof(const kp_source *), compare_members);
-  return keep_one_a_rank(run) && (run->name = name_run(run));
+  keep_one_source_per_rank(run);
+  run->name = name_run(run);
 }
 
 static int compare_runs(const void *left, const void *right) {
@@ -218,28 +215,22 @@ static int compare_runs(const void *left, const void *right) {
 /* Adds the runs among the sources of one id and size, and returns the source after them. */
 static const kp_source *add_family(kp_run_list *list, const kp_source *first,
                                    const kp_source *end) {
-  kp_buffer found = {0};
+  group *groups = NULL;
   size_t count = 0;
   const kp_source *at = first;
-  bool ok = true;
-  while (ok && at < end && compare_families(first, at) == 0) {
-    group next = group_at(at, end, count);
-    ok = kp_buffer_append(&found, &next, sizeof next);
-    count += ok;
-    at += next.count;
+  for (; at < end && compare_families(first, at) == 0; count++) {
+    groups = kp_xgrow(groups, count, sizeof *groups);
+    groups[count] = group_at(at, end, count);
+    groups[count].leader = find_leader(groups, count);
+    at += groups[count].count;
   }
-  group *groups = (group *)found.data;
-  for (size_t i = 1; i < count; i++) {
-    groups[i].leader = find_leader(groups, i);
-  }
-  kp_run **runs = realloc(list->runs, (list->count + count + 1) * sizeof(kp_run *));
-  list->runs = runs ? runs : list->runs;
-  ok = ok && runs;
-  for (size_t i = 0; ok && i < count; i++) {
-    ok = groups[i].leader != i || add_run(list, groups, count, i);
+  for (size_t i = 0; i < count; i++) {
+    if (groups[i].leader == i) {
+      add_run(list, groups, count, i);
+    }
   }
   free(groups);
-  return ok ? at : NULL;
+  return at;
 }
 
 static int compare_by_name(const void *left, const void *right) {
@@ -249,32 +240,29 @@ static int compare_by_name(const void *left, const void *right) {
   return strverscmp(a->file->path, b->file->path);
 }
 
-/* The kernel timer's files in one folder are the ranks of one run, in the order of their names. */
-static void number_timer_files(kp_source *sources, size_t count) {
+/* Documents of one rank each are numbered within their folder, in the order of their names. */
+static void number_rank_documents(kp_source *sources, size_t count) {
   qsort(sources, count, sizeof *sources, compare_by_name);
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && compare_families(&sources[first], &sources[end]) == 0) {
       end++;
     }
-    for (size_t i = first; i < end && kp_format_is_timer(sources[i].file->format); i++) {
+    for (size_t i = first; i < end && sources[i].file->is_one_rank; i++) {
       sources[i].first_rank = (uint32_t)(i - first);
       sources[i].run_ranks = (uint32_t)(end - first);
     }
   }
 }
 
-bool kp_group_runs(kp_catalog *catalog, kp_run_list *list) {
+void kp_group_runs(kp_catalog *catalog, kp_run_list *list) {
   if (catalog->source_count == 0) {
-    return true;
+    return;
   }
-  number_timer_files(catalog->sources, catalog->source_count);
+  number_rank_documents(catalog->sources, catalog->source_count);
   qsort(catalog->sources, catalog->source_count, sizeof *catalog->sources, compare_sources);
   const kp_source *end = catalog->sources + catalog->source_count;
   for (const kp_source *at = catalog->sources; at < end;) {
-    if (!(at = add_family(list, at, end))) {
-      return false;
-    }
+    at = add_family(list, at, end);
   }
   qsort(list->runs, list->count, sizeof(kp_run *), compare_runs);
-  return true;
 }

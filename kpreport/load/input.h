@@ -6,6 +6,7 @@
 #include "formats/base/error.h"
 #include "formats/kpt/scan.h"
 #include "formats/model/cell.h"
+#include "kpreport/base/rank_set.h"
 
 /* One run: its rank files and merged file, a JSON report, or a peer's output. */
 typedef struct kp_run kp_run;
@@ -16,7 +17,8 @@ typedef struct {
   struct kp_catalog *catalog;
 } kp_run_list;
 
-/* Finds the runs in files and folders; no path means kpmpi-out. Finding none is an error. */
+/* Fills `list` with the runs in `count` files and folders; no path means kpmpi-out. Finding none is
+ * an error, and leaves the list empty. The caller frees it with kp_run_list_free. */
 bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error);
 
 /* The same where only the last run will be read, which spares opening the others' rank files. */
@@ -27,8 +29,11 @@ bool kp_find_newest_silently(const char *const *paths, size_t count, kp_run_list
                              kp_error *error);
 void kp_run_list_free(kp_run_list *list);
 
-/* The folder or file to call it by in messages. */
+/* The folder or file to call it by in messages. The run owns the text. */
 const char *kp_run_name(const kp_run *run);
+
+/* How many ranks its job had; 0 for a report or a log, where that is not known before loading. */
+uint32_t kp_run_size(const kp_run *run);
 
 /* Whether it comes from .kpt files, rather than from a report or another tool. */
 bool kp_run_is_kpt(const kp_run *run);
@@ -37,8 +42,8 @@ bool kp_run_is_kpt(const kp_run *run);
 bool kp_run_has_ranks(const kp_run *run);
 
 typedef struct {
-  /* "0,4-7", or NULL for all. An error where the run has no rank files. */
-  const char *ranks;
+  /* The ranks to read, or NULL for all. An error where the run has no rank files. */
+  const kp_rank_set *ranks;
   /* Runs on each rank's profile before ranks are merged, on several threads at once; or once on the
    * whole, where there are no ranks to read. It takes the profile, and returns it or another in its
    * place, or NULL when out of memory. */
@@ -50,7 +55,8 @@ typedef struct {
   bool may_gain_ranks;
 } kp_load_options;
 
-/* The run's ranks merged into one profile, or NULL. `options` may be NULL. */
+/* The run's ranks merged into one profile, which the caller frees, or NULL with an error. `options`
+ * may be NULL. */
 kp_profile *kp_run_load(const kp_run *run, const kp_load_options *options, kp_error *error);
 
 /* One rank as it is read. All is borrowed for the length of the visit. */

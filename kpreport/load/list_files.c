@@ -2,12 +2,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "formats/base/hash.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/load/run.h"
 
 /* A folder of runs may itself sit in a folder for each job, as CI artefacts do. */
@@ -18,12 +18,10 @@ static uint64_t identity_of(const struct stat *status) {
   return kp_hash_mix(status->st_dev, 0) + status->st_ino;
 }
 
-static bool add_file(kp_buffer *files, kp_input_file file, kp_error *error) {
-  if (!file.path || !kp_buffer_append(files, &file, sizeof file)) {
-    free(file.path);
-    return KP_FAIL(error, "out of memory");
-  }
-  return true;
+/* Takes the file's path. */
+static void add_file(kp_catalog *catalog, kp_input_file file) {
+  catalog->files = kp_xgrow(catalog->files, catalog->file_count, sizeof file);
+  catalog->files[catalog->file_count++] = file;
 }
 
 static bool may_hold_profile(const char *name) {
@@ -45,94 +43,85 @@ static bool may_be_log(const char *name) {
 static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
 
 typedef struct {
-  kp_buffer *files;
+  kp_catalog *catalog;
   bool (*wanted)(const char *name);
-  kp_error *error;
 } search;
 
 static bool add_folder(const search *how, const char *folder, uint64_t identity, int depth);
 
-static bool add_entry(const search *how, const char *folder, uint64_t identity, int depth,
+static void add_entry(const search *how, const char *folder, uint64_t identity, int depth,
                       const struct dirent *entry) {
   bool wanted = how->wanted(entry->d_name);
   if (!wanted && entry->d_type == DT_REG) {
-    return true;
+    return;
   }
-  char *path = NULL;
-  if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
-               entry->d_name) < 0) {
-    return KP_FAIL(how->error, "out of memory");
-  }
+  const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+  char *path = kp_xasprintf("%s%s%s", folder, separator, entry->d_name);
   /* The folder's own listing spares a parallel file system one request for each rank. */
   struct stat status = {.st_mode = S_IFREG};
   if (entry->d_type != DT_REG && stat(path, &status) != 0) {
     status.st_mode = S_IFREG;
   }
   if (wanted && S_ISREG(status.st_mode)) {
-    return add_file(how->files, (kp_input_file){.path = path, .folder = identity}, how->error);
+    add_file(how->catalog, (kp_input_file){.path = path, .folder = identity});
+  } else if (S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH &&
+             !add_folder(how, path, identity_of(&status), depth + 1)) {
+    /* Opening it as a file fails too, and that is reported with the other unusable files. */
+    add_file(how->catalog, (kp_input_file){.path = path, .folder = identity_of(&status)});
+  } else {
+    free(path);
   }
-  bool ok = !S_ISDIR(status.st_mode) || depth == MAX_FOLDER_DEPTH ||
-            add_folder(how, path, identity_of(&status), depth + 1);
-  free(path);
-  return ok;
 }
 
+/* False, with errno set, if the folder cannot be listed. */
 static bool add_folder(const search *how, const char *folder, uint64_t identity, int depth) {
   struct dirent **entries = NULL;
   int count = scandir(folder, &entries, is_visible, versionsort);
-  if (count < 0 && depth == 0) {
-    return KP_FAIL(how->error, "%s: %s", folder, strerror(errno));
-  }
-  if (count < 0) {
-    /* Opening it as a file fails too, and that is reported with the other unusable files. */
-    return add_file(how->files, (kp_input_file){.path = strdup(folder), .folder = identity},
-                    how->error);
-  }
-  bool ok = true;
   for (int i = 0; i < count; i++) {
-    ok = ok && add_entry(how, folder, identity, depth, entries[i]);
+    add_entry(how, folder, identity, depth, entries[i]);
     free(entries[i]);
   }
   free(entries);
-  return ok;
+  return count >= 0;
 }
 
-static bool add_named_file(kp_buffer *files, const char *path, kp_error *error) {
+static void add_named_file(kp_catalog *catalog, const char *path) {
   const char *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
-  char *folder = slash ? strndup(path, (size_t)(name - path)) : strdup(".");
+  char *folder = slash ? kp_xstrndup(path, (size_t)(slash + 1 - path)) : kp_xstrdup(".");
   struct stat status;
-  uint64_t identity = folder && stat(folder, &status) == 0 ? identity_of(&status) : 0;
+  uint64_t identity = stat(folder, &status) == 0 ? identity_of(&status) : 0;
   free(folder);
-  return add_file(files, (kp_input_file){.path = strdup(path), .folder = identity, .named = true},
-                  error);
+  add_file(catalog, (kp_input_file){.path = kp_xstrdup(path), .folder = identity, .named = true});
 }
 
-static bool add_path(kp_buffer *files, const char *path, kp_error *error) {
+static bool add_path(kp_catalog *catalog, const char *path, kp_error *error) {
   struct stat status = {0};
   if (strcmp(path, "-") != 0 && stat(path, &status) != 0) {
     return KP_FAIL(error, "%s: %s", path, strerror(errno));
   }
   if (!S_ISDIR(status.st_mode)) {
-    return add_named_file(files, path, error);
+    add_named_file(catalog, path);
+    return true;
   }
-  size_t before = files->size;
-  if (!add_folder(&(search){files, may_hold_profile, error}, path, identity_of(&status), 0) ||
-      (files->size == before &&
-       !add_folder(&(search){files, may_be_log, error}, path, identity_of(&status), 0))) {
-    return false;
+  size_t before = catalog->file_count;
+  if (!add_folder(&(search){catalog, may_hold_profile}, path, identity_of(&status), 0)) {
+    return KP_FAIL(error, "%s: %s", path, strerror(errno));
   }
-  return files->size > before ||
-         KP_FAIL(error, "%s: no profile in this folder (no .kpt, .json or .dat file)", path);
+  if (catalog->file_count == before) {
+    add_folder(&(search){catalog, may_be_log}, path, identity_of(&status), 0);
+  }
+  if (catalog->file_count == before) {
+    return KP_FAIL(error, "%s: no profile in this folder (no .kpt, .json or .dat file)", path);
+  }
+  return true;
 }
 
 static bool is_same_file(const kp_input_file *a, const kp_input_file *b) {
   return a->folder == b->folder && strcmp(basename(a->path), basename(b->path)) == 0;
 }
 
-static bool drop_repeats(kp_catalog *catalog) {
+static void drop_repeats(kp_catalog *catalog) {
   kp_index seen = {0};
-  bool ok = true;
   size_t kept = 0;
   for (size_t i = 0; i < catalog->file_count; i++) {
     kp_input_file file = catalog->files[i];
@@ -144,7 +133,7 @@ static bool drop_repeats(kp_catalog *catalog) {
            !is_same_file(&catalog->files[id], &file)) {
     }
     if (id == KP_NONE) {
-      ok = ok && kp_index_insert(&seen, hash, (uint32_t)kept);
+      kp_check_memory(kp_index_insert(&seen, hash, (uint32_t)kept));
       catalog->files[kept++] = file;
     } else {
       free(file.path);
@@ -152,16 +141,14 @@ static bool drop_repeats(kp_catalog *catalog) {
   }
   catalog->file_count = kept;
   kp_index_free(&seen);
-  return ok;
 }
 
 bool kp_list_files(kp_catalog *catalog, const char *const *paths, size_t count, kp_error *error) {
-  kp_buffer files = {0};
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++) {
-    ok = add_path(&files, paths[i], error);
+  for (size_t i = 0; i < count; i++) {
+    if (!add_path(catalog, paths[i], error)) {
+      return false;
+    }
   }
-  catalog->files = (kp_input_file *)files.data;
-  catalog->file_count = files.size / sizeof *catalog->files;
-  return ok && (drop_repeats(catalog) || KP_FAIL(error, "out of memory"));
+  drop_repeats(catalog);
+  return true;
 }

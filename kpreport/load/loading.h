@@ -1,41 +1,42 @@
-/* Inside the loader: the state of one reading of a run, and the steps that share it. */
+/* Inside the loader: the state of one reading of a run, and what it says about problems. */
 #ifndef KP_LOADING_H
 #define KP_LOADING_H
 
-#include "kpreport/base/rank_set.h"
 #include "kpreport/load/run.h"
+
+enum { KP_MAX_LISTED_PROBLEMS = 10 };
 
 typedef struct {
   const kp_run *run;
   kp_load_options options;
   kp_rank_set wanted;
   kp_rank_set read;
-  bool has_intact_ranks; /* among those wanted */
-  kp_profile *total;     /* NULL until something is read */
-  /* "PATH: cause" for the first few files with a problem, and how many there were in all. */
-  char *problems[10];
-  size_t problem_count;
-  kp_error *error;
+  uint32_t intact_rank_files;             /* among those wanted */
+  kp_profile *total;                      /* NULL until something is read */
+  char *problems[KP_MAX_LISTED_PROBLEMS]; /* "PATH: cause" */
+  size_t listed_problems;
+  size_t further_problems;
 } kp_loading;
 
-/* What a damaged profile has lost would count as 0 in every mean, so it is read only where there is
- * nothing better. */
-static inline bool kp_loading_wants(const kp_loading *loading, const kp_source *source) {
-  return kp_rank_set_has(&loading->wanted, source->first_rank) &&
-         !kp_rank_set_has(&loading->read, source->first_rank) &&
-         (source->committed || (!loading->has_intact_ranks && !loading->total));
-}
+/* Starts a reading, which the caller frees with kp_loading_free. `options` may be NULL. */
+kp_loading kp_loading_start(const kp_run *run, const kp_load_options *options);
 
-void kp_loading_note(kp_loading *loading, const kp_input_file *file, const char *cause);
+/* Frees all but the total. */
+void kp_loading_free(kp_loading *loading);
 
-/* Applies options.transform. NULL with an error. */
-kp_profile *kp_loading_transform(const kp_loading *loading, kp_profile *profile, kp_error *error);
+/* Whether this rank's file is still to be read. */
+bool kp_loading_wants(const kp_loading *loading, const kp_source *source);
 
-/* Takes the profile, and merges it into *total. False when out of memory. */
-bool kp_absorb(kp_profile **total, kp_profile *profile);
+void kp_loading_note_problem(kp_loading *loading, const kp_input_file *file, const char *cause);
 
-/* Merges the rank files that are wanted and not yet read into the total, on all cores. The result
- * does not depend on how many there are. Files that fail are noted; false is out of memory. */
-bool kp_merge_rank_files(kp_loading *loading);
+/* Takes the profile, and returns what options.transform makes of it. Safe from several threads. */
+kp_profile *kp_loading_transform(const kp_loading *loading, kp_profile *profile);
+
+/* Takes the profile, and merges it into the total. */
+void kp_loading_add(kp_loading *loading, kp_profile *profile);
+
+/* Warns of problems and missing ranks, in the total too. False with an error if no rank was read.
+ */
+bool kp_loading_conclude(const kp_loading *loading, kp_error *error);
 
 #endif

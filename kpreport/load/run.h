@@ -3,32 +3,17 @@
 #ifndef KP_RUN_H
 #define KP_RUN_H
 
-#include "formats/base/buffer.h"
-#include "kpreport/base/file.h"
 #include "kpreport/load/input.h"
-
-typedef enum {
-  KP_FORMAT_NONE, /* unusable */
-  KP_FORMAT_KPT,
-  KP_FORMAT_REPORT,
-  KP_FORMAT_STS_TEXT,
-  KP_FORMAT_STS_JSON,
-  KP_FORMAT_TIMER_DAT,
-  KP_FORMAT_TIMER_JSON,
-} kp_format;
-
-/* Whether a run has one such file for each rank. */
-static inline bool kp_format_is_timer(kp_format format) {
-  return format == KP_FORMAT_TIMER_DAT || format == KP_FORMAT_TIMER_JSON;
-}
+#include "kpreport/read/document.h"
 
 typedef struct {
   char *path;
-  char *problem;  /* what is wrong with it, or NULL */
-  kp_bytes *kept; /* what came through a pipe */
+  char *problem; /* what is wrong with it, or NULL */
+  kp_bytes kept; /* what came through a pipe, which can be read only once */
   uint64_t stamp;
   uint64_t folder; /* equal for the files of one folder */
   kp_format format;
+  bool is_one_rank; /* a document that holds one rank of the run in its folder */
   bool surveyed;
   bool named; /* on the command line, rather than found in a folder */
 } kp_input_file;
@@ -58,8 +43,8 @@ struct kp_run {
   uint32_t run_ranks;
   /* Rank files by rising rank, one a rank; then merged files, the best first. */
   const kp_source **sources;
-  size_t rank_count;
-  size_t count;
+  size_t rank_count;              /* of the sources that are rank files */
+  size_t count;                   /* of all sources */
   const kp_input_file **troubled; /* files of this run, or beside them, that have a problem */
   size_t troubled_count;
   bool silent;
@@ -77,12 +62,15 @@ typedef struct kp_catalog {
 /* Fills the catalog's files from the paths, without opening them. */
 bool kp_list_files(kp_catalog *catalog, const char *const *paths, size_t count, kp_error *error);
 
-/* Fills the catalog's sources from its files. False when out of memory. */
-bool kp_survey_files(kp_catalog *catalog, bool newest_only);
+/* Fills the catalog's sources from its files. With `newest_only`, rank files that cannot belong to
+ * the newest run are not opened. */
+void kp_survey_files(kp_catalog *catalog, bool newest_only);
+
+/* Whether the file's name says that it is a .kpt file, whatever it holds. */
 bool kp_is_named_kpt(const kp_input_file *file);
 
-/* Sorts the catalog's sources into runs. False when out of memory. */
-bool kp_group_runs(kp_catalog *catalog, kp_run_list *list);
+/* Sorts the catalog's sources into runs, and adds those to the list. */
+void kp_group_runs(kp_catalog *catalog, kp_run_list *list);
 
 /* The file's bytes, inflated. The error gives the cause alone. */
 bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error);

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/buffer.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/workers.h"
-#include "kpreport/read/document.h"
+#include "kpreport/load/run.h"
 
 #define CLOSE_STARTS_NS 10000000000U
 
@@ -14,7 +16,6 @@ typedef struct {
   kp_input_file **queue;
   kp_buffer sources;
   pthread_mutex_t lock;
-  bool failed;
 } survey;
 
 static void add_source(survey *all, const kp_input_file *file, const kp_entry *entry) {
@@ -34,8 +35,9 @@ static void add_source(survey *all, const kp_input_file *file, const kp_entry *e
                       .first_rank = head->first_rank,
                       .merged = head->merged,
                       .committed = entry->committed};
-  all->failed |= id == KP_NONE || !kp_buffer_append(&all->sources, &source, sizeof source);
+  bool added = id != KP_NONE && kp_buffer_append(&all->sources, &source, sizeof source);
   pthread_mutex_unlock(&all->lock);
+  kp_check_memory(added);
 }
 
 static bool survey_kpt(survey *all, kp_input_file *file, const kp_bytes *bytes, kp_error *problem) {
@@ -46,7 +48,9 @@ static bool survey_kpt(survey *all, kp_input_file *file, const kp_bytes *bytes, 
     for (size_t i = 0; i < contents.count; i++) {
       add_source(all, file, &contents.entries[i]);
     }
-    whole = !contents.damage[0] || KP_FAIL(problem, "%s", contents.damage);
+    if (contents.damage[0]) {
+      whole = KP_FAIL(problem, "%s", contents.damage);
+    }
   }
   kp_contents_free(&contents);
   return whole;
@@ -62,14 +66,17 @@ static bool survey_content(survey *all, kp_input_file *file, kp_bytes *bytes, kp
   if (kp_chunk_is_near(bytes->data, bytes->size)) {
     return survey_kpt(all, file, bytes, problem);
   }
-  kp_entry whole = {.head = {.ranks = 1}, .end = bytes->size, .committed = true};
-  file->format = kp_document_format(bytes, &whole.head.started, problem);
-  if (file->format == KP_FORMAT_NONE) {
+  kp_document document;
+  if (!kp_document_identify(bytes, &document, problem)) {
+    /* For a file that is named as one, why it is no .kpt file is the better message. */
     return kp_is_named_kpt(file) && survey_kpt(all, file, bytes, problem);
   }
-  whole.head.started = whole.head.started ? whole.head.started : bytes->modified;
-  whole.head.merged = !kp_format_is_timer(file->format);
-  add_source(all, file, &whole);
+  file->format = document.format;
+  file->is_one_rank = document.is_one_rank;
+  kp_head head = {.started = document.started ? document.started : bytes->modified,
+                  .ranks = 1,
+                  .merged = !document.is_one_rank};
+  add_source(all, file, &(kp_entry){.head = head, .end = bytes->size, .committed = true});
   return true;
 }
 
@@ -78,13 +85,13 @@ static void survey_file(void *context, size_t index) {
   kp_input_file *file = all->queue[index];
   kp_bytes bytes;
   kp_error problem;
-  bool whole = kp_input_open(file, &bytes, &problem);
+  if (!kp_input_open(file, &bytes, &problem) || !survey_content(all, file, &bytes, &problem)) {
+    file->problem = kp_xstrdup(problem.text);
+  }
   file->surveyed = true;
   file->stamp = bytes.stamp;
-  whole = whole && survey_content(all, file, &bytes, &problem);
-  file->problem = whole ? NULL : strdup(problem.text);
-  if (file->format != KP_FORMAT_NONE && !bytes.stamp && (file->kept = malloc(sizeof bytes))) {
-    *file->kept = bytes;
+  if (file->format != KP_FORMAT_NONE && !bytes.stamp) {
+    file->kept = bytes;
   } else {
     kp_bytes_free(&bytes);
   }
@@ -119,7 +126,9 @@ static bool is_sample(const survey *all, size_t index) {
 static void pass_over_older_runs(kp_catalog *catalog) {
   const kp_source *newest = catalog->sources;
   for (size_t i = 0; i < catalog->source_count; i++) {
-    newest = catalog->sources[i].started > newest->started ? &catalog->sources[i] : newest;
+    if (catalog->sources[i].started > newest->started) {
+      newest = &catalog->sources[i];
+    }
   }
   const kp_input_file *end = catalog->files + catalog->file_count;
   for (size_t i = 0; i < catalog->source_count; i++) {
@@ -134,18 +143,14 @@ static void pass_over_older_runs(kp_catalog *catalog) {
   }
 }
 
-bool kp_survey_files(kp_catalog *catalog, bool newest_only) {
+void kp_survey_files(kp_catalog *catalog, bool newest_only) {
   survey all = {.catalog = catalog,
-                .queue = calloc(catalog->file_count + 1, sizeof(kp_input_file *)),
+                .queue = kp_xcalloc(catalog->file_count, sizeof(kp_input_file *)),
                 .lock = PTHREAD_MUTEX_INITIALIZER};
-  if (!all.queue) {
-    return false;
-  }
   if (newest_only) {
     survey_files(&all, is_sample);
     pass_over_older_runs(catalog);
   }
   survey_files(&all, NULL);
   free(all.queue);
-  return !all.failed;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/base/utf8.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/text_file.h"
 #include "kpreport/read/kokkos_tools/kernel_timer.h"
 #include "kpreport/read/kokkos_tools/space_time_stack.h"
@@ -39,7 +40,7 @@ static kp_format json_format(kp_span text, uint64_t *started, kp_error *error) {
   return is_report ? KP_FORMAT_REPORT : KP_FORMAT_NONE;
 }
 
-kp_format kp_document_format(kp_bytes *bytes, uint64_t *started, kp_error *error) {
+static kp_format format_of(kp_bytes *bytes, uint64_t *started, kp_error *error) {
   if (kp_is_timer_dat(bytes->data, bytes->size)) {
     return KP_FORMAT_TIMER_DAT;
   }
@@ -64,6 +65,14 @@ kp_format kp_document_format(kp_bytes *bytes, uint64_t *started, kp_error *error
   return format;
 }
 
+bool kp_document_identify(kp_bytes *bytes, kp_document *document, kp_error *error) {
+  *document = (kp_document){0};
+  kp_format format = format_of(bytes, &document->started, error);
+  document->format = format;
+  document->is_one_rank = format == KP_FORMAT_TIMER_DAT || format == KP_FORMAT_TIMER_JSON;
+  return format != KP_FORMAT_NONE;
+}
+
 kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, const kp_document_place *place,
                              kp_error *error) {
   if (format != KP_FORMAT_TIMER_DAT && !kp_bytes_to_utf8(bytes, error)) {
@@ -71,22 +80,23 @@ kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, const kp_documen
   }
   kp_head head = {.run_ranks = place->ranks, .ranks = 1, .first_rank = place->rank};
   kp_utf8_escape(head.run_id, sizeof head.run_id, place->run_id, strlen(place->run_id), true);
-  head.merged = !kp_format_is_timer(format);
-  kp_profile *profile = kp_profile_new(&head);
+  head.merged = format != KP_FORMAT_TIMER_DAT && format != KP_FORMAT_TIMER_JSON;
+  kp_profile *profile = kp_allocated(kp_profile_new(&head));
   kp_span text = kp_span_of(bytes->data, bytes->size);
-  bool ok = profile || KP_FAIL(error, "out of memory");
-  if (ok && format == KP_FORMAT_REPORT) {
-    ok = kp_report_read(profile, text, error);
-  } else if (ok && format == KP_FORMAT_STS_JSON) {
+  bool ok = false;
+  if (format == KP_FORMAT_REPORT) {
+    ok = kp_check_utf8(bytes, error) && kp_report_read(profile, text, error);
+  } else if (format == KP_FORMAT_STS_JSON) {
     ok = kp_read_sts_json(profile, text, error);
-  } else if (ok && format == KP_FORMAT_STS_TEXT) {
+  } else if (format == KP_FORMAT_STS_TEXT) {
     ok = kp_read_sts_text(profile, text.begin, (size_t)(text.end - text.begin), error);
-  } else if (ok && format == KP_FORMAT_TIMER_JSON) {
+  } else if (format == KP_FORMAT_TIMER_JSON) {
     ok = kp_read_timer_json(profile, text, place->path, error);
-  } else if (ok) {
+  } else {
     ok = kp_read_timer_dat(profile, bytes->data, bytes->size, place->path, error);
   }
-  if (!ok || (profile->failed && !KP_FAIL(error, "out of memory"))) {
+  kp_check_memory(!profile->failed);
+  if (!ok) {
     kp_profile_free(profile);
     return NULL;
   }

@@ -26,7 +26,7 @@ set(fuzzed formats kpreport/base kpreport/read)
 list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.c" OUTPUT_VARIABLE source_patterns)
 list(TRANSFORM fuzzed REPLACE "(.+)" "${root}/\\1/*.h" OUTPUT_VARIABLE header_patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} *.c ${source_patterns})
-list(FILTER sources EXCLUDE REGEX "/base/(messages|output|workers)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/base/(messages|workers)\\.c$")
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h ${header_patterns})
 
 set(objects)

@@ -139,7 +139,7 @@ def test_a_report_as_people_keep_it(files):
     changed["note"] = changed["run"]["note"] = changed["nodes"][0]["note"] = {"a": ["}", '\\"]']}
     changed["run"]["started"] = "2023-11-14T23:13:20+01:00"
     windows = json.dumps(changed, indent=4).replace("\n", "\r\n")
-    forms = [windows.encode(code) for code in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")]
+    forms = [windows.encode(code) for code in ("utf-8", "utf-8-sig", "utf-16")]
     forms += [gzip.compress(forms[2]), gzip.compress(forms[0][:99]) + gzip.compress(forms[0][99:])]
     for form in forms:
         Path("baseline").write_bytes(form)

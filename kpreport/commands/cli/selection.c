@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/rank_list.h"
 #include "kpreport/load/filter.h"
 
 const kp_option kp_selection_options[] = {
@@ -59,7 +60,7 @@ static bool read_patterns(kp_load_options *options, const kp_args *args) {
 }
 
 bool kp_selection_open(kp_selection *selection, const kp_args *args) {
-  *selection = (kp_selection){.options.ranks = kp_arg(args, "ranks")};
+  *selection = (kp_selection){0};
   if (!read_patterns(&selection->options, args)) {
     return false;
   }
@@ -71,6 +72,13 @@ bool kp_selection_open(kp_selection *selection, const kp_args *args) {
   selection->run = selection->list.runs[selection->list.count - 1];
   if (selection->list.count > 1) {
     kp_note("using the newest of %zu runs, %s", selection->list.count, kp_run_name(selection->run));
+  }
+  if (kp_arg(args, "ranks")) {
+    selection->options.ranks = &selection->ranks;
+    if (!kp_parse_rank_list(kp_arg(args, "ranks"), selection->run, &selection->ranks, &error)) {
+      kp_complain("%s", error.text);
+      return false;
+    }
   }
   return true;
 }
@@ -84,6 +92,7 @@ void kp_selection_close(kp_selection *selection) {
     regfree(&wanted->ignore.compiled);
   }
   free(wanted);
+  kp_rank_set_free(&selection->ranks);
   kp_run_list_free(&selection->list);
   *selection = (kp_selection){0};
 }

@@ -15,6 +15,7 @@ extern const kp_option kp_selection_options[];
 typedef struct {
   kp_run_list list;
   const kp_run *run;
+  kp_rank_set ranks;
   kp_load_options options; /* what the three options ask for */
 } kp_selection;
 

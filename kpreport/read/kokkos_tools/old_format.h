@@ -5,7 +5,7 @@
 #include "formats/base/error.h"
 #include "formats/model/profile.h"
 
-/* The code of warnings about the file itself, which the loader prints with its name. */
+/* The code of warnings about the file itself, which are printed with its name when it is read. */
 #define KP_READER_WARNING_CODE "log-content"
 
 /* Finds or adds the node, under the label that kpmpi would have given it. */

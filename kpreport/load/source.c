@@ -4,11 +4,11 @@
 
 #include "formats/kpt/decode.h"
 #include "kpreport/base/text_file.h"
-#include "kpreport/read/document.h"
+#include "kpreport/load/run.h"
 
 bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error) {
-  if (file->kept) {
-    *bytes = (kp_bytes){.data = file->kept->data, .size = file->kept->size};
+  if (file->kept.data) {
+    *bytes = (kp_bytes){.data = file->kept.data, .size = file->kept.size};
     return true;
   }
   return kp_bytes_read(bytes, file->path, error) && kp_bytes_inflate(bytes, error);
@@ -24,11 +24,16 @@ static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) 
       found = now->origin.writer == entry->origin.writer && now->committed &&
               now->head.first_rank == entry->head.first_rank &&
               now->head.ranks == entry->head.ranks && now->head.run_ranks == entry->head.run_ranks;
-      *entry = found ? *now : *entry;
+      if (found) {
+        *entry = *now;
+      }
     }
   }
   kp_contents_free(&contents);
-  return found || KP_FAIL(error, "the file changed while it was read");
+  if (!found) {
+    return KP_FAIL(error, "the file changed while it was read");
+  }
+  return true;
 }
 
 kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profile *spare,

@@ -1,18 +1,8 @@
-#include "kpreport/base/rank_set.h"
+#include "kpreport/commands/cli/rank_list.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool kp_rank_set_init(kp_rank_set *set, uint32_t size, kp_error *error) {
-  *set = (kp_rank_set){calloc(size / 64 + 1, sizeof *set->words), size, 0};
-  return set->words || KP_FAIL(error, "out of memory");
-}
-
-void kp_rank_set_free(kp_rank_set *set) {
-  free(set->words);
-  *set = (kp_rank_set){0};
-}
 
 static bool take_number(const char **at, unsigned long *number) {
   *at += strspn(*at, " ");
@@ -23,12 +13,9 @@ static bool take_number(const char **at, unsigned long *number) {
   return found;
 }
 
-bool kp_rank_set_parse(kp_rank_set *set, const char *text, kp_error *error) {
-  if (!text) {
-    memset(set->words, 0xff, (set->size / 64 + 1) * sizeof *set->words);
-    set->count = set->size;
-    return true;
-  }
+bool kp_parse_rank_list(const char *text, const kp_run *run, kp_rank_set *set, kp_error *error) {
+  /* A run that does not know its size has no rank files, which loading it will say. */
+  *set = kp_rank_set_new(kp_run_size(run) ? kp_run_size(run) : KP_MAX_RANKS);
   const char *at = text;
   do {
     unsigned long first = 0;
