@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "analysis/shell.h"
+#include "formats/model/secrets.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/phrase.h"
@@ -29,6 +30,7 @@ static void describe_command(void) {
   if (out) {
     fclose(out);
   }
+  kp_mask_command(command);
   kp_fact_set_text(KP_RUN_COMMAND, command);
   kp_fact_set_text(KP_RUN_PROGRAM, program_invocation_short_name);
 }
