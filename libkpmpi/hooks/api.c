@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "kpmpi.h"
+#include "libkpmpi/base/caller_state.h"
+#include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/hooks/enter.h"
 #include "libkpmpi/hooks/kokkos_abi.h"
 #include "libkpmpi/record/pause.h"
@@ -14,10 +16,8 @@ enum { SHORT_LABEL = 256 };
 /* False once the run is over, which a region around Kokkos::finalize may well see. */
 static bool start(void) {
   if (!kp_is_recording() && !kp_has_finished()) {
-    int saved = errno;
     kp_lifecycle_init(KP_BY_PROGRAM);
     kp_hook_enter();
-    errno = saved;
   }
   return kp_is_recording();
 }
@@ -41,17 +41,16 @@ int kpmpi_snapshot(void) {
   if (!start()) {
     return -1;
   }
-  int saved = errno;
+  kp_caller_state caller = kp_caller_state_save();
   kp_modules_flush(false);
   bool written = kp_files_save(KP_STATE_CHECKPOINT, kp_snapshot_position(), -1);
-  errno = saved;
+  kp_caller_state_restore(&caller);
   return written ? 0 : -1;
 }
 
 void kpmpi_push_region(const char *label) {
-  if (start()) {
-    kokkosp_push_profile_region(label);
-  }
+  start();
+  kokkosp_push_profile_region(label);
 }
 
 void kpmpi_push_region_n(const char *label, size_t length) {
@@ -81,7 +80,10 @@ void kpmpi_metadata(const char *key, const char *value) {
   }
 }
 
-void kpmpi_finalize(void) { kokkosp_finalize_library(); }
+void kpmpi_finalize(void) {
+  kp_lifecycle_finalize();
+  kp_chain_finalize();
+}
 
 kpmpi_function kpmpi_hook(const char *name) {
   static const struct {

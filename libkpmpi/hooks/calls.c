@@ -50,7 +50,8 @@ OUT_OF_LINE static void begin_generally(kp_kind kind, const char *label, uint32_
     *id = kp_token(node);
     return;
   }
-  kp_thread *thread = kp_hook_enter();
+  /* Kokkos itself fences after it has finalized the tool. */
+  kp_thread *thread = kind == KP_KIND_FENCE ? kp_hook_enter() : kp_hook_enter_work();
   if (kp_chain_is_on()) {
     *id = kp_chain_begin(thread, kind, label, device);
   } else {
@@ -113,7 +114,7 @@ OUT_OF_LINE static void push_generally(const char *label) {
   if (open_watched(KP_KIND_REGION, label)) {
     return;
   }
-  kp_thread *thread = kp_hook_enter();
+  kp_thread *thread = kp_hook_enter_work();
   if (thread && kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_REGION, label)) {
     KP_CHAIN_FORWARD(push_profile_region, label);
   }
@@ -164,7 +165,7 @@ enum { SHORT_COPY_LABEL = 512, COPY_LABEL_EXTRA = 2 * sizeof(kp_kokkos_space) + 
 void kokkosp_begin_deep_copy(kp_kokkos_space to_space, const char *to_label, const void *to,
                              kp_kokkos_space from_space, const char *from_label, const void *from,
                              uint64_t bytes) {
-  kp_thread *thread = kp_hook_enter();
+  kp_thread *thread = kp_hook_enter_work();
   if (!thread) {
     return;
   }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/record/facts.h"
@@ -51,39 +52,49 @@ static void start_tool(const kp_kokkos_hooks *tool, int sequence) {
   wants_fences |= settings.requires_global_fencing;
 }
 
-static void load_tool(const char *path) {
-  int count = KP_LOAD(kp_chained_count);
+/* Finds the tool's hooks, and returns its handle. NULL if it is not to be chained. */
+static void *open_tool(const char *path, kp_kokkos_hooks *tool) {
   /* Local, so that two tools' helpers of the same name stay apart. */
   void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
-    const char *reason = dlerror();
-    note_failure(path, reason ? reason : "it does not load");
-    return;
+    note_failure(path, dlerror());
+    return NULL;
   }
+  int count = KP_LOAD(kp_chained_count);
   bool known = dlsym(handle, "kpmpi_version") != NULL;
   for (int i = 0; i < count; i++) {
     known |= handles[i] == handle;
   }
-  kp_kokkos_hooks tool = {0};
   bool any = false;
 #define FIND_HOOK(name, parameters)                                                                \
-  tool.name = (__typeof__(tool.name))dlsym(handle, "kokkosp_" #name);                              \
-  any |= tool.name != NULL;
+  tool->name = (__typeof__(tool->name))dlsym(handle, "kokkosp_" #name);                            \
+  any |= tool->name != NULL;
   KP_KOKKOS_HOOKS(FIND_HOOK)
 #undef FIND_HOOK
   dlerror();
   if (known) {
-    return;
+    return NULL;
   }
   if (!any || count == KP_MAX_CHAINED) {
     note_failure(path, any ? "at most 8 tools can be chained" : "it has no kokkosp_ hooks");
-    return;
+    return NULL;
   }
-  start_tool(&tool, count + 1);
-  handles[count] = handle;
-  kp_chained[count] = tool;
-  atomic_store(&kp_chained_count, count + 1);
-  kp_threads_attend(KP_CHAINED, true);
+  return handle;
+}
+
+static void load_tool(const char *path) {
+  kp_kokkos_hooks tool;
+  kp_caller_state caller = kp_caller_state_save();
+  void *handle = open_tool(path, &tool);
+  kp_caller_state_restore(&caller);
+  if (handle) {
+    int count = KP_LOAD(kp_chained_count);
+    start_tool(&tool, count + 1);
+    handles[count] = handle;
+    kp_chained[count] = tool;
+    atomic_store(&kp_chained_count, count + 1);
+    kp_threads_attend(KP_CHAINED, true);
+  }
 }
 
 static void load_list(const char *list) {
@@ -108,9 +119,11 @@ static const char *listed_after_self(const char *variable) {
   }
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s", (int)(rest - list), list);
+  kp_caller_state caller = kp_caller_state_save();
   void *first = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   bool is_self = first && dlsym(first, "kpmpi_version");
   dlerror();
+  kp_caller_state_restore(&caller);
   return is_self ? rest : NULL;
 }
 

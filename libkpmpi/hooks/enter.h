@@ -19,6 +19,15 @@ static inline kp_thread *kp_hook_enter(void) {
   return thread;
 }
 
+/* The same for a hook that begins a kernel, copy or region, whose loss the run must show. */
+static inline kp_thread *kp_hook_enter_work(void) {
+  kp_thread *thread = kp_hook_enter();
+  if (!thread) {
+    kp_lifecycle_note_late_work();
+  }
+  return thread;
+}
+
 static inline const char *kp_or_empty(const char *label) { return label ? label : ""; }
 
 #endif

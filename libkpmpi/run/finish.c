@@ -179,3 +179,13 @@ void kp_finish_at_exit(void) {
     end_run();
   }
 }
+
+void kp_finish_amend(void) {
+  kp_files_stage(&last, KP_STATE_FINALIZED_EARLY);
+  last_is_saved = kp_files_save_staged(&last);
+  kp_profile *profile = kp_self()->size == 1 ? decode_last() : NULL;
+  if (profile) {
+    kp_files_write_merged(profile);
+  }
+  kp_profile_free(profile);
+}

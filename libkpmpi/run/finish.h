@@ -10,6 +10,10 @@
 /* At Kokkos's end, after the modules have finished. */
 void kp_finish_kokkos(void);
 
+/* The program has worked on after kp_finish_kokkos. Saves the rank's profile again, in the state
+ * KP_STATE_FINALIZED_EARLY, and prints no second summary. */
+void kp_finish_amend(void);
+
 /* At the process's exit, for what neither end has seen to. */
 void kp_finish_at_exit(void);
 

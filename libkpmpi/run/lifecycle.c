@@ -1,14 +1,15 @@
 #include "libkpmpi/run/lifecycle.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
+#include "libkpmpi/record/metadata.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/process.h"
@@ -20,10 +21,13 @@
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/signals.h"
 
-static atomic_bool started_by_kokkos;
+/* A process can hold several copies of Kokkos, each of which initialises and finalizes the tool. */
+static atomic_int kokkos_starts;
+static atomic_int kokkos_ends;
 static atomic_bool hooks_came_early;
 static atomic_bool early_hooks_expected;
 static _Atomic uintptr_t starting_thread;
+static kp_lock finishing;
 
 static void switch_off(void) {
   atomic_store(&kp_current_phase, KP_PHASE_OFF);
@@ -59,30 +63,14 @@ bool kp_lifecycle_init(kp_starter starter) {
   if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
     kp_lock_take(&lock);
     if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
+      kp_caller_state caller = kp_caller_state_save();
       atomic_store(&kp_current_phase, load() ? KP_PHASE_LOADED : KP_PHASE_OFF);
+      kp_caller_state_restore(&caller);
     }
     kp_lock_drop(&lock);
   }
-  bool again = starter == KP_BY_KOKKOS && atomic_exchange(&started_by_kokkos, true);
+  bool again = starter == KP_BY_KOKKOS && atomic_fetch_add(&kokkos_starts, 1) > 0;
   return !again && !kp_has_finished();
-}
-
-/* A comma starts a new pair only if a key follows it, so values may hold commas. */
-static void store_meta(const char *pairs) {
-  while (*pairs) {
-    const char *value = strchr(pairs, '=') + 1;
-    const char *stop = value;
-    while (*(stop += strcspn(stop, ",")) && stop[1] && stop[1 + strcspn(stop + 1, "=,")] != '=') {
-      stop++;
-    }
-    pairs += strspn(pairs, " ");
-    const kp_label *key = kp_label_intern(pairs, (size_t)(value - 1 - pairs));
-    const kp_label *text = kp_label_intern(value, (size_t)(stop - value));
-    if (key && text) {
-      kp_fact_metadata(key->text, text->text);
-    }
-    pairs = stop + (*stop == ',');
-  }
 }
 
 static void start(void) {
@@ -90,7 +78,7 @@ static void start(void) {
   kp_identity_detect();
   kp_options_make_final();
   kp_threads_attend(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
-  store_meta(kp_options.meta);
+  kp_metadata_store_pairs(kp_options.meta);
   if (kp_filter_start(kp_options.filter)) {
     kp_node_at(KP_ROOT)->selected = false;
     kp_fact_set_text(KP_RUN_FILTER, kp_options.filter);
@@ -112,7 +100,9 @@ static void start_if_loaded(void) {
   kp_phase phase = KP_PHASE_LOADED;
   if (atomic_compare_exchange_strong(&kp_current_phase, &phase, KP_PHASE_STARTING)) {
     atomic_store(&starting_thread, kp_thread_identity());
+    kp_caller_state caller = kp_caller_state_save();
     start();
+    kp_caller_state_restore(&caller);
   }
   while (atomic_load(&kp_current_phase) == KP_PHASE_STARTING &&
          atomic_load(&starting_thread) != kp_thread_identity()) {
@@ -123,16 +113,27 @@ static void start_if_loaded(void) {
 void kp_lifecycle_expect_early_hooks(void) { atomic_store(&early_hooks_expected, true); }
 
 void kp_lifecycle_idle_hook(void) {
-  static atomic_bool told;
-  int saved = errno;
-  kp_phase phase = atomic_load(&kp_current_phase);
-  if (phase == KP_PHASE_UNLOADED) {
+  if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
     atomic_store(&hooks_came_early, true);
-  } else if (phase == KP_PHASE_FINISHED && !atomic_exchange(&told, true)) {
-    kp_say_once("hooks were called after Kokkos::finalize, and are not recorded");
   }
   start_if_loaded();
-  errno = saved;
+}
+
+void kp_lifecycle_note_late_work(void) {
+  static atomic_bool noted;
+  if (atomic_load(&kp_current_phase) != KP_PHASE_FINISHED || KP_LOAD(noted) ||
+      atomic_exchange(&noted, true) || kp_in_forked_child()) {
+    return;
+  }
+  const char *message = "the program went on working after the tool was finalized, and that work "
+                        "is not recorded";
+  kp_caller_state caller = kp_caller_state_save();
+  kp_say_once("%s", message);
+  kp_fact_warning(NULL, "work-after-finalize", message);
+  kp_lock_take(&finishing);
+  kp_finish_amend();
+  kp_lock_drop(&finishing);
+  kp_caller_state_restore(&caller);
 }
 
 int kp_lifecycle_arguments(int count, char **words) {
@@ -158,7 +159,7 @@ void kp_lifecycle_help(void) {
   kp_signals_remove();
 }
 
-void kp_lifecycle_finalize(void) {
+static void finalize(void) {
   start_if_loaded();
   kp_phase phase = KP_PHASE_RECORDING;
   if (!kp_is_recording() || kp_in_forked_child()) {
@@ -175,9 +176,24 @@ void kp_lifecycle_finalize(void) {
   kp_checkpoint_stop();
   kp_identity_detect();
   /* What the program declared later does not replace what the user asked for. */
-  store_meta(kp_options.meta);
+  kp_metadata_store_pairs(kp_options.meta);
   kp_modules_finish();
   kp_finish_kokkos();
+}
+
+void kp_lifecycle_finalize(void) {
+  kp_caller_state caller = kp_caller_state_save();
+  if (kp_lock_within(&finishing, 0)) {
+    finalize();
+    kp_lock_drop(&finishing);
+  }
+  kp_caller_state_restore(&caller);
+}
+
+bool kp_lifecycle_is_last_kokkos(void) {
+  /* A Kokkos with which kpmpi was registered may initialise it twice. */
+  return atomic_fetch_add(&kokkos_ends, 1) + 1 >= atomic_load(&kokkos_starts) ||
+         atomic_load(&early_hooks_expected);
 }
 
 /* A destructor rather than atexit: it runs after the program's own exit handlers and static
@@ -187,8 +203,10 @@ __attribute__((destructor)) static void at_exit(void) {
   if (phase == KP_PHASE_UNLOADED || phase == KP_PHASE_OFF || kp_in_forked_child()) {
     return;
   }
-  if (!atomic_load(&started_by_kokkos)) {
+  if (atomic_load(&kokkos_starts) == 0 || atomic_load(&kokkos_ends) > 0) {
     kp_lifecycle_finalize();
   }
+  kp_caller_state caller = kp_caller_state_save();
   kp_finish_at_exit();
+  kp_caller_state_restore(&caller);
 }

@@ -9,3 +9,12 @@ if(TARGET nvtx)
   add_library(nvtx_injection MODULE nvtx_injection.c)
   target_include_directories(nvtx_injection SYSTEM PRIVATE ${KPMPI_NVTX_INCLUDE_DIR})
 endif()
+
+add_executable(caller_state caller_state.c)
+target_link_libraries(caller_state PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+foreach(family IN LISTS KPMPI_MPI_FAMILIES)
+  add_executable(caller_state-${family} caller_state.c)
+  target_compile_definitions(caller_state-${family} PRIVATE WITH_MPI)
+  target_link_libraries(caller_state-${family} PRIVATE kp_mpi_${family} m Threads::Threads
+                                                       ${CMAKE_DL_LIBS})
+endforeach()

@@ -127,7 +127,7 @@ def test_hooks_after_finalize_change_nothing():
     late = ["push X", "for L", "pop", "free Host V 16 8", "finalize"]
     out = play("init", "for K", "finalize", *late, summary="none")
     assert calls(report()) == {"K": 1}
-    assert out.stderr.count("\n") == 1 and "after Kokkos::finalize" in out.stderr
+    assert out.stderr.count("\n") == 1 and "after the tool was finalized" in out.stderr
 
 
 def test_short_lived_threads_take_no_more_memory():
