@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -245,3 +246,21 @@ def test_a_space_time_stack_baseline_gates_only_what_it_has():
     assert not listed(verdict("noname.json", write_run("same", same, ranks=2)))
     slow = write_run("slow", {**same, "solve/a:for": {"ms": [600, 900], "calls": 3}}, ranks=2)
     assert listed(verdict("noname.json", slow)) == ["solve/a time"]
+
+
+@pytest.mark.parametrize("key, entry", [("rules", {"threshold_pct": 60}), ("ignore", {})])
+def test_an_allowance_ends_after_its_last_day(key, entry):
+    def rules(day):
+        return write_rules(**{key: [{**entry, "path": "solve/a", "expires": day}]})
+
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    assert not listed(judge(APP, SLOW, rules(f"{tomorrow:%Y-%m-%d}")))
+    yesterday = f"{datetime.now(UTC) - timedelta(days=1):%Y-%m-%d}"
+    result = verdict("base", "new", rules(yesterday))
+    assert listed(result) == ["solve/a time"] and f"expired after {yesterday}" in notes(result)
+
+
+@pytest.mark.parametrize("day", ["2031-02-30", "01/02/2031", "2031-1-2", "2031-01-02 ", 20310102])
+def test_a_day_that_could_be_misread_is_refused(day):
+    rules = write_rules(ignore=[{"path": "a", "expires": day}])
+    assert "2031-12-31" in refusal("a", "b", rules)

@@ -35,6 +35,7 @@ bool kp_read_rules(kp_rules *rules, const kp_args *args) {
     kp_complain("--rules takes one file");
     return false;
   }
+  rules->now = time(NULL);
   if (path && !read_rules_file(rules, path)) {
     return false;
   }

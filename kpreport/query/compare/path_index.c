@@ -125,7 +125,10 @@ bool kp_path_index_apply_rules(kp_path_index *index, kp_error *error) {
                      "peak_bytes or a metric that the runs describe, not \"%.80s\"",
                      rule->place, rule->metric);
     }
-    if (!apply_rule(index, rule)) {
+    if (rule->expired[0]) {
+      kp_add_note(index, "In the rules, %s expired after %s and no longer applies.", rule->place,
+                  rule->expired);
+    } else if (!apply_rule(index, rule)) {
       kp_add_note(index, "In the rules, %s matches nothing.", rule->place);
     }
   }

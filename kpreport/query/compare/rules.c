@@ -91,8 +91,28 @@ static bool read_path(kp_path_rule *rule, const cJSON *path, kp_error *error) {
   return true;
 }
 
+/* A rule holds up to the end of its last day, in UTC. */
+static bool read_expiry(kp_path_rule *rule, const cJSON *object, time_t now, kp_error *error) {
+  const time_t day = 86400;
+  if (!cJSON_IsObject(object) || !kp_member(object, "expires")) {
+    return true;
+  }
+  const char *text = kp_member_text(object, "expires");
+  struct tm date = {0};
+  char again[32] = "";
+  time_t last_day = strptime(text, "%Y-%m-%d", &date) ? timegm(&date) : 0;
+  strftime(again, sizeof again, "%Y-%m-%d", &date);
+  if (strlen(text) + 1 != sizeof rule->expired || strcmp(again, text) != 0) {
+    return KP_FAIL(error, "\"expires\" must be a day of the calendar, written as \"2031-12-31\"");
+  }
+  if (now >= last_day + day) {
+    memcpy(rule->expired, text, sizeof rule->expired);
+  }
+  return true;
+}
+
 static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) {
-  static const char *const keys[] = {"path", "metric", "threshold_pct", "budget", NULL};
+  static const char *const keys[] = {"path", "metric", "threshold_pct", "budget", "expires", NULL};
   const cJSON *path = kp_member(object, "path");
   const cJSON *metric = kp_member(object, "metric");
   if (!check_keys(object, keys, error) || (path && !read_path(rule, path, error)) ||
@@ -114,7 +134,13 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
   return true;
 }
 
-static bool read_ignored(kp_path_rule *rule, const cJSON *path, kp_error *error) {
+/* An entry is a path, or an object that holds one. */
+static bool read_ignored(kp_path_rule *rule, const cJSON *entry, kp_error *error) {
+  static const char *const keys[] = {"path", "expires", NULL};
+  if (cJSON_IsObject(entry) && !check_keys(entry, keys, error)) {
+    return false;
+  }
+  const cJSON *path = cJSON_IsObject(entry) ? kp_member(entry, "path") : entry;
   rule->ignore = true;
   if (cJSON_IsArray(path) && !path->child) {
     return KP_FAIL(error, "an empty path would ignore everything");
@@ -162,6 +188,9 @@ static bool read_entry(kp_rules *rules, const char *key, const cJSON *entry, con
   }
   kp_path_rule *rule = &rules->paths[rules->path_count++];
   *rule = (kp_path_rule){.place = kp_xstrdup(place), .threshold = NAN, .budget = NAN};
+  if (!read_expiry(rule, entry, rules->now, error)) {
+    return false;
+  }
   if (strcmp(key, "ignore") == 0) {
     return read_ignored(rule, entry, error);
   }

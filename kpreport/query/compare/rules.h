@@ -5,6 +5,7 @@
 #include <cjson/cJSON.h>
 #include <regex.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "formats/base/error.h"
 
@@ -20,6 +21,7 @@ typedef struct {
   double threshold;                  /* a fraction, or NAN */
   double budget;                     /* seconds, bytes or a count; or NAN */
   bool ignore;
+  char expired[sizeof "2024-12-31"]; /* its last day if that has passed, else "" */
 } kp_path_rule;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
   size_t path_count;
   kp_rename *renames;
   size_t rename_count;
+  time_t now; /* the moment against which rules expire */
 } kp_rules;
 
 enum { KP_MOST_THRESHOLD_PCT = 1000000 };
