@@ -131,6 +131,26 @@ CASES = {
         {**without(APP, "solve/a:for"), "solve/z:for": 600},
         ["solve/z time"],
     ),
+    "two renamed, one of them slower": (
+        {"r/flux:for": 200, "r/update:for": 100, "x:for": 9},
+        {"r/fluxes:for": 200, "r/advance:for": 160, "x:for": 9},
+        ["r/advance time"],
+    ),
+    "shifted lines": (
+        {"a.cpp#10#Flux:for": 200, "a.cpp#40#Update:for": 100},
+        {"a.cpp#12#Flux:for": 200, "a.cpp#43#Update:for": 200},
+        ["a.cpp#43#Update time"],
+    ),
+    "shifted onto each other's lines": (
+        {f"r.hpp(7)/a.cpp({line}):for": ms for line, ms in ((90, 100), (95, 400), (100, 50))},
+        {f"r.hpp(9)/a.cpp({line}):for": ms for line, ms in ((95, 100), (100, 400), (105, 90))},
+        ["r.hpp(9)/a.cpp(105) time"],
+    ),
+    "a size that both sides have is no line": (
+        {"gemm<16>:for": 100, "gemm<32>:for": 400},
+        {"gemm<32>:for": 400, "gemm<64>:for": 100},
+        [],
+    ),
     "wrapped and slower": (
         APP,
         {**moved(APP, "solve/", "solve/in/"), "solve/in/c:reduce": 300},

@@ -194,8 +194,11 @@ static void judge(kp_aligned_runs *aligned) {
 }
 
 bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error) {
-  if (!kp_check_runs(comparison, force, error) ||
-      !kp_path_index_apply_rules(&comparison->index, error)) {
+  if (!kp_check_runs(comparison, force, error)) {
+    return false;
+  }
+  kp_match_shifted_labels(comparison);
+  if (!kp_path_index_apply_rules(&comparison->index, error)) {
     return false;
   }
   kp_aligned_runs aligned;

@@ -106,12 +106,11 @@ static bool are_alike(const kp_aligned_runs *aligned, shift_span losers, shift_s
 }
 
 /* Pairing like with like among as many losers as gainers would leave over the fastest of one and
- * the slowest of the other, and make a regression of noise. */
+ * the slowest of the other, and make a regression of noise. So they are paired only where their
+ * sums differ. */
 static void join_if_alike(kp_aligned_runs *aligned, shift_span losers, shift_span gainers) {
-  if (losers.count == gainers.count) {
-    if (are_alike(aligned, losers, gainers)) {
-      join(aligned, losers, gainers);
-    }
+  if (losers.count == gainers.count && are_alike(aligned, losers, gainers)) {
+    join(aligned, losers, gainers);
     return;
   }
   for (size_t l = 0, g = 0; l < losers.count && g < gainers.count;) {
