@@ -39,6 +39,7 @@ static const struct {
     {"cuMemRelease", FREE},
 };
 
+atomic_bool kp_cupti_counts_migrations;
 static uint8_t roles[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
 static call_role role_of(const char *name) {
@@ -62,6 +63,27 @@ CUptiResult kp_cupti_follow_calls(CUpti_SubscriberHandle subscriber) {
     }
   }
   return result;
+}
+
+/* Only once managed memory is allocated: in a process that has none, CUPTI takes two seconds to
+ * switch these counters off. Not every system offers them, and the rest works without. */
+static void count_migrations(void) {
+  if (atomic_exchange(&kp_cupti_counts_migrations, true)) {
+    return;
+  }
+  CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD},
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH},
+      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD},
+  };
+  uint32_t count = sizeof counters / sizeof *counters;
+  for (uint32_t i = 0; i < count; i++) {
+    counters[i].scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
+    counters[i].enable = 1;
+  }
+  if (cuptiActivityConfigureUnifiedMemoryCounter(counters, count) == CUPTI_SUCCESS) {
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  }
 }
 
 static void note_allocation(call_role role, const void *parameters) {
@@ -106,7 +128,7 @@ void kp_cupti_on_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     } else if (role == FREE) {
       note_free(call->functionParams);
     } else if (role == ALLOCATE_MANAGED) {
-      kp_cupti_count_migrations();
+      count_migrations();
     }
   } else if (role >= ALLOCATE && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS) {
     note_allocation(role, call->functionParams);

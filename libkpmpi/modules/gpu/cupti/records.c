@@ -2,6 +2,8 @@
 
 #include "libkpmpi/modules/gpu/cupti/shim.h"
 
+const kp_gpu_sink *kp_cupti_sink;
+
 /* The fields that kernels, copies and memsets share by name, though not by place. */
 #define WORK(record, work_kind, work_name, work_bytes)                                             \
   (&(kp_gpu_work){.kind = (work_kind),                                                             \

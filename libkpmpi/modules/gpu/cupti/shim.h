@@ -4,13 +4,14 @@
 #define KP_CUPTI_SHIM_H
 
 #include <cupti.h>
+#include <stdatomic.h>
 
 #include "libkpmpi/modules/gpu/timer.h"
 
 extern const kp_gpu_sink *kp_cupti_sink;
 
-/* Starts counting unified-memory migrations, the first time it is called. */
-void kp_cupti_count_migrations(void);
+/* Set once the counters of unified-memory migrations have been started, or must not be any more. */
+extern atomic_bool kp_cupti_counts_migrations;
 
 /* Asks for a callback from each driver call that launches work, allocates or frees. */
 CUptiResult kp_cupti_follow_calls(CUpti_SubscriberHandle subscriber);

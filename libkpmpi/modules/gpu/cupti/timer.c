@@ -1,13 +1,9 @@
-#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "libkpmpi/modules/gpu/cupti/shim.h"
 
-const kp_gpu_sink *kp_cupti_sink;
-
 static CUpti_SubscriberHandle subscriber;
-static atomic_bool counts_migrations;
 static atomic_bool broken; /* CUPTI has shut itself down, and a further call would start it anew */
 
 /* CONCURRENT_KERNEL, because plain KERNEL runs kernels one at a time. */
@@ -59,27 +55,6 @@ static bool check_version(char *reason, size_t size) {
   return false;
 }
 
-/* Only once managed memory is allocated: in a process that has none, CUPTI takes two seconds to
- * switch these counters off. Not every system offers them, and the rest works without. */
-void kp_cupti_count_migrations(void) {
-  if (atomic_exchange(&counts_migrations, true)) {
-    return;
-  }
-  CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
-      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD},
-      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH},
-      {.kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD},
-  };
-  uint32_t count = sizeof counters / sizeof *counters;
-  for (uint32_t i = 0; i < count; i++) {
-    counters[i].scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
-    counters[i].enable = 1;
-  }
-  if (cuptiActivityConfigureUnifiedMemoryCounter(counters, count) == CUPTI_SUCCESS) {
-    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-  }
-}
-
 static CUptiResult enable(void) {
   uint8_t zeroed = 1;
   size_t size = sizeof zeroed;
@@ -105,7 +80,7 @@ static void stop(void) {
   for (int i = 0; i < KIND_COUNT; i++) {
     cuptiActivityDisable(kinds[i]);
   }
-  if (atomic_exchange(&counts_migrations, true)) {
+  if (atomic_exchange(&kp_cupti_counts_migrations, true)) {
     cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   }
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
