@@ -21,7 +21,9 @@ void kokkosp_request_tool_settings(uint32_t count, kp_kokkos_settings *settings)
 
 void kokkosp_provide_tool_programming_interface(uint32_t count, kp_kokkos_actions actions) {
   if (count > 0) {
+    kp_caller_state caller = kp_caller_state_save();
     kp_fence_provide(actions.fence);
+    kp_caller_state_restore(&caller);
   }
 }
 

@@ -8,8 +8,27 @@
 static void (*_Atomic kokkos_fence)(uint32_t device);
 static _Atomic uint32_t timed_backends;
 static const kp_label *_Atomic untimed_reason;
+static const kp_fence_guard *_Atomic guard;
+static _Atomic uint32_t withheld_backends;
 
-void kp_fence_provide(void (*fence)(uint32_t device)) { KP_STORE(kokkos_fence, fence); }
+/* Kokkos's start and the modules' may come in either order. */
+static void start_guard(void) {
+  if (guard && kokkos_fence) {
+    guard->watch(kokkos_fence);
+  }
+}
+
+void kp_fence_provide(void (*fence)(uint32_t device)) {
+  kokkos_fence = fence;
+  start_guard();
+}
+
+void kp_fence_use_guard(const kp_fence_guard *new_guard) {
+  guard = new_guard;
+  start_guard();
+}
+
+void kp_fence_withhold(unsigned backend) { withheld_backends |= 1U << backend; }
 
 void kp_backend_is_timed(unsigned backend, bool timed) {
   if (timed) {
@@ -46,13 +65,13 @@ static bool fence_could_deadlock(const kp_thread *thread, const kp_node *inside)
 
 bool kp_fence_now(kp_thread *thread, const kp_node *inside) {
   void (*fence)(uint32_t) = KP_LOAD(kokkos_fence);
-  if (!fence || !thread || fence_could_deadlock(thread, inside)) {
+  if (!fence || !guard || !thread || fence_could_deadlock(thread, inside)) {
     return false;
   }
   kp_thread_attend(thread, KP_IN_TOOL_FENCE, true);
-  fence(0);
+  bool fenced = guard->fence(fence);
   kp_thread_attend(thread, KP_IN_TOOL_FENCE, false);
-  return true;
+  return fenced;
 }
 
 static void note_timing(kp_timing timing) {
@@ -61,16 +80,26 @@ static void note_timing(kp_timing timing) {
   }
 }
 
-static void say_fenced(uint32_t backend) {
+/* Says, once, how FENCE=auto times a back end that has no device timer. */
+static void explain_timing(uint32_t backend, bool fenced) {
   static const char *const names[] = {
       [2] = "CUDA", [3] = "HIP", [5] = "HPX", [7] = "SYCL", [8] = "OpenACC"};
   static atomic_bool said;
-  if (!KP_LOAD(said) && !atomic_exchange(&said, true)) {
-    const kp_label *reason = backend == KP_BACKEND_CUDA ? atomic_load(&untimed_reason) : NULL;
+  if (kp_options.fence != KP_FENCE_AUTO || KP_LOAD(said) || atomic_exchange(&said, true)) {
+    return;
+  }
+  const kp_label *label = backend == KP_BACKEND_CUDA ? atomic_load(&untimed_reason) : NULL;
+  const char *reason = label ? label->text : "there is no device timer for them";
+  if (fenced) {
+    kp_say_once("timing %s kernels with fences, which stops them overlapping: %s "
+                "(KPMPI_FENCE=never times only their launches)",
+                names[backend], reason);
+  } else {
     kp_say_once(
-        "timing %s kernels with fences, which stops them overlapping: %s (KPMPI_FENCE=never "
-        "times only their launches)",
-        names[backend], reason ? reason->text : "there is no device timer for them");
+        "timing only the launches of %s kernels: %s, and a fence could ruin a stream capture "
+        "that kpmpi cannot see, as with a static CUDA runtime (KPMPI_FENCE=always is safe if "
+        "the program captures none)",
+        names[backend], reason);
   }
 }
 
@@ -103,8 +132,9 @@ void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device) {
   }
   bool asynchronous = kp_device_is_asynchronous(device);
   bool timed = asynchronous && (KP_LOAD(timed_backends) >> (device >> 24) & 1);
+  bool withheld = asynchronous && (KP_LOAD(withheld_backends) >> (device >> 24) & 1);
   bool wanted = kp_options.fence == KP_FENCE_ALWAYS ||
-                (kp_options.fence == KP_FENCE_AUTO && asynchronous && !timed);
+                (kp_options.fence == KP_FENCE_AUTO && asynchronous && !timed && !withheld);
   if (asynchronous && !is_copy) {
     set_flag(node, KP_NODE_ASYNC);
   }
@@ -115,14 +145,16 @@ void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device) {
   if (node->fenced) {
     kp_thread_attend(thread, KP_HAS_FENCED, true);
     note_timing(KP_TIMING_FENCED);
-    if (kp_options.fence == KP_FENCE_AUTO) {
-      say_fenced(device >> 24);
-    }
+    explain_timing(device >> 24, true);
   } else if (timed) {
     note_timing(KP_TIMING_DEVICE);
   } else if (asynchronous && !is_copy) {
     set_flag(node, KP_NODE_LAUNCH_ONLY);
-    /* One kernel that is launched inside another does not change how the run is timed. */
+    if (withheld) {
+      explain_timing(device >> 24, false);
+    }
+    /* A kernel that is launched inside another, or into a capture, does not change how the run is
+     * timed. */
     if (!wanted || !KP_LOAD(kokkos_fence)) {
       note_timing(KP_TIMING_LAUNCH_ONLY);
     }

@@ -10,15 +10,31 @@ static inline bool kp_device_is_asynchronous(uint32_t device) {
   return __builtin_expect(backend > 1, 0) && backend <= 8 && (0x1acU >> backend & 1);
 }
 
-/* Kokkos's function that waits for every device. */
+/* Takes Kokkos's function that waits for every device, or NULL if there is none any more. */
 void kp_fence_provide(void (*fence)(uint32_t device));
+
+/* What a module provides to keep fences from doing harm. */
+typedef struct {
+  /* Called when Kokkos has given its fence, with an address in Kokkos's code. */
+  void (*watch)(const void *kokkos_code);
+  /* Calls `fence` and returns true, or returns false if a fence would harm the program now. */
+  bool (*fence)(void (*fence)(uint32_t device));
+} kp_fence_guard;
+
+/* Sends every fence through the guard from now on. The guard is never freed. */
+void kp_fence_use_guard(const kp_fence_guard *guard);
+
+/* Says that the guard cannot tell when a fence is safe for that back end, so that FENCE=auto does
+ * without. */
+void kp_fence_withhold(unsigned backend);
 
 /* Before a kernel or copy begins: decides whether it is fenced, notes how it is timed, and waits
  * for earlier work. */
 void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device);
 
 /* Waits for every device, without recording the fence. `thread` may be NULL. False if that could
- * deadlock, or Kokkos gave no way to. `inside` is the innermost node that is still running. */
+ * deadlock, the guard forbids it, or Kokkos gave no way to. `inside` is the innermost node that is
+ * still running. */
 bool kp_fence_now(kp_thread *thread, const kp_node *inside);
 
 #endif

@@ -10,8 +10,12 @@
  *   spin US          a launch that no hook announces
  *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
  *   graph N          captures kernels of 1 and 2 ms, and launches the graph N times
- *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
- *   fault            a kernel that traps, and so ruins the context
+ *   capture          begins a capture on the current stream; `replay` ends it and launches the
+ * graph spoil            ruins that capture, and ends it blocking         makes the current stream
+ * a new, blocking one trace HOW        traces kernels through CUPTI, with `subscribe`, `dlsym` or
+ * `activity` alone traced           prints how many kernels that saw, their microseconds, and
+ * whether their times are on CUPTI's usual clock alloc HOW BYTES  plain, managed, async, pitched or
+ * handle; `free` frees the latest fault            a kernel that traps, and so ruins the context
  *   sync, reset      waits for the device; destroys its context
  *   call NAME        a function of the tool, such as kpmpi_stop
  *   subscribe        takes CUPTI, as Nsight would
@@ -24,6 +28,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libkpmpi/modules/gpu/cupti/records.h"
 #include "tests/support/check.h"
 #include "tests/support/fork.h"
 #include "tests/support/tool.h"
@@ -87,7 +92,7 @@ static void use_device(player *p, CUdevice device) {
 
 static void fence(uint32_t device) {
   (void)device;
-  cuCtxSynchronize();
+  CUDA(cuCtxSynchronize()); /* as Kokkos aborts */
 }
 
 static void start_kokkos(void) {
@@ -126,18 +131,32 @@ static void copy(player *p, bool announced) {
   }
 }
 
-static void graph(player *p) {
+static void begin_capture(player *p) {
+  CUDA(cuStreamBeginCapture(p->streams[p->stream], CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+static void replay(player *p, uint64_t count) {
   CUgraph captured = NULL;
   CUgraphExec ready = NULL;
-  CUDA(cuStreamBeginCapture(p->streams[p->stream], CU_STREAM_CAPTURE_MODE_GLOBAL));
+  CUDA(cuStreamEndCapture(p->streams[p->stream], &captured));
+  CUDA(cuGraphInstantiateWithFlags(&ready, captured, 0));
+  for (; count > 0; count--) {
+    CUDA(cuGraphLaunch(ready, p->streams[p->stream]));
+  }
+}
+
+static void spoil_capture(player *p) {
+  CHECK(cuCtxSynchronize() == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  CHECK(cuStreamEndCapture(p->streams[p->stream], &(CUgraph){0}) ==
+        CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+static void graph(player *p) {
+  begin_capture(p);
   launch(p, 1000);
   usleep(20000); /* lets a checkpoint fall inside the capture */
   launch(p, 2000);
-  CUDA(cuStreamEndCapture(p->streams[p->stream], &captured));
-  CUDA(cuGraphInstantiateWithFlags(&ready, captured, 0));
-  for (uint64_t count = number(p); count > 0; count--) {
-    CUDA(cuGraphLaunch(ready, p->streams[p->stream]));
-  }
+  replay(p, number(p));
 }
 
 static void allocate(player *p) {
@@ -180,6 +199,60 @@ static void print_resident(void) {
 
 static void CUPTIAPI ignore(void *data, CUpti_CallbackDomain domain, uint32_t id, const void *of) {
   (void)data, (void)domain, (void)id, (void)of;
+}
+
+static struct {
+  uint64_t began;
+  uint64_t kernels;
+  uint64_t ns;
+  uint64_t off_the_clock;
+} traced;
+
+static uint64_t real_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Not zeroed, since this client has not promised that. */
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
+  *size = 1 << 20;
+  *max_records = 0;
+  *buffer = memset(malloc(*size), 0xa5, *size);
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used) {
+  (void)context, (void)stream, (void)size;
+  const uint64_t slack = 100000000;
+  CUpti_Activity *record = NULL;
+  while (used > 0 && cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
+    CHECK(record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    const kp_cupti_kernel *kernel = (const void *)record;
+    traced.kernels++;
+    traced.ns += kernel->end - kernel->start;
+    traced.off_the_clock += kernel->start < traced.began - slack || kernel->end > real_ns() + slack;
+  }
+  free(buffer);
+}
+
+static void trace(const char *how) {
+  __typeof__(cuptiSubscribe) *found = dlsym(RTLD_DEFAULT, "cuptiSubscribe");
+  if (strcmp(how, "dlsym") == 0) {
+    CUDA(found(&(CUpti_SubscriberHandle){0}, ignore, NULL));
+  } else if (strcmp(how, "subscribe") == 0) {
+    CUDA(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL));
+  }
+  traced.began = real_ns();
+  CUDA(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer));
+  CUDA(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
+static void print_traced(void) {
+  CUDA(cuCtxSynchronize());
+  CUDA(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  printf("%d %d %s\n", (int)traced.kernels, (int)(traced.ns / 1000),
+         traced.off_the_clock ? "other-clock" : "usual-clock");
 }
 
 static void play(player *p);
@@ -237,6 +310,12 @@ static void play(player *p) {
     ON("memcpy", copy(p, false))
     ON("memset", CUDA(cuMemsetD8Async(p->scratch, 1, number(p), p->streams[p->stream])))
     ON("graph", graph(p))
+    ON("capture", begin_capture(p))
+    ON("replay", replay(p, 1))
+    ON("spoil", spoil_capture(p))
+    ON("blocking", CUDA(cuStreamCreate(&p->streams[p->stream], CU_STREAM_DEFAULT)))
+    ON("trace", trace(text(p)))
+    ON("traced", print_traced())
     ON("alloc", allocate(p))
     ON("free", free_latest())
     ON("sync", CUDA(cuCtxSynchronize()))

@@ -153,3 +153,52 @@ def test_snapshots_behind_a_long_queue_lose_nothing(play):
     play(f"device 0 start threads 8 {each} end finish", checkpoint=0.005)
     report, nodes, _ = recorded()
     assert launches(nodes["[other threads]/k"]) == 4000 and report["warnings"] == []
+
+
+@pytest.mark.parametrize("options", [{"gpu": "off"}, {"fence": "always"}])
+@pytest.mark.parametrize("stream", ["", "blocking"])
+def test_no_fence_falls_inside_a_capture(play, stream, options):
+    play(
+        f"""device 0 {stream} start capture for captured 5000 stream 1 for beside 1 stream 0 replay
+        for after 20000 capture spoil for later 20000 finish""",
+        **options,
+    )
+    report, nodes, _ = recorded()
+    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 1
+    assert nodes["after"]["time_s"]["mean"] >= 0.02 and nodes["later"]["time_s"]["mean"] >= 0.02
+
+
+def test_a_capture_that_no_stand_in_saw_is_found_on_a_blocking_stream(play):
+    play("device 0 blocking capture start for captured 1 replay for after 20000 finish", gpu="off")
+    assert recorded()[1]["after"]["time_s"]["mean"] >= 0.02
+
+
+def test_one_thread_s_fence_never_meets_another_s_capture(play):
+    each = "repeat 200 for run 20 capture for captured 20 replay end"
+    play(f"device 0 start sync threads 3 {each} end finish", gpu="off")
+    assert recorded()[1]["[other threads]/captured"]["calls"]["mean"] == 600
+
+
+@pytest.mark.parametrize("how", ["subscribe", "dlsym", "activity"])
+def test_cupti_is_handed_to_a_program_that_wants_it_later(play, how):
+    done = play(f"""device 0 start for before 30000 push R trace {how} pop
+        repeat 3 for after 10000 end finish spin 10000 traced""")
+    kernels, microseconds, clock = done.stdout.split()
+    assert (int(kernels), int(microseconds), clock) == (4, near(40000), "usual-clock")
+    report, nodes, _ = recorded()
+    assert gpu_s(nodes["before"]) == near(0.03) and nodes["after"]["time_s"]["mean"] >= 0.03
+    assert "began to use CUPTI itself" in only_line(done)
+    assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
+
+
+def test_a_program_that_traces_without_subscribing_keeps_cupti(play):
+    done = play("device 0 trace activity start for k 10000 finish traced")
+    assert done.stdout.split()[::2] == ["1", "usual-clock"]
+    assert "CUPTI is taken" in only_line(done)
+
+
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGTERM])
+def test_a_crash_keeps_the_time_of_work_before_an_unfinished_kernel(play, number):
+    script = f"device 0 start repeat 5 for done 4000 end sync for endless 9000000 raise {number:d}"
+    play(script, status=-number, extra={"ASAN_OPTIONS": "handle_segv=0"})
+    assert gpu_s(recorded()[1]["done"]) == near(0.02)

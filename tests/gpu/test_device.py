@@ -12,7 +12,7 @@ def play():
     return functools.partial(cuda_support.play, mock=False)
 
 
-@pytest.mark.parametrize(("ending", "status"), [("finish", 0), ("raise 6", -6)])
+@pytest.mark.parametrize(("ending", "status"), [("finish", 0), ("raise 6", -6), ("exit", 0)])
 def test_a_device_fault_still_leaves_a_profile(play, ending, status):
-    play(f"device 0 start for k 1000 sync sleep 1500 fault {ending}", status=status)
+    play(f"device 0 start for k 1000 sync fault {ending}", status=status)
     assert cuda_support.gpu_s(cuda_support.recorded()[1]["k"]) == cuda_support.near(0.001)

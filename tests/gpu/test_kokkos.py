@@ -1,16 +1,17 @@
 """Real Kokkos on a real GPU. Needs a build that was given a Kokkos with CUDA."""
 
 import json
+import signal
 
 import harness
 import pytest
 from cuda_support import gpu_s, launches, near, need_device, recorded
 
 
-def run(name, *arguments, launcher=(), **options):
+def run(name, *arguments, launcher=(), status=0, **options):
     need_device()
     command = [*launcher, harness.program(name), *arguments]
-    return harness.run(command, harness.environment(**options))
+    return harness.run(command, harness.environment(**options), status)
 
 
 def under(nodes, region):
@@ -85,3 +86,18 @@ def test_the_example_overlaps_its_streams():
     assert launches(nodes["Pipeline/roots"]) >= 100
     assert rank["gpu_busy_s"] < 0.9 * rank["gpu_s"]
     assert rank["gpu_busy_s"] == pytest.approx(nodes["Pipeline"]["time_s"]["mean"], rel=0.1)
+
+
+@pytest.mark.parametrize("options", [{"gpu": "off"}, {"fence": "always"}])
+@pytest.mark.parametrize("flags", [0, 1], ids=["blocking", "non-blocking"])
+def test_a_captured_stream_is_not_fenced(flags, options):
+    done = run("gpu_workloads", "capture", flags, **options)
+    assert json.loads(done.stdout)["spun_s"] == near(0.007)
+    report, nodes, _ = recorded()
+    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 2
+    assert nodes["after"]["time_s"]["mean"] >= 0.02
+
+
+def test_a_kernel_s_fault_keeps_the_device_time_before_it():
+    run("gpu_workloads", "fault", 50, status=-signal.SIGABRT)
+    assert gpu_s(recorded()[1]["healthy"]) == near(0.05)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "libkpmpi/base/loads.h"
+#include "libkpmpi/modules/gpu/cupti_claims.h"
 #include "libkpmpi/modules/gpu/vendor.h"
 #include "libkpmpi/record/recorder.h"
 
@@ -160,6 +161,8 @@ const kp_gpu_vendor kp_gpu_cuda = {
     .plugin = "kpmpi_cupti",
 #endif
     .timer = "CUPTI",
+    .timer_library = "libcupti",
+    .watch_claims = kp_cupti_watch_claims,
     .probe = probe,
     .describe = describe,
     .host_devices = host_devices,

@@ -12,6 +12,7 @@ static struct {
   sem_t wake;
   _Atomic uint64_t rounds;
   _Atomic uint64_t delivered; /* the timer's position up to which all has come */
+  atomic_bool force;          /* for the next round */
   atomic_bool stopping;
   atomic_bool running;
 } drainer;
@@ -25,7 +26,7 @@ static void *drain_until_stopped(void *unused) {
     if (drainer.stopping) {
       break;
     }
-    drainer.delivered = drainer.timer->drain();
+    drainer.delivered = drainer.timer->drain(atomic_exchange(&drainer.force, false));
     drainer.drained();
     drainer.rounds++;
   }
@@ -74,6 +75,13 @@ void kp_drainer_catch_up(int milliseconds) {
     if (!wait_a_little(deadline)) {
       return;
     }
+  }
+}
+
+void kp_drainer_salvage(int milliseconds) {
+  if (drainer.running && drainer.delivered < drainer.timer->position()) {
+    drainer.force = true;
+    kp_drainer_catch_up(milliseconds);
   }
 }
 

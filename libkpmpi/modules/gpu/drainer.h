@@ -13,6 +13,10 @@ bool kp_drainer_start(const kp_gpu_timer *timer, void (*drained)(void));
  * Async-signal-safe. */
 void kp_drainer_catch_up(int milliseconds);
 
+/* For a process that is about to end: delivers the finished work that is held up behind work that
+ * may never finish, waiting at most `milliseconds`. Async-signal-safe. */
+void kp_drainer_salvage(int milliseconds);
+
 /* Stops the timer and ends the thread, waiting at most `milliseconds` for that. */
 void kp_drainer_stop(int milliseconds);
 

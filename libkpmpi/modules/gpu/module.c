@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libkpmpi/base/caller_state.h"
+#include "libkpmpi/base/loads.h"
 #include "libkpmpi/base/plugin.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/modules/gpu/attribution.h"
+#include "libkpmpi/modules/gpu/capture.h"
 #include "libkpmpi/modules/gpu/device_memory.h"
 #include "libkpmpi/modules/gpu/drainer.h"
 #include "libkpmpi/modules/gpu/vendor.h"
@@ -66,19 +69,50 @@ static void timer_failed(const char *reason) {
   give_up(reason);
 }
 
-static void stop_timer(int patience_ms) {
-  kp_drainer_catch_up(patience_ms);
-  kp_drainer_stop(PATIENCE_MIDWAY_MS + patience_ms);
-  kp_attribution_finish();
-  timed_process = 0;
+static int patience_at_end(void) {
+  return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
+}
+
+/* Returns once the timer has stopped, and true to the one caller that stopped it. */
+static bool stop_timer(int patience_ms) {
+  static kp_lock stopping;
+  kp_lock_take(&stopping);
+  bool was_running = timed_process != 0;
+  if (was_running) {
+    kp_drainer_catch_up(patience_ms);
+    kp_drainer_stop(PATIENCE_MIDWAY_MS + patience_ms);
+    kp_attribution_finish();
+    timed_process = 0;
+  }
+  kp_lock_drop(&stopping);
+  return was_running;
 }
 
 /* A program may exit without ending Kokkos, and the thread must not call into a driver that is
  * being torn down. */
 static void stop_at_exit(void) {
   if (timed_process == getpid()) {
+    kp_caller_state caller = kp_caller_state_save();
     stop_timer(PATIENCE_MIDWAY_MS);
+    kp_caller_state_restore(&caller);
   }
+}
+
+/* The program is about to use the vendor's library itself, and must find it free. */
+static void hand_timer_over(void) {
+  if (timed_process == 0 || timed_process != getpid()) {
+    return;
+  }
+  kp_caller_state caller = kp_caller_state_save();
+  if (stop_timer(patience_at_end())) {
+    kp_error reason;
+    kp_error_set(&reason, "the program began to use %s itself", vendor->timer);
+    give_up(reason.text);
+    kp_error_set(&reason, "the program began to use %s itself, so GPU times end there",
+                 vendor->timer);
+    kp_fact_warning(kp_current_node(), "gpu-timer-handed-over", reason.text);
+  }
+  kp_caller_state_restore(&caller);
 }
 
 static const kp_gpu_timer *open_timer(kp_error *why) {
@@ -87,9 +121,13 @@ static const kp_gpu_timer *open_timer(kp_error *why) {
     return NULL;
   }
   kp_error error;
+  bool has_other_client = kp_is_loaded(vendor->timer_library);
   const kp_gpu_timer *timer = kp_plugin_open(vendor->plugin, KP_GPU_TIMER_SYMBOL, &error);
   if (!timer) {
     kp_error_set(why, "%s could not be loaded: %s", vendor->timer, error.text);
+  } else if (has_other_client && timer->is_taken()) {
+    kp_error_set(why, "%s is taken by another tool, or by the program", vendor->timer);
+    return NULL;
   }
   return timer;
 }
@@ -114,6 +152,7 @@ static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
 }
 
 static void start(void) {
+  kp_fence_use_guard(&kp_capture_guard);
   uint32_t device = 0;
   bool demanded = kp_options.gpu == KP_ON;
   kp_gpu_presence presence = vendor->probe(demanded, &device, &why_untimed);
@@ -133,6 +172,7 @@ static void start(void) {
     }
     kp_backend_is_timed(vendor->backend, true);
     kp_fact_flag(KP_RUN_GPU_TIMED);
+    vendor->watch_claims(hand_timer_over);
     return;
   }
   give_up(why_untimed.text);
@@ -151,10 +191,6 @@ static bool demand_is_unanswered(void) {
   return kp_options.fence != KP_FENCE_AUTO || kp_fact(KP_RUN_TIMING) != KP_TIMING_FENCED;
 }
 
-static int patience_at_end(void) {
-  return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
-}
-
 static void finish(void) {
   if (timed_process) {
     stop_timer(patience_at_end());
@@ -167,8 +203,13 @@ static void finish(void) {
 /* On Kokkos's own thread, and outside a signal, this is the reduction or the program's own
  * request, and the figures should be whole. */
 static void flush(bool in_signal) {
-  if (timed_process) {
-    kp_drainer_catch_up(!in_signal && kp_on_main_thread() ? patience_at_end() : PATIENCE_MIDWAY_MS);
+  if (!timed_process) {
+    return;
+  }
+  bool is_on_request = !in_signal && kp_on_main_thread();
+  kp_drainer_catch_up(is_on_request ? patience_at_end() : PATIENCE_MIDWAY_MS);
+  if (in_signal || (is_on_request && vendor->has_faulted())) {
+    kp_drainer_salvage(PATIENCE_MIDWAY_MS);
   }
 }
 

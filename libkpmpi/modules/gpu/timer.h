@@ -41,13 +41,18 @@ typedef struct {
 /* A plugin exports one, named kp_gpu_timer_1. Its members are called one at a time, except
  * `position`, which must be async-signal-safe. */
 typedef struct {
+  /* Whether another client already uses the vendor's interface in a way that `start` would not
+   * notice, and would disturb. */
+  bool (*is_taken)(void);
   /* On failure it leaves the process as it was, and writes why into `reason`. */
   bool (*start)(const kp_gpu_sink *sink, char *reason, size_t size);
   /* Delivers what is ready, without waiting for the device. Returns how far delivery has come: all
-   * work launched before `position` returned P has been delivered once this is at least P. */
-  uint64_t (*drain)(void);
+   * work launched before `position` returned P has been delivered once this is at least P.
+   * With `force`, finished work no longer waits behind unfinished work, which is then lost. */
+  uint64_t (*drain)(bool force);
   uint64_t (*position)(void);
-  /* Delivers all that is left, finished or not, and lets go of the vendor's interface. */
+  /* Delivers all that is left, finished or not, and leaves the vendor's interface ready for
+   * another client. */
   void (*stop)(void);
 } kp_gpu_timer;
 

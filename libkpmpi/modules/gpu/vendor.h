@@ -19,9 +19,12 @@ typedef struct {
 } kp_gpu_device;
 
 typedef struct {
-  unsigned backend;   /* the Kokkos back end whose kernels its timer covers */
-  const char *plugin; /* that exports its kp_gpu_timer; NULL if it was not built */
-  const char *timer;  /* the timer's name, for messages */
+  unsigned backend;          /* the Kokkos back end whose kernels its timer covers */
+  const char *plugin;        /* that exports its kp_gpu_timer; NULL if it was not built */
+  const char *timer;         /* the timer's name, for messages */
+  const char *timer_library; /* how the file name of the vendor's library behind it begins */
+  /* Has `give_up` called before another client takes that library from the running timer. */
+  void (*watch_claims)(void (*give_up)(void));
   /* Loads the driver only if `load`. Sets the device in use, or else why there is none. */
   kp_gpu_presence (*probe)(bool load, uint32_t *device, kp_error *why);
   /* The rest follow a probe that found a driver. */

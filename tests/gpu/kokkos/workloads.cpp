@@ -205,6 +205,43 @@ void migrations(int length) {
   check(std::count(shared.data(), shared.data() + length, 2.0) != length);
 }
 
+// Captures two kernels into a graph and replays it. The flags are those of
+// cudaStreamCreateWithFlags.
+static void capture(int flags) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, flags));
+  const Cuda instance(stream);
+  const Kokkos::View<long long, Cuda> total("total");
+  const Spin one_ms{1000000, total.data()};
+  Kokkos::parallel_for("before", One(instance, 0, 1), one_ms);
+  instance.fence();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < 2; i++) {
+    Kokkos::parallel_for("captured", One(instance, 0, 1), one_ms);
+  }
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+  for (int i = 0; i < 3; i++) {
+    check(cudaGraphLaunch(ready, stream));
+  }
+  spin("after", instance, 20000);
+  instance.fence();
+  long long ns = 0;
+  Kokkos::deep_copy(ns, total);
+  std::printf("{\"spun_s\": %.9f}\n", 1e-9 * static_cast<double>(ns));
+}
+
+// A kernel writes through a wild pointer, and Kokkos aborts at the next fence.
+void fault(int count) {
+  for (int i = 0; i < count; i++) {
+    spin("healthy", Cuda(), 1000);
+  }
+  Kokkos::parallel_for("faulty", 1, Spin{1, reinterpret_cast<long long *>(8)});
+  Kokkos::fence();
+}
+
 #ifdef WITH_MPI
 // Rank R's kernels take R + 1 ms. MPI ends first, while the last of them are still queued.
 static void ranks(int count) {
@@ -226,7 +263,8 @@ int main(int argc, char **argv) {
   const std::map<std::string, void (*)(int)> scenes = {
       {"empty", empty_kernels},  {"short", short_kernels},   {"streams", two_streams},
       {"many", many_launches},   {"threads", host_threads},  {"patterns", patterns},
-      {"foreign", foreign_work}, {"migrations", migrations},
+      {"foreign", foreign_work}, {"migrations", migrations}, {"capture", capture},
+      {"fault", fault},
 #ifdef WITH_MPI
       {"ranks", ranks},
 #endif

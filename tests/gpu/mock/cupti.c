@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "libkpmpi/modules/gpu/cupti/records.h"
 #include "tests/gpu/mock/mock.h"
@@ -38,6 +39,8 @@ static unsigned seen;
 static CUpti_CallbackFunc subscriber;
 static atomic_bool callbacks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static atomic_bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
+static bool buffers_are_zeroed;
+static _Atomic uint64_t clock_offset; /* from the mock's clock to that of the records */
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 
@@ -53,7 +56,7 @@ static void deliver(bool forced) {
     buffer done = held[i];
     if (forced || (done.complete_at <= now && !has_fault("hoard"))) {
       for (record *r = (record *)done.bytes; (uint8_t *)r < done.bytes + done.used; r++) {
-        *r->end = *r->end <= now ? *r->end : 0;
+        *r->end = *r->end - clock_offset <= now ? *r->end : 0;
       }
       held[i] = held[--held_count];
       complete(NULL, 0, done.bytes, done.size, done.used);
@@ -76,6 +79,9 @@ static buffer *buffer_with_room(void) {
   if (!fresh.bytes) {
     return NULL;
   }
+  if (buffers_are_zeroed && fresh.bytes[0] != 0) {
+    abort();
+  }
   /* Filling little of each makes a hoard reach the shim's limit quickly. */
   fresh.size = has_fault("hoard") ? 10 * sizeof(record) : fresh.size;
   held[held_count] = fresh;
@@ -85,7 +91,7 @@ static buffer *buffer_with_room(void) {
 #define FILL(r, member, work)                                                                      \
   ((r)->member.kind = (work)->kind, (r)->member.correlationId = (work)->correlation,               \
    (r)->member.deviceId = (work)->device, (r)->member.streamId = (work)->stream,                   \
-   (r)->member.start = (work)->start, (r)->member.end = (work)->end,                               \
+   (r)->member.start = (work)->start + clock_offset, (r)->member.end = (work)->end + clock_offset, \
    (r)->end = (void *)&(r)->member.end)
 
 static void append(buffer *to, const mock_work *work) {
@@ -132,6 +138,12 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
 /* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+__attribute__((constructor)) static void start_on_the_real_clock(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  clock_offset = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec - mock_now();
+}
+
 CUptiResult cuptiGetVersion(uint32_t *version) {
   *version = CUPTI_API_VERSION + (has_fault("version") ? 100 : 0);
   return CUPTI_SUCCESS;
@@ -149,7 +161,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
   }
   subscriber = call;
   mock_on_call = on_call;
-  mock_on_work = on_work;
   return CUPTI_SUCCESS;
 }
 
@@ -178,10 +189,14 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *to) {
+  buffers_are_zeroed = *(uint8_t *)to;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  uint64_t before = mock_now();
+  uint64_t now = clock();
+  clock_offset = now >= before && now <= mock_now() ? 0 : now - before;
   return CUPTI_SUCCESS;
 }
 
@@ -189,6 +204,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
                                            CUpti_BuffersCallbackCompleteFunc on_complete) {
   request = on_request;
   complete = on_complete;
+  mock_on_work = on_work;
   return CUPTI_SUCCESS;
 }
 
@@ -208,6 +224,9 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+  if (!request) {
+    return CUPTI_ERROR_INVALID_OPERATION;
+  }
   pthread_mutex_lock(&lock);
   deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   pthread_mutex_unlock(&lock);

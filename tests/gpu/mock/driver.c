@@ -17,6 +17,8 @@ void (*mock_on_work)(const mock_work *work);
 struct CUstream_st {
   uint64_t busy_until;
   bool capturing;
+  bool ruined; /* its capture is */
+  bool blocking;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -59,7 +61,8 @@ static CUresult enqueue(CUstream stream, CUpti_ActivityKind kind, uint32_t corre
   uint64_t now = mock_now();
   uint64_t start = now > stream->busy_until ? now : stream->busy_until;
   if (stream->capturing) {
-    graph[graph_size++] = ns;
+    graph[graph_size] = ns;
+    graph_size = (graph_size + 1) % 8;
   } else {
     stream->busy_until = start + ns;
     if (mock_on_work) {
@@ -137,11 +140,17 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit which) { return CUDA_SUCCESS; }
 
 CUresult cuCtxSynchronize(void) {
   uint64_t end = 0;
+  bool capturing = false;
   pthread_mutex_lock(&lock);
   for (unsigned i = 0; i < stream_count; i++) {
+    streams[i].ruined = streams[i].capturing;
+    capturing |= streams[i].capturing;
     end = streams[i].busy_until > end ? streams[i].busy_until : end;
   }
   pthread_mutex_unlock(&lock);
+  if (capturing) {
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  }
   struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
   return CUDA_SUCCESS;
@@ -155,6 +164,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   *stream = &streams[stream_count++];
+  (*stream)->blocking = flags != CU_STREAM_NON_BLOCKING;
   return CUDA_SUCCESS;
 }
 
@@ -176,14 +186,32 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  pthread_mutex_lock(&lock);
   stream->capturing = true;
+  stream->ruined = false;
   graph_size = 0;
+  pthread_mutex_unlock(&lock);
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *captured) {
+  pthread_mutex_lock(&lock);
+  bool ruined = stream->ruined;
   stream->capturing = false;
-  return CUDA_SUCCESS;
+  pthread_mutex_unlock(&lock);
+  return ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+}
+
+/* For the legacy stream only. */
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  bool capturing = false;
+  pthread_mutex_lock(&lock);
+  for (unsigned i = 0; i < stream_count; i++) {
+    capturing |= streams[i].capturing && streams[i].blocking;
+  }
+  pthread_mutex_unlock(&lock);
+  *status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph from, unsigned long long flags) {

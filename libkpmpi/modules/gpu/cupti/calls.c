@@ -39,6 +39,7 @@ static const struct {
     {"cuMemRelease", FREE},
 };
 
+kp_cupti_calls kp_cupti_own;
 atomic_bool kp_cupti_counts_migrations;
 static uint8_t roles[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
@@ -81,8 +82,8 @@ static void count_migrations(void) {
     counters[i].scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
     counters[i].enable = 1;
   }
-  if (cuptiActivityConfigureUnifiedMemoryCounter(counters, count) == CUPTI_SUCCESS) {
-    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  if (kp_cupti_own.set_counters(counters, count) == CUPTI_SUCCESS) {
+    kp_cupti_own.enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   }
 }
 

@@ -10,6 +10,17 @@
 
 extern const kp_gpu_sink *kp_cupti_sink;
 
+/* Once the timer runs, these functions' names lead to stand-ins that take a call for another
+ * client's (see cupti_claims.h). So the shim keeps the real ones from before. */
+typedef struct {
+  __typeof__(cuptiActivityEnable) *enable;
+  __typeof__(cuptiActivityDisable) *disable;
+  __typeof__(cuptiActivitySetAttribute) *set_attribute;
+  __typeof__(cuptiActivityRegisterTimestampCallback) *set_clock;
+  __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *set_counters;
+} kp_cupti_calls;
+extern kp_cupti_calls kp_cupti_own;
+
 /* Set once the counters of unified-memory migrations have been started, or must not be any more. */
 extern atomic_bool kp_cupti_counts_migrations;
 

@@ -35,10 +35,20 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   }
 }
 
-static uint64_t CUPTIAPI monotonic_ns(void) {
+static uint64_t clock_ns(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t CUPTIAPI monotonic_ns(void) { return clock_ns(CLOCK_MONOTONIC); }
+
+/* The clock that CUPTI has by itself. It has no call to go back to it. */
+static uint64_t CUPTIAPI real_ns(void) { return clock_ns(CLOCK_REALTIME); }
+
+static void promise_zeroed_buffers(uint8_t zeroed) {
+  size_t size = sizeof zeroed;
+  kp_cupti_own.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
 }
 
 /* From CUDA 13 on the last two digits count patches, which keep the records' layouts. */
@@ -56,9 +66,7 @@ static bool check_version(char *reason, size_t size) {
 }
 
 static CUptiResult enable(void) {
-  uint8_t zeroed = 1;
-  size_t size = sizeof zeroed;
-  cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  promise_zeroed_buffers(1);
   cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
   CUptiResult result = cuptiActivityRegisterTimestampCallback(monotonic_ns);
   if (result == CUPTI_SUCCESS) {
@@ -78,21 +86,32 @@ static void stop(void) {
     return;
   }
   for (int i = 0; i < KIND_COUNT; i++) {
-    cuptiActivityDisable(kinds[i]);
+    kp_cupti_own.disable(kinds[i]);
   }
   if (atomic_exchange(&kp_cupti_counts_migrations, true)) {
-    cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    kp_cupti_own.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   }
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   kp_cupti_report_dropped();
+  promise_zeroed_buffers(0);
+  kp_cupti_own.set_clock(real_ns);
   cuptiUnsubscribe(subscriber);
 }
+
+/* A client of the activity interface need not subscribe. A flush fails until one has given CUPTI
+ * its buffer callbacks. */
+static bool is_taken(void) { return cuptiActivityFlushAll(0) == CUPTI_SUCCESS; }
 
 static bool start(const kp_gpu_sink *sink, char *reason, size_t size) {
   if (!check_version(reason, size)) {
     return false;
   }
   kp_cupti_sink = sink;
+  kp_cupti_own = (kp_cupti_calls){.enable = cuptiActivityEnable,
+                                  .disable = cuptiActivityDisable,
+                                  .set_attribute = cuptiActivitySetAttribute,
+                                  .set_clock = cuptiActivityRegisterTimestampCallback,
+                                  .set_counters = cuptiActivityConfigureUnifiedMemoryCounter};
   /* First, since whoever holds the subscription also owns the activity interface. */
   CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
   if (result == CUPTI_SUCCESS) {
@@ -120,11 +139,13 @@ static bool flush_is_affordable(void) {
   return true;
 }
 
-static uint64_t drain(void) {
+static uint64_t drain(bool force) {
   if (broken) {
     return UINT64_MAX;
   }
-  if (flush_is_affordable()) {
+  if (force) {
+    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  } else if (flush_is_affordable()) {
     cuptiActivityFlushAll(0);
   }
   kp_cupti_report_dropped();
@@ -132,4 +153,4 @@ static uint64_t drain(void) {
 }
 
 __attribute__((visibility("default"))) const kp_gpu_timer kp_gpu_timer_1 = {
-    .start = start, .drain = drain, .position = kp_cupti_lent, .stop = stop};
+    .is_taken = is_taken, .start = start, .drain = drain, .position = kp_cupti_lent, .stop = stop};

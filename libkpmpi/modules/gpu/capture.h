@@ -1,0 +1,12 @@
+/* Keeps the tool's fences away from stream captures. While any stream is being captured into a
+ * graph, CUDA and HIP refuse to wait for the device, the capture is ruined, and Kokkos aborts.
+ * Neither can be asked about all streams, so the calls that begin and end a capture get stand-ins.
+ */
+#ifndef KP_GPU_CAPTURE_H
+#define KP_GPU_CAPTURE_H
+
+#include "libkpmpi/record/fence.h"
+
+extern const kp_fence_guard kp_capture_guard;
+
+#endif
