@@ -1,10 +1,10 @@
 #include "libkpmpi/rebind/dlsym_watch.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/loads.h"
 #include "libkpmpi/rebind/imports.h"
 #include "libkpmpi/rebind/stand_in.h"
@@ -23,11 +23,11 @@ void kp_notice_loads(void) {
   if (getpid() != process || kp_load_count() == loads || atomic_flag_test_and_set(&busy)) {
     return;
   }
-  int saved = errno;
+  kp_caller_state caller = kp_caller_state_save();
   loads = kp_stand_in_since(watch, loads);
   tell();
   atomic_flag_clear(&busy);
-  errno = saved;
+  kp_caller_state_restore(&caller);
 }
 
 void kp_watch_dlsym(void (*on_load)(void)) {

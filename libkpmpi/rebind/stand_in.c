@@ -42,8 +42,8 @@ static bool is_wrapped(const char *name, const void *wrappers) {
   return wrapper_named(wrappers, name) != NULL;
 }
 
-/* A slot that leads to any other function is left alone. One that the loader has not filled yet is
- * certain to get the first definition, but may not get that of a chosen library. */
+/* A slot that leads to any other function is left alone. So is one that the loader has not filled
+ * yet, if the loader will find the stand-in by itself. */
 static bool redirect_import(const kp_import *import, void *context) {
   const request *asked = context;
   const kp_wrapper *wrapper = wrapper_named(asked->wrappers, import->name);
@@ -52,7 +52,7 @@ static bool redirect_import(const kp_import *import, void *context) {
   }
   void *value = __atomic_load_n(import->slot, __ATOMIC_RELAXED);
   bool unfilled = import->may_be_lazy && kp_object_holds(asked->object, value);
-  if (value == *wrapper->target || (unfilled && !asked->library)) {
+  if (value == *wrapper->target || (unfilled && !asked->change_symbols)) {
     kp_slots_store(asked->object, &(kp_slot_change){import->slot, (void *)wrapper->wrapper}, 1);
   }
   return true;

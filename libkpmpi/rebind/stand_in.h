@@ -17,8 +17,8 @@ typedef struct {
  * A function that is not defined is skipped, and its target stays NULL. Call it once for a list. */
 void kp_stand_in(const kp_wrapper *wrappers, const void *library);
 
-/* Redirects only the calls of the objects that were loaded after kp_load_count() gave `since`, to
- * the first definition of each function. Returns the count to pass next time. */
+/* For functions of the C library. Redirects only the calls of the objects that were loaded after
+ * kp_load_count() gave `since`, and returns the count to pass next time. */
 unsigned long long kp_stand_in_since(const kp_wrapper *wrappers, unsigned long long since);
 
 #endif

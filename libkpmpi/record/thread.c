@@ -5,11 +5,11 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/core/phase.h"
+#include "libkpmpi/core/signal_stack.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/record/timer.h"
-#include "libkpmpi/save/signals.h"
 
 /* How many ended threads may keep their state while a kernel of theirs waits to be ended elsewhere.
  */
@@ -112,7 +112,6 @@ static void leave_state(void *state) {
   if (kp_is_recording() && !waits_for_an_end(thread)) {
     kp_stack_unwind(thread, kp_ticks());
   }
-  kp_signals_leave_thread(&thread->signal_stack);
   kp_thread_slot *slot = kp_thread_slot_of(kp_thread_identity());
   if (KP_LOAD(slot->owner) == kp_thread_identity()) {
     atomic_store(&slot->owner, 0);
@@ -145,7 +144,7 @@ static kp_thread *enter_state(void) {
     kp_stack_unwind(thread, kp_ticks());
     KP_ADD(thread->base->calls, 1);
   }
-  kp_signals_enter_thread(&thread->signal_stack);
+  kp_signal_stack_lend();
   return thread;
 }
 

@@ -49,7 +49,6 @@ struct kp_thread {
   } chain_depth[2];             /* of regions and of copies, for chained tools */
   const void *copy_destination; /* of the copy that is beginning */
   char *long_label;
-  void *signal_stack;
   void *module_state[KP_MAX_MODULES];
   bool in_use; /* under the lock on states */
 };

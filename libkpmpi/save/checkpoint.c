@@ -9,113 +9,122 @@
 #include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/process.h"
-#include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
+#include "libkpmpi/save/schedule.h"
 #include "libkpmpi/save/snapshot.h"
 
-#define MEMORY_POLL (200 * KP_MILLISECOND)
+#define POLL_INTERVAL (200 * KP_MILLISECOND)
 #define SHORTEST_INTERVAL (10 * KP_MILLISECOND)
-#define GROWTH_GAP KP_SECOND
-#define STAGGER_PER_RANK (2 * KP_MILLISECOND)
-#define LONGEST_STAGGER (10 * KP_SECOND)
-enum { LEAST_GROWTH = 64000000, SIGNAL_WAIT_MS = 100, GAP_PER_COST = 20 };
+#define NEVER UINT64_MAX
+enum { LEAST_GROWTH = 64000000, GAP_PER_COST = 20 };
 
-enum { STOP = 1, SIGNAL_SAVE = 2 };
+/* The bits of `requests`. */
+enum { STOP = 1, SAVE_ENDING = 2 };
 
 static pthread_t thread;
 static atomic_bool running;
 static _Atomic uint32_t requests;
-static struct {
-  atomic_bool taken;
-  kp_state state;
-  const kp_node *position;
-  bool speak;
-} signal_save;
 
-typedef struct {
-  uint64_t interval;
-  uint64_t next_due;    /* on the real-time clock, which ranks share */
-  uint64_t next_growth; /* no snapshot for growth before this, on the monotonic clock */
+/* The thread's own while SAVE_ENDING is set. */
+static void (*save_ending)(const kp_ending *);
+static kp_ending requested_ending;
+
+/* Only the thread uses this. Times are on the monotonic clock. */
+static struct {
+  uint64_t interval; /* CHECKPOINT, or 0 */
+  uint64_t next_snapshot;
+  uint64_t next_write;  /* of `staged` */
+  uint64_t next_growth; /* no snapshot for growth comes before this */
   uint64_t rss;         /* at the last snapshot */
   uint64_t views;
   kp_staged staged;
-} schedule;
+  kp_ending ending;
+  uint64_t ending_expires;
+} plan = {.next_snapshot = NEVER, .next_write = NEVER};
 
-static schedule plan;
+static uint64_t now(void) { return kp_clock_ns(CLOCK_MONOTONIC); }
 
 static void request(uint32_t what) {
   atomic_fetch_or(&requests, what);
   kp_wake(&requests);
 }
 
-/* Sleeps that long, or until a request comes. */
-static void rest(uint64_t nanoseconds) { kp_sleep_while(&requests, 0, nanoseconds); }
-
-static bool has_grown(uint64_t now, uint64_t before) {
-  return now >= before + LEAST_GROWTH && now >= before + before / 10;
-}
-
-/* All ranks pause for the snapshot together, which costs a job in lockstep that pause only once.
- * The writes are spread out to spare the file system. */
-static void take_snapshot(bool staggered) {
-  uint64_t began = kp_clock_ns(CLOCK_MONOTONIC);
+/* With `write_delay`, the snapshot waits that long in memory. One that follows a signal keeps the
+ * signal as its reason, and none is begun that the process would not live to finish. */
+static void take_snapshot(uint64_t write_delay) {
+  uint64_t began = now();
+  bool is_ending = began < plan.ending_expires;
+  if (is_ending && plan.ending.is_final) {
+    return;
+  }
+  kp_state state = is_ending ? plan.ending.state : KP_STATE_CHECKPOINT;
   plan.rss = kp_process_rss();
   plan.views = kp_memory_live_bytes();
   kp_modules_flush(false);
-  if (staggered && kp_files_stage(&plan.staged, KP_STATE_CHECKPOINT)) {
-    uint64_t window = kp_self()->size * STAGGER_PER_RANK;
-    window = window < plan.interval / 2 ? window : plan.interval / 2;
-    window = window < LONGEST_STAGGER ? window : LONGEST_STAGGER;
-    uint64_t delay = window / kp_self()->size * kp_self()->rank;
-    rest(delay);
-    began += delay;
-    if (!atomic_load(&requests)) {
-      kp_files_save_staged(&plan.staged);
-    }
+  if (write_delay && kp_files_stage(&plan.staged, state)) {
+    plan.next_write = began + write_delay;
   } else {
-    kp_files_save(KP_STATE_CHECKPOINT, kp_snapshot_position(), -1);
+    kp_files_save(state, kp_snapshot_position(), -1);
   }
-  uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
-  uint64_t gap = now > began ? (now - began) * GAP_PER_COST : 0;
-  plan.next_growth = now + (gap > GROWTH_GAP ? gap : GROWTH_GAP);
+  uint64_t gap = (now() - began) * GAP_PER_COST;
+  plan.next_growth = now() + (gap > KP_SECOND ? gap : KP_SECOND);
 }
 
-static uint64_t next_multiple(uint64_t time, uint64_t step) { return (time / step + 1) * step; }
+static bool has_grown(uint64_t size, uint64_t before) {
+  return size >= before + LEAST_GROWTH && size >= before + before / 10;
+}
+
+static bool memory_has_grown(void) {
+  return plan.interval && now() >= plan.next_growth &&
+         (has_grown(kp_process_rss(), plan.rss) || has_grown(kp_memory_live_bytes(), plan.views));
+}
 
 static void keep_schedule(void) {
   bool takes_part = kp_files_per_rank() || kp_self()->first_on_host;
-  uint64_t now = kp_clock_ns(CLOCK_REALTIME);
-  if (now >= plan.next_due || plan.next_due - now > 2 * plan.interval) {
+  if (now() >= plan.next_write) {
+    plan.next_write = NEVER;
+    kp_files_save_staged(&plan.staged);
+  }
+  kp_moment moment = kp_clock_now();
+  if (moment.monotonic_ns >= plan.next_snapshot) {
+    kp_schedule schedule = {.age = moment.monotonic_ns - kp_clock_origin().monotonic_ns,
+                            .real_time = moment.real_ns,
+                            .interval = plan.interval,
+                            .rank = kp_self()->rank,
+                            .ranks = kp_self()->size};
+    plan.next_snapshot = moment.monotonic_ns + kp_time_to_next_snapshot(schedule);
     if (takes_part) {
-      take_snapshot(kp_self()->size > 1);
+      take_snapshot(kp_time_to_write(schedule));
     }
-    plan.next_due = next_multiple(kp_clock_ns(CLOCK_REALTIME), plan.interval);
-  } else if (takes_part && kp_clock_ns(CLOCK_MONOTONIC) >= plan.next_growth &&
-             (has_grown(kp_process_rss(), plan.rss) ||
-              has_grown(kp_memory_live_bytes(), plan.views))) {
-    take_snapshot(false);
+  } else if (takes_part && memory_has_grown()) {
+    take_snapshot(0);
   }
 }
 
-static uint64_t time_to_next_look(void) {
-  uint64_t now = kp_clock_ns(CLOCK_REALTIME);
-  uint64_t next = next_multiple(now, MEMORY_POLL);
-  next = plan.next_due < next ? plan.next_due : next;
-  return !plan.interval ? 3600 * KP_SECOND : next > now ? next - now : 0;
+/* Ranks wake together, so that a job in lockstep is disturbed once. */
+static uint64_t time_to_sleep(void) {
+  kp_moment moment = kp_clock_now();
+  uint64_t wake = moment.monotonic_ns + POLL_INTERVAL - moment.real_ns % POLL_INTERVAL;
+  wake = plan.next_snapshot < wake ? plan.next_snapshot : wake;
+  wake = plan.next_write < wake ? plan.next_write : wake;
+  return wake > moment.monotonic_ns ? wake - moment.monotonic_ns : 0;
 }
 
 static void *work(void *unused) {
   for (uint32_t asked = 0; !(asked & STOP);) {
-    rest(time_to_next_look());
-    asked = atomic_fetch_and(&requests, STOP);
-    if (asked & SIGNAL_SAVE) {
-      kp_save_dying(signal_save.state, signal_save.position, signal_save.speak);
-      atomic_store(&signal_save.taken, false);
-    } else if (!asked && plan.interval) {
+    kp_sleep_while(&requests, 0, time_to_sleep());
+    asked = atomic_load(&requests);
+    if (asked & SAVE_ENDING) {
+      plan.ending = requested_ending;
+      save_ending(&plan.ending);
+      plan.ending_expires = now() + KP_HANDLER_TIME;
+      atomic_fetch_and(&requests, STOP);
+    } else if (!asked) {
       keep_schedule();
     }
   }
   free(plan.staged.bytes.data);
+  running = false;
   return unused;
 }
 
@@ -123,34 +132,40 @@ void kp_checkpoint_start(void) {
   if (kp_options.checkpoint > 0) {
     plan.interval = (uint64_t)(kp_options.checkpoint * 1e9);
     plan.interval = plan.interval > SHORTEST_INTERVAL ? plan.interval : SHORTEST_INTERVAL;
-    plan.next_due = next_multiple(kp_clock_ns(CLOCK_REALTIME) + plan.interval / 10, plan.interval);
+    kp_moment origin = kp_clock_origin();
+    kp_schedule schedule = {.real_time = origin.real_ns, .interval = plan.interval, .ranks = 1};
+    plan.next_snapshot = origin.monotonic_ns + kp_time_to_next_snapshot(schedule);
     plan.rss = kp_process_rss();
   }
   if (plan.interval || kp_options.signals) {
-    atomic_store(&running, kp_worker_start(&thread, "kpmpi-snapshot", work, NULL));
+    running = kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
   }
 }
 
 void kp_checkpoint_stop(void) {
-  if (atomic_exchange(&running, false)) {
+  if (running && !(atomic_load(&requests) & STOP)) {
     request(STOP);
     pthread_join(thread, NULL);
   }
 }
 
-bool kp_checkpoint_save_for_signal(kp_state state, const kp_node *position, bool speak) {
-  if (!atomic_load(&running)) {
+/* Returns whether the thread has served the last request by the deadline. */
+static bool await_save(uint64_t deadline) {
+  while ((atomic_load(&requests) & SAVE_ENDING) && running && now() < deadline) {
+    kp_nap(KP_MILLISECOND / 5);
+  }
+  return !(atomic_load(&requests) & SAVE_ENDING);
+}
+
+bool kp_checkpoint_save_ending(void (*save)(const kp_ending *), kp_ending ending, int wait_ms) {
+  uint64_t deadline = now() + (uint64_t)wait_ms * KP_MILLISECOND;
+  if (!running) {
     return false;
   }
-  if (!atomic_exchange(&signal_save.taken, true)) {
-    signal_save.state = state;
-    signal_save.position = position;
-    signal_save.speak = speak;
-    request(SIGNAL_SAVE);
+  if (await_save(deadline)) {
+    save_ending = save;
+    requested_ending = ending;
+    request(SAVE_ENDING);
   }
-  uint64_t deadline = kp_clock_ns(CLOCK_MONOTONIC) + SIGNAL_WAIT_MS * KP_MILLISECOND;
-  while (atomic_load(&signal_save.taken) && kp_clock_ns(CLOCK_MONOTONIC) < deadline) {
-    kp_nap(200000);
-  }
-  return true;
+  return await_save(deadline) || running;
 }

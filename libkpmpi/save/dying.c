@@ -1,76 +1,165 @@
 #include "libkpmpi/save/dying.h"
 
+#include <signal.h>
+#include <stdlib.h>
+
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/phase.h"
+#include "libkpmpi/rebind/stand_in.h"
 #include "libkpmpi/record/modules.h"
+#include "libkpmpi/save/checkpoint.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/snapshot.h"
 
-enum { DYING_PATIENCE_MS = 3000 };
-#define HANDLER_TIME (5 * KP_SECOND)
+/* How long a rank waits for another thread's write, for its own save, for that save while the
+ * program's handler has urgent work to do, and for the other ranks of its host. */
+enum { WRITER_WAIT_MS = 3000, SAVE_WAIT_MS = 10000, HURRIED_WAIT_MS = 100, HOST_WAIT_MS = 2000 };
+#define LONGEST_WAIT_FOR_HOSTS (250 * KP_MILLISECOND)
 
 static atomic_bool all_is_saved;
 
+/* One thread at a time saves. The lock also guards `latest`. */
+static kp_lock saving;
 static struct {
-  _Atomic kp_state state;
-  const kp_node *_Atomic position;
-  _Atomic uint64_t time;
-} last_signal;
+  kp_ending ending;
+  uint64_t time;
+} latest;
+
+static _Atomic int handled_number;
+static _Atomic kp_state handled_state;
 
 void kp_note_all_saved(void) { atomic_store(&all_is_saved, true); }
 
 bool kp_is_all_saved(void) { return atomic_load(&all_is_saved); }
 
-static void say_where(kp_state state, const kp_node *position, bool saved) {
-  static char text[900];
-  static char path[400];
+void kp_note_handled_signal(int number, kp_state state) {
+  handled_state = state;
+  handled_number = number;
+}
+
+static void say_where(const kp_ending *ending, bool saved) {
+  char text[900];
+  char path[400];
   kp_phrase line = kp_phrase_in(text, sizeof text);
   kp_phrase_add(&line, "rank ");
   kp_phrase_number(&line, kp_self()->rank, 10);
-  kp_phrase_add(&line, state == KP_STATE_EXIT
-                           ? " ended without Kokkos::finalize (exit or MPI_Abort)"
-                           : " got ");
-  kp_phrase_add(&line, state == KP_STATE_EXIT ? "" : kp_state_name(state));
-  kp_node_describe(position, path, sizeof path);
-  kp_phrase_add(&line, position->parent ? " in " : " outside any region");
+  if (ending->state == KP_STATE_EXIT) {
+    kp_phrase_add(&line, " ended without Kokkos::finalize (exit or MPI_Abort)");
+  } else {
+    kp_phrase_add(&line, " got ");
+    kp_phrase_add(&line, kp_state_name(ending->state));
+  }
+  kp_node_describe(ending->position, path, sizeof path);
+  kp_phrase_add(&line, ending->position->parent ? " in " : " outside any region");
   kp_phrase_add(&line, path);
-  kp_phrase_add(&line, saved ? "; its profile is in " : "; its profile could not be saved");
-  kp_phrase_add(&line, saved ? kp_files_folder() : "");
+  if (saved) {
+    kp_phrase_add(&line, "; its profile is in ");
+    kp_phrase_add(&line, kp_files_folder());
+  } else {
+    kp_phrase_add(&line, "; its profile could not be saved");
+  }
   kp_say_text(text);
 }
 
-void kp_save_dying(kp_state state, const kp_node *position, bool speak) {
-  static kp_lock speaking;
-  if (atomic_load(&all_is_saved) || kp_in_forked_child()) {
+static void write_profile(const kp_ending *ending) {
+  if (kp_has_finished()) {
+    kp_files_save(KP_STATE_COMPLETE, ending->position, WRITER_WAIT_MS);
     return;
   }
-  bool running = !kp_has_finished();
-  if (state != KP_STATE_EXIT) {
-    atomic_store(&last_signal.position, position);
-    atomic_store(&last_signal.time, kp_clock_ns(CLOCK_MONOTONIC));
-    atomic_store(&last_signal.state, state);
-  }
-  if (running) {
-    kp_modules_flush(state != KP_STATE_EXIT);
-  }
-  bool saved = kp_files_save(running ? state : KP_STATE_COMPLETE, position, DYING_PATIENCE_MS);
-  if (running && speak && kp_lock_within(&speaking, DYING_PATIENCE_MS)) {
-    say_where(state, position, saved);
-    kp_lock_drop(&speaking);
+  kp_modules_flush(true);
+  bool saved = kp_files_save(ending->state, ending->position, WRITER_WAIT_MS);
+  if (ending->speak) {
+    say_where(ending, saved);
   }
 }
 
-void kp_save_before_abrupt_end(void) {
-  static atomic_bool done;
-  if (atomic_load(&kp_current_phase) != KP_PHASE_OFF && !atomic_exchange(&done, true)) {
-    const kp_node *position = kp_snapshot_position();
-    /* A signal's handler that ends in exit or MPI_Abort does not change what killed the rank. */
-    bool after_signal =
-        position == atomic_load(&last_signal.position) &&
-        kp_clock_ns(CLOCK_MONOTONIC) - atomic_load(&last_signal.time) < HANDLER_TIME;
-    kp_save_dying(after_signal ? atomic_load(&last_signal.state) : KP_STATE_EXIT, position,
-                  !after_signal);
+/* Launchers kill the other ranks as soon as one has gone. Those of this host are told to save.
+ * Those of other hosts are saving already if they got the signal too, and need about as long. */
+static void let_other_ranks_save(bool whole_job, uint64_t began) {
+  uint64_t took = kp_clock_ns(CLOCK_MONOTONIC) - began;
+  if (whole_job && kp_self()->size > 1) {
+    kp_nap(2 * took < LONGEST_WAIT_FOR_HOSTS ? 2 * took : LONGEST_WAIT_FOR_HOSTS);
   }
+}
+
+/* Under the lock. A handler that exits or raises its signal again ends the same death, which keeps
+ * its reason and is told once. */
+static void save_in_turn(kp_ending ending, bool whole_job, int wait_ms) {
+  uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+  bool is_recent = latest.time && now - latest.time < KP_HANDLER_TIME;
+  if (is_recent && latest.ending.is_final) {
+    return;
+  }
+  if (is_recent && ending.position == latest.ending.position &&
+      (ending.state == KP_STATE_EXIT || ending.state == latest.ending.state)) {
+    ending.state = latest.ending.state;
+    ending.speak = false;
+  }
+  latest.ending = ending;
+  if (!kp_checkpoint_save_ending(write_profile, ending, wait_ms)) {
+    write_profile(&ending);
+  }
+  if (ending.is_final || !whole_job) {
+    let_other_ranks_save(whole_job, now);
+  }
+  latest.time = kp_clock_ns(CLOCK_MONOTONIC);
+}
+
+static bool has_something_to_lose(void) {
+  return !kp_in_forked_child() && !kp_is_all_saved() &&
+         atomic_load(&kp_current_phase) != KP_PHASE_OFF;
+}
+
+void kp_save_for_signal(kp_state state, bool whole_job, bool is_final) {
+  if (!has_something_to_lose()) {
+    return;
+  }
+  kp_caller_state caller = kp_caller_state_save();
+  sigset_t all;
+  sigset_t mask;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &mask);
+  int wait_ms = whole_job && !is_final ? HURRIED_WAIT_MS : SAVE_WAIT_MS;
+  if (kp_lock_within(&saving, wait_ms)) {
+    kp_ending ending = {.state = state,
+                        .position = kp_snapshot_position(),
+                        .speak = !whole_job || kp_self()->rank == 0,
+                        .is_final = is_final};
+    save_in_turn(ending, whole_job, wait_ms);
+    kp_lock_drop(&saving);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  kp_caller_state_restore(&caller);
+}
+
+/* A signal stays blocked while its handler runs. */
+static bool is_inside_handler(void) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  return handled_number && sigismember(&mask, handled_number) == 1;
+}
+
+void kp_save_before_abrupt_end(void) {
+  kp_save_for_signal(is_inside_handler() ? handled_state : KP_STATE_EXIT, false, true);
+}
+
+/* _Exit is the same function under its name in the C standard. */
+static void *_Atomic real_exit;
+static void *_Atomic real_standard_exit;
+
+static void stand_in_exit(int status) {
+  kp_save_before_abrupt_end();
+  ((void (*)(int))real_exit)(status);
+}
+
+void kp_watch_abrupt_exits(void) {
+  static const kp_wrapper stand_ins[] = {
+      {"_exit", (void (*)(void))stand_in_exit, &real_exit},
+      {"_Exit", (void (*)(void))stand_in_exit, &real_standard_exit},
+      {0}};
+  kp_stand_in(stand_ins, NULL);
+  at_quick_exit(kp_save_before_abrupt_end);
 }

@@ -1,17 +1,22 @@
-/* Saving the profile of a rank that is about to end without finalizing Kokkos. */
+/* Saves the profile of a rank that is about to end without finalizing Kokkos, and prints one line
+ * that says why and where. All but kp_watch_abrupt_exits is async-signal-safe. */
 #ifndef KP_DYING_H
 #define KP_DYING_H
 
 #include "formats/model/profile.h"
-#include "libkpmpi/record/node.h"
 
-/* Saves the rank's profile with `state` as the reason and `position` as the place. With `speak` it
- * prints one line that says both. Async-signal-safe. */
-void kp_save_dying(kp_state state, const kp_node *position, bool speak);
+/* Saves with `state` as the reason. `whole_job` says that every rank is likely to have got the
+ * signal. `is_final` says that the process ends next; otherwise the program's handler runs next. */
+void kp_save_for_signal(kp_state state, bool whole_job, bool is_final);
 
-/* The process is about to end without another hook, as in MPI_Abort or exit: saves what there is.
- */
+/* Notes that the program's handler is about to run. If it exits, the signal is the reason. */
+void kp_note_handled_signal(int number, kp_state state);
+
+/* Saves because the process is about to end without another hook, as in MPI_Abort or exit. */
 void kp_save_before_abrupt_end(void);
+
+/* Call it once. Has _exit, _Exit and quick_exit save too. */
+void kp_watch_abrupt_exits(void);
 
 /* Notes that the run is over and saved, so that nothing which happens now can lose the profile. */
 void kp_note_all_saved(void);

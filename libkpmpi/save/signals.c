@@ -1,171 +1,217 @@
 #include "libkpmpi/save/signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
-#include "libkpmpi/base/pages.h"
-#include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
-#include "libkpmpi/save/checkpoint.h"
+#include "libkpmpi/core/signal_stack.h"
 #include "libkpmpi/save/dying.h"
-#include "libkpmpi/save/snapshot.h"
+#include "libkpmpi/save/signal_actions.h"
 
-/* Roomy, since the application's own SA_ONSTACK handlers will run on it too. */
-enum { STACK_SIZE = 256 << 10, SAVE_WAIT_MS = 5000, LINGER_MS = 250 };
-
-typedef struct {
-  int number;
-  kp_state state;
-  bool whole_job; /* the launcher or the batch system sends it to every rank */
-  atomic_bool installed;
-  atomic_bool claimed;
-  atomic_bool saved;
-  struct sigaction before;
-} watched_signal;
-
-static watched_signal watched[] = {
-    {.number = SIGSEGV, .state = KP_STATE_SIGSEGV},
-    {.number = SIGBUS, .state = KP_STATE_SIGBUS},
-    {.number = SIGFPE, .state = KP_STATE_SIGFPE},
-    {.number = SIGILL, .state = KP_STATE_SIGILL},
-    {.number = SIGABRT, .state = KP_STATE_SIGABRT},
-    {.number = SIGTERM, .state = KP_STATE_SIGTERM, .whole_job = true},
-    {.number = SIGINT, .state = KP_STATE_SIGINT, .whole_job = true},
-    {.number = SIGXCPU, .state = KP_STATE_SIGXCPU, .whole_job = true},
+enum {
+  CRASH = 1,     /* the program itself has gone wrong */
+  WHOLE_JOB = 2, /* the launcher or the batch system sends it to every rank */
+  OMINOUS = 4,   /* the end is usually near even if the program handles it */
 };
 
-enum { WATCHED_COUNT = sizeof watched / sizeof *watched };
+typedef struct {
+  kp_state state;
+  unsigned traits;
+} signal_kind;
 
-static void handle(int number, siginfo_t *info, void *context);
+/* Every signal that can be caught and whose default action ends the process. */
+static const signal_kind kinds[NSIG] = {
+    [SIGSEGV] = {KP_STATE_SIGSEGV, CRASH | OMINOUS},
+    [SIGBUS] = {KP_STATE_SIGBUS, CRASH | OMINOUS},
+    [SIGFPE] = {KP_STATE_SIGFPE, CRASH | OMINOUS},
+    [SIGILL] = {KP_STATE_SIGILL, CRASH | OMINOUS},
+    [SIGABRT] = {KP_STATE_SIGABRT, CRASH | OMINOUS},
+    [SIGTRAP] = {KP_STATE_SIGTRAP, CRASH},
+    [SIGSYS] = {KP_STATE_SIGSYS, CRASH},
+    [SIGTERM] = {KP_STATE_SIGTERM, WHOLE_JOB | OMINOUS},
+    [SIGINT] = {KP_STATE_SIGINT, WHOLE_JOB | OMINOUS},
+    [SIGXCPU] = {KP_STATE_SIGXCPU, WHOLE_JOB | OMINOUS},
+    [SIGHUP] = {KP_STATE_SIGHUP, WHOLE_JOB},
+    [SIGQUIT] = {KP_STATE_SIGQUIT, WHOLE_JOB},
+    [SIGUSR1] = {KP_STATE_SIGUSR1, WHOLE_JOB},
+    [SIGUSR2] = {KP_STATE_SIGUSR2, WHOLE_JOB},
+    [SIGALRM] = {KP_STATE_SIGALRM, 0},
+    [SIGPIPE] = {KP_STATE_SIGPIPE, 0},
+    [SIGXFSZ] = {KP_STATE_SIGXFSZ, 0},
+    [SIGVTALRM] = {KP_STATE_SIGVTALRM, 0},
+    [SIGPROF] = {KP_STATE_SIGPROF, 0},
+    [SIGIO] = {KP_STATE_SIGIO, 0},
+    [SIGPWR] = {KP_STATE_SIGPWR, 0},
+    [SIGSTKFLT] = {KP_STATE_SIGSTKFLT, 0},
+};
 
-static bool is_current_action(int number) {
-  struct sigaction now;
-  return sigaction(number, NULL, &now) == 0 && now.sa_sigaction == handle;
+static signal_kind kind_of(int number) {
+  return number >= SIGRTMIN ? (signal_kind){KP_STATE_SIGRT, 0} : kinds[number];
 }
 
-static void save_once(watched_signal *entry) {
-  if (atomic_exchange(&entry->claimed, true)) {
-    /* Another thread is saving, and this one must not end the process under it. */
-    for (int waited = 0; !atomic_load(&entry->saved) && waited < SAVE_WAIT_MS; waited++) {
-      kp_nap(KP_MILLISECOND);
-    }
-    return;
-  }
-  const kp_node *position = kp_snapshot_position();
-  bool speak = !entry->whole_job || kp_self()->rank == 0;
-  /* An application that handles the signal has its own work to do in the little time left. */
-  bool hurry = entry->whole_job && entry->before.sa_handler != SIG_DFL;
-  if (!hurry || !kp_checkpoint_save_for_signal(entry->state, position, speak)) {
-    kp_save_dying(entry->state, position, speak);
-  }
-  /* Launchers kill the other ranks as soon as one has gone, so give them time to save too. */
-  if (entry->whole_job && !hurry && kp_self()->size > 1 && !kp_has_finished()) {
-    kp_nap(LINGER_MS * KP_MILLISECOND);
-  }
-  atomic_store(&entry->saved, true);
+static bool is_deadly(int number) { return kind_of(number).state != KP_STATE_COMPLETE; }
+
+static void save(int number, bool is_final) {
+  signal_kind kind = kind_of(number);
+  kp_save_for_signal(kind.state, kind.traits & WHOLE_JOB, is_final);
 }
 
 /* Returning runs the faulting instruction again, which raises the signal again. */
-static bool comes_again(const watched_signal *entry, const siginfo_t *info) {
-  return !entry->whole_job && entry->number != SIGABRT && info && info->si_code > 0 &&
-         !(entry->number == SIGBUS && info->si_code == BUS_MCEERR_AO);
+static bool comes_again(int number, const siginfo_t *info) {
+  bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
+  return is_fault && info->si_code > 0 && info->si_code != SI_KERNEL &&
+         !(number == SIGBUS && info->si_code == BUS_MCEERR_AO);
 }
 
-static void send_again(int number, siginfo_t *info) {
+/* The process dies as the handler returns, so a core dump shows the place and the cause of the
+ * first signal. `info` is NULL if neither it nor `context` is valid. */
+static void die(int number, siginfo_t *info, ucontext_t *context) {
+  kp_action_uncover(number);
+  if (info && comes_again(number, info)) {
+    return;
+  }
+  if (info) {
+    /* After sigsuspend or ppoll, the mask that returns would hold the signal back. */
+    sigdelset(&context->uc_sigmask, number);
+  }
   if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0) {
     raise(number);
   }
 }
 
-/* A handler that was installed later calls this one as the handler before it. It stays in charge,
- * and the one before this gets the call that it would have had. */
-static void pass_down(const watched_signal *entry, siginfo_t *info, void *context) {
-  if (entry->before.sa_handler == SIG_DFL) {
-    if (!entry->whole_job) {
-      sigaction(entry->number, &entry->before, NULL);
-      raise(entry->number);
-    }
-  } else if (entry->before.sa_flags & SA_SIGINFO) {
-    entry->before.sa_sigaction(entry->number, info, context);
-  } else {
-    entry->before.sa_handler(entry->number);
-  }
+static uintptr_t interrupted_stack_pointer(const ucontext_t *context) {
+#if defined(__x86_64__)
+  return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+  return context->uc_mcontext.sp;
+#else
+  return (uintptr_t)context->uc_stack.ss_sp;
+#endif
 }
 
-static void handle(int number, siginfo_t *info, void *context) {
-  int saved = errno;
-  watched_signal *entry = watched;
-  while (entry->number != number && entry + 1 < watched + WATCHED_COUNT) {
-    entry++;
-  }
-  struct sigaction now;
-  sigaction(number, NULL, &now);
-  /* The action from before is current if another thread has just put it back. */
-  bool in_charge = now.sa_sigaction == handle || now.sa_sigaction == entry->before.sa_sigaction;
-  /* A program that saved this action with signal() has put it back without its siginfo. */
-  if (now.sa_sigaction == handle && !(now.sa_flags & SA_SIGINFO)) {
-    info = NULL;
-  }
-  if (atomic_load(&entry->installed) && !kp_in_forked_child()) {
-    save_once(entry);
-  }
-  if (!in_charge) {
-    pass_down(entry, info, context);
-  } else {
-    sigaction(number, &entry->before, NULL);
-    if (!comes_again(entry, info)) {
-      send_again(number, info);
-    }
-  }
-  errno = saved;
+static bool has_switched_stack(const ucontext_t *context) {
+  uintptr_t start = (uintptr_t)context->uc_stack.ss_sp;
+  return (uintptr_t)__builtin_frame_address(0) - start < context->uc_stack.ss_size &&
+         interrupted_stack_pointer(context) - start >= context->uc_stack.ss_size;
 }
 
-static void install(watched_signal *entry) {
-  if (atomic_load(&entry->installed) || sigaction(entry->number, NULL, &entry->before) != 0 ||
-      entry->before.sa_handler == SIG_IGN) {
+/* Whether the interrupted stack lacks room for a handler. The kernel reads a signal mask before it
+ * rejects the operation, which tests an address without touching anything. */
+static bool has_overflowed(const ucontext_t *context) {
+  enum { ROOM = 16384, STEP = 4096, MASK_SIZE = 8 };
+  for (uintptr_t below = 0; below <= ROOM; below += STEP) {
+    uintptr_t address = interrupted_stack_pointer(context) - below;
+    if (syscall(SYS_rt_sigprocmask, -1, address, NULL, MASK_SIZE) != 0 && errno == EFAULT) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A program that handles a signal again and again pays for one save. SIGABRT is an exception, since
+ * abort ends the process past the stand-ins once the handler returns. */
+static void save_before_handler(int number) {
+  static atomic_bool saved_before[NSIG];
+  if (kp_in_forked_child()) {
     return;
   }
-  int restart =
-      entry->before.sa_handler == SIG_DFL ? SA_RESTART : entry->before.sa_flags & SA_RESTART;
-  struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK | restart};
-  sigfillset(&action.sa_mask);
-  atomic_store(&entry->installed, true);
-  sigaction(entry->number, &action, NULL);
+  kp_note_handled_signal(number, kind_of(number).state);
+  if ((kind_of(number).traits & OMINOUS) &&
+      (!atomic_exchange(&saved_before[number], true) || number == SIGABRT)) {
+    save(number, false);
+  }
+}
+
+static bool is_function(const struct sigaction *action) {
+  return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+/* What the calling handler would have done with the default is unknown. After a crash it cannot
+ * have meant to go on; for any other signal, ending the job would be the worse guess. */
+static kp_signal_handler *respond_to_handler(int number) {
+  struct sigaction action = kp_action_of_program(number);
+  save_before_handler(number);
+  if (action.sa_handler == SIG_DFL && (kind_of(number).traits & CRASH)) {
+    save(number, true);
+    sigaction(number, &action, NULL);
+    raise(number);
+  }
+  return is_function(&action) ? action.sa_sigaction : NULL;
+}
+
+/* Whether a fault has reached the alternate stack although the program's handler is not meant to
+ * run there. */
+static bool is_on_wrong_stack(int number, const siginfo_t *info, const ucontext_t *context) {
+  if (number != SIGSEGV || !comes_again(number, info) || !has_switched_stack(context)) {
+    return false;
+  }
+  struct sigaction action = kp_action_of_program(number);
+  return is_function(&action) && !(action.sa_flags & SA_ONSTACK);
+}
+
+/* Does the tool's part, and returns the program's handler if that is to be called. */
+__attribute__((noinline)) static kp_signal_handler *respond(int number, siginfo_t *info,
+                                                            ucontext_t *context) {
+  kp_handler_caller caller = kp_action_caller(number);
+  if (caller == KP_CALLED_BY_HANDLER) {
+    return respond_to_handler(number);
+  }
+  if (caller == KP_CALLED_WITHOUT_INFO) {
+    info = NULL;
+  }
+  if (info && is_on_wrong_stack(number, info, context)) {
+    if (has_overflowed(context)) {
+      save(number, true);
+    }
+    kp_action_use_program_stack(number);
+    return NULL;
+  }
+  struct sigaction action = kp_action_deliver(number);
+  if (is_function(&action)) {
+    save_before_handler(number);
+    return action.sa_sigaction;
+  }
+  if (action.sa_handler == SIG_DFL) {
+    save(number, true);
+    die(number, info, context);
+  }
+  return NULL;
+}
+
+/* The kernel passes three arguments to either kind of handler, and so does this. The call comes
+ * last, so that an optimised build leaves no frame of its own in the handler's backtrace. */
+static void handle(int number, siginfo_t *info, void *context) {
+  int saved = errno;
+  kp_signal_handler *of_program = respond(number, info, context);
+  errno = saved;
+  if (of_program) {
+    of_program(number, info, context);
+  }
 }
 
 void kp_signals_configure(void) {
+  static atomic_flag started = ATOMIC_FLAG_INIT;
   if (!kp_options.signals) {
     kp_signals_remove();
+    return;
   }
-  for (int i = 0; kp_options.signals && i < WATCHED_COUNT; i++) {
-    install(&watched[i]);
+  if (!atomic_flag_test_and_set(&started)) {
+    kp_actions_start(handle);
+    kp_signal_stacks_start();
+    kp_watch_abrupt_exits();
+  }
+  for (int number = 1; number < NSIG; number++) {
+    if (is_deadly(number)) {
+      kp_action_cover(number);
+    }
   }
 }
 
 void kp_signals_remove(void) {
-  for (int i = 0; i < WATCHED_COUNT; i++) {
-    if (atomic_exchange(&watched[i].installed, false) && is_current_action(watched[i].number)) {
-      sigaction(watched[i].number, &watched[i].before, NULL);
-    }
-  }
-}
-
-void kp_signals_enter_thread(void **stack) {
-  stack_t current;
-  if (kp_options.signals && sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE)) {
-    *stack = *stack ? *stack : kp_pages_reserve(STACK_SIZE);
-    if (*stack) {
-      sigaltstack(&(stack_t){.ss_sp = *stack, .ss_size = STACK_SIZE}, NULL);
-    }
-  }
-}
-
-void kp_signals_leave_thread(void **stack) {
-  stack_t current;
-  if (*stack && sigaltstack(NULL, &current) == 0 && current.ss_sp == *stack) {
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+  for (int number = 1; number < NSIG; number++) {
+    kp_action_uncover(number);
   }
 }

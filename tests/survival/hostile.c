@@ -57,15 +57,15 @@ static void known_paths(void) {
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
   start_tool(&tool, NULL);
   step(64);
+  arm();
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, only_exit}) != 0) {
     _exit(77);
   }
-  arm();
   for (int i = 0; i < 10000; i++) {
     step(64);
   }
-  _exit(0);
+  syscall(SYS_exit_group, 0);
 }
 
 static void *steps_for_ever(void *address) {

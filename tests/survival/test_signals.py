@@ -14,15 +14,18 @@ from harness import environment, kpreport, nodes, play, program, report
 HANDLERS_OFF = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:use_sigaltstack=0"
 PLAIN = {"ASAN_OPTIONS": HANDLERS_OFF, "TSAN_OPTIONS": HANDLERS_OFF}
 INSIDE = ["push solve", "for early", "begin for pack 0", "sleep 10"]
-NAMES = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU".split()
+NAMES = """SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU SIGHUP SIGQUIT SIGUSR1 SIGUSR2
+    SIGALRM SIGPIPE SIGTRAP SIGSYS SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGPWR SIGSTKFLT""".split()
 
 
 @pytest.fixture(autouse=True)
-def _default_sigint():
-    """A shell starts background jobs with SIGINT ignored."""
-    before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _default_actions():
+    """A shell starts background jobs with SIGINT and SIGQUIT ignored, and nohup SIGHUP."""
+    numbers = [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP]
+    before = [signal.signal(number, signal.SIG_DFL) for number in numbers]
     yield
-    signal.signal(signal.SIGINT, before)
+    for number, action in zip(numbers, before):
+        signal.signal(number, action)
 
 
 def stopped():
@@ -42,6 +45,11 @@ def test_a_fatal_signal(step, name):
     assert stopped() == (name, "solve/pack")
     parsed = report()
     assert not parsed["run"]["complete"] and nodes(parsed)["solve/pack"]["time_s"]["mean"] >= 0.0099
+
+
+def test_a_real_time_signal():
+    play(*INSIDE, f"raise {signal.SIGRTMIN + 3}", status=-(signal.SIGRTMIN + 3))
+    assert stopped() == ("SIGRT", "solve/pack")
 
 
 def test_a_stack_overflow_on_another_thread():
@@ -64,8 +72,9 @@ def test_the_core_dump_is_kept():
     assert dumps(True) == dumps(False)
 
 
-def test_exit_without_finalize():
-    out = play(*INSIDE, "exit 3", status=3, env={"LSAN_OPTIONS": "detect_leaks=0"})
+@pytest.mark.parametrize("step", ["exit 3", "_exit 3"])
+def test_exit_without_finalize(step):
+    out = play(*INSIDE, step, status=3, env={"LSAN_OPTIONS": "detect_leaks=0"})
     assert out.stderr.count("\n") == 1 and "solve/pack" in out.stderr
     assert stopped() == ("exit", "solve/pack")
 
@@ -78,9 +87,8 @@ def test_the_application_s_handler_still_runs():
 def test_the_handler_is_not_kept_waiting_by_a_stuck_file_system():
     """The rank's file has become a pipe that nobody reads, so saving never ends."""
     swap = "system rm%20kpmpi-out/r/rank0.kpt;mkfifo%20kpmpi-out/r/rank0.kpt"
-    out = play(
-        "handle 15 exit", "init", "for K", swap, "raise 15", status=7, run_id="r", timeline=1
-    )
+    steps = ["handle 15 return", "init", "for K", swap, "raise 15", "kill 9"]
+    out = play(*steps, status=-signal.SIGKILL, run_id="r", timeline=1)
     assert out.stdout == "handled\n"
 
 
@@ -169,7 +177,9 @@ def test_a_handler_that_exits_does_not_change_the_reason():
 def test_children_do_not_outlast_their_parent_in_a_slow_snapshot():
     labels = ["repeat 150", "mark {}" + "x" * 60000, "done"]
     busy = ["push loop", "create ready", "repeat 400", "for K 1", "done", "pop"]
-    play(*labels, "thread", *busy, "done", "await ready", "call kpmpi_snapshot", "_exit 0")
+    play(
+        *labels, "thread", *busy, "done", "await ready", "call kpmpi_snapshot", "kill 9", status=-9
+    )
     found = nodes(report())
     inside = found.get("[other threads]/loop/K", {"time_s": {"mean": 0}})
     assert inside["time_s"]["mean"] <= found["[other threads]/loop"]["time_s"]["mean"]
