@@ -4,7 +4,7 @@
 #define KP_MESSAGES_H
 
 /* The exit statuses of kpreport. */
-enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2 };
+enum { KP_EXIT_OK = 0, KP_EXIT_REGRESSION = 1, KP_EXIT_ERROR = 2, KP_EXIT_UNSETTLED = 3 };
 
 /* "kpreport: ...". Returns KP_EXIT_ERROR, for `return kp_complain(...)`. */
 int kp_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -29,10 +29,11 @@ static int compare(const kp_args *args, const kp_rules *rules) {
   kp_comparison comparison = {0};
   kp_run_list sides[2] = {{0}, {0}};
   kp_error error;
-  bool judged = find_side(&sides[KP_BASE], KP_BASE, args, &error) &&
-                find_side(&sides[KP_NEW], KP_NEW, args, &error) &&
-                kp_load_comparison(&comparison, rules, sides, &error) &&
-                kp_comparison_judge(&comparison, kp_arg(args, "force"), &error);
+  bool judged =
+      find_side(&sides[KP_BASE], KP_BASE, args, &error) &&
+      find_side(&sides[KP_NEW], KP_NEW, args, &error) &&
+      kp_load_comparison(&comparison, rules, sides, &error) &&
+      kp_comparison_judge(&comparison, (kp_judging){kp_arg(args, "force"), .looks = 1}, &error);
   int status = judged ? kp_report_comparison(&comparison, args) : kp_complain("%s", error.text);
   kp_run_list_free(&sides[KP_BASE]);
   kp_run_list_free(&sides[KP_NEW]);
@@ -56,12 +57,6 @@ static int run(const kp_args *args) {
 static const kp_option options[] = {
     {"base", "PATH", "A run, report or folder of them to compare against. Repeatable.", 0},
     {"new", "PATH", "A run, report or folder of them to judge. Repeatable.", 0},
-    {"threshold", "PCT", "The growth that counts as a regression (10).", 0},
-    {"min-share", "PCT", "Do not gate times below this share of wall time on both sides (1).", 0},
-    {"rules", "FILE", "JSON with thresholds and budgets by path, paths to ignore, and renames.", 0},
-    {"force", NULL,
-     "Compare runs that are incomplete, or differ in ranks, timing method or filter.", 0},
-    {"format", "text|markdown|json|junit", "The form of the report (text).", 0},
     {0}};
 
 const kp_command kp_command_compare = {
@@ -70,11 +65,12 @@ const kp_command kp_command_compare = {
     .summary = "Fail if new runs are slower or larger than base runs",
     .description =
         "Gates time and GPU time on the slowest rank, wall time, calls, allocations, bytes and "
-        "peak memory, and names the cause of each regression once. With several runs a side it "
-        "measures the noise, and sets a stalled run aside; three or more are best. The exit "
-        "status is 0 for a pass, 1 for a regression, and 2 for runs that cannot be compared.",
+        "peak memory, and names the cause of each regression once. It fails only for growth that "
+        "noise cannot explain, and calls the verdict unsettled where the runs cannot tell; five "
+        "runs a side are best. The exit status is 0 for a pass or an unsettled verdict, 1 for a "
+        "regression, and 2 for runs that cannot be compared.",
     .order = 110,
-    .options = {options, kp_screen_options, kp_output_options},
+    .options = {options, kp_gate_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport compare base-runs new-runs",
                   "Every run in one folder against every run in another."},
                  {"kpreport compare base.json kpmpi-out --rules perf.json",

@@ -1,7 +1,7 @@
 """What fails the gate, what does not, and which node is named."""
 
 import pytest
-from series import judge, listed, verdict, write_side
+from series import judge, listed, verdict, write_rules, write_side
 
 APP = {"": 20, "solve/a:for": 400, "solve/b:for": 300, "solve/c:reduce": 200, "io/w:for": 80}
 HALO = {**APP, "solve/halo/MPI_Allreduce:mpi": 30}
@@ -167,46 +167,65 @@ CASES = {
     "new costly region": (APP, {**APP, "solve/log": 200}, ["solve/log time"]),
     "new cheap kernel": ({"a:for": 500}, {"a:for": 500, "tiny:for": 1}, []),
     "removed kernel": (APP, without(APP, "solve/b:for"), []),
-    "doubled cheap kernel": (
-        {**APP, "x:for": cheap(calls=3)},
-        {**APP, "x:for": cheap(calls=6)},
-        ["x calls"],
+    "doubled cheap kernel": ({**APP, "x:for": cheap(calls=3)}, {**APP, "x:for": cheap(calls=6)}, []),
+    "a flood of cheap fences": (APP, {**APP, "f:fence": cheap(calls=5000)}, []),
+    "the same work in more calls": (APP, {**APP, "solve/a:for": {"ms": 400, "calls": 40}}, []),
+    "doubled kernel, time and calls as one": (
+        APP,
+        {**APP, "solve/a:for": {"ms": 800, "calls": 20}},
+        ["solve/a time"],
     ),
-    "doubled fence": (
-        {**APP, "f:fence": cheap(calls=1)},
-        {**APP, "f:fence": cheap(calls=2)},
-        ["f calls"],
+    "more calls that cost less than the threshold": (
+        APP,
+        {**APP, "solve/a:for": {"ms": 430, "calls": 20}},
+        ["solve/a calls"],
+    ),
+    "a loop that turns more often": (
+        APP,
+        {**APP, **{k: {"ms": 1.5 * APP[k], "calls": 15} for k in APP if "solve" in k}},
+        ["solve/a time"],
     ),
     "doubled copy, not its fences": (
-        {**APP, COPY: cheap(calls=5), f"{COPY}/f:fence": cheap(calls=10)},
-        {**APP, COPY: cheap(calls=10), f"{COPY}/f:fence": cheap(calls=20)},
+        {**APP, COPY: {"ms": 300, "calls": 5}, f"{COPY}/f:fence": cheap(calls=10)},
+        {**APP, COPY: {"ms": 320, "calls": 10}, f"{COPY}/f:fence": cheap(calls=20)},
         ["io/x -> y (Host->Host) calls"],
     ),
-    "moved and doubled": (
-        {**APP, "x:for": cheap(calls=3)},
-        {**APP, "r/x:for": cheap(calls=6)},
-        ["r/x calls"],
+    "a few more bytes in a long wait": (
+        {**APP, "MPI_Allgather:mpi": {"ms": 300, "bytes": 12}},
+        {**APP, "MPI_Allgather:mpi": {"ms": 320, "bytes": 20}},
+        [],
     ),
-    "a flood of new fences": (APP, {**APP, "f:fence": cheap(calls=5000)}, ["f calls"]),
-    "more bytes": (
-        {**APP, COPY: cheap(bytes=1000)},
-        {**APP, COPY: cheap(bytes=1500)},
+    "many more bytes": (
+        {**APP, COPY: {"ms": 300, "bytes": 10**9}},
+        {**APP, COPY: {"ms": 320, "bytes": 15 * 10**8}},
         ["io/x -> y (Host->Host) bytes"],
     ),
+    "a few more allocations": ({**APP, "solve": {"allocs": 5}}, {**APP, "solve": {"allocs": 9}}, []),
     "doubled allocations": (
-        {**APP, "solve": {"allocs": 50}},
-        {**APP, "solve": {"allocs": 100}},
+        {**APP, "solve": {"allocs": 5000}},
+        {**APP, "solve": {"allocs": 10000}},
         ["solve allocs"],
     ),
-    "first allocations": (APP, {**APP, "solve": {"allocs": 100}}, ["solve allocs"]),
+    "first allocations": (APP, {**APP, "solve": {"allocs": 10000}}, ["solve allocs"]),
+    "new kernels in one region": (APP, {**APP, "r/x:for": 200, "r/y:for": 100}, ["r/x time"]),
+    "new work that pays for itself": (
+        APP,
+        {**APP, "solve/a:for": 50, "io/sort:for": 40, "io": {"allocs": 10000}},
+        [],
+    ),
+    "a shorter run excuses no slower kernel": (
+        APP,
+        {**APP, "solve/a:for": 50, "io/w:for": 120},
+        ["io/w time"],
+    ),
     "allocation hoisted": (
         {**APP, "solve": {"allocs": 500}, "io": {"allocs": 1}},
         {**APP, "io": {"allocs": 2}},
         [],
     ),
     "new region around allocations": (
-        {**APP, "solve": {"allocs": 50}},
-        {**APP, "solve/setup": {"allocs": 50}},
+        {**APP, "solve": {"allocs": 5000}},
+        {**APP, "solve/setup": {"allocs": 5000}},
         [],
     ),
 }
@@ -272,8 +291,40 @@ def test_a_new_gpu_kernel_is_costly_however_cheap_its_launch():
     ],
 )
 def test_peak_memory(peaks, expected):
-    result = verdict(write_side("a", APP, peaks={"Host": 1000}), write_side("b", APP, peaks=peaks))
-    assert [change for change in listed(result) if "peak" in change] == expected
+    base = write_side("a", APP, peaks={"Host": 1000 << 20})
+    new = write_side("b", APP, peaks={space: size << 20 for space, size in peaks.items()})
+    assert listed(verdict(base, new)) == expected
+
+
+def test_what_does_not_fail_is_a_note_that_says_why():
+    base = write_side("base", {**APP, "x:for": cheap(calls=3)}, peaks={"Host": 1000})
+    slower = {"solve/a:for": {"ms": 800, "calls": 20}, "x:for": cheap(calls=9)}
+    result = verdict(base, write_side("new", {**APP, **slower}, peaks={"Host": 2000}))
+    notes = [change for change in result["changes"] if change["status"] == "note"]
+    assert sorted((c["path"][-1], c["metric"], c["excuse"], c.get("part_of")) for c in notes) == [
+        ("Host", "peak_bytes", "too-small", None),
+        ("a", "calls", "related", ["solve", "a"]),
+        ("x", "calls", "too-small", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "rule, change, expected",
+    [
+        ({"metric": "calls"}, {"x:for": cheap(calls=4)}, "x calls"),
+        ({"metric": "calls"}, {"new:fence": cheap(calls=1)}, "new calls"),
+        ({"metric": "calls"}, {"solve/a:for": 50, "new:for": cheap(calls=1)}, "new calls"),
+        ({"metric": "allocs", "path": "solve"}, {"solve": {"allocs": 1}}, "solve allocs"),
+        ({"metric": "bytes"}, {"y:copy": cheap(bytes=8)}, "y bytes"),
+        ({"metric": "time", "path": "x"}, {"x:for": {"ms": 0.3, "calls": 3}}, "x time"),
+        ({"metric": "time", "path": "log*"}, {"logging:for": 1}, "logging time"),
+    ],
+)
+def test_an_explicit_rule_is_exact(rule, change, expected):
+    base = {**APP, "x:for": cheap(calls=3), "c:copy": cheap(bytes=10**6)}
+    assert not listed(judge(base, {**base, **change}))
+    rules = write_rules(rules=[{**rule, "threshold_pct": 0}])
+    assert listed(verdict("base", "new", rules)) == [expected]
 
 
 def times(*values):
@@ -301,7 +352,7 @@ def test_counts_that_vary_are_judged_like_times(counts, status):
     def programs(values):
         return [{**APP, "x:for": cheap(calls=value)} for value in values]
 
-    result = judge(programs((100, 80, 120, 90, 110)), programs(counts))
+    result = judge(programs((100, 80, 120, 90, 110)), programs(counts), write_rules(rules=[{"metric": "calls", "threshold_pct": 10}]))
     assert [(change["metric"], change["status"]) for change in result["changes"]] == [
         ("calls", status)
     ]

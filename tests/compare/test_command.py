@@ -14,6 +14,7 @@ from series import judge, listed, verdict, write_rules, write_run, write_side
 
 APP = {"solve/a:for": 400, "solve/b:for": 300, "io/write": 300}
 SLOW = {**APP, "solve/a:for": 560}
+UNSETTLED = (300, 400, 520), (360, 480, 620)
 HOSTILE = ["", 'a"b|c`d', "<script>&]]>", "x\ny\x1b[31m", "@all [l](u) \\", "\uffff", "é" * 30000]
 
 
@@ -196,6 +197,18 @@ def test_text_and_markdown_give_the_verdict_first():
         (row,) = [line for line in out.splitlines() if place in line]
         assert all(part in row for part in ("400 ms", "+40.0%", "160 ms lost", "rank 1"))
         assert "PASS" in kpreport("compare", "new", "base", "--format", form).stdout.split("\n")[0]
+
+
+def test_an_unsettled_verdict_is_said_first_and_fails_only_when_strict():
+    sides = [[{**APP, "solve/a:for": ms} for ms in times] for times in UNSETTLED]
+    result = judge(*sides)
+    assert (result["verdict"], result["settled"]) == ("pass", False)
+    for form in ("text", "markdown"):
+        out = kpreport("compare", "base", "new", "--strict", "--format", form, status=3).stdout
+        assert "UNSETTLED" in out.splitlines()[0] and "PASS" not in out
+    write_side("same", APP, 3)
+    assert verdict(write_side("calm", APP, 3), "same", "--strict")["settled"]
+    assert verdict("calm", write_side("slow", SLOW, 3), "--strict")["settled"]
 
 
 def test_labels_stay_text():

@@ -14,7 +14,8 @@ import pytest
 import yaml
 from harness import KPREPORT, LIBRARY, ROOT, environment, program, run
 
-NO_TIMES = json.dumps({"rules": [{"metric": m, "threshold_pct": 1e6} for m in ("time", "wall")]})
+TIMES = [{"metric": metric, "threshold_pct": 1e6} for metric in ("time", "wall")]
+NO_TIMES = json.dumps({"rules": [*TIMES, {"metric": "calls", "threshold_pct": 0}]})
 AUTHOR = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
 
 

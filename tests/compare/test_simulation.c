@@ -5,7 +5,7 @@
  * each kernel, and 1% for each rank of it. In 30% of runs one kernel on one rank stalls by 1.5-3
  * times. */
 #include "formats/model/cell.h"
-#include "kpreport/query/compare/comparison.h"
+#include "kpreport/query/compare/judge.h"
 #include "tests/support/noise.h"
 
 enum { RANKS = 4, KERNELS = 30, ALL = -1 };
@@ -132,7 +132,7 @@ static rates simulate(const setting *s, const int runs[2], slowdown slow, int tr
       kp_comparison_add(&comparison, side, profile, "run");
       kp_profile_free(profile);
     }
-    CHECK(kp_comparison_judge(&comparison, false, &error));
+    CHECK(kp_comparison_judge(&comparison, (kp_judging){.looks = 1}, &error));
     count_verdict(&comparison, slow, &sum);
     kp_comparison_free(&comparison);
   }

@@ -12,7 +12,9 @@
 #define KP_OVERVIEW                                                                                \
   "Reports on the profiles that libkpmpi records. A PATH is a .kpt file, a run's folder, a "       \
   "folder of runs or a JSON report; none means kpmpi-out."
-#define KP_EXIT_STATUSES "0 done, 1 compare found a regression, 2 bad usage or unusable input."
+#define KP_EXIT_STATUSES                                                                           \
+  "0 done, 1 compare or bench found a regression, 2 bad usage or unusable input, 3 an unsettled "  \
+  "verdict under --strict."
 
 /* Lists of options end with an entry of zeros. */
 typedef struct {

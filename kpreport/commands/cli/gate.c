@@ -7,6 +7,16 @@
 #include "kpreport/commands/cli/output.h"
 #include "kpreport/render/compare/report.h"
 
+const kp_option kp_gate_options[] = {
+    {"threshold", "PCT", "The growth that counts as a regression (10).", 0},
+    {"min-share", "PCT", "Do not gate what is below this share of wall time or of memory (1).", 0},
+    {"rules", "FILE", "JSON with thresholds and budgets by path, paths to ignore, and renames.", 0},
+    {"strict", NULL, "Exit with status 3 if the verdict is unsettled.", 0},
+    {"force", NULL,
+     "Compare runs that are incomplete, or differ in ranks, timing method or filter.", 0},
+    {"format", "text|markdown|json|junit", "The form of the report (text).", 0},
+    {0}};
+
 static bool read_rules_file(kp_rules *rules, const char *path) {
   kp_error error;
   cJSON *file = kp_read_json_file(path, &error);
@@ -84,6 +94,9 @@ int kp_report_comparison(const kp_comparison *comparison, const kp_args *args) {
     kp_comparison_json(&screen, comparison);
   } else {
     kp_comparison_junit(&screen, comparison);
+  }
+  if (kp_arg(args, "strict") && !kp_comparison_is_settled(comparison)) {
+    return KP_EXIT_UNSETTLED;
   }
   return kp_comparison_failed(comparison) ? KP_EXIT_REGRESSION : KP_EXIT_OK;
 }

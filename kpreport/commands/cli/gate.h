@@ -5,7 +5,10 @@
 
 #include "kpreport/commands/cli/args.h"
 #include "kpreport/load/input.h"
-#include "kpreport/query/compare/comparison.h"
+#include "kpreport/query/compare/judge.h"
+
+/* --threshold, --min-share, --rules, --strict, --force and --format. */
+extern const kp_option kp_gate_options[];
 
 /* Over the defaults in `rules` come those of the file of --rules, then --threshold and --min-share.
  * False after printing an error. Free the rules with kp_rules_free either way. */

@@ -69,9 +69,15 @@ kp_change kp_change_of(const kp_aligned_runs *aligned, uint32_t node, kp_measure
                        kp_status status, kp_levels levels) {
   const kp_aligned_node *n = &aligned->nodes[node];
   uint32_t other = n->sides == KP_IN_BASE ? n->leader : aligned->nodes[n->leader].next;
-  return (kp_change){
-      node,          measure,         kp_measure_at(aligned->index, measure, node),  status, levels,
-      .budget = NAN, .rank = KP_NONE, .counterpart = other == node ? KP_NONE : other};
+  return (kp_change){node,
+                     measure,
+                     kp_measure_at(aligned->index, measure, node),
+                     status,
+                     levels,
+                     .budget = NAN,
+                     .by_rule = aligned->index->limits[measure][node].source >= KP_FROM_RULE,
+                     .rank = KP_NONE,
+                     .counterpart = other == node ? KP_NONE : other};
 }
 
 void kp_report_change(kp_aligned_runs *aligned, kp_change change) {
@@ -178,13 +184,13 @@ static void choose_measure(kp_aligned_runs *aligned, kp_measure measure) {
   }
   aligned->known[measure] = any && knowing == aligned->runs;
   if (any && !aligned->known[measure]) {
-    kp_add_note(aligned->index, "Not gated, because some runs lack it: %s.",
+    kp_add_note(aligned->index, "Left out, because some runs lack it: %s.",
                 aligned->index->measures[measure].title);
   } else if (any && measure <= KP_MEASURE_GPU) {
     fall_back_to_means(aligned, measure, 0, 1);
     if (fall_back_to_means(aligned, measure, 1, aligned->count)) {
       kp_add_note(aligned->index,
-                  "Judged on the mean over ranks, because some runs lack the slowest rank: %s.",
+                  "The mean over ranks stands in for the slowest rank, which some runs lack: %s.",
                   aligned->index->measures[measure].title);
     }
   }

@@ -39,8 +39,9 @@ typedef struct {
   uint32_t *rows;  /* [run * count + node]: the run's row, plus one */
   double *scratch; /* one value a run */
   bool known[KP_MAX_MEASURES];
-  kp_levels wall; /* what shares are taken of, also where wall time is unknown */
-
+  kp_levels wall;      /* what shares are taken of, also where wall time is unknown */
+  bool run_is_shorter; /* wall time fell, and noise cannot explain that */
+  unsigned looks;      /* see kp_judging */
 } kp_aligned_runs;
 
 /* Lines up the runs of `comparison`, which it borrows. Free with kp_aligned_runs_free. */

@@ -1,5 +1,5 @@
-/* The regression gate: from base runs and new runs to a verdict and the changes behind it. See
- * docs/compare.md for the method. The comparison owns all that it holds, and borrows the rules. */
+/* Base runs, new runs and, once they are judged (see judge.h), the changes between them. The
+ * comparison owns all that it holds, and borrows the rules. */
 #ifndef KP_COMPARISON_H
 #define KP_COMPARISON_H
 
@@ -11,13 +11,16 @@ typedef enum { KP_BASE, KP_NEW } kp_side;
 /* In the order of the report. */
 typedef enum {
   KP_REGRESSED,
-  KP_NOISY,
+  KP_NOISY, /* the runs cannot tell */
+  KP_NOTED, /* it grew, but has an excuse */
   KP_IMPROVED,
   KP_ADDED,
   KP_REMOVED,
   KP_UNCHANGED, /* a time that was judged, and passed */
   KP_STATUS_COUNT
 } kp_status;
+
+typedef enum { KP_TOO_SMALL, KP_PAID_FOR, KP_PART_OF_A_FINDING } kp_excuse;
 
 /* Medians over each side's runs. */
 typedef struct {
@@ -33,8 +36,12 @@ typedef struct {
   kp_levels levels;     /* of the slowest rank */
   double budget;        /* the one that it broke, or NAN */
   uint32_t rank;        /* the only one that slowed, or KP_NONE */
-  uint32_t counterpart; /* the node that its work came from or went to, or KP_NONE */
+  uint32_t counterpart; /* the node that its work came from or went to, or whose finding it is part
+                           of; or KP_NONE */
   unsigned runs_needed; /* a side, to settle a noisy one */
+  unsigned related;     /* how many notes are part of this finding */
+  kp_excuse excuse;     /* of a noted one */
+  bool by_rule;         /* a rule asks for this very check, so nothing excuses it */
 } kp_change;
 
 typedef struct {
@@ -56,12 +63,13 @@ void kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile
                        const char *source);
 void kp_comparison_free(kp_comparison *comparison);
 
-/* Fills in the changes and notes. False with an error if the runs cannot be compared; `force` turns
- * the reasons that allow it into notes. */
-bool kp_comparison_judge(kp_comparison *comparison, bool force, kp_error *error);
-
 static inline bool kp_comparison_failed(const kp_comparison *comparison) {
   return comparison->status_counts[KP_REGRESSED] > 0;
+}
+
+/* Whether the runs show either a regression, or that there is none. */
+static inline bool kp_comparison_is_settled(const kp_comparison *comparison) {
+  return kp_comparison_failed(comparison) || comparison->status_counts[KP_NOISY] == 0;
 }
 
 /* The changes of one status stand together from this one on. */

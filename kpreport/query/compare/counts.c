@@ -7,68 +7,103 @@
 #include "kpreport/query/compare/steps.h"
 
 static const double alpha = 0.004;
-/* Work that had no calls before fails on their number only from this many on. */
-static const double fewest_fresh_calls = 10;
+/* Generous prices, in nanoseconds, for judging whether more of something could cost time. */
+static const double price_of_a_byte = 1;
+static const double price_of_a_host_allocation = 1e4;
+static const double price_of_a_device_allocation = 1e5;
 
 typedef struct {
   kp_aligned_runs *aligned;
   kp_measure measure;
-  kp_levels totals[KP_KIND_COUNT]; /* by family, of the mean rank */
-  kp_change *varying;              /* the counts that vary among the base runs */
+  kp_levels total;    /* of all nodes, on the mean rank */
+  kp_change *varying; /* the counts that vary among the base runs */
   size_t varying_count;
   double *logs;      /* of those, by run */
   uint8_t *statuses; /* by node, plus one, of the changes found or inherited */
 } count_tests;
 
-/* The nodes among which a count may move without growing. */
-static kp_kind family_of(const count_tests *counts, uint32_t node) {
-  kp_kind kind = kp_node_kind(counts->aligned->paths, node);
-  if (counts->measure == KP_MEASURE_ALLOCS) {
-    return KP_KIND_ROOT;
-  }
-  return kp_kind_is_kernel(kind) ? KP_KIND_FOR : kind;
-}
-
 /* How often a region is entered matters only if nothing inside it is counted. */
 static bool is_gated(const count_tests *counts, uint32_t node) {
   const kp_aligned_node *n = &counts->aligned->nodes[node];
   kp_kind kind = kp_node_kind(counts->aligned->paths, node);
-  if (n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_POLL || n->role == KP_ROLE_UNSEEN) {
+  if (n->role == KP_ROLE_IGNORED || n->role == KP_ROLE_UNSEEN) {
+    return false;
+  }
+  if (counts->aligned->index->limits[counts->measure][node].source == KP_FROM_RULE_FOR_THIS_PATH) {
+    return true;
+  }
+  if (n->role == KP_ROLE_POLL) {
     return false;
   }
   return counts->measure != KP_MEASURE_CALLS || (kind != KP_KIND_ROOT && kind != KP_KIND_MARK &&
                                                  (kind != KP_KIND_REGION || n->height == 0));
 }
 
-/* Whether a gain is more than counts that left other nodes. */
+/* Whether a gain is more than what left other nodes. The calls and bytes of a new label are part of
+ * its time, which is judged as new work. */
 static bool is_real_gain(const count_tests *counts, const kp_change *change, double threshold) {
-  kp_kind family = family_of(counts, change->node);
-  kp_levels total = counts->totals[family];
   double gain =
       kp_growth(kp_item_levels(counts->aligned, counts->measure, change->node, KP_PART_MEAN));
-  if (change->levels.base > 0) {
-    return counts->measure != KP_MEASURE_ALLOCS || kp_growth(total) >= gain / 2;
+  bool had_some = change->levels.base > 0;
+  if (counts->measure == KP_MEASURE_CALLS || counts->measure == KP_MEASURE_BYTES) {
+    return had_some;
   }
-  if (kp_growth(total) < gain / 2) {
-    return false;
+  if (counts->measure == KP_MEASURE_PEAK && had_some) {
+    return true;
   }
-  if (counts->measure != KP_MEASURE_CALLS) {
-    return kp_exceeds(fmin(gain, kp_growth(total)), total.base, threshold);
+  return kp_growth(counts->total) >= gain / 2 &&
+         (had_some ||
+          kp_exceeds(fmin(gain, kp_growth(counts->total)), counts->total.base, threshold));
+}
+
+/* The most time that a count's growth can have cost. */
+static double time_at_stake(const kp_aligned_runs *aligned, const kp_change *change) {
+  double gain = kp_growth(change->levels);
+  kp_levels time = kp_item_levels(aligned, KP_MEASURE_TIME, change->node, KP_PART_MAX);
+  if (change->measure == KP_MEASURE_ALLOCS) {
+    bool on_host = aligned->comparison->runs[aligned->base_runs].timing == KP_TIMING_HOST;
+    return fmin(time.new,
+                gain * (on_host ? price_of_a_host_allocation : price_of_a_device_allocation));
   }
-  /* One new kernel beside one old one is a matter for its time. */
-  bool doubled = family == KP_KIND_FOR ? gain > total.base : gain >= total.base;
-  return family != KP_KIND_REGION && family != KP_KIND_MPI && doubled &&
-         kp_growth(total) >= total.base && change->levels.new >= fewest_fresh_calls;
+  kp_levels gpu = kp_item_levels(aligned, KP_MEASURE_GPU, change->node, KP_PART_MAX);
+  if (kp_growth(gpu) > kp_growth(time)) {
+    time = gpu;
+  }
+  double stake = fmin(kp_growth(time), time.new *gain / change->levels.new);
+  if (aligned->nodes[change->node].role == KP_ROLE_WAIT) {
+    stake = fmin(stake, kp_growth(aligned->wall));
+  }
+  return change->measure == KP_MEASURE_BYTES ? fmin(stake, gain * price_of_a_byte) : stake;
+}
+
+/* Whether the growth can reach --min-share of the run's time or of its memory. Of a metric that a
+ * run describes, the gate knows only how it compares with that metric's total. */
+static bool can_matter(const count_tests *counts, const kp_change *change) {
+  const kp_aligned_runs *aligned = counts->aligned;
+  if (counts->measure < KP_MEASURE_PEAK) {
+    return kp_is_costly(aligned, (kp_levels){0, time_at_stake(aligned, change)});
+  }
+  double whole = counts->total.base;
+  if (counts->measure == KP_MEASURE_PEAK) {
+    whole = fmax(whole, aligned->comparison->runs[0].resident_bytes);
+  }
+  return kp_growth(change->levels) >= whole * aligned->index->rules->min_share;
 }
 
 static kp_status direction(const count_tests *counts, const kp_change *change, kp_levels levels) {
   double threshold = kp_threshold(counts->aligned, counts->measure, change->node);
   if (kp_exceeds(kp_growth(levels), levels.base, threshold)) {
-    return is_real_gain(counts, change, threshold) ? KP_REGRESSED : KP_UNCHANGED;
+    if (change->by_rule) {
+      return KP_REGRESSED;
+    }
+    if (!is_real_gain(counts, change, threshold)) {
+      return KP_UNCHANGED;
+    }
+    return can_matter(counts, change) ? KP_REGRESSED : KP_NOTED;
   }
   bool fell = kp_exceeds(-kp_growth(levels), levels.base, threshold) &&
               counts->aligned->nodes[change->node].sides != KP_IN_BASE &&
-              (counts->measure != KP_MEASURE_ALLOCS || kp_growth(counts->totals[KP_KIND_ROOT]) < 0);
+              (counts->measure != KP_MEASURE_ALLOCS || kp_growth(counts->total) < 0);
   return fell ? KP_IMPROVED : KP_UNCHANGED;
 }
 
@@ -122,12 +157,13 @@ static void judge_varying(count_tests *counts) {
   for (size_t i = 0; i < count; i++) {
     kp_change change = counts->varying[i];
     change.status = direction(counts, &change, change.levels);
-    bool agrees = (evidence[i].difference > 0) == (change.status == KP_REGRESSED);
-    if (!agrees || kp_chance(&evidence[i], evidence[i].difference) >= alpha / (double)count) {
+    bool agrees = (evidence[i].difference > 0) == (change.status != KP_IMPROVED);
+    if (!agrees ||
+        kp_chance(&evidence[i], evidence[i].difference) >= alpha / (double)count / aligned->looks) {
       if (change.status != KP_REGRESSED) {
         continue;
       }
-      kp_mark_noisy(aligned, &change, &evidence[i], alpha / (double)count);
+      kp_mark_noisy(aligned, &change, &evidence[i], alpha / (double)count / aligned->looks);
     }
     report(counts, change);
   }
@@ -139,8 +175,8 @@ void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure) {
   for (uint32_t node = 0; node < aligned->count; node++) {
     if (is_gated(&counts, node)) {
       kp_levels levels = kp_node_levels(aligned, measure, node, KP_PART_MEAN);
-      counts.totals[family_of(&counts, node)].base += fmax(0, levels.base);
-      counts.totals[family_of(&counts, node)].new += fmax(0, levels.new);
+      counts.total.base += fmax(0, levels.base);
+      counts.total.new += fmax(0, levels.new);
     }
   }
   for (uint32_t node = 0; node < aligned->count; node++) {

@@ -13,9 +13,9 @@ static const double wall_alpha = 0.002;
 enum { FEWEST_REFERENCE_NODES = 5 };
 
 double kp_test_alpha(const kp_time_tests *times, const kp_test *test, kp_view view) {
-  return test->change.node == KP_ROOT && test != &times->new_work
-             ? wall_alpha
-             : view_alphas[view] / fmax(1, (double)times->test_count - 1);
+  bool is_wall = test->change.node == KP_ROOT && test != &times->new_work;
+  double alpha = is_wall ? wall_alpha : view_alphas[view] / fmax(1, (double)times->test_count - 1);
+  return alpha / times->aligned->looks;
 }
 
 bool kp_is_significant(const kp_time_tests *times, const kp_test *test, double threshold,

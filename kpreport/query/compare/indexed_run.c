@@ -164,6 +164,7 @@ static void take_identity(kp_indexed_run *run, kp_path_index *index, const kp_pr
   run->fingerprint = kp_hash_bytes(head->run_id, strlen(head->run_id), head->started / 1000000000);
   run->ranks = head->run_ranks;
   run->ranks_present = head->ranks;
+  run->resident_bytes = (double)kp_rank_stat(profile, KP_RANK_RSS_PEAK).max;
   run->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
   run->complete = kp_run_is_complete(profile);
   run->recorded_kinds = kinds_recorded_by(profile);

@@ -39,6 +39,7 @@ typedef struct {
   uint64_t fingerprint; /* equal for two copies of one run */
   uint32_t ranks;       /* the size of the job; 0 if unknown */
   uint32_t ranks_present;
+  double resident_bytes; /* the highest peak of a rank; 0 if unknown */
   kp_timing timing;
   bool complete;
   unsigned recorded_kinds; /* a bit for each kind of node that it would show if there were one */

@@ -35,7 +35,7 @@ static double mark_one_sided(kp_time_tests *times) {
     const kp_aligned_node *n = &aligned->nodes[node];
     bool is_gpu = times->measure == KP_MEASURE_GPU;
     times->nodes[node].with_new_work =
-        kp_is_alone(aligned, node) &&
+        kp_is_alone(aligned, node) && !kp_is_named_by_a_rule(times, node) &&
         ((n->sides == KP_IN_NEW &&
           (n->role == KP_ROLE_WORK || (is_gpu && n->role <= KP_ROLE_POLL))) ||
          (n->sides == KP_IN_BASE && n->role <= KP_ROLE_POLL));

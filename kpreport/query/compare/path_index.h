@@ -30,10 +30,14 @@ typedef struct {
   kp_measure_unit unit;
 } kp_measure_info;
 
+/* Where a threshold comes from. */
+typedef enum { KP_FROM_DEFAULT, KP_FROM_RULE, KP_FROM_RULE_FOR_THIS_PATH } kp_limit_source;
+
 /* What the rules allow one measure of one node. */
 typedef struct {
   double threshold;
   double budget; /* NAN for none */
+  kp_limit_source source;
 } kp_limit;
 
 typedef struct {

@@ -19,4 +19,7 @@ void kp_find_moves(kp_aligned_runs *aligned);
 void kp_judge_times(kp_aligned_runs *aligned);
 void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure);
 
+/* Excuses and joins changes, sorts them, and counts them by status. */
+void kp_make_findings(kp_aligned_runs *aligned);
+
 #endif

@@ -19,3 +19,7 @@ void kp_pass_up(kp_time_tests *times, uint32_t item, double explained, double wa
     }
   }
 }
+
+bool kp_is_named_by_a_rule(const kp_time_tests *times, uint32_t node) {
+  return times->aligned->index->limits[times->measure][node].source == KP_FROM_RULE_FOR_THIS_PATH;
+}

@@ -48,4 +48,7 @@ typedef struct {
 void kp_pass_up(kp_time_tests *times, uint32_t item, double explained, double waited,
                 kp_status status);
 
+/* Whether a rule gives a threshold for this very path, which is then gated however cheap it is. */
+bool kp_is_named_by_a_rule(const kp_time_tests *times, uint32_t node);
+
 #endif

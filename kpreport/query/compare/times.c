@@ -161,6 +161,9 @@ static void judge_test(kp_time_tests *times, const delays *delay, kp_test *test)
   if (times->aligned->runs == 2) {
     limit_assumed_noise(&test->views[KP_VIEW_LEVEL], threshold);
   }
+  if (item == KP_ROOT && times->measure == KP_MEASURE_TIME) {
+    times->aligned->run_is_shorter = kp_is_significant(times, test, fmin(threshold, 0.1), -1);
+  }
   test->unexplained = find_unexplained(times, test);
   if (only_waits(times, delay, test)) {
     kp_pass_up(times, item, 0, test->unexplained, KP_UNCHANGED);
@@ -220,7 +223,8 @@ static void add_test(kp_time_tests *times, uint32_t item) {
       isnan(kp_growth(levels))) {
     return;
   }
-  if (!kp_is_costly(aligned, levels) && (item != KP_ROOT || times->measure != KP_MEASURE_TIME)) {
+  if (!kp_is_costly(aligned, levels) && !kp_is_named_by_a_rule(times, item) &&
+      (item != KP_ROOT || times->measure != KP_MEASURE_TIME)) {
     bool allowed = n->height == 0 && threshold_of(times, item) > aligned->index->rules->threshold;
     if (allowed && kp_growth(levels) > 0 &&
         threshold_of(times, item) > threshold_of(times, kp_node_parent(aligned->paths, item))) {

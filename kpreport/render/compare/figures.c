@@ -60,3 +60,11 @@ void kp_put_subject(kp_json *json, const kp_path_index *index, uint32_t node,
   kp_json_string(json, "kind", kind == KP_KIND_ROOT ? NULL : kp_kind_name(kind));
   kp_json_string(json, "metric", measure->name);
 }
+
+void kp_put_notes(kp_json *json, const kp_path_index *index) {
+  kp_json_array(json, "notes");
+  for (size_t i = 0; i < index->note_count; i++) {
+    kp_json_string(json, NULL, index->notes[i]);
+  }
+  kp_json_end_array(json);
+}

@@ -27,4 +27,7 @@ void kp_put_path(kp_json *json, const char *key, const kp_path_index *index, uin
 void kp_put_subject(kp_json *json, const kp_path_index *index, uint32_t node,
                     const kp_measure_info *measure);
 
+/* Writes the member "notes". */
+void kp_put_notes(kp_json *json, const kp_path_index *index);
+
 #endif

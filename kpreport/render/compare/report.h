@@ -16,7 +16,7 @@ void kp_comparison_junit(const kp_screen *screen, const kp_comparison *compariso
 const char *kp_status_name(kp_status status);
 const char *kp_status_heading(kp_status status);
 
-/* "FAIL: 2 regressions" */
+/* "FAIL: 2 regressions", "UNSETTLED: ..." or "PASS: ..." */
 kp_line kp_verdict_line(const kp_comparison *comparison);
 
 /* "5 base runs against 3 new runs, on 4 ranks. Wall time 1.00 s -> 1.10 s (+10.0%). ..." */
@@ -26,9 +26,7 @@ kp_line kp_setting_line(const kp_comparison *comparison);
 kp_line kp_change_remark(const kp_change *change);
 
 /* The words that lead to the path of the change's counterpart. */
-static inline const char *kp_counterpart_lead(const kp_change *change) {
-  return change->status == KP_REMOVED ? "now" : "was";
-}
+const char *kp_counterpart_lead(const kp_change *change);
 
 /* The remark, and then the counterpart. */
 kp_line kp_change_detail(const kp_comparison *comparison, const kp_change *change);

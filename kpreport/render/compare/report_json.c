@@ -25,7 +25,13 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
   if (!isnan(change->budget)) {
     kp_measure_json(json, "budget", change->info, change->budget);
   }
-  if (change->counterpart != KP_NONE) {
+  static const char *const excuses[] = {"too-small", "shorter-run", "related"};
+  if (change->status == KP_NOTED) {
+    kp_json_string(json, "excuse", excuses[change->excuse]);
+  }
+  if (change->status == KP_NOTED && change->excuse == KP_PART_OF_A_FINDING) {
+    kp_put_path(json, "part_of", &comparison->index, change->counterpart);
+  } else if (change->counterpart != KP_NONE) {
     kp_put_path(json, change->status == KP_REMOVED ? "moved_to" : "moved_from", &comparison->index,
                 change->counterpart);
   }
@@ -38,6 +44,7 @@ void kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison
   kp_json_string(&json, "format", "kpmpi-comparison");
   kp_json_integer(&json, "version", 1);
   kp_json_string(&json, "verdict", kp_comparison_failed(comparison) ? "fail" : "pass");
+  kp_json_bool(&json, "settled", kp_comparison_is_settled(comparison));
   kp_json_integer(&json, "base_runs", comparison->run_counts[KP_BASE]);
   kp_json_integer(&json, "new_runs", comparison->run_counts[KP_NEW]);
   kp_json_number(&json, "threshold_pct", comparison->index.rules->threshold * 100);
@@ -45,11 +52,7 @@ void kp_comparison_json(const kp_screen *screen, const kp_comparison *comparison
   kp_json_object(&json, "wall_s");
   put_levels(&json, kp_measure_at(&comparison->index, KP_MEASURE_TIME, KP_ROOT), comparison->wall);
   kp_json_end_object(&json);
-  kp_json_array(&json, "notes");
-  for (size_t i = 0; i < comparison->index.note_count; i++) {
-    kp_json_string(&json, NULL, comparison->index.notes[i]);
-  }
-  kp_json_end_array(&json);
+  kp_put_notes(&json, &comparison->index);
   kp_json_array(&json, "changes");
   for (size_t i = 0; i < comparison->change_count - comparison->status_counts[KP_UNCHANGED]; i++) {
     put_change(&json, comparison, &comparison->changes[i]);

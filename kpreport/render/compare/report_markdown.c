@@ -56,7 +56,8 @@ static void put_table(FILE *out, const kp_comparison *comparison, kp_status stat
 
 void kp_comparison_markdown(const kp_screen *screen, const kp_comparison *comparison) {
   FILE *out = screen->out;
-  fprintf(out, "### %s %s\n\n%s\n", kp_comparison_failed(comparison) ? "\u274c" : "\u2705",
+  const char *if_passed = kp_comparison_is_settled(comparison) ? "\u2705" : "\u2754";
+  fprintf(out, "### %s %s\n\n%s\n", kp_comparison_failed(comparison) ? "\u274c" : if_passed,
           kp_verdict_line(comparison).text, kp_setting_line(comparison).text);
   for (size_t i = 0; i < comparison->index.note_count && i < MOST_NOTES; i++) {
     char note[NOTE_BYTES];

@@ -10,7 +10,7 @@ static void print_changes(const kp_screen *screen, const kp_comparison *comparis
                                            [CHANGE] = {"change", KP_GRID_FIGURE, 0},
                                            [REMARK] = {"remark", KP_GRID_WORD, 0},
                                            {0}};
-  static const kp_style styles[KP_STATUS_COUNT] = {KP_RED, KP_YELLOW, KP_GREEN};
+  static const kp_style styles[KP_STATUS_COUNT] = {KP_RED, KP_YELLOW, KP_PLAIN, KP_GREEN};
   const kp_change *changes = kp_changes_with(comparison, status);
   size_t shown = kp_shown_count(comparison, status);
   kp_grid grid = {.screen = screen, .columns = columns};
@@ -39,7 +39,8 @@ static void print_changes(const kp_screen *screen, const kp_comparison *comparis
 }
 
 void kp_comparison_text(const kp_screen *screen, const kp_comparison *comparison) {
-  kp_screen_say(screen, kp_comparison_failed(comparison) ? KP_RED : KP_GREEN, "%s",
+  kp_style if_passed = kp_comparison_is_settled(comparison) ? KP_GREEN : KP_YELLOW;
+  kp_screen_say(screen, kp_comparison_failed(comparison) ? KP_RED : if_passed, "%s",
                 kp_verdict_line(comparison).text);
   kp_screen_say(screen, KP_PLAIN, "%s", kp_setting_line(comparison).text);
   for (size_t i = 0; i < comparison->index.note_count; i++) {

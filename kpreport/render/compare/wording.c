@@ -4,14 +4,15 @@
 #include "kpreport/render/compare/report.h"
 
 const char *kp_status_name(kp_status status) {
-  static const char *const names[] = {"regressed", "noisy",   "improved",
+  static const char *const names[] = {"regressed", "noisy",   "note",     "improved",
                                       "added",     "removed", "unchanged"};
   return names[status];
 }
 
 const char *kp_status_heading(kp_status status) {
-  static const char *const headings[] = {"Regressed", "Too noisy to judge", "Improved", "Added",
-                                         "Removed",   "Unchanged"};
+  static const char *const headings[] = {
+      "Regressed", "Too noisy to judge", "Notes, which do not fail", "Improved", "Added",
+      "Removed",   "Unchanged"};
   return headings[status];
 }
 
@@ -23,11 +24,14 @@ kp_line kp_verdict_line(const kp_comparison *comparison) {
   kp_line line = {""};
   if (regressed) {
     kp_line_add(&line, "FAIL: %zu regression%s", regressed, plural(regressed));
+    if (noisy) {
+      kp_line_add(&line, ", %zu figure%s too noisy to judge", noisy, plural(noisy));
+    }
+  } else if (noisy) {
+    kp_line_add(&line, "UNSETTLED: these runs cannot tell whether %zu figure%s regressed", noisy,
+                plural(noisy));
   } else {
     kp_line_add(&line, "PASS: no regression");
-  }
-  if (noisy) {
-    kp_line_add(&line, ", %zu figure%s too noisy to judge", noisy, plural(noisy));
   }
   return line;
 }
@@ -75,11 +79,25 @@ kp_line kp_change_remark(const kp_change *change) {
   } else if (change->status == KP_NOISY) {
     kp_line_add(&line, "%u%s runs a side would settle it", change->runs_needed,
                 change->runs_needed >= KP_MOST_RUNS_ADVISED ? " or more" : "");
+  } else if (change->status == KP_NOTED && change->excuse != KP_PART_OF_A_FINDING) {
+    kp_line_add(&line, change->excuse == KP_PAID_FOR ? "the run is shorter all the same"
+                                                     : "too small to matter");
+  }
+  if (change->related > 0) {
+    kp_line_add(&line, "%swith %u related note%s", comma(&line), change->related,
+                plural(change->related));
   }
   if (change->rank != KP_NONE) {
     kp_line_add(&line, "%son rank %u only", comma(&line), change->rank);
   }
   return line;
+}
+
+const char *kp_counterpart_lead(const kp_change *change) {
+  if (change->status == KP_NOTED && change->excuse == KP_PART_OF_A_FINDING) {
+    return "part of the finding at";
+  }
+  return change->status == KP_REMOVED ? "now" : "was";
 }
 
 kp_line kp_change_detail(const kp_comparison *comparison, const kp_change *change) {
