@@ -1,15 +1,17 @@
 #include "analysis/outline.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/figures.h"
 #include "formats/model/cost.h"
 #include "formats/model/tree.h"
 
-static void name_row(kp_outline_row *row, const kp_profile *profile, uint32_t node) {
-  *row = (kp_outline_row){
-      .label = kp_node_label(profile, node), .kind = kp_node_kind(profile, node), .node = node};
+static kp_outline_row row_of(const kp_profile *profile, uint32_t node, uint32_t depth) {
+  return (kp_outline_row){.label = kp_node_label(profile, node),
+                          .kind = kp_node_kind(profile, node),
+                          .node = node,
+                          .depth = depth};
 }
 
 bool kp_outline_start(kp_outline *outline, const kp_profile *profile, kp_limits limits) {
@@ -21,9 +23,9 @@ bool kp_outline_start(kp_outline *outline, const kp_profile *profile, kp_limits 
                           .floor_ns = kp_floor_ns(profile, limits.threshold_pct)};
   uint32_t other_threads = kp_other_threads_node(profile);
   if (outline->rows) {
-    name_row(&outline->rows[KP_OUTLINE_MAIN], profile, KP_ROOT);
-    name_row(&outline->rows[KP_OUTLINE_OTHER_THREADS], profile,
-             other_threads == KP_NONE ? KP_ROOT : other_threads);
+    outline->rows[KP_OUTLINE_MAIN] = row_of(profile, KP_ROOT, 0);
+    outline->rows[KP_OUTLINE_OTHER_THREADS] =
+        row_of(profile, other_threads == KP_NONE ? KP_ROOT : other_threads, 0);
   }
   return outline->rows != NULL;
 }
@@ -31,29 +33,25 @@ bool kp_outline_start(kp_outline *outline, const kp_profile *profile, kp_limits 
 kp_outline_row *kp_outline_add(kp_outline *outline, const kp_profile *profile, uint32_t parent,
                                uint32_t node) {
   if (outline->count == outline->capacity) {
-    uint32_t capacity = outline->capacity + outline->capacity / 2;
     kp_outline_row *rows =
-        capacity > outline->capacity ? realloc(outline->rows, capacity * sizeof *rows) : NULL;
+        realloc(outline->rows, (outline->count + outline->count / 2) * sizeof *rows);
     if (!rows) {
       return NULL;
     }
     outline->rows = rows;
-    outline->capacity = capacity;
+    outline->capacity += outline->count / 2;
   }
   kp_outline_row *above = &outline->rows[parent];
   if (above->child_count++ == 0) {
     above->first_child = outline->count;
   }
-  kp_outline_row *row = &outline->rows[outline->count++];
-  name_row(row, profile, node);
-  row->depth = above->depth + 1;
-  return row;
+  outline->rows[outline->count] = row_of(profile, node, above->depth + 1);
+  return &outline->rows[outline->count++];
 }
 
 void kp_outline_free(kp_outline *outline) {
   free(outline->rows);
   free(outline->sources);
-  *outline = (kp_outline){0};
 }
 
 void kp_outline_prune(kp_outline *outline) {
@@ -77,10 +75,9 @@ void kp_outline_prune(kp_outline *outline) {
 
 static void describe_node(kp_outline_row *row, const kp_profile *profile, const kp_tree *tree) {
   const kp_tree_node *sums = &tree->nodes[row->node];
-  kp_stat calls = kp_get_stat(profile, KP_NODE_CALLS, row->node);
   row->time = kp_get_stat(profile, KP_NODE_TIME, row->node);
   row->gpu = kp_gpu_stat(profile, KP_NODE_GPU, row->node);
-  row->calls = kp_stat_mean(&calls, 1);
+  row->calls = kp_get_sum(profile, KP_NODE_CALLS, row->node);
   row->kokkos_ns = sums->kokkos_ns;
   row->mpi_ns = sums->mpi_ns;
   row->kernel_calls = sums->kernel_calls;
@@ -93,8 +90,8 @@ static int by_larger_time(const void *left, const void *right) {
   const kp_outline_row *b = right;
   kp_u128 first = a->time.sum > a->gpu.sum ? a->time.sum : a->gpu.sum;
   kp_u128 second = b->time.sum > b->gpu.sum ? b->time.sum : b->gpu.sum;
-  return first != second ? (first > second ? -1 : 1)
-                         : kp_compare_names(a->label, a->kind, b->label, b->kind);
+  int order = KP_LARGER_FIRST(first, second);
+  return order ? order : kp_compare_names(a->label, a->kind, b->label, b->kind);
 }
 
 /* A node is shown if it passes the threshold, or leads to one that does. */

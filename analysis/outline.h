@@ -69,6 +69,7 @@ bool kp_outline_start(kp_outline *outline, const kp_profile *profile, kp_limits 
 kp_outline_row *kp_outline_add(kp_outline *outline, const kp_profile *profile, uint32_t parent,
                                uint32_t node);
 
+/* Counts one more hidden row. */
 static inline void kp_hide(kp_hidden *hidden, double time_ns, double gpu_ns) {
   *hidden = (kp_hidden){hidden->count + 1, hidden->time_ns + time_ns, hidden->gpu_ns + gpu_ns};
 }

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "formats/base/units.h"
+#include "analysis/figures.h"
+#include "analysis/line.h"
 #include "formats/model/tree.h"
 
 uint32_t kp_unfinished_ranks(const kp_profile *profile) {
@@ -44,18 +45,14 @@ bool kp_rank_mpi_is_known(const kp_profile *profile, uint32_t row) {
 
 kp_stat kp_rank_stat(const kp_profile *profile, kp_metric metric) {
   uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
-  kp_stat stat = {.unknown = KP_UNKNOWN_ALL};
-  if (profile->unknown[metric] || count != profile->head.ranks) {
-    return stat;
+  if (profile->unknown[metric] || count != profile->head.ranks || count == 0) {
+    return (kp_stat){.unknown = KP_UNKNOWN_ALL};
   }
+  kp_stat stat = KP_EMPTY_STAT;
   for (uint32_t row = 0; row < count; row++) {
     kp_stat one =
         kp_stat_of(kp_get(profile, metric, row), kp_row_key(profile, KP_TABLE_RANKS, row).tag);
-    if (row == 0) {
-      stat = one;
-    } else {
-      kp_stat_merge(&stat, &one);
-    }
+    kp_stat_merge(&stat, &one);
   }
   return stat;
 }
@@ -89,6 +86,11 @@ static int compare_warnings(const void *left, const void *right, void *profile) 
   return order ? order : compare_paths(profile, a.node, b.node);
 }
 
+static int compare_keys(const void *left, const void *right, void *profile) {
+  return strcmp(kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)left),
+                kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)right));
+}
+
 static uint32_t *rows_in_order(const kp_profile *profile, kp_table table,
                                int (*compare)(const void *, const void *, void *)) {
   uint32_t count = kp_row_count(profile, table);
@@ -110,27 +112,27 @@ uint32_t *kp_warnings_in_order(const kp_profile *profile) {
   return rows_in_order(profile, KP_TABLE_WARNINGS, compare_warnings);
 }
 
-static kp_phrase how_often(const kp_profile *profile, uint32_t row) {
-  kp_phrase phrase = {""};
+uint32_t *kp_metadata_in_order(const kp_profile *profile) {
+  return rows_in_order(profile, KP_TABLE_META, compare_keys);
+}
+
+static kp_line how_often(const kp_profile *profile, uint32_t row) {
+  kp_line line = {""};
   kp_stat count = kp_get_stat(profile, KP_WARNING_COUNT, row);
-  if (count.sum == 0) {
-    return phrase;
-  }
-  char times[48] = "once";
-  if (count.sum > 1) {
-    snprintf(times, sizeof times, "%s times", kp_count((double)count.sum).text);
-  }
   uint64_t ranks = kp_get(profile, KP_WARNING_RANKS, row);
-  if (count.unknown & KP_UNKNOWN_MAX_RANK) {
-    snprintf(phrase.text, sizeof phrase.text, " (%s)", times);
-  } else if (ranks <= 1) {
-    snprintf(phrase.text, sizeof phrase.text, " (%s, on rank %u)", times, count.max_rank);
-  } else {
-    snprintf(phrase.text, sizeof phrase.text, " (%s on %u ranks, %s rank %u)", times,
-             (uint32_t)ranks, count.sum == (kp_u128)count.max * ranks ? "such as" : "most on",
-             count.max_rank);
+  if (count.sum == 0) {
+    return line;
   }
-  return phrase;
+  kp_line_add(&line, count.sum == 1 ? " (once" : " (%s times", kp_count((double)count.sum).text);
+  if (count.unknown & KP_UNKNOWN_MAX_RANK) {
+    kp_line_add(&line, ")");
+  } else if (ranks <= 1) {
+    kp_line_add(&line, ", on rank %u)", count.max_rank);
+  } else {
+    kp_line_add(&line, " on %u ranks, %s rank %u)", (uint32_t)ranks,
+                count.sum == (kp_u128)count.max * ranks ? "such as" : "most on", count.max_rank);
+  }
+  return line;
 }
 
 char *kp_warning_message(const kp_profile *profile, uint32_t row) {
@@ -145,13 +147,12 @@ char *kp_warning_message(const kp_profile *profile, uint32_t row) {
   return message;
 }
 
-kp_phrase kp_iso_time(uint64_t nanoseconds) {
-  kp_phrase phrase;
-  time_t seconds = (time_t)(nanoseconds / 1000000000);
+kp_figure kp_iso_time(uint64_t nanoseconds) {
+  kp_figure time;
   struct tm utc = {0};
-  gmtime_r(&seconds, &utc);
-  snprintf(phrase.text, sizeof phrase.text, "%04d-%02d-%02dT%02d:%02d:%02d.%06uZ",
-           utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+  gmtime_r(&(time_t){(time_t)(nanoseconds / 1000000000)}, &utc);
+  size_t length = strftime(time.text, sizeof time.text, "%Y-%m-%dT%H:%M:%S", &utc);
+  snprintf(time.text + length, sizeof time.text - length, ".%06uZ",
            (unsigned)(nanoseconds % 1000000000 / 1000));
-  return phrase;
+  return time;
 }

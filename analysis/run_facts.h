@@ -2,6 +2,7 @@
 #ifndef KP_RUN_FACTS_H
 #define KP_RUN_FACTS_H
 
+#include "formats/base/units.h"
 #include "formats/model/cell.h"
 
 /* The code of the warning that marks a profile whose run has ranks that could not be read. */
@@ -11,8 +12,10 @@
  * and its regions are in the table of labels alone. */
 #define KP_FLAT_CODE "flat-profile"
 
+/* Whether some warning has this code. */
 bool kp_run_has_warning(const kp_profile *profile, const char *code);
 
+/* Whether any of these KP_RUN_FLAGS is set. */
 static inline bool kp_run_has_flag(const kp_profile *profile, uint64_t flag) {
   return kp_get(profile, KP_RUN_FLAGS, 0) & flag;
 }
@@ -32,19 +35,16 @@ bool kp_rank_mpi_is_known(const kp_profile *profile, uint32_t row);
 /* A metric of the table of ranks as a stat over them. */
 kp_stat kp_rank_stat(const kp_profile *profile, kp_metric metric);
 
-/* The rows of the ranks by rising rank, and those of the warnings by code, text and path. The
+/* All rows of a table: ranks by rising rank, warnings by code, text and path, metadata by key. The
  * caller frees the list; NULL when out of memory. */
 uint32_t *kp_ranks_in_order(const kp_profile *profile);
 uint32_t *kp_warnings_in_order(const kp_profile *profile);
+uint32_t *kp_metadata_in_order(const kp_profile *profile);
 
 /* A warning's text with its path, count and ranks. The caller frees it; NULL when out of memory. */
 char *kp_warning_message(const kp_profile *profile, uint32_t row);
 
-typedef struct {
-  char text[128];
-} kp_phrase;
-
 /* Nanoseconds since 1970 as "2024-05-01T12:00:00.000000Z". */
-kp_phrase kp_iso_time(uint64_t nanoseconds);
+kp_figure kp_iso_time(uint64_t nanoseconds);
 
 #endif

@@ -1,31 +1,29 @@
 #include "analysis/shares.h"
 
-#include <math.h>
 #include <stdlib.h>
 
+#include "analysis/figures.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
 
-double kp_rank_figure(const kp_profile *profile, kp_metric metric, uint32_t row) {
-  return profile->unknown[metric] ? NAN : (double)kp_get(profile, metric, row);
-}
-
 static double or_zero(double value) { return isnan(value) ? 0 : value; }
 
-static void settle(kp_shares *shares, bool mpi_known) {
-  shares->mpi = mpi_known ? shares->mpi : NAN;
+static void set_remainder(kp_shares *shares, bool mpi_known) {
+  if (!mpi_known) {
+    shares->mpi = NAN;
+  }
   double rest = shares->wall - shares->kernels - or_zero(shares->mpi) - or_zero(shares->fences);
   shares->other = rest < 0 ? 0 : rest;
 }
 
 void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, kp_mpi_timing mpi) {
-  shares->wall += kp_rank_figure(profile, KP_RANK_WALL, row);
-  shares->kernels += kp_rank_figure(profile, KP_RANK_KERNEL, row);
-  shares->mpi += kp_rank_figure(profile, KP_RANK_MPI, row);
-  shares->fences += kp_rank_figure(profile, KP_RANK_FENCE, row);
-  shares->gpu += kp_rank_figure(profile, KP_RANK_GPU, row);
-  settle(shares,
-         mpi == KP_MPI_TIMED || (mpi == KP_MPI_NOT_TIMED && kp_get(profile, KP_RANK_MPI, row)));
+  shares->wall += kp_get_figure(profile, KP_RANK_WALL, row);
+  shares->kernels += kp_get_figure(profile, KP_RANK_KERNEL, row);
+  shares->mpi += kp_get_figure(profile, KP_RANK_MPI, row);
+  shares->fences += kp_get_figure(profile, KP_RANK_FENCE, row);
+  shares->gpu += kp_get_figure(profile, KP_RANK_GPU, row);
+  set_remainder(shares, mpi == KP_MPI_TIMED ||
+                            (mpi == KP_MPI_NOT_TIMED && kp_get(profile, KP_RANK_MPI, row)));
 }
 
 bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
@@ -39,19 +37,23 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
                         .gpu = (double)kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT).sum};
   for (uint32_t node = 1; node < count; node++) {
     kp_kind kind = kp_node_kind(profile, node);
-    double *share = kp_kind_is_kokkos(kind) ? &shares->kernels
-                    : kind == KP_KIND_MPI   ? &shares->mpi
-                    : kind == KP_KIND_FENCE ? &shares->fences
-                                            : NULL;
     counted[node] = counted[kp_node_parent(profile, node)] || node == other_threads;
-    if (share && !counted[node]) {
-      kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
-      *share += kp_stat_mean(&time, 1);
-      counted[node] = true;
+    if (counted[node]) {
+      continue;
     }
+    if (kp_kind_is_kokkos(kind)) {
+      shares->kernels += kp_get_sum(profile, KP_NODE_TIME, node);
+    } else if (kind == KP_KIND_MPI) {
+      shares->mpi += kp_get_sum(profile, KP_NODE_TIME, node);
+    } else if (kind == KP_KIND_FENCE) {
+      shares->fences += kp_get_sum(profile, KP_NODE_TIME, node);
+    } else {
+      continue;
+    }
+    counted[node] = true;
   }
   free(counted);
-  settle(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
+  set_remainder(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
   return true;
 }
 

@@ -14,9 +14,6 @@ typedef struct {
   double gpu;
 } kp_shares;
 
-/* A metric of a row of the table of ranks; NAN if the input lacks it. */
-double kp_rank_figure(const kp_profile *profile, kp_metric metric, uint32_t row);
-
 /* Adds one row of the table of ranks. Start from zeros. */
 void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, kp_mpi_timing mpi);
 

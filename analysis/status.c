@@ -1,7 +1,6 @@
 #include "analysis/status.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,14 +10,6 @@
 #include "formats/model/label.h"
 
 enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };
-
-void kp_line_add(kp_line *line, const char *format, ...) {
-  size_t used = strlen(line->text);
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(line->text + used, sizeof line->text - used, format, arguments);
-  va_end(arguments);
-}
 
 bool kp_rank_count_is_known(const kp_profile *profile) { return profile->head.run_ranks > 0; }
 
@@ -77,7 +68,7 @@ const char *kp_timing_caveat(const kp_profile *profile) {
   }
 }
 
-bool kp_view_is_kokkos_own(const char *label) {
+bool kp_is_kokkos_scratch(const char *label) {
   return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0 ||
          strncmp(label, "InternalScratch", strlen("InternalScratch")) == 0;
 }
@@ -91,7 +82,11 @@ uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank) {
     if (found == rank) {
       return middle;
     }
-    *(found < rank ? &low : &high) = middle + (found < rank);
+    if (found < rank) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
   }
   for (uint32_t row = 0; row < count; row++) {
     if (kp_row_key(profile, KP_TABLE_RANKS, row).tag == rank) {
@@ -110,27 +105,6 @@ kp_line kp_rank_and_host(const kp_profile *profile, uint32_t rank) {
   return line;
 }
 
-kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width) {
-  kp_line line = {""};
-  width = width < sizeof line.text / 2 ? width : sizeof line.text / 2;
-  for (size_t first = 0, last = 0; first < count; first = ++last) {
-    while (last + 1 < count && ranks[last + 1] == ranks[last] + 1) {
-      last++;
-    }
-    size_t used = strlen(line.text);
-    kp_line_add(&line, "%s%u", first ? "," : "", ranks[first]);
-    if (last > first) {
-      kp_line_add(&line, "-%u", ranks[last]);
-    }
-    if (first > 0 && strlen(line.text) > width) {
-      line.text[used] = '\0';
-      kp_line_add(&line, ",...");
-      break;
-    }
-  }
-  return line;
-}
-
 static uint32_t state_of(const kp_profile *profile, uint32_t row) {
   uint64_t state = kp_get(profile, KP_RANK_STATE, row);
   return state < KP_STATE_COUNT ? (uint32_t)state : KP_STATE_COUNT;
@@ -140,17 +114,16 @@ static int by_place(const void *left, const void *right, void *profile) {
   uint32_t rows[] = {*(const uint32_t *)left, *(const uint32_t *)right};
   kp_key a = kp_row_key(profile, KP_TABLE_RANKS, rows[0]);
   kp_key b = kp_row_key(profile, KP_TABLE_RANKS, rows[1]);
-  int by_state = (int)state_of(profile, rows[0]) - (int)state_of(profile, rows[1]);
-  return by_state           ? by_state
-         : a.node != b.node ? (a.node < b.node ? -1 : 1)
-                            : (int)a.tag - (int)b.tag;
+  if (state_of(profile, rows[0]) != state_of(profile, rows[1])) {
+    return (int)state_of(profile, rows[0]) - (int)state_of(profile, rows[1]);
+  }
+  return a.node != b.node ? (int)a.node - (int)b.node : (int)a.tag - (int)b.tag;
 }
 
 static int by_size(const void *left, const void *right) {
   const kp_stop *a = left;
   const kp_stop *b = right;
-  return a->count != b->count ? (a->count > b->count ? -1 : 1)
-                              : (int)a->ranks[0] - (int)b->ranks[0];
+  return a->count != b->count ? (int)b->count - (int)a->count : (int)a->ranks[0] - (int)b->ranks[0];
 }
 
 bool kp_find_stops(const kp_profile *profile, kp_stops *stops) {
@@ -161,9 +134,10 @@ bool kp_find_stops(const kp_profile *profile, kp_stops *stops) {
     return false;
   }
   /* `ranks` holds rows until they are sorted. */
-  for (uint32_t row = 0; stops->rank_count < count; row++) {
-    stops->ranks[stops->rank_count] = row;
-    stops->rank_count += state_of(profile, row) != KP_STATE_COMPLETE;
+  for (uint32_t row = 0, found = 0; found < count; row++) {
+    if (state_of(profile, row) != KP_STATE_COMPLETE) {
+      stops->ranks[found++] = row;
+    }
   }
   qsort_r(stops->ranks, count, sizeof *stops->ranks, by_place, (void *)profile);
   kp_stop *stop = NULL;
@@ -184,7 +158,6 @@ bool kp_find_stops(const kp_profile *profile, kp_stops *stops) {
 void kp_stops_free(kp_stops *stops) {
   free(stops->items);
   free(stops->ranks);
-  *stops = (kp_stops){0};
 }
 
 kp_line kp_stop_line(const kp_profile *profile, const kp_stop *stop, size_t width) {

@@ -3,16 +3,8 @@
 #ifndef KP_STATUS_H
 #define KP_STATUS_H
 
-#include <stdio.h>
-
+#include "analysis/line.h"
 #include "formats/model/cell.h"
-
-typedef struct {
-  char text[2048];
-} kp_line;
-
-/* Adds to the line as much as fits. */
-void kp_line_add(kp_line *line, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Other tools' reports do not say how many ranks there were. */
 bool kp_rank_count_is_known(const kp_profile *profile);
@@ -23,6 +15,7 @@ kp_line kp_headline(const kp_profile *profile);
 /* "INCOMPLETE RUN: rank 3 SIGSEGV in solve/pack", or "" for a complete run. */
 kp_line kp_incomplete_line(const kp_profile *profile);
 
+/* Whether the run's MPI calls were timed. Another tool's output may not say. */
 typedef enum { KP_MPI_TIMED, KP_MPI_NOT_TIMED, KP_MPI_UNKNOWN, KP_MPI_UNUSED } kp_mpi_timing;
 kp_mpi_timing kp_mpi_timing_of(const kp_profile *profile);
 
@@ -30,17 +23,14 @@ kp_mpi_timing kp_mpi_timing_of(const kp_profile *profile);
 const char *kp_mpi_caveat(const kp_profile *profile);
 const char *kp_timing_caveat(const kp_profile *profile);
 
-/* Kokkos frees its own scratch memory only after it has let its tools go, so that is no leak. */
-bool kp_view_is_kokkos_own(const char *label);
+/* Whether a View is Kokkos's own scratch memory, which it frees after its tools have ended. */
+bool kp_is_kokkos_scratch(const char *label);
 
 /* The row of the table of ranks, or KP_NONE. */
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank);
 
 /* "rank 3 on node7", or "rank 3" where the host is unknown. */
 kp_line kp_rank_and_host(const kp_profile *profile, uint32_t rank);
-
-/* "0-2,4-63" for rising ranks. If it takes more than `width` columns it ends in ",...". */
-kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width);
 
 /* Unfinished ranks that stopped at the same node for the same reason. */
 typedef struct {
@@ -53,8 +43,7 @@ typedef struct {
 typedef struct {
   kp_stop *items; /* the largest group first */
   size_t count;
-  uint32_t *ranks;
-  size_t rank_count;
+  uint32_t *ranks; /* what the items point into */
 } kp_stops;
 
 /* False when out of memory. Free with kp_stops_free either way. */

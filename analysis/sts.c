@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/ranking.h"
 #include "analysis/run_facts.h"
+#include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "formats/base/json_writer.h"
 #include "formats/model/cost.h"
@@ -110,7 +110,11 @@ static void print_subtree(printer *print, const kp_outline_row *row, const kp_ou
   const kp_outline_row *threads = &rows[KP_OUTLINE_OTHER_THREADS];
   bool threads_follow = !parent && threads->child_count > 0;
   if (parent && row->kind != KP_KIND_ROOT) {
-    json ? print_object(print, row, parent) : print_line(print, row, at);
+    if (json) {
+      print_object(print, row, parent);
+    } else {
+      print_line(print, row, at);
+    }
   }
   for (uint32_t i = 0; i < row->child_count; i++) {
     /* As in the original, a child that is hidden keeps the line of its siblings going. */
@@ -133,7 +137,7 @@ static bool used_mpi(const kp_profile *profile) {
   return profile->head.run_ranks != 1 || kp_get_text(profile, KP_RUN_MPI_LIBRARY, 0)[0];
 }
 
-static const char *rule(const kp_profile *profile) {
+static const char *underline(const kp_profile *profile) {
   return used_mpi(profile) ? "=================== \n" : "===================\n";
 }
 
@@ -145,7 +149,7 @@ static void print_path(FILE *out, const kp_profile *profile, uint32_t node) {
   }
 }
 
-static void print_allocations(FILE *out, const kp_profile *profile, const kp_ranking *live,
+static void print_allocations(FILE *out, const kp_profile *profile, const kp_sorted_rows *live,
                               uint32_t space, double peak) {
   double rest = 0;
   for (uint32_t i = 0; i < live->count; i++) {
@@ -167,13 +171,13 @@ static void print_allocations(FILE *out, const kp_profile *profile, const kp_ran
 }
 
 /* `row` is of the table of spaces, or KP_NONE for a space that was not used. */
-static void print_space(FILE *out, const kp_profile *profile, const kp_ranking *live,
+static void print_space(FILE *out, const kp_profile *profile, const kp_sorted_rows *live,
                         const char *name, uint32_t row) {
   kp_stat peak = row == KP_NONE ? kp_stat_of(0, profile->head.first_rank)
                                 : kp_get_stat(profile, KP_SPACE_PEAK, row);
   double bytes = profile->unknown[KP_SPACE_PEAK] ? NAN : kp_stat_max(&peak);
   fprintf(out, "KOKKOS %s SPACE:\n%sMAX MEMORY ALLOCATED: %.1f kB\n",
-          kp_label_short(name, KP_LABEL_MAX_WIDTH).text, rule(profile), bytes / 1024);
+          kp_label_short(name, KP_LABEL_MAX_WIDTH).text, underline(profile), bytes / 1024);
   if (used_mpi(profile) && !(peak.unknown & KP_UNKNOWN_MAX_RANK)) {
     fprintf(out, "MPI RANK WITH MAX MEMORY: %u\n", peak.max_rank);
   }
@@ -186,8 +190,8 @@ static void print_space(FILE *out, const kp_profile *profile, const kp_ranking *
 
 /* Each of the original's five sections shows the fullest space of its family. Peaks at different
  * moments cannot be added, so any other space gets a section of its own. */
-static void print_spaces(FILE *out, const kp_profile *profile, kp_ranking *spaces,
-                         const kp_ranking *live) {
+static void print_spaces(FILE *out, const kp_profile *profile, kp_sorted_rows *spaces,
+                         const kp_sorted_rows *live) {
   static const char *const families[] = {"HOST", "CUDA", "HIP", "SYCL", "OpenMPTarget"};
   for (size_t family = 0; family < sizeof families / sizeof *families; family++) {
     uint32_t row = KP_NONE;
@@ -233,40 +237,35 @@ static void print_times(FILE *out, const kp_profile *profile, const kp_profile *
   fprintf(out,
           "TOP-DOWN TIME TREE:\n"
           "%s <remainder> <kernels per second> <number of calls> <name> [type]\n%s",
-          columns, rule(profile));
+          columns, underline(profile));
   print_tree(out, tree, top_down, false);
   fprintf(out, "BOTTOM-UP TIME TREE:\n%s <number of calls> <name> [type]\n%s", columns,
-          rule(profile));
+          underline(profile));
   print_tree(out, tree, callers, false);
-}
-
-/* Gives this thread a decimal point, and returns the locale to hand to leave_c_locale. */
-static locale_t enter_c_locale(void) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  return plain ? uselocale(plain) : (locale_t)0;
-}
-
-static void leave_c_locale(locale_t before) {
-  if (before) {
-    freelocale(uselocale(before));
-  }
 }
 
 bool kp_print_sts_with(FILE *out, const kp_profile *profile, const kp_profile *tree,
                        const kp_outline *callers, double threshold_pct) {
   kp_outline top_down = {0};
-  kp_ranking spaces = kp_rank_by_max(profile, KP_SPACE_PEAK);
-  kp_ranking live = kp_rank_by_max(profile, KP_ALLOC_AT_PEAK_BYTES);
-  locale_t before = enter_c_locale();
-  bool ok = before && spaces.rows && live.rows &&
+  kp_sorted_rows spaces = kp_rows_by_max(profile, KP_SPACE_PEAK);
+  kp_sorted_rows live = kp_rows_by_max(profile, KP_ALLOC_AT_PEAK_BYTES);
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  bool ok = plain && spaces.rows && live.rows &&
             kp_outline_top_down(&top_down, tree, (kp_limits){threshold_pct, 0});
-  if (ok) {
+  locale_t before = uselocale(plain);
+  if (ok && callers) {
     print_times(out, profile, tree, &top_down, callers);
     print_spaces(out, profile, &spaces, &live);
     print_resident(out, profile);
     fputs("\nEND KOKKOS PROFILING REPORT.\n", out);
+  } else if (ok) {
+    fputs("{\n\"space-time-stack-data\" : [\n", out);
+    print_tree(out, tree, &top_down, true);
+    fputs("]\n}\n", out);
   }
-  leave_c_locale(before);
+  if (plain) {
+    freelocale(uselocale(before));
+  }
   kp_outline_free(&top_down);
   free(spaces.rows);
   free(live.rows);
@@ -274,7 +273,7 @@ bool kp_print_sts_with(FILE *out, const kp_profile *profile, const kp_profile *t
 }
 
 bool kp_print_sts(FILE *out, const kp_profile *profile, double threshold_pct) {
-  kp_profile *tree = kp_sts_tree(profile);
+  kp_profile *tree = kp_sts_profile(profile);
   kp_outline callers = {0};
   bool ok = tree && kp_outline_bottom_up(&callers, tree, (kp_limits){threshold_pct, 0}) &&
             kp_print_sts_with(out, profile, tree, &callers, threshold_pct);
@@ -284,17 +283,8 @@ bool kp_print_sts(FILE *out, const kp_profile *profile, double threshold_pct) {
 }
 
 bool kp_print_sts_json(FILE *out, const kp_profile *profile, double threshold_pct) {
-  kp_profile *tree = kp_sts_tree(profile);
-  kp_outline top_down = {0};
-  locale_t before = enter_c_locale();
-  bool ok = before && tree && kp_outline_top_down(&top_down, tree, (kp_limits){threshold_pct, 0});
-  if (ok) {
-    fputs("{\n\"space-time-stack-data\" : [\n", out);
-    print_tree(out, tree, &top_down, true);
-    fputs("]\n}\n", out);
-  }
-  leave_c_locale(before);
-  kp_outline_free(&top_down);
+  kp_profile *tree = kp_sts_profile(profile);
+  bool ok = tree && kp_print_sts_with(out, profile, tree, NULL, threshold_pct);
   kp_profile_free(tree);
   return ok;
 }

@@ -7,6 +7,7 @@
 
 #include "analysis/outline.h"
 
+/* Each leaves out the nodes below `threshold_pct` percent of wall time. */
 bool kp_print_sts(FILE *out, const kp_profile *profile, double threshold_pct);
 bool kp_print_sts_json(FILE *out, const kp_profile *profile, double threshold_pct);
 
@@ -15,9 +16,10 @@ bool kp_print_sts_json(FILE *out, const kp_profile *profile, double threshold_pc
  * The tree as space-time-stack would have recorded it, in a new profile that the caller frees, or
  * NULL. Fences, MPI calls and marks are left to their parent's own time, GPU kernels have their
  * device time, and copies are named its way. */
-kp_profile *kp_sts_tree(const kp_profile *profile);
+kp_profile *kp_sts_profile(const kp_profile *profile);
 
-/* `callers` is the bottom-up outline of `tree`, which is kp_sts_tree of `profile`. */
+/* `callers` is the bottom-up outline of `tree`, which is kp_sts_profile of `profile`. With NULL for
+ * it, this prints the JSON layout. */
 bool kp_print_sts_with(FILE *out, const kp_profile *profile, const kp_profile *tree,
                        const kp_outline *callers, double threshold_pct);
 

@@ -4,10 +4,11 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/causes.h"
-#include "analysis/ranking.h"
+#include "analysis/figures.h"
 #include "analysis/run_facts.h"
 #include "analysis/shares.h"
 #include "analysis/shell.h"
+#include "analysis/sorted_rows.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
@@ -53,12 +54,13 @@ static void print_figures(FILE *out, const kp_profile *profile, const char *time
 static double tool_time_of_label(const kp_profile *profile, const kp_tree *tree, uint32_t row) {
   kp_key label = kp_row_key(profile, KP_TABLE_LABELS, row);
   double time = 0;
-  for (uint32_t position = 1; position < tree->count;) {
+  for (uint32_t position = 1; position < tree->count; position++) {
     uint32_t node = tree->order[position];
     kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
-    bool same = key.label == label.label && key.tag == label.tag;
-    time += same ? tree->nodes[node].tool_ns : 0;
-    position += same ? tree->nodes[node].size : 1;
+    if (key.label == label.label && key.tag == label.tag) {
+      time += tree->nodes[node].tool_ns;
+      position += tree->nodes[node].size - 1;
+    }
   }
   return time;
 }
@@ -68,14 +70,13 @@ static void print_kernel(FILE *out, const kp_profile *profile, const kp_tree *tr
   uint32_t ranks = profile->head.ranks;
   kp_stat host = kp_get_stat(profile, KP_LABEL_TIME, row);
   kp_stat gpu = kp_gpu_stat(profile, KP_LABEL_GPU, row);
-  kp_stat calls = kp_get_stat(profile, KP_LABEL_CALLS, row);
   uint32_t kind = kp_row_key(profile, KP_TABLE_LABELS, row).tag;
   const kp_stat *time = kp_deciding(kind, &host, &gpu);
   double mean = kp_stat_mean(time, ranks);
   print_figures(out, profile, kp_duration(mean).text,
                 kp_percent(100 * mean / kp_wall_ns(profile)).text,
                 kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
-                kp_count(kp_stat_mean(&calls, ranks)).text);
+                kp_count(kp_get_mean(profile, KP_LABEL_CALLS, row)).text);
   double tool_ns = tool_time_of_label(profile, tree, row);
   bool much_tool = time == &host && tool_ns > KP_TOOL_SHARE_TO_NOTE * (double)host.sum;
   fprintf(out, "%s%s%s\n",
@@ -85,7 +86,7 @@ static void print_kernel(FILE *out, const kp_profile *profile, const kp_tree *tr
 }
 
 static bool print_kernels(FILE *out, const kp_profile *profile, const kp_tree *tree) {
-  kp_ranking labels = kp_rank_top_work(profile, TOP_KERNELS);
+  kp_sorted_rows labels = kp_costliest_work(profile, TOP_KERNELS);
   bool device_timed = kp_has_gpu_time(profile);
   for (uint32_t i = 0; i < labels.count; i++) {
     if (i == 0) {
@@ -121,7 +122,7 @@ static bool print_imbalance(FILE *out, const kp_profile *profile) {
 }
 
 static bool print_memory(FILE *out, const kp_profile *profile) {
-  kp_ranking spaces = kp_rank_by_max(profile, KP_SPACE_PEAK);
+  kp_sorted_rows spaces = kp_rows_by_max(profile, KP_SPACE_PEAK);
   kp_line line = {""};
   for (uint32_t i = 0; i < spaces.count && i < TOP_SPACES; i++) {
     kp_stat peak = kp_get_stat(profile, KP_SPACE_PEAK, spaces.rows[i]);
@@ -144,7 +145,7 @@ static bool print_memory(FILE *out, const kp_profile *profile) {
 
 static bool print_findings(FILE *out, const kp_profile *profile, const kp_tree *tree) {
   kp_findings findings = {0};
-  if (!kp_advise_with_tree(profile, tree, &findings)) {
+  if (!kp_advise(profile, tree, &findings)) {
     return false;
   }
   if (findings.count > 0) {

@@ -5,15 +5,11 @@ if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
                       "CMAKE_PREFIX_PATH")
 endif()
 
-# commands/NAME.c defines kp_command_NAME, and commands/exports/NAME.c defines kp_export_NAME.
-set(command_folder commands)
-set(export_folder commands/exports)
-foreach(group IN ITEMS command export)
-  file(GLOB files CONFIGURE_DEPENDS ${${group}_folder}/*.c)
-  list(TRANSFORM files REPLACE ".*/(.*)\\.c$" "KP_ENTRY(kp_${group}_\\1)\n")
-  string(JOIN "" entries ${files})
-  file(CONFIGURE OUTPUT generated/${group}s.inc CONTENT "${entries}")
-endforeach()
+# commands/NAME.c defines kp_command_NAME.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "KP_ENTRY(kp_command_\\1)\n")
+string(JOIN "" entries ${commands})
+file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${entries}")
 
 # Everything but main, so that tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)

@@ -43,11 +43,12 @@ static int run(int argc, char **argv) {
   }
   kp_args args;
   int status = KP_EXIT_ERROR;
-  if (kp_args_parse(&args, command, argc - 2, argv + 2)) {
-    if (help || args.help) {
-      kp_print_command_help(stdout, command);
-    }
-    status = help || args.help ? KP_EXIT_OK : command->run(&args);
+  bool parsed = kp_args_parse(&args, command, argc - 2, argv + 2);
+  if (parsed && (help || args.help)) {
+    kp_print_command_help(stdout, command);
+    status = KP_EXIT_OK;
+  } else if (parsed) {
+    status = command->run(&args);
   }
   kp_args_free(&args);
   return status;

@@ -1,4 +1,4 @@
-#include <math.h>
+#include <assert.h>
 #include <stdlib.h>
 
 #include "analysis/advice/rules.h"
@@ -6,20 +6,21 @@
 #include "analysis/status.h"
 #include "formats/model/cost.h"
 
+/* A later rule leaves out what an earlier one has explained. */
 static void (*const rules[])(kp_adviser *) = {
     kp_advise_binding, kp_advise_churn,     kp_advise_tiny_kernels,     kp_advise_copies,
     kp_advise_fences,  kp_advise_imbalance, kp_advise_moving_imbalance, kp_advise_outside_kernels,
     kp_advise_leaks,   kp_advise_unnamed,
 };
 
-static void survey(kp_adviser *adviser) {
+static void gather_facts(kp_adviser *adviser) {
   const kp_profile *profile = adviser->profile;
   adviser->wall = kp_mean_of(adviser, KP_NODE_TIME, KP_ROOT);
   double device = kp_device_time(adviser, KP_ROOT);
   double mpi = adviser->tree.nodes[KP_ROOT].mpi_ns / adviser->ranks;
   adviser->gpu_idle = device > 0 ? fmax(adviser->wall - device - mpi, 0) : adviser->wall;
   kp_mpi_timing calls = kp_mpi_timing_of(profile);
-  adviser->mpi_unseen =
+  adviser->mpi_untimed =
       calls == KP_MPI_UNKNOWN || (calls == KP_MPI_NOT_TIMED && profile->head.run_ranks != 1);
   adviser->launch_only = kp_get(profile, KP_RUN_TIMING, 0) == KP_TIMING_LAUNCH_ONLY;
   adviser->filtered = kp_get_text(profile, KP_RUN_FILTER, 0)[0] != '\0';
@@ -35,45 +36,43 @@ static void survey(kp_adviser *adviser) {
 
 static void add_caveats(const kp_adviser *adviser) {
   double tool_ns = adviser->tree.nodes[KP_ROOT].tool_ns / adviser->ranks;
-  const char *const caveats[KP_MAX_CAVEATS] = {
-      adviser->crowded ? "There were more ranks than cores, so they took turns: that lengthens "
-                         "kernels unevenly, and shows as time in MPI."
-                       : NULL,
-      adviser->waits_unexplained
-          ? "Ranks wait in MPI for over a quarter of the run, and no one kernel explains it: "
-            "KPMPI_TIMELINE=1 shows who is late in each step."
-          : NULL,
-      adviser->hidden_products
-          ? "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
-            "as their region's own time, and that is no fault."
-          : NULL,
-      adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall
-          ? "Over 5% of the run is the tool's own time, and these figures include it: kpreport "
-            "top-down marks where."
-          : NULL,
-      adviser->misbound ? "Balance cannot be judged until the binding is mended." : NULL,
-      adviser->mpi_unseen ? "MPI calls were not timed, so waiting cannot be told from serial code: "
-                            "outside-kernels and moving-imbalance were not looked for."
-                          : NULL,
-      adviser->launch_only ? "Kernels were timed only as far as their launch: record with a device "
-                             "timer or KPMPI_FENCE=auto for advice on them."
-                           : NULL,
-      adviser->filtered ? "The run was recorded with a filter, so outside-kernels was not looked "
-                          "for, and the rest only in what passed."
-                        : NULL,
-      kp_live_is_never_freed(adviser->profile)
-          ? NULL
-          : "The profile was taken before Kokkos ended, so never-freed was not looked for.",
+  const struct {
+    bool applies;
+    const char *text;
+  } caveats[] = {
+      {adviser->oversubscribed,
+       "There were more ranks than cores, so they took turns: that lengthens "
+       "kernels unevenly, and shows as time in MPI."},
+      {adviser->waits_unexplained,
+       "Ranks wait in MPI for over a quarter of the run, and no one kernel explains it: "
+       "KPMPI_TIMELINE=1 shows who is late in each step."},
+      {adviser->skipped_sparse_product,
+       "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
+       "as their region's own time, and that is no fault."},
+      {adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall,
+       "Over 5% of the run is the tool's own time, and these figures include it: kpreport "
+       "top-down marks where."},
+      {adviser->bad_binding_found, "Balance cannot be judged until the binding is mended."},
+      {adviser->mpi_untimed,
+       "MPI calls were not timed, so waiting cannot be told from serial code: "
+       "outside-kernels and moving-imbalance were not looked for."},
+      {adviser->launch_only, "Kernels were timed only as far as their launch: record with a device "
+                             "timer or KPMPI_FENCE=auto for advice on them."},
+      {adviser->filtered, "The run was recorded with a filter, so outside-kernels was not looked "
+                          "for, and the rest only in what passed."},
+      {!kp_live_is_never_freed(adviser->profile),
+       "The profile was taken before Kokkos ended, so never-freed was not looked for."},
   };
-  for (size_t i = 0; i < KP_MAX_CAVEATS; i++) {
-    if (caveats[i]) {
-      adviser->findings->caveats[adviser->findings->caveat_count++] = caveats[i];
+  static_assert(sizeof caveats / sizeof *caveats <= KP_MAX_CAVEATS, "no room for all caveats");
+  for (size_t i = 0; i < sizeof caveats / sizeof *caveats; i++) {
+    if (caveats[i].applies) {
+      adviser->findings->caveats[adviser->findings->caveat_count++] = caveats[i].text;
     }
   }
 }
 
 static void apply_rules(kp_adviser *adviser) {
-  survey(adviser);
+  gather_facts(adviser);
   for (size_t i = 0; i < sizeof rules / sizeof *rules && adviser->wall > 0; i++) {
     rules[i](adviser);
     while (adviser->tally_count > 0) {
@@ -83,7 +82,7 @@ static void apply_rules(kp_adviser *adviser) {
   add_caveats(adviser);
 }
 
-bool kp_advise_with_tree(const kp_profile *profile, const kp_tree *tree, kp_findings *findings) {
+bool kp_advise(const kp_profile *profile, const kp_tree *tree, kp_findings *findings) {
   *findings = (kp_findings){0};
   size_t nodes = kp_row_count(profile, KP_TABLE_NODES);
   kp_adviser adviser = {
@@ -111,19 +110,10 @@ bool kp_advise_with_tree(const kp_profile *profile, const kp_tree *tree, kp_find
   return !adviser.failed;
 }
 
-bool kp_advise(const kp_profile *profile, kp_findings *findings) {
-  kp_tree tree = {0};
-  *findings = (kp_findings){0};
-  bool ok = kp_tree_build(&tree, profile) && kp_advise_with_tree(profile, &tree, findings);
-  kp_tree_free(&tree);
-  return ok;
-}
-
 void kp_findings_free(kp_findings *findings) {
   for (size_t i = 0; i < findings->count; i++) {
     free(findings->items[i].subject);
     free(findings->items[i].evidence);
-    free(findings->items[i].remedy);
   }
   free(findings->items);
   *findings = (kp_findings){0};

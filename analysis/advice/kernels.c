@@ -1,5 +1,4 @@
 /* tiny-kernels and unnamed-kernel. */
-#include <math.h>
 #include <string.h>
 
 #include "analysis/advice/rules.h"
@@ -50,7 +49,7 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
   }
   /* Launches cost nothing while the device is busy with earlier ones. */
   cost = fmin(cost, adviser->gpu_idle);
-  if (!kp_matters(adviser, cost, 0.1) || kp_tally_rank(adviser) == 0) {
+  if (!kp_matters(adviser, cost, 0.1) || kp_heaviest_tallies(adviser) == 0) {
     return;
   }
   const kp_tally *most = adviser->tallies;
@@ -59,12 +58,13 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
     snprintf(others, sizeof others, ", and %u more as short %s times", adviser->tally_count - 1,
              kp_count(launches - most->calls).text);
   }
-  kp_claim claim = {.code = "tiny-kernels",
-                    .node = most->node,
-                    .cost = cost,
-                    .remedy = "Move the loop into one kernel, or fuse neighbouring kernels, so "
-                              "that each launch does more work."};
-  kp_add_finding(adviser, claim, "Kernel \"%s\" is launched %s times for %s of work each%s.",
+  kp_draft_finding draft = {.code = "tiny-kernels",
+                            .node = most->node,
+                            .cost = cost,
+                            .remedy =
+                                "Move the loop into one kernel, or fuse neighbouring kernels, so "
+                                "that each launch does more work."};
+  kp_add_finding(adviser, draft, "Kernel \"%s\" is launched %s times for %s of work each%s.",
                  kp_mention(kp_node_label(adviser->profile, most->node)).text,
                  kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
 }
@@ -86,16 +86,18 @@ void kp_advise_unnamed(kp_adviser *adviser) {
       kp_tally_node(adviser, node, work_of(adviser, node));
     }
   }
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *kernel = &adviser->tallies[i];
-    kp_claim claim = {.code = "unnamed-kernel",
-                      .node = kernel->node,
-                      .remedy = "Pass a label as the first argument, so that it can be found, and "
-                                "compared from build to build."};
+    kp_draft_finding draft = {
+        .code = "unnamed-kernel",
+        .node = kernel->node,
+        .remedy = "Pass a label as the first argument, so that it can be found, and "
+                  "compared from build to build."};
     if (kp_matters(adviser, kernel->weight, 0.02)) {
-      kp_add_finding(adviser, claim, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
+      kp_add_finding(adviser, draft, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
                      kp_mention(kp_node_label(adviser->profile, kernel->node)).text,
-                     kp_duration(kernel->weight).text, kp_share(adviser, kernel->weight).text);
+                     kp_duration(kernel->weight).text,
+                     kp_share_of_run(adviser, kernel->weight).text);
     }
   }
 }

@@ -1,5 +1,4 @@
 /* allocation-churn and never-freed. */
-#include <math.h>
 #include <string.h>
 
 #include "analysis/advice/rules.h"
@@ -19,18 +18,18 @@ static kp_tally *tally_view(kp_adviser *adviser, uint32_t row, double weight) {
   kp_key key = alloc_key(adviser, row);
   kp_tally *tally = kp_tally_add(adviser, key.label, key.node, weight);
   if (tally->node == key.node && tally->heaviest == weight) {
-    tally->row = row;
+    tally->allocation = row;
   }
   return tally;
 }
 
-static kp_claim claim_on_view(const kp_adviser *adviser, const kp_tally *tally, const char *code,
-                              const char *remedy) {
-  return (kp_claim){.code = code,
-                    .node = tally->node,
-                    .site = kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->row),
-                    .subject = kp_text(adviser->profile, tally->label),
-                    .remedy = remedy};
+static kp_draft_finding draft_on_view(const kp_adviser *adviser, const kp_tally *tally,
+                                      const char *code, const char *remedy) {
+  return (kp_draft_finding){.code = code,
+                            .node = tally->node,
+                            .site = kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->allocation),
+                            .subject = kp_text(adviser->profile, tally->label),
+                            .remedy = remedy};
 }
 
 /* Many Views of one name that are in use together are not one View made over and over. */
@@ -84,19 +83,19 @@ static double allocator_time(kp_adviser *adviser, uint32_t label) {
 
 static void report_churn(kp_adviser *adviser, const kp_tally *view) {
   bool in_kernel = kp_kind_is_kernel(kp_node_kind(adviser->profile, view->node));
-  kp_claim claim = claim_on_view(
+  kp_draft_finding draft = draft_on_view(
       adviser, view, "allocation-churn",
       in_kernel ? "Allocate it once before the kernel, or use the team's scratch memory."
                 : "Allocate it once outside the loop and reuse it, growing it only when needed.");
   double allocator = allocator_time(adviser, view->label);
-  claim.cost = fmin(view->time + allocator, adviser->wall);
-  kp_add_finding(adviser, claim,
+  draft.cost = fmin(view->time + allocator, adviser->wall);
+  kp_add_finding(adviser, draft,
                  "View \"%s\" (%s) is allocated %s times%s, %s a second: initialising it takes %s, "
                  "and allocating up to %s.",
-                 kp_mention(claim.subject).text, kp_size(view->bytes / view->calls).text,
+                 kp_mention(draft.subject).text, kp_size(view->bytes / view->calls).text,
                  kp_count(view->calls).text, in_kernel ? " inside a kernel" : "",
                  kp_count(round(view->calls / adviser->wall * KP_S)).text,
-                 kp_duration(view->time).text, kp_duration(claim.cost - view->time).text);
+                 kp_duration(view->time).text, kp_duration(draft.cost - view->time).text);
 }
 
 void kp_advise_churn(kp_adviser *adviser) {
@@ -112,7 +111,9 @@ void kp_advise_churn(kp_adviser *adviser) {
   kp_tally *end = adviser->tallies + adviser->tally_count;
   double total = 0;
   for (const kp_tally *view = adviser->tallies; view < end; view++) {
-    total += view->calls >= REPEATS ? view->calls : 0;
+    if (view->calls >= REPEATS) {
+      total += view->calls;
+    }
   }
   bool frequent = total > NORMAL_RATE * fmax(adviser->wall, SHORTEST_RUN);
   for (kp_tally *view = adviser->tallies; view < end; view++) {
@@ -120,7 +121,7 @@ void kp_advise_churn(kp_adviser *adviser) {
                   (view->calls >= REPEATS && kp_matters(adviser, view->time, 0.1));
     view->weight = churns ? view->time + view->calls * KP_US : 0;
   }
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     report_churn(adviser, &adviser->tallies[i]);
   }
 }
@@ -137,20 +138,20 @@ void kp_advise_leaks(kp_adviser *adviser) {
   }
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_ALLOCS); row++) {
     double live = kp_mean_of(adviser, KP_ALLOC_LIVE_BYTES, row);
-    if (live > 0 && !kp_view_is_kokkos_own(kp_row_label(profile, KP_TABLE_ALLOCS, row))) {
+    if (live > 0 && !kp_is_kokkos_scratch(kp_row_label(profile, KP_TABLE_ALLOCS, row))) {
       tally_view(adviser, row, live)->calls += kp_mean_of(adviser, KP_ALLOC_LIVE_COUNT, row);
     }
   }
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *view = &adviser->tallies[i];
-    uint32_t space = alloc_key(adviser, view->row).tag;
+    uint32_t space = alloc_key(adviser, view->allocation).tag;
     if (view->weight >= fmin(KP_MIB, 0.01 * peak_of(adviser, space))) {
-      kp_claim claim = claim_on_view(
+      kp_draft_finding draft = draft_on_view(
           adviser, view, "never-freed",
           "Free it, or let the last View that refers to it go out of scope, before Kokkos ends.");
       kp_add_finding(
-          adviser, claim, "\"%s\" is never freed: %s allocation%s of %s in all, in %s%s.",
-          kp_mention(claim.subject).text, kp_count(view->calls).text, view->calls == 1 ? "" : "s",
+          adviser, draft, "\"%s\" is never freed: %s allocation%s of %s in all, in %s%s.",
+          kp_mention(draft.subject).text, kp_count(view->calls).text, view->calls == 1 ? "" : "s",
           kp_size(view->weight).text, kp_mention(kp_text(profile, space)).text,
           adviser->ranks > 1 ? " on the average rank" : "");
     }

@@ -1,6 +1,5 @@
 #include "analysis/advice/rules.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +8,7 @@ enum { FINDINGS_OF_A_KIND = 3 };
 #define NOISE (10 * KP_MS)
 
 double kp_device_time(const kp_adviser *adviser, uint32_t node) {
-  double time = kp_mean_of(adviser, KP_NODE_GPU, node);
-  return time > 0 ? time : 0;
+  return fmax(kp_mean_of(adviser, KP_NODE_GPU, node), 0);
 }
 
 double kp_unexplained(const kp_adviser *adviser, uint32_t node) {
@@ -27,7 +25,9 @@ double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind) 
   double time = 0;
   const kp_tree_node *nodes = adviser->tree.nodes;
   for (uint32_t at = nodes[node].first_child; at != KP_NONE; at = nodes[at].next_sibling) {
-    time += kp_node_kind(adviser->profile, at) == kind ? kp_mean_of(adviser, KP_NODE_TIME, at) : 0;
+    if (kp_node_kind(adviser->profile, at) == kind) {
+      time += kp_mean_of(adviser, KP_NODE_TIME, at);
+    }
   }
   return time;
 }
@@ -44,11 +44,11 @@ kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label) {
 kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight) {
   if (!adviser->tally_of_label[label]) {
     adviser->tallies[adviser->tally_count++] =
-        (kp_tally){.label = label, .node = node, .row = KP_NONE, .heaviest = -1};
+        (kp_tally){.label = label, .node = node, .allocation = KP_NONE, .heaviest = -1};
     adviser->tally_of_label[label] = adviser->tally_count;
   }
   kp_tally *tally = &adviser->tallies[adviser->tally_of_label[label] - 1];
-  weight = weight > 0 ? weight : 0;
+  weight = fmax(weight, 0);
   tally->weight += weight;
   const kp_tree_node *nodes = adviser->tree.nodes;
   if (weight > tally->heaviest ||
@@ -72,13 +72,15 @@ static bool is_heavier(const kp_adviser *adviser, const kp_tally *a, const kp_ta
              : strcmp(kp_text(adviser->profile, a->label), kp_text(adviser->profile, b->label)) < 0;
 }
 
-uint32_t kp_tally_rank(kp_adviser *adviser) {
+uint32_t kp_heaviest_tallies(kp_adviser *adviser) {
   kp_tally *tallies = adviser->tallies;
   uint32_t count = 0;
   for (; count < FINDINGS_OF_A_KIND; count++) {
     kp_tally *best = NULL;
     for (kp_tally *at = tallies + count; at < tallies + adviser->tally_count; at++) {
-      best = at->weight > 0 && (!best || is_heavier(adviser, at, best)) ? at : best;
+      if (at->weight > 0 && (!best || is_heavier(adviser, at, best))) {
+        best = at;
+      }
     }
     if (!best) {
       break;
@@ -90,7 +92,7 @@ uint32_t kp_tally_rank(kp_adviser *adviser) {
   return count;
 }
 
-void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, ...) {
+void kp_add_finding(kp_adviser *adviser, kp_draft_finding draft, const char *evidence, ...) {
   const kp_profile *profile = adviser->profile;
   kp_findings *list = adviser->findings;
   kp_finding *items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -99,12 +101,12 @@ void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, .
     return;
   }
   kp_finding finding = {
-      .code = claim.code,
-      .node = claim.node,
-      .site = claim.site ? claim.site : kp_get_text(profile, KP_NODE_SITE, claim.node),
-      .cost_ns = round(claim.cost),
-      .subject = strdup(claim.subject ? claim.subject : kp_node_label(profile, claim.node)),
-      .remedy = strdup(claim.remedy),
+      .code = draft.code,
+      .node = draft.node,
+      .site = draft.site ? draft.site : kp_get_text(profile, KP_NODE_SITE, draft.node),
+      .cost_ns = round(draft.cost),
+      .subject = strdup(draft.subject ? draft.subject : kp_node_label(profile, draft.node)),
+      .remedy = draft.remedy,
   };
   va_list arguments;
   va_start(arguments, evidence);
@@ -112,7 +114,7 @@ void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, .
     finding.evidence = NULL;
   }
   va_end(arguments);
-  adviser->failed |= !finding.subject || !finding.remedy || !finding.evidence;
+  adviser->failed |= !finding.subject || !finding.evidence;
   size_t place = list->count++;
   for (; place > 0 && items[place - 1].cost_ns < finding.cost_ns; place--) {
     items[place] = items[place - 1];
@@ -126,11 +128,9 @@ bool kp_starts_with(const char *text, const char *prefix) {
 }
 
 const char *kp_view_of_kernel(const char *kernel, size_t *length) {
-  const char *end = kp_starts_with(kernel, "Kokkos::View::initialization [") ||
-                            kp_starts_with(kernel, "Kokkos::View::destruction [")
-                        ? strrchr(kernel, ']')
-                        : NULL;
-  if (!end) {
+  const char *end = strrchr(kernel, ']');
+  if (!end || !(kp_starts_with(kernel, "Kokkos::View::initialization [") ||
+                kp_starts_with(kernel, "Kokkos::View::destruction ["))) {
     return NULL;
   }
   const char *view = strchr(kernel, '[') + 1;

@@ -5,10 +5,9 @@
 #define KP_ADVICE_RULES_H
 
 #include "analysis/advice/advice.h"
+#include "analysis/figures.h"
 #include "formats/base/units.h"
-#include "formats/model/cell.h"
 #include "formats/model/label.h"
-#include "formats/model/tree.h"
 
 #define KP_US 1e3
 #define KP_MS 1e6
@@ -23,8 +22,8 @@ typedef struct {
   double time;
   double heaviest; /* the weight of the path that has most */
   uint32_t label;
-  uint32_t node; /* that path */
-  uint32_t row;  /* free for the rule */
+  uint32_t node;       /* that path */
+  uint32_t allocation; /* for a View: that path's row in the table of allocations */
 } kp_tally;
 
 typedef struct {
@@ -34,13 +33,14 @@ typedef struct {
   double wall;
   double gpu_idle; /* outside MPI, with a device timer; else the wall time */
   bool complete;
-  bool mpi_unseen;  /* time in MPI is hidden in its callers' */
+  bool mpi_untimed; /* time in MPI is hidden in its callers' */
   bool launch_only; /* time on the device is hidden in whatever waited for it */
   bool filtered;
-  bool hidden_products;   /* a finding was left out, since it may be Kokkos Kernels' plain loops */
-  bool waits_unexplained; /* much time goes to waiting in MPI, and no finding says why */
-  bool crowded;           /* some host has more ranks than cores to give them */
-  bool misbound;          /* a finding says that ranks share cores needlessly */
+  bool skipped_sparse_product; /* a finding was left out, since it may be Kokkos Kernels' plain
+                                  loops */
+  bool waits_unexplained;      /* much time goes to waiting in MPI, and no finding says why */
+  bool oversubscribed;         /* some host has more ranks than cores to give them */
+  bool bad_binding_found;      /* a finding says that ranks share cores needlessly */
 
   bool *outermost;   /* by node: on the main thread, and not a part of a kernel or copy */
   double *explained; /* by node: the part of its self time that findings so far account for */
@@ -52,7 +52,7 @@ typedef struct {
   bool failed;
 } kp_adviser;
 
-/* In this order, since a later rule leaves out what an earlier one has explained. */
+/* The rules. Each adds its findings to the adviser. */
 void kp_advise_binding(kp_adviser *adviser);
 void kp_advise_churn(kp_adviser *adviser);
 void kp_advise_tiny_kernels(kp_adviser *adviser);
@@ -65,8 +65,7 @@ void kp_advise_leaks(kp_adviser *adviser);
 void kp_advise_unnamed(kp_adviser *adviser);
 
 static inline double kp_mean_of(const kp_adviser *adviser, kp_metric metric, uint32_t row) {
-  kp_stat stat = kp_get_stat(adviser->profile, metric, row);
-  return kp_stat_mean(&stat, adviser->ranks);
+  return kp_get_mean(adviser->profile, metric, row);
 }
 
 /* A node's device time, its children's included; 0 without a device timer. */
@@ -97,8 +96,9 @@ kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label);
 
 /* Brings the few heaviest to the front of `tallies`, in order, and returns how many they are. Those
  * without weight are left out. Nothing can be added or found afterwards. */
-uint32_t kp_tally_rank(kp_adviser *adviser);
+uint32_t kp_heaviest_tallies(kp_adviser *adviser);
 
+/* A finding before it has its evidence. The texts are borrowed. */
 typedef struct {
   const char *code;
   uint32_t node;
@@ -106,15 +106,16 @@ typedef struct {
   double cost;
   const char *subject; /* NULL for the node's label */
   const char *remedy;
-} kp_claim;
+} kp_draft_finding;
 
-void kp_add_finding(kp_adviser *adviser, kp_claim claim, const char *evidence, ...)
+/* Adds the finding, with its evidence as printf would print it. */
+void kp_add_finding(kp_adviser *adviser, kp_draft_finding draft, const char *evidence, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* A label, short enough for a sentence. */
 static inline kp_shown_label kp_mention(const char *label) { return kp_label_short(label, 60); }
 
-static inline kp_figure kp_share(const kp_adviser *adviser, double time) {
+static inline kp_figure kp_share_of_run(const kp_adviser *adviser, double time) {
   return kp_percent(100 * time / adviser->wall);
 }
 

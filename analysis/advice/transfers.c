@@ -1,5 +1,4 @@
 /* repeated-copy and fence-wait. */
-#include <math.h>
 #include <string.h>
 
 #include "analysis/advice/rules.h"
@@ -49,17 +48,20 @@ void kp_advise_copies(kp_adviser *adviser) {
     }
   }
   for (uint32_t i = 0; i < adviser->tally_count; i++) {
-    adviser->tallies[i].weight *= adviser->tallies[i].calls >= REPEATS;
+    if (!(adviser->tallies[i].calls >= REPEATS)) {
+      adviser->tallies[i].weight = 0;
+    }
   }
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *copy = &adviser->tallies[i];
-    kp_claim claim = {.code = "repeated-copy",
-                      .node = copy->node,
-                      .cost = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
-                      .remedy = "Keep the data in the space that uses it, and copy it only when it "
-                                "has changed."};
-    if (kp_matters(adviser, claim.cost, 0.05)) {
-      kp_add_finding(adviser, claim, "Copy \"%s\" moves %s between spaces %s times, in %s.",
+    kp_draft_finding draft = {
+        .code = "repeated-copy",
+        .node = copy->node,
+        .cost = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
+        .remedy = "Keep the data in the space that uses it, and copy it only when it "
+                  "has changed."};
+    if (kp_matters(adviser, draft.cost, 0.05)) {
+      kp_add_finding(adviser, draft, "Copy \"%s\" moves %s between spaces %s times, in %s.",
                      kp_mention(kp_node_label(adviser->profile, copy->node)).text,
                      kp_size(copy->bytes / copy->calls).text, kp_count(copy->calls).text,
                      kp_duration(copy->weight).text);
@@ -81,15 +83,16 @@ void kp_advise_fences(kp_adviser *adviser) {
       kp_tally_node(adviser, node, device ? fmin(time, calls * DRAIN) : time)->time += time;
     }
   }
-  for (uint32_t i = 0, count = kp_tally_rank(adviser); i < count; i++) {
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *fence = &adviser->tallies[i];
-    kp_claim claim = {.code = "fence-wait",
-                      .node = fence->node,
-                      .cost = fmin(fence->weight, adviser->gpu_idle),
-                      .remedy = "Fence only where the result is needed, as late as possible, and "
-                                "only the execution space instance that makes it."};
-    if (kp_matters(adviser, claim.cost, 0.05)) {
-      kp_add_finding(adviser, claim, "Fence \"%s\" is called %s times, and waits %s in all.",
+    kp_draft_finding draft = {.code = "fence-wait",
+                              .node = fence->node,
+                              .cost = fmin(fence->weight, adviser->gpu_idle),
+                              .remedy =
+                                  "Fence only where the result is needed, as late as possible, and "
+                                  "only the execution space instance that makes it."};
+    if (kp_matters(adviser, draft.cost, 0.05)) {
+      kp_add_finding(adviser, draft, "Fence \"%s\" is called %s times, and waits %s in all.",
                      kp_mention(kp_node_label(adviser->profile, fence->node)).text,
                      kp_count(fence->calls).text, kp_duration(fence->time).text);
     }

@@ -1,17 +1,18 @@
 /* kpreport bottom-up: self time by label, and who called it. */
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/query/views/callers.h"
-#include "kpreport/render/text/trees.h"
+#include "kpreport/commands/cli/request.h"
+#include "kpreport/render/text/reports.h"
 
-static bool show(kp_view *view) {
+static bool answer(kp_request *request) {
   kp_outline outline;
-  bool ok = kp_find_callers(&outline, &view->selection, view->profile, NULL, view->limits) &&
-            kp_print_outline(view, &outline);
+  bool ok = kp_request_callers(request, &outline, request->profile, NULL, request->options.limits);
+  if (ok) {
+    kp_print_outline(&request->view, &outline);
+  }
   kp_outline_free(&outline);
   return ok;
 }
 
-static int run(const kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+static int run(const kp_args *args) { return kp_handle(args, (kp_handler){.answer = answer}); }
 
 const kp_command kp_command_bottom_up = {
     .name = "bottom-up",

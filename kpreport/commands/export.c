@@ -1,23 +1,128 @@
-/* kpreport export: hands the arguments to the format that --format names. */
-#include "kpreport/commands/cli/export.h"
-
-#include <stdlib.h>
+/* kpreport export: a run in the format of another tool. */
 #include <string.h>
 
+#include "analysis/run_facts.h"
+#include "analysis/status.h"
+#include "analysis/sts.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/commands/cli/selection.h"
-#include "kpreport/query/timeline/window.h"
+#include "kpreport/commands/cli/export.h"
+#include "kpreport/commands/cli/request.h"
+#include "kpreport/render/exports/exports.h"
 
-#define KP_ENTRY(symbol) extern const kp_export symbol;
-#include "exports.inc"
-#undef KP_ENTRY
+static void warn_if_unfinished(uint32_t unfinished_ranks) {
+  if (unfinished_ranks) {
+    kp_warn("the run is incomplete: %u of its ranks did not finish; see kpreport info",
+            unfinished_ranks);
+  }
+}
 
-static const kp_export *const exports[] = {
-#define KP_ENTRY(symbol) &(symbol),
-#include "exports.inc"
-#undef KP_ENTRY
-    NULL};
+static bool export_chrome(kp_request *request) {
+  kp_chrome_trace trace = {.json.out = request->out, .window = request->window};
+  bool ok = kp_request_play(request, kp_chrome_add_rank, &trace);
+  if (ok) {
+    kp_chrome_end(&trace);
+  }
+  return ok;
+}
+
+static bool export_stacks(kp_request *request) {
+  const kp_profile *profile = request->profile;
+  if (profile->unknown[KP_NODE_SELF]) {
+    kp_complain("this format needs self times, which the input does not have");
+    return false;
+  }
+  warn_if_unfinished(kp_unfinished_ranks(profile));
+  bool filtered = request->options.filtered || kp_get_text(profile, KP_RUN_FILTER, 0)[0];
+  kp_stacks stacks = {.profile = profile, .shows_outside = !filtered};
+  kp_check_memory(kp_tree_build(&stacks.tree, profile));
+  if (kp_arg_is(request->args, "format", "folded")) {
+    kp_write_folded(request->out, &stacks);
+  } else {
+    kp_write_speedscope(request->out, &stacks);
+  }
+  kp_tree_free(&stacks.tree);
+  return true;
+}
+
+static bool add_hatchet_rank(const kp_rank_visit *rank, void *table, kp_error *error) {
+  (void)error;
+  kp_hatchet_add(table, rank->profile);
+  return true;
+}
+
+static bool export_hatchet(kp_request *request) {
+  const kp_selection *selection = &request->selection;
+  kp_hatchet_table table = {.json.out = request->out,
+                            .by_rank = selection->by_rank,
+                            .filtered = request->options.filtered};
+  kp_error error;
+  bool ok = false;
+  if (selection->by_rank) {
+    ok = kp_run_each_rank(selection->run, &selection->options, add_hatchet_rank, &table, &error);
+  } else if ((request->profile = kp_run_load(selection->run, &selection->options, &error))) {
+    ok = true;
+    kp_hatchet_add(&table, request->profile);
+    if (request->profile->head.ranks > 1) {
+      kp_note("%s is not read rank by rank, so the figures are means over its ranks",
+              kp_run_name(selection->run));
+    }
+  }
+  if (ok) {
+    kp_hatchet_end(&table);
+    warn_if_unfinished(table.unfinished_ranks);
+  } else {
+    kp_complain("%s", error.text);
+  }
+  kp_profile_free(table.paths);
+  return ok;
+}
+
+static bool export_sts(kp_request *request) {
+  kp_limits limits = request->options.limits;
+  kp_profile *tree = kp_allocated(kp_sts_profile(request->profile));
+  kp_outline callers;
+  bool ok = kp_request_callers(request, &callers, tree, kp_sts_profile, limits);
+  if (ok) {
+    kp_check_memory(
+        kp_print_sts_with(request->out, request->profile, tree, &callers, limits.threshold_pct));
+  }
+  kp_outline_free(&callers);
+  kp_profile_free(tree);
+  return ok;
+}
+
+static bool export_sts_json(kp_request *request) {
+  /* The layout has no place to say it. */
+  kp_line incomplete = kp_incomplete_line(request->profile);
+  if (incomplete.text[0]) {
+    kp_warn("%s", incomplete.text);
+  }
+  kp_check_memory(
+      kp_print_sts_json(request->out, request->profile, request->options.limits.threshold_pct));
+  return true;
+}
+
+extern const kp_export kp_export_bencher, kp_export_benchmark, kp_export_csv;
+
+#define FORMATS "bencher|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
+
+/* A writer of kpreport/render/exports that needs only the profile is {.write = kp_write_NAME}. */
+static const struct {
+  const char *name;
+  kp_handler handler;
+  const kp_export *loads_itself;
+} formats[] = {
+    {"bencher", {0}, &kp_export_bencher},
+    {"benchmark", {0}, &kp_export_benchmark},
+    {.name = "chrome", {.answer = export_chrome, .reads_ranks = true}},
+    {"csv", {0}, &kp_export_csv},
+    {.name = "folded", {.answer = export_stacks}},
+    {.name = "hatchet", {.answer = export_hatchet, .reads_ranks = true}},
+    {.name = "speedscope", {.answer = export_stacks}},
+    {.name = "sts", {.answer = export_sts}},
+    {.name = "sts-json", {.answer = export_sts_json}},
+};
 
 /* The options that only some formats can honour, and how the names of those formats start. */
 static const struct {
@@ -25,46 +130,26 @@ static const struct {
   const char *formats;
 } limited[] = {{"threshold", "sts"}, {"from", "chrome"}, {"to", "chrome"}};
 
-static char choices[256];
-static char description[2048] = "Writes a run in a format that another tool reads:\n";
-
-static void append(char *text, size_t size, const char *before, const char *more) {
-  size_t length = strlen(text);
-  snprintf(text + length, size - length, "%s%s", before, more);
-}
-
-/* Parsing and help read the command's table before the command runs. */
-__attribute__((constructor)) static void list_formats(void) {
-  for (const kp_export *const *format = exports; *format; format++) {
-    append(choices, sizeof choices, format == exports ? "" : "|", (*format)->name);
-    append(description, sizeof description, "\n", (*format)->name);
-    append(description, sizeof description, ": ", (*format)->summary);
-  }
-}
-
-static int run_format(const kp_export *format, const kp_args *args) {
-  for (size_t i = 0; i < sizeof limited / sizeof *limited; i++) {
-    const char *formats = limited[i].formats;
-    if (kp_arg(args, limited[i].option) && strncmp(format->name, formats, strlen(formats)) != 0) {
-      return kp_complain("--format %s cannot honour --%s, which is for --format %s", format->name,
-                         limited[i].option, formats);
-    }
-  }
-  return format->run(args);
-}
-
 static int run(const kp_args *args) {
   const char *name = kp_arg(args, "format");
-  for (const kp_export *const *format = exports; name && *format; format++) {
-    if (strcmp((*format)->name, name) == 0) {
-      return run_format(*format, args);
+  for (size_t i = 0; name && i < sizeof limited / sizeof *limited; i++) {
+    const char *start = limited[i].formats;
+    if (kp_arg(args, limited[i].option) && strncmp(name, start, strlen(start)) != 0) {
+      return kp_complain("--format %s cannot honour --%s, which is for --format %s", name,
+                         limited[i].option, start);
     }
   }
-  return kp_complain("export needs --format %s", choices);
+  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+    if (kp_arg_is(args, "format", formats[i].name)) {
+      return formats[i].loads_itself ? formats[i].loads_itself->run(args)
+                                     : kp_handle(args, formats[i].handler);
+    }
+  }
+  return kp_complain("export needs --format " FORMATS);
 }
 
 static const kp_option options[] = {
-    {"format", choices, "The format to write.", 0},
+    {"format", FORMATS, "The format to write.", 0},
     {"threshold", "PCT",
      "For sts and sts-json: leave out nodes below PCT percent of the total (0.1).", 0},
     {0}};
@@ -72,7 +157,17 @@ static const kp_option options[] = {
 const kp_command kp_command_export = {
     .name = "export",
     .summary = "Write a run for Perfetto, speedscope, Hatchet and other tools.",
-    .description = description,
+    .description =
+        "Writes a run in a format that another tool reads:\n\n"
+        "bencher: Times, counts and peak memory in Bencher Metric Format.\n"
+        "benchmark: Times and peak memory for github-action-benchmark (customSmallerIsBetter).\n"
+        "chrome: The timeline as Trace Event JSON, for Perfetto. Needs KPMPI_TIMELINE=1.\n"
+        "csv: A row for each node, for spreadsheets; no label can run as a formula.\n"
+        "folded: Stacks for flame-graph scripts, in nanoseconds, as the mean over ranks.\n"
+        "hatchet: Caliper's split JSON for Hatchet, with each rank's figures.\n"
+        "speedscope: The tree for speedscope, as the mean over ranks.\n"
+        "sts: the text report of space-time-stack.\n"
+        "sts-json: the noname.json of space-time-stack.",
     .order = 130,
     .options = {options, kp_selection_options, kp_window_options, kp_output_options},
     .examples = {{"kpreport export --format chrome --ranks 0-3 --from 10 --to 10.5 -o trace.json",

@@ -8,7 +8,7 @@
 #include "kpreport/commands/cli/gate.h"
 #include "kpreport/commands/cli/output.h"
 #include "kpreport/render/history/report.h"
-#include "kpreport/render/html/history_page.h"
+#include "kpreport/render/html/page.h"
 
 enum { BATCH_SIZE = 4 };
 

@@ -1,34 +1,18 @@
 /* kpreport memory: peaks, churn and leaks of Views, and the memory of processes and hosts. */
 #include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/query/timeline/window.h"
-#include "kpreport/render/text/memory_tables.h"
-#include "kpreport/render/text/memory_views.h"
+#include "kpreport/commands/cli/request.h"
+#include "kpreport/render/text/reports.h"
 
-enum { DEFAULT_TOP = 10 };
-
-static bool read_top(const kp_args *args, size_t *top) {
-  *top = DEFAULT_TOP;
-  bool ok = kp_arg_count(args, "top", 0, top);
-  *top = *top ? *top : SIZE_MAX;
-  return ok;
+static bool list_events(kp_request *request) {
+  return kp_request_play(request, kp_print_memory_events,
+                         &(kp_memory_listing){request->view.screen, request->window, 0});
 }
 
-static bool show(kp_view *view) {
-  size_t top = 0;
-  read_top(view->args, &top);
-  if (view->filtered) {
-    kp_screen_say(&view->screen, KP_YELLOW,
-                  "Totals are not filtered. A View from a path that was left out is listed under "
-                  "the nearest region that was kept.");
-  }
-  if (kp_row_count(view->profile, KP_TABLE_SPACES) == 0) {
-    kp_screen_say(&view->screen, KP_PLAIN, "No allocation of a View was recorded.");
-  }
-  bool ok = kp_print_peaks(view, top) && kp_print_churn(view, top) &&
-            kp_print_never_freed(view, top) && kp_print_resident(view, top);
-  if (ok) {
-    kp_view_end(view);
+static bool list_usage(kp_request *request) {
+  kp_memory_listing list = {request->view.screen, request->window, 0};
+  bool ok = kp_request_play(request, kp_print_memory_over_time, &list);
+  if (ok && list.tables == 0) {
+    kp_screen_say(&list.screen, KP_PLAIN, "Nothing was allocated in this time.");
   }
   return ok;
 }
@@ -44,18 +28,21 @@ static int run(const kp_args *args) {
   if (events && over_time) {
     return kp_complain("give either --events or --over-time");
   }
+  if (over_time && (kp_arg(args, "focus") || kp_arg(args, "ignore"))) {
+    return kp_complain("--over-time shows whole spaces, so --focus and --ignore do not apply; "
+                       "they do to --events");
+  }
   if (events || over_time) {
     if (kp_arg(args, "top") || kp_arg(args, "sites")) {
       return kp_complain("--top and --sites do not go with --events or --over-time");
     }
-    return events ? kp_memory_events(args) : kp_memory_over_time(args);
+    return kp_handle(
+        args, (kp_handler){.answer = events ? list_events : list_usage, .reads_ranks = true});
   }
   if (kp_arg(args, "from") || kp_arg(args, "to")) {
     return kp_complain("--from and --to need --events or --over-time");
   }
-  size_t top = 0;
-  return read_top(args, &top) ? kp_view_run(args, (kp_view_parts){.show = show, .lacks = lacks})
-                              : KP_EXIT_ERROR;
+  return kp_handle(args, (kp_handler){.print = kp_print_memory, .lacks = lacks});
 }
 
 static const kp_option options[] = {

@@ -1,17 +1,16 @@
 /* kpreport top-down: the call tree. */
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/render/text/trees.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/commands/cli/request.h"
+#include "kpreport/render/text/reports.h"
 
-static bool show(kp_view *view) {
+static void print(kp_text_view *view) {
   kp_outline outline;
-  bool ok = kp_outline_top_down(&outline, view->profile, view->limits)
-                ? kp_print_outline(view, &outline)
-                : kp_view_out_of_memory();
+  kp_check_memory(kp_outline_top_down(&outline, view->profile, view->options.limits));
+  kp_print_outline(view, &outline);
   kp_outline_free(&outline);
-  return ok;
 }
 
-static int run(const kp_args *args) { return kp_view_run(args, (kp_view_parts){.show = show}); }
+static int run(const kp_args *args) { return kp_handle(args, (kp_handler){.print = print}); }
 
 const kp_command kp_command_top_down = {
     .name = "top-down",

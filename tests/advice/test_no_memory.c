@@ -21,17 +21,20 @@ int main(void) {
   add_node(profile, "sort", KP_KIND_REGION, 5);
   CHECK(kp_profile_derive(profile));
 
+  kp_tree tree;
+  CHECK(kp_tree_build(&tree, profile));
   kp_findings findings;
   long failures = 0;
-  for (allocations_left = 0; !kp_advise(profile, &findings); allocations_left = ++failures) {
+  for (allocations_left = 0; !kp_advise(profile, &tree, &findings); allocations_left = ++failures) {
     CHECK(findings.count == 0 && !findings.items);
   }
-  CHECK(allocations_left == 0 && failures > 10);
+  CHECK(allocations_left == 0 && failures > 5);
   allocations_left = -1;
   CHECK(findings.count == 2);
   CHECK_TEXT(findings.items[0].subject, "sort");
   CHECK_TEXT(findings.items[1].subject, "sync");
   kp_findings_free(&findings);
+  kp_tree_free(&tree);
   kp_profile_free(profile);
   return 0;
 }

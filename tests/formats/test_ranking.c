@@ -1,14 +1,14 @@
 /* The summary's shortcuts pick what the views' full rankings put first. */
 #include "analysis/causes.h"
-#include "analysis/ranking.h"
+#include "analysis/sorted_rows.h"
 #include "formats/model/cost.h"
 #include "tests/formats/random_run.h"
 
 enum { SEEDS = 200, RANKS = 5 };
 
 static void check_top_work(const kp_profile *profile, uint32_t most) {
-  kp_ranking all = kp_rank_labels(profile);
-  kp_ranking top = kp_rank_top_work(profile, most);
+  kp_sorted_rows all = kp_labels_by_cost(profile);
+  kp_sorted_rows top = kp_costliest_work(profile, most);
   CHECK(all.rows && top.rows);
   uint32_t found = 0;
   for (uint32_t i = 0; i < all.count && found < most; i++) {

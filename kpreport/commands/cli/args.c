@@ -5,58 +5,51 @@
 #include <string.h>
 
 #include "formats/base/spelling.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 
-typedef struct {
-  const char *name;
-  size_t length;
-  char letter;
-  const kp_option *found;
-  kp_nearest nearest;
-} search;
-
-static void match_option(const kp_option *option, void *context) {
-  search *wanted = context;
-  if (wanted->letter ? option->letter == wanted->letter
-                     : strlen(option->name) == wanted->length &&
-                           strncmp(option->name, wanted->name, wanted->length) == 0) {
-    wanted->found = option;
+/* The command's option that `word`, such as "-o" or "--top=5", names. NULL after printing an error.
+ */
+static const kp_option *find_option(const kp_command *command, const char *word) {
+  bool is_long = word[1] == '-';
+  const char *name = word + (is_long ? 2 : 1);
+  size_t length = strcspn(name, "=");
+  kp_nearest nearest = {0};
+  for (const kp_option *const *list = command->options; *list; list++) {
+    for (const kp_option *option = *list; option->name; option++) {
+      bool same_name = strlen(option->name) == length && strncmp(option->name, name, length) == 0;
+      if (is_long ? same_name : option->letter == name[0]) {
+        return option;
+      }
+      kp_nearest_offer(&nearest, name, length, option->name);
+    }
   }
-  kp_nearest_offer(&wanted->nearest, wanted->name, wanted->length, option->name);
+  if (kp_nearest_is_close(&nearest)) {
+    kp_complain("%s has no option %s; did you mean --%s?", command->name, word, nearest.word);
+  } else {
+    kp_complain("%s has no option %s; see kpreport %s --help", command->name, word, command->name);
+  }
+  return NULL;
 }
 
 static bool is_choice(const char *choices, const char *value) {
-  size_t length = strlen(value);
-  for (const char *at = choices; at; at = strchr(at, '|') ? strchr(at, '|') + 1 : NULL) {
-    if (strcspn(at, "|") == length && strncmp(at, value, length) == 0) {
-      return true;
-    }
-  }
-  return false;
+  size_t length = strcspn(choices, "|");
+  return (strlen(value) == length && strncmp(choices, value, length) == 0) ||
+         (choices[length] && is_choice(choices + length + 1, value));
 }
 
 /* Takes the option at argv[*at], and its value with it. */
 static bool parse_option(kp_args *args, int argc, char **argv, int *at) {
   const char *word = argv[*at];
-  bool is_long = word[1] == '-';
-  search wanted = {.name = word + (is_long ? 2 : 1)};
-  wanted.length = strcspn(wanted.name, "=");
-  const char *value = wanted.name[wanted.length] ? wanted.name + wanted.length + 1 : NULL;
-  if (!is_long) {
-    wanted.letter = word[1];
-    value = word[2] ? word + 2 : NULL;
-  }
-  kp_each_option(args->command, match_option, &wanted);
-  const kp_option *option = wanted.found;
+  const kp_option *option = find_option(args->command, word);
   if (!option) {
-    if (kp_nearest_is_close(&wanted.nearest)) {
-      kp_complain("%s has no option %s; did you mean --%s?", args->command->name, word,
-                  wanted.nearest.word);
-    } else {
-      kp_complain("%s has no option %s; see kpreport %s --help", args->command->name, word,
-                  args->command->name);
-    }
     return false;
+  }
+  const char *value = NULL;
+  if (word[1] != '-' && word[2]) {
+    value = word + 2;
+  } else if (strchr(word, '=')) {
+    value = strchr(word, '=') + 1;
   }
   if (option->value && !value && *at + 1 < argc) {
     value = argv[++*at];
@@ -76,12 +69,8 @@ static bool parse_option(kp_args *args, int argc, char **argv, int *at) {
 
 bool kp_args_parse(kp_args *args, const kp_command *command, int argc, char **argv) {
   *args = (kp_args){.command = command};
-  args->paths = calloc((size_t)argc + 1, sizeof *args->paths);
-  args->given = calloc((size_t)argc + 1, sizeof *args->given);
-  if (!args->paths || !args->given) {
-    kp_complain("out of memory");
-    return false;
-  }
+  args->paths = (const char **)kp_xcalloc((size_t)argc + 1, sizeof *args->paths);
+  args->given = kp_xcalloc((size_t)argc + 1, sizeof *args->given);
   bool options_ended = false;
   for (int at = 0; at < argc; at++) {
     const char *word = argv[at];
@@ -119,6 +108,10 @@ const char *kp_arg(const kp_args *args, const char *name) {
     }
   }
   return NULL;
+}
+
+bool kp_arg_is(const kp_args *args, const char *name, const char *value) {
+  return kp_arg(args, name) && strcmp(kp_arg(args, name), value) == 0;
 }
 
 bool kp_arg_number(const kp_args *args, const char *name, double min, double max, double *value) {

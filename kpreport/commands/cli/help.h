@@ -4,6 +4,7 @@
 
 #include "kpreport/commands/cli/command.h"
 
+/* The list of commands, and the help of one of them. */
 void kp_print_overview(FILE *out);
 void kp_print_command_help(FILE *out, const kp_command *command);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 
 const kp_option kp_output_options[] = {
@@ -19,30 +20,33 @@ static FILE *stream;
 static const char *path;
 static char *temporary;
 
+/* It is still there only if the command failed. */
+static void remove_temporary(void) { unlink(temporary); }
+
 /* A regular file is replaced only once the result is whole. Devices, pipes and links are written
  * in place, as is a file in a folder that takes no new ones. */
 static FILE *open_file(void) {
   struct stat status;
   bool exists = lstat(path, &status) == 0;
-  if ((!exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) &&
-      asprintf(&temporary, "%s.%ld.tmp", path, (long)getpid()) >= 0) {
-    FILE *file = fopen(temporary, "wxe");
+  if (!exists || (S_ISREG(status.st_mode) && access(path, W_OK) == 0)) {
+    char *name = kp_xasprintf("%s.%ld.tmp", path, (long)getpid());
+    FILE *file = fopen(name, "wxe");
     if (file) {
       if (exists) {
         fchmod(fileno(file), status.st_mode & 0777);
       }
+      temporary = name;
+      atexit(remove_temporary);
       return file;
     }
-    free(temporary);
+    free(name);
   }
-  temporary = NULL;
   return fopen(path, "we");
 }
 
 FILE *kp_output(const kp_args *args) {
   if (!stream) {
-    path = kp_arg(args, "output");
-    path = path && strcmp(path, "-") != 0 ? path : NULL;
+    path = kp_arg_is(args, "output", "-") ? NULL : kp_arg(args, "output");
     stream = path ? open_file() : stdout;
     if (!stream) {
       kp_complain("%s: cannot write: %s", path, strerror(errno));
@@ -67,8 +71,10 @@ static bool reader_left(FILE *file) {
 
 int kp_output_finish(int status) {
   FILE *file = stream ? stream : stdout;
-  int earlier = errno;
-  int error = fflush(file) != 0 ? errno : ferror(file) ? (earlier ? earlier : EIO) : 0;
+  int error = 0;
+  if (fflush(file) != 0 || ferror(file)) {
+    error = errno ? errno : EIO;
+  }
   if (error && reader_left(file)) {
     error = 0;
   }
@@ -78,13 +84,8 @@ int kp_output_finish(int status) {
   if (temporary && !error && status != KP_EXIT_ERROR && rename(temporary, path) != 0) {
     error = errno;
   }
-  if (temporary && (error || status == KP_EXIT_ERROR)) {
-    unlink(temporary);
+  if (error) {
+    return kp_complain("%s: cannot write: %s", path ? path : "standard output", strerror(error));
   }
-  free(temporary);
-  temporary = NULL;
-  stream = NULL;
-  return error
-             ? kp_complain("%s: cannot write: %s", path ? path : "standard output", strerror(error))
-             : status;
+  return status;
 }

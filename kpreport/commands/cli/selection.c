@@ -1,10 +1,13 @@
 #include "kpreport/commands/cli/selection.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/rank_list.h"
 #include "kpreport/load/filter.h"
+#include "kpreport/query/views/flat.h"
 
 const kp_option kp_selection_options[] = {
     {"focus", "REGEX",
@@ -13,56 +16,78 @@ const kp_option kp_selection_options[] = {
     {"ranks", "LIST", "Use only these ranks, as in 0,4-7. Needs the rank files.", 0},
     {0}};
 
-typedef struct {
-  regex_t compiled;
-  bool given;
-} pattern;
-
-typedef struct {
-  pattern focus;
-  pattern ignore;
-} patterns;
-
-static bool compile(pattern *into, const kp_args *args, const char *option) {
+static bool compile(regex_t **pattern, const kp_args *args, const char *option) {
   const char *text = kp_arg(args, option);
-  int code = text ? regcomp(&into->compiled, text, REG_EXTENDED | REG_NOSUB) : 0;
+  if (!text) {
+    return true;
+  }
+  *pattern = kp_xcalloc(1, sizeof **pattern);
+  int code = regcomp(*pattern, text, REG_EXTENDED | REG_NOSUB);
   if (code != 0) {
     char cause[256];
-    regerror(code, &into->compiled, cause, sizeof cause);
+    regerror(code, *pattern, cause, sizeof cause);
     kp_complain("--%s '%s' is not a regular expression: %s", option, text, cause);
   }
-  into->given = text && code == 0;
   return code == 0;
 }
 
-static const regex_t *compiled(const pattern *from) { return from->given ? &from->compiled : NULL; }
-
-static kp_profile *apply_patterns(kp_profile *profile, void *context) {
-  const patterns *wanted = context;
-  kp_profile *kept =
-      kp_profile_filter(profile, compiled(&wanted->focus), compiled(&wanted->ignore));
-  kp_profile_free(profile);
-  return kept;
+static void free_pattern(regex_t *pattern) {
+  if (pattern) {
+    regfree(pattern);
+  }
+  free(pattern);
 }
 
-static bool read_patterns(kp_load_options *options, const kp_args *args) {
-  if (!kp_arg(args, "focus") && !kp_arg(args, "ignore")) {
-    return true;
-  }
-  patterns *wanted = calloc(1, sizeof *wanted);
-  if (!wanted) {
-    kp_complain("out of memory");
-    return false;
-  }
-  options->transform = apply_patterns;
-  options->context = wanted;
-  return compile(&wanted->focus, args, "focus") && compile(&wanted->ignore, args, "ignore");
+static bool take_number(const char **at, unsigned long *number) {
+  *at += strspn(*at, " ");
+  char *end = NULL;
+  bool found = isdigit((unsigned char)**at);
+  *number = strtoul(*at, &end, 10);
+  *at = end + strspn(end, " ");
+  return found;
+}
+
+/* Fills `set` with the ranks of `run` that a list such as "0,4-7" names. */
+static bool parse_ranks(const char *text, const kp_run *run, kp_rank_set *set, kp_error *error) {
+  /* A run that does not know its size has no rank files, which loading it will say. */
+  *set = kp_rank_set_new(kp_run_size(run) ? kp_run_size(run) : KP_MAX_RANKS);
+  const char *at = text;
+  do {
+    unsigned long first = 0;
+    bool ok = take_number(&at, &first);
+    unsigned long last = first;
+    if (ok && *at == '-') {
+      at++;
+      ok = take_number(&at, &last);
+    }
+    if (!ok || last < first || (*at && *at != ',')) {
+      return KP_FAIL(error, "--ranks: '%s' is not a list of ranks such as 0,4-7", text);
+    }
+    if (last >= set->size) {
+      return KP_FAIL(error, "--ranks: the run has no rank %lu; its last is %u", last,
+                     set->size - 1);
+    }
+    for (unsigned long rank = first; rank <= last; rank++) {
+      kp_rank_set_add(set, (uint32_t)rank);
+    }
+  } while (*at++);
+  return true;
+}
+
+static kp_profile *apply_patterns(kp_profile *profile, void *context) {
+  const kp_selection *selection = context;
+  kp_profile *kept = kp_profile_filter(profile, selection->focus, selection->ignore);
+  kp_profile_free(profile);
+  return kp_allocated(kept);
 }
 
 bool kp_selection_open(kp_selection *selection, const kp_args *args) {
-  *selection = (kp_selection){0};
-  if (!read_patterns(&selection->options, args)) {
+  *selection = (kp_selection){.options.context = selection};
+  if (!compile(&selection->focus, args, "focus") || !compile(&selection->ignore, args, "ignore")) {
     return false;
+  }
+  if (selection->focus || selection->ignore) {
+    selection->options.transform = apply_patterns;
   }
   kp_error error;
   if (!kp_find_newest(args->paths, args->path_count, &selection->list, &error)) {
@@ -70,54 +95,58 @@ bool kp_selection_open(kp_selection *selection, const kp_args *args) {
     return false;
   }
   selection->run = selection->list.runs[selection->list.count - 1];
+  const char *ranks = kp_arg(args, "ranks");
+  selection->options.ranks = ranks ? &selection->ranks : NULL;
+  selection->by_rank = ranks || kp_run_has_ranks(selection->run);
   if (selection->list.count > 1) {
     kp_note("using the newest of %zu runs, %s", selection->list.count, kp_run_name(selection->run));
   }
-  if (kp_arg(args, "ranks")) {
-    selection->options.ranks = &selection->ranks;
-    if (!kp_parse_rank_list(kp_arg(args, "ranks"), selection->run, &selection->ranks, &error)) {
-      kp_complain("%s", error.text);
-      return false;
-    }
+  if (ranks && !parse_ranks(ranks, selection->run, &selection->ranks, &error)) {
+    kp_complain("%s", error.text);
+    return false;
   }
   return true;
 }
 
 void kp_selection_close(kp_selection *selection) {
-  patterns *wanted = selection->options.context;
-  if (wanted && wanted->focus.given) {
-    regfree(&wanted->focus.compiled);
-  }
-  if (wanted && wanted->ignore.given) {
-    regfree(&wanted->ignore.compiled);
-  }
-  free(wanted);
+  free_pattern(selection->focus);
+  free_pattern(selection->ignore);
   kp_rank_set_free(&selection->ranks);
   kp_run_list_free(&selection->list);
-  *selection = (kp_selection){0};
 }
 
+/* One reading of the run, and what it does to each rank after the patterns. */
 typedef struct {
-  const kp_load_options *first;
-  kp_load_step second;
-} steps;
+  const kp_selection *selection;
+  size_t depth;
+  void (*visit)(const kp_profile *rank, void *context);
+  void *context;
+} pass;
 
-static kp_profile *apply_steps(kp_profile *profile, void *context) {
-  const steps *both = context;
-  if (both->first->transform) {
-    profile = both->first->transform(profile, both->first->context);
+static kp_profile *prepare_rank(kp_profile *rank, void *context) {
+  const pass *reading = context;
+  if (reading->selection->options.transform) {
+    rank = apply_patterns(rank, (void *)reading->selection);
   }
-  return profile ? both->second.transform(profile, both->second.context) : NULL;
+  if (reading->depth) {
+    kp_limit_labels(rank, reading->depth);
+  }
+  if (!reading->visit || rank->head.ranks > 1) {
+    return rank;
+  }
+  reading->visit(rank, reading->context);
+  /* An empty profile spares the loader its merge. */
+  kp_profile *empty = kp_allocated(kp_profile_new(&rank->head));
+  kp_profile_free(rank);
+  return empty;
 }
 
-kp_profile *kp_selection_load_with(const kp_selection *selection, kp_load_step step) {
-  steps both = {&selection->options, step};
-  kp_load_options options = selection->options;
-  options.quiet |= step.quiet;
-  if (step.transform) {
-    options.transform = apply_steps;
-    options.context = &both;
-  }
+static kp_profile *load(pass reading) {
+  const kp_selection *selection = reading.selection;
+  kp_load_options options = {.ranks = selection->options.ranks,
+                             .transform = prepare_rank,
+                             .context = &reading,
+                             .quiet = reading.visit};
   kp_error error;
   kp_profile *profile = kp_run_load(selection->run, &options, &error);
   if (!profile) {
@@ -130,7 +159,19 @@ kp_profile *kp_selection_load_with(const kp_selection *selection, kp_load_step s
 }
 
 kp_profile *kp_selection_load(const kp_selection *selection) {
-  return kp_selection_load_with(selection, (kp_load_step){0});
+  return load((pass){.selection = selection});
+}
+
+kp_profile *kp_selection_load_to_depth(const kp_selection *selection, size_t depth) {
+  return load((pass){.selection = selection, .depth = depth});
+}
+
+bool kp_selection_revisit(const kp_selection *selection,
+                          void (*visit)(const kp_profile *rank, void *context), void *context) {
+  kp_profile *empty = load((pass){selection, 0, visit, context});
+  bool ok = empty != NULL;
+  kp_profile_free(empty);
+  return ok;
 }
 
 kp_profile *kp_load_selected(const kp_args *args) {

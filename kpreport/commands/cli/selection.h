@@ -3,6 +3,8 @@
 #ifndef KP_SELECTION_H
 #define KP_SELECTION_H
 
+#include <regex.h>
+
 #include "kpreport/commands/cli/args.h"
 #include "kpreport/load/input.h"
 
@@ -15,24 +17,26 @@ extern const kp_option kp_selection_options[];
 typedef struct {
   kp_run_list list;
   const kp_run *run;
+  kp_load_options options; /* what the three options ask for; it points to this selection */
   kp_rank_set ranks;
-  kp_load_options options; /* what the three options ask for */
+  regex_t *focus; /* NULL if it was not given */
+  regex_t *ignore;
+  bool by_rank; /* the run is read from its rank files */
 } kp_selection;
 
-/* For commands that read the run more than once. Close it whatever this returns. */
+/* Finds the run. Close the selection whatever this returns. */
 bool kp_selection_open(kp_selection *selection, const kp_args *args);
 void kp_selection_close(kp_selection *selection);
 
 /* The selected run's profile, which the caller frees, or NULL. */
 kp_profile *kp_selection_load(const kp_selection *selection);
 
-/* Another step for kp_load_options.transform, which runs after the selection's own. */
-typedef struct {
-  kp_profile *(*transform)(kp_profile *profile, void *context);
-  void *context;
-  bool quiet;
-} kp_load_step;
-kp_profile *kp_selection_load_with(const kp_selection *selection, kp_load_step step);
+/* The same, where the table of labels counts only the nodes down to `depth`, unless that is 0. */
+kp_profile *kp_selection_load_to_depth(const kp_selection *selection, size_t depth);
+
+/* Reads the selected ranks a second time, and visits each on one of several threads. */
+bool kp_selection_revisit(const kp_selection *selection,
+                          void (*visit)(const kp_profile *rank, void *context), void *context);
 
 /* Opens, loads and closes. The caller frees the profile; NULL means KP_EXIT_ERROR. */
 kp_profile *kp_load_selected(const kp_args *args);

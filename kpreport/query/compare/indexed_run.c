@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/coverage.h"
-#include "analysis/ranking.h"
 #include "analysis/run_facts.h"
+#include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "formats/base/hash.h"
 #include "formats/model/cell.h"
@@ -97,7 +97,7 @@ static uint32_t take_row(indexer *in, kp_key key, uint32_t row) {
 }
 
 static void take_labels(indexer *in) {
-  kp_ranking labels = kp_rank_labels(in->profile);
+  kp_sorted_rows labels = kp_labels_by_cost(in->profile);
   kp_check_memory(labels.rows);
   for (uint32_t i = 0; i < labels.count; i++) {
     take_row(in, kp_row_key(in->profile, KP_TABLE_LABELS, labels.rows[i]), labels.rows[i]);

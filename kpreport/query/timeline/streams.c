@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/base/hash.h"
+#include "kpreport/base/memory.h"
 
 enum { MAX_WAITING = 1 << 16, MAX_ROWS = 1 << 18 };
 
@@ -16,74 +17,65 @@ static int by_start(const void *a, const void *b) {
   return (first->time > second->time) - (first->time < second->time);
 }
 
-/* Finds the row that is like *wanted, or adds it. *found is NULL if there are too many. */
-static bool find_row(kp_streams *streams, const kp_stream_row *wanted, kp_stream_row **found) {
+/* Finds the row that is like `wanted`, or adds it. NULL if there are too many. */
+static kp_stream_row *find_row(kp_streams *streams, kp_stream_row wanted) {
   uint32_t hash =
-      (uint32_t)kp_hash_mix((uint64_t)wanted->device << 32 | wanted->stream, wanted->number);
+      (uint32_t)kp_hash_mix((uint64_t)wanted.device << 32 | wanted.stream, wanted.number);
   uint32_t probe = hash;
   for (uint32_t id; (id = kp_index_next(&streams->index, hash, &probe)) != KP_NONE;) {
-    *found = (kp_stream_row *)streams->rows.data + id;
-    if ((*found)->device == wanted->device && (*found)->stream == wanted->stream &&
-        (*found)->number == wanted->number) {
-      return true;
+    kp_stream_row *row = &streams->rows[id];
+    if (row->device == wanted.device && row->stream == wanted.stream &&
+        row->number == wanted.number) {
+      return row;
     }
   }
-  uint32_t count = (uint32_t)(streams->rows.size / sizeof *wanted);
-  *found = NULL;
+  uint32_t count = streams->index.count;
   if (count == MAX_ROWS) {
-    return true;
+    return NULL;
   }
-  if (!kp_buffer_append(&streams->rows, wanted, sizeof *wanted)) {
-    return false;
-  }
-  *found = (kp_stream_row *)streams->rows.data + count;
-  return kp_index_insert(&streams->index, hash, count);
+  streams->rows = kp_xgrow(streams->rows, count, sizeof wanted);
+  streams->rows[count] = wanted;
+  kp_check_memory(kp_index_insert(&streams->index, hash, count));
+  return &streams->rows[count];
 }
 
-static bool place(kp_streams *streams, const kp_timeline_event *work) {
-  kp_stream_row wanted = {.device = work->device, .stream = work->stream};
-  for (; wanted.number < KP_STREAM_MAX_ROWS; wanted.number++) {
-    kp_stream_row *row = NULL;
-    if (!find_row(streams, &wanted, &row)) {
-      return false;
-    }
+/* The first row of the work's stream that is free when it starts, or NULL. */
+static kp_stream_row *take_row(kp_streams *streams, const kp_timeline_event *work) {
+  for (uint32_t number = 0; number < KP_STREAM_MAX_ROWS; number++) {
+    kp_stream_row *row =
+        find_row(streams, (kp_stream_row){work->device, work->stream, number, 0, 0});
     if (row && row->busy_until <= work->start) {
       row->busy_until = work->time;
-      streams->sink(work, row, streams->context);
-      return true;
+      return row;
     }
   }
-  streams->sink(work, NULL, streams->context);
-  return true;
+  return NULL;
 }
 
-/* Places the earliest of the waiting work, until `keep` are left. */
-static bool release(kp_streams *streams, size_t keep) {
-  kp_timeline_event *waiting = (kp_timeline_event *)streams->waiting.data;
-  size_t count = streams->waiting.size / sizeof *waiting;
-  if (count <= keep) {
-    return true;
+/* Hands on the `count` earliest of the waiting work. */
+static void release(kp_streams *streams, size_t count) {
+  kp_timeline_event *waiting = streams->waiting;
+  qsort(waiting, streams->waiting_count, sizeof *waiting, by_start);
+  for (size_t i = 0; i < count; i++) {
+    streams->sink(&waiting[i], take_row(streams, &waiting[i]), streams->context);
   }
-  qsort(waiting, count, sizeof *waiting, by_start);
-  bool ok = true;
-  for (size_t i = 0; ok && i < count - keep; i++) {
-    ok = place(streams, &waiting[i]);
+  streams->waiting_count -= count;
+  memmove(waiting, waiting + count, streams->waiting_count * sizeof *waiting);
+}
+
+void kp_streams_add(kp_streams *streams, const kp_timeline_event *work) {
+  streams->waiting = kp_xgrow(streams->waiting, streams->waiting_count, sizeof *work);
+  streams->waiting[streams->waiting_count++] = *work;
+  if (streams->waiting_count == MAX_WAITING) {
+    release(streams, MAX_WAITING / 4);
   }
-  streams->waiting.size = keep * sizeof *waiting;
-  memmove(waiting, waiting + count - keep, streams->waiting.size);
-  return ok;
 }
 
-bool kp_streams_add(kp_streams *streams, const kp_timeline_event *work) {
-  return kp_buffer_append(&streams->waiting, work, sizeof *work) &&
-         (streams->waiting.size < MAX_WAITING * sizeof *work ||
-          release(streams, MAX_WAITING / 4 * 3));
-}
-
-bool kp_streams_close(kp_streams *streams) {
-  bool ok = release(streams, 0);
-  free(streams->waiting.data);
-  free(streams->rows.data);
+void kp_streams_close(kp_streams *streams) {
+  if (streams->waiting) {
+    release(streams, streams->waiting_count);
+  }
+  free(streams->waiting);
+  free(streams->rows);
   kp_index_free(&streams->index);
-  return ok;
 }

@@ -4,7 +4,6 @@
 #ifndef KP_STREAMS_H
 #define KP_STREAMS_H
 
-#include "formats/base/buffer.h"
 #include "formats/base/index.h"
 #include "kpreport/read/timeline/replay.h"
 
@@ -25,13 +24,15 @@ typedef void (*kp_stream_sink)(const kp_timeline_event *work, kp_stream_row *row
 typedef struct {
   kp_stream_sink sink;
   void *context;
-  kp_buffer waiting;
-  kp_buffer rows;
+  kp_timeline_event *waiting;
+  size_t waiting_count;
+  kp_stream_row *rows;
   kp_index index;
 } kp_streams;
 
-/* Each is false when out of memory. Closing hands on what still waits, and frees all. */
-bool kp_streams_add(kp_streams *streams, const kp_timeline_event *work);
-bool kp_streams_close(kp_streams *streams);
+/* Adding copies the work, which reaches the sink later. Closing hands on the rest, and frees all.
+ */
+void kp_streams_add(kp_streams *streams, const kp_timeline_event *work);
+void kp_streams_close(kp_streams *streams);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef KP_USAGE_H
 #define KP_USAGE_H
 
-#include "kpreport/query/timeline/playback.h"
+#include "kpreport/load/playback.h"
 #include "kpreport/query/timeline/window.h"
 
 /* `bytes` are in use from `time` on: nanoseconds since the first rank started. */
@@ -28,14 +28,12 @@ typedef struct {
   size_t count;
 } kp_usage;
 
-/* One rank's series inside the window. False when out of memory; free it either way. */
-bool kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_points, kp_usage *usage);
-
-/* For each space, the series of the selected rank with the highest peak, in at most `max_points`
- * points (16 or more). A run without a timeline has none, which is no error. Free it with
- * kp_usage_free either way. */
-bool kp_usage_load(const kp_run *run, const kp_load_options *options, size_t max_points,
-                   kp_usage *usage, kp_error *error);
+/* Plays the rank back, and returns its series inside the window, each of at most `max_points`
+ * points (16 or more). The caller frees them with kp_usage_free. */
+kp_usage kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_points);
 void kp_usage_free(kp_usage *usage);
+
+/* Takes another rank's series, and keeps in `all` the one with the higher peak for each space. */
+void kp_usage_keep_fullest(kp_usage *all, kp_usage rank);
 
 #endif

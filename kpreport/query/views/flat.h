@@ -17,12 +17,10 @@ typedef struct {
   bool shown; /* passes the threshold */
 } kp_flat_row;
 
-/* The costliest first, and then one whose label is NULL. The caller frees them; NULL when out of
- * memory. */
+/* The costliest first, and then one whose label is NULL. The caller frees them. */
 kp_flat_row *kp_flat_rows(const kp_profile *profile, kp_limits limits);
 
-/* A kp_load_options.transform whose context is a kp_limits: leaves in the table of labels only what
- * the nodes down to its depth add to it. */
-kp_profile *kp_limit_labels(kp_profile *profile, void *limits);
+/* Leaves in the table of labels only what the nodes down to `depth` add to it. */
+void kp_limit_labels(kp_profile *profile, size_t depth);
 
 #endif

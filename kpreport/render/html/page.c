@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kpreport/render/html/data.h"
+
 static const unsigned char report[] = {
 #include "report.html.inc"
 };
@@ -10,21 +12,29 @@ static const unsigned char history[] = {
 #include "history.html.inc"
 };
 
-static const char *page_text(kp_page page) {
-  return (const char *)(page == KP_PAGE_REPORT ? report : history);
-}
-
-static size_t data_offset(const char *text) {
+/* Writes the page up to the place of its data, and returns the rest. */
+static const char *write_beginning(FILE *out, const unsigned char *page) {
   static const char opening[] = "<script id=\"data\" type=\"application/json\">";
-  return (size_t)(strstr(text, opening) - text) + strlen(opening);
+  const char *rest = strstr((const char *)page, opening) + strlen(opening);
+  fwrite(page, 1, (size_t)(rest - (const char *)page), out);
+  return rest;
 }
 
-void kp_page_begin(FILE *out, kp_page page) {
-  const char *text = page_text(page);
-  fwrite(text, 1, data_offset(text), out);
+void kp_html_report(FILE *out, const kp_page_content *page) {
+  const char *rest = write_beginning(out, report);
+  kp_json json = {.out = out, .line_depth = 1};
+  kp_json_object(&json, NULL);
+  kp_write_run_data(&json, page);
+  kp_write_tree_data(&json, page);
+  kp_write_rank_data(&json, page);
+  kp_write_memory_data(&json, page);
+  kp_json_end_object(&json);
+  fputs(rest, out);
 }
 
-void kp_page_end(FILE *out, kp_page page) {
-  const char *text = page_text(page);
-  fputs(text + data_offset(text), out);
+/* The JSON writer escapes all that could end a script. */
+void kp_html_history(FILE *out, const char *json, size_t length) {
+  const char *rest = write_beginning(out, history);
+  fwrite(json, 1, length, out);
+  fputs(rest, out);
 }

@@ -1,13 +1,16 @@
-/* The pages of assets/, embedded at build time. A page is written in two halves, and the caller
- * writes its data, as JSON that is safe inside a <script>, between them. */
+/* The HTML pages. Each is one of assets/, embedded at build time, with its data as JSON inside.
+ * Failed writes show in the stream's error flag. */
 #ifndef KP_HTML_PAGE_H
 #define KP_HTML_PAGE_H
 
 #include <stdio.h>
 
-typedef enum { KP_PAGE_REPORT, KP_PAGE_HISTORY } kp_page;
+#include "kpreport/query/page/content.h"
 
-void kp_page_begin(FILE *out, kp_page page);
-void kp_page_end(FILE *out, kp_page page);
+/* The page of `kpreport html`. */
+void kp_html_report(FILE *out, const kp_page_content *page);
+
+/* The dashboard of `kpreport history`. `json` is what its `--format json` writes. */
+void kp_html_history(FILE *out, const char *json, size_t length);
 
 #endif

@@ -1,6 +1,5 @@
-/* Lists in the page's data, with the names of their fields written once: [[name, ...], [value,
- * ...],
- * ...]. A function describes one item, and must give the same fields for each. */
+/* Lists in the page's data, as [[name, ...], [value, ...], ...], with the names of their fields
+ * written once. A function describes one item, and must give the same fields for each. */
 #ifndef KP_HTML_RECORDS_H
 #define KP_HTML_RECORDS_H
 
@@ -14,6 +13,7 @@ typedef struct {
 
 typedef void kp_describe(kp_record *record, size_t index, const void *context);
 
+/* Adds the member `key`: a list of `count` items, which `describe` gets by their index. */
 void kp_write_records(kp_json *json, const char *key, size_t count, kp_describe *describe,
                       const void *context);
 

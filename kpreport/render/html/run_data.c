@@ -1,10 +1,11 @@
-/* The run as a whole: what it was, what to beware of, its totals, and the findings. */
+/* The run as a whole: what it was, what to beware of, its totals, findings, and changes. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/run_facts.h"
 #include "analysis/shares.h"
 #include "formats/model/cost.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/render/html/data.h"
 
 enum { MAX_STOPS = 12, MAX_WARNINGS = 200, STOP_WIDTH = 120 };
@@ -14,7 +15,7 @@ static void write_text(kp_json *json, const char *key, const kp_profile *profile
   kp_json_string(json, key, kp_get_text(profile, metric, 0));
 }
 
-void kp_write_identity(kp_json *json, const kp_profile *profile) {
+static void write_identity(kp_json *json, const kp_profile *profile) {
   const kp_head *head = &profile->head;
   uint64_t timing = kp_get(profile, KP_RUN_TIMING, 0);
   kp_json_string(json, "id", head->run_id);
@@ -27,12 +28,12 @@ void kp_write_identity(kp_json *json, const kp_profile *profile) {
   write_text(json, "filter", profile, KP_RUN_FILTER);
 }
 
-static bool write_stops(kp_json *json, const kp_profile *profile) {
-  kp_stops stops = {0};
-  bool ok = kp_find_stops(profile, &stops);
+static void write_stops(kp_json *json, const kp_profile *profile) {
+  kp_stops stops;
+  kp_check_memory(kp_find_stops(profile, &stops));
   kp_json_integer(json, "stopCount", stops.count);
   kp_json_array(json, "stops");
-  for (size_t i = 0; ok && i < stops.count; i++) {
+  for (size_t i = 0; i < stops.count; i++) {
     /* The rank that held up the rest is in one of the smallest groups, which come last. */
     if (i == 0 || i + MAX_STOPS > stops.count) {
       kp_json_string(json, NULL, kp_stop_line(profile, &stops.items[i], STOP_WIDTH).text);
@@ -40,7 +41,6 @@ static bool write_stops(kp_json *json, const kp_profile *profile) {
   }
   kp_json_end_array(json);
   kp_stops_free(&stops);
-  return ok;
 }
 
 static void write_pair(kp_json *json, const char *name, const char *text) {
@@ -50,78 +50,57 @@ static void write_pair(kp_json *json, const char *name, const char *text) {
   kp_json_end_array(json);
 }
 
-static bool write_warnings(kp_json *json, const kp_profile *profile) {
+static void write_warnings(kp_json *json, const kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_WARNINGS);
-  uint32_t *rows = kp_warnings_in_order(profile);
-  bool ok = rows != NULL;
+  uint32_t *rows = kp_allocated(kp_warnings_in_order(profile));
   kp_json_integer(json, "warningCount", count);
   kp_json_array(json, "warnings");
-  for (uint32_t i = 0; ok && i < count && i < MAX_WARNINGS; i++) {
-    char *message = kp_warning_message(profile, rows[i]);
+  for (uint32_t i = 0; i < count && i < MAX_WARNINGS; i++) {
+    char *message = kp_allocated(kp_warning_message(profile, rows[i]));
     write_pair(json, kp_text(profile, kp_row_key(profile, KP_TABLE_WARNINGS, rows[i]).tag),
                message);
-    ok = message != NULL;
     free(message);
   }
   kp_json_end_array(json);
   free(rows);
-  return ok;
 }
 
-static int by_key(const void *left, const void *right, void *profile) {
-  return strcmp(kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)left),
-                kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)right));
-}
-
-static bool write_metadata(kp_json *json, const kp_profile *profile) {
-  uint32_t count = kp_row_count(profile, KP_TABLE_META);
-  uint32_t *rows = calloc((size_t)count + 1, sizeof *rows);
-  if (!rows) {
-    return false;
-  }
-  for (uint32_t row = 0; row < count; row++) {
-    rows[row] = row;
-  }
-  qsort_r(rows, count, sizeof *rows, by_key, (void *)profile);
+static void write_metadata(kp_json *json, const kp_profile *profile) {
+  uint32_t *rows = kp_allocated(kp_metadata_in_order(profile));
   kp_json_array(json, "metadata");
-  for (uint32_t i = 0; i < count; i++) {
+  for (uint32_t i = 0; i < kp_row_count(profile, KP_TABLE_META); i++) {
     write_pair(json, kp_row_label(profile, KP_TABLE_META, rows[i]),
                kp_get_text(profile, KP_META_VALUE, rows[i]));
   }
   kp_json_end_array(json);
   free(rows);
-  return true;
 }
 
-static bool write_run(kp_json *json, const kp_html_report *report) {
-  const kp_profile *profile = report->profile;
+static void write_run(kp_json *json, const kp_page_content *page) {
+  const kp_profile *profile = page->profile;
   kp_json_object(json, "run");
-  kp_write_identity(json, profile);
+  write_identity(json, profile);
   write_text(json, "command", profile, KP_RUN_COMMAND);
   write_text(json, "mpiLibrary", profile, KP_RUN_MPI_LIBRARY);
   write_text(json, "version", profile, KP_RUN_TOOL_VERSION);
   kp_json_string(json, "mpiCaveat", kp_mpi_caveat(profile));
   kp_json_string(json, "timingCaveat", kp_timing_caveat(profile));
   kp_json_bool(json, "damaged", kp_run_has_flag(profile, KP_RUN_DAMAGED));
-  kp_json_bool(json, "readByRank", report->read_by_rank);
-  kp_json_array(json, "selection");
-  for (const kp_option *option = kp_selection_options; option->name; option++) {
-    if (kp_arg(report->args, option->name)) {
-      write_pair(json, option->name, kp_arg(report->args, option->name));
-    }
-  }
-  kp_json_end_array(json);
-  bool ok =
-      write_stops(json, profile) && write_warnings(json, profile) && write_metadata(json, profile);
+  kp_json_bool(json, "readByRank", page->read_by_rank);
+  kp_json_object(json, "selection");
+  kp_json_string(json, "focus", page->focus);
+  kp_json_string(json, "ignore", page->ignore);
+  kp_json_string(json, "ranks", page->ranks);
   kp_json_end_object(json);
-  return ok;
+  write_stops(json, profile);
+  write_warnings(json, profile);
+  write_metadata(json, profile);
+  kp_json_end_object(json);
 }
 
-static bool write_totals(kp_json *json, const kp_profile *profile) {
+static void write_totals(kp_json *json, const kp_profile *profile) {
   kp_shares shares;
-  if (!kp_shares_of_tree(&shares, profile)) {
-    return false;
-  }
+  kp_check_memory(kp_shares_of_tree(&shares, profile));
   kp_stat busy = kp_rank_stat(profile, KP_RANK_GPU_BUSY);
   kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
   rss.unknown |= rss.sum ? 0 : KP_UNKNOWN_ALL;
@@ -136,37 +115,57 @@ static bool write_totals(kp_json *json, const kp_profile *profile) {
   kp_field_percent(&totals, "busyShare", busy.sum ? 100 * (double)busy.sum / shares.wall : NAN);
   kp_field_highest(&totals, "rss", "rssRank", &rss);
   kp_json_end_object(json);
-  return true;
 }
 
 static void describe_finding(kp_record *record, size_t index, const void *context) {
-  const kp_html_report *report = context;
-  const kp_finding *finding = &report->findings.items[index];
+  const kp_page_content *page = context;
+  const kp_finding *finding = &page->advice.findings.items[index];
   kp_field_text(record, "code", finding->code);
-  kp_field_index(record, "node", report->places[finding->node]);
+  kp_field_index(record, "node", page->places[finding->node]);
   kp_field_whole(record, "cost", finding->cost_ns);
-  kp_field_percent(record, "share", 100 * finding->cost_ns / kp_wall_ns(report->profile));
+  kp_field_percent(record, "share", 100 * finding->cost_ns / kp_wall_ns(page->profile));
   kp_field_text(record, "evidence", finding->evidence);
   kp_field_text(record, "remedy", finding->remedy);
-  kp_field_site(record, "site", report->sites, finding->site);
+  kp_field_site(record, "site", page->sites, finding->site);
 }
 
-static void write_advice(kp_json *json, const kp_html_report *report) {
-  kp_write_records(json, "findings", report->findings.count, describe_finding, report);
+static void write_advice(kp_json *json, const kp_page_content *page) {
+  kp_write_records(json, "findings", page->advice.findings.count, describe_finding, page);
   kp_json_array(json, "caveats");
-  for (size_t i = 0; i < report->findings.caveat_count; i++) {
-    kp_json_string(json, NULL, report->findings.caveats[i]);
+  for (size_t i = 0; i < page->advice.findings.caveat_count; i++) {
+    kp_json_string(json, NULL, page->advice.findings.caveats[i]);
   }
   kp_json_end_array(json);
-  if (report->nsight) {
+  if (page->advice.nsight) {
     kp_json_object(json, "gpuKernel");
-    kp_json_integer(json, "node", report->places[report->gpu_kernel]);
-    kp_json_string(json, "command", report->nsight);
+    kp_json_integer(json, "node", page->places[page->advice.gpu_kernel]);
+    kp_json_string(json, "command", page->advice.nsight);
     kp_json_end_object(json);
   }
 }
 
-bool kp_write_run_data(kp_json *json, const kp_html_report *report) {
-  write_advice(json, report);
-  return write_run(json, report) && write_totals(json, report->profile);
+static void describe_change(kp_record *record, size_t index, const void *context) {
+  const kp_page_content *page = context;
+  const kp_path_change *change = &page->changes.items[index];
+  bool gone = change->node == KP_NONE;
+  kp_field_index(record, "node", gone ? KP_NONE : page->places[change->node]);
+  kp_field_path(record, "path", gone ? page->base : page->profile,
+                gone ? change->base_node : change->node);
+  kp_field_text(record, "figure", change->metric == KP_NODE_GPU_SELF ? "GPU time" : "host time");
+  kp_field_whole(record, "base", change->base_node == KP_NONE ? NAN : change->base_ns);
+  kp_field_whole(record, "now", gone ? NAN : change->now_ns);
+  kp_field_whole(record, "difference", change->now_ns - change->base_ns);
+  kp_field_percent(record, "change", kp_percent_change(change->base_ns, change->now_ns));
+}
+
+void kp_write_run_data(kp_json *json, const kp_page_content *page) {
+  write_advice(json, page);
+  write_run(json, page);
+  write_totals(json, page->profile);
+  if (page->base) {
+    kp_json_object(json, "base");
+    write_identity(json, page->base);
+    kp_write_records(json, "changes", page->changes.count, describe_change, page);
+    kp_json_end_object(json);
+  }
 }

@@ -1,10 +1,11 @@
 /* The two trees, and their labels, each written once. */
-#include <math.h>
 #include <stdlib.h>
 
+#include "analysis/figures.h"
 #include "formats/base/utf8.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/render/html/data.h"
 
 enum { SHORT_WIDTH = 80, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES = 2 << 20 };
@@ -17,11 +18,10 @@ typedef struct {
   const char **texts;
   uint32_t count;
   size_t limit; /* a label's bytes that are kept */
-  char *scratch;
 } label_list;
 
 typedef struct {
-  const kp_html_report *report;
+  const kp_page_content *page;
   const kp_listing *listing;
   const label_list *labels;
 } tree;
@@ -54,14 +54,15 @@ static void describe_label(kp_record *record, size_t index, const void *context)
   size_t length = strlen(text);
   size_t kept = kp_utf8_cut(text, length, labels->limit);
   kp_shown_label shortened = kp_label_shown(text, SHORT_WIDTH);
-  strcpy(mempcpy(labels->scratch, text, kept), kept < length ? "..." : "");
+  char *whole = kp_xasprintf("%.*s%s", (int)kept, text, kept < length ? "..." : "");
   kp_field_text(record, "short", shortened.text);
-  kp_field_text(record, "whole", length && strcmp(shortened.text, text) ? labels->scratch : NULL);
+  kp_field_text(record, "whole", length && strcmp(shortened.text, text) ? whole : NULL);
+  free(whole);
 }
 
 static void describe_gpu(kp_record *record, const tree *from, const kp_outline_row *row) {
-  uint32_t ranks = from->report->profile->head.ranks;
-  const kp_stat *all = &from->report->top_down.rows[KP_OUTLINE_MAIN].gpu;
+  uint32_t ranks = from->page->profile->head.ranks;
+  const kp_stat *all = &from->page->top_down.rows[KP_OUTLINE_MAIN].gpu;
   kp_field_whole(record, "gpu", kp_stat_mean(&row->gpu, ranks));
   kp_field_percent(record, "gpuShare", 100 * kp_stat_mean(&row->gpu, 1) / kp_stat_mean(all, 1));
   kp_field_highest(record, "gpuMax", "gpuMaxRank", &row->gpu);
@@ -70,7 +71,7 @@ static void describe_gpu(kp_record *record, const tree *from, const kp_outline_r
 
 static void describe_row(kp_record *record, size_t index, const void *context) {
   const tree *from = context;
-  const kp_profile *profile = from->report->profile;
+  const kp_profile *profile = from->page->profile;
   const kp_listed *item = &from->listing->items[index];
   const kp_outline_row *row = item->row;
   uint32_t ranks = profile->head.ranks;
@@ -87,24 +88,18 @@ static void describe_row(kp_record *record, size_t index, const void *context) {
   kp_field_percent(record, "overhead",
                    isfinite(overhead) && overhead > notable_overhead_pct ? fmin(overhead, 100)
                                                                          : NAN);
-  if (from->report->top_down.device_timed) {
+  if (from->page->top_down.device_timed) {
     describe_gpu(record, from, row);
   }
 }
 
-static double mean_of(const kp_profile *profile, kp_metric metric, uint32_t node) {
-  kp_stat stat = kp_get_stat(profile, metric, node);
-  return kp_stat_mean(&stat, profile->head.ranks);
-}
-
 static void describe_change(kp_record *record, const char *base_name, const char *change_name,
-                            const kp_html_report *report, kp_metric metric, uint32_t node) {
-  uint32_t base_node = report->changes.base_nodes[node];
-  kp_stat now = kp_get_stat(report->profile, metric, node);
-  kp_stat before = base_node == KP_NONE ? (kp_stat){.unknown = KP_UNKNOWN_ALL}
-                                        : kp_get_stat(report->base, metric, base_node);
-  kp_field_whole(record, base_name, kp_stat_max(&before));
-  kp_field_percent(record, change_name, kp_percent_change(kp_stat_max(&before), kp_stat_max(&now)));
+                            const kp_page_content *page, kp_metric metric, uint32_t node) {
+  uint32_t base_node = page->changes.base_nodes[node];
+  double before = base_node == KP_NONE ? NAN : kp_get_max(page->base, metric, base_node);
+  kp_field_whole(record, base_name, before);
+  kp_field_percent(record, change_name,
+                   kp_percent_change(before, kp_get_max(page->profile, metric, node)));
 }
 
 /* A filter that cuts into a region leaves the lengths of its calls unknown. */
@@ -116,12 +111,12 @@ static double call_length(const kp_profile *profile, kp_metric metric, uint32_t 
 
 static void describe_node(kp_record *record, size_t index, const void *context) {
   const tree *from = context;
-  const kp_html_report *report = from->report;
-  const kp_profile *profile = report->profile;
+  const kp_page_content *page = from->page;
+  const kp_profile *profile = page->profile;
   const kp_outline_row *row = from->listing->items[index].row;
   uint32_t node = row->node;
   describe_row(record, index, context);
-  kp_field_whole(record, "self", mean_of(profile, KP_NODE_SELF, node));
+  kp_field_whole(record, "self", kp_get_mean(profile, KP_NODE_SELF, node));
   kp_field_whole(record, "min", kp_stat_min(&row->time));
   kp_field_index(record, "minRank",
                  row->time.unknown & KP_UNKNOWN_MIN_RANK ? KP_NONE : row->time.min_rank);
@@ -129,17 +124,17 @@ static void describe_node(kp_record *record, size_t index, const void *context) 
   kp_field_whole(record, "callMax", call_length(profile, KP_NODE_CALL_MAX, node));
   kp_field_percent(record, "kernelShare", 100 * row->kokkos_ns / (double)row->time.sum);
   kp_field_percent(record, "mpiShare", 100 * row->mpi_ns / (double)row->time.sum);
-  kp_field_whole(record, "bytes", mean_of(profile, KP_NODE_BYTES, node));
-  kp_field_count(record, "allocs", mean_of(profile, KP_NODE_ALLOCS, node));
+  kp_field_whole(record, "bytes", kp_get_mean(profile, KP_NODE_BYTES, node));
+  kp_field_count(record, "allocs", kp_get_mean(profile, KP_NODE_ALLOCS, node));
   kp_field_index(record, "launchOnly",
                  !!(kp_get(profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY));
-  kp_field_site(record, "site", report->sites, kp_get_text(profile, KP_NODE_SITE, node));
-  if (report->base) {
-    kp_field_index(record, "added", report->changes.base_nodes[node] == KP_NONE);
-    describe_change(record, "baseMax", "change", report, KP_NODE_TIME, node);
+  kp_field_site(record, "site", page->sites, kp_get_text(profile, KP_NODE_SITE, node));
+  if (page->base) {
+    kp_field_index(record, "added", page->changes.base_nodes[node] == KP_NONE);
+    describe_change(record, "baseMax", "change", page, KP_NODE_TIME, node);
   }
-  if (report->base && report->top_down.device_timed) {
-    describe_change(record, "baseGpuMax", "gpuChange", report, KP_NODE_GPU, node);
+  if (page->base && page->top_down.device_timed) {
+    describe_change(record, "baseGpuMax", "gpuChange", page, KP_NODE_GPU, node);
   }
 }
 
@@ -160,26 +155,20 @@ static void write_names(kp_json *json) {
   kp_json_end_array(json);
 }
 
-bool kp_write_tree_data(kp_json *json, const kp_html_report *report) {
-  const kp_profile *profile = report->profile;
-  label_list labels = {.numbers = calloc(profile->strings.count, sizeof *labels.numbers),
-                       .texts = calloc(profile->strings.count, sizeof *labels.texts),
-                       .limit = KP_MAX_STRING,
-                       .scratch = malloc(KP_MAX_STRING + sizeof "...")};
-  bool ok = labels.numbers && labels.texts && labels.scratch;
-  if (ok) {
-    list_labels(&labels, profile, &report->top_down_rows);
-    list_labels(&labels, profile, &report->bottom_up_rows);
-    while (labels.limit > MIN_LABEL_BYTES && bytes_kept(&labels) > ALL_LABEL_BYTES) {
-      labels.limit /= 2;
-    }
-    write_names(json);
-    kp_write_records(json, "labels", labels.count, describe_label, &labels);
-    write_tree(json, "topDown", &(tree){report, &report->top_down_rows, &labels}, describe_node);
-    write_tree(json, "bottomUp", &(tree){report, &report->bottom_up_rows, &labels}, describe_row);
+void kp_write_tree_data(kp_json *json, const kp_page_content *page) {
+  const kp_profile *profile = page->profile;
+  label_list labels = {.numbers = kp_xcalloc(profile->strings.count, sizeof *labels.numbers),
+                       .texts = kp_xcalloc(profile->strings.count, sizeof *labels.texts),
+                       .limit = KP_MAX_STRING};
+  list_labels(&labels, profile, &page->top_down_rows);
+  list_labels(&labels, profile, &page->bottom_up_rows);
+  while (labels.limit > MIN_LABEL_BYTES && bytes_kept(&labels) > ALL_LABEL_BYTES) {
+    labels.limit /= 2;
   }
+  write_names(json);
+  kp_write_records(json, "labels", labels.count, describe_label, &labels);
+  write_tree(json, "topDown", &(tree){page, &page->top_down_rows, &labels}, describe_node);
+  write_tree(json, "bottomUp", &(tree){page, &page->bottom_up_rows, &labels}, describe_row);
   free(labels.numbers);
   free(labels.texts);
-  free(labels.scratch);
-  return ok;
 }

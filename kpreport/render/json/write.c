@@ -58,7 +58,7 @@ static void write_run(kp_writing *out) {
   const kp_head *head = &profile->head;
   kp_json *json = &out->json;
   const char *filter = kp_get_text(profile, KP_RUN_FILTER, 0);
-  kp_phrase started = kp_iso_time(head->started);
+  kp_figure started = kp_iso_time(head->started);
   kp_json_object(json, "run");
   kp_json_string(json, "id", head->run_id);
   kp_json_string(json, "started", head->started ? started.text : NULL);

@@ -7,52 +7,33 @@
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
+#include "kpreport/base/memory.h"
 
 enum { PATH_WIDTH = 100 };
 
 static const double share_to_stress = 0.1;
 static const double saving_to_stress = 0.01;
 
-kp_figure kp_whole_number(uint64_t value) {
-  kp_figure figure;
-  size_t length = 1;
-  for (uint64_t rest = value; rest >= 10; rest /= 10) {
-    length++;
-  }
-  figure.text[length] = '\0';
-  for (; length-- > 0; value /= 10) {
-    figure.text[length] = (char)('0' + value % 10);
-  }
-  return figure;
-}
-
 kp_figure kp_share(double part, double whole) {
   return kp_percent(part == 0 && whole == 0 ? 0 : 100 * part / whole);
 }
 
-void kp_cell_time(const kp_view *view, kp_grid *grid, size_t column, double summed_ns) {
+void kp_cell_time(const kp_text_view *view, kp_grid *grid, size_t column, double summed_ns) {
   double mean = summed_ns / view->ranks;
   kp_style style = mean >= share_to_stress * view->wall_ns ? KP_BOLD : KP_PLAIN;
   kp_grid_set(grid, column, style, kp_duration(mean).text);
   kp_grid_set(grid, column + 1, style, kp_share(mean, view->wall_ns).text);
 }
 
-static void set_rank(const kp_view *view, kp_grid *grid, size_t column, bool unknown,
-                     uint32_t rank) {
+void kp_cell_rank(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t rank,
+                  bool unknown) {
   if (view->ranks > 1) {
-    kp_grid_set(grid, column, KP_PLAIN, unknown ? "-" : kp_whole_number(rank).text);
+    kp_cell(grid, column, kp_fixed(unknown ? NAN : (double)rank, 0));
   }
 }
 
-void kp_cell_max_rank(const kp_view *view, kp_grid *grid, size_t column, const kp_stat *stat) {
-  set_rank(view, grid, column, stat->unknown & KP_UNKNOWN_MAX_RANK, stat->max_rank);
-}
-
-void kp_cell_min_rank(const kp_view *view, kp_grid *grid, size_t column, const kp_stat *stat) {
-  set_rank(view, grid, column, stat->unknown & KP_UNKNOWN_MIN_RANK, stat->min_rank);
-}
-
-void kp_cell_imbalance(const kp_view *view, kp_grid *grid, size_t column, const kp_stat *time) {
+void kp_cell_imbalance(const kp_text_view *view, kp_grid *grid, size_t column,
+                       const kp_stat *time) {
   if (!view->has_spread) {
     return;
   }
@@ -61,12 +42,12 @@ void kp_cell_imbalance(const kp_view *view, kp_grid *grid, size_t column, const 
   bool matters = percent >= 100 * share_to_stress && saving >= saving_to_stress * view->wall_ns;
   kp_grid_set(grid, column, matters ? KP_RED : KP_PLAIN, kp_percent(percent).text);
   if (percent != 0) {
-    kp_cell_max_rank(view, grid, column + 1, time);
+    kp_cell_rank(view, grid, column + 1, time->max_rank, time->unknown & KP_UNKNOWN_MAX_RANK);
   }
 }
 
-void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, double summed_ns,
-                   double tool_ns) {
+void kp_cell_marks(kp_text_view *view, kp_grid *grid, size_t column, uint32_t node,
+                   double summed_ns, double tool_ns) {
   bool launch_only = kp_get(view->profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY;
   double tool_share = summed_ns > 0 && tool_ns > 0 ? fmin(tool_ns / summed_ns, 1) : 0;
   bool much_tool = tool_share > KP_TOOL_SHARE_TO_NOTE;
@@ -74,21 +55,17 @@ void kp_cell_marks(kp_view *view, kp_grid *grid, size_t column, uint32_t node, d
   if (much_tool && tool_share > view->worst_tool_share) {
     view->worst_tool_share = tool_share;
     bool whole_run = summed_ns >= (double)kp_get_stat(view->profile, KP_NODE_TIME, KP_ROOT).sum;
-    view->worst_tool_label = node != KP_ROOT ? kp_node_label(view->profile, node)
-                             : whole_run     ? "the run"
-                                             : KP_OUTSIDE_LABEL;
+    const char *root = whole_run ? "the run" : KP_OUTSIDE_LABEL;
+    view->worst_tool_label = node == KP_ROOT ? root : kp_node_label(view->profile, node);
   }
-  kp_grid_set(grid, column, KP_YELLOW,
-              launch_only ? (much_tool ? "*~" : "*")
-              : much_tool ? "~"
-                          : "");
+  kp_grid_format(grid, column, KP_YELLOW, "%s%s", launch_only ? "*" : "", much_tool ? "~" : "");
 }
 
 void kp_cell_label(kp_grid *grid, size_t column, kp_style style, const char *label) {
   kp_grid_set(grid, column, style, label[0] ? label : KP_EMPTY_LABEL);
 }
 
-static const char *file_name(const kp_view *view, const kp_site *site) {
+static const char *file_name(const kp_text_view *view, const kp_site *site) {
   const char *slash = view->screen.full_names ? NULL : strrchr(site->file, '/');
   return slash ? slash + 1 : site->file;
 }
@@ -100,22 +77,14 @@ static bool is_lambda(const char *label) {
          strstr(label, "__nv_dl_wrapper_t<");
 }
 
-static bool find_lambda(const kp_view *view, uint32_t node, kp_site *site) {
+static bool find_lambda(const kp_text_view *view, uint32_t node, kp_site *site) {
   return kp_kind_is_kernel(kp_node_kind(view->profile, node)) &&
          is_lambda(kp_node_label(view->profile, node)) &&
          kp_sites_resolve(view->sites, kp_get_text(view->profile, KP_NODE_SITE, node), site) &&
          site->file;
 }
 
-kp_style kp_kind_style(uint32_t kind) {
-  static const kp_style styles[KP_KIND_COUNT] = {[KP_KIND_ROOT] = KP_DIM,
-                                                 [KP_KIND_REGION] = KP_BOLD,
-                                                 [KP_KIND_MPI] = KP_CYAN,
-                                                 [KP_KIND_FENCE] = KP_DIM};
-  return styles[kind];
-}
-
-void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style style,
+void kp_cell_name(const kp_text_view *view, kp_grid *grid, size_t column, kp_style style,
                   uint32_t node) {
   const char *label = node == KP_ROOT ? KP_OUTSIDE_LABEL : kp_node_label(view->profile, node);
   kp_site site;
@@ -127,15 +96,14 @@ void kp_cell_name(const kp_view *view, kp_grid *grid, size_t column, kp_style st
   }
 }
 
-void kp_cell_path(const kp_view *view, kp_grid *grid, size_t column, uint32_t node) {
+void kp_cell_path(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t node) {
   uint32_t parent = kp_node_parent(view->profile, node);
   kp_site site;
   if (node == KP_ROOT) {
     kp_grid_set(grid, column, KP_DIM, KP_OUTSIDE_LABEL);
   } else if (view->screen.full_names) {
-    char *path = kp_node_path_text(view->profile, node);
-    grid->failed |= !path;
-    kp_cell_label(grid, column, KP_PLAIN, path ? path : "");
+    char *path = kp_allocated(kp_node_path_text(view->profile, node));
+    kp_cell_label(grid, column, KP_PLAIN, path);
     free(path);
   } else if (find_lambda(view, node, &site)) {
     kp_grid_format(grid, column, KP_PLAIN, "%s%slambda at %s:%u",
@@ -146,9 +114,9 @@ void kp_cell_path(const kp_view *view, kp_grid *grid, size_t column, uint32_t no
   }
 }
 
-void kp_cell_site(const kp_view *view, kp_grid *grid, size_t column, const char *backtrace) {
+void kp_cell_site(const kp_text_view *view, kp_grid *grid, size_t column, const char *backtrace) {
   kp_site site;
-  if (!view->show_sites) {
+  if (!view->options.show_sites) {
     return;
   }
   if (!kp_sites_resolve(view->sites, backtrace, &site)) {
@@ -157,5 +125,21 @@ void kp_cell_site(const kp_view *view, kp_grid *grid, size_t column, const char 
     kp_grid_format(grid, column, KP_GREEN, "%s:%u", file_name(view, &site), site.line);
   } else {
     kp_grid_set(grid, column, KP_GREEN, site.function ? site.function : "-");
+  }
+}
+
+void kp_print_table(kp_grid *grid, const char *title) {
+  if (grid->row_count > 0) {
+    kp_screen_heading(grid->screen, "%s", title);
+  }
+  kp_grid_print(grid);
+}
+
+void kp_print_top(kp_grid *grid, size_t all_rows, const char *title) {
+  size_t hidden = all_rows - grid->row_count;
+  kp_print_table(grid, title);
+  if (hidden > 0) {
+    kp_screen_say(grid->screen, KP_DIM, "Hidden: %s more; see --top.",
+                  kp_count((double)hidden).text);
   }
 }

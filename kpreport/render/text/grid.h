@@ -7,10 +7,10 @@
  *   kp_grid_row(&grid);
  *   kp_grid_set(&grid, TIME, KP_PLAIN, kp_duration(ns).text);
  *   kp_grid_set(&grid, NAME, KP_PLAIN, label);
- *   return kp_grid_print(&grid);
+ *   kp_grid_print(&grid);
  *
  * The grid copies its text and escapes control characters. A column in which nothing was set is
- * left out. Running out of memory shows only in kp_grid_print. */
+ * left out. */
 #ifndef KP_GRID_H
 #define KP_GRID_H
 
@@ -43,10 +43,9 @@ typedef struct {
   size_t column_count;
   size_t row_count;
   size_t widths[KP_GRID_MAX_COLUMNS];
-  kp_buffer rows;
-  kp_buffer cells;
+  struct kp_grid_row *rows;
+  struct kp_grid_cell *cells;
   kp_buffer text;
-  bool failed;
 } kp_grid;
 
 /* Starts a row: at the top, or `depth` levels down in a tree whose rows come depth first. */
@@ -58,7 +57,7 @@ void kp_grid_set(kp_grid *grid, size_t column, kp_style style, const char *text)
 void kp_grid_format(kp_grid *grid, size_t column, kp_style style, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* Prints the grid, unless it has no rows, and frees it. False after "out of memory" on stderr. */
-bool kp_grid_print(kp_grid *grid);
+/* Prints the grid, unless it has no rows, and frees it. */
+void kp_grid_print(kp_grid *grid);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/model/label.h"
+#include "kpreport/base/memory.h"
 
 enum { NARROWEST = 20, USUAL_WIDTH = 80 };
 
@@ -23,7 +24,10 @@ static size_t find_width(int descriptor, bool terminal) {
     bool known = ioctl(descriptor, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
     width = known ? window.ws_col : USUAL_WIDTH;
   }
-  return width <= 0 ? SIZE_MAX : width < NARROWEST ? NARROWEST : (size_t)width;
+  if (width <= 0) {
+    return SIZE_MAX;
+  }
+  return width < NARROWEST ? NARROWEST : (size_t)width;
 }
 
 static bool locale_is_utf8(void) {
@@ -100,10 +104,7 @@ void kp_screen_item(const kp_screen *screen, const char *lead, size_t indent, kp
 
 static void say(const kp_screen *screen, kp_style style, const char *format, va_list arguments) {
   char *text = NULL;
-  if (vasprintf(&text, format, arguments) < 0) {
-    kp_screen_item(screen, "", 0, style, "(out of memory)");
-    return;
-  }
+  kp_check_memory(vasprintf(&text, format, arguments) >= 0);
   size_t indent = strspn(text, " ");
   kp_screen_item(screen, "", indent, style, text + indent);
   free(text);

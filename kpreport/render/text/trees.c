@@ -1,13 +1,14 @@
-#include "kpreport/render/text/trees.h"
-
-#include <math.h>
+/* The top-down and bottom-up trees. */
 #include <stdlib.h>
 
-#include "analysis/ranking.h"
+#include "analysis/figures.h"
+#include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/render/text/cells.h"
+#include "kpreport/render/text/reports.h"
 
 enum { PEAK_COLUMNS = 3, SPACE_WIDTH = 16 };
 
@@ -44,8 +45,14 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, KP_GRID_KEY},
     [SITE] = {"site", KP_GRID_LABEL, 0}};
 
+/* Regions stand out, and so do MPI calls. */
+static const kp_style kind_styles[KP_KIND_COUNT] = {[KP_KIND_ROOT] = KP_DIM,
+                                                    [KP_KIND_REGION] = KP_BOLD,
+                                                    [KP_KIND_MPI] = KP_CYAN,
+                                                    [KP_KIND_FENCE] = KP_DIM};
+
 typedef struct {
-  kp_view *view;
+  kp_text_view *view;
   const kp_outline *outline;
   kp_grid grid;
   kp_grid_column columns[COLUMN_COUNT + 1];
@@ -58,9 +65,10 @@ typedef struct {
   kp_hidden hidden;
 } tree_printer;
 
-static bool choose_spaces(tree_printer *print) {
+static void choose_spaces(tree_printer *print) {
   const kp_profile *profile = print->view->profile;
-  kp_ranking spaces = kp_rank_by_max(profile, KP_SPACE_PEAK);
+  kp_sorted_rows spaces = kp_rows_by_max(profile, KP_SPACE_PEAK);
+  kp_check_memory(spaces.rows);
   for (uint32_t i = 0; i < spaces.count && i < PEAK_COLUMNS; i++) {
     print->spaces[print->space_count++] = kp_row_key(profile, KP_TABLE_SPACES, spaces.rows[i]).tag;
     if (spaces.count > 1) {
@@ -69,9 +77,7 @@ static bool choose_spaces(tree_printer *print) {
       print->columns[PEAK + i].title = print->peak_titles[i].text;
     }
   }
-  bool ok = spaces.rows || kp_view_out_of_memory();
   free(spaces.rows);
-  return ok;
 }
 
 static void set_peaks(tree_printer *print, uint32_t node) {
@@ -79,44 +85,43 @@ static void set_peaks(tree_printer *print, uint32_t node) {
   for (uint32_t i = 0; i < print->space_count; i++) {
     uint32_t row = kp_row_find(profile, KP_TABLE_NODE_SPACES, (kp_key){node, 0, print->spaces[i]});
     if (row != KP_NONE) {
-      kp_stat peak = kp_get_stat(profile, KP_NODE_SPACE_PEAK, row);
-      kp_cell(&print->grid, PEAK + i, kp_size(kp_stat_max(&peak)));
+      kp_cell(&print->grid, PEAK + i, kp_size(kp_get_max(profile, KP_NODE_SPACE_PEAK, row)));
     }
   }
 }
 
 static void set_split(tree_printer *print, const kp_outline_row *row, double time) {
   kp_grid *grid = &print->grid;
-  kp_stat self = kp_get_stat(print->view->profile, KP_NODE_SELF, row->node);
   kp_cell(grid, KOKKOS, kp_share(row->kokkos_ns, time));
   if (print->mpi_timed) {
     kp_cell(grid, MPI, kp_share(row->mpi_ns, time));
     kp_cell(grid, OTHER, kp_share(fmax(time - row->kokkos_ns - row->mpi_ns, 0), time));
   }
-  kp_cell(grid, SELF, kp_share(kp_stat_mean(&self, 1), time));
+  kp_cell(grid, SELF, kp_share(kp_get_sum(print->view->profile, KP_NODE_SELF, row->node), time));
   bool counted = !print->view->profile->unknown[KP_NODE_CALLS];
   kp_cell(grid, RATE, kp_count(counted ? 1e9 * row->kernel_calls / time : NAN));
 }
 
-static void set_times(tree_printer *print, double time_ns, double gpu_ns, bool outside) {
+static void set_times(tree_printer *print, double time_ns, double gpu_ns, bool other_thread) {
   kp_cell_time(print->view, &print->grid, TIME, time_ns);
   if (gpu_ns > 0) {
     kp_cell_time(print->view, &print->grid, GPU, gpu_ns);
   }
-  if (outside) {
+  if (other_thread) {
     kp_grid_format(&print->grid, TOTAL, KP_DIM, "(%s)",
                    kp_share(time_ns / print->view->ranks, print->view->wall_ns).text);
   }
 }
 
-static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth, bool outside) {
-  kp_view *view = print->view;
+static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth,
+                    bool other_thread) {
+  kp_text_view *view = print->view;
   kp_grid *grid = &print->grid;
   double time = kp_stat_mean(&row->time, 1);
   const kp_stat *deciding = kp_deciding(row->kind, &row->time, &row->gpu);
   bool is_region = row->kind == KP_KIND_REGION || row->kind == KP_KIND_ROOT;
   kp_grid_tree_row(grid, depth);
-  set_times(print, time, (double)row->gpu.sum, outside);
+  set_times(print, time, (double)row->gpu.sum, other_thread);
   /* Beneath the top of a bottom-up tree, the time is still that of the label at the top. */
   if (!print->bottom_up || row->depth == 1) {
     kp_cell_marks(view, grid, MARKS, row->node, time, row->tool_ns);
@@ -138,18 +143,18 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
     kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
     kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
   }
-  if (row->depth == 0 && !outside) {
+  if (row->depth == 0 && !other_thread) {
     kp_grid_set(grid, NAME, KP_DIM, "[whole run]");
   } else {
     kp_style style = row->depth == 1 ? KP_BOLD : KP_PLAIN;
-    kp_cell_name(view, grid, NAME, print->bottom_up ? style : kp_kind_style(row->kind), row->node);
+    kp_cell_name(view, grid, NAME, print->bottom_up ? style : kind_styles[row->kind], row->node);
   }
 }
 
 /* Hidden siblings get a row where together they would have passed the threshold. At the top of a
  * bottom-up tree they always do, so that the column adds up. */
 static void add_hidden(tree_printer *print, const kp_outline_row *parent, size_t depth,
-                       bool outside) {
+                       bool other_thread) {
   const kp_hidden *hidden = &parent->hidden;
   bool top = print->bottom_up && parent->depth == 0;
   if (top || !print->bottom_up) {
@@ -160,27 +165,27 @@ static void add_hidden(tree_printer *print, const kp_outline_row *parent, size_t
   double mean = fmax(hidden->time_ns, hidden->gpu_ns) / print->view->ranks;
   if (hidden->count > 0 && (top || mean >= print->outline->floor_ns)) {
     kp_grid_tree_row(&print->grid, depth);
-    set_times(print, hidden->time_ns, hidden->gpu_ns, outside);
+    set_times(print, hidden->time_ns, hidden->gpu_ns, other_thread);
     kp_grid_format(&print->grid, NAME, KP_DIM, "[%s under %s]", kp_count(hidden->count).text,
                    kp_view_threshold(print->view).text);
   }
 }
 
 static void add_children(tree_printer *print, const kp_outline_row *parent, size_t depth,
-                         bool outside) {
+                         bool other_thread) {
   for (uint32_t i = 0; i < parent->child_count; i++) {
     const kp_outline_row *row = &print->outline->rows[parent->first_child + i];
     /* After a filter, the root's own time is mostly what was filtered out. */
-    if (row->kind != KP_KIND_ROOT || !print->view->filtered) {
-      add_row(print, row, depth, outside);
-      add_children(print, row, depth + 1, outside);
+    if (row->kind != KP_KIND_ROOT || !print->view->options.filtered) {
+      add_row(print, row, depth, other_thread);
+      add_children(print, row, depth + 1, other_thread);
     }
   }
-  add_hidden(print, parent, depth, outside);
+  add_hidden(print, parent, depth, other_thread);
 }
 
 static void note_hidden(const tree_printer *print) {
-  const kp_view *view = print->view;
+  const kp_text_view *view = print->view;
   uint32_t count = print->bottom_up ? print->hidden.count : print->outline->hidden_nodes;
   if (count == 0) {
     return;
@@ -197,11 +202,11 @@ static void note_hidden(const tree_printer *print) {
 }
 
 static void print_notes(const tree_printer *print, bool other_threads) {
-  const kp_view *view = print->view;
+  const kp_text_view *view = print->view;
   note_hidden(print);
   if (print->outline->cut_by_depth) {
     kp_screen_say(&view->screen, KP_DIM, "Hidden: all that is deeper than --depth %zu.",
-                  view->limits.depth);
+                  view->options.limits.depth);
   }
   if (other_threads) {
     kp_screen_say(&view->screen, KP_DIM, "%s ran beside the main thread, and is outside the 100%%.",
@@ -216,16 +221,15 @@ static void print_notes(const tree_printer *print, bool other_threads) {
   kp_view_end(view);
 }
 
-bool kp_print_outline(kp_view *view, const kp_outline *outline) {
+void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
   tree_printer print = {.view = view,
                         .outline = outline,
                         .bottom_up = outline->sources != NULL,
                         .mpi_timed = kp_mpi_timing_of(view->profile) == KP_MPI_TIMED};
   memcpy(print.columns, usual_columns, sizeof usual_columns);
   print.grid = (kp_grid){.screen = &view->screen, .columns = print.columns};
-  if (!choose_spaces(&print) || !kp_view_time_split(view)) {
-    return false;
-  }
+  choose_spaces(&print);
+  kp_view_begin_times(view);
   const kp_outline_row *threads = &outline->rows[KP_OUTLINE_OTHER_THREADS];
   bool other_threads = threads->child_count > 0 || threads->hidden.count > 0;
   if (print.bottom_up) {
@@ -241,9 +245,6 @@ bool kp_print_outline(kp_view *view, const kp_outline *outline) {
     add_children(&print, threads, 1, true);
   }
   fputc('\n', view->screen.out);
-  if (!kp_grid_print(&print.grid)) {
-    return false;
-  }
+  kp_grid_print(&print.grid);
   print_notes(&print, other_threads);
-  return true;
 }

@@ -3,7 +3,12 @@
 
 function addChanges(report, showNode) {
   const gained = (ns) => el("span", { class: ns > 0 ? "worse" : "better" }, (ns > 0 ? "+" : "") + format.duration(ns));
-  const percent = (value, row) => (row.status ? row.status : changeText(value));
+  const percent = (value, { base, now }) => {
+    if (now === null) {
+      return "gone";
+    }
+    return base === null ? "new" : changeText(value);
+  };
   const grid = new Grid({
     name: "Changes",
     rows: rowsOf(report.base.changes),

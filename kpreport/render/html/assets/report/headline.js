@@ -41,7 +41,7 @@ function unlikeBase(run, base) {
 }
 
 function notices({ run, base }) {
-  const narrowed = [run.filter && `KPMPI_FILTER=${run.filter}`, ...run.selection.map(([name, value]) => `--${name} ${value}`)].filter(Boolean);
+  const narrowed = [run.filter && `KPMPI_FILTER=${run.filter}`, ...Object.entries(run.selection).map(([name, value]) => value !== null && `--${name} ${value}`)].filter(Boolean);
   const warnings = el("a", { href: "#run", class: "link" }, format.many(run.warningCount, "warning"));
   const cautions = [run.timingCaveat, run.mpiCaveat, run.warningCount > 0 && ["The profile holds ", warnings, "."]].filter(Boolean);
   const unlike = base ? unlikeBase(run, base) : [];

@@ -1,0 +1,270 @@
+/* The bottom-up outline. Every node is a source of self time, with a cursor that climbs its path
+ * one level for each level of the outline. A row owns a run of the sources, and its children split
+ * that run by the label under the cursor. Runs under the threshold are not split further, so the
+ * work follows what is shown and not the sum of all paths' lengths. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/figures.h"
+#include "analysis/outline.h"
+#include "formats/model/cost.h"
+
+typedef struct {
+  uint32_t leaf;
+  uint32_t cursor; /* KP_NONE once past the top */
+} source;
+
+/* What the inner loops need of a node. */
+typedef struct {
+  uint32_t name; /* equal for equal labels and kinds; 0 is for a cursor past the top */
+  uint32_t up;
+  bool in_kokkos;
+  bool other_threads;
+  double tool_ns; /* in its self time */
+} node_facts;
+
+typedef struct {
+  kp_outline *outline;
+  const kp_profile *profile;
+  node_facts *nodes;
+  source *sources;
+  source *scratch;
+  uint32_t *places; /* by name: how many sources have it, then where the next one goes */
+  uint32_t *names;  /* those met in the run being split */
+} builder;
+
+static bool gather_node_facts(builder *build) {
+  const kp_profile *profile = build->profile;
+  uint32_t *names = calloc((size_t)profile->strings.count * KP_KIND_COUNT, sizeof *names);
+  uint32_t other_threads = kp_other_threads_node(profile);
+  uint32_t name_count = 0;
+  for (uint32_t node = 0; names && node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
+    uint32_t *name = &names[(size_t)key.label * KP_KIND_COUNT + key.tag];
+    node_facts *parent = &build->nodes[key.node];
+    if (*name == 0) {
+      *name = ++name_count;
+    }
+    kp_tool_time tool = kp_tool_time_of(profile, node);
+    build->nodes[node] = (node_facts){
+        .name = *name,
+        .up = key.node == KP_ROOT || key.node == other_threads ? KP_NONE : key.node,
+        .in_kokkos = kp_kind_is_kokkos(key.tag) || parent->in_kokkos,
+        .other_threads = node == other_threads || parent->other_threads,
+        .tool_ns = tool.inside_ns,
+    };
+    if (node != KP_ROOT && node != other_threads) {
+      parent->tool_ns += tool.around_ns;
+    }
+  }
+  free(names);
+  return names != NULL;
+}
+
+static void list_sources(builder *build, uint32_t root) {
+  kp_outline *outline = build->outline;
+  kp_outline_row *row = &outline->rows[root];
+  row->first_source = outline->source_count;
+  for (uint32_t node = 0; node < kp_row_count(build->profile, KP_TABLE_NODES); node++) {
+    bool is_top = root == KP_OUTLINE_OTHER_THREADS && node == row->node;
+    if (build->nodes[node].other_threads == (root == KP_OUTLINE_OTHER_THREADS) && !is_top &&
+        kp_node_kind(build->profile, node) != KP_KIND_MARK) {
+      build->sources[outline->source_count++] = (source){node, node};
+    }
+  }
+  row->source_count = outline->source_count - row->first_source;
+}
+
+/* One metric, added up over a run of sources. */
+typedef struct {
+  kp_stat largest;
+  kp_u128 sum;
+  double slowest; /* no rank has more */
+  uint32_t unknown;
+} total;
+
+static bool add_to_total(total *into, const kp_stat *stat, uint32_t ranks) {
+  bool largest = stat->sum > into->largest.sum;
+  if (largest) {
+    into->largest = *stat;
+  }
+  into->sum = kp_add_u128(into->sum, stat->sum);
+  into->slowest += kp_slowest_ns(stat, ranks);
+  into->unknown |= stat->unknown & KP_UNKNOWN_MEAN;
+  return largest;
+}
+
+/* Self times are never negative, so a part or a whole with the same sum is equal on every rank. */
+static kp_stat stat_of_total(const total *from, const kp_stat *whole, const kp_head *head) {
+  if (from->unknown) {
+    return (kp_stat){.unknown = KP_UNKNOWN_ALL};
+  }
+  if (from->sum == 0) {
+    return kp_stat_of(0, head->first_rank);
+  }
+  if (from->sum == from->largest.sum) {
+    return from->largest;
+  }
+  if (from->sum == whole->sum && !whole->unknown) {
+    return *whole;
+  }
+  kp_stat rest = {.sum = from->sum - from->largest.sum};
+  return kp_stat_add(from->largest, rest, head->ranks);
+}
+
+/* Fills in the figures of a row whose sources are set, and returns the most that a rank can have.
+ */
+static double add_up(const builder *build, const kp_outline_row *parent, kp_outline_row *row) {
+  const kp_profile *profile = build->profile;
+  total time = {0};
+  total gpu = {0};
+  for (uint32_t i = row->first_source; i < row->first_source + row->source_count; i++) {
+    source from = build->sources[i];
+    const node_facts *leaf = &build->nodes[from.leaf];
+    kp_stat self = kp_get_stat(profile, KP_NODE_SELF, from.leaf);
+    if (add_to_total(&time, &self, profile->head.ranks) && row->depth > 0) {
+      row->node = from.cursor;
+    }
+    if (build->outline->device_timed) {
+      kp_stat device = kp_gpu_stat(profile, KP_NODE_GPU_SELF, from.leaf);
+      add_to_total(&gpu, &device, profile->head.ranks);
+    }
+    row->calls += kp_get_sum(profile, KP_NODE_CALLS, from.leaf);
+    row->kokkos_ns += leaf->in_kokkos ? (double)self.sum : 0;
+    row->tool_ns += leaf->tool_ns;
+  }
+  /* What the row is a part of: its parent, or at the top its label. */
+  kp_key key = kp_row_key(profile, KP_TABLE_NODES, row->node);
+  key.node = KP_ROOT;
+  uint32_t label = parent->depth == 0 ? kp_row_find(profile, KP_TABLE_LABELS, key) : KP_NONE;
+  kp_stat whole_time = label == KP_NONE ? parent->time : kp_get_stat(profile, KP_LABEL_SELF, label);
+  kp_stat whole_gpu =
+      label == KP_NONE ? parent->gpu : kp_gpu_stat(profile, KP_LABEL_GPU_SELF, label);
+  row->time = stat_of_total(&time, &whole_time, &profile->head);
+  row->gpu = stat_of_total(&gpu, &whole_gpu, &profile->head);
+  return time.unknown ? INFINITY : fmax(time.slowest, gpu.slowest);
+}
+
+static uint32_t name_at(const builder *build, source at) {
+  return at.cursor == KP_NONE ? 0 : build->nodes[at.cursor].name;
+}
+
+/* Moves the cursors up, and groups the row's sources by name. Returns how many names there are;
+ * `places` then holds where each group ends. */
+static uint32_t split_sources(builder *build, const kp_outline_row *row) {
+  source *run = build->sources + row->first_source;
+  uint32_t name_count = 0;
+  for (uint32_t i = 0; i < row->source_count; i++) {
+    if (row->depth > 0) {
+      run[i].cursor = build->nodes[run[i].cursor].up;
+    }
+    uint32_t name = name_at(build, run[i]);
+    if (build->places[name]++ == 0) {
+      build->names[name_count++] = name;
+    }
+  }
+  for (uint32_t i = 0, start = 0; i < name_count; i++) {
+    uint32_t size = build->places[build->names[i]];
+    build->places[build->names[i]] = start;
+    start += size;
+  }
+  for (uint32_t i = 0; i < row->source_count; i++) {
+    build->scratch[build->places[name_at(build, run[i])]++] = run[i];
+  }
+  memcpy(run, build->scratch, row->source_count * sizeof *run);
+  return name_count;
+}
+
+static bool add_caller(builder *build, uint32_t parent, uint32_t first, uint32_t count) {
+  kp_outline *outline = build->outline;
+  kp_outline_row *row =
+      kp_outline_add(outline, build->profile, parent, build->sources[first].cursor);
+  if (!row) {
+    return false;
+  }
+  kp_outline_row *above = &outline->rows[parent];
+  row->first_source = first;
+  row->source_count = count;
+  double slowest = add_up(build, above, row);
+  if (slowest < outline->floor_ns || slowest == 0) {
+    if (slowest > 0) {
+      kp_hide(&above->hidden, (double)row->time.sum, (double)row->gpu.sum);
+    }
+    above->child_count--;
+    outline->count--;
+  }
+  return true;
+}
+
+static int by_cost(const void *left, const void *right, void *context) {
+  const kp_outline_row *a = left;
+  const kp_outline_row *b = right;
+  bool device_timed = ((const kp_outline *)context)->device_timed;
+  kp_u128 first = kp_cost(a->kind, &a->time, &a->gpu, device_timed);
+  kp_u128 second = kp_cost(b->kind, &b->time, &b->gpu, device_timed);
+  int order =
+      first != second ? KP_LARGER_FIRST(first, second) : KP_LARGER_FIRST(a->time.sum, b->time.sum);
+  return order ? order : kp_compare_names(a->label, a->kind, b->label, b->kind);
+}
+
+static bool add_callers(builder *build, uint32_t parent, bool too_deep) {
+  kp_outline *outline = build->outline;
+  uint32_t first = outline->rows[parent].first_source;
+  uint32_t name_count = split_sources(build, &outline->rows[parent]);
+  for (uint32_t i = 0, start = 0; i < name_count; i++) {
+    uint32_t name = build->names[i];
+    uint32_t end = build->places[name];
+    build->places[name] = 0;
+    if (name != 0 && too_deep) {
+      outline->cut_by_depth = true;
+    } else if (name != 0 && !add_caller(build, parent, first + start, end - start)) {
+      return false;
+    }
+    start = end;
+  }
+  const kp_outline_row *done = &outline->rows[parent];
+  qsort_r(outline->rows + done->first_child, done->child_count, sizeof *done, by_cost, outline);
+  return true;
+}
+
+static bool add_rows(builder *build, kp_limits limits) {
+  kp_outline *outline = build->outline;
+  const kp_outline_row nothing = {.depth = 1};
+  for (uint32_t root = 0; root < KP_OUTLINE_ROOTS; root++) {
+    list_sources(build, root);
+    if (outline->rows[root].source_count > 0) {
+      add_up(build, &nothing, &outline->rows[root]);
+    }
+  }
+  for (uint32_t parent = 0; parent < outline->count; parent++) {
+    if (!add_callers(build, parent, limits.depth && outline->rows[parent].depth == limits.depth)) {
+      return false;
+    }
+  }
+  for (uint32_t i = 0; i < outline->source_count; i++) {
+    outline->sources[i] = build->sources[i].leaf;
+  }
+  kp_outline_prune(outline);
+  return true;
+}
+
+bool kp_outline_bottom_up(kp_outline *outline, const kp_profile *profile, kp_limits limits) {
+  size_t count = kp_row_count(profile, KP_TABLE_NODES);
+  bool ok = kp_outline_start(outline, profile, limits);
+  builder build = {outline,
+                   profile,
+                   calloc(count, sizeof *build.nodes),
+                   calloc(count, sizeof *build.sources),
+                   calloc(count, sizeof *build.scratch),
+                   calloc(count + 1, sizeof *build.places),
+                   calloc(count + 1, sizeof *build.names)};
+  outline->sources = calloc(count, sizeof *outline->sources);
+  ok = ok && outline->sources && build.nodes && build.sources && build.scratch && build.places &&
+       build.names && gather_node_facts(&build) && add_rows(&build, limits);
+  free(build.nodes);
+  free(build.sources);
+  free(build.scratch);
+  free(build.places);
+  free(build.names);
+  return ok;
+}

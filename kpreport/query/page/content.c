@@ -1,0 +1,66 @@
+#include "kpreport/query/page/content.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kpreport/base/memory.h"
+
+enum { MAX_CALLER_ROWS = 200000 };
+
+kp_limits kp_page_caller_limits(const kp_profile *profile) {
+  size_t rows = 0;
+  uint32_t path[KP_MAX_PATH];
+  for (uint32_t node = 0; node < kp_row_count(profile, KP_TABLE_NODES) && rows <= MAX_CALLER_ROWS;
+       node++) {
+    rows += kp_node_path(profile, node, path);
+  }
+  return (kp_limits){.threshold_pct = rows > MAX_CALLER_ROWS ? 0.01 : 0};
+}
+
+/* The nodes that other parts of the page point to. */
+static bool *find_pinned(const kp_page_content *page) {
+  bool *pinned = kp_xcalloc(kp_row_count(page->profile, KP_TABLE_NODES), sizeof *pinned);
+  for (size_t i = 0; i < page->advice.findings.count; i++) {
+    pinned[page->advice.findings.items[i].node] = true;
+  }
+  for (uint32_t i = 0; i < page->heat.row_count; i++) {
+    pinned[page->heat.rows[i].node] = true;
+  }
+  for (size_t i = 0; i < page->changes.count; i++) {
+    uint32_t node = page->changes.items[i].node;
+    pinned[node == KP_NONE ? KP_ROOT : node] = true;
+  }
+  pinned[page->advice.nsight ? page->advice.gpu_kernel : KP_ROOT] = true;
+  return pinned;
+}
+
+void kp_page_content_finish(kp_page_content *page) {
+  const kp_profile *profile = page->profile;
+  page->advice = kp_advice_of(profile);
+  if (page->base) {
+    page->changes = kp_find_path_changes(profile, page->base);
+  }
+  bool *pinned = find_pinned(page);
+  kp_check_memory(kp_outline_top_down(&page->top_down, profile, (kp_limits){0}));
+  page->top_down_rows = kp_list_outline(&page->top_down, profile->head.ranks, pinned);
+  page->bottom_up_rows = kp_list_outline(&page->bottom_up, profile->head.ranks, NULL);
+  free(pinned);
+  size_t size = kp_row_count(profile, KP_TABLE_NODES) * sizeof *page->places;
+  page->places = memset(kp_xcalloc(size, 1), 0xff, size);
+  for (uint32_t i = 0; i < page->top_down_rows.count; i++) {
+    page->places[page->top_down_rows.items[i].row->node] = i;
+  }
+}
+
+void kp_page_content_free(kp_page_content *page) {
+  free(page->places);
+  free(page->bottom_up_rows.items);
+  free(page->top_down_rows.items);
+  free(page->changes.base_nodes);
+  free(page->changes.items);
+  kp_outline_free(&page->bottom_up);
+  kp_outline_free(&page->top_down);
+  kp_usage_free(&page->usage);
+  kp_heat_free(&page->heat);
+  kp_advice_free(&page->advice);
+}

@@ -1,0 +1,17 @@
+/* All that `kpreport advise` and the page say about a run. */
+#ifndef KP_QUERY_ADVICE_H
+#define KP_QUERY_ADVICE_H
+
+#include "analysis/advice/advice.h"
+
+typedef struct {
+  kp_findings findings;
+  uint32_t gpu_kernel; /* the node of the kernel with the most device time, or KP_NONE */
+  char *nsight;        /* the shell command that profiles it with Nsight Compute, or NULL */
+} kp_advice;
+
+/* The caller frees the advice with kp_advice_free. It borrows from the profile. */
+kp_advice kp_advice_of(const kp_profile *profile);
+void kp_advice_free(kp_advice *advice);
+
+#endif

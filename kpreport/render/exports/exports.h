@@ -1,0 +1,43 @@
+/* The writers of what other programs read. Failed writes show in the stream's error flag. */
+#ifndef KP_EXPORTS_H
+#define KP_EXPORTS_H
+
+#include "formats/base/json_writer.h"
+#include "kpreport/load/playback.h"
+#include "kpreport/query/timeline/window.h"
+#include "kpreport/query/views/stacks.h"
+
+/* What `kpreport advise --format json` writes. */
+void kp_write_advice(FILE *out, const kp_profile *profile);
+
+/* The two forms of a flame graph. */
+void kp_write_folded(FILE *out, const kp_stacks *stacks);
+void kp_write_speedscope(FILE *out, const kp_stacks *stacks);
+
+/* A trace for Perfetto, written a rank at a time. Set the stream of `json`, and `window`. */
+typedef struct {
+  kp_json json;
+  kp_window window;
+  uint32_t last_track; /* numbered through the whole file, as threads are on a host */
+  uint64_t last_overlap;
+} kp_chrome_trace;
+
+/* A kp_playback_visit whose context is the trace. End the trace after at least one rank. */
+void kp_chrome_add_rank(kp_playback *playback, void *context);
+void kp_chrome_end(kp_chrome_trace *trace);
+
+/* A table for Hatchet, written a profile at a time. Set the stream of `json`, and the two flags. */
+typedef struct {
+  kp_json json;
+  bool by_rank;      /* each profile is one rank, rather than the means of all */
+  bool filtered;     /* by --focus or --ignore */
+  uint32_t shown;    /* a bit for each column */
+  kp_profile *paths; /* of all ranks so far; the caller frees it */
+  uint32_t unfinished_ranks;
+} kp_hatchet_table;
+
+/* End the table after at least one profile. */
+void kp_hatchet_add(kp_hatchet_table *table, const kp_profile *profile);
+void kp_hatchet_end(kp_hatchet_table *table);
+
+#endif
