@@ -12,6 +12,13 @@ from pathlib import Path
 from harness import kpreport
 from kpt import MS, TIMINGS, Rank, S
 
+# Rules under which a verdict on real processes rests on calls, and on no clock.
+COUNTS_ONLY = [
+    {"metric": "time", "threshold_pct": 1e6},
+    {"metric": "wall", "threshold_pct": 1e6},
+    {"metric": "calls", "threshold_pct": 0},
+]
+
 
 def _of_rank(value, rank):
     return value[rank] if isinstance(value, list) else value
