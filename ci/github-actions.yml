@@ -1,5 +1,5 @@
 # A performance gate for your own project: copy this to .github/workflows/performance.yml and set
-# the values under `env`. A pull request and its base are built and run in turn on one runner, so
+# the values under `env`. A pull request and its base are built and run in turns on one runner, so
 # that the runner's speed cancels. Each push to main adds a run to a dashboard on the branch
 # perf-history, which GitHub Pages can serve.
 name: performance
@@ -13,8 +13,9 @@ env:
   PERF_PACKAGES: cmake zlib1g-dev libcjson-dev libopenmpi-dev
   PERF_KPMPI_URL: ${{ vars.KPMPI_URL }} # a git URL; not needed if the runner has kpreport
   PERF_BUILD: cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2
-  PERF_RUN: mpirun -np 2 build/app
-  PERF_RUNS: "5" # a side; take three or more
+  # A runner's two virtual processors can be one core, and Open MPI counts cores.
+  PERF_RUN: mpirun --oversubscribe -np 2 build/app
+  PERF_RUNS: "15" # the most runs a side; fewer are taken once the verdict is settled
   PERF_RULES: perf-rules.json # used if it exists
 
 defaults:
@@ -49,28 +50,23 @@ jobs:
           git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
           (cd "$RUNNER_TEMP/base" && bash -ec "$PERF_BUILD")
           bash -ec "$PERF_BUILD"
-      - name: Run them in turn
+      - name: Run them in turns and compare
         run: |
-          out=$PWD/perf
-          for _ in $(seq "$PERF_RUNS"); do
-            (cd "$RUNNER_TEMP/base" && KPMPI_OUTPUT=$out/base kpreport run -- bash -ec "$PERF_RUN")
-            KPMPI_OUTPUT=$out/new kpreport run -- bash -ec "$PERF_RUN"
-          done
-      - name: Compare
-        run: |
-          compare=(kpreport compare perf/base perf/new)
-          if [ -f "$PERF_RULES" ]; then compare+=(--rules "$PERF_RULES"); fi
-          "${compare[@]}" --format markdown -o perf/comment.md || [ $? -eq 1 ]
-          cat perf/comment.md >>"$GITHUB_STEP_SUMMARY"
-          "${compare[@]}"
+          bench=(kpreport bench --keep perf --max-runs "$PERF_RUNS")
+          if [ -f "$PERF_RULES" ]; then bench+=(--rules "$PERF_RULES"); fi
+          status=0
+          "${bench[@]}" --base 'cd "$RUNNER_TEMP/base" && bash -ec "$PERF_RUN"' \
+            --new 'bash -ec "$PERF_RUN"' || status=$?
+          if [ -f perf/verdict.md ]; then cat perf/verdict.md >>"$GITHUB_STEP_SUMMARY"; fi
+          exit "$status"
       - name: Comment on the pull request
         # The token of a pull request from a fork may not write; the job's summary has the same text.
-        if: ${{ !cancelled() && hashFiles('perf/comment.md') != '' }}
+        if: ${{ !cancelled() && hashFiles('perf/verdict.md') != '' }}
         continue-on-error: true
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --body-file perf/comment.md --edit-last --create-if-none
+        run: gh pr comment "$NUMBER" --body-file perf/verdict.md --edit-last --create-if-none
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

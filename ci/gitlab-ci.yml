@@ -1,19 +1,25 @@
-# A performance gate for your own project: include this in .gitlab-ci.yml and set the variables.
-# A merge request and its base are built and run in turn on one runner, so that the runner's speed
+# A performance gate for your own project: include this in .gitlab-ci.yml, and set these there
+# under `variables`. A job's own variables would override yours, so the defaults are in its script.
+#   PERF_BUILD      the command that builds a checkout
+#   PERF_RUN        the command that runs it
+#   PERF_RUNS       the most runs a side; fewer are taken once the verdict is settled
+#   PERF_RULES      a rules file, which is used if it exists
+#   PERF_KPMPI_URL  the git URL of kpmpi; not needed if the image has kpreport
+#   PERF_PACKAGES   what is installed before kpmpi is built
+# A merge request and its base are built and run in turns on one runner, so that the runner's speed
 # cancels. Each push to the default branch adds a run to a dashboard on GitLab Pages.
 .performance:
   image: debian:12
   variables:
-    PERF_PACKAGES: build-essential cmake git zlib1g-dev libcjson-dev libopenmpi-dev
-    PERF_KPMPI_URL: "" # a git URL; not needed if the image has kpreport
-    PERF_BUILD: cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2
-    PERF_RUN: mpirun --allow-run-as-root -np 2 build/app
-    PERF_RUNS: "5" # a side; take three or more
-    PERF_RULES: perf-rules.json # used if it exists
     GIT_DEPTH: "0"
   before_script:
     - |
+      : "${PERF_BUILD:=cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2}"
+      : "${PERF_RUN:=mpirun --allow-run-as-root --oversubscribe -np 2 build/app}"
+      : "${PERF_RUNS:=15}" "${PERF_RULES:=perf-rules.json}"
+      : "${PERF_PACKAGES:=build-essential cmake git zlib1g-dev libcjson-dev libopenmpi-dev}"
       scratch=$(mktemp -d)
+      export PERF_RUN scratch
       if ! command -v kpreport; then
         read -ra packages <<<"$PERF_PACKAGES"
         apt-get update
@@ -39,13 +45,8 @@ performance:
       (cd "$scratch/base" && bash -ec "$PERF_BUILD")
       bash -ec "$PERF_BUILD"
     - |
-      out=$PWD/perf
-      for _ in $(seq "$PERF_RUNS"); do
-        (cd "$scratch/base" && KPMPI_OUTPUT=$out/base kpreport run -- bash -ec "$PERF_RUN")
-        KPMPI_OUTPUT=$out/new kpreport run -- bash -ec "$PERF_RUN"
-      done
-    - kpreport compare perf/base perf/new "${rules[@]}" --format junit -o perf/junit.xml || [ $? -eq 1 ]
-    - kpreport compare perf/base perf/new "${rules[@]}"
+      kpreport bench --keep perf --max-runs "$PERF_RUNS" "${rules[@]}" \
+        --base 'cd "$scratch/base" && bash -ec "$PERF_RUN"' --new 'bash -ec "$PERF_RUN"'
   artifacts:
     when: always
     paths: [perf]

@@ -12,10 +12,10 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from harness import KPREPORT, LIBRARY, ROOT, environment, program, run
+from harness import KPREPORT, LIBRARY, ROOT, environment, mpirun, program, run
+from series import COUNTS_ONLY
 
-TIMES = [{"metric": metric, "threshold_pct": 1e6} for metric in ("time", "wall")]
-NO_TIMES = json.dumps({"rules": [*TIMES, {"metric": "calls", "threshold_pct": 0}]})
+NO_TIMES = json.dumps({"rules": COUNTS_ONLY})
 AUTHOR = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
 
 
@@ -46,7 +46,7 @@ def job():
         "PATH": f"{Path('bin').resolve()}:{KPREPORT.parent}:{os.environ['PATH']}",
         "PERF_BUILD": "mkdir -p build && cp kernels build",
         "PERF_RUN": f'{program("play")} "repeat $(cat build/kernels)" "for axpy 0" done',
-        "PERF_RUNS": "3",
+        "PERF_RUNS": "2",
         **dict.fromkeys(("RUNNER_TEMP", "TMPDIR"), str(Path("temp").resolve())),
         "GITHUB_STEP_SUMMARY": str(Path("summary.md").resolve()),
         "GITHUB_PATH": str(Path("path").resolve()),
@@ -73,7 +73,8 @@ def gitlab(name, job, steps=None):
     recipe = yaml.safe_load((ROOT / "ci/gitlab-ci.yml").read_text())
     shared = recipe[recipe[name]["extends"]]
     script = "\n".join(shared["before_script"] + recipe[name]["script"][:steps])
-    done = bash(script, {**shared["variables"], **job})
+    # In GitLab, the variables of a job win over those that the user sets for the whole file.
+    done = bash(script, {**job, **shared["variables"]})
     print(done.stdout, done.stderr)
     return done.returncode
 
@@ -84,8 +85,8 @@ def test_github_gate(job, kernels, status, verdict):
     commit(kernels)
     assert github("gate", job) == status
     summary = Path("summary.md").read_text()
-    assert verdict in summary.splitlines()[0] and "3 base runs against 3 new runs" in summary
-    assert Path("calls").read_text().startswith("gh pr comment 7 --body-file perf/comment.md")
+    assert verdict in summary.splitlines()[0] and "2 base runs against 2 new runs" in summary
+    assert Path("calls").read_text().startswith("gh pr comment 7 --body-file perf/verdict.md")
 
 
 @pytest.mark.parametrize("kernels, status", [(10, 0), (20, 1)])
@@ -148,6 +149,8 @@ def test_cmake_function():
         include("{ROOT}/cmake/KpmpiTest.cmake")
         kpmpi_add_test(NAME speed COMMAND env app "repeat ${{KERNELS}}" "for a;$b 0" done RUNS 2
                        BASELINE base RULES "perf rules.json" ENVIRONMENT KPMPI_META=k=v)
+        kpmpi_add_test(NAME turns COMMAND app "repeat ${{KERNELS}}" "for it's 0" done STRICT
+                       BASE_COMMAND app "repeat 10" "for it's 0" done RULES "perf rules.json")
     """)
 
     def ctest(kernels):
@@ -162,6 +165,27 @@ def test_cmake_function():
     assert '"k"' in Path("base/kpmpi-1.json").read_text()
     assert ctest(10).returncode == 0
     doubled = ctest(20)
-    assert (
-        doubled.returncode and "FAIL: 1 regression" in doubled.stdout and "a;$b" in doubled.stdout
-    )
+    assert doubled.returncode and doubled.stdout.count("FAIL: 1 regression") == 2
+    assert "a;$b" in doubled.stdout and "it's" in doubled.stdout
+    assert 'failures="1"' in Path("build dir/kpmpi-tests/speed/junit.xml").read_text()
+
+
+def test_the_default_commands_start_on_a_single_core(job):
+    app = Path("project/build/app")
+    app.parent.mkdir()
+    app.write_text(f"#!/bin/sh\ntouch '{Path.cwd()}'/$RECIPE-$OMPI_COMM_WORLD_RANK\n")
+    app.chmod(0o755)
+    Path("hosts").write_text("localhost slots=1\n")
+    Path("bin/mpirun").symlink_to(mpirun("openmpi", 2)[2])
+    one_core = {
+        "PATH": job["PATH"],
+        "TMPDIR": job["TMPDIR"],
+        "OMPI_MCA_rmaps_base_oversubscribe": "0",
+        "OMPI_MCA_orte_default_hostfile": Path("hosts").resolve(),
+    }
+    assert bash("mpirun -np 2 true", one_core).returncode != 0
+    github_run = yaml.safe_load((ROOT / "ci/github-actions.yml").read_text())["env"]["PERF_RUN"]
+    shared = yaml.safe_load((ROOT / "ci/gitlab-ci.yml").read_text())[".performance"]
+    bash(github_run, {**one_core, "RECIPE": "github"})
+    bash(shared["before_script"][0] + "$PERF_RUN", {**one_core, "RECIPE": "gitlab"})
+    assert Path("github-1").exists() and Path("gitlab-1").exists()
