@@ -1,5 +1,4 @@
 /* kpreport diff: before and after as a tree, with no verdict. */
-#include <string.h>
 
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/gate.h"
@@ -8,12 +7,11 @@
 
 static int print(const kp_args *args, const kp_comparison *comparison,
                  const kp_difference *difference) {
-  const char *format = kp_arg(args, "format");
   kp_screen screen;
   if (!kp_screen_open(&screen, args)) {
     return KP_EXIT_ERROR;
   }
-  if (format && strcmp(format, "json") == 0) {
+  if (kp_arg_is(args, "format", "json")) {
     kp_difference_json(screen.out, comparison, difference);
   } else {
     kp_difference_text(&screen, comparison, difference);

@@ -103,7 +103,7 @@ static bool export_sts_json(kp_request *request) {
   return true;
 }
 
-extern const kp_export kp_export_bencher, kp_export_benchmark, kp_export_csv;
+extern const kp_export kp_export_csv;
 
 #define FORMATS "bencher|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
 
@@ -113,8 +113,8 @@ static const struct {
   kp_handler handler;
   const kp_export *loads_itself;
 } formats[] = {
-    {"bencher", {0}, &kp_export_bencher},
-    {"benchmark", {0}, &kp_export_benchmark},
+    {.name = "bencher", {.write = kp_write_bencher}},
+    {.name = "benchmark", {.write = kp_write_benchmark}},
     {.name = "chrome", {.answer = export_chrome, .reads_ranks = true}},
     {"csv", {0}, &kp_export_csv},
     {.name = "folded", {.answer = export_stacks}},

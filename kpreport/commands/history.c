@@ -1,6 +1,5 @@
 /* kpreport history: trends and change points over many runs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
@@ -10,37 +9,38 @@
 #include "kpreport/render/history/report.h"
 #include "kpreport/render/html/page.h"
 
-enum { BATCH_SIZE = 4 };
-
-/* Runs that are read side by side. */
+/* Runs are read side by side, and added in their order. */
 typedef struct {
-  kp_run *const *runs;
-  kp_load_options options;
-  kp_profile *profiles[BATCH_SIZE];
-  kp_error errors[BATCH_SIZE];
-} batch;
+  kp_history *history;
+  const kp_run_list *list;
+  kp_profile **profiles;
+  kp_error *errors;
+} loading;
 
-static void load_one(void *context, size_t i) {
-  batch *runs = context;
-  runs->profiles[i] = kp_run_load(runs->runs[i], &runs->options, &runs->errors[i]);
+static void read_run(void *context, size_t i) {
+  const loading *in = context;
+  kp_load_options options = {.quiet = in->history->index.by_label};
+  in->profiles[i] = kp_run_load(in->list->runs[i], &options, &in->errors[i]);
+}
+
+static void add_run(void *context, size_t i) {
+  const loading *in = context;
+  if (in->profiles[i]) {
+    kp_history_add(in->history, in->profiles[i], kp_run_name(in->list->runs[i]));
+  } else {
+    kp_history_skip(in->history, kp_run_name(in->list->runs[i]), in->errors[i].text);
+  }
+  kp_profile_free(in->profiles[i]);
 }
 
 static void load(kp_history *history, const kp_run_list *list, const kp_rules *rules,
                  bool by_label) {
   *history = (kp_history){.index = kp_path_index_new(rules, by_label)};
-  for (size_t first = 0; first < list->count; first += BATCH_SIZE) {
-    batch runs = {list->runs + first, .options.quiet = by_label};
-    size_t count = list->count - first < BATCH_SIZE ? list->count - first : BATCH_SIZE;
-    kp_run_jobs("reading runs", count, load_one, &runs);
-    for (size_t i = 0; i < count; i++) {
-      if (runs.profiles[i]) {
-        kp_history_add(history, runs.profiles[i], kp_run_name(runs.runs[i]));
-      } else {
-        kp_history_skip(history, kp_run_name(runs.runs[i]), runs.errors[i].text);
-      }
-      kp_profile_free(runs.profiles[i]);
-    }
-  }
+  loading in = {history, list, (kp_profile **)kp_xcalloc(list->count, sizeof(kp_profile *)),
+                kp_xcalloc(list->count, sizeof *in.errors)};
+  kp_run_jobs_in_turn("reading runs", list->count, read_run, add_run, &in);
+  free((void *)in.profiles);
+  free(in.errors);
 }
 
 static int print(const kp_args *args, const kp_history *history) {
@@ -50,14 +50,13 @@ static int print(const kp_args *args, const kp_history *history) {
   for (size_t i = 0; i < history->index.note_count; i++) {
     kp_warn("%s", history->index.notes[i]);
   }
-  const char *format = kp_arg(args, "format");
   kp_screen screen;
   if (!kp_screen_open(&screen, args)) {
     return KP_EXIT_ERROR;
   }
-  if (!format || strcmp(format, "text") == 0) {
+  if (!kp_arg(args, "format") || kp_arg_is(args, "format", "text")) {
     kp_history_text(&screen, history);
-  } else if (strcmp(format, "json") == 0) {
+  } else if (kp_arg_is(args, "format", "json")) {
     kp_history_json(screen.out, history);
   } else {
     char *json = NULL;

@@ -1,7 +1,5 @@
 #include "kpreport/commands/cli/gate.h"
 
-#include <string.h>
-
 #include "kpreport/base/messages.h"
 #include "kpreport/base/text_file.h"
 #include "kpreport/commands/cli/output.h"
@@ -81,16 +79,15 @@ bool kp_load_comparison(kp_comparison *comparison, const kp_rules *rules,
 }
 
 int kp_report_comparison(const kp_comparison *comparison, const kp_args *args) {
-  const char *format = kp_arg(args, "format");
   kp_screen screen;
   if (!kp_screen_open(&screen, args)) {
     return KP_EXIT_ERROR;
   }
-  if (!format || strcmp(format, "text") == 0) {
+  if (!kp_arg(args, "format") || kp_arg_is(args, "format", "text")) {
     kp_comparison_text(&screen, comparison);
-  } else if (strcmp(format, "markdown") == 0) {
+  } else if (kp_arg_is(args, "format", "markdown")) {
     kp_comparison_markdown(&screen, comparison);
-  } else if (strcmp(format, "json") == 0) {
+  } else if (kp_arg_is(args, "format", "json")) {
     kp_comparison_json(&screen, comparison);
   } else {
     kp_comparison_junit(&screen, comparison);

@@ -1,5 +1,5 @@
-#include "kpreport/render/exports/dashboards.h"
-
+/* One run for dashboards that keep the history themselves: the whole run, every node and every
+ * memory space, under names that are unique and the same in every run. */
 #include <math.h>
 
 #include "analysis/status.h"
@@ -7,6 +7,7 @@
 #include "kpreport/query/compare/indexed_run.h"
 #include "kpreport/render/compare/figures.h"
 #include "kpreport/render/compare/unique_names.h"
+#include "kpreport/render/exports/exports.h"
 
 /* The whole run, a node or a memory space. */
 typedef struct {
