@@ -105,7 +105,7 @@ static bool export_sts_json(kp_request *request) {
 
 extern const kp_export kp_export_csv;
 
-#define FORMATS "bencher|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
+#define FORMATS "bencher|bencher-v1|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
 
 /* A writer of kpreport/render/exports that needs only the profile is {.write = kp_write_NAME}. */
 static const struct {
@@ -114,6 +114,7 @@ static const struct {
   const kp_export *loads_itself;
 } formats[] = {
     {.name = "bencher", {.write = kp_write_bencher}},
+    {.name = "bencher-v1", {.write = kp_write_bencher_v1}},
     {.name = "benchmark", {.write = kp_write_benchmark}},
     {.name = "chrome", {.answer = export_chrome, .reads_ranks = true}},
     {"csv", {0}, &kp_export_csv},
@@ -159,7 +160,8 @@ const kp_command kp_command_export = {
     .summary = "Write a run for Perfetto, speedscope, Hatchet and other tools.",
     .description =
         "Writes a run in a format that another tool reads:\n\n"
-        "bencher: Times, counts and peak memory in Bencher Metric Format.\n"
+        "bencher, bencher-v1: Times, counts and peak memory in Bencher Metric Format, version 0 or "
+        "1. New Bencher projects take version 1.\n"
         "benchmark: Times and peak memory for github-action-benchmark (customSmallerIsBetter).\n"
         "chrome: The timeline as Trace Event JSON, for Perfetto. Needs KPMPI_TIMELINE=1.\n"
         "csv: A row for each node, for spreadsheets; no label can run as a formula.\n"

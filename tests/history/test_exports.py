@@ -31,6 +31,8 @@ def test_figures():
     assert metrics["solve/k [for]"]["latency"] == latency
     assert metrics["solve/c [copy]"]["allocations"]["value"] == 2
     assert metrics["Host [peak memory]"]["peak-memory"]["value"] == 4096
+    variants = {name: [{"measures": measures}] for name, measures in metrics.items()}
+    assert export("bencher-v1", run) == variants
     row = {row["path"]: row for row in export("csv", run)}["solve/k"]
     columns = "kind calls_max time_mean_s time_max_s gpu_max_s imbalance_pct slowest_rank".split()
     assert [row[column] for column in columns] == ["for", "4", "0.2", "0.3", "0.05", "50", "1"]

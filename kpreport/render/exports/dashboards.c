@@ -112,3 +112,19 @@ void kp_write_bencher(FILE *out, const kp_profile *profile) {
   put_entries(&json, profile, put_bencher);
   kp_json_end_object(&json);
 }
+
+/* In version 1 a name has a list of variants, of which a run is one. */
+static void put_bencher_v1(kp_json *json, const entry *found) {
+  kp_json_array(json, found->name);
+  kp_json_object(json, NULL);
+  put_bencher_measures(json, "measures", found);
+  kp_json_end_object(json);
+  kp_json_end_array(json);
+}
+
+void kp_write_bencher_v1(FILE *out, const kp_profile *profile) {
+  kp_json json = {.out = out, .line_depth = 1};
+  kp_json_object(&json, NULL);
+  put_entries(&json, profile, put_bencher_v1);
+  kp_json_end_object(&json);
+}

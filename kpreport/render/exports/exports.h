@@ -40,8 +40,10 @@ typedef struct {
 void kp_hatchet_add(kp_hatchet_table *table, const kp_profile *profile);
 void kp_hatchet_end(kp_hatchet_table *table);
 
-/* The JSON of github-action-benchmark's "customSmallerIsBetter", and Bencher Metric Format. */
+/* The JSON of github-action-benchmark's "customSmallerIsBetter", and Bencher Metric Format in its
+ * versions 0 and 1. */
 void kp_write_benchmark(FILE *out, const kp_profile *profile);
 void kp_write_bencher(FILE *out, const kp_profile *profile);
+void kp_write_bencher_v1(FILE *out, const kp_profile *profile);
 
 #endif
