@@ -21,7 +21,7 @@ function(kp_linked name family)
 endfunction()
 
 foreach(family IN LISTS KPMPI_MPI_FAMILIES)
-  foreach(name IN ITEMS every_call costs)
+  foreach(name IN ITEMS every_call newer_calls costs)
     add_executable(mpi-${name}-${family} ${name}.c)
     target_link_libraries(mpi-${name}-${family} PRIVATE kp_mpi_${family} Threads::Threads)
   endforeach()

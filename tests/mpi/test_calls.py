@@ -49,7 +49,7 @@ EXPECTED = {
         "Get": (1, 16, 16),
     },
     "files": {
-        **dict.fromkeys(["File_open", "File_sync", "File_close"], (1, 0, 0)),
+        **dict.fromkeys(["File_open", "File_set_atomicity", "File_sync", "File_close"], (1, 0, 0)),
         "File_write_at_all": (1, 32, 32),
         "File_read_at": (1, 12, 12),
     },
@@ -135,6 +135,13 @@ def test_mpi_that_is_loaded_locally_after_the_start(mpi):
     assert launch(mpi, *commands).stdout == expected
     assert [calls(rank) for rank in range(2)] == [work()] * 2
     assert "merged.kpt" in files()
+
+
+@both
+def test_the_first_call_of_an_mpi_that_is_loaded_after_the_start(mpi):
+    program(f"mpi-pie-{mpi}")
+    launch(mpi, *[[program("mpi-interpreter"), "at-once", library(f"plugin-{mpi}")]] * 2)
+    assert calls(0) == {"MPI_Barrier": (3, 0), "MPI_Bcast": (1, 8), **work()}
 
 
 def test_calls_that_are_not_timed_are_not_zero():

@@ -1,18 +1,19 @@
 # Turns calls.txt into `output`, with one line for each call:
 #   KP_CALL(function, label, (parameters), (arguments), bytes)
-# and KP_LARGE_CALL, with the same arguments, for its large-count form.
+# and another for its large-count form.
 
-function(kp_call_line result macro function label parameters count displacement bytes)
+function(kp_call_line result function label parameters count displacement bytes)
   string(REPLACE "COUNT" ${count} parameters "${parameters}")
   string(REPLACE "DISPLACEMENT" ${displacement} parameters "${parameters}")
   string(REGEX REPLACE "[^,]*[ *]([a-z_]+)" "\\1" arguments "${parameters}")
-  set(${result} "${${result}}${macro}(${function}, ${label}, (${parameters}), (${arguments}), ${bytes})\n"
+  set(${result} "${${result}}KP_CALL(${function}, ${label}, (${parameters}), (${arguments}), ${bytes})\n"
       PARENT_SCOPE)
 endfunction()
 
 function(kp_generate_calls table output)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
   set(last_request ", MPI_Request *request")
+  set(last_info ", MPI_Info info, MPI_Request *request")
   set(last_status ", MPI_Status *status")
   file(READ ${table} text)
   string(REGEX REPLACE "#[^\n]*" "" text "${text}")
@@ -31,13 +32,17 @@ function(kp_generate_calls table output)
     string(REPLACE " " ";" names "${CMAKE_MATCH_1}")
     foreach(name IN LISTS names)
       set(all "${shared}")
+      set(own_bytes "${bytes}")
+      if(name MATCHES "_init\\+")
+        set(own_bytes 0)
+      endif()
       if(name MATCHES "^(.+)\\+(.+)$")
         set(name ${CMAKE_MATCH_1})
         string(APPEND all "${last_${CMAKE_MATCH_2}}")
       endif()
-      kp_call_line(lines KP_CALL ${name} ${name} "${all}" int int "${bytes}")
+      kp_call_line(lines ${name} ${name} "${all}" int int "${own_bytes}")
       if(all MATCHES "COUNT|DISPLACEMENT")
-        kp_call_line(lines KP_LARGE_CALL ${name}_c ${name} "${all}" MPI_Count MPI_Aint "${bytes}")
+        kp_call_line(lines ${name}_c ${name} "${all}" MPI_Count MPI_Aint "${own_bytes}")
       endif()
     endforeach()
   endforeach()

@@ -3,6 +3,13 @@
  * that passes through both is counted once, like any call that is made inside another. */
 #include <stdatomic.h>
 
+/* Libraries disagree about a const in these two, so their declarations are set aside. */
+#define MPI_Psend_init declared_Psend_init
+#define MPI_Pready_list declared_Pready_list
+#include <mpi.h>
+#undef MPI_Psend_init
+#undef MPI_Pready_list
+
 #include "libkpmpi/modules/mpi/rebind.h"
 #include "libkpmpi/modules/mpi/shim/bytes.h"
 
@@ -27,39 +34,49 @@ static void leave(const open_call *call) {
   kp_host.call_end(call->token, call->bytes);
 }
 
+/* The shim also serves libraries that are newer than the mpi.h which it is built with. */
+#if !defined(MPI_SESSION_NULL) && defined(OPEN_MPI)
+typedef struct ompi_instance_t *MPI_Session;
+#elif !defined(MPI_SESSION_NULL)
+typedef int MPI_Session;
+#endif
+
 #define EXPAND(...) __VA_ARGS__
 
-#define ENTRY(name, function, parameters, arguments)                                               \
+#define ENTRY(name, function, parameters, body)                                                    \
   static void *_Atomic target_##name;                                                              \
   static int wrap_##name parameters {                                                              \
     __typeof__(MPI_##function) *real = atomic_load_explicit(&target_##name, memory_order_acquire); \
-    return inside ? real arguments : around_##function(EXPAND arguments, real);                    \
+    return body;                                                                                   \
   }
 
-/* The assertion holds the table to mpi.h. */
-#define ENTRIES(function, parameters, arguments)                                                   \
-  ENTRY(MPI_##function, function, parameters, arguments)                                           \
-  ENTRY(PMPI_##function, function, parameters, arguments)                                          \
-  _Static_assert(                                                                                  \
-      __builtin_types_compatible_p(__typeof__(wrap_MPI_##function), __typeof__(MPI_##function)),   \
-      "the parameters of MPI_" #function);
+/* `body` calls `real`. */
+#define ENTRIES(function, parameters, body)                                                        \
+  ENTRY(MPI_##function, function, parameters, body)                                                \
+  ENTRY(PMPI_##function, function, parameters, body)
 
+/* The declaration holds the table to mpi.h, if that has the function. */
 #define KP_CALL(function, label, parameters, arguments, size)                                      \
+  int MPI_##function parameters;                                                                   \
   static int around_##function(EXPAND parameters, __typeof__(MPI_##function) *real) {              \
     open_call call __attribute__((cleanup(leave))) = enter("MPI_" #label);                         \
     int result = real arguments;                                                                   \
     call.bytes = result == MPI_SUCCESS ? (size) : 0;                                               \
     return result;                                                                                 \
   }                                                                                                \
-  ENTRIES(function, parameters, arguments)
-
-#if MPI_VERSION >= 4
-#define KP_LARGE_CALL KP_CALL
-#else
-#define KP_LARGE_CALL(...)
-#endif
+  ENTRIES(function, parameters, inside ? real arguments : around_##function(EXPAND arguments, real))
 
 #include "calls.inc"
+
+/* The table cannot hold a call without arguments. */
+int MPI_Buffer_flush(void);
+
+static int around_Buffer_flush(__typeof__(MPI_Buffer_flush) *real) {
+  open_call call __attribute__((cleanup(leave))) = enter("MPI_Buffer_flush");
+  return real();
+}
+
+ENTRIES(Buffer_flush, (void), inside ? real() : around_Buffer_flush(real))
 
 /* MPI's start and end are no nodes: they only tell the library. */
 static int initialised(int result) {
@@ -81,13 +98,7 @@ static int around_Init_thread(int *argc, char ***argv, int wanted, int *given,
   return initialised(real(argc, argv, wanted, given));
 }
 
-ENTRIES(Init, (int *argc, char ***argv), (argc, argv))
-ENTRIES(Init_thread, (int *argc, char ***argv, int wanted, int *given), (argc, argv, wanted, given))
-
 static int around_Finalize(__typeof__(MPI_Finalize) *real) {
-  if (inside) {
-    return real();
-  }
   kp_host.finalizing();
   inside = true;
   int result = real();
@@ -102,18 +113,12 @@ static int around_Abort(MPI_Comm comm, int code, __typeof__(MPI_Abort) *real) {
   return real(comm, code);
 }
 
-#define ENDINGS(prefix)                                                                            \
-  static void *_Atomic target_##prefix##_Finalize;                                                 \
-  static void *_Atomic target_##prefix##_Abort;                                                    \
-  static int wrap_##prefix##_Finalize(void) {                                                      \
-    return around_Finalize(target_##prefix##_Finalize);                                            \
-  }                                                                                                \
-  static int wrap_##prefix##_Abort(MPI_Comm comm, int code) {                                      \
-    return around_Abort(comm, code, target_##prefix##_Abort);                                      \
-  }
-
-ENDINGS(MPI)
-ENDINGS(PMPI)
+ENTRIES(Init, (int *argc, char ***argv), inside ? real(argc, argv) : around_Init(argc, argv, real))
+ENTRIES(Init_thread, (int *argc, char ***argv, int wanted, int *given),
+        inside ? real(argc, argv, wanted, given)
+               : around_Init_thread(argc, argv, wanted, given, real))
+ENTRIES(Finalize, (void), inside ? real() : around_Finalize(real))
+ENTRIES(Abort, (MPI_Comm comm, int code), around_Abort(comm, code, real))
 
 #undef KP_CALL
 #define ROW(name) {#name, (void (*)(void))wrap_##name, &target_##name},
@@ -121,5 +126,6 @@ ENDINGS(PMPI)
 
 const kp_wrapper kp_wrappers[] = {
 #include "calls.inc"
-    KP_CALL(Init, ) KP_CALL(Init_thread, ) KP_CALL(Finalize, ) KP_CALL(Abort, ){NULL, NULL, NULL}};
+    KP_CALL(Buffer_flush, ) KP_CALL(Init, ) KP_CALL(Init_thread, ) KP_CALL(Finalize, )
+        KP_CALL(Abort, ){NULL, NULL, NULL}};
 _Static_assert(sizeof kp_wrappers / sizeof *kp_wrappers <= KP_MAX_WRAPPERS, "too many calls");
