@@ -28,6 +28,12 @@ static inline uint8_t *kp_varint_put_wide(uint8_t *out, kp_u128 value) {
   return kp_varint_put(out, (uint64_t)value);
 }
 
+/* A length and that many bytes. */
+static inline uint8_t *kp_varint_put_bytes(uint8_t *out, const char *text, size_t length) {
+  out = kp_varint_put(out, length);
+  return (uint8_t *)memcpy(out, text, length) + length;
+}
+
 static inline uint64_t kp_zigzag(int64_t value) {
   return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
 }

@@ -12,6 +12,7 @@
 #define KP_CHUNK_TYPE(a, b, c, d)                                                                  \
   ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
 #define KP_CHUNK_HEAD KP_CHUNK_TYPE('H', 'E', 'A', 'D')
+#define KP_CHUNK_SCHEMA KP_CHUNK_TYPE('D', 'E', 'S', 'C')
 #define KP_CHUNK_STRINGS KP_CHUNK_TYPE('S', 'T', 'R', 'S')
 #define KP_CHUNK_ROWS KP_CHUNK_TYPE('R', 'O', 'W', 'S')
 #define KP_CHUNK_COMMIT KP_CHUNK_TYPE('D', 'O', 'N', 'E')
@@ -70,8 +71,8 @@ bool kp_chunk_next_trusted(const uint8_t *data, size_t size, size_t *offset, kp_
 bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
 
 static inline bool kp_chunk_is_of_profile(uint32_t type) {
-  return type == KP_CHUNK_HEAD || type == KP_CHUNK_STRINGS || type == KP_CHUNK_ROWS ||
-         type == KP_CHUNK_COMMIT;
+  return type == KP_CHUNK_HEAD || type == KP_CHUNK_SCHEMA || type == KP_CHUNK_STRINGS ||
+         type == KP_CHUNK_ROWS || type == KP_CHUNK_COMMIT;
 }
 
 /* Holds the payload of one chunk at a time. All zeros to start; free with kp_inflater_free. */

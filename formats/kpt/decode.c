@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 
+#include "formats/kpt/descriptions.h"
 #include "formats/kpt/writer.h"
 #include "formats/model/cell.h"
 #include "formats/model/demangle.h"
 #include "formats/model/derive.h"
+#include "formats/model/secrets.h"
 #include "formats/model/tree.h"
 
-enum { MAX_COLUMNS = 64, MAX_WIDTH = 64, ANY_GROWTH_UP_TO = 128 << 20, MAX_GROWTH = 200 };
+enum { MAX_WIDTH = 64, ANY_GROWTH_UP_TO = 128 << 20, MAX_GROWTH = 200 };
 
 /* From the ids that the file uses to the profile's, which differ once equal items are joined. */
 typedef struct {
@@ -23,13 +25,15 @@ typedef struct {
   id_map depths;
   size_t string_bytes;
   uint32_t likely_string; /* the id that a spare profile may have for the next one */
-  uint32_t rows_read[KP_TABLE_COUNT];
+  uint32_t rows_read[KP_MAX_TABLES];
+  kp_file_schema schema;
+  bool is_described;
   bool checked; /* these very bytes were scanned, rather than an earlier reading of their file */
   kp_error *error;
 } decoding;
 
 typedef struct {
-  kp_metric metric; /* KP_METRIC_COUNT if this reader does not know it */
+  kp_metric metric; /* KP_NO_METRIC if it is skipped */
   uint32_t width;
   /* The profile's cells, once they exist, if they are plain numbers. */
   uint64_t *plain;
@@ -81,19 +85,26 @@ static bool decode_strings(decoding *decode, kp_cursor *in) {
   return !in->bad || KP_FAIL(decode->error, "corrupt: its strings do not fit their chunk");
 }
 
-static uint32_t decode_columns(const decoding *decode, kp_cursor *in, kp_table table,
-                               column columns[MAX_COLUMNS]) {
+static bool decode_schema(decoding *decode, kp_cursor *in) {
+  in->bad |= decode->is_described || decode->nodes.count > 0;
+  decode->is_described = true;
+  kp_descriptions_read(in, decode->profile, &decode->schema);
+  return !in->bad || KP_FAIL(decode->error, "corrupt: its descriptions of metrics make no sense");
+}
+
+/* `number` is the file's number for the table. */
+static uint32_t decode_columns(const decoding *decode, kp_cursor *in, uint64_t number,
+                               column columns[KP_MAX_COLUMNS]) {
   bool merged = decode->profile->head.merged;
-  kp_metric_range range = kp_table_metrics(table);
-  uint32_t count = kp_varint_get_u32(in, MAX_COLUMNS);
+  uint32_t count = kp_varint_get_u32(in, KP_MAX_COLUMNS);
   for (uint32_t i = 0; i < count; i++) {
     uint64_t id = kp_varint_get(in);
-    columns[i] = (column){KP_METRIC_COUNT, kp_varint_get_u32(in, MAX_WIDTH), NULL, NULL};
-    for (kp_metric metric = range.first; metric < range.end; metric++) {
-      if (kp_metrics[metric].id == id && (merged || !kp_metrics[metric].derived)) {
-        columns[i].metric = metric;
-        in->bad |= columns[i].width != kp_cell_width(metric, merged);
-      }
+    columns[i] = (column){.width = kp_varint_get_u32(in, MAX_WIDTH)};
+    kp_metric metric = id < KP_MAX_COLUMNS ? decode->schema.metrics[number][id] : KP_NO_METRIC;
+    const kp_metric_info *info = kp_metric_of(decode->profile, metric);
+    if (metric != KP_NO_METRIC && (merged || !info->derived)) {
+      columns[i].metric = metric;
+      in->bad |= columns[i].width != kp_cell_width(info->rule, merged);
     }
   }
   return count;
@@ -115,16 +126,16 @@ static kp_stat decode_stat(const kp_head *head, kp_cursor *in) {
 __attribute__((noinline)) static void decode_cell(decoding *decode, kp_cursor *in, column *cell,
                                                   uint32_t row) {
   kp_profile *profile = decode->profile;
-  if (cell->metric == KP_METRIC_COUNT) {
+  if (cell->metric == KP_NO_METRIC) {
     for (uint32_t i = 0; i < cell->width; i++) {
       kp_varint_get_wide(in);
     }
   } else if (kp_cells_are_stats(profile, cell->metric)) {
     kp_set_stat(profile, cell->metric, row, decode_stat(&profile->head, in));
-  } else if (kp_metrics[cell->metric].rule == KP_RULE_SQUARES) {
+  } else if (kp_metric_of(profile, cell->metric)->rule == KP_RULE_SQUARES) {
     kp_put_squares(profile, cell->metric, row, kp_varint_get_wide(in));
     cell->squares = profile->columns[cell->metric];
-  } else if (kp_metrics[cell->metric].rule == KP_RULE_TEXT) {
+  } else if (kp_metric_of(profile, cell->metric)->rule == KP_RULE_TEXT) {
     uint32_t id = map_get(&decode->strings, kp_varint_get(in), in);
     uint32_t rank =
         profile->head.merged ? kp_varint_get_u32(in, KP_MAX_RANKS) : profile->head.first_rank;
@@ -176,10 +187,13 @@ static inline uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, 
   kp_key key = stored;
   /* A parent that is not yet read would allow a cycle. */
   key.node = stored.node == KP_ROOT ? KP_ROOT : map_get(&decode->nodes, stored.node, in);
-  key.label = map_get(&decode->strings, stored.label, in);
-  if (kp_tables[table].tag_is_text) {
+  const kp_table_info *info = kp_table_of(decode->profile, table);
+  if (!info->label_is_number) {
+    key.label = map_get(&decode->strings, stored.label, in);
+  }
+  if (info->tag_is_text) {
     key.tag = map_get(&decode->strings, stored.tag, in);
-  } else if (kp_tables[table].tag_is_kind) {
+  } else if (info->tag_is_kind) {
     in->bad |= key.tag >= KP_KIND_COUNT || (key.tag == KP_KIND_ROOT) != is_root;
   } else if (table == KP_TABLE_RANKS) {
     in->bad |= key.tag < head->first_rank || key.tag >= head->run_ranks ||
@@ -209,7 +223,7 @@ static bool reserve_rows(decoding *decode, kp_table table, uint32_t count) {
   decode->rows_read[table] += count;
   if (decode->rows_read[table] > limit) {
     return KP_FAIL(decode->error, "its table of %s passes the limit of %u rows",
-                   kp_tables[table].name, limit);
+                   kp_table_of(decode->profile, table)->name, limit);
   }
   kp_rows_reserve(decode->profile, table, kp_row_count(decode->profile, table) + count);
   return table != KP_TABLE_NODES || (map_reserve(decode, &decode->nodes, count) &&
@@ -240,12 +254,12 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
   if (in->bad) {
     return KP_FAIL(decode->error, "corrupt: a chunk declares more rows than it holds");
   }
-  if (number >= KP_TABLE_COUNT || (kp_tables[number].derived && !profile->head.merged)) {
+  kp_table table = number < KP_MAX_TABLES ? decode->schema.tables[number] : KP_NO_TABLE;
+  if (table == KP_NO_TABLE || (kp_table_of(profile, table)->derived && !profile->head.merged)) {
     return true;
   }
-  kp_table table = (kp_table)number;
-  column columns[MAX_COLUMNS];
-  uint32_t column_count = decode_columns(decode, in, table, columns);
+  column columns[KP_MAX_COLUMNS];
+  uint32_t column_count = decode_columns(decode, in, number, columns);
   uint64_t full_mask = column_count < 64 ? ((uint64_t)1 << column_count) - 1 : UINT64_MAX;
   if (!reserve_rows(decode, table, count)) {
     return false;
@@ -254,7 +268,7 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
          KP_FAIL(
              decode->error,
              "corrupt: its table of %s holds a cycle, a dangling reference or an impossible value",
-             kp_tables[table].name);
+             kp_table_of(decode->profile, table)->name);
 }
 
 /* Rows that are skipped or joined count towards no other limit. */
@@ -276,6 +290,8 @@ static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry 
       ok = KP_FAIL(decode->error, "the file changed while it was read");
     } else if (chunk.type == KP_CHUNK_STRINGS) {
       ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_strings(decode, &in);
+    } else if (chunk.type == KP_CHUNK_SCHEMA) {
+      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_schema(decode, &in);
     } else if (chunk.type == KP_CHUNK_ROWS) {
       row_bytes += chunk.size;
       ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) &&
@@ -316,6 +332,7 @@ static kp_profile *decode_entry(const uint8_t *data, const kp_entry *entry, bool
       (profile || KP_FAIL(error, "out of memory")) && map_reserve(&decode, &decode.strings, 1);
   if (ok) {
     decode.strings.ids[decode.strings.count++] = 0;
+    kp_descriptions_assume(&decode.schema);
     ok = decode_chunks(&decode, data, entry) && (profile->failed || finish(&decode, entry));
   }
   if (ok && (profile->failed || (!profile->head.merged && !kp_profile_derive(profile)))) {
@@ -333,7 +350,11 @@ static kp_profile *decode_entry(const uint8_t *data, const kp_entry *entry, bool
 
 kp_profile *kp_profile_decode(const uint8_t *data, const kp_entry *entry, kp_profile *spare,
                               kp_error *error) {
-  return decode_entry(data, entry, false, spare, error);
+  kp_profile *profile = decode_entry(data, entry, false, spare, error);
+  if (profile) {
+    kp_profile_mask_secrets(profile);
+  }
+  return profile;
 }
 
 kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile *spare,

@@ -4,11 +4,12 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "formats/kpt/descriptions.h"
+
 enum {
   FLUSH_AT = 128 << 10,
   BUFFER_SIZE = FLUSH_AT + KP_MAX_STRING + 64,
   STAT_WIDTH = 7,
-  ROW_SIZE = 64 * STAT_WIDTH * KP_VARINT_MAX,
   SMALLEST_DEFLATED = 192,
   /* A larger payload costs less to hand over by itself than to copy behind its header. */
   LARGEST_JOINED = 8 << 10,
@@ -29,18 +30,22 @@ struct kp_writer {
   uint32_t type; /* of the chunk being filled, or 0 */
   uint32_t items;
   uint8_t *end;
+  const kp_schema *schema;
   kp_table table;
-  kp_metric_range metrics;
   kp_key previous;
   bool in_row;
   uint64_t row_mask;
-  uint8_t *row_end;
   size_t arena_used;
-  uint8_t row[ROW_SIZE];
+  struct cell {
+    uint8_t size;
+    uint8_t bytes[STAT_WIDTH * KP_VARINT_MAX];
+  } row[KP_MAX_COLUMNS];
   uint8_t buffer[BUFFER_SIZE];
   uint8_t deflated[KP_CHUNK_HEADER_SIZE + BUFFER_SIZE];
   _Alignas(16) uint8_t arena[ZLIB_ARENA_SIZE];
 };
+
+_Static_assert((int)KP_MAX_DESCRIPTIONS_SIZE <= (int)BUFFER_SIZE, "a schema is one chunk");
 
 size_t kp_writer_size(void) { return sizeof(kp_writer); }
 
@@ -121,10 +126,11 @@ bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t s
 
 static void end_row(kp_writer *writer) {
   if (writer->in_row) {
-    size_t size = (size_t)(writer->row_end - writer->row);
     writer->end = kp_varint_put(writer->end, writer->row_mask);
-    memcpy(writer->end, writer->row, size);
-    writer->end += size;
+    for (uint64_t left = writer->row_mask; left; left &= left - 1) {
+      const struct cell *cell = &writer->row[__builtin_ctzll(left)];
+      writer->end = mempcpy(writer->end, cell->bytes, cell->size);
+    }
     writer->in_row = false;
   }
 }
@@ -154,13 +160,8 @@ static bool begin_item(kp_writer *writer, uint32_t type) {
   return fresh;
 }
 
-static uint8_t *put_bytes(uint8_t *out, const char *text, size_t length) {
-  out = kp_varint_put(out, length);
-  return (uint8_t *)memcpy(out, text, length) + length;
-}
-
 void kp_write_head(kp_writer *writer, const kp_head *head) {
-  uint8_t *end = put_bytes(writer->buffer, head->run_id, strlen(head->run_id));
+  uint8_t *end = kp_varint_put_bytes(writer->buffer, head->run_id, strlen(head->run_id));
   end = kp_varint_put(end, head->started);
   end = kp_varint_put(end, head->run_ranks);
   end = kp_varint_put(end, head->ranks);
@@ -175,29 +176,38 @@ void kp_write_head(kp_writer *writer, const kp_head *head) {
 
 void kp_write_string(kp_writer *writer, const char *text, size_t length) {
   begin_item(writer, KP_CHUNK_STRINGS);
-  writer->end = put_bytes(writer->end, text, length < KP_MAX_STRING ? length : KP_MAX_STRING);
+  writer->end =
+      kp_varint_put_bytes(writer->end, text, length < KP_MAX_STRING ? length : KP_MAX_STRING);
+}
+
+void kp_write_schema(kp_writer *writer, const kp_schema *schema) {
+  flush(writer);
+  writer->schema = schema;
+  uint8_t *end = kp_descriptions_write(writer->buffer, schema);
+  kp_write_chunk(writer, KP_CHUNK_SCHEMA, writer->buffer, (size_t)(end - writer->buffer));
 }
 
 void kp_write_table(kp_writer *writer, kp_table table) {
   flush(writer);
   writer->table = table;
-  writer->metrics = kp_table_metrics(table);
 }
 
-uint32_t kp_cell_width(kp_metric metric, bool merged) {
-  if (merged && kp_metric_has_stat(metric)) {
+uint32_t kp_cell_width(kp_rule rule, bool merged) {
+  if (merged && kp_rule_has_stat(rule)) {
     return STAT_WIDTH;
   }
-  return merged && kp_metrics[metric].rule == KP_RULE_TEXT ? 2 : 1;
+  return merged && rule == KP_RULE_TEXT ? 2 : 1;
 }
 
 void kp_write_row(kp_writer *writer, kp_key key) {
   if (begin_item(writer, KP_CHUNK_ROWS)) {
     writer->end = kp_varint_put(writer->end, writer->table);
-    writer->end = kp_varint_put(writer->end, writer->metrics.end - writer->metrics.first);
-    for (kp_metric metric = writer->metrics.first; metric < writer->metrics.end; metric++) {
-      writer->end = kp_varint_put(writer->end, kp_metrics[metric].id);
-      writer->end = kp_varint_put(writer->end, kp_cell_width(metric, writer->merged));
+    const kp_table_info *table = &writer->schema->tables[writer->table];
+    writer->end = kp_varint_put(writer->end, table->metric_count);
+    for (uint32_t column = 0; column < table->metric_count; column++) {
+      const kp_metric_info *metric = &writer->schema->metrics[table->metrics[column]];
+      writer->end = kp_varint_put(writer->end, metric->id);
+      writer->end = kp_varint_put(writer->end, kp_cell_width(metric->rule, writer->merged));
     }
     writer->previous = (kp_key){0};
   }
@@ -207,36 +217,40 @@ void kp_write_row(kp_writer *writer, kp_key key) {
   writer->previous = key;
   writer->in_row = true;
   writer->row_mask = 0;
-  writer->row_end = writer->row;
+}
+
+static struct cell *add_cell(kp_writer *writer, kp_metric metric) {
+  uint32_t column = writer->schema->metrics[metric].column;
+  writer->row_mask |= (uint64_t)1 << column;
+  return &writer->row[column];
 }
 
 void kp_write_value(kp_writer *writer, kp_metric metric, kp_u128 value) {
-  if (value == 0) {
+  if (value == 0 || metric == KP_NO_METRIC) {
     return;
   }
-  writer->row_mask |= (uint64_t)1 << (metric - writer->metrics.first);
-  if (kp_metrics[metric].rule != KP_RULE_TEXT) {
-    writer->row_end = kp_varint_put_wide(writer->row_end, value);
-    return;
+  bool is_text = writer->schema->metrics[metric].rule == KP_RULE_TEXT;
+  struct cell *cell = add_cell(writer, metric);
+  uint8_t *end = kp_varint_put_wide(cell->bytes, is_text ? (uint32_t)value : value);
+  if (is_text && writer->merged) {
+    end = kp_varint_put(end, (uint32_t)(value >> 32));
   }
-  writer->row_end = kp_varint_put(writer->row_end, (uint32_t)value);
-  if (writer->merged) {
-    writer->row_end = kp_varint_put(writer->row_end, (uint32_t)(value >> 32));
-  }
+  cell->size = (uint8_t)(end - cell->bytes);
 }
 
 void kp_write_stat(kp_writer *writer, kp_metric metric, const kp_stat *stat) {
   if (stat->sum == 0 && !stat->unknown && stat->min_rank == writer->first_rank) {
     return;
   }
-  writer->row_mask |= (uint64_t)1 << (metric - writer->metrics.first);
-  uint8_t *end = kp_varint_put(writer->row_end, stat->unknown);
+  struct cell *cell = add_cell(writer, metric);
+  uint8_t *end = kp_varint_put(cell->bytes, stat->unknown);
   end = kp_varint_put_wide(end, stat->sum);
   end = kp_varint_put_wide(end, stat->squares);
   end = kp_varint_put(end, stat->min);
   end = kp_varint_put(end, stat->max);
   end = kp_varint_put(end, stat->min_rank);
-  writer->row_end = kp_varint_put(end, stat->max_rank);
+  end = kp_varint_put(end, stat->max_rank);
+  cell->size = (uint8_t)(end - cell->bytes);
 }
 
 bool kp_write_commit(kp_writer *writer) {

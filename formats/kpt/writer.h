@@ -1,9 +1,9 @@
 /* Streams a profile out as chunks. It works in memory that the caller provides and calls nothing
  * but zlib and the sink, so a signal handler can use it.
  *
- * A profile is: kp_write_head; its strings from id 1 up; for each table kp_write_table and its
- * rows, nodes before what refers to them; kp_write_commit. A row is kp_write_row and then its cells
- * that are not zero, in the order of the schema. After the sink fails, all calls do nothing. */
+ * A profile is: kp_write_head; its strings from id 1 up; kp_write_schema; for each table
+ * kp_write_table and its rows, nodes before what refers to them; kp_write_commit. A row is
+ * kp_write_row and then its cells, in any order. After the sink fails, all calls do nothing. */
 #ifndef KP_WRITER_H
 #define KP_WRITER_H
 
@@ -23,6 +23,9 @@ kp_writer *kp_writer_open(void *memory, kp_origin *origin, bool deflate, kp_sink
 
 void kp_write_head(kp_writer *writer, const kp_head *head);
 void kp_write_string(kp_writer *writer, const char *text, size_t length);
+
+/* The schema must stay as it is until the commit. */
+void kp_write_schema(kp_writer *writer, const kp_schema *schema);
 void kp_write_table(kp_writer *writer, kp_table table);
 void kp_write_row(kp_writer *writer, kp_key key);
 
@@ -36,7 +39,7 @@ bool kp_write_commit(kp_writer *writer);
 /* One chunk with a finished payload. It is stored if larger than KP_MAX_STRING. */
 bool kp_write_chunk(kp_writer *writer, uint32_t type, const void *data, size_t size);
 
-/* How many numbers a cell of the metric takes in a file. */
-uint32_t kp_cell_width(kp_metric metric, bool merged);
+/* How many numbers a cell of that rule takes in a file. */
+uint32_t kp_cell_width(kp_rule rule, bool merged);
 
 #endif

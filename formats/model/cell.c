@@ -17,10 +17,8 @@ void kp_put_stat(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat st
     return;
   }
   kp_stat held = kp_get_stat(profile, metric, row);
-  uint32_t ranks = profile->head.ranks;
-  kp_set_stat(profile, metric, row,
-              kp_metrics[metric].rule == KP_RULE_PEAK ? kp_stat_larger(held, stat, ranks)
-                                                      : kp_stat_add(held, stat, ranks));
+  kp_rule rule = kp_metric_of(profile, metric)->rule;
+  kp_set_stat(profile, metric, row, kp_combine_stats(rule, held, stat, profile->head.ranks));
 }
 
 void kp_put_squares(kp_profile *profile, kp_metric metric, uint32_t row, kp_u128 squares) {
@@ -42,18 +40,14 @@ void kp_put_cell(kp_profile *into, kp_metric metric, uint32_t row, const kp_prof
   if (!from->columns[metric]) {
     return;
   }
-  if (kp_metric_has_stat(metric)) {
+  kp_rule rule = kp_metric_of(from, metric)->rule;
+  if (kp_rule_has_stat(rule)) {
     kp_put_stat(into, metric, row, kp_get_stat(from, metric, from_row));
-  } else if (kp_metrics[metric].rule == KP_RULE_SQUARES) {
+  } else if (rule == KP_RULE_SQUARES) {
     kp_put_squares(into, metric, row, kp_get_squares(from, metric, from_row));
-  } else if (kp_metrics[metric].rule == KP_RULE_TEXT) {
+  } else if (rule == KP_RULE_TEXT) {
     kp_put_text(into, metric, row, kp_get_text(from, metric, from_row));
   } else {
     kp_put(into, metric, row, kp_get(from, metric, from_row));
   }
-}
-
-void kp_profile_warn(kp_profile *profile, const char *code, const char *message) {
-  kp_key key = {KP_ROOT, kp_intern_text(profile, message), kp_intern_text(profile, code)};
-  kp_row_add(profile, KP_TABLE_WARNINGS, key);
 }

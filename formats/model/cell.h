@@ -62,7 +62,7 @@ static inline void kp_put(kp_profile *profile, kp_metric metric, uint32_t row, u
   uint64_t *cells =
       profile->columns[metric] ? profile->columns[metric] : kp_column(profile, metric);
   if (cells) {
-    cells[row] = kp_combine(kp_metrics[metric].rule, cells[row], value);
+    cells[row] = kp_combine(kp_metric_of(profile, metric)->rule, cells[row], value);
   }
 }
 
@@ -73,11 +73,13 @@ void kp_put_text(kp_profile *profile, kp_metric metric, uint32_t row, const char
 /* Replaces a TOTAL or PEAK cell. */
 void kp_set_stat(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat stat);
 
-/* Puts a cell of any rule into a profile of the same ranks and form. */
+/* Puts a cell of any rule into a profile of the same ranks, form and schema. */
 void kp_put_cell(kp_profile *into, kp_metric metric, uint32_t row, const kp_profile *from,
                  uint32_t from_row);
 
-/* Adds a warning that belongs to the whole profile rather than to a rank or a path. */
-void kp_profile_warn(kp_profile *profile, const char *code, const char *message);
+/* Combines two figures of the same `ranks` ranks by a rule that has a stat. */
+static inline kp_stat kp_combine_stats(kp_rule rule, kp_stat a, kp_stat b, uint32_t ranks) {
+  return rule == KP_RULE_PEAK ? kp_stat_larger(a, b, ranks) : kp_stat_add(a, b, ranks);
+}
 
 #endif

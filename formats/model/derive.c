@@ -16,6 +16,17 @@ static inline void fold(kp_profile *profile, kp_metric metric, uint32_t row, kp_
   }
 }
 
+/* What the metric is derived from, if that is a sum in that table; else KP_NO_METRIC. */
+static kp_metric source_in(const kp_profile *profile, kp_metric metric, kp_table table) {
+  const kp_metric_info *info = kp_metric_of(profile, metric);
+  if (!info->source || info->source_table != table) {
+    return KP_NO_METRIC;
+  }
+  kp_metric source = kp_metric_find(&profile->schema, table, info->source);
+  kp_rule rule = kp_metric_of(profile, source)->rule;
+  return rule == KP_RULE_TOTAL || rule == KP_RULE_AT_PEAK ? source : KP_NO_METRIC;
+}
+
 typedef struct {
   uint32_t label_row;
   uint32_t first_child;
@@ -24,8 +35,9 @@ typedef struct {
   bool nested;   /* in a node of its own label */
 } label_walk;
 
-static void fold_labels(kp_profile *profile, const label_walk *walk, kp_metric metric,
-                        kp_metric source, bool outermost_only) {
+static void fold_labels(kp_profile *profile, const label_walk *walk, kp_metric metric) {
+  kp_metric source = source_in(profile, metric, KP_TABLE_NODES);
+  bool outermost_only = kp_metric_of(profile, metric)->scope == KP_SCOPE_SUBTREE;
   const uint64_t *values = profile->columns[source];
   uint64_t *sums = values && !profile->head.merged ? kp_column(profile, metric) : NULL;
   uint32_t count = values ? kp_row_count(profile, KP_TABLE_NODES) : 0;
@@ -77,12 +89,9 @@ bool kp_derive_labels(kp_profile *profile) {
     walk[node].nested = row != KP_NONE && walk[row].open++ > 0;
     node = walk[node].first_child ? walk[node].first_child : leave_label(profile, walk, node);
   }
-  fold_labels(profile, walk, KP_LABEL_CALLS, KP_NODE_CALLS, false);
-  fold_labels(profile, walk, KP_LABEL_TIME, KP_NODE_TIME, true);
-  fold_labels(profile, walk, KP_LABEL_SELF, KP_NODE_SELF, false);
-  fold_labels(profile, walk, KP_LABEL_BYTES, KP_NODE_BYTES, false);
-  fold_labels(profile, walk, KP_LABEL_GPU, KP_NODE_GPU, true);
-  fold_labels(profile, walk, KP_LABEL_GPU_SELF, KP_NODE_GPU_SELF, false);
+  KP_EACH_METRIC (metric, profile, KP_TABLE_LABELS) {
+    fold_labels(profile, walk, metric);
+  }
   free(walk);
   return !profile->failed;
 }
@@ -98,23 +107,47 @@ void kp_derive_root_self(kp_profile *profile) {
   kp_set_stat(profile, KP_NODE_SELF, KP_ROOT, self);
 }
 
-static void derive_nodes(kp_profile *profile) {
-  uint32_t other_threads = kp_other_threads_node(profile);
-  /* A node's cell first collects its children's time. */
-  uint64_t *self = kp_column(profile, KP_NODE_SELF);
-  uint64_t *ranks = kp_column(profile, KP_NODE_RANKS);
-  for (uint32_t node = kp_row_count(profile, KP_TABLE_NODES); self && ranks && node-- > 0;) {
-    if (node == other_threads && self[node] > kp_get(profile, KP_NODE_TIME, node)) {
-      kp_set_stat(profile, KP_NODE_TIME, node, kp_stat_of(self[node], 0));
-    }
-    uint64_t time = kp_get(profile, KP_NODE_TIME, node);
-    self[node] = time > self[node] ? time - self[node] : 0;
-    ranks[node] = 1;
-    fold(profile, KP_NODE_GPU, node, KP_NODE_GPU_SELF, node);
+static void add_children(kp_profile *profile, kp_metric metric, kp_metric own) {
+  for (uint32_t node = kp_row_count(profile, KP_TABLE_NODES); node-- > 0;) {
+    fold(profile, metric, node, own, node);
     if (node != KP_ROOT) {
+      fold(profile, metric, kp_node_parent(profile, node), metric, node);
+    }
+  }
+}
+
+/* [other threads] is no part of the root, and is at least as large as its children. */
+static void subtract_children(kp_profile *profile, kp_metric metric, kp_metric whole) {
+  uint32_t other_threads = kp_other_threads_node(profile);
+  uint64_t *wholes = profile->columns[whole];
+  /* A node's cell first collects its children's figures. */
+  uint64_t *own = kp_column(profile, metric);
+  for (uint32_t node = kp_row_count(profile, KP_TABLE_NODES); own && node-- > 0;) {
+    if (node == other_threads && own[node] > wholes[node]) {
+      wholes[node] = own[node];
+    }
+    own[node] = wholes[node] > own[node] ? wholes[node] - own[node] : 0;
+    if (node != KP_ROOT && node != other_threads) {
       uint32_t parent = kp_node_parent(profile, node);
-      self[parent] = kp_add_u64(self[parent], node == other_threads ? 0 : time);
-      fold(profile, KP_NODE_GPU, parent, KP_NODE_GPU, node);
+      own[parent] = kp_add_u64(own[parent], wholes[node]);
+    }
+  }
+}
+
+static void derive_nodes(kp_profile *profile) {
+  uint64_t *ranks = kp_column(profile, KP_NODE_RANKS);
+  for (uint32_t node = 0; ranks && node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    ranks[node] = 1;
+  }
+  KP_EACH_METRIC (metric, profile, KP_TABLE_NODES) {
+    kp_metric source = source_in(profile, metric, KP_TABLE_NODES);
+    if (!profile->columns[source]) {
+      continue;
+    }
+    if (kp_metric_of(profile, metric)->scope == KP_SCOPE_SUBTREE) {
+      add_children(profile, metric, source);
+    } else {
+      subtract_children(profile, metric, source);
     }
   }
 }
@@ -131,29 +164,46 @@ static void raise_peaks(kp_profile *profile, uint32_t node, uint32_t space, uint
   }
 }
 
+/* Sums the rows of `from` into those rows of `table` that have the same parts of their key. */
+static void group_rows(kp_profile *profile, kp_table table, kp_table from) {
+  const kp_table_info *info = kp_table_of(profile, table);
+  kp_metric metrics[KP_MAX_COLUMNS];
+  kp_metric sources[KP_MAX_COLUMNS];
+  uint32_t count = 0;
+  KP_EACH_METRIC (metric, profile, table) {
+    metrics[count] = metric;
+    sources[count] = source_in(profile, metric, from);
+    count += sources[count] != KP_NO_METRIC;
+  }
+  for (uint32_t row = 0; count > 0 && row < kp_row_count(profile, from); row++) {
+    kp_key key = kp_row_key(profile, from, row);
+    uint32_t group = key.node;
+    if (table != KP_TABLE_NODES) {
+      group = kp_row_add(profile, table, (kp_key){0, info->label ? key.label : 0, key.tag});
+    }
+    for (uint32_t i = 0; i < count; i++) {
+      fold(profile, metrics[i], group, sources[i], row);
+    }
+  }
+}
+
 static void derive_memory(kp_profile *profile) {
+  group_rows(profile, KP_TABLE_SPACES, KP_TABLE_ALLOCS);
+  group_rows(profile, KP_TABLE_ALLOC_LABELS, KP_TABLE_ALLOCS);
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_ALLOCS); row++) {
     kp_key key = kp_row_key(profile, KP_TABLE_ALLOCS, row);
-    uint32_t space = kp_row_add(profile, KP_TABLE_SPACES, (kp_key){0, 0, key.tag});
-    uint32_t label = kp_row_add(profile, KP_TABLE_ALLOC_LABELS, (kp_key){0, key.label, key.tag});
-    fold(profile, KP_NODE_ALLOCS, key.node, KP_ALLOC_COUNT, row);
-    fold(profile, KP_NODE_ALLOC_BYTES, key.node, KP_ALLOC_BYTES, row);
-    fold(profile, KP_SPACE_PEAK, space, KP_ALLOC_AT_PEAK_BYTES, row);
-    fold(profile, KP_SPACE_ALLOCS, space, KP_ALLOC_COUNT, row);
-    fold(profile, KP_SPACE_ALLOC_BYTES, space, KP_ALLOC_BYTES, row);
-    fold(profile, KP_SPACE_LIVE_BYTES, space, KP_ALLOC_LIVE_BYTES, row);
-    fold(profile, KP_ALLOC_LABEL_COUNT, label, KP_ALLOC_COUNT, row);
-    fold(profile, KP_ALLOC_LABEL_BYTES, label, KP_ALLOC_BYTES, row);
-    fold(profile, KP_ALLOC_LABEL_LIVE_BYTES, label, KP_ALLOC_LIVE_BYTES, row);
     raise_peaks(profile, key.node, key.tag, kp_get(profile, KP_ALLOC_REACHED, row));
   }
 }
 
 static kp_metric share_of(kp_kind kind) {
-  return kp_kind_is_kokkos(kind) ? KP_RANK_KERNEL
-         : kind == KP_KIND_MPI   ? KP_RANK_MPI
-         : kind == KP_KIND_FENCE ? KP_RANK_FENCE
-                                 : KP_METRIC_COUNT;
+  if (kp_kind_is_kokkos(kind)) {
+    return KP_RANK_KERNEL;
+  }
+  if (kind == KP_KIND_MPI) {
+    return KP_RANK_MPI;
+  }
+  return kind == KP_KIND_FENCE ? KP_RANK_FENCE : KP_NO_METRIC;
 }
 
 /* Time goes to the outermost kernel, copy, MPI call or fence, so the shares never pass the wall. */
@@ -161,12 +211,12 @@ static void derive_shares(kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
   uint32_t other_threads = kp_other_threads_node(profile);
   bool *counted = calloc(count, sizeof *counted);
-  uint64_t shares[KP_METRIC_COUNT + 1] = {0};
+  uint64_t shares[KP_METRIC_COUNT] = {0};
   profile->failed |= !counted;
   for (uint32_t node = 1; counted && node < count; node++) {
     kp_metric share = share_of(kp_node_kind(profile, node));
     counted[node] = counted[kp_node_parent(profile, node)] || node == other_threads;
-    if (!counted[node] && share != KP_METRIC_COUNT) {
+    if (!counted[node] && share != KP_NO_METRIC) {
       shares[share] = kp_add_u64(shares[share], kp_get(profile, KP_NODE_TIME, node));
       counted[node] = true;
     }
@@ -193,14 +243,16 @@ static void derive_rank(kp_profile *profile) {
 }
 
 bool kp_profile_derive(kp_profile *profile) {
-  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
-    if (kp_metrics[metric].derived) {
+  for (kp_metric metric = 0; metric < profile->schema.metric_count; metric++) {
+    if (kp_metric_of(profile, metric)->derived) {
       kp_column_clear(profile, metric);
     }
   }
-  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
-    if (kp_tables[table].derived) {
+  for (kp_table table = 0; table < profile->schema.table_count; table++) {
+    if (kp_table_of(profile, table)->derived) {
       kp_table_clear(profile, table);
+    } else if (table != KP_TABLE_NODES && kp_table_of(profile, table)->has_node) {
+      group_rows(profile, KP_TABLE_NODES, table);
     }
   }
   derive_nodes(profile);

@@ -1,6 +1,11 @@
-/* Computes the derived metrics of formats/model/schema.h from the recorded ones. It runs on each
- * rank before ranks are merged, which is what makes self times and per-label figures exact over
- * ranks.
+/* Computes a profile's derived metrics from the recorded ones. This runs on each rank before ranks
+ * are merged, which is what makes self times and the figures of labels exact over ranks.
+ *
+ * A metric's description says how it follows from its source:
+ * - A node metric from another node metric adds the children's figures if its scope is the subtree,
+ *   and otherwise subtracts them.
+ * - A metric from another table sums the rows of that table that belong to its node, label or
+ * space.
  */
 #ifndef KP_DERIVE_H
 #define KP_DERIVE_H

@@ -8,7 +8,8 @@
 typedef struct {
   kp_profile *into;
   const kp_profile *from;
-  uint32_t *strings; /* `into`'s id for each of `from`'s, or 0 while not looked up */
+  kp_schema_map in_from; /* the number in `from` of each of `into`'s tables and metrics */
+  uint32_t *strings;     /* `into`'s id for each of `from`'s, or 0 while not looked up */
   uint32_t *nodes;
   bool *space_won; /* by `into`'s row of a space: whether `from` has the higher peak */
   bool over_limit;
@@ -44,18 +45,30 @@ static uint32_t map_string(merging *merge, uint32_t id, size_t byte_limit) {
 static uint32_t map_row(merging *merge, kp_table table, uint32_t row) {
   kp_profile *into = merge->into;
   const kp_rows *rows = &into->tables[table];
-  kp_key key = kp_row_key(merge->from, table, row);
+  const kp_table_info *info = kp_table_of(into, table);
+  kp_key key = kp_row_key(merge->from, merge->in_from.tables[table], row);
   /* The root and the run's row are there from the start, and do not count towards the limit. */
   bool full = table != KP_TABLE_RANKS && rows->count > KP_MAX_NAMED_ROWS;
-  size_t label_bytes = full ? 0 : table == KP_TABLE_RANKS ? SIZE_MAX : KP_MAX_LABEL_BYTES;
   key.node = merge->nodes[key.node];
-  key.label = map_string(merge, key.label, label_bytes);
-  key.tag = kp_tables[table].tag_is_text ? map_string(merge, key.tag, SIZE_MAX) : key.tag;
+  if (!info->label_is_number) {
+    size_t byte_limit = table == KP_TABLE_RANKS ? SIZE_MAX : KP_MAX_LABEL_BYTES;
+    key.label = map_string(merge, key.label, full ? 0 : byte_limit);
+  }
+  if (info->tag_is_text) {
+    key.tag = map_string(merge, key.tag, SIZE_MAX);
+  }
   /* Ranks mostly have the same rows in the same order. */
   if (row < rows->count && kp_same_key(rows->keys[row], key)) {
     return row;
   }
-  if (key.label == KP_NONE || (full && key.label && kp_row_find(into, table, key) == KP_NONE)) {
+  bool is_one_too_many = full && kp_row_find(into, table, key) == KP_NONE;
+  if (is_one_too_many && table >= KP_TABLE_COUNT) {
+    /* Any part of a described table's key may be the one that grows. */
+    uint32_t other = kp_intern_text(into, KP_OTHER_LABEL);
+    key.label = info->label_is_number ? KP_NONE : other;
+    key.tag = info->tag_is_text ? other : KP_NONE;
+    merge->over_limit = true;
+  } else if (!info->label_is_number && (key.label == KP_NONE || (is_one_too_many && key.label))) {
     key.label = kp_intern_text(into, KP_OTHER_LABEL);
     merge->over_limit = true;
   }
@@ -67,7 +80,6 @@ static uint32_t map_row(merging *merge, kp_table table, uint32_t row) {
  * a row again, so merging many small profiles into a large one stays cheap. */
 static void merge_absent_rows(merging *merge, kp_table table, const bool *present) {
   kp_rows *rows = &merge->into->tables[table];
-  kp_metric_range range = kp_table_metrics(table);
   const kp_stat zero = kp_stat_of(0, merge->from->head.first_rank);
   if (!rows->absent) {
     rows->absent = malloc(rows->capacity * sizeof *rows->absent);
@@ -82,9 +94,9 @@ static void merge_absent_rows(merging *merge, kp_table table, const bool *presen
       continue;
     }
     rows->absent[row] = zero.min_rank;
-    for (kp_metric metric = range.first; metric < range.end; metric++) {
+    KP_EACH_METRIC (metric, merge->into, table) {
       kp_stat *stats = merge->into->columns[metric];
-      if (stats && kp_metric_has_stat(metric)) {
+      if (stats && kp_cells_are_stats(merge->into, metric)) {
         kp_stat_merge(&stats[row], &zero);
       }
     }
@@ -93,25 +105,28 @@ static void merge_absent_rows(merging *merge, kp_table table, const bool *presen
 
 /* Rows of `from` that share a row of `into` are added up first, as figures of the same ranks. */
 static void merge_shared_stats(merging *merge, kp_metric metric, const row_map *map) {
-  const kp_profile *from = merge->from;
-  uint32_t *slots = calloc(kp_row_count(merge->into, kp_metrics[metric].table), sizeof *slots);
+  const kp_metric_info *info = kp_metric_of(merge->into, metric);
+  uint32_t *slots = calloc(kp_row_count(merge->into, info->table), sizeof *slots);
   kp_stat *sums = calloc(map->count, sizeof *sums);
   merge->into->failed |= !slots || !sums;
   for (uint32_t row = 0; slots && sums && row < map->count; row++) {
     uint32_t *slot = &slots[map->rows[row]];
-    kp_stat stat = kp_get_stat(from, metric, row);
+    kp_stat stat = kp_get_stat(merge->from, merge->in_from.metrics[metric], row);
     if (*slot == 0) {
       *slot = row + 1;
-    } else if (kp_metrics[metric].rule == KP_RULE_PEAK) {
-      stat = kp_stat_larger(sums[*slot - 1], stat, from->head.ranks);
     } else {
-      stat = kp_stat_add(sums[*slot - 1], stat, from->head.ranks);
+      stat = kp_combine_stats(info->rule, sums[*slot - 1], stat, merge->from->head.ranks);
     }
     sums[*slot - 1] = stat;
   }
   kp_stat *stats = merge->into->columns[metric];
   for (uint32_t row = 0; slots && sums && row < map->count; row++) {
-    if (slots[map->rows[row]] == row + 1) {
+    if (slots[map->rows[row]] != row + 1) {
+      continue;
+    }
+    if (merge->into->head.ranks == 0) {
+      stats[map->rows[row]] = sums[row];
+    } else {
       kp_stat_merge(&stats[map->rows[row]], &sums[row]);
     }
   }
@@ -120,27 +135,25 @@ static void merge_shared_stats(merging *merge, kp_metric metric, const row_map *
 }
 
 static void merge_stats(merging *merge, kp_metric metric, const row_map *map) {
+  const kp_profile *from = merge->from;
+  kp_metric from_metric = merge->in_from.metrics[metric];
   kp_stat *stats = merge->into->columns[metric];
-  const uint64_t *from_values = merge->from->columns[metric];
-  if (merge->into->head.ranks == 0 && !map->shared) {
-    for (uint32_t row = 0; row < map->count; row++) {
-      stats[map->rows[row]] = kp_get_stat(merge->from, metric, row);
-    }
-  } else if (map->shared) {
-    for (uint32_t row = 0; merge->into->head.ranks == 0 && row < map->count; row++) {
-      stats[map->rows[row]] =
-          (kp_stat){.min = UINT64_MAX, .min_rank = KP_NONE, .max_rank = KP_NONE};
-    }
+  const uint64_t *from_values = from->columns[from_metric];
+  if (map->shared) {
     merge_shared_stats(merge, metric, map);
-  } else if (from_values && !merge->from->head.merged && !merge->from->unknown[metric]) {
-    uint32_t rank = merge->from->head.first_rank;
+  } else if (merge->into->head.ranks == 0) {
+    for (uint32_t row = 0; row < map->count; row++) {
+      stats[map->rows[row]] = kp_get_stat(from, from_metric, row);
+    }
+  } else if (from_values && !from->head.merged && !from->unknown[from_metric]) {
+    uint32_t rank = from->head.first_rank;
     for (uint32_t row = 0; row < map->count; row++) {
       kp_stat stat = kp_stat_of(from_values[row], rank);
       kp_stat_merge(&stats[map->rows[row]], &stat);
     }
   } else {
     for (uint32_t row = 0; row < map->count; row++) {
-      kp_stat stat = kp_get_stat(merge->from, metric, row);
+      kp_stat stat = kp_get_stat(from, from_metric, row);
       kp_stat_merge(&stats[map->rows[row]], &stat);
     }
   }
@@ -170,7 +183,7 @@ static void merge_at_peak(merging *merge, kp_metric metric, const row_map *map) 
 static void merge_texts(merging *merge, kp_metric metric, const row_map *map) {
   uint64_t *cells = merge->into->columns[metric];
   for (uint32_t row = 0; row < map->count; row++) {
-    uint64_t cell = kp_get(merge->from, metric, row);
+    uint64_t cell = kp_get(merge->from, merge->in_from.metrics[metric], row);
     uint64_t *held = &cells[map->rows[row]];
     if (cell && (*held == 0 || cell >> 32 < *held >> 32)) {
       uint32_t id = map_string(merge, (uint32_t)cell, 2 * (size_t)KP_MAX_LABEL_BYTES);
@@ -197,15 +210,17 @@ static void merge_shared_ranks(merging *merge, kp_metric metric, const row_map *
 static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
   kp_profile *into = merge->into;
   const kp_profile *from = merge->from;
-  kp_rule rule = kp_metrics[metric].rule;
-  if ((!into->columns[metric] && !from->columns[metric]) || !kp_column(into, metric)) {
+  kp_metric from_metric = merge->in_from.metrics[metric];
+  kp_rule rule = kp_metric_of(into, metric)->rule;
+  if (into->failed || (!into->columns[metric] && !from->columns[from_metric]) ||
+      !kp_column(into, metric)) {
     return;
   }
-  if (kp_metric_has_stat(metric)) {
+  if (kp_rule_has_stat(rule)) {
     merge_stats(merge, metric, map);
   } else if (rule == KP_RULE_AT_PEAK) {
     merge_at_peak(merge, metric, map);
-  } else if (rule == KP_RULE_SUM && kp_metrics[metric].derived && map->shared) {
+  } else if ((metric == KP_NODE_RANKS || metric == KP_WARNING_RANKS) && map->shared) {
     merge_shared_ranks(merge, metric, map);
   } else if (rule == KP_RULE_TEXT) {
     merge_texts(merge, metric, map);
@@ -217,7 +232,8 @@ static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
   } else {
     uint64_t *cells = into->columns[metric];
     for (uint32_t row = 0; row < map->count; row++) {
-      cells[map->rows[row]] = kp_combine(rule, cells[map->rows[row]], kp_get(from, metric, row));
+      cells[map->rows[row]] =
+          kp_combine(rule, cells[map->rows[row]], kp_get(from, from_metric, row));
     }
   }
 }
@@ -241,9 +257,8 @@ static void find_space_winners(merging *merge, const row_map *map) {
 
 /* Zeros the stats of rows from `first` on, at the lowest rank that `into` holds by now. */
 static void reset_new_rows(kp_profile *into, kp_table table, uint32_t first) {
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
-    kp_stat *stats = kp_metric_has_stat(metric) ? into->columns[metric] : NULL;
+  KP_EACH_METRIC (metric, into, table) {
+    kp_stat *stats = kp_cells_are_stats(into, metric) ? into->columns[metric] : NULL;
     for (uint32_t row = first; stats && row < kp_row_count(into, table); row++) {
       stats[row] = kp_stat_of(0, into->head.first_rank);
     }
@@ -260,8 +275,7 @@ static void merge_mapped(merging *merge, kp_table table, row_map *map) {
     map->shared |= present[map->rows[row]];
     present[map->rows[row]] = true;
   }
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end && !into->failed; metric++) {
+  KP_EACH_METRIC (metric, into, table) {
     bool was_zeros = !into->columns[metric];
     merge_column(merge, metric, map);
     if (was_zeros && into->columns[metric]) {
@@ -278,7 +292,7 @@ static void merge_mapped(merging *merge, kp_table table, row_map *map) {
 static void merge_table(merging *merge, kp_table table) {
   kp_profile *into = merge->into;
   uint32_t known = kp_row_count(into, table);
-  row_map map = {.count = kp_row_count(merge->from, table)};
+  row_map map = {.count = kp_row_count(merge->from, merge->in_from.tables[table])};
   map.rows = calloc(map.count + 1, sizeof *map.rows);
   into->failed |= !map.rows;
   if (table == KP_TABLE_NODES) {
@@ -322,10 +336,11 @@ bool kp_profile_merge(kp_profile *into, const kp_profile *from) {
   merging merge = {.into = into, .from = from};
   merge.strings = calloc(from->strings.count, sizeof *merge.strings);
   into->failed |= !merge.strings || !kp_profile_promote(into);
+  kp_profile_add_schema(into, &from->schema, &merge.in_from);
   /* Other tables refer to the nodes, and the list at the peak needs the spaces' peaks. */
   merge_table(&merge, KP_TABLE_NODES);
   merge_table(&merge, KP_TABLE_SPACES);
-  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
+  for (kp_table table = 0; table < into->schema.table_count; table++) {
     if (table != KP_TABLE_NODES && table != KP_TABLE_SPACES) {
       merge_table(&merge, table);
     }

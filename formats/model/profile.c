@@ -1,5 +1,6 @@
 #include "formats/model/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@
 static bool is_worth_keeping(const kp_profile *spare) {
   enum { FEW_STRINGS = 64, FEW_BYTES = 16 << 20 };
   uint64_t rows = 0;
-  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
+  for (kp_table table = 0; table < spare->schema.table_count; table++) {
     rows += kp_row_count(spare, table);
   }
   return !spare->failed && spare->strings.count <= 2 * rows + FEW_STRINGS &&
@@ -29,10 +30,11 @@ kp_profile *kp_profile_renew(kp_profile *spare, const kp_head *head) {
   if (!profile) {
     return NULL;
   }
-  for (kp_table table = 0; spare && table < KP_TABLE_COUNT; table++) {
+  for (kp_table table = 0; table < profile->schema.table_count; table++) {
     kp_table_clear(profile, table);
   }
   memset(profile->unknown, 0, sizeof profile->unknown);
+  kp_schema_reset(&profile->schema);
   profile->head = *head;
   kp_intern(profile, "", 0);
   kp_row_add(profile, KP_TABLE_RUN, (kp_key){0});
@@ -50,8 +52,7 @@ void kp_column_clear(kp_profile *profile, kp_metric metric) {
 }
 
 void kp_table_clear(kp_profile *profile, kp_table table) {
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
+  KP_EACH_METRIC (metric, profile, table) {
     kp_column_clear(profile, metric);
   }
   kp_rows *rows = &profile->tables[table];
@@ -65,8 +66,12 @@ void kp_profile_free(kp_profile *profile) {
   if (!profile) {
     return;
   }
-  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
-    kp_table_clear(profile, table);
+  for (kp_metric metric = 0; metric < profile->schema.metric_count; metric++) {
+    free(profile->columns[metric]);
+  }
+  /* A renewed profile may still have the room of tables that it no longer describes. */
+  for (kp_table table = 0; table < KP_NO_TABLE; table++) {
+    free(profile->tables[table].absent);
     free(profile->tables[table].keys);
     kp_index_free(&profile->tables[table].index);
   }
@@ -98,6 +103,77 @@ uint32_t kp_intern_text(kp_profile *profile, const char *text) {
 
 uint32_t kp_text_find(const kp_profile *profile, const char *text) {
   return kp_strings_find(&profile->strings, kp_string_key(text, strlen(text)));
+}
+
+void kp_profile_warn(kp_profile *profile, const char *code, const char *message) {
+  kp_key key = {KP_ROOT, kp_intern_text(profile, message), kp_intern_text(profile, code)};
+  kp_row_add(profile, KP_TABLE_WARNINGS, key);
+}
+
+static const char *keep_name(kp_profile *profile, const char *name) {
+  if (!name) {
+    return NULL;
+  }
+  uint32_t id = kp_intern_text(profile, name);
+  return id == KP_NONE ? "" : kp_text(profile, id);
+}
+
+static void warn_left_out(kp_profile *profile, const char *what, const char *name) {
+  char message[256];
+  snprintf(message, sizeof message,
+           "the %s \"%.*s\" is left out: this kpmpi does not understand its description, it is "
+           "described in two ways, or there are too many",
+           what, KP_MAX_METRIC_NAME, name);
+  kp_profile_warn(profile, "description-refused", message);
+}
+
+kp_table kp_profile_add_table(kp_profile *profile, const kp_table_info *info) {
+  uint32_t known = profile->schema.table_count;
+  kp_table table = kp_schema_add_table(&profile->schema, info);
+  if (table == KP_NO_TABLE) {
+    warn_left_out(profile, "table", info->name);
+  } else if (table == known) {
+    kp_table_info *added = &profile->schema.tables[table];
+    added->name = keep_name(profile, info->name);
+    added->label = keep_name(profile, info->label);
+    added->tag = keep_name(profile, info->tag);
+  }
+  return table;
+}
+
+kp_metric kp_profile_add_metric(kp_profile *profile, const kp_metric_info *info) {
+  uint32_t known = profile->schema.metric_count;
+  kp_metric metric = kp_schema_add_metric(&profile->schema, info);
+  if (metric == KP_NO_METRIC) {
+    warn_left_out(profile, "metric", info->name);
+  } else if (metric == known) {
+    profile->schema.metrics[metric].name = keep_name(profile, info->name);
+    profile->schema.metrics[metric].source = keep_name(profile, info->source);
+  }
+  return metric;
+}
+
+void kp_profile_add_schema(kp_profile *profile, const kp_schema *from, kp_schema_map *map) {
+  kp_table own_tables[KP_MAX_TABLES] = {[KP_NO_TABLE] = KP_NO_TABLE};
+  for (kp_table table = 0; table <= KP_NO_TABLE; table++) {
+    map->tables[table] = KP_NO_TABLE;
+  }
+  memset(map->metrics, 0, sizeof map->metrics);
+  for (kp_table table = 0; table < from->table_count; table++) {
+    own_tables[table] =
+        table < KP_TABLE_COUNT ? table : kp_profile_add_table(profile, &from->tables[table]);
+    map->tables[own_tables[table]] = table;
+  }
+  for (kp_metric metric = 0; metric < from->metric_count; metric++) {
+    kp_metric own = metric;
+    if (!kp_metric_is_built_in(metric)) {
+      kp_metric_info info = from->metrics[metric];
+      info.table = own_tables[info.table];
+      info.source_table = own_tables[info.source_table];
+      own = kp_profile_add_metric(profile, &info);
+    }
+    map->metrics[own] = metric;
+  }
 }
 
 static uint32_t hash_key(kp_key key) {
@@ -144,7 +220,8 @@ size_t kp_cell_size(const kp_profile *profile, kp_metric metric) {
   if (kp_cells_are_stats(profile, metric)) {
     return sizeof(kp_stat);
   }
-  return kp_metrics[metric].rule == KP_RULE_SQUARES ? sizeof(kp_u128) : sizeof(uint64_t);
+  return kp_metric_of(profile, metric)->rule == KP_RULE_SQUARES ? sizeof(kp_u128)
+                                                                : sizeof(uint64_t);
 }
 
 /* Cells past the last row are kept zero, so that appending a row touches no column. */
@@ -175,8 +252,7 @@ static bool grow_rows(kp_profile *profile, kp_table table, uint32_t capacity) {
   rows->keys = keys;
   free(rows->absent);
   rows->absent = NULL;
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
+  KP_EACH_METRIC (metric, profile, table) {
     if (profile->columns[metric] && !grow_column(profile, metric, rows->capacity, capacity)) {
       return false;
     }
@@ -224,7 +300,7 @@ uint32_t kp_row_add_unexpected(kp_profile *profile, kp_table table, kp_key key) 
 }
 
 void *kp_column(kp_profile *profile, kp_metric metric) {
-  uint32_t capacity = profile->tables[kp_metrics[metric].table].capacity;
+  uint32_t capacity = profile->tables[kp_metric_of(profile, metric)->table].capacity;
   if (!profile->columns[metric] && !grow_column(profile, metric, 0, capacity)) {
     profile->failed = true;
   }
@@ -236,14 +312,15 @@ bool kp_profile_promote(kp_profile *profile) {
     return true;
   }
   profile->head.merged = true;
-  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
+  for (kp_metric metric = 0; metric < profile->schema.metric_count; metric++) {
     uint64_t *values = profile->columns[metric];
-    if (!values || !kp_metric_has_stat(metric)) {
+    if (!values || !kp_cells_are_stats(profile, metric)) {
       continue;
     }
     profile->columns[metric] = NULL;
     kp_stat *stats = kp_column(profile, metric);
-    for (uint32_t row = 0; stats && row < kp_row_count(profile, kp_metrics[metric].table); row++) {
+    for (uint32_t row = 0;
+         stats && row < kp_row_count(profile, kp_metric_of(profile, metric)->table); row++) {
       stats[row] = kp_stat_of(values[row], profile->head.first_rank);
     }
     free(values);

@@ -1,4 +1,4 @@
-/* The model: a profile of one or more ranks of a run, as the tables of formats/model/schema.h.
+/* The model: a profile of one or more ranks of a run, as the tables that its schema describes.
  *
  * A profile of one rank holds plain values; once merged it holds stats. kp_get_stat reads both, so
  * a view need not care which it has. Rows are only ever appended, a node comes after its parent,
@@ -47,11 +47,12 @@ typedef struct {
 typedef struct {
   kp_head head;
   kp_string_table strings;
-  kp_rows tables[KP_TABLE_COUNT];
+  kp_schema schema;
+  kp_rows tables[KP_MAX_TABLES];
   /* Cells are kp_stat, kp_u128 or uint64_t (see kp_cell_size). NULL is a column of zeros. */
-  void *columns[KP_METRIC_COUNT];
+  void *columns[KP_MAX_METRICS];
   /* Metrics that the source, such as a JSON report, does not have. */
-  bool unknown[KP_METRIC_COUNT];
+  bool unknown[KP_MAX_METRICS];
   bool failed;
 } kp_profile;
 
@@ -63,6 +64,39 @@ void kp_profile_free(kp_profile *profile);
 /* As kp_profile_new, but takes `spare`, a profile that is no longer needed or NULL. Its strings may
  * stay, and rows that come again in its order are added without hashing. */
 kp_profile *kp_profile_renew(kp_profile *spare, const kp_head *head);
+
+/* As kp_schema_add_table and kp_schema_add_metric, but the profile keeps copies of the names, and
+ * gets a warning about what is refused. `source_table` is a table of this profile. */
+kp_table kp_profile_add_table(kp_profile *profile, const kp_table_info *info);
+kp_metric kp_profile_add_metric(kp_profile *profile, const kp_metric_info *info);
+
+/* For each table and metric of one profile, the number of the same one in another profile;
+ * KP_NO_TABLE or KP_NO_METRIC if that has none. */
+typedef struct {
+  kp_table tables[KP_MAX_TABLES];
+  kp_metric metrics[KP_MAX_METRICS];
+} kp_schema_map;
+
+/* Adds what `from` describes to the profile, and maps the profile's numbers to those of `from`. */
+void kp_profile_add_schema(kp_profile *profile, const kp_schema *from, kp_schema_map *map);
+
+/* Adds a warning that belongs to the whole profile rather than to a rank or a path. */
+void kp_profile_warn(kp_profile *profile, const char *code, const char *message);
+
+static inline const kp_metric_info *kp_metric_of(const kp_profile *profile, kp_metric metric) {
+  return &profile->schema.metrics[metric];
+}
+
+static inline const kp_table_info *kp_table_of(const kp_profile *profile, kp_table table) {
+  return &profile->schema.tables[table];
+}
+
+/* Runs the statement that follows once for each metric of the table, as `metric`. */
+#define KP_EACH_METRIC(metric, profile, table)                                                     \
+  for (kp_metric metric##_column = 0, metric;                                                      \
+       metric##_column < kp_table_of(profile, table)->metric_count &&                              \
+       (metric = kp_table_of(profile, table)->metrics[metric##_column]);                           \
+       metric##_column++)
 
 /* The id of the text, with invalid bytes written as \xNN. */
 uint32_t kp_intern(kp_profile *profile, const char *text, size_t length);
@@ -131,7 +165,7 @@ void kp_column_clear(kp_profile *profile, kp_metric metric);
 bool kp_profile_promote(kp_profile *profile);
 
 static inline bool kp_cells_are_stats(const kp_profile *profile, kp_metric metric) {
-  return profile->head.merged && kp_metric_has_stat(metric);
+  return profile->head.merged && kp_rule_has_stat(kp_metric_of(profile, metric)->rule);
 }
 
 size_t kp_cell_size(const kp_profile *profile, kp_metric metric);

@@ -1,12 +1,14 @@
-/* What a profile holds: its tables, their metrics, and how each metric combines. The codec and the
- * merge are driven by these lists, so a new metric is one more row here. Numbers that reach a file
- * (tables, metric ids, kinds, states, flags) are never changed or reused: see docs/kpt-format.md.
- */
+/* The words and limits of a profile, and the descriptions of its tables and metrics. The codec, the
+ * merge, the filter and the reports go by the descriptions in a profile's schema, which a file
+ * carries with it. Numbers that reach a file (kinds, states, flags, units, rules) are never changed
+ * or reused: see docs/kpt-format.md. */
 #ifndef KP_SCHEMA_H
 #define KP_SCHEMA_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "formats/model/built_in.h"
 
 #define KP_NONE UINT32_MAX
 #define KP_ROOT 0U
@@ -103,155 +105,131 @@ enum {
   KP_RUN_TIMELINE = 32,     /* some rank recorded a timeline */
 };
 
-/* A row's key is (node, label, tag). Where a table has no use for one of them it is 0. */
-typedef enum {
-  KP_TABLE_RUN,          /* one row */
-  KP_TABLE_NODES,        /* parent, label, kind; row 0 is the root, whose time is wall time */
-  KP_TABLE_RANKS,        /* the node where it stopped, host, rank */
-  KP_TABLE_ALLOCS,       /* node, View label, space */
-  KP_TABLE_SECTIONS,     /* -, label, - */
-  KP_TABLE_WARNINGS,     /* node, message, code */
-  KP_TABLE_META,         /* -, key, - */
-  KP_TABLE_MODULES,      /* -, path, the name that sites use for it */
-  KP_TABLE_LABELS,       /* -, label, kind */
-  KP_TABLE_SPACES,       /* -, -, space */
-  KP_TABLE_NODE_SPACES,  /* node, -, space */
-  KP_TABLE_ALLOC_LABELS, /* -, View label, space */
-  KP_TABLE_COUNT
-} kp_table;
-
+/* How two cells of a metric combine. A "stat" is the mean, minimum and maximum over ranks. */
 typedef enum {
   KP_RULE_TOTAL,   /* summed within a rank, a stat over ranks */
   KP_RULE_PEAK,    /* the largest within a rank, a stat over ranks */
   KP_RULE_SUM,     /* summed */
   KP_RULE_MAX,     /* the largest */
   KP_RULE_MIN,     /* the smallest that is not 0 */
-  KP_RULE_FLAGS,   /* bitwise or */
-  KP_RULE_SQUARES, /* summed in 128 bits */
   KP_RULE_TEXT,    /* the text of the lowest rank that has one */
+  KP_RULE_FLAGS,   /* bitwise or; this rule and those below are for built-in metrics alone */
+  KP_RULE_SQUARES, /* summed in 128 bits */
   KP_RULE_AT_PEAK, /* summed within a rank; that of the rank with the space's highest peak */
 } kp_rule;
 
-/* X(name, table, id in files, rule, derived). A table's metrics stand together. Times are
- * nanoseconds and sizes bytes. A derived metric is computed from one rank's others when it is read,
- * and stored only once ranks are merged. */
-#define KP_METRICS(X)                                                                              \
-  X(RUN_FLAGS, RUN, 0, FLAGS, false)                                                               \
-  X(RUN_TIMING, RUN, 1, MAX, false)                                                                \
-  X(RUN_PROGRAM, RUN, 2, TEXT, false)                                                              \
-  X(RUN_COMMAND, RUN, 3, TEXT, false)                                                              \
-  X(RUN_FILTER, RUN, 4, TEXT, false)                                                               \
-  X(RUN_TOOL_VERSION, RUN, 5, TEXT, false)                                                         \
-  X(RUN_MPI_LIBRARY, RUN, 6, TEXT, false)                                                          \
-  X(RUN_CALL_COST_PS, RUN, 7, MAX, false)   /* the tool's time per recorded call */                \
-  X(RUN_CALL_INSIDE_PS, RUN, 8, MAX, false) /* the part of it that falls inside the call */        \
-  X(RUN_ALLOC_COST_PS, RUN, 9, MAX, false)  /* its time per allocation and free */                 \
-  X(NODE_CALLS, NODES, 0, TOTAL, false)                                                            \
-  X(NODE_TIME, NODES, 1, TOTAL, false)                                                             \
-  X(NODE_CALL_MIN, NODES, 2, MIN, false)                                                           \
-  X(NODE_CALL_MAX, NODES, 3, MAX, false)                                                           \
-  X(NODE_CALL_SQUARES, NODES, 4, SQUARES, false)                                                   \
-  X(NODE_SITE, NODES, 5, TEXT, false)                                                              \
-  X(NODE_BYTES, NODES, 6, TOTAL, false)                                                            \
-  X(NODE_FLAGS, NODES, 7, FLAGS, false)                                                            \
-  X(NODE_GPU_SELF, NODES, 8, TOTAL, false)                                                         \
-  X(NODE_GPU_LAUNCHES, NODES, 9, TOTAL, false) /* device kernels, copies and memsets */            \
-  X(NODE_TOOL_OTHER, NODES, 15, SUM, false)    /* its time in self that no count gives */          \
-  X(NODE_RANKS, NODES, 10, SUM, true)                                                              \
-  X(NODE_SELF, NODES, 11, TOTAL, true)                                                             \
-  X(NODE_GPU, NODES, 12, TOTAL, true)                                                              \
-  X(NODE_ALLOCS, NODES, 13, TOTAL, true)                                                           \
-  X(NODE_ALLOC_BYTES, NODES, 14, TOTAL, true)                                                      \
-  X(RANK_STATE, RANKS, 0, MAX, false)                                                              \
-  X(RANK_STARTED, RANKS, 1, MAX, false) /* since 1970 */                                           \
-  X(RANK_PID, RANKS, 2, MAX, false)                                                                \
-  X(RANK_CORES, RANKS, 3, TEXT, false) /* the affinity mask, as "0-3,8" */                         \
-  X(RANK_HOST_CORES, RANKS, 4, MAX, false)                                                         \
-  X(RANK_THREADS, RANKS, 5, MAX, false)                                                            \
-  X(RANK_RSS_PEAK, RANKS, 6, MAX, false)                                                           \
-  X(RANK_RSS, RANKS, 7, MAX, false)                                                                \
-  X(RANK_MEMORY_LIMIT, RANKS, 8, MAX, false) /* of its cgroup, else of its host */                 \
-  X(RANK_TOOL_BYTES, RANKS, 9, MAX, false)                                                         \
-  X(RANK_HOST_VIEWS_PEAK, RANKS, 10, MAX, true)                                                    \
-  X(RANK_VIEWS_PEAK, RANKS, 11, MAX, true) /* of its fullest space */                              \
-  X(RANK_WALL, RANKS, 12, MAX, true)                                                               \
-  X(RANK_KERNEL, RANKS, 13, MAX, true)                                                             \
-  X(RANK_MPI, RANKS, 14, MAX, true)                                                                \
-  X(RANK_FENCE, RANKS, 15, MAX, true)                                                              \
-  X(RANK_GPU, RANKS, 16, MAX, true)                                                                \
-  X(RANK_GPU_NAME, RANKS, 17, TEXT, false)                                                         \
-  X(RANK_GPU_ID, RANKS, 18, TEXT, false) /* UUIDs of the devices it used, joined by "," */         \
-  X(RANK_HOST_GPUS, RANKS, 19, MAX, false)                                                         \
-  X(RANK_GPU_BUSY, RANKS, 20, MAX, false) /* overlapping work counted once */                      \
-  X(RANK_GPU_COPY_BYTES, RANKS, 21, MAX, false)                                                    \
-  X(RANK_GPU_COPY_TIME, RANKS, 22, MAX, false)                                                     \
-  X(RANK_GPU_MEMORY_PEAK, RANKS, 23, MAX, false)                                                   \
-  X(RANK_GPU_MIGRATIONS, RANKS, 24, MAX, false)                                                    \
-  X(RANK_GPU_MIGRATED_BYTES, RANKS, 25, MAX, false)                                                \
-  X(RANK_GPU_DROPPED, RANKS, 26, MAX, false)                                                       \
-  X(ALLOC_COUNT, ALLOCS, 0, TOTAL, false)                                                          \
-  X(ALLOC_BYTES, ALLOCS, 1, TOTAL, false)                                                          \
-  X(ALLOC_REACHED, ALLOCS, 2, PEAK, false) /* the highest total it brought the space to */         \
-  X(ALLOC_AT_PEAK_BYTES, ALLOCS, 3, AT_PEAK, false)                                                \
-  X(ALLOC_AT_PEAK_COUNT, ALLOCS, 4, AT_PEAK, false)                                                \
-  X(ALLOC_SITE, ALLOCS, 5, TEXT, false)                                                            \
-  X(ALLOC_LIVE_BYTES, ALLOCS, 6, TOTAL, false)                                                     \
-  X(ALLOC_LIVE_COUNT, ALLOCS, 7, TOTAL, false)                                                     \
-  X(SECTION_CALLS, SECTIONS, 0, TOTAL, false)                                                      \
-  X(SECTION_TIME, SECTIONS, 1, TOTAL, false)                                                       \
-  X(WARNING_COUNT, WARNINGS, 0, TOTAL, false)                                                      \
-  X(WARNING_RANKS, WARNINGS, 1, SUM, true)                                                         \
-  X(META_VALUE, META, 0, TEXT, false)                                                              \
-  X(MODULE_BUILD_ID, MODULES, 0, TEXT, false)                                                      \
-  X(LABEL_CALLS, LABELS, 0, TOTAL, true)                                                           \
-  X(LABEL_TIME, LABELS, 1, TOTAL, true)                                                            \
-  X(LABEL_SELF, LABELS, 2, TOTAL, true)                                                            \
-  X(LABEL_BYTES, LABELS, 3, TOTAL, true)                                                           \
-  X(LABEL_GPU, LABELS, 4, TOTAL, true)                                                             \
-  X(LABEL_GPU_SELF, LABELS, 5, TOTAL, true)                                                        \
-  X(SPACE_PEAK, SPACES, 0, TOTAL, true)                                                            \
-  X(SPACE_ALLOCS, SPACES, 1, TOTAL, true)                                                          \
-  X(SPACE_ALLOC_BYTES, SPACES, 2, TOTAL, true)                                                     \
-  X(SPACE_LIVE_BYTES, SPACES, 3, TOTAL, true)                                                      \
-  X(NODE_SPACE_PEAK, NODE_SPACES, 0, PEAK, true)                                                   \
-  X(ALLOC_LABEL_COUNT, ALLOC_LABELS, 0, TOTAL, true)                                               \
-  X(ALLOC_LABEL_BYTES, ALLOC_LABELS, 1, TOTAL, true)                                               \
-  X(ALLOC_LABEL_LIVE_BYTES, ALLOC_LABELS, 2, TOTAL, true)
+typedef enum { KP_UNIT_COUNT, KP_UNIT_NS, KP_UNIT_PS, KP_UNIT_BYTES } kp_unit;
+
+/* What a node's figure covers. */
+typedef enum {
+  KP_SCOPE_OWN,     /* the node without its children */
+  KP_SCOPE_SUBTREE, /* the node and all beneath it */
+  KP_SCOPE_CALL,    /* single calls of the node, such as the shortest */
+} kp_scope;
+
+/* How the JSON report shows a built-in metric. Without any of these, it is there unless it is 0. */
+enum {
+  KP_SHOW_ALWAYS = 1,     /* also when it is 0, so its absence means that it is unknown */
+  KP_SHOW_WITH_GPU = 2,   /* also when it is 0, in a run with device timing */
+  KP_SHOW_WITH_BYTES = 4, /* also when it is 0, for a copy or an MPI call */
+  KP_SHOW_IMBALANCE = 8,  /* followed by its imbalance in percent */
+  KP_SHOW_APART = 16,     /* not under its name, but in a form of its own */
+};
+
+/* Built-in tables and metrics have the same number in every profile. Those that a module or a file
+ * describes get the numbers that follow, which differ from profile to profile. */
+enum { KP_MAX_TABLES = 48, KP_MAX_METRICS = 256, KP_MAX_COLUMNS = 64, KP_MAX_METRIC_NAME = 63 };
 
 typedef enum {
-#define KP_METRIC_ENUM(name, table, id, rule, derived) KP_##name,
-  KP_METRICS(KP_METRIC_ENUM)
+#define KP_TABLE_ENUM(symbol, ...) KP_TABLE_##symbol,
+  KP_BUILT_IN_TABLES(KP_TABLE_ENUM)
+#undef KP_TABLE_ENUM
+      KP_TABLE_COUNT,
+  KP_NO_TABLE = KP_MAX_TABLES - 1, /* it never has a row or a metric */
+} kp_table;
+
+typedef enum {
+  KP_NO_METRIC, /* it reads as 0 in every row */
+#define KP_METRIC_ENUM(symbol, ...) KP_##symbol,
+  KP_BUILT_IN_METRICS(KP_METRIC_ENUM)
 #undef KP_METRIC_ENUM
-      KP_METRIC_COUNT
+      KP_METRIC_COUNT,
+  KP_LAST_METRIC = KP_MAX_METRICS - 1,
 } kp_metric;
 
 typedef struct {
-  const char *name;
   kp_table table;
-  uint32_t id;
+  const char *name; /* its key in the JSON report, where a time also gets "_s" */
+  kp_unit unit;
   kp_rule rule;
-  bool derived;
+  kp_scope scope;
+  bool detail;  /* it explains another metric, so the gate does not judge it */
+  bool derived; /* computed when a rank's file is read, and stored only once ranks are merged */
+  /* The metric that it is derived from, or NULL: see formats/model/derive.h. */
+  const char *source;
+  kp_table source_table;
+  unsigned show;   /* KP_SHOW_* */
+  uint32_t id;     /* its number in files, within its table; set by the schema */
+  uint32_t column; /* its place in its table's `metrics`; set by the schema */
 } kp_metric_info;
 
+/* A row's key is (node, label, tag). A part that a table has no use for is 0. */
 typedef struct {
   const char *name;
-  bool tag_is_text;
+  const char *label; /* what the label is, such as "function"; NULL if there is none */
+  const char *tag;   /* likewise */
+  bool has_node;
+  bool label_is_number; /* rather than a text */
+  bool tag_is_text;     /* rather than a number */
   bool tag_is_kind;
   bool derived;
+  bool outlives_node; /* when a filter removes a row's node, the row moves up instead of going */
+  uint32_t metric_count;
+  uint8_t metrics[KP_MAX_COLUMNS];
 } kp_table_info;
 
-extern const kp_metric_info kp_metrics[KP_METRIC_COUNT];
-extern const kp_table_info kp_tables[KP_TABLE_COUNT];
-
-/* A table's metrics are first <= metric < end. */
+/* It borrows the names in its descriptions. */
 typedef struct {
-  kp_metric first;
-  kp_metric end;
-} kp_metric_range;
-kp_metric_range kp_table_metrics(kp_table table);
+  uint32_t table_count;
+  uint32_t metric_count;
+  kp_table_info tables[KP_MAX_TABLES];
+  kp_metric_info metrics[KP_MAX_METRICS];
+} kp_schema;
 
+/* The descriptions of the built-in ones alone, without `metrics` and `column`. */
+extern const kp_table_info kp_tables[KP_TABLE_COUNT];
+extern const kp_metric_info kp_metrics[KP_METRIC_COUNT];
+
+/* Makes the schema hold the built-in tables and metrics, and no others. */
+void kp_schema_reset(kp_schema *schema);
+
+/* Each returns the number of what has that name, or KP_NO_TABLE or KP_NO_METRIC. */
+kp_table kp_table_find(const kp_schema *schema, const char *name);
+kp_metric kp_metric_find(const kp_schema *schema, kp_table table, const char *name);
+
+/* Each returns the number of what `info` describes, and adds it if its name is new. The result is
+ * KP_NO_TABLE or KP_NO_METRIC if the name is not allowed or has another description already, or if
+ * the schema is full. */
+kp_table kp_schema_add_table(kp_schema *schema, const kp_table_info *info);
+kp_metric kp_schema_add_metric(kp_schema *schema, const kp_metric_info *info);
+
+/* Fills `metrics` with the table's metrics that are not built in, by name, and returns how many. */
+uint32_t kp_described_metrics(const kp_schema *schema, kp_table table,
+                              kp_metric metrics[KP_MAX_COLUMNS]);
+
+static inline bool kp_metric_is_built_in(kp_metric metric) { return metric < KP_METRIC_COUNT; }
+
+static inline bool kp_rule_has_stat(kp_rule rule) { return rule <= KP_RULE_PEAK; }
+
+/* For a built-in metric. */
 static inline bool kp_metric_has_stat(kp_metric metric) {
-  return kp_metrics[metric].rule <= KP_RULE_PEAK;
+  return kp_rule_has_stat(kp_metrics[metric].rule);
+}
+
+/* The decimal places between a unit in the reports, which is seconds for times, and the model's. */
+static inline int kp_unit_scale(kp_unit unit) {
+  static const int places[] = {[KP_UNIT_NS] = 9, [KP_UNIT_PS] = 12, [KP_UNIT_BYTES] = 0};
+  return places[unit];
 }
 
 /* A parallel dispatch: for, reduce, scan or single. */

@@ -5,7 +5,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "formats/base/error.h"
 #include "kpreport/base/memory.h"
 
 typedef struct {
@@ -17,12 +16,6 @@ typedef struct {
 /* An empty set for a run of `size` ranks. The caller frees it with kp_rank_set_free. */
 static inline kp_rank_set kp_rank_set_new(uint32_t size) {
   return (kp_rank_set){kp_xcalloc(size / 64 + 1, sizeof(uint64_t)), size, 0};
-}
-
-static inline bool kp_rank_set_init(kp_rank_set *set, uint32_t size, kp_error *error) {
-  (void)error;
-  *set = kp_rank_set_new(size);
-  return true;
 }
 
 static inline void kp_rank_set_free(kp_rank_set *set) {

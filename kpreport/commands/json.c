@@ -1,36 +1,34 @@
 /* kpreport json: the whole profile, for scripts and as a baseline. */
 #include <stdlib.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/output.h"
 #include "kpreport/commands/cli/selection.h"
 #include "kpreport/render/json/write.h"
 
 /* A report that holds part of a run says so, or compare would take the rest for a change. */
-static bool note_filters(kp_profile *profile, const kp_args *args) {
+static void note_filters(kp_profile *profile, const kp_args *args) {
   const char *recorded = kp_get_text(profile, KP_RUN_FILTER, 0);
   const char *focus = kp_arg(args, "focus");
   const char *ignore = kp_arg(args, "ignore");
-  char *text = NULL;
-  if (asprintf(&text, "%s%s%s%s%s", recorded, focus ? " --focus " : "", focus ? focus : "",
-               ignore ? " --ignore " : "", ignore ? ignore : "") < 0) {
-    return false;
-  }
+  char *text = kp_xasprintf("%s%s%s%s%s", recorded, focus ? " --focus " : "", focus ? focus : "",
+                            ignore ? " --ignore " : "", ignore ? ignore : "");
   kp_column_clear(profile, KP_RUN_FILTER);
-  kp_put_text(profile, KP_RUN_FILTER, 0, text + (!recorded[0] && text[0]));
+  kp_put_text(profile, KP_RUN_FILTER, 0, recorded[0] ? text : text + strspn(text, " "));
   free(text);
-  return !profile->failed;
+  kp_check_memory(!profile->failed);
 }
 
 static int run(const kp_args *args) {
   kp_profile *profile = kp_load_selected(args);
   FILE *out = profile ? kp_output(args) : NULL;
-  int status = !out ? KP_EXIT_ERROR
-               : note_filters(profile, args) && kp_report_write(out, profile)
-                   ? KP_EXIT_OK
-                   : kp_complain("out of memory");
+  if (out) {
+    note_filters(profile, args);
+    kp_report_write(out, profile);
+  }
   kp_profile_free(profile);
-  return status;
+  return out ? KP_EXIT_OK : KP_EXIT_ERROR;
 }
 
 const kp_command kp_command_json = {

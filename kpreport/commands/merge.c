@@ -3,6 +3,7 @@
 
 #include "formats/base/hash.h"
 #include "formats/kpt/encode.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/output.h"
 #include "kpreport/commands/cli/selection.h"
@@ -34,9 +35,12 @@ static int write_merged(const kp_args *args, kp_profile *profile) {
     return kp_complain("merge writes a binary file: name it with -o FILE");
   }
   kp_origin origin = {.writer = writer_of(profile), .rank = KP_ALL_RANKS};
-  bool ok = (profile->head.run_ranks == 1 || kp_profile_promote(profile)) &&
-            kp_profile_encode(profile, origin, true, write_bytes, out);
-  return ok || ferror(out) ? KP_EXIT_OK : kp_complain("out of memory");
+  if (profile->head.run_ranks > 1) {
+    kp_check_memory(kp_profile_promote(profile));
+  }
+  /* A failed write is reported when the output is closed. */
+  kp_check_memory(kp_profile_encode(profile, origin, true, write_bytes, out) || ferror(out));
+  return KP_EXIT_OK;
 }
 
 static int merge(const kp_args *args, kp_selection *selection) {

@@ -6,6 +6,7 @@
 #include "analysis/run_facts.h"
 #include "formats/base/utf8.h"
 #include "kpmpi_read.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/load/input.h"
 #include "kpreport/read/report/fields.h"
 #include "kpreport/render/json/order.h"
@@ -19,71 +20,75 @@ struct kpmpi_profile {
   char **messages;
 };
 
-static const struct {
-  kp_table table;
-  const kp_field *fields[2];
-} tables[TABLES] = {
-    [KPMPI_RUN] = {KP_TABLE_RUN, {kp_run_fields, kp_root_fields}},
-    [KPMPI_RANKS] = {KP_TABLE_RANKS, {kp_rank_fields}},
-    [KPMPI_NODES] = {KP_TABLE_NODES, {kp_node_fields}},
-    [KPMPI_KERNELS] = {KP_TABLE_LABELS, {kp_kernel_fields}},
-    [KPMPI_SECTIONS] = {KP_TABLE_SECTIONS, {kp_section_fields}},
-    [KPMPI_MEMORY] = {KP_TABLE_SPACES, {kp_space_fields}},
-    [KPMPI_WARNINGS] = {KP_TABLE_WARNINGS, {kp_warning_fields}},
-};
+static const kp_table tables[TABLES] = {
+    [KPMPI_RUN] = KP_TABLE_RUN,           [KPMPI_RANKS] = KP_TABLE_RANKS,
+    [KPMPI_NODES] = KP_TABLE_NODES,       [KPMPI_KERNELS] = KP_TABLE_LABELS,
+    [KPMPI_SECTIONS] = KP_TABLE_SECTIONS, [KPMPI_MEMORY] = KP_TABLE_SPACES,
+    [KPMPI_WARNINGS] = KP_TABLE_WARNINGS};
 
 size_t kpmpi_read_rows(const kpmpi_profile *profile, kpmpi_table table) {
   return (unsigned)table < TABLES
-             ? kp_row_count(profile->model, tables[table].table) - (table == KPMPI_NODES)
+             ? kp_row_count(profile->model, tables[table]) - (table == KPMPI_NODES)
              : 0;
 }
 
 static uint32_t *sorted(const kpmpi_profile *profile, kpmpi_table table, kp_metric weight) {
   size_t count = kpmpi_read_rows(profile, table);
-  kp_sorted_row *order = kp_sort_rows(profile->model, &profile->tree, tables[table].table, weight);
-  uint32_t *rows = order ? calloc(count + 1, sizeof *rows) : NULL;
-  for (size_t i = 0; rows && i < count; i++) {
+  kp_sorted_row *order = kp_sort_rows(profile->model, &profile->tree, tables[table], weight);
+  uint32_t *rows = kp_xcalloc(count, sizeof *rows);
+  for (size_t i = 0; i < count; i++) {
     rows[i] = order[i].row;
   }
   free(order);
   return rows;
 }
 
-static bool order_rows(kpmpi_profile *profile) {
-  if (!kp_tree_build(&profile->tree, profile->model)) {
-    return false;
-  }
-  uint32_t **rows = profile->rows;
+static void order_rows(kpmpi_profile *profile) {
+  kp_check_memory(kp_tree_build(&profile->tree, profile->model));
+  profile->rows[KPMPI_RUN] = sorted(profile, KPMPI_RUN, KP_NO_METRIC);
+  profile->rows[KPMPI_RANKS] = kp_allocated(kp_ranks_in_order(profile->model));
+  profile->rows[KPMPI_KERNELS] = sorted(profile, KPMPI_KERNELS, KP_LABEL_TIME);
+  profile->rows[KPMPI_SECTIONS] = sorted(profile, KPMPI_SECTIONS, KP_SECTION_TIME);
+  profile->rows[KPMPI_MEMORY] = sorted(profile, KPMPI_MEMORY, KP_NO_METRIC);
+  profile->rows[KPMPI_WARNINGS] = kp_allocated(kp_warnings_in_order(profile->model));
   size_t warnings = kpmpi_read_rows(profile, KPMPI_WARNINGS);
-  bool ok = (rows[KPMPI_RUN] = sorted(profile, KPMPI_RUN, KP_METRIC_COUNT)) &&
-            (rows[KPMPI_RANKS] = kp_ranks_in_order(profile->model)) &&
-            (rows[KPMPI_KERNELS] = sorted(profile, KPMPI_KERNELS, KP_LABEL_TIME)) &&
-            (rows[KPMPI_SECTIONS] = sorted(profile, KPMPI_SECTIONS, KP_SECTION_TIME)) &&
-            (rows[KPMPI_MEMORY] = sorted(profile, KPMPI_MEMORY, KP_METRIC_COUNT)) &&
-            (rows[KPMPI_WARNINGS] = kp_warnings_in_order(profile->model)) &&
-            (profile->messages = calloc(warnings + 1, sizeof(char *)));
-  for (uint32_t row = 0; ok && row < warnings; row++) {
-    ok = (profile->messages[row] = kp_warning_message(profile->model, row)) != NULL;
+  profile->messages = kp_xcalloc(warnings + 1, sizeof(char *));
+  for (uint32_t row = 0; row < warnings; row++) {
+    profile->messages[row] = kp_allocated(kp_warning_message(profile->model, row));
   }
-  return ok;
+}
+
+typedef struct {
+  const char *path;
+  kp_run_list runs;
+  kpmpi_profile *profile;
+  kp_error error;
+} opening;
+
+static void open_newest(void *context) {
+  opening *at = context;
+  at->profile = kp_xcalloc(1, sizeof *at->profile);
+  if (kp_find_newest_silently(&at->path, at->path != NULL, &at->runs, &at->error)) {
+    at->profile->model = kp_run_load(at->runs.runs[at->runs.count - 1], NULL, &at->error);
+  }
+  if (at->profile->model) {
+    order_rows(at->profile);
+  }
 }
 
 kpmpi_profile *kpmpi_read_open(const char *path, char *error, size_t error_size) {
-  kp_error cause;
-  kp_run_list list = {0};
-  kpmpi_profile *profile = calloc(1, sizeof *profile);
-  bool ok = (profile || KP_FAIL(&cause, "out of memory")) &&
-            kp_find_newest_silently(&path, path != NULL, &list, &cause) &&
-            (profile->model = kp_run_load(list.runs[list.count - 1], NULL, &cause)) &&
-            (order_rows(profile) || KP_FAIL(&cause, "out of memory"));
-  kp_run_list_free(&list);
-  if (!ok) {
-    kp_utf8_escape(error_size ? error : &(char){0}, error_size ? error_size : 1, cause.text,
-                   strlen(cause.text), true);
-    kpmpi_read_close(profile);
-    return NULL;
+  opening at = {.path = path};
+  bool had_memory = kp_catch_out_of_memory(open_newest, &at);
+  kp_run_list_free(&at.runs);
+  if (had_memory && at.profile->model) {
+    return at.profile;
   }
-  return profile;
+  const char *cause = had_memory ? at.error.text : "out of memory";
+  if (error_size > 0) {
+    kp_utf8_escape(error, error_size, cause, strlen(cause), true);
+  }
+  kpmpi_read_close(at.profile);
+  return NULL;
 }
 
 void kpmpi_read_close(kpmpi_profile *profile) {
@@ -111,45 +116,56 @@ static uint32_t model_row(const kpmpi_profile *profile, kpmpi_table table, size_
 
 static bool is(const char *key, const char *name) { return strcmp(key, name) == 0; }
 
-/* NULL if there is none, or if the input lacks its metric. */
-static const kp_field *find_field(const kp_profile *model, kpmpi_table table, const char *key) {
-  for (size_t list = 0; list < 2; list++) {
-    for (const kp_field *field = tables[table].fields[list]; field && field->key; field++) {
-      if (is(key, field->key)) {
-        bool no_timer =
-            field->traits & KP_FIELD_WITH_GPU && !kp_run_has_flag(model, KP_RUN_GPU_TIMED);
-        return model->unknown[field->metric] || no_timer ? NULL : field;
-      }
+static kp_metric metric_with_key(const kp_profile *model, kpmpi_table table, const char *key) {
+  for (const kp_root_field *field = kp_root_fields; table == KPMPI_RUN && field->key; field++) {
+    if (is(key, field->key)) {
+      return field->metric;
     }
   }
-  return NULL;
+  KP_EACH_METRIC (metric, model, tables[table]) {
+    kp_report_key own = kp_key_of_metric(kp_metric_of(model, metric));
+    if (is(key, own.text) && !(kp_metric_of(model, metric)->show & KP_SHOW_APART)) {
+      return metric;
+    }
+  }
+  return KP_NO_METRIC;
+}
+
+/* KP_NO_METRIC if there is none, or if the input lacks it. */
+static kp_metric find_metric(const kp_profile *model, kpmpi_table table, const char *key) {
+  kp_metric metric = metric_with_key(model, table, key);
+  bool no_timer = kp_metric_of(model, metric)->show & KP_SHOW_WITH_GPU &&
+                  !kp_run_has_flag(model, KP_RUN_GPU_TIMED);
+  return model->unknown[metric] || no_timer ? KP_NO_METRIC : metric;
 }
 
 static const char *key_text(const kpmpi_profile *profile, kpmpi_table table, uint32_t row,
                             const char *key) {
   const kp_profile *model = profile->model;
-  kp_key names = kp_row_key(model, tables[table].table, row);
-  switch (table) {
-  case KPMPI_RUN:
-    return is(key, "id")       ? model->head.run_id
-           : is(key, "timing") ? kp_timing_name(kp_get(model, KP_RUN_TIMING, row))
-           : is(key, "filter") ? kp_get_text(model, KP_RUN_FILTER, row)
-                               : NULL;
-  case KPMPI_RANKS:
-    return is(key, "host")    ? kp_text(model, names.label)
-           : is(key, "state") ? kp_state_name(kp_get(model, KP_RANK_STATE, row))
-                              : NULL;
-  case KPMPI_MEMORY:
-    return is(key, "space") ? kp_text(model, names.tag) : NULL;
-  case KPMPI_WARNINGS:
-    return is(key, "code")      ? kp_text(model, names.tag)
-           : is(key, "message") ? profile->messages[row]
-                                : NULL;
-  default:
-    return is(key, "label")                             ? kp_text(model, names.label)
-           : is(key, "kind") && table != KPMPI_SECTIONS ? kp_kind_name(names.tag)
-                                                        : NULL;
+  kp_key names = kp_row_key(model, tables[table], row);
+  const kp_table_info *info = kp_table_of(model, tables[table]);
+  if (table == KPMPI_RUN && is(key, "id")) {
+    return model->head.run_id;
   }
+  if (table == KPMPI_RUN && is(key, "timing")) {
+    return kp_timing_name(kp_get(model, KP_RUN_TIMING, row));
+  }
+  if (table == KPMPI_RUN && is(key, "filter")) {
+    return kp_get_text(model, KP_RUN_FILTER, row);
+  }
+  if (table == KPMPI_RANKS && is(key, "state")) {
+    return kp_state_name(kp_get(model, KP_RANK_STATE, row));
+  }
+  if (table == KPMPI_WARNINGS && is(key, "message")) {
+    return profile->messages[row];
+  }
+  if (info->label && is(key, info->label)) {
+    return kp_text(model, names.label);
+  }
+  if (info->tag_is_kind && is(key, info->tag)) {
+    return kp_kind_name(names.tag);
+  }
+  return info->tag_is_text && is(key, info->tag) ? kp_text(model, names.tag) : NULL;
 }
 
 const char *kpmpi_read_text(const kpmpi_profile *profile, kpmpi_table table, size_t row,
@@ -158,16 +174,16 @@ const char *kpmpi_read_text(const kpmpi_profile *profile, kpmpi_table table, siz
   if (at == KP_NONE) {
     return NULL;
   }
-  const kp_field *field = find_field(profile->model, table, key);
-  return field && kp_metrics[field->metric].rule == KP_RULE_TEXT
-             ? kp_get_text(profile->model, field->metric, at)
+  kp_metric metric = find_metric(profile->model, table, key);
+  return kp_metric_of(profile->model, metric)->rule == KP_RULE_TEXT
+             ? kp_get_text(profile->model, metric, at)
              : key_text(profile, table, at, key);
 }
 
 static double key_number(const kpmpi_profile *profile, kpmpi_table table, uint32_t row,
                          const char *key) {
   const kp_head *head = &profile->model->head;
-  kp_key names = kp_row_key(profile->model, tables[table].table, row);
+  kp_key names = kp_row_key(profile->model, tables[table], row);
   if (table == KPMPI_NODES && is(key, "parent") && names.node != KP_ROOT) {
     return profile->tree.nodes[names.node].position - 1;
   }
@@ -187,27 +203,28 @@ static double key_number(const kpmpi_profile *profile, kpmpi_table table, uint32
 double kpmpi_read_number(const kpmpi_profile *profile, kpmpi_table table, size_t row,
                          const char *key) {
   uint32_t at = model_row(profile, table, row);
-  const kp_field *field = at == KP_NONE ? NULL : find_field(profile->model, table, key);
-  if (!field) {
+  kp_metric metric = at == KP_NONE ? KP_NO_METRIC : find_metric(profile->model, table, key);
+  if (metric == KP_NO_METRIC) {
     return at == KP_NONE ? NAN : key_number(profile, table, at, key);
   }
-  kp_rule rule = kp_metrics[field->metric].rule;
-  bool known = (rule == KP_RULE_SUM || rule == KP_RULE_MAX) &&
-               (field->metric != KP_RANK_MPI || kp_rank_mpi_is_known(profile->model, at));
-  return known ? (double)kp_get(profile->model, field->metric, at) / pow(10, kp_field_scale(field))
+  const kp_metric_info *info = kp_metric_of(profile->model, metric);
+  bool known = info->rule >= KP_RULE_SUM && info->rule <= KP_RULE_MIN &&
+               (metric != KP_RANK_MPI || kp_rank_mpi_is_known(profile->model, at));
+  return known ? (double)kp_get(profile->model, metric, at) / pow(10, kp_unit_scale(info->unit))
                : NAN;
 }
 
 kpmpi_stat kpmpi_read_stat(const kpmpi_profile *profile, kpmpi_table table, size_t row,
                            const char *key) {
   uint32_t at = model_row(profile, table, row);
-  const kp_field *field = at == KP_NONE ? NULL : find_field(profile->model, table, key);
-  if (!field || !kp_metric_has_stat(field->metric)) {
+  kp_metric metric = at == KP_NONE ? KP_NO_METRIC : find_metric(profile->model, table, key);
+  const kp_metric_info *info = kp_metric_of(profile->model, metric);
+  if (metric == KP_NO_METRIC || !kp_rule_has_stat(info->rule)) {
     return (kpmpi_stat){NAN, NAN, NAN, NAN, -1, -1};
   }
-  kp_stat stat = kp_get_stat(profile->model, field->metric, at);
+  kp_stat stat = kp_get_stat(profile->model, metric, at);
   uint32_t ranks = profile->model->head.ranks;
-  double unit = pow(10, kp_field_scale(field));
+  double unit = pow(10, kp_unit_scale(info->unit));
   return (kpmpi_stat){kp_stat_mean(&stat, ranks) / unit,
                       kp_stat_min(&stat) / unit,
                       kp_stat_max(&stat) / unit,

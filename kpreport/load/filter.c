@@ -5,6 +5,7 @@
 #include "analysis/shares.h"
 #include "formats/model/cost.h"
 #include "formats/model/derive.h"
+#include "kpreport/base/memory.h"
 
 typedef enum { IGNORED, UNMATCHED, LEADS, KEPT } fate;
 
@@ -33,13 +34,10 @@ static bool matches(const regex_t *pattern, const kp_profile *profile, uint32_t 
   return *answer > 0;
 }
 
-static bool decide_fates(filtering *filter, const regex_t *focus, const regex_t *ignore) {
+static void decide_fates(filtering *filter, const regex_t *focus, const regex_t *ignore) {
   const kp_profile *from = filter->from;
   node_plan *nodes = filter->nodes;
-  int8_t *seen = calloc(from->strings.count, 2);
-  if (!seen) {
-    return false;
-  }
+  int8_t *seen = kp_xcalloc(from->strings.count, 2);
   nodes[KP_ROOT].fate = focus ? LEADS : KEPT;
   for (uint32_t node = 1; node < filter->count; node++) {
     fate above = nodes[kp_node_parent(from, node)].fate;
@@ -59,18 +57,22 @@ static bool decide_fates(filtering *filter, const regex_t *focus, const regex_t 
       parent->kept_ranks = kp_combine(KP_RULE_MAX, parent->kept_ranks, nodes[node].kept_ranks);
     }
   }
-  return true;
 }
 
-static uint32_t copy_row(filtering *filter, kp_table table, kp_metric_range range, uint32_t row) {
+static uint32_t copy_row(filtering *filter, kp_table table, uint32_t row) {
   const kp_profile *from = filter->from;
   kp_profile *into = filter->into;
   kp_key key = kp_row_key(from, table, row);
   key.node = filter->nodes[key.node].row;
-  key.label = kp_intern_text(into, kp_text(from, key.label));
-  key.tag = kp_tables[table].tag_is_text ? kp_intern_text(into, kp_text(from, key.tag)) : key.tag;
+  if (!kp_table_of(from, table)->label_is_number) {
+    key.label = kp_intern_text(into, kp_text(from, key.label));
+  }
+  if (kp_table_of(from, table)->tag_is_text) {
+    key.tag = kp_intern_text(into, kp_text(from, key.tag));
+  }
   uint32_t copy = kp_row_add(into, table, key);
-  for (kp_metric metric = range.first; metric < range.end && !into->failed; metric++) {
+  kp_check_memory(!into->failed);
+  KP_EACH_METRIC (metric, from, table) {
     /* Two warnings that now share a node may have come from the same ranks. */
     if (metric != KP_WARNING_RANKS || kp_get(into, metric, copy) == 0) {
       kp_put_cell(into, metric, copy, from, row);
@@ -79,15 +81,22 @@ static uint32_t copy_row(filtering *filter, kp_table table, kp_metric_range rang
   return copy;
 }
 
+static bool row_stays(const kp_table_info *table, const node_plan *node) {
+  if (!table->has_node || table->outlives_node) {
+    return true;
+  }
+  /* A derived row covers the node's subtree, while any other is the node's own. */
+  return table->derived ? stays(node) : node->fate == KEPT;
+}
+
 static void copy_table(filtering *filter, kp_table table) {
-  kp_metric_range range = kp_table_metrics(table);
-  for (uint32_t row = 0; row < kp_row_count(filter->from, table) && !filter->into->failed; row++) {
+  for (uint32_t row = 0; row < kp_row_count(filter->from, table); row++) {
     const node_plan *above = &filter->nodes[kp_row_key(filter->from, table, row).node];
     if (table == KP_TABLE_NODES) {
       node_plan *node = &filter->nodes[row];
-      node->row = stays(node) ? copy_row(filter, table, range, row) : above->row;
-    } else if (table != KP_TABLE_NODE_SPACES || stays(above)) {
-      copy_row(filter, table, range, row);
+      node->row = stays(node) ? copy_row(filter, table, row) : above->row;
+    } else if (row_stays(kp_table_of(filter->from, table), above)) {
+      copy_row(filter, table, row);
     }
   }
 }
@@ -97,12 +106,11 @@ static void copy_table(filtering *filter, kp_table table) {
 static void trim_inclusive(filtering *filter, kp_metric metric) {
   const kp_profile *from = filter->from;
   uint32_t ranks = from->head.ranks;
-  kp_stat *beneath = from->columns[metric] ? malloc(filter->count * sizeof *beneath) : NULL;
-  filter->into->failed |= from->columns[metric] && !beneath;
-  for (uint32_t node = 0; beneath && node < filter->count; node++) {
+  kp_stat *beneath = kp_xcalloc(filter->count, sizeof *beneath);
+  for (uint32_t node = 0; node < filter->count; node++) {
     beneath[node] = kp_stat_of(0, from->head.first_rank);
   }
-  for (uint32_t node = filter->count; beneath && node-- > 0;) {
+  for (uint32_t node = filter->count; node-- > 0;) {
     const node_plan *plan = &filter->nodes[node];
     kp_stat whole = kp_get_stat(from, metric, node);
     kp_stat left =
@@ -112,55 +120,64 @@ static void trim_inclusive(filtering *filter, kp_metric metric) {
       kp_set_stat(filter->into, metric, plan->row, left);
     }
     uint32_t parent = kp_node_parent(from, node);
-    kp_stat passed = filter->nodes[parent].fate != KEPT ? left
-                     : stays(plan)                      ? beneath[node]
-                                                        : whole;
+    kp_stat passed = left;
+    if (filter->nodes[parent].fate == KEPT) {
+      passed = stays(plan) ? beneath[node] : whole;
+    }
     beneath[parent] = kp_stat_add(beneath[parent], passed, ranks);
   }
   free(beneath);
 }
 
-static void clear_cell(kp_profile *profile, kp_metric metric, uint32_t row) {
-  uint64_t *cells = profile->columns[metric];
-  if (cells) {
-    cells[row] = 0;
+/* A stat becomes `stat`, and any other cell 0. */
+static void clear_cell(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat stat) {
+  if (profile->columns[metric] && kp_rule_has_stat(kp_metric_of(profile, metric)->rule)) {
+    kp_set_stat(profile, metric, row, stat);
+  } else if (profile->columns[metric]) {
+    ((uint64_t *)profile->columns[metric])[row] = 0;
   }
 }
 
+/* Whether a node that only leads to a match loses the metric. */
+static bool is_own_work(const kp_profile *profile, kp_metric metric) {
+  const kp_metric_info *info = kp_metric_of(profile, metric);
+  bool is_amount = info->rule <= KP_RULE_SUM && metric != KP_NODE_CALLS && metric != KP_NODE_RANKS;
+  bool stays_whole = info->source && kp_table_of(profile, info->source_table)->outlives_node;
+  return is_amount && info->scope == KP_SCOPE_OWN && !stays_whole;
+}
+
 static void trim_own_figures(filtering *filter, uint32_t node) {
-  static const kp_metric own[] = {KP_NODE_SELF, KP_NODE_BYTES, KP_NODE_GPU_SELF,
-                                  KP_NODE_GPU_LAUNCHES};
   kp_profile *into = filter->into;
   const node_plan *plan = &filter->nodes[node];
-  if (kp_get_stat(into, KP_NODE_TIME, plan->row).sum !=
-      kp_get_stat(filter->from, KP_NODE_TIME, node).sum) {
-    clear_cell(into, KP_NODE_CALL_MIN, plan->row);
-    clear_cell(into, KP_NODE_CALL_MAX, plan->row);
-    kp_put_squares(into, KP_NODE_CALL_SQUARES, plan->row, KP_U128_MAX);
-  }
-  if (plan->fate != LEADS) {
-    return;
-  }
-  for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
-    kp_set_stat(into, own[i], plan->row, kp_stat_of(0, into->head.first_rank));
-  }
-  if (node != KP_ROOT) {
-    clear_cell(into, KP_NODE_TOOL_OTHER, plan->row);
+  bool lost_time = kp_get_stat(into, KP_NODE_TIME, plan->row).sum !=
+                   kp_get_stat(filter->from, KP_NODE_TIME, node).sum;
+  KP_EACH_METRIC (metric, into, KP_TABLE_NODES) {
+    bool is_start_up = node == KP_ROOT && metric == KP_NODE_TOOL_OTHER;
+    if (lost_time && metric == KP_NODE_CALL_SQUARES) {
+      kp_put_squares(into, metric, plan->row, KP_U128_MAX);
+    } else if (lost_time && kp_metric_of(into, metric)->scope == KP_SCOPE_CALL) {
+      clear_cell(into, metric, plan->row, (kp_stat){.unknown = KP_UNKNOWN_ALL});
+    } else if (plan->fate == LEADS && is_own_work(into, metric) && !is_start_up) {
+      clear_cell(into, metric, plan->row, kp_stat_of(0, into->head.first_rank));
+    }
   }
   /* Only the ranks on which it leads somewhere count, and a merged profile does not say which. */
-  if (node != KP_ROOT && plan->kept_ranks < kp_get(into, KP_NODE_RANKS, plan->row)) {
+  if (plan->fate == LEADS && node != KP_ROOT &&
+      plan->kept_ranks < kp_get(into, KP_NODE_RANKS, plan->row)) {
     kp_set_stat(into, KP_NODE_CALLS, plan->row, (kp_stat){.unknown = KP_UNKNOWN_ALL});
   }
 }
 
 /* A label that lost nothing keeps the spread that its ranks worked out before they were merged. */
 static void restore_label_spreads(kp_profile *into, const kp_profile *from) {
-  kp_metric_range range = kp_table_metrics(KP_TABLE_LABELS);
   for (uint32_t row = 0; row < kp_row_count(into, KP_TABLE_LABELS); row++) {
     kp_key key = kp_row_key(into, KP_TABLE_LABELS, row);
     key.label = kp_text_find(from, kp_text(into, key.label));
     uint32_t source = kp_row_find(from, KP_TABLE_LABELS, key);
-    for (kp_metric metric = range.first; source != KP_NONE && metric < range.end; metric++) {
+    KP_EACH_METRIC (metric, into, KP_TABLE_LABELS) {
+      if (source == KP_NONE || !kp_cells_are_stats(into, metric)) {
+        continue;
+      }
       kp_stat left = kp_get_stat(into, metric, row);
       kp_stat whole = kp_get_stat(from, metric, source);
       if (left.unknown && !(left.unknown & KP_UNKNOWN_MEAN) && left.sum == whole.sum) {
@@ -172,7 +189,7 @@ static void restore_label_spreads(kp_profile *into, const kp_profile *from) {
 
 static void set_rank_shares(kp_profile *profile) {
   kp_shares shares = {0};
-  profile->failed |= !kp_shares_of_tree(&shares, profile);
+  kp_check_memory(kp_shares_of_tree(&shares, profile));
   const struct {
     kp_metric metric;
     double value;
@@ -192,16 +209,19 @@ static void set_rank_shares(kp_profile *profile) {
 
 static void fill(filtering *filter) {
   kp_profile *into = filter->into;
-  for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
+  kp_profile_add_schema(into, &filter->from->schema, &(kp_schema_map){0});
+  for (kp_table table = 0; table < into->schema.table_count; table++) {
     if (table != KP_TABLE_LABELS) {
       copy_table(filter, table);
     }
   }
-  if (into->failed) {
-    return;
+  KP_EACH_METRIC (metric, into, KP_TABLE_NODES) {
+    const kp_metric_info *info = kp_metric_of(into, metric);
+    if (info->scope == KP_SCOPE_SUBTREE && info->rule == KP_RULE_TOTAL &&
+        filter->from->columns[metric]) {
+      trim_inclusive(filter, metric);
+    }
   }
-  trim_inclusive(filter, KP_NODE_TIME);
-  trim_inclusive(filter, KP_NODE_GPU);
   for (uint32_t node = 0; node < filter->count; node++) {
     if (stays(&filter->nodes[node])) {
       trim_own_figures(filter, node);
@@ -217,25 +237,18 @@ static void fill(filtering *filter) {
   if (kp_derive_labels(into) && into->head.merged) {
     restore_label_spreads(into, filter->from);
   }
-  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
-    into->unknown[metric] = filter->from->unknown[metric];
-  }
+  memcpy(into->unknown, filter->from->unknown, sizeof into->unknown);
   set_rank_shares(into);
 }
 
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
                               const regex_t *ignore) {
-  filtering filter = {profile, kp_profile_new(&profile->head), NULL,
+  filtering filter = {profile, kp_allocated(kp_profile_new(&profile->head)), NULL,
                       kp_row_count(profile, KP_TABLE_NODES)};
-  filter.nodes = calloc(filter.count, sizeof *filter.nodes);
-  bool ok = filter.into && filter.nodes && decide_fates(&filter, focus, ignore);
-  if (ok) {
-    fill(&filter);
-  }
+  filter.nodes = kp_xcalloc(filter.count, sizeof *filter.nodes);
+  decide_fates(&filter, focus, ignore);
+  fill(&filter);
   free(filter.nodes);
-  if (!ok || filter.into->failed) {
-    kp_profile_free(filter.into);
-    return NULL;
-  }
+  kp_check_memory(!filter.into->failed);
   return filter.into;
 }

@@ -6,7 +6,7 @@
 
 #include "formats/model/profile.h"
 
-/* A new profile, which the caller frees, or NULL when out of memory. Either pattern may be NULL;
+/* A new profile, which the caller frees. Either pattern may be NULL;
  * each is searched in every label. What matches `ignore` goes, with all beneath it. With `focus`,
  * only what matches and all beneath it is kept, with the regions that lead to it. An ancestor's
  * time is that of what is kept; wall time stays. In a merged profile, what that leaves inexact is
@@ -14,8 +14,8 @@
  *
  * A node that lost time no longer has figures for a single call: its KP_NODE_CALL_SQUARES is
  * KP_U128_MAX, which survives a merge. A rank's kernel, MPI, fence and GPU time is what is kept.
- * Memory and sections stay whole; a row that belonged to a node that went moves to the nearest node
- * that stays. */
+ * Memory and sections stay whole: where a table outlives its nodes, a row moves to the nearest node
+ * that stays. In any other table a row goes with its node. */
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
                               const regex_t *ignore);
 

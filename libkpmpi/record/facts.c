@@ -16,7 +16,7 @@ typedef struct {
   _Atomic uint64_t value;
 } fact_row;
 
-static _Atomic uint64_t values[KP_METRIC_COUNT];
+static _Atomic uint64_t values[KP_MAX_METRICS];
 static kp_lock lock;
 static kp_pool rows;
 static kp_map rows_by_key;
@@ -100,35 +100,27 @@ void kp_fact_limit(atomic_bool *warned, const kp_node *node, const char *code,
   }
 }
 
-static void write_value(kp_writer *writer, kp_metric metric, uint64_t value, uint32_t label_count) {
-  if (kp_metrics[metric].rule != KP_RULE_TEXT || value < label_count) {
-    kp_write_value(writer, metric, value);
+void kp_facts_write_row(const kp_snapshot *snapshot, kp_table table, kp_key key) {
+  const kp_table_info *info = &kp_declared_schema()->tables[table];
+  kp_write_table(snapshot->writer, table);
+  kp_write_row(snapshot->writer, key);
+  for (uint32_t i = 0; i < info->metric_count; i++) {
+    kp_snapshot_cell(snapshot, info->metrics[i], kp_fact(info->metrics[i]));
   }
 }
 
-void kp_facts_write_row(kp_writer *writer, kp_table table, kp_key key, uint32_t label_count) {
-  kp_metric_range range = kp_table_metrics(table);
-  kp_write_table(writer, table);
-  kp_write_row(writer, key);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
-    write_value(writer, metric, kp_fact(metric), label_count);
-  }
-}
-
-void kp_facts_write_tables(kp_writer *writer, uint32_t label_count, uint32_t node_count) {
-  static const kp_metric metrics[] = {KP_WARNING_COUNT, KP_META_VALUE, KP_MODULE_BUILD_ID};
-  uint32_t count = kp_pool_count(&rows);
-  for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
-    kp_write_table(writer, kp_metrics[metrics[i]].table);
-    for (uint32_t id = 0; id < count; id++) {
-      fact_row *row = kp_pool_at(&rows, id, sizeof *row);
-      kp_key key = row->key;
-      if (row->metric == metrics[i] && key.node < node_count && key.label < label_count &&
-          key.tag < label_count) {
-        key.node = kp_node_at(key.node)->row;
-        kp_write_row(writer, key);
-        write_value(writer, row->metric, atomic_load(&row->value), label_count);
-      }
+static void write_rows(const kp_snapshot *snapshot) {
+  for (uint32_t id = 0, count = kp_pool_count(&rows); id < count; id++) {
+    fact_row *row = kp_pool_at(&rows, id, sizeof *row);
+    if (kp_metrics[row->metric].table == snapshot->table &&
+        kp_snapshot_row(snapshot, kp_node_at(row->key.node), row->key.label, row->key.tag)) {
+      kp_snapshot_cell(snapshot, row->metric, atomic_load(&row->value));
     }
   }
+}
+
+void kp_facts_declare(void) {
+  kp_declare_table(&kp_tables[KP_TABLE_WARNINGS], write_rows);
+  kp_declare_table(&kp_tables[KP_TABLE_META], write_rows);
+  kp_declare_table(&kp_tables[KP_TABLE_MODULES], write_rows);
 }

@@ -3,8 +3,7 @@
 #ifndef KP_FACTS_H
 #define KP_FACTS_H
 
-#include "formats/kpt/writer.h"
-#include "libkpmpi/record/node.h"
+#include "libkpmpi/record/metrics.h"
 
 /* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first three are async-signal-safe. */
 void kp_fact_set(kp_metric metric, uint64_t value);
@@ -26,9 +25,10 @@ void kp_fact_warning(const kp_node *node, const char *code, const char *message)
 /* For a limit that was hit: the first time, with *warned false, counts a warning and prints it. */
 void kp_fact_limit(atomic_bool *warned, const kp_node *node, const char *code, const char *message);
 
-/* For snapshots; async-signal-safe. Rows that refer to labels or nodes past the counts are left
- * out, and a node's row is its `row`. */
-void kp_facts_write_row(kp_writer *writer, kp_table table, kp_key key, uint32_t label_count);
-void kp_facts_write_tables(kp_writer *writer, uint32_t label_count, uint32_t node_count);
+/* Declares the tables of warnings, metadata and binaries. */
+void kp_facts_declare(void);
+
+/* Writes the one row of KP_TABLE_RUN or KP_TABLE_RANKS. Async-signal-safe. */
+void kp_facts_write_row(const kp_snapshot *snapshot, kp_table table, kp_key key);
 
 #endif

@@ -269,3 +269,21 @@ uint32_t kp_memory_copy_figures(void) {
   }
   return id;
 }
+
+static void write_groups(const kp_snapshot *snapshot) {
+  for (uint32_t id = 0; id < snapshot->groups; id++) {
+    const kp_group *group = kp_group_at(id);
+    if (kp_snapshot_row(snapshot, group->node, group->label->id, group->space_name->id)) {
+      kp_snapshot_cell(snapshot, KP_ALLOC_COUNT, group->copy.count);
+      kp_snapshot_cell(snapshot, KP_ALLOC_BYTES, group->copy.bytes);
+      kp_snapshot_cell(snapshot, KP_ALLOC_REACHED, group->copy.reached);
+      kp_snapshot_cell(snapshot, KP_ALLOC_AT_PEAK_BYTES, group->copy.at_peak_bytes);
+      kp_snapshot_cell(snapshot, KP_ALLOC_AT_PEAK_COUNT, group->copy.at_peak_count);
+      kp_snapshot_cell(snapshot, KP_ALLOC_LIVE_BYTES, group->copy.live_bytes);
+      kp_snapshot_cell(snapshot, KP_ALLOC_LIVE_COUNT, group->copy.live_count);
+      kp_snapshot_cell(snapshot, KP_ALLOC_SITE, KP_LOAD(group->site));
+    }
+  }
+}
+
+void kp_memory_declare(void) { kp_declare_table(&kp_tables[KP_TABLE_ALLOCS], write_groups); }

@@ -19,6 +19,9 @@ uint64_t kp_memory_rehearse(kp_thread *stand_in, const kp_label *label, int coun
 /* The bytes live in all spaces. Any thread. */
 uint64_t kp_memory_live_bytes(void);
 
+/* Declares the table of allocations, which holds each group's `copy`. */
+void kp_memory_declare(void);
+
 /* Fills in each group's `copy`, consistently within a space, and returns how many groups have one.
  * Async-signal-safe: a space whose lock cannot be had is read as it is. */
 uint32_t kp_memory_copy_figures(void);

@@ -1,6 +1,7 @@
 /* The optional parts of the library (MPI, GPU timing, sites, the timeline, the log, NVTX) are
- * modules: libkpmpi/NAME/ defines `const kp_module kp_module_NAME`, and any member may be NULL. The
- * core keeps errno around every member but `event`. A forked child calls none of them. */
+ * modules: modules/NAME/ defines `const kp_module kp_module_NAME`, and any member may be NULL. The
+ * recorder keeps the caller's state (base/caller_state.h) around every member but `event`. A forked
+ * child calls none of them. */
 #ifndef KP_MODULE_H
 #define KP_MODULE_H
 
@@ -28,7 +29,8 @@ typedef struct {
 } kp_event;
 
 typedef struct {
-  /* Once, when options are final, before the first event is recorded. */
+  /* Once, when options are final, before the first event is recorded. This is where a module
+   * declares its metrics and tables (record/metrics.h). */
   void (*start)(void);
   /* Once, at Kokkos's end, after the last event and before the final snapshot. */
   void (*finish)(void);

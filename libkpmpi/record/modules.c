@@ -1,32 +1,20 @@
 #include "libkpmpi/record/modules.h"
 
-#include <errno.h>
+#include "libkpmpi/base/caller_state.h"
 
-#define KP_ENTRY(symbol) extern const kp_module symbol;
-#include "modules.inc"
-#undef KP_ENTRY
-
-static const kp_module *const modules[] = {
-#define KP_ENTRY(symbol) &(symbol),
-#include "modules.inc"
-#undef KP_ENTRY
-};
-
-enum { COUNT = sizeof modules / sizeof(void *) };
-_Static_assert((int)COUNT <= (int)KP_MAX_MODULES, "each thread has a slot per module");
-
+static const kp_module *const *modules = (const kp_module *const[]){NULL};
 static _Atomic unsigned watching;
 
+void kp_modules_register(const kp_module *const *list) { modules = list; }
+
 #define CALL_EACH(member, ...)                                                                     \
-  do {                                                                                             \
-    int saved = errno;                                                                             \
-    for (int i = 0; i < COUNT; i++) {                                                              \
-      if (modules[i]->member) {                                                                    \
-        modules[i]->member(__VA_ARGS__);                                                           \
-      }                                                                                            \
+  for (int i = 0; modules[i]; i++) {                                                               \
+    if (modules[i]->member) {                                                                      \
+      kp_caller_state caller = kp_caller_state_save();                                             \
+      modules[i]->member(__VA_ARGS__);                                                             \
+      kp_caller_state_restore(&caller);                                                            \
     }                                                                                              \
-    errno = saved;                                                                                 \
-  } while (0)
+  }
 
 void kp_modules_start(void) { CALL_EACH(start, ); }
 void kp_modules_finish(void) { CALL_EACH(finish, ); }
@@ -45,7 +33,7 @@ void kp_modules_event(kp_thread *thread, kp_event *event) {
 }
 
 void kp_module_watch(const kp_module *module, bool on) {
-  for (int i = 0; i < COUNT; i++) {
+  for (int i = 0; modules[i]; i++) {
     if (modules[i] == module) {
       unsigned bit = 1U << i;
       unsigned now =

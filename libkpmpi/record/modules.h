@@ -1,10 +1,14 @@
-/* The core's side of module.h: calls each module's members, and keeps errno. */
+/* The core's side of module.h: calls each module's members, and keeps the caller's state. */
 #ifndef KP_MODULES_H
 #define KP_MODULES_H
 
 #include "libkpmpi/record/module.h"
 #include "libkpmpi/record/thread.h"
 
+/* `list` is static and ends with NULL. */
+void kp_modules_register(const kp_module *const *list);
+
+/* Each calls that member of every module that has it. */
 void kp_modules_start(void);
 void kp_modules_finish(void);
 void kp_modules_flush(bool in_signal);

@@ -11,42 +11,68 @@
 enum { DESCRIBED_LABEL = 120, DESCRIBED_DEPTH = 8 };
 
 static kp_lock lock;
+/* The root exists before modules declare their storage, so it is not in the pool. */
+static kp_roomy_node root;
 static kp_pool pool;
+static uint32_t slot_count;
+static size_t node_size = sizeof(kp_node);
 
-uint32_t kp_node_count(void) { return kp_pool_count(&pool); }
+bool kp_declare_node_storage(uint32_t words, kp_slot *first) {
+  if (kp_pool_count(&pool) > 0 || words > KP_MAX_SLOTS - slot_count) {
+    return false;
+  }
+  *first = slot_count;
+  slot_count += words;
+  size_t lines = (offsetof(kp_node, slots) + slot_count * sizeof(uint64_t) - 1) / _Alignof(kp_node);
+  node_size = (lines + 1) * _Alignof(kp_node);
+  return true;
+}
 
-kp_node *kp_node_at(uint32_t id) { return kp_pool_at(&pool, id, sizeof(kp_node)); }
+uint32_t kp_node_count(void) { return kp_pool_count(&pool) + 1; }
+
+kp_node *kp_node_at(uint32_t id) {
+  return id == KP_ROOT ? &root.node : kp_pool_at(&pool, id - 1, node_size);
+}
 
 /* The library's own nodes may pass the limit, up to a second one. */
 enum { NAMED_LIMIT = KP_MAX_NAMED_ROWS, OWN_LIMIT = 2 * KP_MAX_NAMED_ROWS };
+
+static void fill_node(kp_node *node, kp_thread *thread, kp_kind kind, const kp_label *text) {
+  node->label = text;
+  node->guess = &node->first;
+  node->kind = (uint8_t)kind;
+  node->thread = thread;
+  KP_STORE(node->shortest, UINT64_MAX);
+}
 
 static kp_node *add_node(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
                          uint32_t limit) {
   if (!text) {
     return NULL;
   }
-  bool selected = !parent || parent->selected || kp_filter_matches(kind, text->text);
+  bool selected = parent->selected || kp_filter_matches(kind, text->text);
   kp_lock_take(&lock);
-  kp_node *node = kp_node_count() <= limit ? kp_pool_next(&pool, sizeof *node) : NULL;
+  kp_node *node = kp_node_count() <= limit ? kp_pool_next(&pool, node_size) : NULL;
   if (node) {
-    node->label = text;
+    fill_node(node, thread, kind, text);
     node->parent = parent;
-    node->guess = &node->first;
     node->id = kp_node_count();
-    node->depth = (uint16_t)(parent ? parent->depth + 1 : 0);
-    node->kind = (uint8_t)kind;
-    node->thread = thread;
+    node->depth = (uint16_t)(parent->depth + 1);
     node->selected = selected;
-    KP_STORE(node->shortest, UINT64_MAX);
     kp_pool_publish(&pool);
   }
   kp_lock_drop(&lock);
   return node;
 }
 
-kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label) {
-  return add_node(root, thread, root ? KP_KIND_REGION : KP_KIND_ROOT, kp_label_own(label),
-                  OWN_LIMIT);
+kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread) {
+  if (!is_main_thread) {
+    return add_node(&root.node, thread, KP_KIND_REGION, kp_label_own(KP_OTHER_THREADS_LABEL),
+                    OWN_LIMIT);
+  }
+  fill_node(&root.node, thread, KP_KIND_ROOT, kp_label_at(0));
+  root.node.selected = true;
+  return &root.node;
 }
 
 kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,

@@ -32,19 +32,18 @@ struct kp_node {
   _Alignas(64) _Atomic uint64_t shortest;
   _Atomic uint64_t longest;
   _Atomic uint64_t squares[2]; /* low, high */
-  _Atomic uint64_t bytes;
-  kp_node *first; /* the guess before any child has come */
+  kp_node *first;              /* the guess before any child has come */
   kp_group *last_group;
   kp_thread *thread;
 
   _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
-  _Atomic uint64_t gpu_ns;             /* its own device time, added by the device timer */
-  _Atomic uint64_t gpu_launches;
-  /* What the running snapshot saw: `open` is the open call's part of `ticks`, or UINT64_MAX. */
+  /* What the running snapshot saw, and where it puts the node. */
   struct {
     uint64_t calls;
     uint64_t ticks;
-    uint64_t open;
+    uint64_t open;           /* the open call's part of `ticks`, or UINT64_MAX */
+    uint32_t calls_left_out; /* those beneath it that FILTER rejects */
+    uint32_t row;            /* its own, or else that of the nearest ancestor that is written */
   } copy;
   _Atomic uint32_t site;        /* id of the label that holds its backtrace */
   _Atomic uint32_t setup_units; /* see record/setup_time.h */
@@ -52,10 +51,22 @@ struct kp_node {
   bool selected;                /* it passes FILTER */
   bool silent;                  /* its open call began while recording was paused */
   bool fenced;                  /* its open call is to be fenced before it ends */
-  uint32_t row;                 /* scratch for the one snapshot that runs at a time */
+  bool is_written;              /* the running snapshot has a row for it */
+  _Atomic uint64_t slots[];     /* the storage that modules have declared */
 };
 
-_Static_assert(sizeof(kp_node) == 3 * _Alignof(kp_node), "a node is three cache lines");
+typedef uint32_t kp_slot;
+enum { KP_MAX_SLOTS = 512 };
+
+/* A node with room for all the storage that can be declared. */
+typedef union {
+  kp_node node;
+  char room[sizeof(kp_node) + KP_MAX_SLOTS * sizeof(uint64_t)];
+} kp_roomy_node;
+
+/* Gives every node `words` more words, which start as 0, from `slots[*first]` on. It is false if
+ * there is no room, or if a node other than the root exists: call it in a module's `start`. */
+bool kp_declare_node_storage(uint32_t words, kp_slot *first);
 
 /* Async-signal-safe. Ids run from 0, the root, to below the count; parents come first. */
 uint32_t kp_node_count(void);
@@ -66,9 +77,9 @@ kp_node *kp_node_at(uint32_t id);
  * be called from any thread; takes a lock. */
 kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
 
-/* The node that a thread's work hangs under: the root if `root` is NULL, else a region beneath it.
- * NULL when out of memory. */
-kp_node *kp_node_add_base(kp_node *root, kp_thread *thread, const char *label);
+/* The node that a thread's work hangs under: the root for the main thread, else a region beneath
+ * it. NULL when out of memory. */
+kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread);
 
 /* Adds a child that is not in `children`, or else yields the parent's [other] node of that kind.
  * NULL if not even that can be had. Sets *added if the node is new. */

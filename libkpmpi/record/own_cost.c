@@ -18,25 +18,29 @@ void kp_measure_own_cost(void) {
     char room[sizeof(kp_label) + sizeof text];
   } name;
   static kp_node parent;
-  static kp_node child = {
-      .label = &name.label, .parent = &parent, .next = &child, .kind = KP_KIND_FOR};
+  static kp_roomy_node roomy;
   static kp_thread thread = {.top = &parent};
   memcpy(name.room + offsetof(kp_label, text), text, sizeof text);
-  parent.guess = &child.next;
+  kp_node *child = &roomy.node;
+  child->label = &name.label;
+  child->parent = &parent;
+  child->next = child;
+  child->kind = KP_KIND_FOR;
+  parent.guess = &child->next;
   const char *volatile label = text;
   for (int batch = 0; batch < BATCHES; batch++) {
-    KP_STORE(child.ticks, 0);
+    KP_STORE(child->ticks, 0);
     uint64_t start = kp_ticks();
     for (int call = 0; call < CALLS; call++) {
       kp_timer_set_top(&thread, kp_timer_child(&thread, KP_KIND_FOR, label));
-      KP_ADD(child.calls, 1);
-      kp_timer_start(&child, kp_ticks());
-      kp_timer_close(&thread, &child, kp_ticks());
+      KP_ADD(child->calls, 1);
+      kp_timer_start(child, kp_ticks());
+      kp_timer_close(&thread, child, kp_ticks());
     }
     uint64_t ticks = kp_ticks() - start;
     if (batch == 0 || ticks < KP_LOAD(batch_ticks)) {
       KP_STORE(batch_ticks, ticks);
-      KP_STORE(batch_ticks_inside, (uint64_t)KP_LOAD(child.ticks));
+      KP_STORE(batch_ticks_inside, (uint64_t)KP_LOAD(child->ticks));
     }
     ticks = kp_memory_rehearse(&thread, &name.label, CALLS);
     if (batch == 0 || ticks < KP_LOAD(batch_ticks_allocating)) {

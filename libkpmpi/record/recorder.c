@@ -1,5 +1,6 @@
 #include "libkpmpi/record/recorder.h"
 
+#include "libkpmpi/record/metrics.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/record/timer.h"
@@ -20,7 +21,7 @@ void kp_call_end(uint64_t token, uint64_t bytes) {
   kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
   if (top && kp_token(top) == token) {
     kp_timer_close(thread, top, kp_counter());
-    KP_ADD(top->bytes, bytes);
+    KP_ADD(top->slots[KP_BYTES_SLOT], bytes);
     return;
   }
   thread = token ? kp_stack_enter() : NULL;

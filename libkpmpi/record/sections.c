@@ -158,24 +158,25 @@ void kp_sections_finish(void) {
   }
 }
 
-void kp_sections_write(kp_writer *writer, uint64_t now, uint64_t rate, uint32_t label_count) {
-  kp_write_table(writer, KP_TABLE_SECTIONS);
+static void write_sections(const kp_snapshot *snapshot) {
   for (uint32_t id = 0; id < kp_pool_count(&totals); id++) {
     section_total *total = kp_pool_at(&totals, id, sizeof *total);
-    if (total->selected && total->label->id < label_count && atomic_load(&total->calls)) {
-      kp_write_row(writer, (kp_key){.label = total->label->id});
-      kp_write_value(writer, KP_SECTION_CALLS, atomic_load(&total->calls));
-      kp_write_value(writer, KP_SECTION_TIME, kp_ticks_to_ns(atomic_load(&total->ticks), rate));
+    if (total->selected && atomic_load(&total->calls) &&
+        kp_snapshot_row(snapshot, NULL, total->label->id, 0)) {
+      kp_snapshot_cell(snapshot, KP_SECTION_CALLS, atomic_load(&total->calls));
+      kp_snapshot_cell(snapshot, KP_SECTION_TIME,
+                       kp_ticks_to_ns(atomic_load(&total->ticks), snapshot->rate));
     }
   }
-  /* Readers add up rows with the same key. */
+  uint64_t now = unpaused(snapshot->now);
   for (uint32_t id = 1; section_at(id); id++) {
     const section_total *total = atomic_load(&section_at(id)->total);
     uint64_t start = atomic_load(&section_at(id)->start);
-    if (total && total->selected && total->label->id < label_count && start &&
-        unpaused(now) > start) {
-      kp_write_row(writer, (kp_key){.label = total->label->id});
-      kp_write_value(writer, KP_SECTION_TIME, kp_ticks_to_ns(unpaused(now) - start, rate));
+    if (total && total->selected && start && now > start &&
+        kp_snapshot_row(snapshot, NULL, total->label->id, 0)) {
+      kp_snapshot_cell(snapshot, KP_SECTION_TIME, kp_ticks_to_ns(now - start, snapshot->rate));
     }
   }
 }
+
+void kp_sections_declare(void) { kp_declare_table(&kp_tables[KP_TABLE_SECTIONS], write_sections); }

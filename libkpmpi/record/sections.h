@@ -3,7 +3,6 @@
 #ifndef KP_SECTIONS_H
 #define KP_SECTIONS_H
 
-#include "formats/kpt/writer.h"
 #include "libkpmpi/record/thread.h"
 
 /* The id is 0 if there is no room; that section is then ignored. */
@@ -15,7 +14,7 @@ void kp_section_destroy(kp_thread *thread, uint32_t id);
 /* Warns of those that are still running. */
 void kp_sections_finish(void);
 
-/* Async-signal-safe. A running section counts up to `now`. */
-void kp_sections_write(kp_writer *writer, uint64_t now, uint64_t rate, uint32_t label_count);
+/* Declares the table of sections, in which one that is running counts up to the snapshot. */
+void kp_sections_declare(void);
 
 #endif

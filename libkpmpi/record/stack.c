@@ -31,7 +31,7 @@ static inline void close_top(kp_thread *thread, uint64_t now, uint64_t bytes) {
     kp_timer_set_top(thread, node->parent);
     node->silent = false;
   } else {
-    KP_ADD(node->bytes, bytes);
+    KP_ADD(node->slots[KP_BYTES_SLOT], bytes);
     kp_timer_close(thread, node, now);
     emit(thread, KP_EVENT_END, node, now, bytes);
   }
@@ -174,7 +174,7 @@ uint64_t kp_stack_begin(kp_thread *thread, kp_kind kind, const char *label, uint
   kp_timer_start(node, now);
   if (!node->silent) {
     KP_ADD(node->calls, 1);
-    KP_ADD(node->bytes, bytes);
+    KP_ADD(node->slots[KP_BYTES_SLOT], bytes);
     emit(thread, KP_EVENT_BEGIN, node, now, bytes);
   }
   return kp_token(node);

@@ -7,7 +7,9 @@
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/core/signal_stack.h"
 #include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/recorder.h"
+#include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/record/timer.h"
 
@@ -70,8 +72,7 @@ static kp_thread *add_state(void) {
     return NULL;
   }
   thread->number = kp_thread_count();
-  const char *label = thread->number ? KP_OTHER_THREADS_LABEL : "";
-  thread->base = kp_node_add_base(thread->number ? kp_node_at(KP_ROOT) : NULL, thread, label);
+  thread->base = kp_node_add_base(thread, thread->number == 0);
   if (!thread->base) {
     return NULL;
   }
@@ -159,6 +160,10 @@ kp_thread *kp_thread_current(void) {
 }
 
 bool kp_threads_start(void) {
+  kp_metrics_start();
+  kp_facts_declare();
+  kp_memory_declare();
+  kp_sections_declare();
   kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
   kp_thread *thread = pthread_key_create(&key, leave_state) == 0 ? enter_state() : NULL;
   if (thread) {

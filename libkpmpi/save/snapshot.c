@@ -7,21 +7,7 @@
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/process.h"
-#include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/setup_time.h"
-
-/* Before rows are numbered, a node's `row` is LEFT_OUT, or KEPT plus the calls left out beneath it.
- */
-enum { LEFT_OUT, KEPT };
-
-typedef struct {
-  kp_writer *writer;
-  uint64_t now;
-  uint64_t rate;
-  uint32_t groups;
-  uint32_t nodes;
-  uint32_t labels;
-} snapshot;
 
 const kp_node *kp_snapshot_position(void) {
   const kp_thread *thread = kp_thread_known();
@@ -36,40 +22,41 @@ const kp_node *kp_snapshot_position(void) {
 }
 
 static bool was_used(const kp_node *node) {
+  for (const kp_node_metric *metric = kp_declared_node_metrics(); metric; metric = metric->next) {
+    if (!metric->read && KP_LOAD(node->slots[metric->slot])) {
+      return true;
+    }
+  }
   bool is_base = node->thread && node->thread->base == node;
-  return KP_LOAD(node->gpu_launches) || (!is_base && (node->copy.calls || node->copy.ticks));
+  return !is_base && (node->copy.calls || node->copy.ticks);
 }
 
-/* Nodes that FILTER rejects, or that were seen only during a pause, get their parent's row. */
-static void choose_nodes(const snapshot *shot, const kp_node *position) {
+/* Nodes that FILTER rejects, or that were seen only during a pause, are left out. */
+static void choose_nodes(const kp_snapshot *shot, const kp_node *position) {
   for (uint32_t id = 0; id < shot->nodes; id++) {
     kp_node *node = kp_node_at(id);
-    node->row = id == KP_ROOT || node == position || (node->selected && was_used(node));
+    node->is_written = id == KP_ROOT || node == position || (node->selected && was_used(node));
+    node->copy.calls_left_out = 0;
   }
   for (uint32_t id = 0; id < shot->groups; id++) {
     kp_node *node = kp_group_at(id)->node;
-    node->row |= node->selected;
+    node->is_written |= node->selected;
   }
   for (uint32_t id = shot->nodes; id-- > 1;) {
     kp_node *node = kp_node_at(id);
-    node->parent->row |= node->row;
+    node->parent->is_written |= node->is_written;
   }
 }
 
 /* What FILTER rejects was still recorded, and the time of that stays in the node that is kept. */
-static void count_calls_left_out(const snapshot *shot) {
+static void count_calls_left_out(const kp_snapshot *shot) {
   for (uint32_t id = shot->nodes; id-- > 1;) {
     const kp_node *node = kp_node_at(id);
-    kp_node *parent = node->parent;
     /* A thread's base holds none of the root's time, and a device's work passes no hook. */
-    if (node->row != LEFT_OUT || !node->thread || node == node->thread->base) {
-      continue;
-    }
-    if (parent->row == LEFT_OUT) {
-      parent->copy.calls += node->copy.calls;
-    } else {
-      uint64_t row = parent->row + node->copy.calls;
-      parent->row = row < UINT32_MAX ? (uint32_t)row : UINT32_MAX;
+    if (!node->is_written && node->thread && node != node->thread->base) {
+      uint64_t calls =
+          node->copy.calls + node->copy.calls_left_out + node->parent->copy.calls_left_out;
+      node->parent->copy.calls_left_out = calls < UINT32_MAX ? (uint32_t)calls : UINT32_MAX;
     }
   }
 }
@@ -89,7 +76,7 @@ static uint64_t open_ticks(const kp_node *node, uint64_t start) {
 
 /* Children before their parents, so that a parent holds all the time that its children show
  * although the threads go on recording. */
-static void copy_times(const snapshot *shot) {
+static void copy_times(const kp_snapshot *shot) {
   for (uint32_t id = shot->nodes; id-- > 0;) {
     kp_node *node = kp_node_at(id);
     int64_t word = 0;
@@ -115,7 +102,7 @@ static kp_u128 squares_to_ns(kp_u128 squares, uint64_t rate) {
   return squares;
 }
 
-static void write_times(const snapshot *shot, const kp_node *node) {
+static void write_times(const kp_snapshot *shot, const kp_node *node) {
   uint64_t calls = node->copy.calls;
   uint64_t shortest = KP_LOAD(node->shortest);
   uint64_t longest = KP_LOAD(node->longest);
@@ -145,52 +132,32 @@ static void write_times(const snapshot *shot, const kp_node *node) {
                  kp_add_u128((kp_u128)time * time / calls, squares_to_ns(about_mean, shot->rate)));
 }
 
-static uint32_t known_label(const snapshot *shot, uint32_t id) {
-  return id < shot->labels ? id : 0;
-}
-
-static void write_nodes(const snapshot *shot) {
+static void write_nodes(const kp_snapshot *shot) {
   uint32_t rows = 0;
   kp_write_table(shot->writer, KP_TABLE_NODES);
   for (uint32_t id = 0; id < shot->nodes; id++) {
     kp_node *node = kp_node_at(id);
-    uint32_t parent = node->parent ? node->parent->row : KP_ROOT;
-    if (node->row == LEFT_OUT) {
-      node->row = parent;
+    uint32_t parent = node->parent ? node->parent->copy.row : KP_ROOT;
+    if (!node->is_written) {
+      node->copy.row = parent;
       continue;
     }
-    uint64_t tool_ticks = kp_setup_ticks(node) + kp_ticks_of_calls(node->row - KEPT);
-    node->row = rows++;
+    node->copy.row = rows++;
+    uint64_t tool_ticks = kp_setup_ticks(node) + kp_ticks_of_calls(node->copy.calls_left_out);
     kp_write_row(shot->writer, (kp_key){parent, node->label->id, node->kind});
     write_times(shot, node);
-    kp_write_value(shot->writer, KP_NODE_SITE, known_label(shot, KP_LOAD(node->site)));
-    kp_write_value(shot->writer, KP_NODE_BYTES, KP_LOAD(node->bytes));
-    kp_write_value(shot->writer, KP_NODE_FLAGS, KP_LOAD(node->flags));
-    kp_write_value(shot->writer, KP_NODE_GPU_SELF, KP_LOAD(node->gpu_ns));
-    kp_write_value(shot->writer, KP_NODE_GPU_LAUNCHES, KP_LOAD(node->gpu_launches));
-    kp_write_value(shot->writer, KP_NODE_TOOL_OTHER, kp_ticks_to_ns(tool_ticks, shot->rate));
+    kp_snapshot_cell(shot, KP_NODE_SITE, KP_LOAD(node->site));
+    kp_snapshot_cell(shot, KP_NODE_FLAGS, KP_LOAD(node->flags));
+    kp_snapshot_cell(shot, KP_NODE_TOOL_OTHER, kp_ticks_to_ns(tool_ticks, shot->rate));
+    for (const kp_node_metric *metric = kp_declared_node_metrics(); metric; metric = metric->next) {
+      kp_snapshot_cell(shot, metric->number,
+                       metric->read ? metric->read(metric, node, shot->rate)
+                                    : KP_LOAD(node->slots[metric->slot]));
+    }
   }
 }
 
-static void write_groups(const snapshot *shot) {
-  kp_writer *writer = shot->writer;
-  kp_write_table(writer, KP_TABLE_ALLOCS);
-  for (uint32_t id = 0; id < shot->groups; id++) {
-    const kp_group *group = kp_group_at(id);
-    const kp_group_figures *figures = &group->copy;
-    kp_write_row(writer, (kp_key){group->node->row, group->label->id, group->space_name->id});
-    kp_write_value(writer, KP_ALLOC_COUNT, figures->count);
-    kp_write_value(writer, KP_ALLOC_BYTES, figures->bytes);
-    kp_write_value(writer, KP_ALLOC_REACHED, figures->reached);
-    kp_write_value(writer, KP_ALLOC_AT_PEAK_BYTES, figures->at_peak_bytes);
-    kp_write_value(writer, KP_ALLOC_AT_PEAK_COUNT, figures->at_peak_count);
-    kp_write_value(writer, KP_ALLOC_SITE, known_label(shot, KP_LOAD(group->site)));
-    kp_write_value(writer, KP_ALLOC_LIVE_BYTES, figures->live_bytes);
-    kp_write_value(writer, KP_ALLOC_LIVE_COUNT, figures->live_count);
-  }
-}
-
-static void update_facts(const snapshot *shot, kp_state state) {
+static void update_facts(const kp_snapshot *shot, kp_state state) {
   static bool measured_at_end;
   /* Once the run has ended, every snapshot of it is the same. */
   if (!measured_at_end) {
@@ -205,7 +172,7 @@ static void update_facts(const snapshot *shot, kp_state state) {
 
 void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *position) {
   kp_moment moment = kp_snapshot_moment();
-  snapshot shot = {.writer = writer, .now = moment.ticks, .rate = kp_clock_rate(moment)};
+  kp_snapshot shot = {.writer = writer, .now = moment.ticks, .rate = kp_clock_rate(moment)};
   /* In this order, so that whatever is counted refers only to what is counted after it. */
   shot.groups = kp_memory_copy_figures();
   shot.nodes = kp_node_count();
@@ -218,11 +185,16 @@ void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *positio
   for (uint32_t id = 1; id < shot.labels; id++) {
     kp_write_string(writer, kp_label_at(id)->text, kp_label_at(id)->length);
   }
-  kp_facts_write_row(writer, KP_TABLE_RUN, (kp_key){0}, shot.labels);
+  kp_write_schema(writer, kp_declared_schema());
+  kp_facts_write_row(&shot, KP_TABLE_RUN, (kp_key){0});
   write_nodes(&shot);
-  kp_key rank = {position->row, kp_process_host_label(), kp_self()->rank};
-  kp_facts_write_row(writer, KP_TABLE_RANKS, rank, shot.labels);
-  write_groups(&shot);
-  kp_sections_write(writer, shot.now, shot.rate, shot.labels);
-  kp_facts_write_tables(writer, shot.labels, shot.nodes);
+  kp_key rank = {position->copy.row, kp_process_host_label(), kp_self()->rank};
+  kp_facts_write_row(&shot, KP_TABLE_RANKS, rank);
+  for (shot.table = 0; shot.table < kp_declared_schema()->table_count; shot.table++) {
+    kp_table_writer write_rows = kp_declared_table_writer(shot.table);
+    if (write_rows) {
+      kp_write_table(writer, shot.table);
+      write_rows(&shot);
+    }
+  }
 }

@@ -98,6 +98,7 @@ static void write_rank(FILE *file, const kp_profile *tree, const kp_buffer *chun
   kp_origin origin = {.writer = rank, .rank = rank};
   kp_writer *writer = kp_writer_open(memory, &origin, true, write_bytes, file);
   kp_write_head(writer, &head);
+  kp_write_schema(writer, &tree->schema);
   for (size_t offset = 0; offset < chunks->size;) {
     kp_chunk chunk;
     uint8_t header[KP_CHUNK_HEADER_SIZE];
@@ -151,11 +152,10 @@ static void repeat_ranks(kp_profile *all, uint32_t copies) {
       }
     }
   }
-  kp_metric_range range = kp_table_metrics(KP_TABLE_RANKS);
   for (; all->head.ranks < trees * copies; all->head.ranks++) {
     uint32_t rank = all->head.ranks;
     kp_row_add(all, KP_TABLE_RANKS, (kp_key){KP_ROOT, kp_intern_text(all, host_of(rank)), rank});
-    for (kp_metric metric = range.first; metric < range.end; metric++) {
+    KP_EACH_METRIC (metric, all, KP_TABLE_RANKS) {
       kp_put(all, metric, rank,
              metric == KP_RANK_RSS_PEAK ? rss_of(rank) : kp_get(all, metric, rank % trees));
     }

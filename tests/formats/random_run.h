@@ -30,8 +30,7 @@ static inline uint32_t random_row(kp_profile *profile, kp_table table, uint64_t 
 }
 
 static inline void fill_row(kp_profile *profile, kp_table table, uint32_t row, uint64_t *seed) {
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
+  KP_EACH_METRIC (metric, profile, table) {
     uint64_t value = pick(seed, 8) ? pick(seed, 3) : next_random(seed) >> (8 + pick(seed, 56));
     if (kp_metrics[metric].derived) {
       continue;
@@ -98,8 +97,7 @@ static inline char *row_text(const kp_profile *profile, kp_table table, uint32_t
   for (uint32_t node = key.node; node != KP_ROOT; node = kp_node_parent(profile, node)) {
     fprintf(out, " in '%s' %d", kp_node_label(profile, node), kp_node_kind(profile, node));
   }
-  kp_metric_range range = kp_table_metrics(table);
-  for (kp_metric metric = range.first; metric < range.end; metric++) {
+  KP_EACH_METRIC (metric, profile, table) {
     print_cell(out, profile, metric, row);
   }
   fclose(out);

@@ -21,13 +21,13 @@ void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
   kp_json_end_object(json);
 }
 
-char *kp_site_to_text(const kp_site *site) { return strdup(site->function); }
-
 void kp_fuzz_consume(const kp_profile *profile) {
   char *text = NULL;
   size_t size = 0;
   FILE *out = open_memstream(&text, &size);
-  CHECK(out && kp_report_write(out, profile) && fclose(out) == 0);
+  CHECK(out);
+  kp_report_write(out, profile);
+  CHECK(fclose(out) == 0);
   CHECK(kp_utf8_valid(text, size) && !memchr(text, '\033', size));
   kp_bytes bytes = {0};
   kp_error error = {""};

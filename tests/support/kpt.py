@@ -16,8 +16,13 @@ MARKER = b"\x89KPT\r\n\x1a\n"
 KINDS = "root region for reduce scan single copy fence mpi mark device".split()
 TIMINGS = "unknown host device fenced launch-only".split()
 STATES = (
-    "complete checkpoint exit SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU".split()
-)
+    "complete checkpoint exit SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU damaged "
+    "SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGALRM SIGPIPE SIGTRAP SIGSYS SIGXFSZ SIGVTALRM SIGPROF SIGIO "
+    "SIGPWR SIGSTKFLT SIGRT finalized-early"
+).split()
+UNITS = "count ns ps bytes".split()
+RULES = "total peak sum max min text".split()
+SCOPES = "own subtree call".split()
 # Each table's metrics, by id; "-" is a derived one.
 TABLES = {
     "run": "flags timing program command filter tool_version mpi_library call_cost call_inside "
@@ -31,6 +36,10 @@ TABLES = {
     "warnings": "count",
     "meta": "value",
     "modules": "build_id",
+    "labels": "- - - - - -",
+    "spaces": "",
+    "node_spaces": "",
+    "alloc_labels": "",
 }
 
 
@@ -42,6 +51,11 @@ def varints(*values):
             value >>= 7
         out.append(value)
     return bytes(out)
+
+
+def texts(*values):
+    raw = [value if isinstance(value, bytes) else value.encode() for value in values]
+    return b"".join(varints(len(value)) + value for value in raw)
 
 
 def zigzag(value):
@@ -72,6 +86,8 @@ class Rank:
         self.writer = (run_key(run) + rank + wall) % 2**64
         self.strings = {b"": 0}
         self.rows = {table: [] for table in TABLES}
+        self.columns = {table: names.split() for table, names in TABLES.items()}
+        self.described_tables, self.described_metrics = [], []
         self.run = {"timing": TIMINGS.index("host"), "program": "app", "command": "./app"}
         self.summary = {"started": self.started, "rss_peak": 64 << 20, **cells}
         self.stopped_in = 0
@@ -81,9 +97,29 @@ class Rank:
         raw = text if isinstance(text, bytes) else text.encode()
         return self.strings.setdefault(raw, len(self.strings))
 
+    def describe_table(self, name, label="", tag="", flags=0):
+        """Flags: 1 has a node, 2 the label is a number, 4 the tag is a text, 16 outlives nodes."""
+        self.rows[name], self.columns[name] = [], []
+        self.described_tables.append(varints(len(self.rows) - 1) + texts(name, label, tag) + varints(flags))
+
+    def describe(self, table, name, unit="count", rule="total", scope="own", **more):
+        """A further metric. It may have `detail=True`, and a `source=(table, name)`."""
+        source_table, source = more.get("source", ("run", ""))
+        flags = 32 * bool(source) + 64 * more.get("detail", False)
+        number = list(self.rows).index
+        self.described_metrics.append(
+            varints(number(table), len(self.columns[table]))
+            + texts(name)
+            + varints(UNITS.index(unit), RULES.index(rule), SCOPES.index(scope), flags)
+            + varints(number(source_table))
+            + texts(source)
+        )
+        self.columns[table].append(name)
+
     def add(self, table, node, label, tag, **cells):
+        label = label if isinstance(label, int) else self.text(label)
         tag = tag if isinstance(tag, int) else self.text(tag)
-        self.rows[table].append((node, self.text(label), tag, cells))
+        self.rows[table].append((node, label, tag, cells))
         return len(self.rows[table]) - 1
 
     def node(self, label, kind="for", parent=0, time=0, calls=1, durations=None, **cells):
@@ -115,8 +151,8 @@ class Rank:
         self.summary["state"], self.stopped_in = STATES.index(state), node
 
     def _rows(self, table, rows):
-        names = TABLES[table].split()
-        out = bytearray(varints(len(rows), list(TABLES).index(table), len(names)))
+        names = self.columns[table]
+        out = bytearray(varints(len(rows), list(self.rows).index(table), len(names)))
         out += b"".join(varints(metric, 1) for metric in range(len(names)))
         last_node = last_label = 0
         for node, label, tag, cells in rows:
@@ -137,9 +173,13 @@ class Rank:
         rows = [(b"ROWS", self._rows(table, rows)) for table, rows in tables.items() if rows]
         run = self.run_id.encode()
         head = varints(len(run)) + run + varints(self.started, self.size, 1, self.rank, 0)
-        texts = [varints(len(text)) + text for text in self.strings if text]
-        strings = varints(len(texts)) + b"".join(texts)
-        return [(b"HEAD", head), (b"STRS", strings), *rows, (b"DONE", varints(0))]
+        strings = varints(len(self.strings) - 1) + texts(*list(self.strings)[1:])
+        described = [
+            varints(len(items)) + b"".join(items)
+            for items in (self.described_tables, self.described_metrics)
+        ]
+        schema = [(b"DESC", b"".join(described))] if self.described_metrics else []
+        return [(b"HEAD", head), (b"STRS", strings), *schema, *rows, (b"DONE", varints(0))]
 
     def encode(self, payloads=None):
         return b"".join(

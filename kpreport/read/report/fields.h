@@ -1,46 +1,41 @@
-/* Which key of the JSON report holds which metric. The writer and the reader both go by these
- * lists, so a metric joins the report with one row here and one in docs/report.schema.json. */
+/* The words of the JSON report, which its writer and its reader share. */
 #ifndef KP_FIELDS_H
 #define KP_FIELDS_H
+
+#include <string.h>
 
 #include "formats/model/schema.h"
 
 #define KP_REPORT_FORMAT "kpmpi-report"
 enum { KP_REPORT_VERSION = 1 };
 
-enum {
-  KP_FIELD_SECONDS = 1,     /* nanoseconds in the model */
-  KP_FIELD_PICO = 2,        /* picoseconds in the model */
-  KP_FIELD_ALWAYS = 4,      /* written when it is 0 too, so its absence means that it is unknown */
-  KP_FIELD_WITH_GPU = 8,    /* written when it is 0 too, in a run with device timing */
-  KP_FIELD_WITH_BYTES = 16, /* likewise, for a copy or an MPI call */
-};
+typedef struct {
+  char text[KP_MAX_METRIC_NAME + sizeof "_s"];
+} kp_report_key;
 
-/* Lists end with a NULL key. */
+/* A metric's key in the report: its name, and for a time "_s". */
+static inline kp_report_key kp_key_of_metric(const kp_metric_info *info) {
+  kp_report_key key;
+  memcpy(stpcpy(key.text, info->name), kp_unit_scale(info->unit) ? "_s" : "\0\0", sizeof "_s");
+  return key;
+}
+
+/* The root node's built-in metrics stand in "run", under these keys. The list ends with NULL. */
 typedef struct {
   const char *key;
   kp_metric metric;
-  unsigned traits;
-  const char *imbalance_key;
-} kp_field;
+} kp_root_field;
+extern const kp_root_field kp_root_fields[];
 
-extern const kp_field kp_run_fields[];
-extern const kp_field kp_root_fields[]; /* the root node's, which stand in "run" too */
-extern const kp_field kp_rank_fields[];
-extern const kp_field kp_node_fields[];
-extern const kp_field kp_kernel_fields[];
-extern const kp_field kp_section_fields[];
-extern const kp_field kp_space_fields[];
-extern const kp_field kp_allocation_fields[];
-extern const kp_field kp_view_fields[];
-extern const kp_field kp_warning_fields[];
-
-/* The decimal places between the report's unit and the model's. */
-static inline int kp_field_scale(const kp_field *field) {
-  return field->traits & KP_FIELD_SECONDS ? 9 : field->traits & KP_FIELD_PICO ? 12 : 0;
-}
+/* The names in the report's "schema", by number. Each list ends with NULL. */
+extern const char *const kp_unit_names[];
+extern const char *const kp_rule_names[];
+extern const char *const kp_scope_names[];
 
 /* The names of a metric of flags, from the lowest bit up, ending with NULL. */
 const char *const *kp_flag_names(kp_metric metric);
+
+/* The name of a built-in metric in "run.unknown", in upper case. */
+const char *kp_metric_symbol(kp_metric metric);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/model/tree.h"
+#include "kpreport/base/memory.h"
 
 /* One for each id that is mentioned. */
 typedef struct {
@@ -37,9 +38,11 @@ static bool find_slot(kp_node_list *list, const cJSON *item, const char *name, u
     return KP_FAIL(list->error, "it passes the limit of %d nodes", KP_MAX_ROWS);
   }
   *index = kp_strings_intern(&list->ids, key);
-  return (*index != KP_NONE && (*index < list->slots.size / sizeof unseen ||
-                                kp_buffer_append(&list->slots, &unseen, sizeof unseen))) ||
-         KP_FAIL(list->error, "out of memory");
+  kp_check_memory(*index != KP_NONE);
+  if (*index == list->slots.size / sizeof unseen) {
+    kp_check_memory(kp_buffer_append(&list->slots, &unseen, sizeof unseen));
+  }
+  return true;
 }
 
 static bool add_node(kp_node_list *list, slot *node, const cJSON *item) {

@@ -1,11 +1,22 @@
 #include "kpreport/read/report/read.h"
+#include "formats/model/secrets.h"
 
 #include <string.h>
 
 #include "formats/model/derive.h"
 #include "kpreport/read/report/reading.h"
 
-enum { RUN, RANKS, NODES, KERNELS, SECTIONS, MEMORY, WARNINGS, PARTS };
+enum {
+  RUN,
+  RANKS,
+  NODES,
+  KERNELS,
+  SECTIONS,
+  MEMORY,
+  WARNINGS,
+  DESCRIBED,
+  PARTS = DESCRIBED + KP_MAX_TABLES
+};
 
 static bool read_kind(const kp_reading *in, const cJSON *item, uint32_t *kind) {
   const char *name = kp_required_text(item, "kind", in->error);
@@ -49,26 +60,25 @@ static uint32_t add_node(const cJSON *item, uint32_t parent, void *context) {
   kp_key key = {parent, kp_intern_text(in->profile, label->valuestring), 0};
   uint32_t node = 0;
   bool ok = read_kind(in, item, &key.tag) && add_new_row(in, KP_TABLE_NODES, key, &node) &&
-            kp_read_fields(in, item, kp_node_fields, node) && kp_read_call_times(in, item, node) &&
+            kp_read_fields(in, item, KP_TABLE_NODES, node) && kp_read_call_times(in, item, node) &&
             read_peaks(in, item, node) && kp_read_site(in, item, KP_NODE_SITE, node);
   return ok ? node : KP_NONE;
 }
 
-static bool read_labelled(kp_reading *in, const cJSON *item, const kp_field *fields) {
-  kp_table table = kp_metrics[fields->metric].table;
+static bool read_labelled(kp_reading *in, const cJSON *item, kp_table table) {
   const char *label = kp_required_text(item, "label", in->error);
   kp_key key = {0, label ? kp_intern_text(in->profile, label) : 0, 0};
   uint32_t row = 0;
   return label && (!kp_tables[table].tag_is_kind || read_kind(in, item, &key.tag)) &&
-         add_new_row(in, table, key, &row) && kp_read_fields(in, item, fields, row);
+         add_new_row(in, table, key, &row) && kp_read_fields(in, item, table, row);
 }
 
 static bool read_kernel(const cJSON *item, void *in) {
-  return read_labelled(in, item, kp_kernel_fields);
+  return read_labelled(in, item, KP_TABLE_LABELS);
 }
 
 static bool read_section(const cJSON *item, void *in) {
-  return read_labelled(in, item, kp_section_fields);
+  return read_labelled(in, item, KP_TABLE_SECTIONS);
 }
 
 static bool read_warning(const cJSON *item, void *context) {
@@ -79,7 +89,7 @@ static bool read_warning(const cJSON *item, void *context) {
                 kp_intern_text(in->profile, kp_member_text(item, "code"))};
   uint32_t row = 0;
   return kp_read_row(in, KP_TABLE_WARNINGS, key, &row) &&
-         (!in_parts || kp_read_fields(in, item, kp_warning_fields, row));
+         (!in_parts || kp_read_fields(in, item, KP_TABLE_WARNINGS, row));
 }
 
 static bool check_version(const cJSON *top, const kp_span parts[PARTS], kp_error *error) {
@@ -108,6 +118,9 @@ static bool read_parts(kp_reading *in, const kp_span parts[PARTS]) {
             kp_span_each(parts[WARNINGS], read_warning, in, in->error) &&
             kp_read_memory(in, parts[MEMORY]) && kp_read_run(in, run, parts[RANKS], unfinished);
   cJSON_Delete(run);
+  for (kp_table table = KP_TABLE_COUNT; ok && table < in->profile->schema.table_count; table++) {
+    ok = kp_read_described_table(in, table, parts[DESCRIBED + table - KP_TABLE_COUNT]);
+  }
   if (ok && kp_row_count(in->profile, KP_TABLE_LABELS) == 0) {
     kp_derive_labels(in->profile);
   }
@@ -115,15 +128,21 @@ static bool read_parts(kp_reading *in, const kp_span parts[PARTS]) {
 }
 
 bool kp_report_read(kp_profile *profile, kp_span text, kp_error *error) {
-  static const char *const keys[PARTS + 1] = {"run",      "ranks",  "nodes",   "kernels",
-                                              "sections", "memory", "warnings"};
+  const char *keys[PARTS] = {"run", "ranks", "nodes", "kernels", "sections", "memory", "warnings"};
   kp_span parts[PARTS];
   kp_reading in = {.profile = profile, .error = error};
   in.nodes =
       (kp_node_list){.parent_key = "parent", .add = add_node, .context = &in, .error = error};
+  if (!kp_read_descriptions(&in, text)) {
+    return false;
+  }
+  for (kp_table table = KP_TABLE_COUNT; table < profile->schema.table_count; table++) {
+    keys[DESCRIBED + table - KP_TABLE_COUNT] = kp_table_of(profile, table)->name;
+  }
   cJSON *top = kp_span_split(text, keys, parts, error);
   bool ok = top && check_version(top, parts, error) && read_parts(&in, parts);
   cJSON_Delete(top);
   kp_node_list_free(&in.nodes);
+  kp_profile_mask_secrets(profile);
   return ok;
 }

@@ -3,15 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/query/sites/sites.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/read/report/reading.h"
 
 bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row) {
   if (table != KP_TABLE_RANKS && kp_row_count(in->profile, table) >= KP_MAX_ROWS) {
-    return KP_FAIL(in->error, "its %s pass the limit of %d", kp_tables[table].name, KP_MAX_ROWS);
+    return KP_FAIL(in->error, "its %s pass the limit of %d", kp_table_of(in->profile, table)->name,
+                   KP_MAX_ROWS);
   }
   *row = kp_row_add(in->profile, table, key);
-  return !in->profile->failed || KP_FAIL(in->error, "out of memory");
+  kp_check_memory(!in->profile->failed);
+  return true;
 }
 
 static kp_u128 whole_wide(long double figure) {
@@ -88,26 +90,27 @@ static uint64_t parse_flags(const cJSON *list, kp_metric metric) {
   return flags;
 }
 
-static bool read_field(kp_reading *in, const cJSON *item, const kp_field *field, uint32_t row) {
+bool kp_read_cell(kp_reading *in, const cJSON *item, const char *key, kp_metric metric,
+                  uint32_t row) {
   kp_profile *profile = in->profile;
-  kp_metric metric = field->metric;
-  const cJSON *value = cJSON_GetObjectItemCaseSensitive(item, field->key);
+  const kp_metric_info *info = kp_metric_of(profile, metric);
+  const cJSON *value = cJSON_GetObjectItemCaseSensitive(item, key);
   long double figure = 0;
-  if (!value && !(field->traits & KP_FIELD_ALWAYS)) {
+  if (!value && !(info->show & KP_SHOW_ALWAYS)) {
     return true;
   }
-  if (kp_metric_has_stat(metric)) {
-    return kp_read_stat(in, value, kp_field_scale(field), metric, row);
+  if (kp_rule_has_stat(info->rule)) {
+    return kp_read_stat(in, value, kp_unit_scale(info->unit), metric, row);
   }
   if (metric == KP_RANK_MPI && cJSON_IsNull(value)) {
     kp_put(profile, KP_RUN_FLAGS, 0, profile->unknown[metric] ? 0 : KP_RUN_MPI_NOT_TIMED);
   } else if (!value || cJSON_IsNull(value)) {
-    profile->unknown[metric] |= field->traits & KP_FIELD_ALWAYS;
-  } else if (kp_metrics[metric].rule == KP_RULE_TEXT) {
-    kp_put_text(profile, metric, row, kp_member_text(item, field->key));
-  } else if (kp_metrics[metric].rule == KP_RULE_FLAGS) {
+    profile->unknown[metric] |= info->show & KP_SHOW_ALWAYS;
+  } else if (info->rule == KP_RULE_TEXT) {
+    kp_put_text(profile, metric, row, kp_member_text(item, key));
+  } else if (info->rule == KP_RULE_FLAGS) {
     kp_put(profile, metric, row, parse_flags(value, metric));
-  } else if (kp_member_figure(item, field->key, kp_field_scale(field), &figure, in->error)) {
+  } else if (kp_member_figure(item, key, kp_unit_scale(info->unit), &figure, in->error)) {
     kp_put(profile, metric, row, kp_whole(figure));
   } else {
     return false;
@@ -115,9 +118,11 @@ static bool read_field(kp_reading *in, const cJSON *item, const kp_field *field,
   return true;
 }
 
-bool kp_read_fields(kp_reading *in, const cJSON *item, const kp_field *fields, uint32_t row) {
-  for (const kp_field *field = fields; field->key; field++) {
-    if (!read_field(in, item, field, row)) {
+bool kp_read_fields(kp_reading *in, const cJSON *item, kp_table table, uint32_t row) {
+  KP_EACH_METRIC (metric, in->profile, table) {
+    const kp_metric_info *info = kp_metric_of(in->profile, metric);
+    kp_report_key key = kp_key_of_metric(info);
+    if (!(info->show & KP_SHOW_APART) && !kp_read_cell(in, item, key.text, metric, row)) {
       return false;
     }
   }
@@ -151,12 +156,10 @@ bool kp_read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t 
   if (!value || !kp_member_figure(value, "line", 0, &line, in->error)) {
     return !value;
   }
-  const char *file = kp_member_text(value, "file");
-  kp_site site = {kp_member_text(value, "function"), *file ? file : NULL, (uint32_t)kp_whole(line)};
-  char *text = kp_site_to_text(&site);
-  if (!text) {
-    return KP_FAIL(in->error, "out of memory");
-  }
+  /* The form of a resolved site: see "Sites" in docs/kpt-format.md. */
+  const char *function = kp_member_text(value, "function");
+  char *text = kp_xasprintf("=%u\n%.*s\n%s", (uint32_t)kp_whole(line), (int)strcspn(function, "\n"),
+                            function, kp_member_text(value, "file"));
   kp_put_text(in->profile, metric, row, text);
   free(text);
   return true;

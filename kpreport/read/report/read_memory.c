@@ -37,7 +37,7 @@ static bool read_allocation(const cJSON *item, void *context) {
   const space_reading *at = context;
   uint32_t row = 0;
   return add_row(at, item, KP_TABLE_ALLOCS, &row) &&
-         kp_read_fields(at->in, item, kp_allocation_fields, row) &&
+         kp_read_fields(at->in, item, KP_TABLE_ALLOCS, row) &&
          kp_read_site(at->in, item, KP_ALLOC_SITE, row);
 }
 
@@ -45,12 +45,12 @@ static bool read_view(const cJSON *item, void *context) {
   const space_reading *at = context;
   uint32_t row = 0;
   return add_row(at, item, KP_TABLE_ALLOC_LABELS, &row) &&
-         kp_read_fields(at->in, item, kp_view_fields, row);
+         kp_read_fields(at->in, item, KP_TABLE_ALLOC_LABELS, row);
 }
 
-static void mark_unknown(kp_profile *profile, const kp_field *fields) {
-  for (; fields->key; fields++) {
-    profile->unknown[fields->metric] = true;
+static void mark_unknown(kp_profile *profile, kp_table table) {
+  KP_EACH_METRIC (metric, profile, table) {
+    profile->unknown[metric] |= !(kp_metric_of(profile, metric)->show & KP_SHOW_APART);
   }
 }
 
@@ -66,7 +66,7 @@ static bool read_totals(space_reading *at, const cJSON *item) {
   uint32_t root = 0;
   if (!kp_read_row(in, KP_TABLE_SPACES, key, &row) ||
       !kp_read_row(in, KP_TABLE_NODE_SPACES, key, &root) ||
-      !kp_read_fields(in, item, kp_space_fields, row)) {
+      !kp_read_fields(in, item, KP_TABLE_SPACES, row)) {
     return false;
   }
   kp_set_stat(in->profile, KP_NODE_SPACE_PEAK, root, kp_get_stat(in->profile, KP_SPACE_PEAK, row));
@@ -83,10 +83,10 @@ static bool read_space(kp_reading *in, kp_span text) {
   bool ok = item && (read_totals(&at, item) || kp_span_blame(text, in->error));
   cJSON_Delete(item);
   if (lists[ALLOCATIONS].begin == lists[ALLOCATIONS].end) {
-    mark_unknown(in->profile, kp_allocation_fields);
+    mark_unknown(in->profile, KP_TABLE_ALLOCS);
   }
   if (lists[LABELS].begin == lists[LABELS].end) {
-    mark_unknown(in->profile, kp_view_fields);
+    mark_unknown(in->profile, KP_TABLE_ALLOC_LABELS);
   }
   return ok && kp_span_each(lists[ALLOCATIONS], read_allocation, &at, in->error) &&
          kp_span_each(lists[AT_PEAK], read_at_peak, &at, in->error) &&

@@ -9,6 +9,7 @@
 #include "analysis/run_facts.h"
 #include "formats/base/utf8.h"
 #include "formats/model/derive.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/rank_set.h"
 #include "kpreport/read/report/read.h"
 #include "kpreport/read/report/reading.h"
@@ -73,7 +74,7 @@ static void read_unknown_metrics(kp_profile *profile, const cJSON *list) {
   const cJSON *name = NULL;
   cJSON_ArrayForEach(name, list) {
     for (kp_metric metric = 0; cJSON_IsString(name) && metric < KP_METRIC_COUNT; metric++) {
-      profile->unknown[metric] |= strcasecmp(name->valuestring, kp_metrics[metric].name) == 0;
+      profile->unknown[metric] |= strcasecmp(name->valuestring, kp_metric_symbol(metric)) == 0;
     }
   }
 }
@@ -86,7 +87,11 @@ bool kp_read_head(kp_reading *in, const cJSON *run, kp_span ranks) {
       !kp_member_figure(run, "ranks_present", 0, &present, in->error)) {
     return false;
   }
-  present = isnan(size) ? 1 : isnan(present) ? size : present;
+  if (isnan(size)) {
+    present = 1;
+  } else if (isnan(present)) {
+    present = size;
+  }
   if (size > KP_MAX_RANKS || present < 1 || present > size) {
     return KP_FAIL(in->error, "its counts of ranks are impossible (the limit is %d ranks)",
                    KP_MAX_RANKS);
@@ -128,9 +133,11 @@ static bool read_stop(const cJSON *item, void *context) {
          strcmp(kp_state_name(found.state), kp_member_text(item, "reason")) != 0) {
     found.state++;
   }
-  return read_rank(ranks->in, item, &found.rank) &&
-         (kp_buffer_append(&ranks->stops, &found, sizeof found) ||
-          KP_FAIL(ranks->in->error, "out of memory"));
+  if (!read_rank(ranks->in, item, &found.rank)) {
+    return false;
+  }
+  kp_check_memory(kp_buffer_append(&ranks->stops, &found, sizeof found));
+  return true;
 }
 
 static bool add_rank(rank_reading *ranks, stop at, const cJSON *item) {
@@ -145,7 +152,7 @@ static bool add_rank(rank_reading *ranks, stop at, const cJSON *item) {
     return false;
   }
   kp_put(in->profile, KP_RANK_STATE, row, at.state);
-  return kp_read_fields(in, item, kp_rank_fields, row);
+  return kp_read_fields(in, item, KP_TABLE_RANKS, row);
 }
 
 static bool read_rank_row(const cJSON *item, void *context) {
@@ -162,9 +169,8 @@ static bool read_rank_row(const cJSON *item, void *context) {
 }
 
 static bool read_ranks(kp_reading *in, kp_span list, kp_span unfinished) {
-  rank_reading ranks = {.in = in};
-  bool ok = kp_rank_set_init(&ranks.seen, in->profile->head.run_ranks, in->error) &&
-            kp_span_each(unfinished, read_stop, &ranks, in->error);
+  rank_reading ranks = {.in = in, .seen = kp_rank_set_new(in->profile->head.run_ranks)};
+  bool ok = kp_span_each(unfinished, read_stop, &ranks, in->error);
   stop *stops = (stop *)ranks.stops.data;
   size_t count = ranks.stops.size / sizeof *stops;
   if (count) {
@@ -205,10 +211,23 @@ static void infer_flags(kp_profile *profile) {
   }
 }
 
+static bool read_root(kp_reading *in, const cJSON *run) {
+  bool ok = true;
+  for (const kp_root_field *field = kp_root_fields; ok && field->key; field++) {
+    ok = kp_read_cell(in, run, field->key, field->metric, KP_ROOT);
+  }
+  KP_EACH_METRIC (metric, in->profile, KP_TABLE_NODES) {
+    kp_report_key key = kp_key_of_metric(kp_metric_of(in->profile, metric));
+    if (ok && !kp_metric_is_built_in(metric)) {
+      ok = kp_read_cell(in, kp_member(run, "root"), key.text, metric, KP_ROOT);
+    }
+  }
+  return ok;
+}
+
 bool kp_read_run(kp_reading *in, const cJSON *run, kp_span ranks, kp_span unfinished) {
   kp_profile *profile = in->profile;
-  if (!kp_read_fields(in, run, kp_run_fields, 0) ||
-      !kp_read_fields(in, run, kp_root_fields, KP_ROOT) ||
+  if (!kp_read_fields(in, run, KP_TABLE_RUN, 0) || !read_root(in, run) ||
       !read_metadata(in, kp_member(run, "metadata")) || !read_ranks(in, ranks, unfinished)) {
     return false;
   }

@@ -18,7 +18,9 @@ bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row);
 
 /* `value` is a STAT, or NULL for one that is unknown. */
 bool kp_read_stat(kp_reading *in, const cJSON *value, int scale, kp_metric metric, uint32_t row);
-bool kp_read_fields(kp_reading *in, const cJSON *item, const kp_field *fields, uint32_t row);
+bool kp_read_cell(kp_reading *in, const cJSON *item, const char *key, kp_metric metric,
+                  uint32_t row);
+bool kp_read_fields(kp_reading *in, const cJSON *item, kp_table table, uint32_t row);
 bool kp_read_call_times(kp_reading *in, const cJSON *item, uint32_t node);
 bool kp_read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row);
 
@@ -30,5 +32,9 @@ bool kp_read_head(kp_reading *in, const cJSON *run, kp_span ranks);
 bool kp_read_run(kp_reading *in, const cJSON *run, kp_span ranks, kp_span unfinished);
 
 bool kp_read_memory(kp_reading *in, kp_span memory);
+
+/* Adds what the report's "schema" describes, if it has one; then reads one such table's rows. */
+bool kp_read_descriptions(kp_reading *in, kp_span report);
+bool kp_read_described_table(kp_reading *in, kp_table table, kp_span rows);
 
 #endif

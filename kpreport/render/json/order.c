@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "formats/model/cell.h"
+#include "kpreport/base/memory.h"
+
+static int compare_numbers(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
 
 static int compare_rows(const void *left, const void *right) {
   const kp_sorted_row *a = left;
@@ -17,35 +20,39 @@ static int compare_rows(const void *left, const void *right) {
   if (a->label != b->label) {
     return strcmp(a->label, b->label);
   }
-  return (a->place > b->place) - (a->place < b->place);
+  if (a->label_number != b->label_number) {
+    return compare_numbers(a->label_number, b->label_number);
+  }
+  return a->position != b->position ? compare_numbers(a->position, b->position)
+                                    : compare_numbers(a->tag, b->tag);
 }
 
 static int compare_by_node(const void *left, const void *right) {
   const kp_sorted_row *a = left;
   const kp_sorted_row *b = right;
-  return a->place != b->place ? (a->place < b->place ? -1 : 1) : compare_rows(a, b);
+  return a->position != b->position ? compare_numbers(a->position, b->position)
+                                    : compare_rows(a, b);
 }
 
 kp_sorted_row *kp_sort_rows(const kp_profile *profile, const kp_tree *tree, kp_table table,
                             kp_metric weight) {
+  const kp_table_info *info = kp_table_of(profile, table);
+  bool weight_is_stat =
+      weight != KP_NO_METRIC && kp_rule_has_stat(kp_metric_of(profile, weight)->rule);
   uint32_t count = kp_row_count(profile, table);
-  kp_sorted_row *rows = calloc((size_t)count + 1, sizeof *rows);
-  if (!rows) {
-    return NULL;
-  }
+  kp_sorted_row *rows = kp_xcalloc((size_t)count + 1, sizeof *rows);
   for (uint32_t row = 0; row < count; row++) {
     kp_key key = kp_row_key(profile, table, row);
-    bool grouped = kp_tables[table].tag_is_text;
-    rows[row] = (kp_sorted_row){
-        .group = kp_text(profile, grouped ? key.tag : 0),
-        .weight = weight == KP_METRIC_COUNT    ? 0
-                  : kp_metric_has_stat(weight) ? kp_get_stat(profile, weight, row).sum
-                                               : kp_get(profile, weight, row),
-        .label = kp_text(profile, key.label),
-        .place = (uint64_t)tree->nodes[key.node].position << 32 | (grouped ? 0 : key.tag),
-        .row = row};
+    rows[row] = (kp_sorted_row){.group = kp_text(profile, info->tag_is_text ? key.tag : 0),
+                                .weight = weight_is_stat ? kp_get_stat(profile, weight, row).sum
+                                                         : kp_get(profile, weight, row),
+                                .label = kp_text(profile, info->label_is_number ? 0 : key.label),
+                                .label_number = info->label_is_number ? key.label : 0,
+                                .position = tree->nodes[key.node].position,
+                                .tag = info->tag_is_text ? 0 : key.tag,
+                                .row = row};
   }
-  qsort(rows, count, sizeof *rows, weight == KP_METRIC_COUNT ? compare_by_node : compare_rows);
+  qsort(rows, count, sizeof *rows, weight == KP_NO_METRIC ? compare_by_node : compare_rows);
   rows[count].row = KP_NONE;
   return rows;
 }

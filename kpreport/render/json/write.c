@@ -6,17 +6,18 @@
 #include <string.h>
 
 #include "analysis/run_facts.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/json/writing.h"
 
 static void write_metadata(kp_writing *out) {
-  const kp_sorted_row *rows = kp_rows_to_write(out, KP_TABLE_META, KP_METRIC_COUNT);
+  kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, KP_TABLE_META, KP_NO_METRIC);
   kp_json_object(&out->json, "metadata");
   for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
     kp_json_string(&out->json, at->label, kp_get_text(out->profile, KP_META_VALUE, at->row));
   }
   kp_json_end_object(&out->json);
-  kp_rows_written(rows);
+  free(rows);
 }
 
 static void write_unfinished(kp_writing *out) {
@@ -41,10 +42,10 @@ static void write_unknown_metrics(kp_writing *out) {
     return;
   }
   kp_json_array(&out->json, "unknown");
-  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
-    char name[64] = "";
-    for (size_t i = 0; kp_metrics[metric].name[i] && i + 1 < sizeof name; i++) {
-      name[i] = (char)tolower(kp_metrics[metric].name[i]);
+  for (kp_metric metric = KP_NO_METRIC + 1; metric < KP_METRIC_COUNT; metric++) {
+    char name[KP_MAX_METRIC_NAME + 1] = "";
+    for (size_t i = 0; kp_metric_symbol(metric)[i]; i++) {
+      name[i] = (char)tolower(kp_metric_symbol(metric)[i]);
     }
     if (out->profile->unknown[metric]) {
       kp_json_string(&out->json, NULL, name);
@@ -65,8 +66,15 @@ static void write_run(kp_writing *out) {
   kp_json_number(json, "ranks", head->run_ranks ? (double)head->run_ranks : NAN);
   kp_json_number(json, "ranks_present", head->run_ranks ? (double)head->ranks : NAN);
   kp_json_bool(json, "complete", kp_run_is_complete(profile));
-  kp_json_fields(json, profile, kp_run_fields, 0);
-  kp_json_fields(json, profile, kp_root_fields, KP_ROOT);
+  kp_json_fields(json, profile, KP_TABLE_RUN, 0);
+  for (const kp_root_field *field = kp_root_fields; field->key; field++) {
+    kp_json_cell(json, field->key, profile, field->metric, KP_ROOT);
+  }
+  if (kp_described_metrics(&profile->schema, KP_TABLE_NODES, (kp_metric[KP_MAX_COLUMNS]){0}) > 0) {
+    kp_json_object(json, "root");
+    kp_json_described_fields(json, profile, KP_TABLE_NODES, KP_ROOT);
+    kp_json_end_object(json);
+  }
   kp_json_stat(json, "rss_peak_bytes", kp_rank_stat(profile, KP_RANK_RSS_PEAK), head->ranks, 0);
   write_metadata(out);
   kp_json_string(json, "timing", kp_timing_name(kp_get(profile, KP_RUN_TIMING, 0)));
@@ -83,7 +91,7 @@ static void write_ranks(kp_writing *out) {
     kp_json_object(&out->json, NULL);
     kp_json_integer(&out->json, "rank", key.tag);
     kp_json_string(&out->json, "host", key.label ? kp_text(out->profile, key.label) : NULL);
-    kp_json_fields(&out->json, out->profile, kp_rank_fields, out->ranks[i]);
+    kp_json_fields(&out->json, out->profile, KP_TABLE_RANKS, out->ranks[i]);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
@@ -116,7 +124,7 @@ static void write_call_times(kp_writing *out, uint32_t node) {
 static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at,
                                         uint32_t position) {
   const kp_sorted_row *first = at;
-  for (; at->row != KP_NONE && at->place >> 32 == position; at++) {
+  for (; at->row != KP_NONE && at->position == position; at++) {
     if (position == 0) {
       continue;
     }
@@ -133,7 +141,7 @@ static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at
 }
 
 static void write_nodes(kp_writing *out) {
-  const kp_sorted_row *peaks = kp_rows_to_write(out, KP_TABLE_NODE_SPACES, KP_METRIC_COUNT);
+  kp_sorted_row *peaks = kp_sort_rows(out->profile, &out->tree, KP_TABLE_NODE_SPACES, KP_NO_METRIC);
   const kp_sorted_row *peak = write_peaks(out, peaks, 0);
   kp_json_array(&out->json, "nodes");
   for (uint32_t position = 1; position < out->tree.count && !ferror(out->json.out); position++) {
@@ -143,50 +151,47 @@ static void write_nodes(kp_writing *out) {
     kp_write_id(out, "parent", kp_node_parent(out->profile, node));
     kp_json_path(&out->json, out->profile, node);
     kp_json_string(&out->json, "kind", kp_kind_name(kp_node_kind(out->profile, node)));
-    kp_json_fields(&out->json, out->profile, kp_node_fields, node);
+    kp_json_fields(&out->json, out->profile, KP_TABLE_NODES, node);
     write_call_times(out, node);
     peak = write_peaks(out, peak, position);
     kp_write_site(out, KP_NODE_SITE, node);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
-  kp_rows_written(peaks);
+  free(peaks);
 }
 
-static void write_labelled(kp_writing *out, const char *key, const kp_field *fields,
-                           kp_metric weight) {
+static void write_labelled(kp_writing *out, const char *key, kp_metric weight) {
   kp_table table = kp_metrics[weight].table;
-  const kp_sorted_row *rows = kp_rows_to_write(out, table, weight);
+  kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, table, weight);
   kp_json_array(&out->json, key);
   for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
     kp_json_object(&out->json, NULL);
     kp_json_string(&out->json, "label", at->label);
     if (kp_tables[table].tag_is_kind) {
-      kp_json_string(&out->json, "kind", kp_kind_name((uint32_t)at->place));
+      kp_json_string(&out->json, "kind", kp_kind_name(at->tag));
     }
-    kp_json_fields(&out->json, out->profile, fields, at->row);
+    kp_json_fields(&out->json, out->profile, table, at->row);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
-  kp_rows_written(rows);
+  free(rows);
 }
 
 static void write_warnings(kp_writing *out) {
   const kp_profile *profile = out->profile;
-  uint32_t *rows = kp_warnings_in_order(profile);
-  out->failed |= !rows;
+  uint32_t *rows = kp_allocated(kp_warnings_in_order(profile));
   kp_json_array(&out->json, "warnings");
-  for (uint32_t i = 0; rows && i < kp_row_count(profile, KP_TABLE_WARNINGS); i++) {
+  for (uint32_t i = 0; i < kp_row_count(profile, KP_TABLE_WARNINGS); i++) {
     kp_key key = kp_row_key(profile, KP_TABLE_WARNINGS, rows[i]);
-    char *message = kp_warning_message(profile, rows[i]);
-    out->failed |= !message;
+    char *message = kp_allocated(kp_warning_message(profile, rows[i]));
     kp_json_object(&out->json, NULL);
     kp_json_string(&out->json, "code", kp_text(profile, key.tag));
     kp_json_string(&out->json, "message", message);
-    if (message && strcmp(message, kp_text(profile, key.label)) != 0) {
+    if (strcmp(message, kp_text(profile, key.label)) != 0) {
       kp_json_string(&out->json, "text", kp_text(profile, key.label));
       kp_write_place(out, key.node);
-      kp_json_fields(&out->json, profile, kp_warning_fields, rows[i]);
+      kp_json_fields(&out->json, profile, KP_TABLE_WARNINGS, rows[i]);
     }
     kp_json_end_object(&out->json);
     free(message);
@@ -195,27 +200,26 @@ static void write_warnings(kp_writing *out) {
   free(rows);
 }
 
-bool kp_report_write(FILE *file, const kp_profile *profile) {
+void kp_report_write(FILE *file, const kp_profile *profile) {
   kp_writing out = {.json = {.out = file, .line_depth = KP_LINE_DEPTH},
                     .profile = profile,
                     .sites = kp_sites_open(profile),
-                    .ranks = kp_ranks_in_order(profile)};
-  out.failed = !out.ranks || !kp_tree_build(&out.tree, profile);
-  if (!out.failed) {
-    kp_json_object(&out.json, NULL);
-    kp_json_string(&out.json, "format", KP_REPORT_FORMAT);
-    kp_json_integer(&out.json, "version", KP_REPORT_VERSION);
-    write_run(&out);
-    write_ranks(&out);
-    write_nodes(&out);
-    write_labelled(&out, "kernels", kp_kernel_fields, KP_LABEL_TIME);
-    write_labelled(&out, "sections", kp_section_fields, KP_SECTION_TIME);
-    kp_write_memory(&out);
-    write_warnings(&out);
-    kp_json_end_object(&out.json);
-  }
+                    .ranks = kp_allocated(kp_ranks_in_order(profile))};
+  kp_check_memory(kp_tree_build(&out.tree, profile));
+  kp_json_object(&out.json, NULL);
+  kp_json_string(&out.json, "format", KP_REPORT_FORMAT);
+  kp_json_integer(&out.json, "version", KP_REPORT_VERSION);
+  kp_write_descriptions(&out);
+  write_run(&out);
+  write_ranks(&out);
+  write_nodes(&out);
+  write_labelled(&out, "kernels", KP_LABEL_TIME);
+  write_labelled(&out, "sections", KP_SECTION_TIME);
+  kp_write_memory(&out);
+  kp_write_described_tables(&out);
+  write_warnings(&out);
+  kp_json_end_object(&out.json);
   kp_tree_free(&out.tree);
   kp_sites_close(out.sites);
   free(out.ranks);
-  return !out.failed;
 }

@@ -7,7 +7,7 @@
 
 #include "formats/model/profile.h"
 
-/* False when out of memory. Failed writes show in the stream's error flag. */
-bool kp_report_write(FILE *out, const kp_profile *profile);
+/* Failed writes show in the stream's error flag. */
+void kp_report_write(FILE *out, const kp_profile *profile);
 
 #endif

@@ -1,4 +1,5 @@
 /* The report's "memory". */
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/run_facts.h"
@@ -16,18 +17,17 @@ static void write_at_peak(kp_writing *out, uint32_t row) {
 
 static void write_allocation(kp_writing *out, uint32_t row) {
   kp_write_place(out, kp_row_key(out->profile, KP_TABLE_ALLOCS, row).node);
-  kp_json_fields(&out->json, out->profile, kp_allocation_fields, row);
+  kp_json_fields(&out->json, out->profile, KP_TABLE_ALLOCS, row);
   kp_write_site(out, KP_ALLOC_SITE, row);
 }
 
 static void write_view(kp_writing *out, uint32_t row) {
-  kp_json_fields(&out->json, out->profile, kp_view_fields, row);
+  kp_json_fields(&out->json, out->profile, KP_TABLE_ALLOC_LABELS, row);
 }
 
 static bool is_listed(const kp_profile *profile, kp_metric weight, const kp_sorted_row *at) {
-  return weight == KP_ALLOC_AT_PEAK_BYTES
-             ? at->weight || kp_get(profile, KP_ALLOC_AT_PEAK_COUNT, at->row)
-             : true;
+  return weight != KP_ALLOC_AT_PEAK_BYTES || at->weight ||
+         kp_get(profile, KP_ALLOC_AT_PEAK_COUNT, at->row);
 }
 
 void kp_write_memory(kp_writing *out) {
@@ -40,11 +40,12 @@ void kp_write_memory(kp_writing *out) {
                {"labels", KP_ALLOC_LABEL_BYTES, write_view}};
   enum { LISTS = sizeof lists / sizeof *lists };
   const kp_profile *profile = out->profile;
-  const kp_sorted_row *spaces = kp_rows_to_write(out, KP_TABLE_SPACES, KP_METRIC_COUNT);
-  const kp_sorted_row *rows[LISTS];
+  kp_sorted_row *spaces = kp_sort_rows(out->profile, &out->tree, KP_TABLE_SPACES, KP_NO_METRIC);
+  kp_sorted_row *rows[LISTS];
   const kp_sorted_row *next[LISTS];
   for (size_t i = 0; i < LISTS; i++) {
-    next[i] = rows[i] = kp_rows_to_write(out, kp_metrics[lists[i].weight].table, lists[i].weight);
+    next[i] = rows[i] =
+        kp_sort_rows(out->profile, &out->tree, kp_metrics[lists[i].weight].table, lists[i].weight);
   }
   bool never_freed = kp_live_is_never_freed(profile);
   out->json.line_depth = MEMORY_LINE_DEPTH;
@@ -55,7 +56,7 @@ void kp_write_memory(kp_writing *out) {
     kp_json_object(&out->json, NULL);
     kp_json_string(&out->json, "space", space->group);
     out->json.line_depth = MEMORY_LINE_DEPTH - 1;
-    kp_json_fields(&out->json, profile, kp_space_fields, space->row);
+    kp_json_fields(&out->json, profile, KP_TABLE_SPACES, space->row);
     kp_json_stat(&out->json, "live_at_exit_bytes", live, profile->head.ranks, 0);
     out->json.line_depth = MEMORY_LINE_DEPTH;
     for (size_t i = 0; i < LISTS; i++) {
@@ -75,7 +76,7 @@ void kp_write_memory(kp_writing *out) {
   kp_json_end_array(&out->json);
   out->json.line_depth = KP_LINE_DEPTH;
   for (size_t i = 0; i < LISTS; i++) {
-    kp_rows_written(rows[i]);
+    free(rows[i]);
   }
-  kp_rows_written(spaces);
+  free(spaces);
 }

@@ -17,19 +17,15 @@ typedef struct {
   kp_tree tree;
   kp_sites *sites;
   uint32_t *ranks;
-  bool failed;
 } kp_writing;
 
-/* As kp_sort_rows, but empty when out of memory. Give it back with kp_rows_written. */
-const kp_sorted_row *kp_rows_to_write(kp_writing *out, kp_table table, kp_metric weight);
-void kp_rows_written(const kp_sorted_row *rows);
-
+/* Each adds members to the object that is open. kp_write_id gives a node's place in "nodes". */
 void kp_write_id(kp_writing *out, const char *key, uint32_t node);
-
-/* "path" and "node". */
-void kp_write_place(kp_writing *out, uint32_t node);
+void kp_write_place(kp_writing *out, uint32_t node); /* "path" and "node" */
 void kp_write_site(kp_writing *out, kp_metric metric, uint32_t row);
 void kp_write_memory(kp_writing *out);
+void kp_write_descriptions(kp_writing *out); /* "schema" */
+void kp_write_described_tables(kp_writing *out);
 
 static inline double kp_if_known(const kp_profile *profile, kp_metric metric, double value) {
   return profile->unknown[metric] ? NAN : value;

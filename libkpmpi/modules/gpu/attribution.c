@@ -15,6 +15,9 @@
 /* In place of a node's id, for a launch made while recording was paused. */
 enum { UNRECORDED = (1 << 29) - 1 };
 
+static kp_node_metric device_time = {.name = "gpu", .unit = KP_UNIT_NS, .add_children = true};
+static kp_node_metric device_launches = {.name = "gpu_launches", .detail = true};
+
 static kp_launches *launches;
 
 /* What launching threads never touch, on a cache line apart from `launches`. */
@@ -58,7 +61,7 @@ static kp_node *owner_of(kp_node *launcher, const kp_gpu_work *work) {
   kp_node *child = kp_node_adopt(launcher, KP_KIND_DEVICE, work->name);
   if (child != launcher) {
     KP_ADD(child->calls, 1);
-    KP_ADD(child->bytes, work->bytes);
+    KP_ADD(child->slots[KP_BYTES_SLOT], work->bytes);
   }
   return child;
 }
@@ -70,8 +73,8 @@ static void count_work(const kp_gpu_work *work) {
   }
   kp_node *node = owner_of(launcher, work);
   uint64_t duration = work->end_ns - work->start_ns;
-  KP_ADD(node->gpu_ns, duration);
-  KP_ADD(node->gpu_launches, 1);
+  kp_node_metric_add(&device_time, node, duration);
+  kp_node_metric_add(&device_launches, node, 1);
   if (work->kind == KP_GPU_COPY) {
     add_fact(KP_RANK_GPU_COPY_BYTES, work->bytes);
     add_fact(KP_RANK_GPU_COPY_TIME, duration);
@@ -131,6 +134,8 @@ static void migrated(uint64_t bytes) {
 }
 
 bool kp_attribution_start(kp_gpu_sink *sink) {
+  kp_declare_node_metric(&device_time);
+  kp_declare_node_metric(&device_launches);
   launches = kp_pages_take(sizeof *launches);
   reports.busy = kp_pages_take(sizeof *reports.busy);
   sink->launched = launched;

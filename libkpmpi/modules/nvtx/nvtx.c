@@ -1,9 +1,9 @@
 /* NVTX: mirrors calls as nested ranges, sections as free ranges and marks as marks, under the
  * labels that reports show, for Nsight Systems and Nsight Compute. */
-#include <errno.h>
 #include <stdlib.h>
 
 #include "formats/model/demangle.h"
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/plugin.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/options.h"
@@ -45,7 +45,7 @@ static void push(const kp_node *node) {
 
 static void mirror(const kp_event *event, void **state) {
   (void)state;
-  int saved = errno;
+  kp_caller_state caller = kp_caller_state_save();
   if (event->section) {
     switch_section(event->section, event->type == KP_EVENT_SECTION_START);
   } else if (event->type == KP_EVENT_MARK) {
@@ -55,7 +55,7 @@ static void mirror(const kp_event *event, void **state) {
   } else if (event->type == KP_EVENT_END) {
     nvtx->pop();
   }
-  errno = saved;
+  kp_caller_state_restore(&caller);
 }
 
 static void start(void) {

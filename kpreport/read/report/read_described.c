@@ -1,0 +1,97 @@
+/* The report's "schema", and the tables that are not built in. */
+#include <math.h>
+
+#include "kpreport/read/report/reading.h"
+
+/* The place of the member's text in `names`. One that is not there is past the last. */
+static uint32_t choice(const cJSON *item, const char *key, const char *const *names) {
+  uint32_t place = 0;
+  while (names[place] && strcmp(names[place], kp_member_text(item, key)) != 0) {
+    place++;
+  }
+  return place;
+}
+
+static bool is_set(const cJSON *item, const char *key) {
+  return cJSON_IsTrue(kp_member(item, key));
+}
+
+static const char *text_or_null(const cJSON *item, const char *key) {
+  return cJSON_GetStringValue(kp_member(item, key));
+}
+
+static void add_descriptions(kp_profile *profile, const cJSON *schema) {
+  const cJSON *tables = kp_member(schema, "tables");
+  const cJSON *metrics = kp_member(schema, "metrics");
+  const cJSON *item = NULL;
+  cJSON_ArrayForEach(item, tables) {
+    kp_profile_add_table(profile,
+                         &(kp_table_info){.name = kp_member_text(item, "name"),
+                                          .has_node = is_set(item, "has_node"),
+                                          .outlives_node = is_set(item, "outlives_node"),
+                                          .label = text_or_null(item, "label"),
+                                          .label_is_number = is_set(item, "label_is_number"),
+                                          .tag = text_or_null(item, "tag"),
+                                          .tag_is_text = is_set(item, "tag_is_text")});
+  }
+  cJSON_ArrayForEach(item, metrics) {
+    kp_metric_info info = {
+        .table = kp_table_find(&profile->schema, kp_member_text(item, "table")),
+        .name = kp_member_text(item, "name"),
+        .unit = choice(item, "unit", kp_unit_names),
+        .rule = choice(item, "rule", kp_rule_names),
+        .scope = choice(item, "scope", kp_scope_names),
+        .detail = is_set(item, "detail"),
+        .derived = text_or_null(item, "source") != NULL,
+        .source = text_or_null(item, "source"),
+        .source_table = kp_table_find(&profile->schema, kp_member_text(item, "source_table"))};
+    kp_profile_add_metric(profile, &info);
+  }
+}
+
+bool kp_read_descriptions(kp_reading *in, kp_span report) {
+  kp_span_walk walk = kp_span_enter(report);
+  while (kp_span_next(&walk, in->error)) {
+    if (kp_span_key_is(&walk, "schema")) {
+      cJSON *schema = kp_span_parse(walk.value, in->error);
+      bool parsed = schema != NULL;
+      add_descriptions(in->profile, schema);
+      cJSON_Delete(schema);
+      return parsed;
+    }
+  }
+  return !walk.failed;
+}
+
+typedef struct {
+  kp_reading *in;
+  kp_table table;
+} table_reading;
+
+static bool read_key_part(kp_reading *in, const cJSON *item, const char *name, bool is_text,
+                          uint32_t *part) {
+  long double number = 0;
+  if (name && is_text) {
+    *part = kp_intern_text(in->profile, kp_member_text(item, name));
+  } else if (name) {
+    if (!kp_member_figure(item, name, 0, &number, in->error)) {
+      return false;
+    }
+    *part = number < KP_NONE ? (uint32_t)number : KP_NONE;
+  }
+  return true;
+}
+
+static bool read_row(const cJSON *item, void *context) {
+  const table_reading *at = context;
+  const kp_table_info *info = kp_table_of(at->in->profile, at->table);
+  kp_key key = {.node = info->has_node ? kp_read_place(at->in, item) : KP_ROOT};
+  uint32_t row = 0;
+  return read_key_part(at->in, item, info->label, !info->label_is_number, &key.label) &&
+         read_key_part(at->in, item, info->tag, info->tag_is_text, &key.tag) &&
+         kp_read_row(at->in, at->table, key, &row) && kp_read_fields(at->in, item, at->table, row);
+}
+
+bool kp_read_described_table(kp_reading *in, kp_table table, kp_span rows) {
+  return kp_span_each(rows, read_row, &(table_reading){in, table}, in->error);
+}
