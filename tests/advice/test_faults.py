@@ -17,39 +17,43 @@ FAULTS = [
     ("never-freed", 1, "history", "kokkos_malloc"),
     ("imbalance", 2, "forces on rank 1", '"forces"'),
     ("moving-imbalance", 2, "refine", '"refine"'),
-    ("bad-binding", 2, "ranks 0-1", None),
 ]
 # One process needs no launcher, nor the daemon that Open MPI would start in its place.
 ALONE = {"OMPI_MCA_ess_singleton_isolated": "1", "LSAN_OPTIONS": "detect_leaks=0"}
 
 
-def advise(ranks, switch, fault, expected):
-    """The findings and the summary. On a busy machine one rank can really be held up for long, and
-    advice says so; such a run is repeated."""
+def advise(ranks, steps, *switches):
+    """The findings and the summary of one run."""
     launcher = mpirun("openmpi", ranks) if ranks > 1 else []
-    steps = 12 if ranks > 1 or fault in ("repeated-copy", "fence-wait") else 2
-    command = [*launcher, program("faults"), "--steps", steps, switch, fault]
-    for attempt in range(4):
-        done = run(command, env=environment(ALONE, output=attempt))
-        findings = json.loads(kpreport("advise", "--format", "json", attempt).stdout)["findings"]
-        if [finding["code"] for finding in findings[:1]] == expected:
-            break
-    return findings, done.stderr
+    done = run([*launcher, program("faults"), "--steps", steps, *switches], env=environment(ALONE))
+    return json.loads(kpreport("advise", "--format", "json").stdout)["findings"], done.stderr
 
 
 @pytest.mark.parametrize("fault, ranks, subject, line", FAULTS, ids=[row[0] for row in FAULTS])
-def test_each_fault_alone_is_the_first_finding(fault, ranks, subject, line):
-    if fault == "bad-binding" and len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("no core would be idle")
-    (first, *_), summary = advise(ranks, "--only", fault, [fault])
-    assert first["code"] == fault and subject in first["subject"]
-    assert f"1. {fault}" in summary
-    if line and first.get("site", {}).get("file"):
-        source = (ROOT / "examples/faults/faults.cpp").read_text().splitlines()
-        assert first["site"]["file"].endswith("faults.cpp")
-        assert line in source[first["site"]["line"] - 1]
+def test_each_fault_is_found_at_its_line(fault, ranks, subject, line):
+    """A busy machine can really hold up a rank, so there may be other findings beside it."""
+    steps = 2 if fault in ("allocation-churn", "tiny-kernels") else 12
+    findings, summary = advise(ranks, steps, "--only", fault)
+    (found,) = [each for each in findings if each["code"] == fault and subject in each["subject"]]
+    assert f". {fault}" in summary
+    source = (ROOT / "examples/faults/faults.cpp").read_text().splitlines()
+    assert found["site"]["file"].endswith("faults.cpp")
+    assert line in source[found["site"]["line"] - 1]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no core would be idle")
+def test_ranks_that_are_pinned_to_one_core_are_found():
+    findings, summary = advise(2, 12, "--only", "bad-binding")
+    assert [each["subject"] for each in findings if each["code"] == "bad-binding"] == ["ranks 0-1"]
+    assert ". bad-binding" in summary
 
 
 def test_the_mended_program_has_no_findings():
-    findings, summary = advise(2, "--mend", "all", [])
+    findings, summary = advise(1, 12, "--mend", "all")
     assert findings == [] and "What to fix" not in summary
+
+
+def test_the_mended_program_has_lost_its_imbalance():
+    """Each planted imbalance costs 10 ms a step. What a busy machine adds is far less."""
+    findings, _ = advise(2, 40, "--mend", "all")
+    assert [each for each in findings if each["cost_s"] > 0.25] == []
