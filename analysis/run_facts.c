@@ -123,7 +123,11 @@ static kp_line how_often(const kp_profile *profile, uint32_t row) {
   if (count.sum == 0) {
     return line;
   }
-  kp_line_add(&line, count.sum == 1 ? " (once" : " (%s times", kp_count((double)count.sum).text);
+  if (count.sum == 1) {
+    kp_line_add(&line, " (once");
+  } else {
+    kp_line_add(&line, " (%s times", kp_count((double)count.sum).text);
+  }
   if (count.unknown & KP_UNKNOWN_MAX_RANK) {
     kp_line_add(&line, ")");
   } else if (ranks <= 1) {

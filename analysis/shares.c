@@ -72,8 +72,14 @@ kp_line kp_shares_line(const kp_shares *shares) {
   }
   kp_line_add(&line, ", %s elsewhere", kp_percent(shares->other * scale).text);
   if (shares->gpu > 0) {
-    kp_line_add(&line, "; GPU time %s%s", kp_percent(shares->gpu * scale).text,
-                shares->gpu > shares->wall ? ", as its work overlaps" : "");
+    kp_line_add(&line, "; GPU time is %s of wall time%s", kp_percent(shares->gpu * scale).text,
+                shares->gpu > shares->wall ? ", since its work overlaps" : "");
   }
   return line;
+}
+
+double kp_overhead_to_note(const kp_profile *profile, double tool_ns, double time_ns) {
+  double share = time_ns > 0 ? fmin(tool_ns / time_ns, 1) : 0;
+  bool matters_to_run = tool_ns >= 0.01 * kp_wall_ns(profile) * profile->head.ranks;
+  return share > (matters_to_run ? KP_TOOL_SHARE_TO_NOTE : 0.5) ? share : 0;
 }

@@ -23,4 +23,9 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile);
 /* "61.2% in kernels, 30.1% in MPI, 8.7% elsewhere", or "" if wall time is unknown. */
 kp_line kp_shares_line(const kp_shares *shares);
 
+/* The share of `time_ns` that is the tool's own, where that changes how the time is to be read, and
+ * else 0. It does if it is over 5% of the time and 1% of wall time, or over half of the time. Both
+ * times are summed over ranks. */
+double kp_overhead_to_note(const kp_profile *profile, double tool_ns, double time_ns);
+
 #endif

@@ -51,18 +51,19 @@ const char *kp_mpi_caveat(const kp_profile *profile) {
     return NULL;
   }
   return kp_get(profile, KP_RUN_FLAGS, 0) & KP_RUN_MPI_TIMED
-             ? "MPI calls were not timed on every rank: there, their time is their region's own."
-             : "MPI calls were not timed: their time is part of their region's own.";
+             ? "MPI calls were not timed on some ranks. There, they count as their region's self "
+               "time."
+             : "MPI calls were not timed, so they count as their region's self time.";
 }
 
 const char *kp_timing_caveat(const kp_profile *profile) {
   switch (kp_get(profile, KP_RUN_TIMING, 0)) {
   case KP_TIMING_UNKNOWN:
-    return "How kernels were timed is unknown.";
+    return "This input does not say how kernels were timed.";
   case KP_TIMING_FENCED:
-    return "Asynchronous kernels were timed between fences, so they did not overlap.";
+    return "kpmpi fenced asynchronous kernels to time them, so they did not overlap.";
   case KP_TIMING_LAUNCH_ONLY:
-    return "Times of asynchronous kernels are launch-only: they were not waited for.";
+    return "Asynchronous kernels were not waited for, so their times cover only the launch.";
   default:
     return NULL;
   }
@@ -100,8 +101,8 @@ kp_line kp_rank_and_host(const kp_profile *profile, uint32_t rank) {
   uint32_t row = kp_rank_row(profile, rank);
   const char *host = row == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, row);
   kp_line line = {""};
-  kp_line_add(&line, "rank %u%s%s", rank, host[0] ? " on " : "",
-              kp_label_short(host, NAME_WIDTH).text);
+  kp_line_add(&line, "rank %u%s%s%s", rank, host[0] ? " (host " : "",
+              kp_label_short(host, NAME_WIDTH).text, host[0] ? ")" : "");
   return line;
 }
 
@@ -168,8 +169,14 @@ kp_line kp_stop_line(const kp_profile *profile, const kp_stop *stop, size_t widt
     kp_line_add(&line, " read from a damaged file");
     return line;
   }
-  if (stop->state != KP_STATE_CHECKPOINT) {
-    kp_line_add(&line, " %s", kp_state_name(stop->state));
+  if (stop->state == KP_STATE_CHECKPOINT) {
+    kp_line_add(&line, " last seen");
+  } else if (stop->state == KP_STATE_EXIT) {
+    kp_line_add(&line, " exited");
+  } else if (stop->state == KP_STATE_FINALIZED_EARLY) {
+    kp_line_add(&line, " kept running after kpmpi was finalized");
+  } else {
+    kp_line_add(&line, " got %s", kp_state_name(stop->state));
   }
   if (stop->node == KP_ROOT) {
     kp_line_add(&line, " outside any region");
@@ -186,7 +193,8 @@ kp_line kp_incomplete_line(const kp_profile *profile) {
     if (kp_get(profile, KP_RUN_FLAGS, 0) & KP_RUN_DAMAGED) {
       kp_line_add(&line, "INCOMPLETE RUN: part of its file is damaged, so figures are missing.");
     } else if (!kp_run_is_complete(profile)) {
-      kp_line_add(&line, "INCOMPLETE RUN: ranks whose files are missing are left out.");
+      kp_line_add(&line,
+                  "INCOMPLETE RUN: the files of some ranks are missing, so those are left out.");
     }
     return line;
   }

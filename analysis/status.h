@@ -12,7 +12,7 @@ bool kp_rank_count_is_known(const kp_profile *profile);
 /* "app: 4 ranks, wall time 1.23 s" */
 kp_line kp_headline(const kp_profile *profile);
 
-/* "INCOMPLETE RUN: rank 3 SIGSEGV in solve/pack", or "" for a complete run. */
+/* "INCOMPLETE RUN: rank 3 got SIGSEGV in solve/pack", or "" for a complete run. */
 kp_line kp_incomplete_line(const kp_profile *profile);
 
 /* Whether the run's MPI calls were timed. Another tool's output may not say. */
@@ -29,7 +29,7 @@ bool kp_is_kokkos_scratch(const char *label);
 /* The row of the table of ranks, or KP_NONE. */
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank);
 
-/* "rank 3 on node7", or "rank 3" where the host is unknown. */
+/* "rank 3 (host node7)", or "rank 3" where the host is unknown. */
 kp_line kp_rank_and_host(const kp_profile *profile, uint32_t rank);
 
 /* Unfinished ranks that stopped at the same node for the same reason. */
@@ -50,8 +50,8 @@ typedef struct {
 bool kp_find_stops(const kp_profile *profile, kp_stops *stops);
 void kp_stops_free(kp_stops *stops);
 
-/* "ranks 0-2,4-63 in solve/halo" or "rank 3 SIGSEGV in solve/pack"; list and path each in `width`
- * columns. */
+/* "ranks 0-2,4-63 last seen in solve/halo" or "rank 3 got SIGSEGV in solve/pack"; list and path
+ * each in `width` columns. */
 kp_line kp_stop_line(const kp_profile *profile, const kp_stop *stop, size_t width);
 
 #endif

@@ -34,7 +34,8 @@ static bool print_heading(FILE *out, const kp_profile *profile) {
     print_line(out, "  ", kp_shares_line(&shares).text);
   }
   const char *filter = kp_get_text(profile, KP_RUN_FILTER, 0);
-  print_line(out, "  Recorded only what matches ", kp_label_short(filter, NAME_WIDTH).text);
+  print_line(out, "  Recorded only the labels that match ",
+             kp_label_short(filter, NAME_WIDTH).text);
   print_line(out, "  ", kp_mpi_caveat(profile));
   print_line(out, "  ", kp_timing_caveat(profile));
   return ok;
@@ -78,11 +79,11 @@ static void print_kernel(FILE *out, const kp_profile *profile, const kp_tree *tr
                 kp_percent(kp_stat_imbalance_pct(time, ranks)).text,
                 kp_count(kp_get_mean(profile, KP_LABEL_CALLS, row)).text);
   double tool_ns = tool_time_of_label(profile, tree, row);
-  bool much_tool = time == &host && tool_ns > KP_TOOL_SHARE_TO_NOTE * (double)host.sum;
+  bool much_tool = time == &host && kp_overhead_to_note(profile, tool_ns, (double)host.sum) > 0;
   fprintf(out, "%s%s%s\n",
           kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text,
           device_timed && time == &host ? " (host time)" : "",
-          much_tool ? " (over 5% is the tool's own)" : "");
+          much_tool ? " (over 5% is kpmpi's overhead)" : "");
 }
 
 static bool print_kernels(FILE *out, const kp_profile *profile, const kp_tree *tree) {
@@ -90,7 +91,7 @@ static bool print_kernels(FILE *out, const kp_profile *profile, const kp_tree *t
   bool device_timed = kp_has_gpu_time(profile);
   for (uint32_t i = 0; i < labels.count; i++) {
     if (i == 0) {
-      print_figures(out, profile, device_timed ? "GPU time" : "time", "total", "imbal", "calls");
+      print_figures(out, profile, device_timed ? "GPU time" : "time", "wall%", "imbal", "calls");
       fputs("top kernels\n", out);
     }
     print_kernel(out, profile, tree, labels.rows[i], device_timed);
@@ -107,10 +108,10 @@ static bool print_imbalance(FILE *out, const kp_profile *profile) {
   }
   if (causes.count > 0) {
     const kp_cause *worst = &causes.items[0];
-    fprintf(out, "  Worst imbalance: %s%s, %s (%s) above the mean at %s\n",
+    fprintf(out, "  Worst imbalance: %s%s takes %s (%s) more than the mean on %s\n",
             worst->node == KP_ROOT ? KP_OUTSIDE_LABEL
                                    : kp_label_path(profile, worst->node, NAME_WIDTH).text,
-            worst->own_time && worst->node != KP_ROOT ? " (own time)" : "",
+            worst->own_time && worst->node != KP_ROOT ? " (self time)" : "",
             kp_duration(worst->saving_ns).text,
             kp_percent(kp_stat_imbalance_pct(&worst->time, profile->head.ranks)).text,
             worst->time.unknown & KP_UNKNOWN_MAX_RANK
@@ -127,7 +128,7 @@ static bool print_memory(FILE *out, const kp_profile *profile) {
   for (uint32_t i = 0; i < spaces.count && i < TOP_SPACES; i++) {
     kp_stat peak = kp_get_stat(profile, KP_SPACE_PEAK, spaces.rows[i]);
     const char *space = kp_space_name(profile, spaces.rows[i]);
-    kp_line_add(&line, "%s%s %s", i ? ", " : "", kp_label_short(space, NAME_WIDTH).text,
+    kp_line_add(&line, "%s%s Views %s", i ? ", " : "", kp_label_short(space, NAME_WIDTH).text,
                 kp_size(kp_stat_max(&peak)).text);
     if (profile->head.ranks > 1 && !(peak.unknown & KP_UNKNOWN_MAX_RANK)) {
       kp_line_add(&line, " (rank %u)", peak.max_rank);
@@ -135,7 +136,8 @@ static bool print_memory(FILE *out, const kp_profile *profile) {
   }
   kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
   if (rss.max > 0) {
-    kp_line_add(&line, "%sRSS %s", line.text[0] ? ", " : "", kp_size(kp_stat_max(&rss)).text);
+    kp_line_add(&line, "%swhole process %s", line.text[0] ? ", " : "",
+                kp_size(kp_stat_max(&rss)).text);
   }
   print_line(out, "  Peak memory: ", line.text);
   bool ok = spaces.rows != NULL;

@@ -10,8 +10,8 @@ typedef struct {
   const char *site;   /* the backtrace to resolve, borrowed from the profile; "" if none */
   double cost_ns;     /* wall time at stake; 0 where mending it saves none */
   char *subject;      /* the View, kernel or rank to look at */
-  char *evidence;     /* one sentence, which names the subject */
-  const char *remedy; /* one sentence; a constant */
+  char *evidence;     /* a sentence or two, which name the subject */
+  const char *remedy; /* likewise, and a constant */
 } kp_finding;
 
 enum { KP_MAX_CAVEATS = 16 };

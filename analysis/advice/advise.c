@@ -40,28 +40,27 @@ static void add_caveats(const kp_adviser *adviser) {
     bool applies;
     const char *text;
   } caveats[] = {
-      {adviser->oversubscribed,
-       "There were more ranks than cores, so they took turns: that lengthens "
-       "kernels unevenly, and shows as time in MPI."},
+      {adviser->oversubscribed, "There were more ranks than cores, so the ranks took turns. That "
+                                "makes kernels uneven, and shows as time in MPI."},
       {adviser->waits_unexplained,
-       "Ranks wait in MPI for over a quarter of the run, and no one kernel explains it: "
-       "KPMPI_TIMELINE=1 shows who is late in each step."},
+       "Ranks wait in MPI for over a quarter of the run, and no single kernel explains it. Record "
+       "with KPMPI_TIMELINE=1 to see which rank is late in each step."},
       {adviser->skipped_sparse_product,
-       "On the Serial back end, Kokkos Kernels runs sparse products as plain loops: they show "
-       "as their region's own time, and that is no fault."},
+       "On the Serial back end, Kokkos Kernels runs sparse products as plain loops. They show as "
+       "their region's self time, and need no fix."},
       {adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall,
-       "Over 5% of the run is the tool's own time, and these figures include it: kpreport "
-       "top-down marks where."},
-      {adviser->bad_binding_found, "Balance cannot be judged until the binding is mended."},
-      {adviser->mpi_untimed,
-       "MPI calls were not timed, so waiting cannot be told from serial code: "
-       "outside-kernels and moving-imbalance were not looked for."},
-      {adviser->launch_only, "Kernels were timed only as far as their launch: record with a device "
-                             "timer or KPMPI_FENCE=auto for advice on them."},
-      {adviser->filtered, "The run was recorded with a filter, so outside-kernels was not looked "
-                          "for, and the rest only in what passed."},
+       "Over 5% of the run is kpmpi's own overhead, and these figures include it. kpreport "
+       "top-down marks the times that it affects."},
+      {adviser->bad_binding_found,
+       "Load balance was not checked, since ranks share cores. Fix the binding first."},
+      {adviser->mpi_untimed, "MPI calls were not timed, so waiting looks like serial code. The "
+                             "checks outside-kernels and moving-imbalance were skipped."},
+      {adviser->launch_only, "Only the launches of kernels were timed. For advice on the kernels, "
+                             "record with GPU timing or KPMPI_FENCE=auto."},
+      {adviser->filtered, "The run was recorded with a filter, so the check outside-kernels was "
+                          "skipped, and the others saw only the labels that passed."},
       {!kp_live_is_never_freed(adviser->profile),
-       "The profile was taken before Kokkos ended, so never-freed was not looked for."},
+       "The profile was taken before Kokkos ended, so the check never-freed was skipped."},
   };
   static_assert(sizeof caveats / sizeof *caveats <= KP_MAX_CAVEATS, "no room for all caveats");
   for (size_t i = 0; i < sizeof caveats / sizeof *caveats; i++) {

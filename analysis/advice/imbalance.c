@@ -60,14 +60,14 @@ double kp_saving_of(const kp_adviser *adviser, const kp_stat *work) {
 const char *kp_work_noun(const kp_adviser *adviser, uint32_t node) {
   kp_kind kind = kp_node_kind(adviser->profile, node);
   if (kind == KP_KIND_REGION) {
-    return "The own code of region";
+    return "The code outside kernels in region";
   }
   return kind == KP_KIND_COPY ? "Copy" : "Kernel";
 }
 
 /* `rest` is what the same rank loses in other kernels. */
-static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *work, uint32_t row,
-                             double saving, double rest) {
+static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *work, double saving,
+                             double rest) {
   const char *label = kp_node_label(adviser->profile, node);
   char *subject = NULL;
   if (asprintf(&subject, "%s on rank %u", label, work->max_rank) < 0) {
@@ -83,10 +83,9 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
   };
   kp_add_finding(
       adviser, draft,
-      "%s \"%s\" takes %s on rank %u (host %s) against a mean of %s%s: balance would "
-      "save %s.",
+      "%s \"%s\" takes %s on %s against a mean of %s%s, so an even load would save %s.",
       kp_work_noun(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
-      work->max_rank, kp_mention(kp_row_label(adviser->profile, KP_TABLE_RANKS, row)).text,
+      kp_rank_and_host(adviser->profile, work->max_rank).text,
       kp_duration(kp_stat_mean(work, adviser->ranks)).text,
       rest > 0 ? ", and other kernels are slow there too" : "", kp_duration(draft.cost).text);
   free(subject);
@@ -121,9 +120,9 @@ void kp_advise_imbalance(kp_adviser *adviser) {
     double saving = fmin(kp_saving_of(adviser, &work), idle_time(adviser, row));
     double overall = adviser->complete ? kernel_excess(adviser, row) : 0;
     if (kp_matters(adviser, saving, 0.05)) {
-      report_imbalance(adviser, node, &work, row, saving, 0);
+      report_imbalance(adviser, node, &work, saving, 0);
     } else if (adviser->findings->count == before && kp_matters(adviser, overall, 0.1)) {
-      report_imbalance(adviser, node, &work, row, saving, overall - saving);
+      report_imbalance(adviser, node, &work, saving, overall - saving);
     }
   }
 }

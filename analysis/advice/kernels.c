@@ -55,16 +55,16 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
   const kp_tally *most = adviser->tallies;
   char others[128] = "";
   if (adviser->tally_count > 1) {
-    snprintf(others, sizeof others, ", and %u more as short %s times", adviser->tally_count - 1,
-             kp_count(launches - most->calls).text);
+    snprintf(others, sizeof others, "; other kernels as short (%u in all) are launched %s times",
+             adviser->tally_count - 1, kp_count(launches - most->calls).text);
   }
   kp_draft_finding draft = {.code = "tiny-kernels",
                             .node = most->node,
                             .cost = cost,
-                            .remedy =
-                                "Move the loop into one kernel, or fuse neighbouring kernels, so "
-                                "that each launch does more work."};
-  kp_add_finding(adviser, draft, "Kernel \"%s\" is launched %s times for %s of work each%s.",
+                            .remedy = "Move the loop into one kernel, or fuse neighbouring "
+                                      "kernels, so that each launch does more work."};
+  kp_add_finding(adviser, draft,
+                 "Kernel \"%s\" is launched %s times and runs for only %s each time%s.",
                  kp_mention(kp_node_label(adviser->profile, most->node)).text,
                  kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
 }
@@ -88,11 +88,10 @@ void kp_advise_unnamed(kp_adviser *adviser) {
   }
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *kernel = &adviser->tallies[i];
-    kp_draft_finding draft = {
-        .code = "unnamed-kernel",
-        .node = kernel->node,
-        .remedy = "Pass a label as the first argument, so that it can be found, and "
-                  "compared from build to build."};
+    kp_draft_finding draft = {.code = "unnamed-kernel",
+                              .node = kernel->node,
+                              .remedy = "Pass a label as the first argument, so that you can find "
+                                        "the kernel and compare it between builds."};
     if (kp_matters(adviser, kernel->weight, 0.02)) {
       kp_add_finding(adviser, draft, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
                      kp_mention(kp_node_label(adviser->profile, kernel->node)).text,

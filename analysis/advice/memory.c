@@ -90,8 +90,8 @@ static void report_churn(kp_adviser *adviser, const kp_tally *view) {
   double allocator = allocator_time(adviser, view->label);
   draft.cost = fmin(view->time + allocator, adviser->wall);
   kp_add_finding(adviser, draft,
-                 "View \"%s\" (%s) is allocated %s times%s, %s a second: initialising it takes %s, "
-                 "and allocating up to %s.",
+                 "View \"%s\" (%s) is allocated %s times%s, or %s times a second. Initialising it "
+                 "takes %s, and allocating it takes up to %s.",
                  kp_mention(draft.subject).text, kp_size(view->bytes / view->calls).text,
                  kp_count(view->calls).text, in_kernel ? " inside a kernel" : "",
                  kp_count(round(view->calls / adviser->wall * KP_S)).text,
@@ -149,11 +149,10 @@ void kp_advise_leaks(kp_adviser *adviser) {
       kp_draft_finding draft = draft_on_view(
           adviser, view, "never-freed",
           "Free it, or let the last View that refers to it go out of scope, before Kokkos ends.");
-      kp_add_finding(
-          adviser, draft, "\"%s\" is never freed: %s allocation%s of %s in all, in %s%s.",
-          kp_mention(draft.subject).text, kp_count(view->calls).text, view->calls == 1 ? "" : "s",
-          kp_size(view->weight).text, kp_mention(kp_text(profile, space)).text,
-          adviser->ranks > 1 ? " on the average rank" : "");
+      kp_add_finding(adviser, draft, "\"%s\" in %s memory is never freed: %s in %s allocation%s%s.",
+                     kp_mention(draft.subject).text, kp_mention(kp_text(profile, space)).text,
+                     kp_size(view->weight).text, kp_count(view->calls).text,
+                     view->calls == 1 ? "" : "s", adviser->ranks > 1 ? " on the average rank" : "");
     }
   }
 }

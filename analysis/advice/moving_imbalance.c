@@ -105,7 +105,7 @@ static void report_moving(kp_adviser *adviser, candidate found, double waiting) 
   };
   kp_add_finding(
       adviser, draft,
-      "%s \"%s\" is even over the run, but %s %s to %s, and ranks wait %s in MPI: the "
+      "%s \"%s\" has an even total on all ranks, but %s %s to %s, and ranks wait %s in MPI: the "
       "slow rank changes from step to step.",
       kp_work_noun(adviser, node), kp_mention(kp_node_label(adviser->profile, node)).text,
       found.takes_turns ? "each rank runs it in only some steps, for" : "its calls vary from",

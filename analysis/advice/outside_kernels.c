@@ -71,27 +71,26 @@ static void report_serial(kp_adviser *adviser, uint32_t node, double cost, doubl
   kp_draft_finding draft = {.code = "outside-kernels",
                             .node = node,
                             .cost = cost,
-                            .remedy =
-                                "If that is loops of your own, move them into kernels; else push "
-                                "regions inside it to see which part is slow."};
+                            .remedy = "If that time is in your own loops, turn them into kernels. "
+                                      "Otherwise add regions inside it to see which part is slow."};
   if (may_hide_sparse_product(adviser, node)) {
     /* With one thread, a kernel would be no faster even if the loop is the program's own. */
     if (back_end_is_serial(adviser->profile)) {
       adviser->skipped_sparse_product = true;
       return;
     }
-    draft.remedy = "Move its loops into kernels, unless this is a sparse product, which Kokkos "
-                   "Kernels can run without one.";
+    draft.remedy = "Move its loops into kernels, unless the time is in a sparse product, which "
+                   "Kokkos Kernels can run as a plain loop.";
   }
   if (node == KP_ROOT) {
     draft.subject = "the top level";
-    kp_add_finding(adviser, draft,
-                   "The top level spends %s, %s of the run, outside every region, kernel and timed "
-                   "MPI call.",
-                   kp_duration(self).text, kp_share_of_run(adviser, self).text);
+    kp_add_finding(
+        adviser, draft,
+        "The top level spends %s, %s of the run, outside every region, kernel and timed MPI call.",
+        kp_duration(self).text, kp_share_of_run(adviser, self).text);
   } else {
     kp_add_finding(adviser, draft,
-                   "Region \"%s\" spends %s, %s of the run, in neither kernels nor MPI.",
+                   "Region \"%s\" spends %s, %s of the run, outside kernels and MPI calls.",
                    kp_mention(kp_node_label(adviser->profile, node)).text, kp_duration(self).text,
                    kp_share_of_run(adviser, self).text);
   }

@@ -58,10 +58,10 @@ void kp_advise_copies(kp_adviser *adviser) {
         .code = "repeated-copy",
         .node = copy->node,
         .cost = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
-        .remedy = "Keep the data in the space that uses it, and copy it only when it "
-                  "has changed."};
+        .remedy = "Keep the data in the space that uses it, and copy it only when it has changed."};
     if (kp_matters(adviser, draft.cost, 0.05)) {
-      kp_add_finding(adviser, draft, "Copy \"%s\" moves %s between spaces %s times, in %s.",
+      kp_add_finding(adviser, draft,
+                     "Copy \"%s\" moves %s between memory spaces %s times, which takes %s.",
                      kp_mention(kp_node_label(adviser->profile, copy->node)).text,
                      kp_size(copy->bytes / copy->calls).text, kp_count(copy->calls).text,
                      kp_duration(copy->weight).text);
@@ -90,7 +90,7 @@ void kp_advise_fences(kp_adviser *adviser) {
                               .cost = fmin(fence->weight, adviser->gpu_idle),
                               .remedy =
                                   "Fence only where the result is needed, as late as possible, and "
-                                  "only the execution space instance that makes it."};
+                                  "only the execution space instance that computes it."};
     if (kp_matters(adviser, draft.cost, 0.05)) {
       kp_add_finding(adviser, draft, "Fence \"%s\" is called %s times, and waits %s in all.",
                      kp_mention(kp_node_label(adviser->profile, fence->node)).text,

@@ -18,10 +18,10 @@ const kp_command kp_command_bottom_up = {
     .name = "bottom-up",
     .summary = "Show where time is spent, and from where that was called",
     .description =
-        "Lists each label by its self time, which is its time less that of its children, or by its "
-        "GPU time where it has some. Beneath a label, that time is shared out among its callers. "
-        "The self times at the top add up to wall time. Figures are means over ranks; the columns "
-        "are those of top-down.",
+        "Lists each label by its self time, which is its time minus that of its children, or by "
+        "its GPU time if it has any. The rows indented beneath a label split that time among its "
+        "callers. The self times of the unindented rows add up to wall time. Figures are means "
+        "over ranks, and the columns are those of top-down.",
     .order = 20,
     .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
                 kp_output_options},

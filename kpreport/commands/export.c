@@ -152,12 +152,12 @@ static int run(const kp_args *args) {
 static const kp_option options[] = {
     {"format", FORMATS, "The format to write.", 0},
     {"threshold", "PCT",
-     "For sts and sts-json: leave out nodes below PCT percent of the total (0.1).", 0},
+     "For sts and sts-json: leave out nodes below PCT percent of wall time (default 0.1).", 0},
     {0}};
 
 const kp_command kp_command_export = {
     .name = "export",
-    .summary = "Write a run for Perfetto, speedscope, Hatchet and other tools.",
+    .summary = "Write a run for Perfetto, speedscope, Hatchet and other tools",
     .description =
         "Writes a run in a format that another tool reads:\n\n"
         "bencher, bencher-v1: Times, counts and peak memory in Bencher Metric Format, version 0 or "
@@ -168,8 +168,8 @@ const kp_command kp_command_export = {
         "folded: Stacks for flame-graph scripts, in nanoseconds, as the mean over ranks.\n"
         "hatchet: Caliper's split JSON for Hatchet, with each rank's figures.\n"
         "speedscope: The tree for speedscope, as the mean over ranks.\n"
-        "sts: the text report of space-time-stack.\n"
-        "sts-json: the noname.json of space-time-stack.",
+        "sts: The text report of space-time-stack.\n"
+        "sts-json: The noname.json of space-time-stack.",
     .order = 130,
     .options = {options, kp_selection_options, kp_window_options, kp_output_options},
     .examples = {{"kpreport export --format chrome --ranks 0-3 --from 10 --to 10.5 -o trace.json",

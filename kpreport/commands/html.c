@@ -75,19 +75,19 @@ static bool answer(kp_request *request) {
 
 static int run(const kp_args *args) {
   if (!kp_arg(args, "output") && isatty(STDOUT_FILENO)) {
-    return kp_complain("a page is not for a terminal: name a file, as in -o report.html");
+    return kp_complain("html writes a web page: name a file for it, as in -o report.html");
   }
   return kp_handle(args, (kp_handler){.answer = answer});
 }
 
 const kp_command kp_command_html = {
     .name = "html",
-    .summary = "One self-contained page, with a flame graph and a heat map of ranks",
+    .summary = "Write a web page with a flame graph and a heat map of ranks",
     .description =
-        "Writes a page that opens from disk or as a CI artifact and needs no network: the findings "
-        "of advise, a flame graph, the top-down and bottom-up trees, a heat map of ranks, and "
-        "memory. From a merged file or a JSON report the heat map has each rank's summary only. "
-        "Memory over time needs a run with KPMPI_TIMELINE=1.",
+        "Writes one page that opens from disk or as a CI artifact and needs no network. It has the "
+        "findings of advise, a flame graph, the top-down and bottom-up trees, a heat map of the "
+        "ranks, and memory. The heat map shows single kernels only if the rank files are given. "
+        "The chart of memory over time needs a run with KPMPI_TIMELINE=1.",
     .order = 140,
     .options = {options, kp_selection_options, kp_output_options},
     .examples = {{"kpreport html -o report.html", "The newest run in kpmpi-out."},

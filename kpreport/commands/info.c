@@ -9,10 +9,10 @@ static int run(const kp_args *args) {
 const kp_command kp_command_info = {
     .name = "info",
     .summary = "Describe the run, its warnings and its unfinished ranks",
-    .description =
-        "Shows the command, ranks and hosts of a run, how it was timed, its metadata and its "
-        "warnings. For a run that crashed, hung or was killed, it groups the unfinished ranks by "
-        "where they stopped: the rank that stands alone is usually the one that held up the rest.",
+    .description = "Shows the command, ranks and hosts of a run, how it was timed, its metadata "
+                   "and its warnings. For a run that crashed, hung or was killed, it groups the "
+                   "unfinished ranks by where they stopped. A rank that stopped in a place of its "
+                   "own is usually the one that held up the rest.",
     .order = 80,
     .options = {kp_rank_options, kp_output_options},
     .examples = {{"kpreport info", "The newest run in kpmpi-out."},

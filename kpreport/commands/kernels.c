@@ -9,11 +9,11 @@ static int run(const kp_args *args) {
 const kp_command kp_command_kernels = {
     .name = "kernels",
     .summary = "List kernels, MPI calls and regions by label",
-    .description =
-        "Lists kernels and copies, MPI calls, fences and regions by label, each summed over its "
-        "paths with recursion counted once, and then the sections and marks. Figures are means "
-        "over ranks; min and max are the fastest and the slowest rank. For work on a GPU, the "
-        "order and min, max, imbal, rank and per call follow its GPU time.",
+    .description = "Lists kernels and copies, MPI calls, fences and regions by label, and then the "
+                   "sections and marks. Each label is summed over all the places that call it, and "
+                   "recursion counts once. Figures are means over ranks; min and max are the times "
+                   "of the fastest and the slowest rank. For work on a GPU, the order of rows and "
+                   "the columns min, max, imbal, slowest and per call use its GPU time.",
     .order = 30,
     .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
                 kp_output_options},

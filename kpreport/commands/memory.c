@@ -29,8 +29,8 @@ static int run(const kp_args *args) {
     return kp_complain("give either --events or --over-time");
   }
   if (over_time && (kp_arg(args, "focus") || kp_arg(args, "ignore"))) {
-    return kp_complain("--over-time shows whole spaces, so --focus and --ignore do not apply; "
-                       "they do to --events");
+    return kp_complain("--over-time shows whole spaces, so --focus and --ignore do not apply; they "
+                       "do to --events");
   }
   if (events || over_time) {
     if (kp_arg(args, "top") || kp_arg(args, "sites")) {
@@ -46,7 +46,7 @@ static int run(const kp_args *args) {
 }
 
 static const kp_option options[] = {
-    {"top", "N", "Show N rows of each table (10), or all with 0.", 0},
+    {"top", "N", "Show N rows of each table (default 10); 0 shows all.", 0},
     {"sites", NULL, "Show where in the source each View was first allocated.", 0},
     {"events", NULL, "List every allocation and free. Needs KPMPI_TIMELINE=1.", 0},
     {"over-time", NULL, "Show each space's use over time. Needs KPMPI_TIMELINE=1.", 0},
@@ -54,12 +54,13 @@ static const kp_option options[] = {
 
 const kp_command kp_command_memory = {
     .name = "memory",
-    .summary = "Show memory peaks, what was live then, churn and leaks",
+    .summary = "Show memory peaks, frequent allocations and leaks",
     .description =
-        "Shows each memory space's peak on its fullest rank, the Views that were live then, and "
-        "the peak that each region reached; the Views and paths that allocate most often; what "
-        "was never freed; and each host's resident memory against its cgroup or physical limit, "
-        "with the part that Views do not explain. Counts and totals are means over ranks.",
+        "Shows the peak of each memory space on the rank where it is highest, the Views that were "
+        "in use at that moment, and the peak that each region reached. It then lists the Views and "
+        "paths that allocate most often, and the Views that were never freed. Last, it compares "
+        "each host's resident memory with its limit (that of the cgroup, or the physical memory). "
+        "Counts and totals are means over ranks.",
     .order = 40,
     .options = {options, kp_window_options, kp_selection_options, kp_screen_options,
                 kp_output_options},

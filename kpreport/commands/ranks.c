@@ -18,12 +18,12 @@ static int run(const kp_args *args) {
 const kp_command kp_command_ranks = {
     .name = "ranks",
     .summary = "Show each rank's host, cores, GPU, time and memory",
-    .description =
-        "Shows one line for each rank: its host and the cores that it may use; its wall time, "
-        "split into kernels and copies, MPI calls, fences and the rest; the peak of its Views in "
-        "their fullest space, and its peak RSS. With device timing it adds the share of wall time "
-        "in which the rank kept its GPU busy, the bandwidth of its copies, the peak of all device "
-        "memory that it allocated, unified memory migrated, and the device.",
+    .description = "Shows one line for each rank: its host, the cores that it may use, its wall "
+                   "time split into kernels and copies, MPI calls, fences and the rest, the peak "
+                   "of its Views in the memory space where that is highest, and its peak resident "
+                   "memory (RSS). With GPU timing it adds the share of wall time in which the rank "
+                   "kept its GPU busy, the bandwidth of its copies, the peak of all its device "
+                   "memory, the unified memory that migrated, and the name of the GPU.",
     .order = 60,
     .options = {options, kp_selection_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport ranks --by host", "Find a slow or full host."},

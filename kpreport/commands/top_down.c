@@ -16,12 +16,17 @@ const kp_command kp_command_top_down = {
     .name = "top-down",
     .summary = "Show the tree of regions, kernels and MPI calls",
     .description =
-        "Shows the tree of regions, kernels and MPI calls. Figures are means over ranks.\n\n"
-        "time and total: host time, and its share of wall time. gpu and gpu%: the same for device "
-        "time. kokkos, mpi and other: how a region's time splits into kernels and copies, MPI "
-        "calls and the rest. self: the share that is in none of its children. imbal and rank: how "
-        "far the slowest rank is above the mean, and which it is. kern/s: kernels launched a "
-        "second. peak: the most memory that an allocation in it brought a rank to.",
+        "Shows the tree of regions, kernels and MPI calls. Figures are means over ranks. The "
+        "columns are:\n"
+        "\n"
+        "time, wall%: the time on the host, and its share of wall time.\n"
+        "gpu, gpu%: the same for time on the GPU.\n"
+        "kernels, mpi, other: how a region's time splits into kernels and copies, MPI calls, and "
+        "the rest.\n"
+        "self: the share of a region's time that is in none of its children.\n"
+        "imbal, slowest: how far the slowest rank is above the mean, and which rank that is.\n"
+        "kernels/s: kernels launched per second.\n"
+        "peak: the highest memory use that an allocation in the region brought a rank to.",
     .order = 10,
     .options = {kp_limit_options, kp_selection_options, kp_site_options, kp_screen_options,
                 kp_output_options},

@@ -141,7 +141,7 @@ def test_waiting_that_nothing_explains_is_said():
         rank.node("patch", time=2 * S, calls=200)
         rank.node("MPI_Barrier", "mpi", durations=[US, 100 * MS, 100 * MS, 100 * MS] * 15)
     advice = advise(ranks)
-    assert advice["findings"] == [] and "no one kernel explains" in advice["caveats"][0]
+    assert advice["findings"] == [] and "no single kernel explains" in advice["caveats"][0]
 
 
 def test_the_region_around_mpi_s_start_is_not_serial_code():
@@ -358,4 +358,4 @@ def test_advice_says_when_much_of_the_run_is_the_tools_own(cost, noted):
     rank.node("tiny", time=9 * S, calls=10_000_000)
     advice = advise(ranks)
     assert advice["findings"]
-    assert any("tool's own" in caveat for caveat in advice["caveats"]) == noted
+    assert any("kpmpi's own" in caveat for caveat in advice["caveats"]) == noted

@@ -143,7 +143,7 @@ def test_heat_map_ranks_and_memory(page, show, solver_run):
     slowest = page.table("Ranks")[0]
     assert (slowest["Rank"], slowest["Host"], slowest["Kernels"]) == ("2", "node1", "8.30 s")
     assert "peak 80.0 MiB on rank 1" in page.text(".space .bar")
-    assert [list(row.values()) for row in page.table("Live at the peak of Host")] == [
+    assert [list(row.values()) for row in page.table("In use at the peak of Host")] == [
         ["matrix", "64.0 MiB", "80.0%", "1", "setup"],
         ["work", "16.0 MiB", "20.0%", "1", "step/inner"],
     ]

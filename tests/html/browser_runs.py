@@ -1,6 +1,7 @@
 """The report page on runs of each kind: merged, incomplete, on a GPU, hostile, and large."""
 
 import json
+import time
 from pathlib import Path
 
 from harness import kpreport, play
@@ -31,7 +32,7 @@ def test_a_merged_file_or_report_shows_only_what_it_holds(page, show, solver_run
         assert (axpy["Label"], axpy["Time"], inner["Time"]) == ("axpy", "3.78 s", "3.80 s")
 
     show("html", "merged.kpt", "--focus", "flux|axpy")
-    assert page.text(".notice") == "Part of the run: --focus flux|axpy"
+    assert page.text(".notice") == "This page shows only part of the run: --focus flux|axpy"
     step = page.table("Top-down")[0]
     assert (step["Time"], step["Slowest"], step["Imbalance"]) == ("6.03 s", "-", "-")
 
@@ -44,7 +45,10 @@ def test_an_incomplete_run_says_where_it_stopped(page, show, solver_run, make_so
     show("html", "crash")
     assert page.find("#incomplete").is_displayed()
     stops = page.texts(".notice li")
-    assert stops[:2] == ["ranks 0-1 SIGTERM in step/MPI_Allreduce", "rank 3 SIGSEGV in step/flux"]
+    assert stops[:2] == [
+        "ranks 0-1 got SIGTERM in step/MPI_Allreduce",
+        "rank 3 got SIGSEGV in step/flux",
+    ]
     assert "rank 2 is missing" in stops[2]
     assert page.column("Ranks", "State") == ["SIGTERM", "SIGTERM", "SIGSEGV"]
     assert page.texts(".heat-axis span") == ["0", "1", "3"]
@@ -102,7 +106,10 @@ def test_times_that_mislead_are_marked(page, show):
     rank.write("run")
     show("html", "run")
     assert "launch" in page.text(".notice")
-    assert page.texts('[aria-label="Top-down"] .remark') == ["launch only", "20.0% is kpmpi's own"]
+    assert page.texts('[aria-label="Top-down"] .remark') == [
+        "launch only",
+        "20.0% is kpmpi's overhead",
+    ]
 
 
 def test_labels_stay_text(page, show):
@@ -162,7 +169,10 @@ def test_a_huge_tree_keeps_its_costliest_rows(page, show):
     page.search("step 102")
     assert page.column("Top-down", "Label")[:2] == ["loop", "step 10299"]
     page.click("#memory .grid-head button", "Count")
-    assert list(page.table("Live at the peak of Host")[0].values())[:2] == ["[all others]", "999 B"]
+    assert list(page.table("In use at the peak of Host")[0].values())[:2] == [
+        "[all others]",
+        "999 B",
+    ]
 
 
 def test_figures_are_written_as_in_the_text_reports(page, show):
@@ -218,3 +228,16 @@ def test_memory_over_time_from_a_recorded_timeline(page, show):
         page.press(key)
         sizes.append(page.text(".readout b"))
     assert sizes == ["0 B", "1.00 MiB", "4.00 MiB", "3.00 MiB", "0 B"]
+
+
+def test_the_heading_has_the_runs_id_and_age_and_paths_quote_a_slash(page, show):
+    started = int(time.time()) - 5 * 3600 - 1800
+    rank = Rank(run="job-17", wall=7200 * S, started=started * S)
+    rank.run["flags"] = 4
+    rank.node("read/write", "region", rank.node("I/O", "region", time=7000 * S), 7000 * S)
+    rank.write("run")
+    show("html", "run")
+    assert " · run job-17 · recorded 3 hours ago (started " in page.text("#headline .muted")
+    assert page.text(".finding .link") == '"I/O" / "read/write"'
+    page.click(".finding .link")
+    assert page.text("#flame .details .name") == '"I/O" / "read/write" · region'

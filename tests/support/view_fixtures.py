@@ -104,7 +104,13 @@ def merged(folder):
 
 
 def view(*arguments, columns="", **options):
-    return kpreport(*arguments, env={"COLUMNS": str(columns)}, **options).stdout
+    """What the command prints, with an age that does not change from day to day."""
+    text = kpreport(*arguments, env={"COLUMNS": str(columns)}, **options).stdout
+    return without_age(text)
+
+
+def without_age(text):
+    return re.sub(r"\d{4} days", "NNNN days", text)
 
 
 def table(text, title=None):

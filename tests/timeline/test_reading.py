@@ -99,7 +99,8 @@ def test_focus_and_ignore_cut_the_timeline(run):
 
 
 def events(*arguments):
-    lines = kpreport("memory", "--events", *arguments).stdout.splitlines()
+    heading, *lines = kpreport("memory", "--events", *arguments).stdout.splitlines()
+    assert heading.startswith("Memory events of run ") and heading.endswith(" ago")
     assert lines[0].split() == "rank thread seconds event pointer bytes in-use space label".split()
     return [line.split(None, 8) for line in lines[1:]]
 

@@ -88,7 +88,7 @@ def test_every_kind_of_event_is_recorded():
     assert all(end - start >= 5 * MS for start, end in trace.times()["solve/axpy"])
     assert "solve/ns::Dot" in trace.times()
     assert [event["name"] for event in trace.events if event["ph"] == "i"] == ["here"]
-    rows = [line.split() for line in kpreport("memory", "--events").stdout.splitlines()[1:]]
+    rows = [line.split() for line in kpreport("memory", "--events").stdout.splitlines()[2:]]
     assert [(row[1], row[3], *row[5:9]) for row in rows] == [
         ("0", "push", "-", "-", "-", "solve"),
         ("0", "allocate", "8000", "8000", "Host", "x"),

@@ -53,7 +53,9 @@ def test_the_summary_is_short_and_its_last_line_can_be_pasted():
     lines = lines[next(i for i, line in enumerate(lines) if line.startswith("kpmpi summary")) :]
     assert len(lines) <= 25
     assert lines[2].endswith("top kernels") and lines[3].endswith(" slow")
-    assert any(re.match(r"  Peak memory: Host 4.00 KiB, RSS \d", line) for line in lines)
+    assert any(
+        re.match(r"  Peak memory: Host Views 4.00 KiB, whole process \d", line) for line in lines
+    )
     assert lines[-2] == "  1 warning: see kpreport info"
     pasted = lines[-1].replace("  Next: kpreport", shlex.quote(str(KPREPORT)))
     assert b"slow" in subprocess.check_output(["bash", "-c", pasted])

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from harness import kpreport
 from kpt import MS, Rank
-from view_fixtures import FUNCTOR, VIEWS, gpu, solver, view, write
+from view_fixtures import FUNCTOR, VIEWS, gpu, solver, view, without_age, write
 
 GOLDEN = Path(__file__).parent / "golden"
 LABELS = [
@@ -90,7 +90,7 @@ def on_terminal(columns, **env):
         data += os.read(reader, 1 << 16)
     os.close(reader)
     os.close(writer)
-    return data[:-3].decode().replace("\r", "")
+    return without_age(data[:-3].decode().replace("\r", ""))
 
 
 def test_a_terminal_gets_its_width_and_colour_unless_no_color_is_set():

@@ -89,9 +89,9 @@ int main(void) {
   }
   fputs(text, stdout);
   CHECK(lines > 15 && lines <= 25);
-  CHECK(strstr(text, "INCOMPLETE RUN: ranks 0-3 SIGTERM in part\\x0a0\n"));
+  CHECK(strstr(text, "INCOMPLETE RUN: ranks 0-3 got SIGTERM in part\\x0a0\n"));
   CHECK(strstr(text, "1.50 s    5.0%  100.0%       10  K0\n"));
-  CHECK(strstr(text, "/K0, 1.50 s (100.0%) above the mean at rank 3 on node7\n"));
+  CHECK(strstr(text, "/K0 takes 1.50 s (100.0%) more than the mean on rank 3 (host node7)\n"));
   CHECK(strstr(text, "  K4 (over 5% is the tool's own)\n"));
   CHECK(strstr(text, "8 warnings") && strstr(text, "\n  3. "));
   free(text);

@@ -1,8 +1,10 @@
 """kernels, memory, imbalance, ranks and info."""
 
+import time
+
 import pytest
 from harness import kpreport
-from kpt import MS, Rank
+from kpt import MS, Rank, S
 from view_fixtures import MIB, VIEWS, by, gpu, merged, solver, solver_rank, table, view, write
 
 
@@ -27,31 +29,30 @@ def test_imbalance_names_the_slow_rank_and_each_cause_once():
         "solve/step/dot",
         "setup",
     ]
-    assert [causes[0][key] for key in ("saving", "imbal", "rank", "host")] == [
+    assert [causes[0][key] for key in ("saving", "imbal", "slowest", "host")] == [
         "150 ms",
         "100.0%",
         "3",
         "node1",
     ]
-    assert "rank 3 on node1: 990 ms outside MPI" in text and "average 230 ms in MPI" in text
+    assert "rank 3 (host node1). It spends 990 ms outside MPI" in text
+    assert "230 ms in MPI on average" in text
     assert table(text, "Time in MPI")[0]["least"] == "10.0 ms"
 
 
 def test_memory_lists_add_up_and_hosts_are_held_against_their_limit():
     text = view("memory", solver())
-    assert [
-        (r["view"], r["share"], r["allocated in"]) for r in table(text, "Live at the Host")
-    ] == [
+    assert [(r["View"], r["share"], r["allocated in"]) for r in table(text, "Views in use")] == [
         ("matrix", "75.0%", "setup"),
         ("scratch", "25.0%", "solve/step"),
     ]
-    assert "peak of 128 MiB, rank 3 on node1" in text
-    assert by(table(text, "The Host peak"), "path")["setup"]["peak"] == "96.0 MiB"
-    assert table(text, "Allocation churn by View")[0]["view"] == "scratch"
-    assert table(text, "Allocation churn by where")[0]["allocs"] == "100"
-    assert [row["view"] for row in table(text, "Never freed")] == ["log"]
-    host = table(text, "Hosts")[0]
-    assert [host[key] for key in ("host", "rss peak", "used", "not views", "tool")] == [
+    assert "peak of 128 MiB, on rank 3 (host node1)" in text
+    assert by(table(text, "Highest use"), "path")["setup"]["peak"] == "96.0 MiB"
+    assert table(text, "Most frequent allocations, by View")[0]["View"] == "scratch"
+    assert table(text, "Most frequent allocations, by path")[0]["allocs"] == "100"
+    assert [row["View"] for row in table(text, "Never freed")] == ["log"]
+    host = table(text, "Resident")[0]
+    assert [host[key] for key in ("host", "RSS peak", "used", "not in Views", "kpmpi")] == [
         "node1",
         "500 MiB",
         "48.8%",
@@ -64,9 +65,9 @@ def test_what_the_list_at_the_peak_leaves_out_is_one_more_row():
     rank = Rank()
     for number in range(40):
         rank.alloc(f"v{number}", size=MIB, at_peak=MIB, reached=(number + 1) * MIB)
-    rows = table(view("memory", write([rank])), "Live at")
+    rows = table(view("memory", write([rank])), "Views in use")
     assert [row["bytes"] for row in rows] == ["1.00 MiB"] * 10 + ["30.0 MiB"]
-    assert len(table(view("memory", "run", "--top", "0"), "Live at")) == 40
+    assert len(table(view("memory", "run", "--top", "0"), "Views in use")) == 40
     assert "--events" in kpreport("memory", "run", "--from", "1", status=2).stderr
 
 
@@ -75,7 +76,7 @@ def test_scratch_that_kokkos_frees_later_is_told_from_a_leak():
     for label in ("Kokkos::Serial::scratch_mem", "lost"):
         rank.alloc(label, size=8, at_peak=8, reached=16, live=8)
     rows = table(view("memory", write([rank])), "Never freed")
-    assert [row.get("note") for row in rows] == ["Kokkos's own", None]
+    assert [row.get("note") for row in rows] == ["Kokkos scratch", None]
 
 
 def test_ranks_and_hosts():
@@ -92,7 +93,7 @@ def test_ranks_and_hosts():
 
 def test_ranks_show_their_device():
     rank = table(view("ranks", gpu()))[1]
-    assert [rank[key] for key in ("gpu busy", "copies", "gpu peak", "gpu")] == [
+    assert [rank[key] for key in ("gpu busy", "copy rate", "gpu peak", "gpu")] == [
         "80.0%",
         "24.4 GiB/s",
         "900 MiB",
@@ -111,12 +112,37 @@ def test_an_incomplete_run_is_marked_in_every_view():
     write(ranks)
     for command in VIEWS:
         assert view(command, "run").splitlines()[1] == (
-            "INCOMPLETE RUN: ranks 0-2,4-7 in solve/halo; rank 3 SIGSEGV in solve/pack"
+            "INCOMPLETE RUN: ranks 0-2,4-7 last seen in solve/halo; rank 3 got SIGSEGV in solve/pack"
         )
-    assert "\n  ranks 0-2,4-7 in solve/halo\n  rank 3 SIGSEGV in solve/pack\n" in view(
-        "info", "run"
+    assert (
+        "\n  ranks 0-2,4-7 last seen in solve/halo\n  rank 3 got SIGSEGV in solve/pack\n"
+        in view("info", "run")
     )
     assert "Never freed" not in view("memory", "run")
+
+
+@pytest.mark.parametrize(
+    "ended, age",
+    [(0, "under a minute"), (90, "1 minute"), (5.5 * 3600, "5 hours"), (40.5 * 86400, "40 days")],
+)
+def test_every_heading_has_the_runs_id_and_its_age_counted_from_its_end(ended, age):
+    wall = 7200
+    started = int(time.time() - ended - wall)
+    write([Rank(run="job-17", wall=wall * S, started=started * S)])
+    for command in [*VIEWS, "advise"]:
+        heading = kpreport(command, "run", env={"COLUMNS": ""}).stdout.splitlines()[0]
+        assert heading.endswith(f" (run job-17, recorded {age} ago)")
+
+
+def test_a_slash_in_a_label_does_not_read_as_a_separator():
+    ranks = [Rank(number, size=2) for number in range(2)]
+    for rank in ranks:
+        region = rank.node("I/O", "region", time=900 * MS)
+        kernel = rank.node("read/write", "for", region, (100 + 700 * rank.rank) * MS)
+        rank.alloc("buffer", node=kernel, size=8, at_peak=8, reached=8)
+    write(ranks)
+    for command in (["imbalance"], ["imbalance", "--full-names"], ["memory"], ["advise"]):
+        assert '"I/O"/"read/write"' in view(*command, "run")
 
 
 def test_info_shows_metadata_and_warnings():
@@ -139,14 +165,16 @@ def test_a_json_report_shows_what_it_has_and_a_dash_for_the_rest():
     kpreport("json", solver(), "-o", "base.json")
     for command in ("top-down", "bottom-up", "imbalance"):
         assert view(command, "base.json") == view(command, "run")
-    assert table(view("memory", "base.json"), "Live at") == table(view("memory", "run"), "Live at")
+    assert table(view("memory", "base.json"), "Views in use") == table(
+        view("memory", "run"), "Views in use"
+    )
     assert table(view("ranks", "base.json"))[3]["kernels"] == "460 ms"
 
 
 def test_a_space_time_stack_log_is_shown_without_ranks():
     kpreport("export", "--format", "sts", solver(), "-o", "job.log")
     spmv = by(table(view("top-down", "job.log")), "name")["    spmv"]
-    assert (spmv["time"], spmv["imbal"]) == ("150 ms", "100.0%") and "rank" not in spmv
+    assert (spmv["time"], spmv["imbal"]) == ("150 ms", "100.0%") and "slowest" not in spmv
     assert table(view("imbalance", "job.log"), "Causes")[0]["path"] == "solve/step/spmv"
     assert by(table(view("bottom-up", "job.log")), "name, then callers")["step"]["imbal"] == "-"
     trimmed = by(table(view("top-down", "job.log", "--ignore", "dot")), "name")

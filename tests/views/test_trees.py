@@ -17,16 +17,16 @@ def test_top_down_has_the_figures_of_known_times():
     rows = by(table(view("top-down", solver())), "name")
     assert rows["    spmv"] == {
         "time": "150 ms",
-        "total": "15.0%",
+        "wall%": "15.0%",
         "imbal": "100.0%",
-        "rank": "3",
+        "slowest": "3",
         "calls": "100",
         "kind": "for",
         "name": "    spmv",
     }
     step = rows["  step"]
     # Of 700 ms: 150 + 65 + 0.1 in kernels, 175 in MPI; 400 kernels.
-    assert [step[key] for key in ("kokkos", "mpi", "other", "self", "kern/s", "peak")] == [
+    assert [step[key] for key in ("kernels", "mpi", "other", "self", "kernels/s", "peak")] == [
         "30.7%",
         "25.0%",
         "44.3%",
@@ -44,7 +44,7 @@ def test_the_threshold_is_judged_on_the_slowest_rank_and_says_what_it_hid():
     text = view("top-down", write(ranks))
     assert by(table(text), "name")["one rank"]["imbal"] == "700.0%"
     assert "even" not in by(table(text), "name")
-    assert "Hidden: 1 node under the 0.1% --threshold on every rank, 900 us (0.1%)." in text
+    assert "Hidden: 1 row under 0.1% of wall time on every rank, 900 us (0.1%) in all" in text
     assert "even" in by(table(view("top-down", "run", "--threshold", "0")), "name")
     assert "one rank" in view("bottom-up", "run") and "one rank" in view("kernels", "run")
 
@@ -93,6 +93,7 @@ def inverted(selves):
 
 
 def by_inverted_path(text):
+    """Without the rows in brackets, which stand for no label."""
     found, path = {}, ()
     for row in table(text):
         name = row["name, then callers"]
@@ -123,7 +124,9 @@ def test_inversion_and_filters_come_before_statistics(seed):
             imbalance = (max(times) / mean - 1) * 100
             assert seconds(exact[path]["self"]) == pytest.approx(mean / 1000)
             assert float(exact[path]["imbal"][:-1]) == pytest.approx(imbalance, abs=0.051)
-            assert exact[path].get("rank") == (str(times.index(max(times))) if imbalance else None)
+            assert exact[path].get("slowest") == (
+                str(times.index(max(times))) if imbalance else None
+            )
             assert means[path]["self"] == exact[path]["self"]
             assert means[path]["imbal"] in ("-", exact[path]["imbal"])
 
@@ -148,7 +151,7 @@ def test_a_kernel_that_is_quick_to_launch_is_ranked_by_its_gpu_time():
     gpu()
     push = by(table(view("top-down", "run", "--threshold", "30")), "name")["  push"]
     assert (push["time"], push["gpu"], push["gpu%"]) == ("5.00 us", "60.0 ms", "60.0%")
-    assert (push["imbal"], push["rank"]) == ("16.7%", "1")
+    assert (push["imbal"], push["slowest"]) == ("16.7%", "1")
     assert table(view("bottom-up", "run"))[0]["name, then callers"] == "push"
     kernels = table(view("kernels", "run"), "Kernels")
     assert [row["name"] for row in kernels] == ["push", "gemm", "h -> d (Host->Cuda)", "norm"]
@@ -160,14 +163,14 @@ def test_other_threads_are_outside_the_total():
     rank.node("work", time=600 * MS)
     rank.node("work", parent=rank.node("[other threads]", "region", time=2 * S), time=2 * S)
     rows = table(view("top-down", write([rank])))
-    assert [(row["name"], row["total"]) for row in rows] == [
+    assert [(row["name"], row["wall%"]) for row in rows] == [
         ("[whole run]", "100.0%"),
         ("work", "60.0%"),
         ("[other threads]", "(200.0%)"),
         ("  work", "(200.0%)"),
     ]
-    assert rows[0]["kokkos"] == "60.0%"
-    totals = [row["total"] for row in tops(table(view("bottom-up", "run")))]
+    assert rows[0]["kernels"] == "60.0%"
+    totals = [row["wall%"] for row in tops(table(view("bottom-up", "run")))]
     assert totals == ["60.0%", "40.0%", "(200.0%)"]
 
 
@@ -183,12 +186,12 @@ def test_untimed_mpi_is_not_shown_as_zero():
     assert [row["mpi"] for row in table(view("ranks", "run"))] == ["-", "-"]
     text = view("imbalance", "run")
     assert [row["path"] for row in table(text, "Causes")] == ["work"]
-    assert table(text, "Regions' own time, which may be waiting")[0]["path"] == "halo"
+    assert table(text, "Self time of regions")[0]["path"] == "halo"
 
 
 @pytest.mark.parametrize("command", ["top-down", "bottom-up", "kernels"])
 def test_launch_only_times_and_the_tools_own_time_are_marked(command):
-    rank = Rank()
+    rank = Rank(wall=190 * MS)
     rank.run.update(timing=TIMINGS.index("launch-only"), call_cost=40_000, call_inside=20_000)
     rank.node("launched", time=100 * MS, flags=2)
     rank.node("short", time=10 * MS, calls=100_000)
@@ -196,22 +199,36 @@ def test_launch_only_times_and_the_tools_own_time_are_marked(command):
     lines = view(command, write([rank])).splitlines()
     marks = {line.split()[-1]: {"*", "~"} & set(line.split()) for line in lines if " for " in line}
     assert (marks["launched"], marks["short"], marks["longer"]) == ({"*"}, {"~"}, set())
-    assert any(line.startswith("* launch-only") for line in lines)
-    assert "at 40 ns a recorded call" in lines[-1] and "the most is 20.0% of short." in lines[-1]
+    assert any(line.startswith("* This is only the time to launch") for line in lines)
+    assert (
+        "40 ns for each recorded call" in lines[-1]
+        and "The worst case is 20.0% of short." in lines[-1]
+    )
 
 
 @pytest.mark.parametrize("command", ["top-down", "bottom-up"])
 def test_new_paths_and_allocations_count_as_the_tools_own_time(command):
-    ranks = [Rank(number, 2) for number in range(2)]
+    ranks = [Rank(number, 2, wall=190 * MS) for number in range(2)]
     for rank in ranks:
-        rank.run.update(call_cost=40_000, call_inside=20_000, alloc_cost=50_000)
+        rank.run.update(call_cost=40_000, call_inside=20_000, alloc_cost=100_000)
         rank.node("fresh", "region", time=10 * MS, tool_other=rank.rank * 6 * MS)
-        rank.node("settled", "region", time=100 * MS, tool_other=4 * MS)
+        rank.node("settled", "region", time=100 * MS, tool_other=3 * MS)
         rank.alloc("v", node=rank.node("churn", "region", time=10 * MS), count=20_000)
-        rank.alloc("v", node=rank.node("calm", "region", time=30 * MS), count=20_000)
+        rank.alloc("v", node=rank.node("calm", "region", time=30 * MS), count=10_000)
     lines = view(command, write(ranks)).splitlines()
     assert {line.split()[-1] for line in lines if " ~ " in line} == {"fresh", "churn"}
-    assert "the most is 30.0% of fresh." in lines[-1]
+    assert "The worst case is 30.0% of fresh." in lines[-1]
+
+
+@pytest.mark.parametrize(
+    "time, overhead, marked",
+    [(100, 11, True), (100, 9, False), (300, 14, False), (4, 1.9, False), (4, 2.1, True)],
+)
+def test_overhead_is_marked_only_where_it_changes_a_reading(time, overhead, marked):
+    """It must be 5% of the row and 1% of the run's second, or half of the row."""
+    rank = Rank()
+    rank.node("work", time=time * MS, tool_other=int(overhead * MS))
+    assert ("~" in view("kernels", write([rank]))) == marked
 
 
 def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
@@ -219,8 +236,8 @@ def test_the_tools_start_up_is_a_share_of_the_time_that_is_shown():
     rank.rows["nodes"][0][3]["tool_other"] = 10 * MS
     rank.node("work", time=75 * MS)
     run = write([rank])
-    assert view("top-down", run).endswith("the most is 10.0% of the run.\n")
-    assert view("bottom-up", run).endswith("the most is 40.0% of [outside any region].\n")
+    assert view("top-down", run).endswith("The worst case is 10.0% of the run.\n")
+    assert view("bottom-up", run).endswith("The worst case is 40.0% of [outside any region].\n")
 
 
 def test_the_tools_time_leaves_with_the_time_that_a_filter_takes():
@@ -230,7 +247,7 @@ def test_the_tools_time_leaves_with_the_time_that_a_filter_takes():
     rank.alloc("v", node=outer, count=200_000)
     rank.node("work", parent=outer, time=20 * MS)
     run = write([rank])
-    assert "the most is 33.3% of outer." in view("top-down", run)
+    assert "The worst case is 33.3% of outer." in view("top-down", run)
     assert "~" not in view("top-down", run, "--focus", "work")
 
 
@@ -239,7 +256,9 @@ def test_what_ignore_removes_leaves_the_cost_of_recording_it():
     rank.run.update(call_cost=40_000, call_inside=10_000)
     outer = rank.node("outer", "region", time=50 * MS)
     rank.node("tiny", parent=outer, time=10 * MS, calls=1_000_000)
-    assert "the most is 75.0% of outer." in view("top-down", write([rank]), "--ignore", "tiny")
+    assert "The worst case is 75.0% of outer." in view(
+        "top-down", write([rank]), "--ignore", "tiny"
+    )
 
 
 def test_a_cause_of_imbalance_that_is_the_tools_own_time_is_marked():
@@ -251,4 +270,4 @@ def test_a_cause_of_imbalance_that_is_the_tools_own_time_is_marked():
         rank.node("real", time=50 * MS * rank.rank)
     lines = view("imbalance", write(ranks)).splitlines()
     assert {line.split()[-1] for line in lines if " ~ " in line} == {"outer", "outer/tiny"}
-    assert "the most is 50.0% of tiny." in lines[-1]
+    assert "The worst case is 50.0% of tiny." in lines[-1]

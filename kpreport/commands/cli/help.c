@@ -59,7 +59,7 @@ void kp_print_overview(FILE *out) {
         "  kpreport run -- mpirun -np 4 ./app\n"
         "  kpreport top-down\n"
         "  kpreport json > new.json && kpreport compare base.json new.json\n\n"
-        "kpreport COMMAND --help describes a command; kpreport --version prints the version.\n"
-        "Exit status: " KP_EXIT_STATUSES "\n",
+        "kpreport COMMAND --help describes a command, and --version prints the version.\n",
         out);
+  print_wrapped(out, 0, 0, "Exit status: " KP_EXIT_STATUSES);
 }

@@ -11,19 +11,19 @@ enum { DEFAULT_TOP = 10 };
 
 const kp_option kp_limit_options[] = {
     {"threshold", "PCT",
-     "Hide what stays under PCT percent of wall time on every rank, on the host and on the GPU "
-     "(0.1).",
+     "Hide rows that take less than PCT percent of wall time on every rank, both on the host and "
+     "on the GPU (default 0.1).",
      0},
-    {"depth", "N", "Go no deeper than N levels.", 0},
+    {"depth", "N", "Show only the first N levels of the tree.", 0},
     {0}};
 
 const kp_option kp_site_options[] = {
-    {"sites", NULL, "Show where in the source each entry was first seen.", 0}, {0}};
+    {"sites", NULL, "Show the source line that first called each row.", 0}, {0}};
 
 const kp_option kp_window_options[] = {
     {"from", "TIME",
-     "Leave out the timeline before TIME, counted from the start of the first rank: seconds, or a "
-     "number with s, ms, us or ns.",
+     "Leave out the timeline before TIME, counted from the start of the first rank. TIME is in "
+     "seconds, or has a unit: s, ms, us or ns.",
      0},
     {"to", "TIME", "Leave out the timeline after TIME.", 0},
     {0}};

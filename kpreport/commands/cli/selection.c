@@ -11,9 +11,9 @@
 
 const kp_option kp_selection_options[] = {
     {"focus", "REGEX",
-     "Keep only the labels that match, all beneath them, and the regions that lead to them.", 0},
-    {"ignore", "REGEX", "Leave out the labels that match, and all beneath them.", 0},
-    {"ranks", "LIST", "Use only these ranks, as in 0,4-7. Needs the rank files.", 0},
+     "Keep only the labels that match, what they call, and the regions around them.", 0},
+    {"ignore", "REGEX", "Leave out the labels that match, and what they call.", 0},
+    {"ranks", "LIST", "Use only these ranks, such as 0,4-7. This needs the rank files.", 0},
     {0}};
 
 static bool compile(regex_t **pattern, const kp_args *args, const char *option) {

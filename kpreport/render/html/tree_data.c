@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/figures.h"
+#include "analysis/shares.h"
 #include "formats/base/utf8.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
@@ -9,9 +10,6 @@
 #include "kpreport/render/html/data.h"
 
 enum { SHORT_WIDTH = 80, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES = 2 << 20 };
-
-/* The tool's own time is shown where it passes this percentage of a node's. */
-static const double notable_overhead_pct = 5;
 
 typedef struct {
   uint32_t *numbers; /* by string of the profile: 1 + its place in `texts`, or 0 */
@@ -76,7 +74,7 @@ static void describe_row(kp_record *record, size_t index, const void *context) {
   const kp_outline_row *row = item->row;
   uint32_t ranks = profile->head.ranks;
   double mean = kp_stat_mean(&row->time, ranks);
-  double overhead = 100 * row->tool_ns / (double)row->time.sum;
+  double overhead = kp_overhead_to_note(profile, row->tool_ns, (double)row->time.sum);
   kp_field_index(record, "parent", item->parent);
   kp_field_index(record, "label", from->labels->numbers[label_of(profile, row)] - 1);
   kp_field_index(record, "kind", row->kind);
@@ -85,9 +83,7 @@ static void describe_row(kp_record *record, size_t index, const void *context) {
   kp_field_percent(record, "share", 100 * mean / kp_wall_ns(profile));
   kp_field_highest(record, "max", "maxRank", &row->time);
   kp_field_percent(record, "imbalance", kp_stat_imbalance_pct(&row->time, ranks));
-  kp_field_percent(record, "overhead",
-                   isfinite(overhead) && overhead > notable_overhead_pct ? fmin(overhead, 100)
-                                                                         : NAN);
+  kp_field_percent(record, "overhead", overhead > 0 ? 100 * overhead : NAN);
   if (from->page->top_down.device_timed) {
     describe_gpu(record, from, row);
   }

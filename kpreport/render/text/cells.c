@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/shares.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
@@ -49,16 +50,16 @@ void kp_cell_imbalance(const kp_text_view *view, kp_grid *grid, size_t column,
 void kp_cell_marks(kp_text_view *view, kp_grid *grid, size_t column, uint32_t node,
                    double summed_ns, double tool_ns) {
   bool launch_only = kp_get(view->profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY;
-  double tool_share = summed_ns > 0 && tool_ns > 0 ? fmin(tool_ns / summed_ns, 1) : 0;
-  bool much_tool = tool_share > KP_TOOL_SHARE_TO_NOTE;
+  double tool_share = kp_overhead_to_note(view->profile, tool_ns, summed_ns);
   view->saw_launch_only |= launch_only;
-  if (much_tool && tool_share > view->worst_tool_share) {
+  if (tool_share > view->worst_tool_share) {
     view->worst_tool_share = tool_share;
     bool whole_run = summed_ns >= (double)kp_get_stat(view->profile, KP_NODE_TIME, KP_ROOT).sum;
     const char *root = whole_run ? "the run" : KP_OUTSIDE_LABEL;
     view->worst_tool_label = node == KP_ROOT ? root : kp_node_label(view->profile, node);
   }
-  kp_grid_format(grid, column, KP_YELLOW, "%s%s", launch_only ? "*" : "", much_tool ? "~" : "");
+  kp_grid_format(grid, column, KP_YELLOW, "%s%s", launch_only ? "*" : "",
+                 tool_share > 0 ? "~" : "");
 }
 
 void kp_cell_label(kp_grid *grid, size_t column, kp_style style, const char *label) {
@@ -139,7 +140,7 @@ void kp_print_top(kp_grid *grid, size_t all_rows, const char *title) {
   size_t hidden = all_rows - grid->row_count;
   kp_print_table(grid, title);
   if (hidden > 0) {
-    kp_screen_say(grid->screen, KP_DIM, "Hidden: %s more; see --top.",
+    kp_screen_say(grid->screen, KP_DIM, "Hidden: %s more. Use --top 0 to show all.",
                   kp_count((double)hidden).text);
   }
 }

@@ -27,7 +27,7 @@ void kp_cell_imbalance(const kp_text_view *view, kp_grid *grid, size_t column, c
 void kp_cell_rank(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t rank,
                   bool unknown);
 
-/* "*" for a launch-only time, "~" where the tool's own part passes 5%. kp_view_end explains. */
+/* "*" for a launch-only time, "~" by kp_overhead_to_note. kp_view_end explains. */
 void kp_cell_marks(kp_text_view *view, kp_grid *grid, size_t column, uint32_t node,
                    double summed_ns, double tool_ns);
 

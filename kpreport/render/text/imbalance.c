@@ -17,11 +17,11 @@ static const double even_pct = 2;
 enum { SAVING, TOTAL, MARKS, MEAN, MAX, IMBALANCE, RANK, HOST, WHAT, PATH, SITE };
 
 static const kp_grid_column cause_columns[] = {
-    [SAVING] = {"saving", KP_GRID_FIGURE, 0}, [TOTAL] = {"total", KP_GRID_FIGURE, 4},
+    [SAVING] = {"saving", KP_GRID_FIGURE, 0}, [TOTAL] = {"wall%", KP_GRID_FIGURE, 4},
     [MARKS] = {"", KP_GRID_WORD, 0},          [MEAN] = {"mean", KP_GRID_FIGURE, 3},
     [MAX] = {"max", KP_GRID_FIGURE, 5},       [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
-    [RANK] = {"rank", KP_GRID_FIGURE, 0},     [HOST] = {"host", KP_GRID_LABEL, 0},
-    [WHAT] = {"what", KP_GRID_WORD, 2},       [PATH] = {"path", KP_GRID_PATH, 0},
+    [RANK] = {"slowest", KP_GRID_FIGURE, 0},  [HOST] = {"host", KP_GRID_LABEL, 0},
+    [WHAT] = {"kind", KP_GRID_WORD, 2},       [PATH] = {"path", KP_GRID_PATH, 0},
     [SITE] = {"site", KP_GRID_LABEL, 0},      {0}};
 
 static void show_slowest_rank(const kp_text_view *view) {
@@ -35,17 +35,19 @@ static void show_slowest_rank(const kp_text_view *view) {
   double excess_pct = kp_stat_imbalance_pct(&work, view->ranks);
   kp_line line = {""};
   if (excess_pct < even_pct) {
-    kp_line_add(&line, "No rank is slow overall: time %s is at most %s above the mean.", where,
-                kp_percent(excess_pct).text);
+    kp_line_add(&line,
+                "No rank is slow overall: on each, the time %s is at most %s above the mean.",
+                where, kp_percent(excess_pct).text);
   } else {
-    kp_line_add(&line, "The slowest overall is %s: %s %s, %s above the mean.",
+    kp_line_add(&line, "The slowest overall is %s. It spends %s %s, which is %s above the mean.",
                 kp_rank_and_host(profile, work.max_rank).text, kp_duration(kp_stat_max(&work)).text,
                 where, kp_percent(excess_pct).text);
     double own_mpi = (double)kp_get(profile, KP_RANK_MPI, kp_rank_row(profile, work.max_rank));
     double others_mpi =
         ((double)kp_rank_stat(profile, KP_RANK_MPI).sum - own_mpi) / (view->ranks - 1);
     if (mpi_timed && others_mpi > own_mpi) {
-      kp_line_add(&line, " The others wait for it: they average %s in MPI, against its %s.",
+      kp_line_add(&line,
+                  " The others wait for it: they spend %s in MPI on average, while it spends %s.",
                   kp_duration(others_mpi).text, kp_duration(own_mpi).text);
     }
   }
@@ -91,19 +93,22 @@ static void show_causes(kp_text_view *view, const kp_tree *tree, const kp_causes
     }
   }
   if (grid.row_count == 0 && !may_wait) {
-    kp_screen_heading(&view->screen, "Balancing any one kernel would save less than %s.",
+    kp_screen_heading(&view->screen,
+                      "Balancing any one kernel would save less than %s of wall time.",
                       kp_view_threshold(view).text);
   }
-  kp_print_table(&grid, may_wait ? "Regions' own time, which may be waiting in untimed MPI calls"
-                                 : "Causes, by what perfect balance would save");
+  kp_print_table(
+      &grid,
+      may_wait ? "Self time of regions, which may include waiting in MPI calls that were not timed"
+               : "Causes of imbalance, by the time that an even load would save");
 }
 
 static void show_waiting(const kp_text_view *view) {
   enum { TIME, SHARE, LEAST, LEAST_RANK, MOST, MOST_RANK, CALL };
   static const kp_grid_column columns[] = {
-      [TIME] = {"mean", KP_GRID_FIGURE, 0},   [SHARE] = {"total", KP_GRID_FIGURE, 2},
-      [LEAST] = {"least", KP_GRID_FIGURE, 0}, [LEAST_RANK] = {"rank", KP_GRID_FIGURE, 0},
-      [MOST] = {"most", KP_GRID_FIGURE, 1},   [MOST_RANK] = {"rank", KP_GRID_FIGURE, 1},
+      [TIME] = {"mean", KP_GRID_FIGURE, 0},   [SHARE] = {"wall%", KP_GRID_FIGURE, 2},
+      [LEAST] = {"least", KP_GRID_FIGURE, 0}, [LEAST_RANK] = {"on rank", KP_GRID_FIGURE, 0},
+      [MOST] = {"most", KP_GRID_FIGURE, 1},   [MOST_RANK] = {"on rank", KP_GRID_FIGURE, 1},
       [CALL] = {"path", KP_GRID_PATH, 0},     {0}};
   const kp_profile *profile = view->profile;
   double floor_ns = kp_floor_ns(profile, view->options.limits.threshold_pct);
@@ -124,7 +129,7 @@ static void show_waiting(const kp_text_view *view) {
     }
   }
   free(nodes.rows);
-  kp_print_table(&grid, "Time in MPI, the symptom: the rank that comes last waits least");
+  kp_print_table(&grid, "Time in MPI calls (the rank that arrives last waits least)");
 }
 
 void kp_print_imbalance(kp_text_view *view) {
@@ -142,14 +147,15 @@ void kp_print_imbalance(kp_text_view *view) {
   show_causes(view, &tree, &causes, false, &hidden);
   show_causes(view, &tree, &causes, true, &hidden);
   if (hidden.count > 0) {
-    kp_screen_say(&view->screen, KP_DIM,
-                  "Hidden: %s that each save less than the %s --threshold, %s in all.",
-                  kp_count(hidden.count).text, kp_view_threshold(view).text,
-                  kp_duration(hidden.time_ns).text);
+    kp_screen_say(
+        &view->screen, KP_DIM,
+        "Hidden: %s more that would each save under %s of wall time, %s in all; see --threshold.",
+        kp_count(hidden.count).text, kp_view_threshold(view).text,
+        kp_duration(hidden.time_ns).text);
   }
   if (causes.unknown > 0) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "Left out: %s whose slowest rank cannot be had exactly from this input.",
+                  "Left out: %s more, for which this input does not hold the slowest rank.",
                   kp_count((double)causes.unknown).text);
   }
   show_waiting(view);

@@ -49,7 +49,7 @@ static void show_spread(const kp_text_view *view, const char *name, kp_stat stat
 static void show_recording(const kp_text_view *view) {
   static const char *const timings[KP_TIMING_COUNT] = {
       [KP_TIMING_UNKNOWN] = "unknown",
-      [KP_TIMING_HOST] = "host: kernels were timed on the host's clock",
+      [KP_TIMING_HOST] = "host: kernels were timed with the CPU's clock",
       [KP_TIMING_DEVICE] = "device: GPU work was timed on the device, without fences",
       [KP_TIMING_FENCED] = "fenced: asynchronous kernels were timed between fences",
       [KP_TIMING_LAUNCH_ONLY] = "launch-only: asynchronous kernels were not waited for"};
@@ -64,13 +64,14 @@ static void show_recording(const kp_text_view *view) {
   item(view, "MPI calls", mpi[kp_mpi_timing_of(profile)]);
   item(view, "filter", kp_get_text(profile, KP_RUN_FILTER, 0));
   item(view, "timeline", kp_run_has_flag(profile, KP_RUN_TIMELINE) ? "recorded" : "");
-  item(view, "nodes", kp_count(kp_row_count(profile, KP_TABLE_NODES) - 1).text);
+  item(view, "call paths", kp_count(kp_row_count(profile, KP_TABLE_NODES) - 1).text);
   kp_line tool = {""};
   const char *version = kp_get_text(profile, KP_RUN_TOOL_VERSION, 0);
   double cost_ns = (double)kp_get(profile, KP_RUN_CALL_COST_PS, 0) / 1000;
   kp_line_add(&tool, "%s%.64s", version[0] >= '0' && version[0] <= '9' ? "kpmpi " : "", version);
   if (cost_ns > 0) {
-    kp_line_add(&tool, "%s%s a recorded call", version[0] ? ", " : "", kp_duration(cost_ns).text);
+    kp_line_add(&tool, "%s%s of overhead for each recorded call", version[0] ? ", " : "",
+                kp_duration(cost_ns).text);
   }
   item(view, "tool", tool.text);
 }
@@ -133,9 +134,9 @@ static void show_stops(const kp_text_view *view) {
     checkpoints |= stop->state == KP_STATE_CHECKPOINT;
   }
   if (checkpoints) {
-    kp_screen_say(&view->screen, KP_DIM,
-                  "Where no reason is given, that is the rank's last checkpoint: it was killed "
-                  "later, or is still running.");
+    kp_screen_say(
+        &view->screen, KP_DIM,
+        "\"Last seen\" is a rank's last snapshot: the rank was killed later, or is still running.");
   }
   kp_stops_free(&stops);
 }

@@ -31,7 +31,7 @@ enum {
 };
 
 static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
-                                         [TOTAL] = {"total", KP_GRID_FIGURE, 0},
+                                         [TOTAL] = {"wall%", KP_GRID_FIGURE, 0},
                                          [MARKS] = {"", KP_GRID_WORD, 0},
                                          [GPU] = {"gpu", KP_GRID_FIGURE, 0},
                                          [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3},
@@ -39,7 +39,7 @@ static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
                                          [MIN] = {"min", KP_GRID_FIGURE, 8},
                                          [MAX] = {"max", KP_GRID_FIGURE, 8},
                                          [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
-                                         [RANK] = {"rank", KP_GRID_FIGURE, 1},
+                                         [RANK] = {"slowest", KP_GRID_FIGURE, 1},
                                          [CALLS] = {"calls", KP_GRID_FIGURE, 2},
                                          [PER_CALL] = {"per call", KP_GRID_FIGURE, 4},
                                          [BYTES] = {"bytes", KP_GRID_FIGURE, 7},
@@ -102,7 +102,8 @@ static void show_labels(kp_text_view *view, const kp_flat_row *rows, kp_kind kin
   kp_grid_print(&grid);
   if (hidden.count > 0) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "Hidden: %s under the %s --threshold on every rank, %s of self time.",
+                  "Hidden: %s more under %s of wall time on every rank, %s of self time in all; "
+                  "see --threshold.",
                   kp_count(hidden.count).text, kp_view_threshold(view).text,
                   kp_duration(hidden.time_ns / view->ranks).text);
   }
@@ -148,7 +149,7 @@ static void show_marks(const kp_text_view *view) {
   free(nodes.rows);
   kp_print_table(&grid, "Marks");
   if (hidden > 0) {
-    kp_screen_say(&view->screen, KP_DIM, "Hidden: %s more; --threshold 0 shows them.",
+    kp_screen_say(&view->screen, KP_DIM, "Hidden: %s more. Use --threshold 0 to show all.",
                   kp_count(hidden).text);
   }
 }
@@ -157,7 +158,7 @@ void kp_print_kernels(kp_text_view *view) {
   kp_flat_row *rows = kp_flat_rows(view->profile, view->options.limits);
   kp_view_begin_times(view);
   show_labels(view, rows, KP_KIND_FOR,
-              view->device_timed ? "Kernels and copies, by GPU time where they have some"
+              view->device_timed ? "Kernels and copies, ordered by GPU time where they have any"
                                  : "Kernels and copies");
   show_labels(view, rows, KP_KIND_MPI, "MPI calls");
   show_labels(view, rows, KP_KIND_FENCE, "Fences");
@@ -167,7 +168,7 @@ void kp_print_kernels(kp_text_view *view) {
   free(rows);
   if (kp_other_threads_node(view->profile) != KP_NONE) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "The tables count %s too; the shares at the top leave it out.",
+                  "The tables include the work under %s; the percentages in the heading do not.",
                   KP_OTHER_THREADS_LABEL);
   }
   kp_view_end(view);

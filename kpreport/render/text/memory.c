@@ -37,7 +37,7 @@ static void set_space(const kp_text_view *view, kp_grid *grid, size_t column, kp
 static void print_spaces(const kp_text_view *view, const kp_sorted_rows *spaces) {
   enum { PEAK, RANK, MEAN, ALLOCS, BYTES, LEFT, SPACE };
   static const kp_grid_column columns[] = {
-      [PEAK] = {"peak", KP_GRID_FIGURE, 0},       [RANK] = {"rank", KP_GRID_FIGURE, 0},
+      [PEAK] = {"peak", KP_GRID_FIGURE, 0},       [RANK] = {"on rank", KP_GRID_FIGURE, 0},
       [MEAN] = {"mean peak", KP_GRID_FIGURE, 2},  [ALLOCS] = {"allocs", KP_GRID_FIGURE, 1},
       [BYTES] = {"allocated", KP_GRID_FIGURE, 4}, [LEFT] = {"never freed", KP_GRID_FIGURE, 3},
       [SPACE] = {"space", KP_GRID_LABEL, 0},      {0}};
@@ -64,7 +64,7 @@ static void print_at_peak(const kp_text_view *view, uint32_t space) {
   static const kp_grid_column columns[] = {[BYTES] = {"bytes", KP_GRID_FIGURE, 0},
                                            [SHARE] = {"share", KP_GRID_FIGURE, 1},
                                            [COUNT] = {"count", KP_GRID_FIGURE, 2},
-                                           [VIEW] = {"view", KP_GRID_LABEL, 0},
+                                           [VIEW] = {"View", KP_GRID_LABEL, 0},
                                            [PATH] = {"allocated in", KP_GRID_PATH, 0},
                                            [SITE] = {"site", KP_GRID_LABEL, 0},
                                            {0}};
@@ -94,11 +94,11 @@ static void print_at_peak(const kp_text_view *view, uint32_t space) {
                    kp_count(hidden).text);
   }
   kp_line title = {""};
-  kp_line_add(&title, "Live at the %s peak of %s",
+  kp_line_add(&title, "Views in use at the %s peak of %s",
               kp_label_shown(kp_space_name(profile, space), SPACE_WIDTH).text,
               kp_size(kp_stat_max(&peak)).text);
   if (view->ranks > 1 && !(peak.unknown & KP_UNKNOWN_MAX_RANK)) {
-    kp_line_add(&title, ", %s", kp_rank_and_host(profile, peak.max_rank).text);
+    kp_line_add(&title, ", on %s", kp_rank_and_host(profile, peak.max_rank).text);
   }
   kp_print_table(&grid, title.text);
 }
@@ -106,7 +106,7 @@ static void print_at_peak(const kp_text_view *view, uint32_t space) {
 static void print_regions(const kp_text_view *view, uint32_t space) {
   enum { PEAK, RANK, MEAN, PATH };
   static const kp_grid_column columns[] = {[PEAK] = {"peak", KP_GRID_FIGURE, 0},
-                                           [RANK] = {"rank", KP_GRID_FIGURE, 0},
+                                           [RANK] = {"on rank", KP_GRID_FIGURE, 0},
                                            [MEAN] = {"mean peak", KP_GRID_FIGURE, 1},
                                            [PATH] = {"path", KP_GRID_PATH, 0},
                                            {0}};
@@ -129,7 +129,7 @@ static void print_regions(const kp_text_view *view, uint32_t space) {
   }
   free(peaks.rows);
   kp_line title = {""};
-  kp_line_add(&title, "The %s peak that each region's allocations reached",
+  kp_line_add(&title, "Highest use of %s memory reached by the allocations in each region",
               kp_label_shown(kp_space_name(profile, space), SPACE_WIDTH).text);
   kp_print_top(&grid, count, title.text);
 }
@@ -137,9 +137,9 @@ static void print_regions(const kp_text_view *view, uint32_t space) {
 static void print_churn(const kp_text_view *view, kp_metric count, kp_metric bytes) {
   enum { ALLOCS, RATE, BYTES, EACH, SPACE, VIEW, PATH };
   static const kp_grid_column columns[] = {
-      [ALLOCS] = {"allocs", KP_GRID_FIGURE, 0},   [RATE] = {"a second", KP_GRID_FIGURE, 2},
+      [ALLOCS] = {"allocs", KP_GRID_FIGURE, 0},   [RATE] = {"per second", KP_GRID_FIGURE, 2},
       [BYTES] = {"allocated", KP_GRID_FIGURE, 1}, [EACH] = {"each", KP_GRID_FIGURE, 3},
-      [SPACE] = {"space", KP_GRID_LABEL, 0},      [VIEW] = {"view", KP_GRID_LABEL, 0},
+      [SPACE] = {"space", KP_GRID_LABEL, 0},      [VIEW] = {"View", KP_GRID_LABEL, 0},
       [PATH] = {"path", KP_GRID_PATH, 0},         {0}};
   const kp_profile *profile = view->profile;
   bool by_node = kp_metrics[count].table == KP_TABLE_NODES;
@@ -163,17 +163,18 @@ static void print_churn(const kp_text_view *view, kp_metric count, kp_metric byt
   }
   free(busiest.rows);
   kp_print_top(&grid, busiest.count,
-               by_node ? "Allocation churn by where it happens" : "Allocation churn by View");
+               by_node ? "Most frequent allocations, by path"
+                       : "Most frequent allocations, by View");
 }
 
 static void print_never_freed(const kp_text_view *view) {
   enum { BYTES, RANK, COUNT, NOTE, SPACE, VIEW, PATH, SITE };
-  static const kp_grid_column columns[] = {[BYTES] = {"most", KP_GRID_FIGURE, 0},
+  static const kp_grid_column columns[] = {[BYTES] = {"bytes", KP_GRID_FIGURE, 0},
                                            [NOTE] = {"note", KP_GRID_WORD, 0},
-                                           [RANK] = {"rank", KP_GRID_FIGURE, 1},
+                                           [RANK] = {"on rank", KP_GRID_FIGURE, 1},
                                            [COUNT] = {"count", KP_GRID_FIGURE, 2},
                                            [SPACE] = {"space", KP_GRID_LABEL, 0},
-                                           [VIEW] = {"view", KP_GRID_LABEL, 0},
+                                           [VIEW] = {"View", KP_GRID_LABEL, 0},
                                            [PATH] = {"allocated in", KP_GRID_PATH, 0},
                                            [SITE] = {"site", KP_GRID_LABEL, 0},
                                            {0}};
@@ -189,7 +190,7 @@ static void print_never_freed(const kp_text_view *view) {
     set_space(view, &grid, SPACE, kp_row_key(profile, KP_TABLE_ALLOCS, live.rows[i]));
     set_origin(view, &grid, VIEW, live.rows[i]);
     if (final && kp_is_kokkos_scratch(kp_row_label(profile, KP_TABLE_ALLOCS, live.rows[i]))) {
-      kp_grid_set(&grid, NOTE, KP_DIM, "Kokkos's own");
+      kp_grid_set(&grid, NOTE, KP_DIM, "Kokkos scratch");
     }
   }
   free(live.rows);
@@ -198,18 +199,19 @@ static void print_never_freed(const kp_text_view *view) {
     kp_screen_heading(&view->screen, "Every View was freed.");
   }
   kp_print_top(&grid, live.count,
-               final ? "Never freed" : "Live when the profile was taken, before Kokkos ended");
+               final ? "Never freed"
+                     : "Still in use when the profile was taken, before Kokkos ended");
 }
 
 void kp_print_memory(kp_text_view *view) {
   kp_view_begin(view);
   if (view->options.filtered) {
     kp_screen_say(&view->screen, KP_YELLOW,
-                  "Totals are not filtered. A View from a path that was left out is listed under "
-                  "the nearest region that was kept.");
+                  "Memory totals are not filtered. A View that was allocated in a filtered-out "
+                  "path is listed under the nearest region that was kept.");
   }
   if (kp_row_count(view->profile, KP_TABLE_SPACES) == 0) {
-    kp_screen_say(&view->screen, KP_PLAIN, "No allocation of a View was recorded.");
+    kp_screen_say(&view->screen, KP_PLAIN, "No View allocation was recorded.");
   }
   kp_sorted_rows spaces = kp_rows_by_max(view->profile, KP_SPACE_PEAK);
   kp_check_memory(spaces.rows);

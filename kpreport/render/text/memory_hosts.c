@@ -13,12 +13,12 @@ enum { HOST, RANKS, RSS, LIMIT, USED, VIEWS, UNEXPLAINED, TOOL, GPU };
 
 static const kp_grid_column columns[] = {[HOST] = {"host", KP_GRID_LABEL, 0},
                                          [RANKS] = {"ranks", KP_GRID_FIGURE, 3},
-                                         [RSS] = {"rss peak", KP_GRID_FIGURE, 0},
+                                         [RSS] = {"RSS peak", KP_GRID_FIGURE, 0},
                                          [LIMIT] = {"limit", KP_GRID_FIGURE, 1},
                                          [USED] = {"used", KP_GRID_FIGURE, 0},
-                                         [VIEWS] = {"views", KP_GRID_FIGURE, 2},
-                                         [UNEXPLAINED] = {"not views", KP_GRID_FIGURE, 1},
-                                         [TOOL] = {"tool", KP_GRID_FIGURE, 4},
+                                         [VIEWS] = {"in Views", KP_GRID_FIGURE, 2},
+                                         [UNEXPLAINED] = {"not in Views", KP_GRID_FIGURE, 1},
+                                         [TOOL] = {"kpmpi", KP_GRID_FIGURE, 4},
                                          [GPU] = {"gpu peak", KP_GRID_FIGURE, 5},
                                          {0}};
 
@@ -62,14 +62,14 @@ static void print_largest(const kp_text_view *view) {
     return;
   }
   kp_line line = {""};
-  kp_line_add(&line, "Peak RSS: %s", kp_size(kp_stat_max(&rss)).text);
+  kp_line_add(&line, "The highest RSS of a process is %s", kp_size(kp_stat_max(&rss)).text);
   if (view->ranks > 1) {
     kp_line_add(&line, " on rank %u (mean %s)", rss.max_rank,
                 kp_size(kp_stat_mean(&rss, view->ranks)).text);
   }
   double tool = kp_get_figure(view->profile, KP_RANK_TOOL_BYTES, row);
   if (tool > 0) {
-    kp_line_add(&line, ", of which the tool's own memory is %s", kp_size(tool).text);
+    kp_line_add(&line, ", of which kpmpi uses %s", kp_size(tool).text);
   }
   kp_screen_say(&view->screen, KP_PLAIN, "%s.", line.text);
 }
@@ -81,7 +81,8 @@ void kp_print_resident(const kp_text_view *view) {
   for (size_t i = 0; i < hosts.count && i < view->options.top; i++) {
     add_host(&grid, &hosts.items[i]);
   }
-  kp_print_top(&grid, hosts.count, "Hosts, each the sum of its ranks' peaks");
+  kp_print_top(&grid, hosts.count,
+               "Resident memory (RSS) of each host, as the sum of its ranks' peaks");
   print_largest(view);
   kp_rank_groups_free(&hosts);
 }

@@ -100,6 +100,8 @@ void kp_print_memory_events(kp_playback *playback, void *context) {
   kp_memory_listing *list = context;
   FILE *out = list->screen.out;
   if (list->tables++ == 0) {
+    kp_screen_say(&list->screen, KP_BOLD, "Memory events of %s",
+                  kp_run_id_and_age(playback->profile).text);
     fprintf(out, EVENT_COLUMNS "%-*s  %s\n", "rank", "thread", "seconds", "event", "pointer",
             "bytes", "in-use", SPACE_WIDTH, "space", "label");
   }
@@ -125,8 +127,8 @@ static void print_series(const kp_screen *screen, const kp_usage_series *series)
                 kp_size((double)series->peak.bytes).text, seconds(series->peak.time).text);
   if (series->thinned) {
     kp_screen_say(screen, KP_DIM,
-                  "Thinned to the highest, lowest and last of each stretch of time: --from and "
-                  "--to zoom in, and --events lists every change.");
+                  "Only the highest, lowest and last value of each short interval are shown. Use "
+                  "--from and --to to zoom in, or --events to list every change.");
   }
   kp_grid grid = {.screen = screen, .columns = columns};
   for (size_t i = 0; i < series->count; i++) {
@@ -147,7 +149,11 @@ void kp_print_memory_over_time(kp_playback *playback, void *context) {
   kp_memory_listing *list = context;
   kp_usage usage = kp_usage_of_rank(playback, list->window, POINTS_SHOWN);
   for (size_t i = 0; i < usage.count; i++) {
-    fputs(list->tables++ ? "\n" : "", list->screen.out);
+    if (list->tables++ == 0) {
+      kp_screen_say(&list->screen, KP_BOLD, "Memory over time in %s",
+                    kp_run_id_and_age(playback->profile).text);
+    }
+    fputc('\n', list->screen.out);
     print_series(&list->screen, &usage.series[i]);
   }
   kp_usage_free(&usage);

@@ -32,11 +32,11 @@ static const kp_grid_column columns[] = {[RANK] = {"rank", KP_GRID_FIGURE, KP_GR
                                          [MPI] = {"mpi", KP_GRID_FIGURE, 1},
                                          [FENCES] = {"fences", KP_GRID_FIGURE, 4},
                                          [OTHER] = {"other", KP_GRID_FIGURE, 1},
-                                         [VIEWS] = {"views peak", KP_GRID_FIGURE, 6},
-                                         [RSS] = {"rss peak", KP_GRID_FIGURE, 3},
+                                         [VIEWS] = {"Views peak", KP_GRID_FIGURE, 6},
+                                         [RSS] = {"RSS peak", KP_GRID_FIGURE, 3},
                                          [STATE] = {"stopped", KP_GRID_WORD, 0},
                                          [BUSY] = {"gpu busy", KP_GRID_FIGURE, 2},
-                                         [COPIES] = {"copies", KP_GRID_FIGURE, 9},
+                                         [COPIES] = {"copy rate", KP_GRID_FIGURE, 9},
                                          [GPU_PEAK] = {"gpu peak", KP_GRID_FIGURE, 7},
                                          [MIGRATED] = {"migrated", KP_GRID_FIGURE, 10},
                                          [DEVICE] = {"gpu", KP_GRID_LABEL, 8},
@@ -105,8 +105,9 @@ static void print_groups(kp_text_view *view, bool by_host) {
   fputc('\n', view->screen.out);
   kp_grid_print(&grid);
   if (by_host) {
-    kp_screen_say(&view->screen, KP_DIM,
-                  "Times are means over a host's ranks, and memory is the sum of their peaks.");
+    kp_screen_say(
+        &view->screen, KP_DIM,
+        "Times are means over a host's ranks, and memory figures are the sums of their peaks.");
   }
   kp_view_end(view);
 }

@@ -34,12 +34,12 @@ enum {
 };
 
 static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
-    [TIME] = {"time", KP_GRID_FIGURE, 0},      [TOTAL] = {"total", KP_GRID_FIGURE, 0},
+    [TIME] = {"time", KP_GRID_FIGURE, 0},      [TOTAL] = {"wall%", KP_GRID_FIGURE, 0},
     [MARKS] = {"", KP_GRID_WORD, 0},           [GPU] = {"gpu", KP_GRID_FIGURE, 0},
-    [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3}, [KOKKOS] = {"kokkos", KP_GRID_FIGURE, 4},
+    [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3}, [KOKKOS] = {"kernels", KP_GRID_FIGURE, 4},
     [MPI] = {"mpi", KP_GRID_FIGURE, 4},        [OTHER] = {"other", KP_GRID_FIGURE, 11},
     [SELF] = {"self", KP_GRID_FIGURE, 7},      [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
-    [RANK] = {"rank", KP_GRID_FIGURE, 1},      [RATE] = {"kern/s", KP_GRID_FIGURE, 10},
+    [RANK] = {"slowest", KP_GRID_FIGURE, 1},   [RATE] = {"kernels/s", KP_GRID_FIGURE, 10},
     [CALLS] = {"calls", KP_GRID_FIGURE, 2},    [PEAK] = {"peak", KP_GRID_FIGURE, 6},
     [PEAK + 1] = {"peak", KP_GRID_FIGURE, 6},  [PEAK + 2] = {"peak", KP_GRID_FIGURE, 6},
     [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, KP_GRID_KEY},
@@ -166,7 +166,7 @@ static void add_hidden(tree_printer *print, const kp_outline_row *parent, size_t
   if (hidden->count > 0 && (top || mean >= print->outline->floor_ns)) {
     kp_grid_tree_row(&print->grid, depth);
     set_times(print, hidden->time_ns, hidden->gpu_ns, other_thread);
-    kp_grid_format(&print->grid, NAME, KP_DIM, "[%s under %s]", kp_count(hidden->count).text,
+    kp_grid_format(&print->grid, NAME, KP_DIM, "[%s more under %s]", kp_count(hidden->count).text,
                    kp_view_threshold(print->view).text);
   }
 }
@@ -191,32 +191,35 @@ static void note_hidden(const tree_printer *print) {
     return;
   }
   kp_line line = {""};
-  kp_line_add(&line, "Hidden: %s %s%s under the %s --threshold on every rank", kp_count(count).text,
-              print->bottom_up ? "row" : "node", count == 1 ? "" : "s",
-              kp_view_threshold(view).text);
+  kp_line_add(&line, "Hidden: %s row%s under %s of wall time on every rank", kp_count(count).text,
+              count == 1 ? "" : "s", kp_view_threshold(view).text);
   if (!print->bottom_up) {
     double mean = print->hidden.time_ns / view->ranks;
-    kp_line_add(&line, ", %s (%s)", kp_duration(mean).text, kp_share(mean, view->wall_ns).text);
+    kp_line_add(&line, ", %s (%s) in all", kp_duration(mean).text,
+                kp_share(mean, view->wall_ns).text);
   }
-  kp_screen_say(&view->screen, KP_DIM, "%s.", line.text);
+  kp_screen_say(&view->screen, KP_DIM, "%s; see --threshold.", line.text);
 }
 
 static void print_notes(const tree_printer *print, bool other_threads) {
   const kp_text_view *view = print->view;
   note_hidden(print);
   if (print->outline->cut_by_depth) {
-    kp_screen_say(&view->screen, KP_DIM, "Hidden: all that is deeper than --depth %zu.",
+    kp_screen_say(&view->screen, KP_DIM, "Hidden: all rows deeper than --depth %zu.",
                   view->options.limits.depth);
   }
   if (other_threads) {
-    kp_screen_say(&view->screen, KP_DIM, "%s ran beside the main thread, and is outside the 100%%.",
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The work under %s ran beside the main thread, so it is not part of the 100%%.",
                   KP_OTHER_THREADS_LABEL);
   }
   if (view->device_timed && view->has_spread) {
-    kp_screen_say(&view->screen, KP_DIM, "For GPU work, imbal and rank are those of its GPU time.");
+    kp_screen_say(&view->screen, KP_DIM,
+                  "For work on the GPU, imbal and slowest refer to its GPU time.");
   }
   if (print->saw_inexact) {
-    kp_screen_say(&view->screen, KP_DIM, "What shows as - cannot be had exactly from this input.");
+    kp_screen_say(&view->screen, KP_DIM,
+                  "A \"-\" is a figure that this input does not hold exactly.");
   }
   kp_view_end(view);
 }

@@ -2,6 +2,7 @@
 #ifndef KP_TEXT_VIEW_H
 #define KP_TEXT_VIEW_H
 
+#include "analysis/line.h"
 #include "analysis/outline.h"
 #include "formats/base/units.h"
 #include "kpreport/query/sites/sites.h"
@@ -32,7 +33,11 @@ typedef struct {
   const char *worst_tool_label;
 } kp_text_view;
 
-/* Prints what the run was, whether it is incomplete, and the filter that it was recorded with. */
+/* "run ID, recorded 3 hours ago", or just "run ID" where the input has no date. */
+kp_line kp_run_id_and_age(const kp_profile *profile);
+
+/* Prints what the run was, its id and age, whether it is incomplete, and the filter that it was
+ * recorded with. */
 void kp_view_begin(kp_text_view *view);
 
 /* The same for a report of time, which adds how wall time splits and how it was measured. */

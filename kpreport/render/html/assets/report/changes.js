@@ -22,7 +22,7 @@ function addChanges(report, showNode) {
     ],
     onActivate: (row) => isKnown(row.node) && showNode(report.topDown.nodes[row.node]),
   });
-  addSection("changes", "Changes", hint(report.severalRanks ? "Self time on the slowest rank, by its difference" : "Self time, by its difference"),
+  addSection("changes", "Changes", hint(report.severalRanks ? "Self time on the slowest rank, largest differences first" : "Self time, largest differences first"),
     grid.element,
-    hint("Two runs differ by noise too. ", el("code", null, "kpreport compare"), " tells noise from regressions."));
+    hint("Some differences are only noise. ", el("code", null, "kpreport compare"), " tells noise from regressions."));
 }

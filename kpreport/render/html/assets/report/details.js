@@ -27,12 +27,12 @@ function nodeFigures(node, report) {
     ["GPU time", gpu && format.duration(node.gpu)],
     ["GPU, slowest", gpu && spread && onRank(format.duration(node.gpuMax), node.gpuMaxRank)],
     ["GPU imbalance", gpu && spread && format.percent(node.gpuImbalance)],
-    ["Moved", node.bytes > 0 && format.size(node.bytes)],
+    ["Data moved", node.bytes > 0 && format.size(node.bytes)],
     ["Allocations", node.allocs > 0 && format.count(node.allocs)],
     [spread ? "Slowest, against base" : "Against base", compared && (node.added ? "new" : againstBase(node.baseMax, node.max, node.change))],
     [spread ? "GPU, slowest, against base" : "GPU, against base", compared && gpu && !node.added && againstBase(node.baseGpuMax, node.gpuMax, node.gpuChange)],
     ["Timed", node.launchOnly && "launch only"],
-    ["The tool's own time", isKnown(node.overhead) && format.percent(node.overhead)],
+    ["kpmpi's overhead", isKnown(node.overhead) && format.percent(node.overhead)],
     ["Source", node.site && el("code", null, node.site)],
   ].filter(([, value]) => value);
 }
@@ -49,8 +49,8 @@ class Details {
     fill(this.element,
       el("p", { class: "name" },
         swatch(kindColour(node)),
-        el("span", { class: "muted" }, pathOf(node).slice(0, -1).map((above) => above.name + joint)),
-        el("b", null, node.label),
+        el("span", { class: "muted" }, pathOf(node).slice(0, -1).map((above) => inPath(above.name) + joint)),
+        el("b", null, inPath(node.label)),
         node.parent && el("span", { class: "muted" }, ` · ${node.kind}`)),
       el("dl", null, nodeFigures(node, this.report).map(([name, value]) =>
         el("div", null, el("dt", null, name), el("dd", null, value)))));

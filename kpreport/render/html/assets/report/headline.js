@@ -47,8 +47,8 @@ function notices({ run, base }) {
   const unlike = base ? unlikeBase(run, base) : [];
   return [
     !run.complete && notice("Incomplete run.", "The figures cover only what was saved.", whyIncomplete(run)),
-    unlike.length > 0 && notice("The base is not like this run:", null, unlike),
-    narrowed.length > 0 && notice("Part of the run:", el("code", null, narrowed.join(" "))),
+    unlike.length > 0 && notice("The base differs from this run:", null, unlike),
+    narrowed.length > 0 && notice("This page shows only part of the run:", el("code", null, narrowed.join(" "))),
     cautions.length > 0 && el("p", { class: "notice" }, cautions.map((caution) => [caution, " "])),
   ];
 }
@@ -87,14 +87,15 @@ function wallSplit(report) {
 
 function addHeadline(report) {
   const { run, base } = report;
+  const ended = Date.parse(run.started) + (report.topDown.root.max ?? 0) / 1e6;
   byId("incomplete").hidden = run.complete;
   byId("main").append(el("section", { id: "headline" },
     el("div", null,
       el("h1", null, run.program || "Profile"),
       el("p", { class: "muted" }, [
         ranksInWords(run),
-        run.started && format.date(run.started),
         `run ${run.id}`,
+        run.started && `recorded ${format.age(ended)} (started ${format.date(run.started)})`,
         base && `against ${base.id}`,
         TIMING_WORDS[run.timing],
       ].filter(Boolean).join(" · "))),
@@ -111,7 +112,7 @@ function addFindings(report, showNode) {
       el("div", null,
         finding.cost > 0
           ? [el("p", { class: "cost" }, format.duration(finding.cost)), hint(`${format.percent(finding.share)} of wall`)]
-          : hint("no time at stake")),
+          : hint("saves no time")),
       el("div", null,
         el("p", null, el("b", null, finding.evidence)),
         el("p", null, finding.remedy),
@@ -122,7 +123,7 @@ function addFindings(report, showNode) {
   };
   const { findings, caveats, gpuKernel } = report;
   const costliest = gpuKernel && report.topDown.nodes[gpuKernel.node];
-  addSection("findings", "Findings", hint(findings.length ? "By the time at stake" : "None."),
+  addSection("findings", "Findings", hint(findings.length ? "By the time that a fix could save" : "None."),
     findings.length > 0 && el("ol", { class: "findings" }, findings.map(item)),
     caveats.length > 0 && hint(caveats.join(" ")),
     costliest && el("div", null,

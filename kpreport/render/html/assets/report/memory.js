@@ -28,11 +28,11 @@ function usageChart({ space, usage: { points } }) {
 function spaceBlock(space, severalRanks) {
   const rows = [...rowsOf(space.atPeak), space.others && { label: "[all others]", ...space.others }].filter(Boolean);
   const grid = new Grid({
-    name: `Live at the peak of ${space.space}`,
+    name: `In use at the peak of ${space.space}`,
     rows,
     sortBy: "Size",
     columns: [
-      textColumn("Live at the peak", "label", 180, { grow: 2 }),
+      textColumn("In use at the peak", "label", 180, { grow: 2 }),
       column("Size", "bytes", format.size, 90),
       column("% of peak", "share", shareBar, 120, { grow: 0.8 }),
       column("Count", "count", format.count, 76),
@@ -47,7 +47,7 @@ function spaceBlock(space, severalRanks) {
       el("span", { class: "muted" }, [
         severalRanks && `mean peak ${format.size(space.meanPeak)}`,
         format.many(space.allocs, "allocation"),
-        space.live > 0 && `${format.size(space.live)} live at exit`,
+        space.live > 0 && `${format.size(space.live)} never freed`,
       ].filter(Boolean).join(" · "))),
     space.usage && [severalRanks && hint(`Over time, on rank ${space.usage.rank}`), usageChart(space).element],
     rows.length > 0 && grid.element);

@@ -35,7 +35,13 @@ function pathOf(node) {
   return path.reverse();
 }
 
-const pathText = (node) => (node.parent ? pathOf(node).map((each) => each.name).join(" / ") : node.name);
+// A label as it stands in a path, as in formats/model/path.h: in quotes if it holds a "/".
+function inPath(label) {
+  const needsQuotes = label.includes("/") || (label.startsWith('"') && label !== '""');
+  return needsQuotes ? `"${label.replaceAll('"', '""')}"` : label;
+}
+
+const pathText = (node) => (node.parent ? pathOf(node).map((each) => inPath(each.name)).join(" / ") : node.name);
 
 // Sets `matched` on each node, and `holdsMatch` on it and all above it. Returns how many matched.
 function markMatches({ nodes }, query) {

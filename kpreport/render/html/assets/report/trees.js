@@ -11,7 +11,7 @@ class Trees {
     this.details = new Details(report);
     this.note = hint();
     this.tables = [
-      this.table("Top-down", report.topDown, " / ", "Each row holds what ran inside it."),
+      this.table("Top-down", report.topDown, " / ", "Unfold a row to see what ran inside it."),
       this.table("Bottom-up", report.bottomUp, " ← ", "Each label with its self time. Unfold it to see where it was called from."),
     ];
     this.tables[0].grid.openWhere((node) => node.children.some((child) => child.share >= OPEN_SHARE || child.gpuShare >= OPEN_SHARE));
@@ -34,23 +34,23 @@ class Trees {
     const name = (_, node) => [swatch(kindColour(node)),
       el("span", { class: "clip", title: node.label.slice(0, 600) }, highlighted(node.name, this.query)),
       node.launchOnly === 1 && el("span", { class: "remark" }, "launch only"),
-      isKnown(node.overhead) && node.share > 0 && el("span", { class: "remark" }, `${format.percent(node.overhead)} is kpmpi's own`)];
+      isKnown(node.overhead) && el("span", { class: "remark" }, `${format.percent(node.overhead)} is kpmpi's overhead`)];
     const change = (percent, node) => (node.added ? el("span", { class: "worse" }, "new") : changeText(percent));
     const ofRegion = (percent, node) => node.kind === "region" && format.percent(percent);
     const onGpu = (show) => (value, node) => node.gpu !== 0 && show(value, node);
     const slowest = "On the slowest rank";
-    const imbalance = "The slowest rank's time over the mean, less 100%";
+    const imbalance = "How far the slowest rank is above the mean";
     return [
       column("Label", "name", name, 220, { text: true, grow: 4 }),
       hasGpu && column("GPU time", "gpu", onGpu(format.duration)),
       hasGpu && column("% of GPU", "gpuShare", onGpu(shareBar), 100, { grow: 0.6 }),
       hasGpu && base && topDown && column("GPU change", "gpuChange", onGpu(change), 78, { help: slowest }),
       hasGpu && severalRanks && column("GPU imb.", "gpuImbalance", onGpu(format.percent), 78, { help: imbalance }),
-      hasGpu && severalRanks && column("GPU rank", "gpuMaxRank", onGpu(format.plain), 78, { rising: true, help: "The rank with the most GPU time" }),
+      hasGpu && severalRanks && column("GPU: on rank", "gpuMaxRank", onGpu(format.plain), 100, { rising: true, help: "The rank with the most GPU time" }),
       column(hasGpu ? "Host time" : "Time", "time", format.duration),
       column("% of wall", "share", shareBar, 100, { grow: 0.6 }),
       base && topDown && column("Change", "change", change, 78, { help: slowest }),
-      topDown && column("Self", "self", format.duration, 78, { help: "Time less that of its children" }),
+      topDown && column("Self", "self", format.duration, 78, { help: "Time minus that of its children" }),
       topDown && !hasGpu && column("Kernels", "kernelShare", ofRegion, 78, { help: "Share of a region's time in kernels and copies" }),
       topDown && !hasGpu && this.report.totals.mpi > 0 && column("MPI", "mpiShare", ofRegion, 68, { help: "Share of a region's time in MPI calls" }),
       column("Calls", "calls", format.count),

@@ -30,6 +30,15 @@ const format = {
   change: (value) => (value >= 0.05 ? "+" : "") + format.percent(value),
   plain: (value) => String(value ?? "-"),
   date: (iso) => (iso ? `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC` : "-"),
+  // How long ago a moment was, given in milliseconds since 1970.
+  age(moment) {
+    const seconds = (Date.now() - moment) / 1000;
+    const unit = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, length]) => seconds >= length);
+    if (unit) {
+      return `${format.many(Math.floor(seconds / unit[1]), unit[0])} ago`;
+    }
+    return seconds > -60 ? "under a minute ago" : "ahead of this clock";
+  },
   label: (text) => (text === "" ? '""' : text),
   many: (count, noun) => `${format.count(count)} ${noun}${count === 1 ? "" : "s"}`,
   count(value) {
