@@ -13,8 +13,10 @@
 
 extern __attribute__((visibility("hidden"))) bool kp_clock_is_counter;
 
+/* Chooses the clock and notes the origin. Call it once. */
 void kp_clock_start(void);
 
+/* One of the system's clocks, in nanoseconds. */
 uint64_t kp_clock_ns(clockid_t clock);
 
 /* Sleeps up to that long, and keeps errno. */

@@ -20,8 +20,11 @@ static kp_pool pool; /* of pointers; id 0, the empty label, is not in it */
 static kp_map by_text;
 
 static const kp_label *add(const char *text, size_t length, uint64_t hash) {
-  const kp_label **slot = kp_map_reserve(&by_text) ? kp_pool_next(&pool, sizeof(void *)) : NULL;
-  kp_label *label = slot ? kp_keep(sizeof *label + length + 1, 8) : NULL;
+  const kp_label **slot = kp_pool_next(&pool, sizeof(void *));
+  if (!slot || !kp_map_reserve(&by_text)) {
+    return NULL;
+  }
+  kp_label *label = kp_keep(sizeof *label + length + 1, 8);
   if (label) {
     label->id = kp_label_count();
     label->length = (uint32_t)length;
@@ -47,7 +50,7 @@ static const kp_label *intern(const char *text, size_t length, size_t *bytes_lef
   } while (label && !kp_label_is(label, text, length));
   if (!label && length <= *bytes_left) {
     label = add(text, length, hash);
-    *bytes_left -= label ? length : 0;
+    *bytes_left -= length;
   }
   kp_lock_drop(&lock);
   return label;

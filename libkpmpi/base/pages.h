@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+/* Takes `size` bytes, and gives them back; NULL may be given back too. */
 void *kp_pages_take(size_t size);
 void kp_pages_give(void *pages, size_t size);
 
@@ -16,6 +17,7 @@ void *kp_pages_reserve(size_t size);
 /* Memory that is never given back, aligned to `alignment`, a power of two. Takes a lock. */
 void *kp_keep(size_t size, size_t alignment);
 
+/* The most bytes that were taken at one time. */
 size_t kp_pages_peak(void);
 
 #endif

@@ -1,19 +1,19 @@
 #include "libkpmpi/base/plugin.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static char folder[PATH_MAX];
 
 /* At load time, since the library's path may be relative and the program may chdir. */
 __attribute__((constructor)) static void find_own_folder(void) {
   Dl_info self;
-  char *slash =
-      dladdr(folder, &self) && realpath(self.dli_fname, folder) ? strrchr(folder, '/') : NULL;
-  *(slash ? slash : folder) = '\0';
+  if (dladdr(folder, &self) && realpath(self.dli_fname, folder)) {
+    dirname(folder);
+  }
 }
 
 void *kp_plugin_open(const char *name, const char *symbol, kp_error *error) {

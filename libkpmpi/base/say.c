@@ -11,14 +11,15 @@
 
 #include "formats/base/utf8.h"
 #include "libkpmpi/base/phrase.h"
-#include "libkpmpi/core/identity.h"
 
 enum { MESSAGE_SIZE = 1024 };
 
 static struct stat streams[3];
 static bool was_open[3];
+static const uint32_t *own_rank;
 
-void kp_say_start(void) {
+void kp_say_start(const uint32_t *rank) {
+  own_rank = rank;
   for (int descriptor = 1; descriptor <= 2; descriptor++) {
     was_open[descriptor] = fstat(descriptor, &streams[descriptor]) == 0;
   }
@@ -47,11 +48,12 @@ static bool write_fully(int descriptor, const char *data, size_t size) {
   while (size > 0) {
     ssize_t written = write(descriptor, data, size);
     struct pollfd ready = {descriptor, POLLOUT, 0};
-    if (written < 0 && errno != EINTR && (errno != EAGAIN || poll(&ready, 1, 1000) <= 0)) {
+    if (written >= 0) {
+      data += written;
+      size -= (size_t)written;
+    } else if (errno != EINTR && (errno != EAGAIN || poll(&ready, 1, 1000) <= 0)) {
       return false;
     }
-    data += written > 0 ? written : 0;
-    size -= written > 0 ? (size_t)written : 0;
   }
   return true;
 }
@@ -67,8 +69,8 @@ bool kp_write_all(int descriptor, const void *data, size_t size) {
   sigpending(&pending);
   bool ok = write_fully(descriptor, data, size);
   int error = errno;
-  int own = ok ? 0 : error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
-  if (own && !sigismember(&pending, own)) {
+  int own = error == EPIPE ? SIGPIPE : SIGXFSZ;
+  if (!ok && (error == EPIPE || error == EFBIG) && !sigismember(&pending, own)) {
     sigemptyset(&raised);
     sigaddset(&raised, own);
     sigtimedwait(&raised, NULL, &(struct timespec){0});
@@ -112,7 +114,7 @@ void kp_say(const char *format, ...) {
 }
 
 void kp_say_once(const char *format, ...) {
-  if (kp_self()->rank == 0) {
+  if (!own_rank || *own_rank == 0) {
     va_list args;
     va_start(args, format);
     say(format, args);
@@ -121,31 +123,18 @@ void kp_say_once(const char *format, ...) {
 }
 
 const char *kp_error_text(int error) {
-  switch (error) {
-  case ENOSPC:
-    return "No space left on device";
-  case EDQUOT:
-    return "Disk quota exceeded";
-  case EFBIG:
-    return "File too large";
-  case EACCES:
-    return "Permission denied";
-  case EPERM:
-    return "Operation not permitted";
-  case EROFS:
-    return "Read-only file system";
-  case ENOENT:
-    return "No such file or directory";
-  case ENOTDIR:
-    return "Not a directory";
-  case ENAMETOOLONG:
-    return "File name too long";
-  case ENOMEM:
-    return "Out of memory";
-  case EMFILE:
-  case ENFILE:
-    return "Too many open files";
-  default:
-    return "Input/output error";
-  }
+  static const char *const texts[] = {[ENOSPC] = "No space left on device",
+                                      [EDQUOT] = "Disk quota exceeded",
+                                      [EFBIG] = "File too large",
+                                      [EACCES] = "Permission denied",
+                                      [EPERM] = "Operation not permitted",
+                                      [EROFS] = "Read-only file system",
+                                      [ENOENT] = "No such file or directory",
+                                      [ENOTDIR] = "Not a directory",
+                                      [ENAMETOOLONG] = "File name too long",
+                                      [ENOMEM] = "Out of memory",
+                                      [EMFILE] = "Too many open files",
+                                      [ENFILE] = "Too many open files"};
+  bool is_known = (size_t)error < sizeof texts / sizeof *texts && texts[error];
+  return is_known ? texts[error] : "Input/output error";
 }

@@ -5,8 +5,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-void kp_say_start(void);
+/* Notes what stdout and stderr are. `rank` is where this process's rank is kept from now on. */
+void kp_say_start(const uint32_t *rank);
 
 /* "kpmpi: ...\n" on stderr, with control characters escaped. For what concerns this rank. */
 void kp_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -2,9 +2,7 @@
  * and the reduction attached. */
 #include "libkpmpi/record/module.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
@@ -28,9 +26,26 @@ static kp_mpi_library library;
 static atomic_bool rebinding;
 static atomic_bool caught;
 
+/* For what MPI's wrappers call. A forked child still has them, and must do nothing. */
+static void guarded(void (*step)(void)) {
+  kp_caller_state caller = kp_caller_state_save();
+  if (!kp_in_forked_child()) {
+    step();
+  }
+  kp_caller_state_restore(&caller);
+}
+
+static void attach_in_call(void) { kp_attach_advance(true); }
+
+static void rescan(void) {
+  if (rebinding) {
+    kp_rebind_scan();
+  }
+}
+
 static uint64_t call_begin(const char *name) {
   if (__builtin_expect(kp_attach_is_waiting(), 0)) {
-    kp_attach_advance(true);
+    guarded(attach_in_call);
   }
   return kp_call_begin(KP_KIND_MPI, name);
 }
@@ -44,18 +59,9 @@ static void mark_setup(void) {
 }
 
 static void initialised(void) {
-  kp_rebind_scan();
   mark_setup();
-  kp_attach_advance(true);
-}
-
-/* Keeps errno. A forked child still has the wrappers and the attribute, and must do nothing. */
-static void guarded(void (*step)(void)) {
-  int saved = errno;
-  if (!kp_in_forked_child()) {
-    step();
-  }
-  errno = saved;
+  guarded(rescan);
+  guarded(attach_in_call);
 }
 
 static void finalizing(void) {
@@ -64,8 +70,6 @@ static void finalizing(void) {
 }
 
 static void finalized(void) { guarded(kp_attach_finalized); }
-
-static void aborting(void) { guarded(kp_save_before_abrupt_end); }
 
 static void note_untimed(const char *why) {
   kp_error message;
@@ -128,19 +132,18 @@ static void look_for_mpi(void) {
                        .initialised = initialised,
                        .finalizing = finalizing,
                        .finalized = finalized,
-                       .aborting = aborting,
+                       .aborting = kp_save_before_abrupt_end,
                        .detached = detached};
   if (kp_mpi_open(path, host, &library, &obstacle)) {
     kp_attach_start(library.shim);
     kp_attach_advance(false);
     time_calls();
     /* Polling slows every hook down, and a wrapper will tell of MPI's start anyway. */
-    kp_module_poll(kp_attach_is_waiting() && !kp_rebind_covers("MPI_Finalize"));
+    kp_module_poll(kp_attach_is_waiting() && !kp_rebind_covers_finalize());
   } else {
     kp_attach_impossible(&obstacle);
     note_untimed(obstacle.text);
   }
-  dlerror();
   kp_fact_set_text(KP_RUN_MPI_LIBRARY, library.version);
 }
 
@@ -152,9 +155,8 @@ static void poll(void) {
 }
 
 static void on_load(void) {
-  if (rebinding) {
-    kp_rebind_scan();
-  } else if (!kp_has_finished()) {
+  rescan();
+  if (!kp_has_finished()) {
     look_for_mpi();
   }
 }
@@ -169,9 +171,7 @@ static void start(void) {
 static void node_added(kp_node *node) {
   (void)node;
   kp_notice_loads();
-  if (rebinding) {
-    kp_rebind_scan();
-  }
+  rescan();
   if (kp_on_main_thread()) {
     look_for_mpi();
     kp_attach_advance(false);
@@ -181,7 +181,7 @@ static void node_added(kp_node *node) {
 static void finish(void) {
   look_for_mpi();
   close_calls();
-  kp_attach_finish(kp_rebind_covers("MPI_Finalize"));
+  kp_attach_finish(kp_rebind_covers_finalize());
 }
 
 const kp_module kp_module_mpi = {

@@ -47,8 +47,7 @@ static uint16_t *slot_of(const char *name) {
 }
 
 static const kp_wrapper *wrapper_named(const char *name) {
-  const char *rest = name + (name[0] == 'P');
-  if (rest[0] != 'M' || !starts_with(rest, "MPI_")) {
+  if (!starts_with(name, "MPI_") && !starts_with(name, "PMPI_")) {
     return NULL;
   }
   uint16_t number = *slot_of(name);
@@ -140,7 +139,7 @@ static void *resolve(const caller *it, const char *name) {
 }
 
 /* The first slot of a function chooses its wrapper's target, whose object then has to stay. */
-static bool aim(const kp_wrapper *wrapper, void *target) {
+static bool take_as_target(const kp_wrapper *wrapper, void *target) {
   Dl_info info;
   if (!*wrapper->target && target) {
     if (target != dlsym(state.library, wrapper->name) && dladdr(target, &info)) {
@@ -163,26 +162,25 @@ static void *destination(const caller *it, const kp_import *import, const kp_wra
   return expected ? value : NULL;
 }
 
-/* Changes are gathered first, so that no page is writable while the loader or its hooks run. */
+/* Changes are gathered first, so that each page is made writable once. */
 typedef struct {
-  const caller *it;
+  const caller *owner;
   kp_slot_change changes[BATCH];
   size_t count;
-  bool rebound;
+  size_t stored;
 } batch;
 
 static void store_batch(batch *calls) {
-  calls->rebound |= kp_slots_store(&calls->it->object, calls->changes, calls->count) > 0;
+  calls->stored += kp_slots_store(&calls->owner->object, calls->changes, calls->count);
   calls->count = 0;
 }
 
 static bool rebind_import(const kp_import *import, void *context) {
   batch *calls = context;
   const kp_wrapper *wrapper = wrapper_named(import->name);
-  if (!wrapper || !aim(wrapper, destination(calls->it, import, wrapper))) {
-    return true;
+  if (wrapper && take_as_target(wrapper, destination(calls->owner, import, wrapper))) {
+    calls->changes[calls->count++] = (kp_slot_change){import->slot, (void *)wrapper->wrapper};
   }
-  calls->changes[calls->count++] = (kp_slot_change){import->slot, (void *)wrapper->wrapper};
   if (calls->count == BATCH) {
     store_batch(calls);
   }
@@ -191,10 +189,10 @@ static bool rebind_import(const kp_import *import, void *context) {
 
 /* Returns whether any MPI call of the object now leads to its wrapper. */
 static bool rebind_object(const caller *it) {
-  batch calls = {.it = it};
+  batch calls = {.owner = it};
   kp_each_import(&it->object, rebind_import, &calls);
   store_batch(&calls);
-  return calls.rebound;
+  return calls.stored > 0;
 }
 
 static bool has_prefix(const char *name, const void *prefix) { return starts_with(name, prefix); }
@@ -233,12 +231,7 @@ bool kp_rebind_scan(void) {
   caller *callers = NULL;
   state.unfinished = false;
   unsigned long long loads = kp_each_object(state.loads, note_caller, &callers);
-  bool any = callers != NULL;
   bool rebound = rebind_all(callers);
-  /* The application's next dlerror must not report a look-up that failed here. */
-  if (any) {
-    dlerror();
-  }
   if (!state.unfinished) {
     state.loads = loads;
   }
@@ -262,11 +255,11 @@ void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_start
   kp_rebind_scan();
 }
 
-bool kp_rebind_covers(const char *name) {
-  for (const kp_wrapper *wrapper = state.wrappers; wrapper && wrapper->name; wrapper++) {
-    if (*wrapper->target && strcmp(wrapper->name + (wrapper->name[0] == 'P'), name) == 0) {
-      return true;
-    }
-  }
-  return false;
+static bool is_rebound(const char *name) {
+  const kp_wrapper *wrapper = wrapper_named(name);
+  return wrapper && *wrapper->target;
+}
+
+bool kp_rebind_covers_finalize(void) {
+  return is_rebound("MPI_Finalize") || is_rebound("PMPI_Finalize");
 }

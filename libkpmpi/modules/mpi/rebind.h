@@ -15,10 +15,11 @@ void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_start
                      void (*caught)(void));
 
 /* Rebinds the objects that were loaded since the last scan, and returns whether one of them calls
- * MPI. Cheap if there are none. On any thread; it returns at once while another scans. */
+ * MPI. Cheap if there are none. On any thread, inside kp_caller_state_save; it returns at once
+ * while another scans. */
 bool kp_rebind_scan(void);
 
-/* Whether some call of the function, named as "MPI_Finalize", has been rebound. */
-bool kp_rebind_covers(const char *name);
+/* Whether some call of MPI_Finalize has been rebound. */
+bool kp_rebind_covers_finalize(void);
 
 #endif
