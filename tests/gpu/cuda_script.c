@@ -257,8 +257,12 @@ static void print_traced(void) {
 
 static void play(player *p);
 
+static pthread_barrier_t all_set_up;
+
 static void *play_on_thread(void *p) {
   use_device(p, ((player *)p)->device);
+  /* Allocating would ruin a capture that another thread has begun. */
+  pthread_barrier_wait(&all_set_up);
   play(p);
   return NULL;
 }
@@ -268,6 +272,7 @@ static void play_on_threads(player *p) {
   pthread_t threads[16];
   uint64_t count = number(p);
   CHECK(count >= 1 && count <= 16);
+  pthread_barrier_init(&all_set_up, NULL, (unsigned)count);
   for (uint64_t i = 0; i < count; i++) {
     players[i] = *p;
     CHECK(pthread_create(&threads[i], NULL, play_on_thread, &players[i]) == 0);
@@ -275,6 +280,7 @@ static void play_on_threads(player *p) {
   for (uint64_t i = 0; i < count; i++) {
     pthread_join(threads[i], NULL);
   }
+  pthread_barrier_destroy(&all_set_up);
   p->word = players[0].word;
 }
 
