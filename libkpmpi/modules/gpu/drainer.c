@@ -17,12 +17,17 @@ static struct {
   atomic_bool running;
 } drainer;
 
+static void sleep_unless_woken(uint64_t nanoseconds) {
+  uint64_t until = kp_clock_ns(CLOCK_REALTIME) + nanoseconds;
+  sem_timedwait(&drainer.wake,
+                &(struct timespec){(time_t)(until / KP_SECOND), (long)(until % KP_SECOND)});
+}
+
+/* The first rounds come quickly: after a fault on the device, CUPTI can give the times of finished
+ * work only if it has been drained before. */
 static void *drain_until_stopped(void *unused) {
-  for (;;) {
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec++;
-    sem_timedwait(&drainer.wake, &limit);
+  for (uint64_t pause = KP_MILLISECOND;; pause = pause < KP_SECOND / 2 ? 2 * pause : KP_SECOND) {
+    sleep_unless_woken(pause);
     if (drainer.stopping) {
       break;
     }

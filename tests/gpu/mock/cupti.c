@@ -214,6 +214,9 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemo
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_KERNEL && kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) {
+    return CUPTI_ERROR_NOT_COMPATIBLE;
+  }
   kinds[kind] = !has_fault("refuse");
   return kinds[kind] ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_SUPPORTED;
 }
@@ -224,9 +227,6 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
-  if (!request) {
-    return CUPTI_ERROR_INVALID_OPERATION;
-  }
   pthread_mutex_lock(&lock);
   deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   pthread_mutex_unlock(&lock);

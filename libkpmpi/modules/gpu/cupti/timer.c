@@ -98,9 +98,15 @@ static void stop(void) {
   cuptiUnsubscribe(subscriber);
 }
 
-/* A client of the activity interface need not subscribe. A flush fails until one has given CUPTI
- * its buffer callbacks. */
-static bool is_taken(void) { return cuptiActivityFlushAll(0) == CUPTI_SUCCESS; }
+/* A client of the activity interface need not subscribe, and CUPTI cannot be asked about one. But
+ * it refuses to trace kernels serially while somebody traces them concurrently. */
+static bool is_taken(void) {
+  CUptiResult result = cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
+  if (result == CUPTI_SUCCESS) {
+    cuptiActivityDisable(CUPTI_ACTIVITY_KIND_KERNEL);
+  }
+  return result == CUPTI_ERROR_NOT_COMPATIBLE;
+}
 
 static bool start(const kp_gpu_sink *sink, char *reason, size_t size) {
   if (!check_version(reason, size)) {
