@@ -54,6 +54,7 @@ typedef struct {
   CUfunction spin;
   CUstream streams[2];
   int stream;
+  CUstreamCaptureMode capture_mode; /* global, unless other threads work meanwhile */
   CUdeviceptr scratch;
 } player;
 
@@ -132,7 +133,7 @@ static void copy(player *p, bool announced) {
 }
 
 static void begin_capture(player *p) {
-  CUDA(cuStreamBeginCapture(p->streams[p->stream], CU_STREAM_CAPTURE_MODE_GLOBAL));
+  CUDA(cuStreamBeginCapture(p->streams[p->stream], p->capture_mode));
 }
 
 static void replay(player *p, uint64_t count) {
@@ -261,7 +262,7 @@ static pthread_barrier_t all_set_up;
 
 static void *play_on_thread(void *p) {
   use_device(p, ((player *)p)->device);
-  /* Allocating would ruin a capture that another thread has begun. */
+  /* Loading a module may wait for the device, which would ruin another thread's capture. */
   pthread_barrier_wait(&all_set_up);
   play(p);
   return NULL;
@@ -275,6 +276,7 @@ static void play_on_threads(player *p) {
   pthread_barrier_init(&all_set_up, NULL, (unsigned)count);
   for (uint64_t i = 0; i < count; i++) {
     players[i] = *p;
+    players[i].capture_mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
     CHECK(pthread_create(&threads[i], NULL, play_on_thread, &players[i]) == 0);
   }
   for (uint64_t i = 0; i < count; i++) {

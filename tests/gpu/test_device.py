@@ -14,5 +14,5 @@ def play():
 
 @pytest.mark.parametrize(("ending", "status"), [("finish", 0), ("raise 6", -6), ("exit", 0)])
 def test_a_device_fault_still_leaves_a_profile(play, ending, status):
-    play(f"device 0 start for k 1000 sync fault {ending}", status=status)
+    play(f"device 0 start for k 1000 sync sleep 400 fault {ending}", status=status)
     assert cuda_support.gpu_s(cuda_support.recorded()[1]["k"]) == cuda_support.near(0.001)

@@ -99,5 +99,5 @@ def test_a_captured_stream_is_not_fenced(flags, options):
 
 
 def test_a_kernel_s_fault_keeps_the_device_time_before_it():
-    run("gpu_workloads", "fault", 50, status=-signal.SIGABRT)
-    assert gpu_s(recorded()[1]["healthy"]) == near(0.05)
+    run("gpu_workloads", "fault", 900, status=-signal.SIGABRT)
+    assert 0.7 <= gpu_s(recorded()[1]["healthy"]) <= 0.92, "the last eighth of a second may be lost"

@@ -23,10 +23,11 @@ static void sleep_unless_woken(uint64_t nanoseconds) {
                 &(struct timespec){(time_t)(until / KP_SECOND), (long)(until % KP_SECOND)});
 }
 
-/* The first rounds come quickly: after a fault on the device, CUPTI can give the times of finished
- * work only if it has been drained before. */
+/* A fault on the device destroys the times of the work that ended since the last round. So rounds
+ * are frequent, and more so while the run is young. */
 static void *drain_until_stopped(void *unused) {
-  for (uint64_t pause = KP_MILLISECOND;; pause = pause < KP_SECOND / 2 ? 2 * pause : KP_SECOND) {
+  const uint64_t longest_pause = 128 * KP_MILLISECOND;
+  for (uint64_t pause = KP_MILLISECOND;; pause = pause < longest_pause ? 2 * pause : pause) {
     sleep_unless_woken(pause);
     if (drainer.stopping) {
       break;

@@ -1,6 +1,6 @@
-/* The thread that drains a device timer: once a second, more often at first, and when asked. Others
- * only ever wait for it, and not for long, so neither a stuck device nor a lock inside the vendor's
- * library can hang a snapshot. */
+/* The thread that drains a device timer: eight times a second, more often at first, and when asked.
+ * Others only ever wait for it, and not for long, so neither a stuck device nor a lock inside the
+ * vendor's library can hang a snapshot. */
 #ifndef KP_GPU_DRAINER_H
 #define KP_GPU_DRAINER_H
 
