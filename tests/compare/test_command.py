@@ -183,6 +183,24 @@ def test_bad_rules_are_refused(text, cause):
     assert "rules.json" in message and cause in message
 
 
+def test_a_metric_that_the_runs_describe_is_followed():
+    for run, faults in enumerate([500] * 3 + [800] * 3):
+        rank = Rank(run=str(run), started=(run + 1) * 10**18)
+        rank.describe("nodes", "faults")
+        rank.describe("nodes", "minor", detail=True)
+        rank.node("k", parent=rank.node("r", "region", time=MS), time=MS, faults=faults, minor=faults)
+        rank.write(f"runs/{['base', 'new'][run // 3]}/{run}")
+    (change,) = verdict("runs/base", "runs/new")["changes"]
+    assert (change["path"], change["metric"], change["new"]) == (["r", "k"], "faults", 800)
+    lenient = write_rules(rules=[{"metric": "faults", "threshold_pct": 70}])
+    assert not listed(verdict("runs/base", "runs/new", lenient))
+    old = write_run("old", {"": 999, "r/k:for": {"ms": 1, "calls": 1}})
+    assert "some runs lack it: faults" in notes(verdict(old, "runs/new"))
+    (group,) = json.loads(kpreport("history", "runs", "--format=json").stdout)["groups"]
+    (series,) = [series for series in group["series"] if series["metric"] == "faults"]
+    assert (series["unit"], series["change_points"][0]["run"]) == ("count", 3)
+
+
 def test_a_metric_that_no_run_has_is_refused():
     rules = write_rules(rules=[{"metric": "speed", "budget": 1}])
     message = refusal(write_run("base", APP), write_run("new", APP), rules)

@@ -127,7 +127,7 @@ static void judge_item(count_tests *counts, uint32_t item) {
   if (isnan(kp_growth(change.levels))) {
     return;
   }
-  if (sorted[0] != sorted[aligned->base_runs - 1]) {
+  if (sorted[0] != sorted[aligned->base_runs - 1] || change.info->unit == KP_UNIT_NS) {
     kp_series_logs(aligned, sorted, change.levels);
     size_t size = aligned->runs * sizeof *sorted;
     counts->varying = kp_xgrow(counts->varying, counts->varying_count, sizeof change);

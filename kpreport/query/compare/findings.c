@@ -12,7 +12,7 @@ typedef struct {
 } ordering;
 
 static double cost_of(const kp_change *change) {
-  return change->info->unit == KP_IN_NANOSECONDS ? fmax(0, fabs(kp_growth(change->levels))) : 0;
+  return change->info->unit == KP_UNIT_NS ? fmax(0, fabs(kp_growth(change->levels))) : 0;
 }
 
 static int by_importance(const void *left, const void *right, void *context) {

@@ -1,6 +1,7 @@
 #include "kpreport/query/compare/indexed_run.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/coverage.h"
@@ -11,17 +12,6 @@
 #include "formats/model/cell.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/memory.h"
-
-static const kp_metric sources[KP_BUILT_IN_MEASURES] = {
-    KP_NODE_TIME, KP_NODE_GPU, KP_NODE_CALLS, KP_NODE_ALLOCS, KP_NODE_BYTES, KP_SPACE_PEAK};
-
-/* KP_METRIC_COUNT where the table of labels has no such figure. */
-static const kp_metric label_sources[KP_BUILT_IN_MEASURES] = {
-    KP_LABEL_TIME, KP_LABEL_GPU, KP_LABEL_CALLS, KP_METRIC_COUNT, KP_LABEL_BYTES, KP_SPACE_PEAK};
-
-static kp_metric source_of(const kp_path_index *index, kp_measure measure) {
-  return (index->by_label ? label_sources : sources)[measure];
-}
 
 void kp_over_ranks_add(kp_over_ranks *into, const kp_over_ranks *from) {
   if (!(from->parts[KP_PART_MAX] <= into->parts[KP_PART_MAX])) {
@@ -37,9 +27,10 @@ typedef struct {
   kp_indexed_run *run;
   kp_path_index *index;
   const kp_profile *profile;
-  uint32_t *labels; /* the path index's string, plus one, by the profile's */
-  uint32_t *nodes;  /* the path index's node by the profile's */
-  uint32_t *rows;   /* the run's row, plus one, by the path index's node */
+  uint32_t *labels;                   /* the path index's string, plus one, by the profile's */
+  uint32_t *nodes;                    /* the path index's node by the profile's */
+  uint32_t *rows;                     /* the run's row, plus one, by the path index's node */
+  kp_metric sources[KP_MAX_MEASURES]; /* in the table of nodes or of labels */
 } indexer;
 
 static uint32_t renamed_label(indexer *in, uint32_t label) {
@@ -68,8 +59,9 @@ static void add_figures(indexer *in, kp_measure measure, uint32_t node, kp_metri
     return;
   }
   uint32_t ranks = in->profile->head.ranks;
-  kp_over_ranks figures = {{kp_stat_max(&stat), kp_stat_mean(&stat, ranks), kp_stat_min(&stat),
-                            kp_stat_stddev(&stat, ranks), 0},
+  double scale = in->profile->schema.metrics[source].unit == KP_UNIT_PS ? 1e-3 : 1;
+  kp_over_ranks figures = {{kp_stat_max(&stat) * scale, kp_stat_mean(&stat, ranks) * scale,
+                            kp_stat_min(&stat) * scale, kp_stat_stddev(&stat, ranks) * scale},
                            stat.unknown & KP_UNKNOWN_MAX_RANK ? KP_NONE : stat.max_rank,
                            stat.unknown & KP_UNKNOWN_MIN_RANK ? KP_NONE : stat.min_rank};
   kp_over_ranks_add(&run->figures[measure][*slot - 1], &figures);
@@ -89,8 +81,10 @@ static uint32_t add_path(indexer *in, kp_key key) {
 static uint32_t take_row(indexer *in, kp_key key, uint32_t row) {
   key.label = renamed_label(in, key.label);
   uint32_t node = add_path(in, key);
-  for (kp_measure measure = 0; measure < KP_MEASURE_PEAK; measure++) {
-    add_figures(in, measure, node, source_of(in->index, measure), row);
+  for (kp_measure measure = 0; measure < in->index->measure_count; measure++) {
+    if (measure != KP_MEASURE_PEAK) {
+      add_figures(in, measure, node, in->sources[measure], row);
+    }
   }
   in->run->recorded_kinds |= 1U << key.tag;
   return node;
@@ -105,10 +99,21 @@ static void take_labels(indexer *in) {
   free(labels.rows);
 }
 
+/* The metric that holds a measure, or KP_NO_METRIC. Of a described one that includes children, each
+ * node's own part is taken, so that growth shows at the node that caused it. */
+static kp_metric source_of(const indexer *in, kp_measure measure, kp_table table) {
+  const char *name = in->index->measures[measure].name;
+  char own_name[KP_MAX_METRIC_NAME + sizeof "_self"];
+  snprintf(own_name, sizeof own_name, "%s_self", name);
+  kp_metric own = kp_metric_find(&in->profile->schema, table, own_name);
+  return own && measure >= KP_BUILT_IN_MEASURES ? own
+                                                : kp_metric_find(&in->profile->schema, table, name);
+}
+
 static void take_root(indexer *in) {
-  for (kp_measure measure = 0; measure <= KP_MEASURE_ALLOCS; measure++) {
+  for (kp_measure measure = 0; measure < in->index->measure_count; measure++) {
     if (measure != KP_MEASURE_CALLS) {
-      add_figures(in, measure, KP_ROOT, sources[measure], KP_ROOT);
+      add_figures(in, measure, KP_ROOT, source_of(in, measure, KP_TABLE_NODES), KP_ROOT);
     }
   }
 }
@@ -156,7 +161,6 @@ static const char *lowest_host(const kp_profile *profile) {
 
 static void take_identity(kp_indexed_run *run, kp_path_index *index, const kp_profile *profile) {
   const kp_head *head = &profile->head;
-
   run->id = kp_keep_text(index, head->run_id);
   run->program = kp_keep_text(index, kp_get_text(profile, KP_RUN_PROGRAM, 0));
   run->filter = kp_keep_text(index, kp_get_text(profile, KP_RUN_FILTER, 0));
@@ -186,9 +190,11 @@ static void take_identity(kp_indexed_run *run, kp_path_index *index, const kp_pr
 static void add_columns(indexer *in, uint32_t rows) {
   kp_indexed_run *run = in->run;
   run->nodes = kp_xcalloc(rows, sizeof *run->nodes);
-  for (kp_measure measure = 0; measure < KP_BUILT_IN_MEASURES; measure++) {
-    kp_metric source = source_of(in->index, measure);
-    run->known[measure] = source != KP_METRIC_COUNT && !in->profile->unknown[source];
+  for (kp_measure measure = 0; measure < in->index->measure_count; measure++) {
+    kp_table table = in->index->by_label ? KP_TABLE_LABELS : KP_TABLE_NODES;
+    kp_metric source = measure == KP_MEASURE_PEAK ? KP_SPACE_PEAK : source_of(in, measure, table);
+    in->sources[measure] = source;
+    run->known[measure] = source != KP_NO_METRIC && !in->profile->unknown[source];
     if (run->known[measure] && in->profile->columns[source]) {
       run->figures[measure] = kp_xcalloc(rows, sizeof(kp_over_ranks));
     }
@@ -210,6 +216,7 @@ kp_indexed_run kp_index_run(kp_path_index *index, const kp_profile *profile, con
                 .rows = kp_xcalloc(kp_path_count(index) + rows, sizeof *in.rows)};
   index->needs_labels |= !kp_has_call_paths(profile);
   take_identity(&run, index, profile);
+  kp_add_described_measures(index, &profile->schema);
   add_columns(&in, rows);
   take_root(&in);
   if (index->by_label) {

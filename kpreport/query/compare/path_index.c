@@ -4,22 +4,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "kpreport/base/memory.h"
 
-static const kp_measure_info wall_time = {"wall", "wall time", KP_IN_NANOSECONDS};
+static const kp_measure_info wall_time = {"wall", "wall time", KP_UNIT_NS};
 
 kp_path_index kp_path_index_new(const kp_rules *rules, bool by_label) {
   return (kp_path_index){
       .rules = rules,
       .paths = kp_allocated(kp_profile_new(&(kp_head){.ranks = 0})),
-      .measures = {[KP_MEASURE_TIME] = {"time", "time", KP_IN_NANOSECONDS},
-                   [KP_MEASURE_GPU] = {"gpu", "GPU time", KP_IN_NANOSECONDS},
-                   [KP_MEASURE_CALLS] = {"calls", "calls", KP_IN_NUMBERS},
-                   [KP_MEASURE_ALLOCS] = {"allocs", "allocations", KP_IN_NUMBERS},
-                   [KP_MEASURE_BYTES] = {"bytes", "bytes", KP_IN_BYTES},
-                   [KP_MEASURE_PEAK] = {"peak_bytes", "peak memory", KP_IN_BYTES}},
+      .measures = {[KP_MEASURE_TIME] = {"time", "time", KP_UNIT_NS},
+                   [KP_MEASURE_GPU] = {"gpu", "GPU time", KP_UNIT_NS},
+                   [KP_MEASURE_CALLS] = {"calls", "calls", KP_UNIT_COUNT},
+                   [KP_MEASURE_ALLOCS] = {"allocs", "allocations", KP_UNIT_COUNT},
+                   [KP_MEASURE_BYTES] = {"bytes", "bytes", KP_UNIT_BYTES},
+                   [KP_MEASURE_PEAK] = {"peak_bytes", "peak memory", KP_UNIT_BYTES}},
       .measure_count = KP_BUILT_IN_MEASURES,
       .by_label = by_label,
       .renamed = kp_xcalloc(rules->rename_count, sizeof(bool))};
@@ -57,6 +58,23 @@ const kp_measure_info *kp_measure_at(const kp_path_index *index, kp_measure meas
   return node == KP_ROOT && measure == KP_MEASURE_TIME ? &wall_time : &index->measures[measure];
 }
 
+void kp_add_described_measures(kp_path_index *index, const kp_schema *schema) {
+  kp_metric metrics[KP_MAX_COLUMNS];
+  uint32_t count = kp_described_metrics(schema, KP_TABLE_NODES, metrics);
+  for (uint32_t i = 0; i < count && index->measure_count < KP_MAX_MEASURES; i++) {
+    const kp_metric_info *info = &schema->metrics[metrics[i]];
+    bool wanted = info->rule == KP_RULE_TOTAL && !info->detail;
+    for (kp_measure measure = 0; measure < index->measure_count; measure++) {
+      wanted &= strcmp(index->measures[measure].name, info->name) != 0;
+    }
+    if (wanted) {
+      const char *name = kp_keep_text(index, info->name);
+      index->measures[index->measure_count++] =
+          (kp_measure_info){name, name, info->unit == KP_UNIT_PS ? KP_UNIT_NS : info->unit};
+    }
+  }
+}
+
 static bool is_about(const kp_path_rule *rule, const kp_measure_info *measure) {
   return !rule->metric || strcasecmp(rule->metric, measure->name) == 0;
 }
@@ -74,7 +92,7 @@ static void apply_to(kp_path_index *index, const kp_path_rule *rule, uint32_t no
           at_its_path && rule->step_count > 0 ? KP_FROM_RULE_FOR_THIS_PATH : KP_FROM_RULE;
     }
     if (is_about(rule, info) && at_its_path && !isnan(rule->budget)) {
-      limit->budget = rule->budget * (info->unit == KP_IN_NANOSECONDS ? 1e9 : 1);
+      limit->budget = rule->budget * (info->unit == KP_UNIT_NS ? 1e9 : 1);
     }
   }
 }

@@ -19,15 +19,13 @@ typedef enum {
   KP_MEASURE_BYTES,
   KP_MEASURE_PEAK,
   KP_BUILT_IN_MEASURES,
-  KP_MAX_MEASURES = KP_BUILT_IN_MEASURES + 64
+  KP_MAX_MEASURES = KP_BUILT_IN_MEASURES + KP_MAX_COLUMNS
 } kp_measure;
-
-typedef enum { KP_IN_NANOSECONDS, KP_IN_BYTES, KP_IN_NUMBERS } kp_measure_unit;
 
 typedef struct {
   const char *name;  /* in JSON and in rules */
   const char *title; /* what a sentence calls it */
-  kp_measure_unit unit;
+  kp_unit unit;
 } kp_measure_info;
 
 /* Where a threshold comes from. */
@@ -57,6 +55,9 @@ typedef struct {
 /* An index that holds only the root. Free it with kp_path_index_free. */
 kp_path_index kp_path_index_new(const kp_rules *rules, bool by_label);
 void kp_path_index_free(kp_path_index *index);
+
+/* Adds a measure for each total of the nodes that `schema` describes, unless it is a detail. */
+void kp_add_described_measures(kp_path_index *index, const kp_schema *schema);
 
 /* Fills in `limits` and `ignored`; call it once, after the last run. It notes the rules that match
  * nothing. False with an error if a rule names a metric that no run has. */

@@ -226,7 +226,7 @@ static void fit_trends(const kp_history *history, kp_group *group) {
   for (size_t s = 0; s < history->series_count; s++) {
     const kp_series *series = &history->series[s];
     kp_trend_fit(&group->trends[s], series->values + group->first, group->count,
-                 series->limit.threshold, series->info->unit != KP_IN_NANOSECONDS);
+                 series->limit.threshold, series->info->unit != KP_UNIT_NS);
   }
 }
 

@@ -7,14 +7,14 @@
 #include "kpreport/base/memory.h"
 
 kp_figure kp_measure_figure(const kp_measure_info *measure, double value) {
-  if (measure->unit == KP_IN_NANOSECONDS) {
+  if (measure->unit == KP_UNIT_NS) {
     return kp_duration(value);
   }
-  return measure->unit == KP_IN_BYTES ? kp_size(value) : kp_count(value);
+  return measure->unit == KP_UNIT_BYTES ? kp_size(value) : kp_count(value);
 }
 
 void kp_measure_json(kp_json *json, const char *key, const kp_measure_info *measure, double value) {
-  kp_json_scaled(json, key, value, measure->unit == KP_IN_NANOSECONDS ? 9 : 0);
+  kp_json_scaled(json, key, value, measure->unit == KP_UNIT_NS ? 9 : 0);
 }
 
 double kp_change_pct(double before, double after) {

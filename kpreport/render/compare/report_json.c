@@ -13,7 +13,7 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
   kp_put_subject(json, &comparison->index, change->node, change->info);
   kp_json_string(json, "status", kp_status_name(change->status));
   put_levels(json, change->info, change->levels);
-  if (change->status == KP_REGRESSED && change->info->unit == KP_IN_NANOSECONDS) {
+  if (change->status == KP_REGRESSED && change->info->unit == KP_UNIT_NS) {
     kp_json_seconds(json, "lost_s", change->levels.new - change->levels.base);
   }
   if (change->rank != KP_NONE) {

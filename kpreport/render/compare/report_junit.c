@@ -26,7 +26,7 @@ static void put_case(FILE *out, const kp_comparison *comparison, const kp_change
   kp_line line = kp_change_line(comparison, change);
   fprintf(out, "    <testcase classname=\"kpmpi.%s\" name=\"", change->info->name);
   put_text(out, name);
-  if (change->info->unit == KP_IN_NANOSECONDS && change->levels.new >= 0) {
+  if (change->info->unit == KP_UNIT_NS && change->levels.new >= 0) {
     fprintf(out, "\" time=\"%s", kp_fixed(change->levels.new / 1e9, 6).text);
   }
   fputs("\">", out);

@@ -64,7 +64,7 @@ static const char *comma(const kp_line *line) { return line->text[0] ? ", " : ""
 
 kp_line kp_change_remark(const kp_change *change) {
   double growth = change->levels.new - change->levels.base;
-  bool is_time = change->info->unit == KP_IN_NANOSECONDS;
+  bool is_time = change->info->unit == KP_UNIT_NS;
   kp_line line = {""};
   if (!isnan(change->budget)) {
     kp_line_add(&line, "over its budget of %s",

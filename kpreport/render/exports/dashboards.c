@@ -61,7 +61,7 @@ static void put_benchmark(kp_json *json, const entry *found) {
     snprintf(name, sizeof name, "%s%s", found->name, measures[i] == KP_MEASURE_GPU ? " GPU" : "");
     kp_json_object(json, NULL);
     kp_json_string(json, "name", name);
-    kp_json_string(json, "unit", info->unit == KP_IN_NANOSECONDS ? "s" : "bytes");
+    kp_json_string(json, "unit", info->unit == KP_UNIT_NS ? "s" : "bytes");
     kp_measure_json(json, "value", info, figures->parts[KP_PART_MAX]);
     if (found->has_ranks && figures->max_rank != KP_NONE) {
       kp_line extra = {""};

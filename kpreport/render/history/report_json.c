@@ -57,7 +57,9 @@ static void put_series(kp_json *json, const kp_history *history, const kp_group 
   const kp_measure_info *measure = series->info;
   kp_json_object(json, NULL);
   kp_put_subject(json, &history->index, series->node, measure);
-  kp_json_string(json, "unit", measure->unit == KP_IN_NANOSECONDS ? "s" : "bytes");
+  static const char *const units[] = {
+      [KP_UNIT_COUNT] = "count", [KP_UNIT_NS] = "s", [KP_UNIT_BYTES] = "bytes"};
+  kp_json_string(json, "unit", units[measure->unit]);
   kp_json_array(json, "values");
   for (size_t i = 0; i < group->count; i++) {
     kp_measure_json(json, NULL, measure, series->values[group->first + i]);

@@ -4,7 +4,8 @@
 const METRIC_NAMES = { wall: "wall time", time: "time", gpu: "GPU time", peak_bytes: "peak memory" };
 
 const seriesMetric = (series) => METRIC_NAMES[series.metric] ?? series.metric;
-const seriesFormat = (series) => (series.unit === "bytes" ? format.size : format.seconds);
+const UNIT_FORMATS = { bytes: format.size, count: format.count, s: format.seconds };
+const seriesFormat = (series) => UNIT_FORMATS[series.unit];
 const groupName = (group, key) => format.label(group.name ?? `no ${key}`);
 const shortCommit = (commit) => (/^[0-9a-f]{13,}$/.test(commit) ? commit.slice(0, 10) : commit);
 
