@@ -32,8 +32,9 @@ static kp_profile *troubled_rank(uint32_t rank) {
     snprintf(label, sizeof label, "part\n%d", i);
     uint32_t region = add_node(profile, KP_ROOT, label, KP_KIND_REGION, 3500);
     snprintf(label, sizeof label, "K%d", i);
-    add_node(profile, region, label, KP_KIND_FOR,
-             rank == RANKS - 1 && i < 4 ? 3000 - (uint64_t)i : 1000);
+    uint32_t kernel = add_node(profile, region, label, KP_KIND_FOR,
+                               rank == RANKS - 1 && i < 4 ? 3000 - (uint64_t)i : 1000);
+    kp_put(profile, KP_NODE_TOOL_OTHER, kernel, i == 4 ? 400 * MS : 0);
     add_node(profile, region, "a -> b (Host->Cuda)", KP_KIND_COPY, 1);
     uint32_t view = kp_row_add(
         profile, KP_TABLE_ALLOCS,
@@ -92,7 +93,7 @@ int main(void) {
   CHECK(strstr(text, "INCOMPLETE RUN: ranks 0-3 got SIGTERM in part\\x0a0\n"));
   CHECK(strstr(text, "1.50 s    5.0%  100.0%       10  K0\n"));
   CHECK(strstr(text, "/K0 takes 1.50 s (100.0%) more than the mean on rank 3 (host node7)\n"));
-  CHECK(strstr(text, "  K4 (over 5% is the tool's own)\n"));
+  CHECK(strstr(text, "  K4 (over 5% is kpmpi's overhead)\n"));
   CHECK(strstr(text, "8 warnings") && strstr(text, "\n  3. "));
   free(text);
   free(survive(kp_print_sts, run));

@@ -112,7 +112,8 @@ def test_an_incomplete_run_is_marked_in_every_view():
     write(ranks)
     for command in VIEWS:
         assert view(command, "run").splitlines()[1] == (
-            "INCOMPLETE RUN: ranks 0-2,4-7 last seen in solve/halo; rank 3 got SIGSEGV in solve/pack"
+            "INCOMPLETE RUN: ranks 0-2,4-7 last seen in solve/halo; "
+            "rank 3 got SIGSEGV in solve/pack"
         )
     assert (
         "\n  ranks 0-2,4-7 last seen in solve/halo\n  rank 3 got SIGSEGV in solve/pack\n"
