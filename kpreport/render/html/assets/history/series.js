@@ -12,7 +12,7 @@ const shortCommit = (commit) => (/^[0-9a-f]{13,}$/.test(commit) ? commit.slice(0
 // The node's own label comes first, since a long name is cut at its end.
 function seriesName({ path }) {
   const [own, ...above] = path.map(format.label).reverse();
-  return own === undefined ? "Whole run" : above.length ? `${own} in ${above.reverse().join(" / ")}` : own;
+  return above.length > 0 ? `${own} in ${above.reverse().map(inPath).join(" / ")}` : (own ?? "Whole run");
 }
 
 function trendInWords(series) {

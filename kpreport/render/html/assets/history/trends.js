@@ -103,7 +103,9 @@ class Trends {
     const { groups } = this.history;
     this.charts = new Map();
     this.element.className = groups.length > 1 ? "trends grouped" : "trends";
-    groups.forEach((group, index) => this.picker.children[index].setAttribute("aria-pressed", this.groups.has(group)));
+    for (const [index, group] of groups.entries()) {
+      this.picker.children[index].setAttribute("aria-pressed", this.groups.has(group));
+    }
     fill(this.element, groups[0].series.map((series, index) => seriesMatches(series, this.query) && this.drawTrend(series, index)));
   }
 

@@ -177,9 +177,11 @@ class Flame {
 
   nodeFrame(node, left, width, place) {
     const change = node[this.view.change];
-    const colour = !this.byChange ? kindColour(node) : node.added ? "added" : changeColour(change);
     const time = format.duration(this.size(node));
-    const figure = !this.byChange ? time : node.added ? "new" : format.change(change);
+    let [colour, figure] = [kindColour(node), time];
+    if (this.byChange) {
+      [colour, figure] = node.added ? ["added", "new"] : [changeColour(change), format.change(change)];
+    }
     return this.frame(node.depth, left, width, [colour, place], node.matched, {
       id: node === this.selected && "chosen-frame",
       "aria-label": `${node.name}, ${figure}`,

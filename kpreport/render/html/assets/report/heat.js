@@ -52,7 +52,10 @@ class Heat {
   }
 
   static deviation({ values, mean }, index) {
-    return values[index] === null || !isKnown(mean) ? null : mean > 0 ? (values[index] / mean - 1) * 100 : 0;
+    if (values[index] === null || !isKnown(mean)) {
+      return null;
+    }
+    return mean > 0 ? (values[index] / mean - 1) * 100 : 0;
   }
 
   draw() {
@@ -105,7 +108,9 @@ class Heat {
       el("span", { class: "heat-mean" }, row.show(row.mean)),
     ];
     if (row.node && !this.rows[index - 1]?.node) {
-      parts.forEach((part) => part.classList.add("gap"));
+      for (const part of parts) {
+        part.classList.add("gap");
+      }
     }
     return parts;
   }

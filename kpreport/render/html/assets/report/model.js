@@ -6,7 +6,9 @@
 function rowsOf([names, ...rows]) {
   return rows.map((values) => {
     const row = {};
-    names.forEach((name, index) => (row[name] = values[index]));
+    for (const [index, name] of names.entries()) {
+      row[name] = values[index];
+    }
     return row;
   });
 }
@@ -18,7 +20,8 @@ function treeOf(tree, labels, { kinds, outsideLabel }) {
     const { short, whole } = labels[node.label];
     node.parent = node.parent === null ? null : nodes[node.parent];
     node.kind = kinds[node.kind];
-    node.name = !node.parent ? "Whole run" : node.kind === "root" ? outsideLabel : short;
+    const name = node.kind === "root" ? outsideLabel : short;
+    node.name = node.parent ? name : "Whole run";
     node.label = whole ?? node.name;
     node.depth = node.parent ? node.parent.depth + 1 : 0;
     node.children = [];
@@ -33,12 +36,6 @@ function pathOf(node) {
     path.push(node);
   }
   return path.reverse();
-}
-
-// A label as it stands in a path, as in formats/model/path.h: in quotes if it holds a "/".
-function inPath(label) {
-  const needsQuotes = label.includes("/") || (label.startsWith('"') && label !== '""');
-  return needsQuotes ? `"${label.replaceAll('"', '""')}"` : label;
 }
 
 const pathText = (node) => (node.parent ? pathOf(node).map((each) => inPath(each.name)).join(" / ") : node.name);

@@ -27,7 +27,8 @@ function heatRows(report, figures) {
   }));
   const nodes = report.heat.map(({ node: index, gpu, mean, values }) => {
     const node = report.topDown.nodes[index];
-    const note = gpu ? "GPU" : node.children.length > 0 ? "self" : node.gpu > 0 && "host";
+    const hostNote = node.children.length > 0 ? "self" : node.gpu > 0 && "host";
+    const note = gpu ? "GPU" : hostNote;
     const namesake = report.heat.some((row) => row.node !== index && report.topDown.nodes[row.node].name === node.name);
     const name = namesake && node.depth > 1 ? `${node.name} in ${node.parent.name}` : node.name;
     return { name, note, node, values, mean, negligible, show: format.duration };

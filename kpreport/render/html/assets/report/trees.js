@@ -73,7 +73,9 @@ class Trees {
 
   show(table) {
     this.shown = table;
-    this.tables.forEach((each) => (each.grid.element.hidden = each !== table));
+    for (const each of this.tables) {
+      each.grid.element.hidden = each !== table;
+    }
     this.details.element.hidden = true;
     table.grid.draw();
     fill(this.note, table.meaning,
@@ -90,6 +92,8 @@ class Trees {
 
   search(query) {
     this.query = query;
-    this.tables.forEach(({ grid }) => grid.filter(query ? (node) => node.matched : null));
+    for (const { grid } of this.tables) {
+      grid.filter(query ? (node) => node.matched : null);
+    }
   }
 }

@@ -59,7 +59,12 @@ class Chart {
     this.y = (value) => (isKnown(value) ? floor - (value / (steps * step)) * (floor - top) : null);
     this.cursor = svg("g");
     const levels = Array.from({ length: steps + 1 }, (_, index) => index * step);
-    const anchor = (x) => (x > width - 40 ? "end" : x <= left ? "start" : "middle");
+    const anchor = (x) => {
+      if (x > width - 40) {
+        return "end";
+      }
+      return x <= left ? "start" : "middle";
+    };
     fill(this.picture,
       levels.map((level) => [
         svg("path", { class: "rule", d: `M${left} ${Math.round(this.y(level)) + 0.5}H${width - right}` }),

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 
 // Control characters, and the marks that would reorder the text around a label, as escapes.
 function printable(text) {
-  return String(text).replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (character) => {
+  return String(text).replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
     const code = character.charCodeAt(0).toString(16);
     return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
   });

@@ -12,7 +12,7 @@ function withUnit(value, step, units) {
     value /= step;
   }
   const size = Math.abs(value);
-  const decimals = unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  const decimals = unit === 0 ? 0 : [9.995, 99.95].filter((limit) => size < limit).length;
   return fixed(value, decimals) + units[unit];
 }
 
@@ -20,6 +20,12 @@ function withUnit(value, step, units) {
 function fixed(value, decimals) {
   const scale = 10 ** decimals;
   return ((Math.sign(value) * Math.round(Math.abs(value) * scale)) / scale).toFixed(decimals);
+}
+
+// A label as it stands in a path, as in formats/model/path.h: in quotes if it holds a "/".
+function inPath(label) {
+  const needsQuotes = label.includes("/") || (label.startsWith('"') && label !== '""');
+  return needsQuotes ? `"${label.replaceAll('"', '""')}"` : label;
 }
 
 const format = {

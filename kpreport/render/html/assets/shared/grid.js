@@ -190,7 +190,9 @@ class Grid {
       return match || above;
     };
     if (matches) {
-      this.rows.forEach((row) => visit(row, false));
+      for (const row of this.rows) {
+        visit(row, false);
+      }
     }
     this.element.scrollTop = 0;
     this.update();

@@ -8,8 +8,11 @@ function button(text, click, attributes) {
 // Buttons of which one is pressed. `options` are objects with a `title`.
 function choice(name, options, onChoose) {
   const buttons = options.map((option) => button(option.title, () => choose(option)));
-  const press = (chosen) =>
-    buttons.forEach((each, index) => each.setAttribute("aria-pressed", options[index] === chosen));
+  function press(chosen) {
+    for (const [index, each] of buttons.entries()) {
+      each.setAttribute("aria-pressed", options[index] === chosen);
+    }
+  }
   function choose(option) {
     press(option);
     onChoose(option);
@@ -39,7 +42,7 @@ const swatch = (colour) => el("span", { class: `swatch ${colour}` });
 
 // More is worse in every figure that the pages show.
 function changeText(percent) {
-  const tone = percent >= 2 ? "worse" : percent <= -2 ? "better" : null;
+  const tone = Math.abs(percent) >= 2 && (percent > 0 ? "worse" : "better");
   return el("span", { class: tone }, format.change(percent));
 }
 
