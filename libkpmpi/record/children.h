@@ -13,11 +13,11 @@ typedef struct {
   const kp_label *label;
 } kp_child_slot;
 
-struct kp_children {
+typedef struct {
   kp_child_slot *slots;
   size_t mask;
   size_t count;
-};
+} kp_children;
 
 enum { KP_CHILD_TAG_BITS = 6, KP_CHILD_TAG_MASK = (1 << KP_CHILD_TAG_BITS) - 1 };
 _Static_assert(_Alignof(kp_node) > KP_CHILD_TAG_MASK, "a node's address has room for its tag");
@@ -61,10 +61,14 @@ kp_children_find(const kp_children *children, const kp_node *parent, kp_kind kin
   return NULL;
 }
 
-/* Makes room for one more node; false when out of memory. */
-bool kp_children_reserve(kp_children *children);
+/* Adds a child that is not in `children`, or else yields the parent's [other] node of that kind.
+ * NULL if not even that can be had. Sets *added if the node is new. */
+kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
+                           const char *label, bool *added);
 
-/* After kp_children_reserve. */
-void kp_children_insert(kp_children *children, kp_node *node);
+/* A child of any thread's node, for work that no hook announces. It is never opened: the one module
+ * that asks for it adds to its calls and device time. The parent itself when there is no room. May
+ * be called from any thread; takes a lock. */
+kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
 
 #endif

@@ -3,7 +3,6 @@
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/record/facts.h"
-#include "libkpmpi/record/recorder.h"
 
 static void (*_Atomic kokkos_fence)(uint32_t device);
 static _Atomic uint32_t timed_backends;

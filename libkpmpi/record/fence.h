@@ -4,6 +4,9 @@
 
 #include "libkpmpi/record/thread.h"
 
+/* Kokkos's device types, the top 8 bits of a device id. */
+enum { KP_BACKEND_CUDA = 2, KP_BACKEND_HIP = 3 };
+
 /* Cuda, HIP, HPX, SYCL and OpenACC return from a launch before the kernel has run. */
 static inline bool kp_device_is_asynchronous(uint32_t device) {
   uint32_t backend = device >> 24;
@@ -27,6 +30,12 @@ void kp_fence_use_guard(const kp_fence_guard *guard);
 /* Says that the guard cannot tell when a fence is safe for that back end, so that FENCE=auto does
  * without. */
 void kp_fence_withhold(unsigned backend);
+
+/* Says that a device timer covers the back end, so that FENCE=auto leaves its kernels alone. */
+void kp_backend_is_timed(unsigned backend, bool timed);
+
+/* Why there is no device timer, for the line that says that kernels are fenced. */
+void kp_backend_untimed_because(const char *reason);
 
 /* Before a kernel or copy begins: decides whether it is fenced, notes how it is timed, and waits
  * for earlier work. */

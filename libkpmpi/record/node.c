@@ -1,12 +1,11 @@
 #include "libkpmpi/record/node.h"
 
-#include <errno.h>
-
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/pool.h"
-#include "libkpmpi/record/children.h"
-#include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
+
+/* [other] and [other threads] may pass the limit on named nodes. */
+enum { MAX_NODES = 2 * KP_MAX_NAMED_ROWS };
 
 enum { DESCRIBED_LABEL = 120, DESCRIBED_DEPTH = 8 };
 
@@ -34,9 +33,6 @@ kp_node *kp_node_at(uint32_t id) {
   return id == KP_ROOT ? &root.node : kp_pool_at(&pool, id - 1, node_size);
 }
 
-/* The library's own nodes may pass the limit, up to a second one. */
-enum { NAMED_LIMIT = KP_MAX_NAMED_ROWS, OWN_LIMIT = 2 * KP_MAX_NAMED_ROWS };
-
 static void fill_node(kp_node *node, kp_thread *thread, kp_kind kind, const kp_label *text) {
   node->label = text;
   node->guess = &node->first;
@@ -45,14 +41,13 @@ static void fill_node(kp_node *node, kp_thread *thread, kp_kind kind, const kp_l
   KP_STORE(node->shortest, UINT64_MAX);
 }
 
-static kp_node *add_node(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
-                         uint32_t limit) {
+kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text) {
   if (!text) {
     return NULL;
   }
   bool selected = parent->selected || kp_filter_matches(kind, text->text);
   kp_lock_take(&lock);
-  kp_node *node = kp_node_count() <= limit ? kp_pool_next(&pool, node_size) : NULL;
+  kp_node *node = kp_node_count() <= MAX_NODES ? kp_pool_next(&pool, node_size) : NULL;
   if (node) {
     fill_node(node, thread, kind, text);
     node->parent = parent;
@@ -67,53 +62,11 @@ static kp_node *add_node(kp_node *parent, kp_thread *thread, kp_kind kind, const
 
 kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread) {
   if (!is_main_thread) {
-    return add_node(&root.node, thread, KP_KIND_REGION, kp_label_own(KP_OTHER_THREADS_LABEL),
-                    OWN_LIMIT);
+    return kp_node_add(&root.node, thread, KP_KIND_REGION, kp_label_own(KP_OTHER_THREADS_LABEL));
   }
   fill_node(&root.node, thread, KP_KIND_ROOT, kp_label_at(0));
   root.node.selected = true;
   return &root.node;
-}
-
-kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
-                           const char *label, bool *added) {
-  static atomic_bool warned;
-  int saved = errno;
-  size_t length = kp_label_length(label);
-  bool room = kp_children_reserve(children);
-  kp_node *node = room && kp_node_count() <= NAMED_LIMIT
-                      ? add_node(parent, thread, kind, kp_label_intern(label, length), NAMED_LIMIT)
-                      : NULL;
-  *added = node != NULL;
-  if (!node) {
-    kp_fact_limit(&warned, parent, "node-limit",
-                  "more than 250,000 paths or 64 MiB of labels, or no memory for more: new paths "
-                  "are counted under [other]; do labels carry a step number?");
-    node = kp_children_find(children, parent, kind, KP_OTHER_LABEL, strlen(KP_OTHER_LABEL));
-    if (!node && room) {
-      node = add_node(parent, thread, kind, kp_label_own(KP_OTHER_LABEL), OWN_LIMIT);
-      *added = node != NULL;
-    }
-  }
-  if (*added) {
-    kp_children_insert(children, node);
-  }
-  errno = saved;
-  return node;
-}
-
-kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label) {
-  static kp_lock adopting;
-  static kp_children adopted;
-  if (parent->depth >= KP_MAX_DEPTH) {
-    return parent;
-  }
-  bool added = false;
-  kp_lock_take(&adopting);
-  kp_node *node = kp_children_find(&adopted, parent, kind, label, kp_label_length(label));
-  node = node ? node : kp_node_add_child(&adopted, parent, NULL, kind, label, &added);
-  kp_lock_drop(&adopting);
-  return node ? node : parent;
 }
 
 void kp_node_describe(const kp_node *node, char *out, size_t size) {
@@ -126,9 +79,10 @@ void kp_node_describe(const kp_node *node, char *out, size_t size) {
   kp_phrase_add(&line, node->parent ? ".../" : "");
   /* The innermost label matters most, so the outer ones leave it room. */
   size_t share = depth > 1 ? size / 2 / (depth - 1) : size;
+  share = share < DESCRIBED_LABEL ? share : DESCRIBED_LABEL;
   while (depth-- > 0) {
     const kp_label *label = path[depth]->label;
-    size_t limit = depth == 0 ? size / 2 : share < DESCRIBED_LABEL ? share : DESCRIBED_LABEL;
+    size_t limit = depth == 0 ? size / 2 : share;
     size_t length = kp_utf8_cut(label->text, label->length, limit > 4 ? limit - 4 : 0);
     kp_phrase_bytes(&line, label->text, length);
     kp_phrase_add(&line, length < label->length ? "..." : "");

@@ -10,7 +10,6 @@
 typedef struct kp_node kp_node;
 typedef struct kp_thread kp_thread;
 typedef struct kp_group kp_group;
-typedef struct kp_children kp_children;
 
 struct kp_node {
   /* The first cache line is all that a begin touches. */
@@ -26,8 +25,7 @@ struct kp_node {
   uint32_t id;
   uint16_t depth;
   uint8_t kind;
-  uint8_t
-      doubt; /* how many guesses at its next child have failed since one was last seen to hold */
+  uint8_t failed_guesses; /* at its next child, since one was last seen to hold */
 
   _Alignas(64) _Atomic uint64_t shortest;
   _Atomic uint64_t longest;
@@ -72,19 +70,12 @@ bool kp_declare_node_storage(uint32_t words, kp_slot *first);
 uint32_t kp_node_count(void);
 kp_node *kp_node_at(uint32_t id);
 
-/* A child of any thread's node, for work that no hook announces. It is never opened: the one module
- * that asks for it adds to its calls and device time. The parent itself when there is no room. May
- * be called from any thread; takes a lock. */
-kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label);
-
 /* The node that a thread's work hangs under: the root for the main thread, else a region beneath
  * it. NULL when out of memory. */
 kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread);
 
-/* Adds a child that is not in `children`, or else yields the parent's [other] node of that kind.
- * NULL if not even that can be had. Sets *added if the node is new. */
-kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
-                           const char *label, bool *added);
+/* A new node, or NULL if `text` is NULL or there is no room. Takes a lock. */
+kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text);
 
 /* Writes the labels from the top, joined by "/", cutting long ones. Async-signal-safe. */
 void kp_node_describe(const kp_node *node, char *out, size_t size);

@@ -1,9 +1,25 @@
 #include "libkpmpi/record/recorder.h"
 
-#include "libkpmpi/record/metrics.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/pause.h"
+#include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/record/timer.h"
+
+bool kp_recorder_start(void) {
+  kp_metrics_start();
+  kp_facts_declare();
+  kp_memory_declare();
+  kp_sections_declare();
+  kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
+  if (!kp_threads_start(kp_stack_unwind)) {
+    return false;
+  }
+  KP_ADD(kp_node_at(KP_ROOT)->calls, 1);
+  kp_timer_start(kp_node_at(KP_ROOT), kp_clock_origin().ticks);
+  return true;
+}
 
 uint64_t kp_call_begin(kp_kind kind, const char *label) {
   kp_thread *thread = kp_thread_fast();

@@ -7,7 +7,6 @@
 #include "libkpmpi/record/fence.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/pause.h"
-#include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/timer.h"
 
 static inline void emit(kp_thread *thread, kp_event_type type, const kp_node *node, uint64_t ticks,
@@ -127,11 +126,10 @@ static void catch_up(kp_thread *thread, uint32_t attention) {
 
 kp_thread *kp_stack_enter(void) {
   kp_thread *thread = kp_is_recording() ? kp_thread_current() : NULL;
-  uint32_t attention = thread ? KP_LOAD(thread->attention) : KP_IN_TOOL_FENCE;
-  if (attention & KP_IN_TOOL_FENCE) {
+  if (!thread || KP_LOAD(thread->attention) & KP_IN_TOOL_FENCE) {
     return NULL;
   }
-  catch_up(thread, attention);
+  catch_up(thread, KP_LOAD(thread->attention));
   return thread;
 }
 
@@ -243,11 +241,18 @@ static void warn_no_begin(const kp_thread *thread) {
                   "a kernel, copy or fence ended that had not begun");
 }
 
-void kp_stack_end(kp_thread *thread, uint64_t token, uint64_t bytes) {
+/* NULL for a value that no begin can have returned. */
+static kp_node *node_of_token(uint64_t token) {
   uint32_t id = (uint32_t)token;
-  kp_node *node =
-      token == (KP_TOKEN_TAG | id) && id != KP_ROOT && id < kp_node_count() ? kp_node_at(id) : NULL;
-  node = node && node->kind != KP_KIND_REGION && node->thread ? node : NULL;
+  if (token != (KP_TOKEN_TAG | id) || id == KP_ROOT || id >= kp_node_count()) {
+    return NULL;
+  }
+  kp_node *node = kp_node_at(id);
+  return node->kind != KP_KIND_REGION && node->thread ? node : NULL;
+}
+
+void kp_stack_end(kp_thread *thread, uint64_t token, uint64_t bytes) {
+  kp_node *node = node_of_token(token);
   if (token == KP_TOKEN_UNRECORDED) {
     end_skipped(thread);
   } else if (node && is_open(node)) {

@@ -6,12 +6,6 @@
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/core/signal_stack.h"
-#include "libkpmpi/record/facts.h"
-#include "libkpmpi/record/memory.h"
-#include "libkpmpi/record/recorder.h"
-#include "libkpmpi/record/sections.h"
-#include "libkpmpi/record/stack.h"
-#include "libkpmpi/record/timer.h"
 
 /* How many ended threads may keep their state while a kernel of theirs waits to be ended elsewhere.
  */
@@ -24,6 +18,7 @@ _Atomic uintptr_t kp_main_identity;
 static kp_lock lock;
 static kp_pool pool; /* of pointers */
 static pthread_key_t key;
+static void (*close_open_calls)(kp_thread *thread, uint64_t now);
 static _Atomic uint32_t shared_attention = KP_NOT_RECORDING;
 
 uint32_t kp_thread_count(void) { return kp_pool_count(&pool); }
@@ -111,7 +106,7 @@ static void leave_state(void *state) {
     return;
   }
   if (kp_is_recording() && !waits_for_an_end(thread)) {
-    kp_stack_unwind(thread, kp_ticks());
+    close_open_calls(thread, kp_ticks());
   }
   kp_thread_slot *slot = kp_thread_slot_of(kp_thread_identity());
   if (KP_LOAD(slot->owner) == kp_thread_identity()) {
@@ -142,7 +137,7 @@ static kp_thread *enter_state(void) {
     atomic_store(&slot->owner, kp_thread_identity());
   }
   if (thread->number) {
-    kp_stack_unwind(thread, kp_ticks());
+    close_open_calls(thread, kp_ticks());
     KP_ADD(thread->base->calls, 1);
   }
   kp_signal_stack_lend();
@@ -159,17 +154,11 @@ kp_thread *kp_thread_current(void) {
   return thread;
 }
 
-bool kp_threads_start(void) {
-  kp_metrics_start();
-  kp_facts_declare();
-  kp_memory_declare();
-  kp_sections_declare();
-  kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
-  kp_thread *thread = pthread_key_create(&key, leave_state) == 0 ? enter_state() : NULL;
-  if (thread) {
-    KP_STORE(kp_main_identity, kp_thread_identity());
-    KP_ADD(thread->base->calls, 1);
-    kp_timer_start(thread->base, kp_clock_origin().ticks);
+bool kp_threads_start(void (*unwind)(kp_thread *thread, uint64_t now)) {
+  close_open_calls = unwind;
+  if (pthread_key_create(&key, leave_state) != 0 || !enter_state()) {
+    return false;
   }
-  return thread != NULL;
+  KP_STORE(kp_main_identity, kp_thread_identity());
+  return true;
 }

@@ -104,8 +104,12 @@ static inline kp_thread *kp_thread_if(uint32_t attention) {
 /* The caller's state if its hooks may take the fast path, else NULL. */
 static inline kp_thread *kp_thread_fast(void) { return kp_thread_if(0); }
 
-/* Makes the caller the main thread and opens the root. False when out of memory. */
-bool kp_threads_start(void);
+/* Makes the caller the main thread. `unwind` closes what a thread has left open when its state
+ * passes to another. False when out of memory. */
+bool kp_threads_start(void (*unwind)(kp_thread *thread, uint64_t now));
+
+/* Whether the caller is the thread that initialised Kokkos. */
+bool kp_on_main_thread(void);
 
 /* The caller's state, or NULL if it has none. Async-signal-safe. */
 kp_thread *kp_thread_known(void);

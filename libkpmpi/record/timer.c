@@ -4,8 +4,11 @@
 #include "libkpmpi/record/setup_time.h"
 
 static inline void remember(kp_node *parent, kp_node *node) {
-  parent->doubt =
-      *parent->guess == node ? 0 : (uint8_t)(parent->doubt + (parent->doubt < KP_GIVE_UP_GUESSING));
+  if (*parent->guess == node) {
+    parent->failed_guesses = 0;
+  } else if (parent->failed_guesses < KP_GIVE_UP_GUESSING) {
+    parent->failed_guesses++;
+  }
   *parent->guess = node;
   parent->guess = &node->next;
 }

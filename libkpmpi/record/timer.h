@@ -23,7 +23,7 @@ kp_node *kp_timer_find_child(kp_thread *thread, kp_node *parent, kp_kind kind, c
 /* Programs loop, so the sibling that came next last time is tried first. */
 static inline kp_node *kp_timer_guess(kp_node *parent, kp_kind kind, const char *label) {
   kp_node *node = *parent->guess;
-  if (__builtin_expect(node && parent->doubt < KP_GIVE_UP_GUESSING && node->kind == kind &&
+  if (__builtin_expect(node && parent->failed_guesses < KP_GIVE_UP_GUESSING && node->kind == kind &&
                            strcmp(node->label->text, label) == 0,
                        1)) {
     parent->guess = &node->next;

@@ -13,6 +13,7 @@
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/own_cost.h"
 #include "libkpmpi/record/process.h"
+#include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/setup_time.h"
 #include "libkpmpi/record/stack.h"
@@ -46,7 +47,7 @@ static bool load(void) {
   kp_options_read_environment();
   kp_options_read_launch_arguments();
   kp_identity_detect();
-  if (!kp_threads_start() || pthread_atfork(NULL, NULL, enter_child) != 0) {
+  if (!kp_recorder_start() || pthread_atfork(NULL, NULL, enter_child) != 0) {
     kp_say("out of memory at start-up; this rank is not profiled");
     return false;
   }
