@@ -6,7 +6,6 @@
 #include "analysis/sts.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/export.h"
 #include "kpreport/commands/cli/request.h"
 #include "kpreport/render/exports/exports.h"
 
@@ -103,7 +102,17 @@ static bool export_sts_json(kp_request *request) {
   return true;
 }
 
-extern const kp_export kp_export_csv;
+static bool export_csv(kp_request *request) {
+  const char *name = kp_arg(request->args, "table");
+  kp_table table = kp_table_find(&request->profile->schema, name ? name : "nodes");
+  if (table == KP_NO_TABLE || (table != KP_TABLE_NODES && table < KP_TABLE_COUNT)) {
+    kp_complain("--table %s: give nodes, or a table that the \"schema\" of kpreport json lists",
+                name);
+    return false;
+  }
+  kp_write_csv(request->out, request->profile, table);
+  return true;
+}
 
 #define FORMATS "bencher|bencher-v1|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
 
@@ -111,25 +120,24 @@ extern const kp_export kp_export_csv;
 static const struct {
   const char *name;
   kp_handler handler;
-  const kp_export *loads_itself;
 } formats[] = {
-    {.name = "bencher", {.write = kp_write_bencher}},
-    {.name = "bencher-v1", {.write = kp_write_bencher_v1}},
-    {.name = "benchmark", {.write = kp_write_benchmark}},
-    {.name = "chrome", {.answer = export_chrome, .reads_ranks = true}},
-    {"csv", {0}, &kp_export_csv},
-    {.name = "folded", {.answer = export_stacks}},
-    {.name = "hatchet", {.answer = export_hatchet, .reads_ranks = true}},
-    {.name = "speedscope", {.answer = export_stacks}},
-    {.name = "sts", {.answer = export_sts}},
-    {.name = "sts-json", {.answer = export_sts_json}},
+    {"bencher", {.write = kp_write_bencher}},
+    {"bencher-v1", {.write = kp_write_bencher_v1}},
+    {"benchmark", {.write = kp_write_benchmark}},
+    {"chrome", {.answer = export_chrome, .reads_ranks = true}},
+    {"csv", {.answer = export_csv}},
+    {"folded", {.answer = export_stacks}},
+    {"hatchet", {.answer = export_hatchet, .reads_ranks = true}},
+    {"speedscope", {.answer = export_stacks}},
+    {"sts", {.answer = export_sts}},
+    {"sts-json", {.answer = export_sts_json}},
 };
 
 /* The options that only some formats can honour, and how the names of those formats start. */
 static const struct {
   const char *option;
   const char *formats;
-} limited[] = {{"threshold", "sts"}, {"from", "chrome"}, {"to", "chrome"}};
+} limited[] = {{"threshold", "sts"}, {"from", "chrome"}, {"to", "chrome"}, {"table", "csv"}};
 
 static int run(const kp_args *args) {
   const char *name = kp_arg(args, "format");
@@ -142,8 +150,7 @@ static int run(const kp_args *args) {
   }
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
     if (kp_arg_is(args, "format", formats[i].name)) {
-      return formats[i].loads_itself ? formats[i].loads_itself->run(args)
-                                     : kp_handle(args, formats[i].handler);
+      return kp_handle(args, formats[i].handler);
     }
   }
   return kp_complain("export needs --format " FORMATS);
@@ -153,6 +160,7 @@ static const kp_option options[] = {
     {"format", FORMATS, "The format to write.", 0},
     {"threshold", "PCT",
      "For sts and sts-json: leave out nodes below PCT percent of wall time (default 0.1).", 0},
+    {"table", "NAME", "For csv: a table that a module has added, in place of the nodes.", 0},
     {0}};
 
 const kp_command kp_command_export = {

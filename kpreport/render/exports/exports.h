@@ -10,6 +10,9 @@
 /* What `kpreport advise --format json` writes. */
 void kp_write_advice(FILE *out, const kp_profile *profile);
 
+/* `table` is KP_TABLE_NODES, or one that is not built in. */
+void kp_write_csv(FILE *out, const kp_profile *profile, kp_table table);
+
 /* The two forms of a flame graph. */
 void kp_write_folded(FILE *out, const kp_stacks *stacks);
 void kp_write_speedscope(FILE *out, const kp_stacks *stacks);
