@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "formats/base/stamp.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/query/sites/debug_info.h"
 #include "kpreport/query/sites/ranges.h"
 
@@ -105,10 +106,10 @@ static void follow_debug_link(kp_binary *binary, const char *path) {
 }
 
 kp_binary *kp_binary_open(const char *path, const char *build_id) {
-  kp_binary *binary = strlen(build_id) > 2 ? calloc(1, sizeof *binary) : NULL;
-  if (!binary) {
+  if (strlen(build_id) <= 2) {
     return NULL;
   }
+  kp_binary *binary = kp_xcalloc(1, sizeof *binary);
   elf_version(EV_CURRENT);
   binary->build_id = build_id;
   try_file(binary, "%s", path);

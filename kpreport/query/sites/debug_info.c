@@ -6,9 +6,8 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <stdio.h>
-#include <string.h>
 
+#include "kpreport/base/memory.h"
 #include "kpreport/query/sites/ranges.h"
 
 enum { MAX_NESTING = 256, MAX_ORIGINS = 8 };
@@ -23,13 +22,15 @@ typedef struct {
 typedef struct unit {
   struct unit *next;
   Dwarf_Die die;
-  kp_buffer scopes;    /* in the order of the file */
+  scope *scopes; /* in the order of the file */
+  size_t scope_count;
   kp_ranges functions; /* to places in `scopes` */
 } unit;
 
 struct kp_debug_info {
   Dwarf *dwarf;
-  kp_buffer unit_dies;
+  Dwarf_Die *unit_dies;
+  size_t unit_count;
   kp_ranges unit_ranges; /* to places in `unit_dies` */
   unit *indexed;
 };
@@ -44,23 +45,20 @@ static void add_ranges(kp_ranges *ranges, Dwarf_Die *die, uintptr_t value) {
 }
 
 kp_debug_info *kp_debug_info_open(Elf *elf) {
-  kp_debug_info *info = calloc(1, sizeof *info);
-  if (!info || !(info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL))) {
-    free(info);
-    return NULL;
-  }
+  kp_debug_info *info = kp_xcalloc(1, sizeof *info);
+  info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
   uint8_t type;
   Dwarf_Die die;
   Dwarf_Die split;
   for (Dwarf_CU *at = NULL;
-       dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, &split) == 0;) {
-    size_t place = info->unit_dies.size / sizeof die;
-    bool is_split = type == DW_UT_skeleton && split.addr;
-    if (die.addr && kp_buffer_append(&info->unit_dies, is_split ? &split : &die, sizeof die)) {
-      add_ranges(&info->unit_ranges, &die, place);
+       info->dwarf && dwarf_get_units(info->dwarf, at, &at, NULL, &type, &die, &split) == 0;) {
+    if (die.addr) {
+      info->unit_dies = kp_xgrow(info->unit_dies, info->unit_count, sizeof die);
+      info->unit_dies[info->unit_count] = type == DW_UT_skeleton && split.addr ? split : die;
+      add_ranges(&info->unit_ranges, &die, info->unit_count++);
     }
   }
-  if (info->unit_dies.size == 0) {
+  if (info->unit_count == 0) {
     kp_debug_info_close(info);
     return NULL;
   }
@@ -73,18 +71,19 @@ void kp_debug_info_close(kp_debug_info *info) {
   }
   for (unit *next = NULL; info->indexed; info->indexed = next) {
     next = info->indexed->next;
-    free(info->indexed->scopes.data);
+    free(info->indexed->scopes);
     kp_ranges_free(&info->indexed->functions);
     free(info->indexed);
   }
-  free(info->unit_dies.data);
+  free(info->unit_dies);
   kp_ranges_free(&info->unit_ranges);
   dwarf_end(info->dwarf);
   free(info);
 }
 
-static scope *scope_at(const unit *owner, size_t place) {
-  return (scope *)owner->scopes.data + place;
+static bool is_scope(int tag) {
+  return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+         tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
 static void index_children(unit *owner, Dwarf_Die *die, size_t parent, int depth) {
@@ -92,13 +91,12 @@ static void index_children(unit *owner, Dwarf_Die *die, size_t parent, int depth
   for (int end = depth > MAX_NESTING || dwarf_child(die, &child); !end;
        end = dwarf_siblingof(&child, &child)) {
     int tag = dwarf_tag(&child);
-    size_t place = owner->scopes.size / sizeof(scope);
     if (tag == DW_TAG_lexical_block) {
       index_children(owner, &child, parent, depth + 1);
-    } else if ((tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-                tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-                tag == DW_TAG_union_type) &&
-               kp_buffer_append(&owner->scopes, &(scope){child, parent}, sizeof(scope))) {
+    } else if (is_scope(tag)) {
+      size_t place = owner->scope_count++;
+      owner->scopes = kp_xgrow(owner->scopes, place, sizeof(scope));
+      owner->scopes[place] = (scope){child, parent};
       if (tag == DW_TAG_subprogram) {
         add_ranges(&owner->functions, &child, place);
       }
@@ -113,7 +111,8 @@ static unit *unit_of(kp_debug_info *info, Dwarf_Die *die) {
     found = found->next;
   }
   Dwarf_Die top;
-  if (!found && dwarf_diecu(die, &top, NULL, NULL) && (found = malloc(sizeof *found))) {
+  if (!found && dwarf_diecu(die, &top, NULL, NULL)) {
+    found = kp_xcalloc(1, sizeof *found);
     *found = (unit){.next = info->indexed, .die = top};
     info->indexed = found;
     index_children(found, &top, NO_SCOPE, 0);
@@ -138,41 +137,31 @@ static scope *enclosing_scope(kp_debug_info *info, Dwarf_Die die) {
     }
   }
   const unit *owner = die.addr ? unit_of(info, &die) : NULL;
-  const scope *found = !owner || !owner->scopes.data
-                           ? NULL
-                           : bsearch(&die, owner->scopes.data, owner->scopes.size / sizeof(scope),
-                                     sizeof(scope), by_place_in_file);
-  return found && found->parent != NO_SCOPE ? scope_at(owner, found->parent) : NULL;
+  if (!owner || !owner->scopes) {
+    return NULL;
+  }
+  scope *found = bsearch(&die, owner->scopes, owner->scope_count, sizeof *found, by_place_in_file);
+  return found && found->parent != NO_SCOPE ? &owner->scopes[found->parent] : NULL;
 }
 
-static void print_qualified(FILE *out, kp_debug_info *info, Dwarf_Die die, int depth) {
-  const scope *around = depth < MAX_NESTING ? enclosing_scope(info, die) : NULL;
-  if (around) {
-    print_qualified(out, info, around->die, depth + 1);
-    fputs("::", out);
-  }
+/* The name with its namespaces and classes. The caller frees it. */
+static char *qualified_name(kp_debug_info *info, Dwarf_Die die, int depth) {
   const char *name = dwarf_diename(&die);
-  fputs(name                                  ? name
-        : dwarf_tag(&die) == DW_TAG_namespace ? "(anonymous namespace)"
-                                              : "{lambda}",
-        out);
+  if (!name) {
+    name = dwarf_tag(&die) == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
+  }
+  const scope *around = depth < MAX_NESTING ? enclosing_scope(info, die) : NULL;
+  char *outer = around ? qualified_name(info, around->die, depth + 1) : NULL;
+  char *whole = outer ? kp_xasprintf("%s::%s", outer, name) : kp_xstrdup(name);
+  free(outer);
+  return whole;
 }
 
 /* GCC gives no linker symbol to what has no linkage, as every template given a lambda. */
 static char *function_name(kp_debug_info *info, Dwarf_Die *die) {
   Dwarf_Attribute attribute;
   const char *symbol = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-  if (symbol) {
-    return strdup(symbol);
-  }
-  char *name = NULL;
-  size_t size;
-  FILE *out = open_memstream(&name, &size);
-  if (out) {
-    print_qualified(out, info, *die, 0);
-    fclose(out);
-  }
-  return name;
+  return symbol ? kp_xstrdup(symbol) : qualified_name(info, *die, 0);
 }
 
 /* Appends the inlined calls at the address to the `count` entries of `chain`. */
@@ -219,13 +208,13 @@ static void place_of_call(kp_frame *frame, unit *owner, Dwarf_Die *call) {
 bool kp_debug_info_frames(kp_debug_info *info, uint64_t address, kp_frame_visitor *visit,
                           void *context) {
   const kp_range *range = kp_ranges_find(&info->unit_ranges, address);
-  unit *owner = range ? unit_of(info, (Dwarf_Die *)info->unit_dies.data + range->value) : NULL;
+  unit *owner = range ? unit_of(info, &info->unit_dies[range->value]) : NULL;
   range = owner ? kp_ranges_find(&owner->functions, address) : NULL;
   if (!range) {
     return false;
   }
   Dwarf_Die chain[MAX_NESTING];
-  chain[0] = scope_at(owner, range->value)->die;
+  chain[0] = owner->scopes[range->value].die;
   size_t count = follow_inlined(chain, 1, address);
   bool done = false;
   for (size_t i = count; !done && i-- > 0;) {
@@ -236,7 +225,7 @@ bool kp_debug_info_frames(kp_debug_info *info, uint64_t address, kp_frame_visito
     } else {
       place_of_call(&frame, owner, &chain[i + 1]);
     }
-    done = !name || visit(&frame, context);
+    done = visit(&frame, context);
     free(name);
   }
   return true;

@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
+#include "kpreport/base/memory.h"
+
 void kp_ranges_add(kp_ranges *ranges, uint64_t start, uint64_t end, uintptr_t value) {
   if (start > 1 && start < end) {
-    kp_buffer_append(&ranges->items, &(kp_range){start, end, value}, sizeof(kp_range));
+    ranges->items = kp_xgrow(ranges->items, ranges->count, sizeof(kp_range));
+    ranges->items[ranges->count++] = (kp_range){start, end, value};
     ranges->sorted = false;
   }
 }
@@ -18,9 +21,9 @@ static int by_start(const void *left, const void *right) {
 }
 
 const kp_range *kp_ranges_find(kp_ranges *ranges, uint64_t address) {
-  kp_range *items = (kp_range *)ranges->items.data;
+  kp_range *items = ranges->items;
   size_t low = 0;
-  size_t high = ranges->items.size / sizeof *items;
+  size_t high = ranges->count;
   if (high > 0 && !ranges->sorted) {
     qsort(items, high, sizeof *items, by_start);
     ranges->sorted = true;
@@ -37,6 +40,6 @@ const kp_range *kp_ranges_find(kp_ranges *ranges, uint64_t address) {
 }
 
 void kp_ranges_free(kp_ranges *ranges) {
-  free(ranges->items.data);
+  free(ranges->items);
   *ranges = (kp_ranges){0};
 }

@@ -2,7 +2,9 @@
 #ifndef KP_RANGES_H
 #define KP_RANGES_H
 
-#include "formats/base/buffer.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
   uint64_t start;
@@ -12,7 +14,8 @@ typedef struct {
 
 /* All zeros is empty. */
 typedef struct {
-  kp_buffer items;
+  kp_range *items;
+  size_t count;
   bool sorted;
 } kp_ranges;
 

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/buffer.h"
 #include "formats/base/hash.h"
 #include "formats/model/cell.h"
 #include "formats/model/demangle.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/query/sites/binary.h"
 #include "kpreport/query/sites/foreign.h"
 
@@ -34,24 +34,22 @@ typedef struct {
 struct kp_sites {
   kp_string_table names; /* of modules */
   module *modules;       /* by id of the name */
-  kp_buffer places;
+  place *places;         /* by id in the index */
   kp_index index;
   kp_string_table texts;
 };
 
 kp_sites *kp_sites_open(const kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_MODULES);
-  kp_sites *sites = calloc(1, sizeof *sites);
-  if (!sites || !(sites->modules = calloc(count + 1, sizeof(module)))) {
-    free(sites);
-    return NULL;
-  }
+  kp_sites *sites = kp_xcalloc(1, sizeof *sites);
+  sites->modules = kp_xcalloc(count, sizeof(module));
   for (uint32_t row = 0; row < count; row++) {
     kp_key key = kp_row_key(profile, KP_TABLE_MODULES, row);
     const char *path = kp_text(profile, key.label);
     uint32_t id = kp_strings_intern(&sites->names, profile->strings.items[key.tag]);
+    kp_check_memory(id != KP_NONE);
     /* Ranks may have one build in different folders; the choice must not depend on row order. */
-    if (id != KP_NONE && (!sites->modules[id].path || strcmp(path, sites->modules[id].path) < 0)) {
+    if (!sites->modules[id].path || strcmp(path, sites->modules[id].path) < 0) {
       sites->modules[id] = (module){.path = path,
                                     .build_id = kp_get_text(profile, KP_MODULE_BUILD_ID, row),
                                     .foreign = kp_foreign_binary(path)};
@@ -70,14 +68,15 @@ void kp_sites_close(kp_sites *sites) {
   kp_strings_free(&sites->names);
   kp_strings_free(&sites->texts);
   kp_index_free(&sites->index);
-  free(sites->places.data);
+  free(sites->places);
   free(sites->modules);
   free(sites);
 }
 
 static const char *keep(kp_sites *sites, const char *text, size_t length) {
   uint32_t id = kp_strings_intern(&sites->texts, kp_string_key(text, length));
-  return id == KP_NONE ? NULL : sites->texts.items[id].text;
+  kp_check_memory(id != KP_NONE);
+  return sites->texts.items[id].text;
 }
 
 typedef struct {
@@ -122,19 +121,18 @@ static place place_at(kp_sites *sites, module *owner, uint64_t offset) {
   if (owner->foreign) {
     return (place){.verdict = FOREIGN};
   }
-  const place *known = (const place *)sites->places.data;
+  const place *known = sites->places;
   uint32_t hash = (uint32_t)kp_hash_mix(offset, (uint64_t)(owner - sites->modules));
   for (uint32_t probe = hash, id; (id = kp_index_next(&sites->index, hash, &probe)) != KP_NONE;) {
     if (known[id].owner == owner && known[id].offset == offset) {
       return known[id];
     }
   }
-  place result = examine(sites, owner, offset);
-  uint32_t id = (uint32_t)(sites->places.size / sizeof result);
-  if (kp_buffer_append(&sites->places, &result, sizeof result)) {
-    kp_index_insert(&sites->index, hash, id);
-  }
-  return result;
+  uint32_t id = sites->index.count;
+  sites->places = kp_xgrow(sites->places, id, sizeof(place));
+  sites->places[id] = examine(sites, owner, offset);
+  kp_check_memory(kp_index_insert(&sites->index, hash, id));
+  return sites->places[id];
 }
 
 /* Resolves "NAME+OFFSET,OFFSET NAME+OFFSET". In a stripped binary a frame without a name may be
@@ -195,8 +193,6 @@ void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
 
 char *kp_site_to_text(const kp_site *site) {
   const char *function = site->function ? site->function : "";
-  char *text = NULL;
-  int length = asprintf(&text, "=%" PRIu32 "\n%.*s\n%s", site->line, (int)strcspn(function, "\n"),
-                        function, site->file ? site->file : "");
-  return length < 0 ? NULL : text;
+  return kp_xasprintf("=%" PRIu32 "\n%.*s\n%s", site->line, (int)strcspn(function, "\n"), function,
+                      site->file ? site->file : "");
 }

@@ -14,19 +14,21 @@ typedef struct {
 
 typedef struct kp_sites kp_sites;
 
-/* Cheap: binaries are opened when first needed. NULL when out of memory, which the others accept.
- * The profile must outlive the resolver. */
+/* Returns a resolver, which the caller closes and the profile must outlive. It is cheap, since
+ * binaries are opened when first needed. The other functions take NULL as one that knows nothing.
+ */
 kp_sites *kp_sites_open(const kp_profile *profile);
 void kp_sites_close(kp_sites *sites);
 
-/* The first frame outside Kokkos and the standard library. False if nothing is known. */
+/* Sets `site` to the first frame of a stored backtrace that is outside Kokkos and the standard
+ * library. Returns false if nothing is known. */
 bool kp_sites_resolve(kp_sites *sites, const char *backtrace, kp_site *site);
 
 /* Adds the member "site" to the object that is open, if anything is known. */
 void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace);
 
 /* The backtrace text for a site that is already resolved, as in a JSON report, so that resolving
- * gives it back. The caller frees it; NULL when out of memory. */
+ * gives it back. The caller frees it. */
 char *kp_site_to_text(const kp_site *site);
 
 #endif
