@@ -98,6 +98,7 @@ def test_threads_and_fences(known):
         assert found["[other threads]/on a thread"]["calls"]["mean"] == 64 - 64 / threads
     if version >= 30500:
         assert found["my fence"]["kind"] == "fence"
+        assert "threads_and_fences" in found["my fence"]["site"]["function"]
 
 
 def test_help_lists_the_options_and_writes_no_run(built):

@@ -37,6 +37,15 @@ __attribute__((noinline)) void launch(const char *label) {
   parallel_for(label, [] {});
 }
 
+uint64_t begin_fence(void (*hook)(const char *, uint32_t, uint64_t *), const char *label);
+
+__attribute__((noinline)) void fence(const char *label) {
+  using Hook = void (*)(const char *, uint32_t, uint64_t *);
+  void *const hook = dlsym(dlopen(getenv("KOKKOS_TOOLS_LIBS"), RTLD_NOW), "kokkosp_begin_fence");
+  call("kokkosp_end_fence", begin_fence(reinterpret_cast<Hook>(hook), label));
+  asm volatile("");
+}
+
 template <class T> struct View {
   explicit View(const char *label) {
     call("kokkosp_allocate_data", Space{"Host"}, label, this, uint64_t{sizeof(T)});
@@ -52,7 +61,15 @@ struct Solver {
 };
 } // namespace KokkosApp
 
+namespace {
+__attribute__((noinline)) void wait_for_all() {
+  Kokkos::fence("fence"); // site: fence
+  asm volatile("");
+}
+} // namespace
+
 __attribute__((noinline)) void lines() {
+  wait_for_all();
   Kokkos::call("kokkosp_push_profile_region", "region"); // site: region
   Kokkos::call("kokkosp_pop_profile_region");
   KokkosApp::Solver::inlined();

@@ -16,7 +16,7 @@ LINES = {
     for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
     if (found := re.search(r"// site: (.*)", line))
 }
-LABELS = ["region", "inlined", "view", "outer", "through std", "same depth", "next line"]
+LABELS = ["region", "inlined", "view", "outer", "through std", "same depth", "next line", "fence"]
 
 
 def record(name, *arguments, **options):
@@ -62,8 +62,14 @@ def test_a_json_report_keeps_its_lines_without_the_binary():
 
 def test_without_debug_information_the_function_is_shown():
     record("sites_plain", "lines")
-    run(["strip", "--strip-debug", "app"])
+    run(["strip", "--strip-debug", "--keep-file-symbols", "app"])
     assert sites()["outer"] == {"function": "lines()", "file": None, "line": None}
+    assert sites()["fence"]["function"] == "(anonymous namespace)::wait_for_all()"
+
+
+def test_minimal_debug_information_gives_a_fence_s_caller():
+    record("sites_minimal", "lines")
+    assert (sites()["fence"]["file"], sites()["fence"]["line"]) == (str(SOURCE), LINES["fence"])
 
 
 @pytest.mark.parametrize("fate", ["missing", "rebuilt", "stripped", "cut", "a pipe"])

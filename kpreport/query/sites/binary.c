@@ -30,7 +30,9 @@ struct kp_binary {
   elf_file code;  /* the first file found */
   elf_file debug; /* a later one, where the first has no debug information */
   kp_debug_info *info;
-  kp_ranges symbols;
+  kp_frame *symbols;
+  size_t symbol_count;
+  kp_ranges symbol_ranges; /* to places in `symbols` */
   bool symbols_read;
 };
 
@@ -128,12 +130,13 @@ void kp_binary_close(kp_binary *binary) {
     kp_debug_info_close(binary->info);
     close_file(&binary->code);
     close_file(&binary->debug);
-    kp_ranges_free(&binary->symbols);
+    kp_ranges_free(&binary->symbol_ranges);
+    free(binary->symbols);
     free(binary);
   }
 }
 
-static void read_symbols(kp_ranges *symbols, Elf *elf) {
+static void read_symbols(kp_binary *binary, Elf *elf) {
   for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) ||
@@ -142,10 +145,18 @@ static void read_symbols(kp_ranges *symbols, Elf *elf) {
     }
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
+    const char *file = NULL; /* the local symbols of a compiled file follow its name */
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
       char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-      if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
-        kp_ranges_add(symbols, symbol.st_value, symbol.st_value + symbol.st_size, (uintptr_t)name);
+      if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+        file = name;
+      } else if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
+        size_t place = binary->symbol_count++;
+        binary->symbols = kp_xgrow(binary->symbols, place, sizeof(kp_frame));
+        binary->symbols[place] =
+            (kp_frame){name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? file : NULL, 0};
+        kp_ranges_add(&binary->symbol_ranges, symbol.st_value, symbol.st_value + symbol.st_size,
+                      place);
       }
     }
   }
@@ -156,13 +167,13 @@ bool kp_binary_frames(kp_binary *binary, uint64_t address, kp_frame_visitor *vis
     return true;
   }
   if (!binary->symbols_read) {
-    read_symbols(&binary->symbols, binary->code.elf);
-    read_symbols(&binary->symbols, binary->debug.elf);
+    read_symbols(binary, binary->code.elf);
+    read_symbols(binary, binary->debug.elf);
     binary->symbols_read = true;
   }
-  const kp_range *symbol = kp_ranges_find(&binary->symbols, address);
+  const kp_range *symbol = kp_ranges_find(&binary->symbol_ranges, address);
   if (symbol) {
-    visit(&(kp_frame){.function = (const char *)symbol->value}, context);
+    visit(&binary->symbols[symbol->value], context);
   }
   return symbol != NULL;
 }

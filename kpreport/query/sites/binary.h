@@ -10,7 +10,7 @@
 typedef struct {
   const char *function; /* a linker symbol or a qualified name */
   const char *file;     /* NULL if unknown */
-  uint32_t line;
+  uint32_t line;        /* 0 if unknown; `file` is then at most the name of the compiled file */
 } kp_frame;
 
 /* Returns true to end the walk. */

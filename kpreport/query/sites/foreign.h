@@ -5,10 +5,12 @@
 
 #include <stdbool.h>
 
+/* Whether the library at `path` is one of those. */
 bool kp_foreign_binary(const char *path);
 
-/* `name` is a linker symbol, or a name qualified with "::". `file` may be NULL; it decides for
- * names that minimal debug information leaves unqualified. */
+/* Whether a function is. `name` is a linker symbol, or a name qualified with "::". `file` may be
+ * NULL. It decides where the name has no namespace: Kokkos keeps some functions in the anonymous
+ * one, and minimal debug information leaves names unqualified. */
 bool kp_foreign_function(const char *name, const char *file);
 
 #endif

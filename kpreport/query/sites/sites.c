@@ -93,8 +93,10 @@ static bool take_if_own(const kp_frame *frame, void *context) {
   const char *function = readable ? readable : frame->function;
   kp_site *site = &at->result->site;
   site->function = keep(at->sites, function, strlen(function));
-  site->file = frame->file ? keep(at->sites, frame->file, strlen(frame->file)) : NULL;
-  site->line = site->file ? frame->line : 0;
+  if (frame->file && frame->line > 0) {
+    site->file = keep(at->sites, frame->file, strlen(frame->file));
+    site->line = frame->line;
+  }
   at->result->verdict = NAMED;
   free(readable);
   return true;
