@@ -237,10 +237,12 @@ static int compare_by_name(const void *left, const void *right) {
   const kp_source *a = left;
   const kp_source *b = right;
   ORDER_BY(compare_families(a, b), 0)
+  ORDER_BY(a->file->stated_rank, b->file->stated_rank)
   return strverscmp(a->file->path, b->file->path);
 }
 
-/* Documents of one rank each are numbered within their folder, in the order of their names. */
+/* Documents of one rank each are numbered within their folder, by the rank that they state, and
+ * then by name. */
 static void number_rank_documents(kp_source *sources, size_t count) {
   qsort(sources, count, sizeof *sources, compare_by_name);
   for (size_t first = 0, end = 0; first < count; first = end) {

@@ -13,7 +13,8 @@ typedef struct {
   uint64_t stamp;
   uint64_t folder; /* equal for the files of one folder */
   kp_format format;
-  bool is_one_rank; /* a document that holds one rank of the run in its folder */
+  bool is_one_rank;     /* a document that holds one rank of the run in its folder */
+  uint32_t stated_rank; /* as in kp_document */
   bool surveyed;
   bool named; /* on the command line, rather than found in a folder */
 } kp_input_file;

@@ -67,12 +67,13 @@ static bool survey_content(survey *all, kp_input_file *file, kp_bytes *bytes, kp
     return survey_kpt(all, file, bytes, problem);
   }
   kp_document document;
-  if (!kp_document_identify(bytes, &document, problem)) {
+  if (!kp_document_identify(bytes, file->path, &document, problem)) {
     /* For a file that is named as one, why it is no .kpt file is the better message. */
     return kp_is_named_kpt(file) && survey_kpt(all, file, bytes, problem);
   }
   file->format = document.format;
   file->is_one_rank = document.is_one_rank;
+  file->stated_rank = document.stated_rank;
   kp_head head = {.started = document.started ? document.started : bytes->modified,
                   .ranks = 1,
                   .merged = !document.is_one_rank};

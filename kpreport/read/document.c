@@ -6,6 +6,9 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/text_file.h"
 #include "kpreport/read/kokkos_tools/kernel_timer.h"
+#include "kpreport/read/kokkos_tools/lines.h"
+#include "kpreport/read/kokkos_tools/mend_json.h"
+#include "kpreport/read/kokkos_tools/old_format.h"
 #include "kpreport/read/kokkos_tools/space_time_stack.h"
 #include "kpreport/read/report/fields.h"
 #include "kpreport/read/report/read.h"
@@ -16,6 +19,24 @@ static bool says_report(kp_span value) {
          memcmp(value.begin, name, strlen(name)) == 0;
 }
 
+/* The tools' own JSON may not be valid, but its first key tells. */
+static kp_format tool_json_format(kp_span text) {
+  enum { FIRST_KEY_WITHIN = 40 };
+  if (text.end - text.begin > FIRST_KEY_WITHIN) {
+    text.end = text.begin + FIRST_KEY_WITHIN;
+  }
+  if (kp_span_find(text, KP_TIMER_WRAPPED_KEY " : {") == text.begin) {
+    return KP_FORMAT_TIMER_JSON;
+  }
+  if (!kp_span_starts(text, '{')) {
+    return KP_FORMAT_NONE;
+  }
+  if (kp_span_find(text, KP_TIMER_WRAPPED_KEY) || kp_span_find(text, KP_TIMER_WALL_KEY)) {
+    return KP_FORMAT_TIMER_JSON;
+  }
+  return kp_span_find(text, KP_STS_JSON_KEY) ? KP_FORMAT_STS_JSON : KP_FORMAT_NONE;
+}
+
 static kp_format json_format(kp_span text, uint64_t *started, kp_error *error) {
   kp_span_walk walk = kp_span_enter(text);
   bool is_report = false;
@@ -24,7 +45,7 @@ static kp_format json_format(kp_span text, uint64_t *started, kp_error *error) {
     if (kp_span_key_is(&walk, KP_STS_JSON_KEY)) {
       return KP_FORMAT_STS_JSON;
     }
-    if (kp_span_key_is(&walk, KP_TIMER_JSON_KEY)) {
+    if (kp_span_key_is(&walk, KP_TIMER_WRAPPED_KEY) || kp_span_key_is(&walk, KP_TIMER_WALL_KEY)) {
       return KP_FORMAT_TIMER_JSON;
     }
     is_report |= kp_span_key_is(&walk, "format") && says_report(walk.value);
@@ -40,65 +61,94 @@ static kp_format json_format(kp_span text, uint64_t *started, kp_error *error) {
   return is_report ? KP_FORMAT_REPORT : KP_FORMAT_NONE;
 }
 
-static kp_format format_of(kp_bytes *bytes, uint64_t *started, kp_error *error) {
-  if (kp_is_timer_dat(bytes->data, bytes->size)) {
-    return KP_FORMAT_TIMER_DAT;
-  }
-  if (!kp_bytes_to_utf8(bytes, error)) {
-    return KP_FORMAT_NONE;
-  }
-  kp_span text = kp_span_of(bytes->data, bytes->size);
+static void explain_unknown_text(kp_span text, kp_error *error) {
   if (text.begin == text.end) {
     kp_error_set(error, "the file is empty");
-    return KP_FORMAT_NONE;
+  } else if (kp_span_starts(text, '[') && text.end[-1] == ']') {
+    kp_error_set(error,
+                 "JSON of another kind: a report from 'kpreport json' is one object, not a list");
+  } else {
+    kp_error_set(
+        error,
+        "not a .kpt file, a JSON report, or the output of space-time-stack or the kernel timer");
   }
-  kp_error_set(error, "not a .kpt file, a JSON report, or the output of space-time-stack or the "
-                      "kernel timer");
-  kp_format format = kp_span_starts(text, '{') ? json_format(text, started, error) : KP_FORMAT_NONE;
-  if (format == KP_FORMAT_NONE && kp_has_sts_report(text.begin, (size_t)(text.end - text.begin))) {
-    return KP_FORMAT_STS_TEXT;
-  }
-  if (kp_span_starts(text, '[') && text.end[-1] == ']') {
-    kp_error_set(error, "JSON of another kind: a report from 'kpreport json' is one object, not a "
-                        "list");
-  }
-  return format;
 }
 
-bool kp_document_identify(kp_bytes *bytes, kp_document *document, kp_error *error) {
-  *document = (kp_document){0};
-  kp_format format = format_of(bytes, &document->started, error);
-  document->format = format;
-  document->is_one_rank = format == KP_FORMAT_TIMER_DAT || format == KP_FORMAT_TIMER_JSON;
-  return format != KP_FORMAT_NONE;
+static kp_format text_format(kp_span text, uint64_t *started, kp_error *error) {
+  explain_unknown_text(text, error);
+  kp_format format = tool_json_format(text);
+  if (format == KP_FORMAT_NONE && kp_span_starts(text, '{')) {
+    format = json_format(text, started, error);
+  }
+  if (format != KP_FORMAT_NONE) {
+    return format;
+  }
+  if (kp_has_sts_report(text)) {
+    return KP_FORMAT_STS_TEXT;
+  }
+  if (kp_has_timer_table(text)) {
+    return KP_FORMAT_TIMER_TABLE;
+  }
+  if (text.begin < text.end && memchr(text.begin, '\0', (size_t)(text.end - text.begin))) {
+    kp_error_set(error, "not a .kpt file, and not text in UTF-8 or in UTF-16 with a byte order "
+                        "mark: if it is text, save it as UTF-8");
+  }
+  return KP_FORMAT_NONE;
+}
+
+bool kp_document_identify(kp_bytes *bytes, const char *path, kp_document *document,
+                          kp_error *error) {
+  *document = (kp_document){.stated_rank = KP_NONE};
+  if (kp_is_timer_dat(bytes->data, bytes->size)) {
+    document->format = KP_FORMAT_TIMER_DAT;
+    document->is_one_rank = true;
+    return true;
+  }
+  if (!kp_bytes_to_utf8(bytes, error)) {
+    return false;
+  }
+  kp_span text = kp_span_of(bytes->data, bytes->size);
+  document->format = text_format(text, &document->started, error);
+  if (document->format == KP_FORMAT_TIMER_JSON) {
+    /* What kp_json_writer prints is a whole run, and only its name tells it from a process's file.
+     */
+    document->is_one_rank = kp_span_find(text, KP_TIMER_WRAPPED_KEY) || kp_is_named_by_timer(path);
+    document->stated_rank = kp_timer_stated_rank(text);
+  }
+  return document->format != KP_FORMAT_NONE;
+}
+
+static kp_profile *read_report(const kp_bytes *bytes, const kp_head *head, kp_error *error) {
+  kp_profile *profile = kp_allocated(kp_profile_new(head));
+  return kp_keep_if_read(profile,
+                         kp_check_utf8(bytes, error) &&
+                             kp_report_read(profile, kp_span_of(bytes->data, bytes->size), error));
 }
 
 kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, const kp_document_place *place,
                              kp_error *error) {
-  if (format != KP_FORMAT_TIMER_DAT && !kp_bytes_to_utf8(bytes, error)) {
-    return NULL;
-  }
-  kp_head head = {.run_ranks = place->ranks, .ranks = 1, .first_rank = place->rank};
+  kp_head head = {.run_ranks = place->ranks, .ranks = 1, .first_rank = place->rank, .merged = true};
   kp_utf8_escape(head.run_id, sizeof head.run_id, place->run_id, strlen(place->run_id), true);
-  head.merged = format != KP_FORMAT_TIMER_DAT && format != KP_FORMAT_TIMER_JSON;
-  kp_profile *profile = kp_allocated(kp_profile_new(&head));
-  kp_span text = kp_span_of(bytes->data, bytes->size);
-  bool ok = false;
-  if (format == KP_FORMAT_REPORT) {
-    ok = kp_check_utf8(bytes, error) && kp_report_read(profile, text, error);
-  } else if (format == KP_FORMAT_STS_JSON) {
-    ok = kp_read_sts_json(profile, text, error);
-  } else if (format == KP_FORMAT_STS_TEXT) {
-    ok = kp_read_sts_text(profile, text.begin, (size_t)(text.end - text.begin), error);
-  } else if (format == KP_FORMAT_TIMER_JSON) {
-    ok = kp_read_timer_json(profile, text, place->path, error);
-  } else {
-    ok = kp_read_timer_dat(profile, bytes->data, bytes->size, place->path, error);
+  if (format == KP_FORMAT_TIMER_DAT) {
+    return kp_read_timer_dat(bytes->data, bytes->size, place->path, &head, error);
   }
-  kp_check_memory(!profile->failed);
-  if (!ok) {
-    kp_profile_free(profile);
+  if (!kp_bytes_to_utf8(bytes, error)) {
     return NULL;
   }
-  return profile;
+  if (format == KP_FORMAT_STS_JSON || format == KP_FORMAT_TIMER_JSON) {
+    kp_mend_tool_json(bytes);
+  }
+  kp_span text = kp_span_of(bytes->data, bytes->size);
+  switch (format) {
+  case KP_FORMAT_STS_TEXT:
+    return kp_read_sts_log(text, &head, error);
+  case KP_FORMAT_STS_JSON:
+    return kp_read_sts_json(text, &head, error);
+  case KP_FORMAT_TIMER_TABLE:
+    return kp_read_timer_log(text, &head, error);
+  case KP_FORMAT_TIMER_JSON:
+    return kp_read_timer_json(text, place->path, &head, error);
+  default:
+    return read_report(bytes, &head, error);
+  }
 }

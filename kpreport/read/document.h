@@ -14,18 +14,21 @@ typedef enum {
   KP_FORMAT_STS_JSON,
   KP_FORMAT_TIMER_DAT,
   KP_FORMAT_TIMER_JSON,
+  KP_FORMAT_TIMER_TABLE,
 } kp_format;
 
 /* What a first look at a file tells. */
 typedef struct {
   kp_format format;
-  uint64_t started; /* nanoseconds since 1970; 0 if the file does not say */
-  bool is_one_rank; /* its run has such a file for each rank, rather than this one alone */
+  uint64_t started;     /* nanoseconds since 1970; 0 if the file does not say */
+  bool is_one_rank;     /* its run has such a file for each rank, rather than this one alone */
+  uint32_t stated_rank; /* KP_NONE if the file does not say which rank it is */
 } kp_document;
 
 /* Fills `document`, reading as little as it can, or returns false with an error. It may turn the
  * bytes into UTF-8. */
-bool kp_document_identify(kp_bytes *bytes, kp_document *document, kp_error *error);
+bool kp_document_identify(kp_bytes *bytes, const char *path, kp_document *document,
+                          kp_error *error);
 
 /* What another tool's file does not itself say. */
 typedef struct {

@@ -8,7 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   kp_error error;
   kp_document document;
   kp_profile *profile = NULL;
-  if (kp_bytes_inflate(&bytes, &error) && kp_document_identify(&bytes, &document, &error)) {
+  if (kp_bytes_inflate(&bytes, &error) &&
+      kp_document_identify(&bytes, "host-1.dat", &document, &error)) {
     kp_document_place place = {"host-1.dat", "run", 0, document.is_one_rank};
     profile = kp_document_read(&bytes, document.format, &place, &error);
   }

@@ -5,6 +5,16 @@
 
 #include "formats/model/cell.h"
 #include "formats/model/demangle.h"
+#include "kpreport/base/memory.h"
+
+kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read) {
+  kp_check_memory(!profile->failed);
+  if (!was_read) {
+    kp_profile_free(profile);
+    return NULL;
+  }
+  return profile;
+}
 
 uint32_t kp_add_old_node(kp_profile *profile, uint32_t parent, const char *name, size_t length,
                          kp_kind kind) {
@@ -25,7 +35,8 @@ bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error) {
       return KP_FAIL(error, "it passes the limit of %d entries", KP_MAX_NAMED_ROWS);
     }
   }
-  return !profile->failed || KP_FAIL(error, "out of memory");
+  kp_check_memory(!profile->failed);
+  return true;
 }
 
 void kp_mark_unknown_but(kp_profile *profile, const kp_metric *known) {

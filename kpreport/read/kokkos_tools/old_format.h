@@ -8,11 +8,17 @@
 /* The code of warnings about the file itself, which are printed with its name when it is read. */
 #define KP_READER_WARNING_CODE "log-content"
 
+/* No time in a file is taken to be longer than this, which is 30 years. */
+#define KP_MAX_OLD_SECONDS 1e9
+
+/* Returns the profile if it was read, and otherwise frees it and returns NULL. */
+kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read);
+
 /* Finds or adds the node, under the label that kpmpi would have given it. */
 uint32_t kp_add_old_node(kp_profile *profile, uint32_t parent, const char *name, size_t length,
                          kp_kind kind);
 
-/* False with an error once a table has reached the limit on rows, or memory has run out. */
+/* False with an error once a table has reached the limit on rows. */
 bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error);
 
 /* Marks each figure as unknown but for those listed, up to KP_METRIC_COUNT. */

@@ -1,6 +1,6 @@
-/* Reads what space-time-stack writes: its report among the other output of a job, or its JSON.
- * Neither says how many ranks there were, so each fills a new profile of the merged form whose one
- * "rank" holds their means and maxima. Errors give the cause alone. */
+/* Reads what space-time-stack writes: its reports among the other output of a job, or its JSON.
+ * With MPI it writes one report that does not say how many ranks there were, which gives a merged
+ * profile whose one "rank" holds their means and maxima. Without MPI each rank writes its own. */
 #ifndef KP_SPACE_TIME_STACK_H
 #define KP_SPACE_TIME_STACK_H
 
@@ -9,10 +9,11 @@
 
 #define KP_STS_JSON_KEY "space-time-stack-data"
 
-bool kp_has_sts_report(const char *text, size_t size);
+bool kp_has_sts_report(kp_span text);
 
-/* Of several reports, the last whole one is read. */
-bool kp_read_sts_text(kp_profile *profile, const char *text, size_t size, kp_error *error);
-bool kp_read_sts_json(kp_profile *profile, kp_span text, kp_error *error);
+/* Each returns a profile with the run id of `head`, which the caller frees, or NULL with an error
+ * that gives the cause alone. */
+kp_profile *kp_read_sts_log(kp_span text, const kp_head *head, kp_error *error);
+kp_profile *kp_read_sts_json(kp_span text, const kp_head *head, kp_error *error);
 
 #endif

@@ -8,11 +8,22 @@
 #include "formats/model/cell.h"
 #include "formats/model/derive.h"
 #include "kpreport/base/json_value.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
+
+kp_sts_entry kp_sts_empty_entry(void) {
+  return (kp_sts_entry){.seconds = NAN,
+                        .percent = NAN,
+                        .kokkos_pct = NAN,
+                        .kernels_per_second = NAN,
+                        .imbalance_pct = NAN,
+                        .remainder_pct = NAN,
+                        .calls = NAN};
+}
 
 kp_stat kp_sts_stat(const kp_sts_tree *tree, double mean, double max) {
   if (tree->one_process && !(isnan(mean) && isnan(max))) {
-    return kp_stat_of(kp_whole(isnan(mean) ? max : mean), 0);
+    return kp_stat_of(kp_whole(isnan(mean) ? max : mean), tree->profile->head.first_rank);
   }
   uint32_t known = (isnan(mean) ? 0U : KP_UNKNOWN_MEAN) | (isnan(max) ? 0U : KP_UNKNOWN_MAX);
   return (kp_stat){.sum = kp_whole(mean), .max = kp_whole(max), .unknown = KP_UNKNOWN_ALL & ~known};
@@ -22,21 +33,18 @@ const char *kp_sts_space(const char *name) {
   return strcmp(name, "HOST") == 0 ? "Host" : strcmp(name, "CUDA") == 0 ? "Cuda" : name;
 }
 
-/* From `"DST"="SRC" (DSTSPACE->SRCSPACE)`. NULL if it has another form. */
+/* From `"DST"="SRC" (DSTSPACE->SRCSPACE)`. NULL if it has another form, as it had before 2023. */
 static char *copy_label(const char *name, size_t length) {
-  char *text = strndup(name, length);
-  char *equals = text && *text == '"' ? strstr(text + 1, "\"=\"") : NULL;
+  char *text = kp_xstrndup(name, length);
+  char *equals = *text == '"' ? strstr(text + 1, "\"=\"") : NULL;
   char *spaces = equals ? strrchr(equals + 3, '"') : NULL;
   char to[32];
   char from[32];
   char *label = NULL;
-  if (spaces) {
-    int found = sscanf(spaces, "\" (%31[^-]->%31[^)])", to, from);
+  if (spaces && sscanf(spaces, "\" (%31[^-]->%31[^)])", to, from) == 2) {
     *equals = *spaces = '\0';
-    if (found != 2 || asprintf(&label, "%s -> %s (%s->%s)", equals + 3, text + 1,
-                               kp_sts_space(from), kp_sts_space(to)) < 0) {
-      label = NULL;
-    }
+    label = kp_xasprintf("%s -> %s (%s->%s)", equals + 3, text + 1, kp_sts_space(from),
+                         kp_sts_space(to));
   }
   free(text);
   return label;
@@ -44,7 +52,7 @@ static char *copy_label(const char *name, size_t length) {
 
 uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entry) {
   kp_profile *profile = tree->profile;
-  if (!(entry->seconds >= 0 && entry->seconds < 1e9)) {
+  if (!(entry->seconds >= 0 && entry->seconds < KP_MAX_OLD_SECONDS)) {
     kp_error_set(tree->error, "an entry's time is missing or impossible");
     return KP_NONE;
   }
@@ -71,9 +79,8 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
 /* A region's remainder is given, and allows for children that the threshold hid. */
 static void derive_self_times(kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
-  bool *derived = calloc(count, sizeof *derived);
-  profile->failed |= !derived;
-  for (uint32_t node = 1; derived && node < count; node++) {
+  bool *derived = kp_xcalloc(count, sizeof *derived);
+  for (uint32_t node = 1; node < count; node++) {
     kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
     kp_stat self = kp_get_stat(profile, KP_NODE_SELF, node);
     uint32_t parent = kp_node_parent(profile, node);
@@ -95,14 +102,26 @@ void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
   kp_profile *profile = tree->profile;
   /* Percentages are of the mean wall time, which is not itself printed. */
   double mean = tree->top_percent > 0 ? tree->top_seconds / tree->top_percent * 100 : NAN;
-  mean = tree->one_process || mean > longest_wall ? longest_wall : mean;
+  if (tree->one_process || mean > longest_wall) {
+    mean = longest_wall;
+  }
   kp_set_stat(profile, KP_NODE_TIME, KP_ROOT, kp_sts_stat(tree, mean * 1e9, longest_wall * 1e9));
-  kp_set_stat(profile, KP_NODE_CALLS, KP_ROOT, kp_stat_of(1, 0));
+  kp_set_stat(profile, KP_NODE_CALLS, KP_ROOT, kp_stat_of(1, profile->head.first_rank));
   derive_self_times(profile);
   kp_derive_root_self(profile);
   kp_derive_labels(profile);
   kp_mark_unknown_but(profile, known);
-  kp_profile_warn(profile, "old-format",
-                  "read from space-time-stack: times have three digits, calls are those of rank 0, "
-                  "and what was below its threshold is absent");
+  if (profile->head.run_ranks > 0) {
+    uint32_t row =
+        kp_row_add(profile, KP_TABLE_RANKS, (kp_key){KP_ROOT, 0, profile->head.first_rank});
+    kp_put(profile, KP_RANK_WALL, row, kp_whole(longest_wall * 1e9));
+    profile->unknown[KP_RANK_WALL] = false;
+  }
+  kp_profile_warn(
+      profile, "old-format",
+      profile->head.run_ranks > 0
+          ? "read from space-time-stack: times have three digits, and what was below its threshold "
+            "is absent"
+          : "read from space-time-stack: times have three digits, calls are those of rank 0, "
+            "and what was below its threshold is absent");
 }

@@ -10,12 +10,17 @@ typedef struct {
   const char *name;
   size_t length;
   kp_kind kind;
-  double seconds; /* the mean over ranks */
-  double percent;
+  double seconds;    /* the mean over ranks */
+  double percent;    /* of the mean wall time */
+  double kokkos_pct; /* of its own time, as is the remainder */
+  double kernels_per_second;
   double imbalance_pct;
   double remainder_pct;
   double calls; /* on rank 0 */
 } kp_sts_entry;
+
+/* An entry that lacks every figure. */
+kp_sts_entry kp_sts_empty_entry(void);
 
 typedef struct {
   kp_profile *profile;
@@ -31,10 +36,10 @@ kp_stat kp_sts_stat(const kp_sts_tree *tree, double mean, double max);
 /* The name that Kokkos has for one of space-time-stack's spaces; else the name itself. */
 const char *kp_sts_space(const char *name);
 
-/* The node, or KP_NONE with an error. */
+/* Adds the entry beneath `parent`, and returns its node, or KP_NONE with an error. */
 uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entry);
 
-/* `longest_wall` is in seconds, or NAN. */
+/* Derives what follows from the entries. `longest_wall` is in seconds, or NAN. */
 void kp_sts_finish(kp_sts_tree *tree, double longest_wall);
 
 #endif
