@@ -10,7 +10,7 @@ on:
     branches: [main]
 
 env:
-  PERF_PACKAGES: cmake zlib1g-dev libcjson-dev libopenmpi-dev
+  PERF_PACKAGES: cmake zlib1g-dev libcjson-dev libiberty-dev libopenmpi-dev
   PERF_KPMPI_URL: ${{ vars.KPMPI_URL }} # a git URL; not needed if the runner has kpreport
   PERF_BUILD: cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2
   # A runner's two virtual processors can be one core, and Open MPI counts cores.

@@ -17,7 +17,7 @@
       : "${PERF_BUILD:=cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2}"
       : "${PERF_RUN:=mpirun --allow-run-as-root --oversubscribe -np 2 build/app}"
       : "${PERF_RUNS:=15}" "${PERF_RULES:=perf-rules.json}"
-      : "${PERF_PACKAGES:=build-essential cmake git zlib1g-dev libcjson-dev libopenmpi-dev}"
+      : "${PERF_PACKAGES:=build-essential cmake git zlib1g-dev libcjson-dev libiberty-dev libopenmpi-dev}"
       scratch=$(mktemp -d)
       export PERF_RUN scratch
       if ! command -v kpreport; then

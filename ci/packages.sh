@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the set-up scripts: the Debian packages for each job, and a way to install them.
 
-kp_build_packages=(build-essential cmake ninja-build zlib1g-dev libcjson-dev libunwind-dev libdw-dev)
+kp_build_packages=(
+  build-essential cmake ninja-build zlib1g-dev libcjson-dev libiberty-dev libunwind-dev libdw-dev
+)
 kp_demo_packages=(
   "${kp_build_packages[@]}" libopenmpi-dev openmpi-bin
   libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libtrilinos-teuchos-dev

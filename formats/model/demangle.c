@@ -1,38 +1,38 @@
 #include "formats/model/demangle.h"
 
-#include <dlfcn.h>
+#include <demangle.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/base/buffer.h"
+#include "formats/model/schema.h"
 #include "formats/model/string_table.h"
 
-enum { MEMO_BYTES = 4 << 20 };
+enum {
+  MEMO_BYTES = 4 << 20,
+  /* The demangler works on the stack, which for longer names may pass what a thread has left. */
+  LONGEST_ON_CALLERS_STACK = 1 << 10,
+  OWN_STACK_BYTES = 1 << 20,
+  OWN_STACK_BYTES_PER_CHARACTER = 512,
+};
 
-typedef char *(*demangler)(const char *, char *, size_t *, int *);
+typedef struct {
+  const char *mangled;
+  kp_buffer name;
+  bool is_whole;
+  jmp_buf give_up;
+} demangling;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Every rank file of a run repeats the same few names, so each is demangled once. An entry is the
  * mangled name and then, under the next id, "<that id> <readable name>", which keeps it unique. */
 static kp_string_table memo;
-
-static demangler find_demangler(void) {
-  static const char *const runtimes[] = {"libstdc++.so.6", "libc++abi.so.1"};
-  static demangler found;
-  static bool searched;
-  if (!searched) {
-    searched = true;
-    found = (demangler)dlsym(RTLD_DEFAULT, "__cxa_demangle");
-    for (size_t i = 0; !found && i < sizeof runtimes / sizeof *runtimes; i++) {
-      void *runtime = dlopen(runtimes[i], RTLD_LAZY | RTLD_LOCAL);
-      found = runtime ? (demangler)dlsym(runtime, "__cxa_demangle") : NULL;
-    }
-  }
-  return found;
-}
 
 static void remember(kp_string key, const char *name) {
   char *entry = NULL;
@@ -47,33 +47,40 @@ static void remember(kp_string key, const char *name) {
   free(entry);
 }
 
-/* Back-references (S0_, T_, Dp) let a name of 400 bytes expand to terabytes. Each can repeat only
- * earlier ones of a lower number, which bounds the growth; Trilinos's types stay below 2^18. */
-static bool may_explode(const char *mangled) {
-  enum { MAX_REFERENCES = 512, MAX_GROWTH = 1 << 20 };
-  long numbers[MAX_REFERENCES];
-  double sizes[MAX_REFERENCES];
-  size_t count = 0;
-  double total = 1;
-  double parameters = 1;
-  for (const char *at = mangled; *at && total * parameters <= MAX_GROWTH; at++) {
-    size_t digits = *at == 'S' ? strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
-    if (*at == 'S' && at[1 + digits] == '_') {
-      if (count == MAX_REFERENCES) {
-        return true;
-      }
-      numbers[count] = digits ? strtol(at + 1, NULL, 36) : -1;
-      sizes[count] = 1;
-      for (size_t i = 0; i < count; i++) {
-        sizes[count] += numbers[i] < numbers[count] ? sizes[i] : 0;
-      }
-      total += sizes[count++];
-    } else if ((*at == 'T' && at[1 + strspn(at + 1, "0123456789")] == '_') ||
-               (*at == 'D' && at[1] == 'p')) {
-      parameters *= 1.45;
-    }
+/* Back-references let a name of 400 bytes expand to terabytes, so this stops the demangler. */
+static void append_piece(const char *piece, size_t length, void *context) {
+  demangling *job = context;
+  if (job->name.size + length > KP_MAX_STRING || !kp_buffer_append(&job->name, piece, length)) {
+    longjmp(job->give_up, 1);
   }
-  return total * parameters > MAX_GROWTH;
+}
+
+static void *run_demangler(void *context) {
+  enum { OPTIONS = DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT };
+  demangling *job = context;
+  if (setjmp(job->give_up) == 0) {
+    job->is_whole = cplus_demangle_v3_callback(job->mangled, OPTIONS, append_piece, job) &&
+                    kp_buffer_append(&job->name, "", 1);
+  }
+  return NULL;
+}
+
+/* The thread blocks all signals, so that it takes none that is meant for the application. */
+static void run_demangler_on_own_stack(demangling *job, size_t length) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, OWN_STACK_BYTES + length * OWN_STACK_BYTES_PER_CHARACTER);
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread;
+  bool started = pthread_create(&thread, &attributes, run_demangler, job) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (started) {
+    pthread_join(thread, NULL);
+  }
+  pthread_attr_destroy(&attributes);
 }
 
 static char *demangle(const char *mangled) {
@@ -87,9 +94,15 @@ static char *demangle(const char *mangled) {
   if (id != KP_NONE) {
     const char *known = strchr(memo.items[id + 1].text, ' ') + 1;
     name = *known ? strdup(known) : NULL;
-  } else if (find_demangler()) {
-    int status = 0;
-    name = may_explode(mangled) ? NULL : find_demangler()(mangled, NULL, NULL, &status);
+  } else {
+    demangling job = {.mangled = mangled};
+    if (strlen(mangled) <= LONGEST_ON_CALLERS_STACK) {
+      run_demangler(&job);
+    } else {
+      run_demangler_on_own_stack(&job, strlen(mangled));
+    }
+    name = job.is_whole ? strdup((char *)job.name.data) : NULL;
+    free(job.name.data);
     remember(key, name);
   }
   pthread_mutex_unlock(&lock);

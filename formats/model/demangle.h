@@ -1,4 +1,4 @@
-/* Readable names for C++ types and symbols, through the C++ runtime where one can be loaded. Each
+/* Readable names for C++ types and symbols, from the demangler of libiberty. Each
  * function returns a string that the caller frees, or NULL if the text is to stay as it is. */
 #ifndef KP_DEMANGLE_H
 #define KP_DEMANGLE_H

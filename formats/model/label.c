@@ -1,6 +1,9 @@
 #include "formats/model/label.h"
 
+#include <locale.h>
+#include <pthread.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "formats/base/utf8.h"
 #include "formats/model/path.h"
@@ -13,22 +16,20 @@ typedef struct {
   bool escaped;
 } glyph;
 
+static locale_t utf8_locale;
+
+static void open_utf8_locale(void) {
+  utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* A character that the C library does not know takes one column. */
 static size_t code_width(uint32_t code) {
-  static const struct {
-    uint32_t first, last, width;
-  } ranges[] = {
-      {0x0300, 0x036f, 0},   {0x0483, 0x0489, 0},   {0x0591, 0x05bd, 0},  {0x064b, 0x065f, 0},
-      {0x1100, 0x115f, 2},   {0x1ab0, 0x1aff, 0},   {0x1dc0, 0x1dff, 0},  {0x200b, 0x200f, 0},
-      {0x20d0, 0x20ff, 0},   {0x2e80, 0x303e, 2},   {0x3041, 0xa4cf, 2},  {0xac00, 0xd7a3, 2},
-      {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},   {0xfe20, 0xfe2f, 0},  {0xfe30, 0xfe6f, 2},
-      {0xfeff, 0xfeff, 0},   {0xff01, 0xff60, 2},   {0xffe0, 0xffe6, 2},  {0x1f300, 0x1f64f, 2},
-      {0x1f680, 0x1f6ff, 2}, {0x1f900, 0x1faff, 2}, {0x20000, 0x3fffd, 2}};
-  for (size_t i = 0; i < sizeof ranges / sizeof *ranges && code >= ranges[i].first; i++) {
-    if (code <= ranges[i].last) {
-      return ranges[i].width;
-    }
-  }
-  return 1;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, open_utf8_locale);
+  locale_t callers = uselocale(utf8_locale);
+  int width = wcwidth((wchar_t)code);
+  uselocale(callers);
+  return width < 0 ? 1 : (size_t)width;
 }
 
 static glyph next_glyph(const char *text, size_t length) {

@@ -1,5 +1,5 @@
 /* Labels made fit for one line of text: control characters escaped, long names shortened. Widths
- * are terminal columns of UTF-8, whatever the locale. Nothing here allocates: text is returned by
+ * are terminal columns of UTF-8, whatever the locale. Text is returned by
  * value, so `kp_label_short(label, 40).text` can stand in a printf. */
 #ifndef KP_LABEL_H
 #define KP_LABEL_H

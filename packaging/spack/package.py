@@ -19,6 +19,7 @@ class Kpmpi(CMakePackage):  # type: ignore[misc]
     depends_on("cmake@3.19:", type="build")
     depends_on("zlib-api")
     depends_on("cjson")
+    depends_on("libiberty+pic")
     depends_on("mpi", when="+mpi")
     depends_on("cuda", when="+cuda")
     depends_on("libunwind", when="+sites")

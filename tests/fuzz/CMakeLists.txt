@@ -34,7 +34,8 @@ foreach(source IN LISTS sources)
   string(REPLACE "/" "_" object ${source}.o)
   add_custom_command(OUTPUT ${object} DEPENDS ${root}/${source} ${headers}
     COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${KPMPI_CLANG} ${sanitizers} -O1 -gline-tables-only
-            -D_GNU_SOURCE -I${root} -idirafter ${CJSON_INCLUDE_DIR} -c ${root}/${source} -o ${object})
+            -D_GNU_SOURCE -I${root} -idirafter ${CJSON_INCLUDE_DIR} -DHAVE_DECL_BASENAME=1
+            -idirafter ${LIBIBERTY_INCLUDE_DIR} -c ${root}/${source} -o ${object})
   if(NOT source MATCHES "/fuzz_")
     list(APPEND objects ${object})
   endif()
@@ -48,7 +49,7 @@ foreach(name IN ITEMS kpt documents)
     COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
     COMMAND ${KPMPI_CLANG} ${sanitizers} tests_fuzz_fuzz_${name}.c.o ${objects} -o ${program}
             $<TARGET_FILE:kp_report> $<TARGET_FILE:kp_analysis> $<TARGET_FILE:kp_formats> ${CJSON_LIBRARY}
-            $<TARGET_FILE:ZLIB::ZLIB>)
+            $<TARGET_FILE:ZLIB::ZLIB> ${LIBIBERTY_LIBRARY})
   list(APPEND programs ${program})
 endforeach()
 add_custom_target(fuzzers ALL DEPENDS ${programs})
