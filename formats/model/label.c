@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -174,8 +175,73 @@ static size_t bounded(size_t width) {
   return width < KP_LABEL_MAX_WIDTH ? width : KP_LABEL_MAX_WIDTH;
 }
 
-kp_shown_label kp_label_short(const char *label, size_t width) {
-  width = bounded(width);
+/* The "," or the closing bracket that ends the template argument at `text`; NULL if none does. */
+static char *argument_end(char *text) {
+  size_t depth = 1;
+  for (size_t at = 0; text[at]; at++) {
+    int change = at == 0 && text[at] == '>' ? -1 : nesting_change(text, at, depth);
+    if (depth == 1 && (change < 0 || text[at] == ',')) {
+      return text + at;
+    }
+    depth += (size_t)change;
+  }
+  return NULL;
+}
+
+/* Replaces the wrapper whose name starts at `name` by its first argument. Returns false if it is
+ * not a whole type, as in the name of one of its methods. */
+static bool remove_wrapper(char *text, char *name) {
+  static const char namespace[] = "Kokkos::Impl::";
+  char *functor = strchr(name, '<') + 1;
+  char *functor_end = argument_end(functor);
+  char *closing = functor_end;
+  while (closing && *closing == ',') {
+    closing = argument_end(closing + 1);
+  }
+  if (!closing || closing[1] == ':') {
+    return false;
+  }
+  if ((size_t)(name - text) >= strlen(namespace) &&
+      strncmp(name - strlen(namespace), namespace, strlen(namespace)) == 0) {
+    name -= strlen(namespace);
+  }
+  if (name > text && (is_name_character(name[-1]) || name[-1] == ':')) {
+    return false;
+  }
+  while (functor_end > functor && functor_end[-1] == ' ') {
+    functor_end--;
+  }
+  size_t length = (size_t)(functor_end - functor);
+  memmove(name, functor, length);
+  memmove(name + length, closing + 1, strlen(closing + 1) + 1);
+  return true;
+}
+
+char *kp_label_unwrapped(const char *label) {
+  /* From the outermost to the innermost. GPU kernels have the first few too. */
+  static const char *const wrappers[] = {
+      "cuda_parallel_launch_local_memory<",   "cuda_parallel_launch_constant_memory<",
+      "cuda_parallel_launch_global_memory<",  "Kokkos::Impl::ParallelFor<",
+      "Kokkos::Impl::ParallelReduce<",        "Kokkos::Impl::ParallelScan<",
+      "Kokkos::Impl::ParallelScanWithTotal<", "CombinedFunctorReducer<",
+      "CombinedReductionFunctorWrapper<",     "Kokkos::Impl::CudaFunctorAdapter<"};
+  char *text = NULL;
+  bool changed = false;
+  for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++) {
+    if (!text && strstr(label, wrappers[i])) {
+      text = strdup(label);
+    }
+    char *name = text ? strstr(text, wrappers[i]) : NULL;
+    changed |= name && remove_wrapper(text, name);
+  }
+  if (!changed) {
+    free(text);
+    return NULL;
+  }
+  return text;
+}
+
+static kp_shown_label shorten(const char *label, size_t width) {
   char work[WORK_SIZE] = "";
   const char *text = label;
   size_t limit = strpbrk(label, "<(") ? MAX_NESTING : 0;
@@ -188,6 +254,14 @@ kp_shown_label kp_label_short(const char *label, size_t width) {
   while (text == work && !fits(work, strlen(work), width) && drop_namespace(work)) {
   }
   return cut(text, width, width > DOTS ? (width - DOTS + 1) / 2 : 0);
+}
+
+kp_shown_label kp_label_short(const char *label, size_t width) {
+  width = bounded(width);
+  char *functor = strchr(label, '<') ? kp_label_unwrapped(label) : NULL;
+  kp_shown_label shown = shorten(functor ? functor : label, width);
+  free(functor);
+  return shown;
 }
 
 /* The "/" that ends the path's first label, or NULL if it has only one. */

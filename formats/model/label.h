@@ -27,8 +27,14 @@ size_t kp_text_fit(const char *text, size_t length, size_t width);
 /* Writes all of the text, with \xNN for control characters and invalid bytes. */
 void kp_text_print(FILE *out, const char *text, size_t length);
 
-/* At most `width` columns. A label that is too long loses, as far as needed, its template and
- * function arguments from the innermost out, its namespaces from the left, and then its middle. */
+/* The label with Kokkos's wrappers, such as CombinedFunctorReducer<F, ...>, replaced by the functor
+ * F that they hold. The caller frees it. NULL if the label has no wrapper, or when out of memory.
+ */
+char *kp_label_unwrapped(const char *label);
+
+/* At most `width` columns, without Kokkos's wrappers. A label that is too long loses, as far as
+ * needed, its template and function arguments from the innermost out, its namespaces from the left,
+ * and then its middle. */
 kp_shown_label kp_label_short(const char *label, size_t width);
 
 /* The same, but an empty label can be seen. */
