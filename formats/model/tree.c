@@ -1,5 +1,6 @@
 #include "formats/model/tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,8 +71,17 @@ static void number_nodes(kp_tree *tree, const kp_profile *profile) {
   }
 }
 
+static void take_stated(const kp_profile *profile, kp_metric metric, uint32_t node, double *sum) {
+  if (metric != KP_NO_METRIC) {
+    kp_stat stated = kp_get_stat(profile, metric, node);
+    *sum = stated.unknown & KP_UNKNOWN_MEAN ? NAN : (double)stated.sum;
+  }
+}
+
 /* Sums run in report order, so that their rounding does not depend on the order of rows. */
 static void sum_subtrees(kp_tree *tree, const kp_profile *profile) {
+  kp_metric kokkos_time = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KOKKOS_TIME);
+  kp_metric kernel_calls = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KERNEL_CALLS);
   for (uint32_t position = tree->count; position-- > 0;) {
     uint32_t node = tree->order[position];
     kp_tree_node *entry = &tree->nodes[node];
@@ -86,6 +96,10 @@ static void sum_subtrees(kp_tree *tree, const kp_profile *profile) {
       entry->mpi_ns = kind == KP_KIND_MPI ? time : 0;
     }
     entry->kernel_calls += kp_kind_is_kernel(kind) ? calls : 0;
+    if (kind == KP_KIND_REGION) {
+      take_stated(profile, kokkos_time, node, &entry->kokkos_ns);
+      take_stated(profile, kernel_calls, node, &entry->kernel_calls);
+    }
     if (node == KP_ROOT) {
       break;
     }

@@ -6,6 +6,11 @@
 
 #include "formats/model/profile.h"
 
+/* The names of two metrics of regions. A source that leaves small kernels out of the tree states in
+ * them what the sums below cannot give. Where one is unknown, the sum is NAN. */
+#define KP_STATED_KOKKOS_TIME "kokkos"
+#define KP_STATED_KERNEL_CALLS "kernel_calls"
+
 /* Sums are over all ranks; divide by the number of ranks for a mean. */
 typedef struct {
   uint32_t first_child;  /* KP_NONE if it has none */

@@ -7,6 +7,7 @@
 
 #include "formats/model/cell.h"
 #include "formats/model/derive.h"
+#include "formats/model/tree.h"
 #include "kpreport/base/json_value.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
@@ -50,6 +51,15 @@ static char *copy_label(const char *name, size_t length) {
   return label;
 }
 
+/* The tree lacks the kernels below the threshold, but a region's own figures count them. */
+static void put_stated(kp_sts_tree *tree, uint32_t node, const char *name, kp_unit unit,
+                       double mean) {
+  kp_metric_info info = {
+      .table = KP_TABLE_NODES, .name = name, .unit = unit, .scope = KP_SCOPE_CALL, .detail = true};
+  kp_put_stat(tree->profile, kp_profile_add_metric(tree->profile, &info), node,
+              kp_sts_stat(tree, mean, NAN));
+}
+
 uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entry) {
   kp_profile *profile = tree->profile;
   if (!(entry->seconds >= 0 && entry->seconds < KP_MAX_OLD_SECONDS)) {
@@ -68,6 +78,12 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
   if (!isnan(entry->remainder_pct)) {
     kp_put_stat(profile, KP_NODE_SELF, node,
                 kp_sts_stat(tree, time * fmin(entry->remainder_pct, 100) / 100, NAN));
+  }
+  if (entry->kind == KP_KIND_REGION) {
+    double share = entry->kokkos_pct > 100 ? 1 : entry->kokkos_pct / 100;
+    put_stated(tree, node, KP_STATED_KOKKOS_TIME, KP_UNIT_NS, time * share);
+    put_stated(tree, node, KP_STATED_KERNEL_CALLS, KP_UNIT_COUNT,
+               entry->seconds * entry->kernels_per_second);
   }
   if (parent == KP_ROOT && entry->percent > 0) {
     tree->top_seconds += entry->seconds;
