@@ -5,6 +5,7 @@
 #include "analysis/figures.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
+#include "formats/model/tree.h"
 
 static double or_zero(double value) { return isnan(value) ? 0 : value; }
 
@@ -29,6 +30,7 @@ void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, k
 bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
   uint32_t other_threads = kp_other_threads_node(profile);
+  kp_metric stated = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KOKKOS_TIME);
   bool *counted = calloc(count, sizeof *counted);
   if (!counted) {
     return false;
@@ -43,6 +45,8 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
     }
     if (kp_kind_is_kokkos(kind)) {
       shares->kernels += kp_get_sum(profile, KP_NODE_TIME, node);
+    } else if (kind == KP_KIND_REGION && stated != KP_NO_METRIC) {
+      shares->kernels += kp_get_sum(profile, stated, node);
     } else if (kind == KP_KIND_MPI) {
       shares->mpi += kp_get_sum(profile, KP_NODE_TIME, node);
     } else if (kind == KP_KIND_FENCE) {
@@ -60,7 +64,7 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
 kp_line kp_shares_line(const kp_shares *shares) {
   kp_line line = {""};
   double scale = 100 / shares->wall;
-  if (!isfinite(scale)) {
+  if (!isfinite(scale * shares->kernels)) {
     return line;
   }
   kp_line_add(&line, "%s in kernels", kp_percent(shares->kernels * scale).text);

@@ -1,5 +1,6 @@
 #include "kpreport/base/json_span.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "kpreport/base/memory.h"
@@ -156,7 +157,9 @@ cJSON *kp_span_parse(kp_span span, kp_error *error) {
   if (size >= KP_MAX_JSON_VALUES && !count_values(span, &values, error)) {
     return NULL;
   }
+  errno = 0;
   cJSON *value = size ? cJSON_ParseWithLengthOpts(span.begin, size, &span.begin, false) : NULL;
+  kp_check_memory(value || errno != ENOMEM);
   skip_blanks(&span);
   if (!value || span.begin < span.end) {
     bad_syntax(span, error);

@@ -67,5 +67,6 @@ def test_documents():
         kpreport("export", "--format", "sts-json", DATA / "merged.kpt").stdout,
         json.dumps({"kokkos-kernel-data": timer}),
         struct.pack("<dII4sQddI", 2, 36, 4, b"axpy", 2, 1, 0.5, 0),
+        *(path.read_bytes() for path in sorted(ROOT.glob("tests/input/kokkos-tools/*/*"))),
     ]
     fuzz("fuzz_documents", seeds, runs=6000)

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, kpreport, nodes, report
+from harness import SANITIZED, kpreport, nodes, program, report, run
 from kpt import MS, Rank, chunk, varints, zigzag
 
 MIB = 1 << 20
@@ -99,3 +99,21 @@ def test_a_label_that_would_demangle_to_terabytes_stays_as_it_is():
     rank = Rank()
     rank.node(label, time=MS)
     assert label in kpreport("json", rank.write("run"), preexec_fn=within_bounds).stdout
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers do not run under a limit on memory")
+def test_running_out_of_memory_is_an_error_that_says_so():
+    run([program("make_run"), "big", 2, 100_000])
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (24 * MIB, 24 * MIB))
+
+    assert "out of memory" in kpreport("json", "big", status=2, preexec_fn=limit).stderr
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-be", "utf-32"])
+def test_a_report_in_another_encoding_is_refused(encoding):
+    rank = Rank()
+    rank.node("größe", time=MS)
+    Path("report.json").write_bytes(kpreport("json", rank.write("run")).stdout.encode(encoding))
+    assert "as UTF-8" in kpreport("json", "report.json", status=2).stderr

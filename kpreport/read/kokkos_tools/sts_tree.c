@@ -76,6 +76,7 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
   kp_put_stat(profile, KP_NODE_CALLS, node,
               kp_sts_stat(tree, entry->calls > 0 ? entry->calls : NAN, NAN));
   if (!isnan(entry->remainder_pct)) {
+    tree->has_remainders = true;
     kp_put_stat(profile, KP_NODE_SELF, node,
                 kp_sts_stat(tree, time * fmin(entry->remainder_pct, 100) / 100, NAN));
   }
@@ -92,24 +93,43 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
   return kp_old_profile_has_room(profile, tree->error) ? node : KP_NONE;
 }
 
-/* A region's remainder is given, and allows for children that the threshold hid. */
-static void derive_self_times(kp_profile *profile) {
+/* For a region, unknown unless its time in Kokkos is stated. */
+static kp_stat time_outside_kokkos(const kp_profile *profile, uint32_t node) {
+  kp_metric in_kokkos = KP_NODE_TIME;
+  if (kp_node_kind(profile, node) == KP_KIND_REGION) {
+    in_kokkos = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KOKKOS_TIME);
+  }
+  return kp_stat_subtract(kp_get_stat(profile, KP_NODE_TIME, node),
+                          kp_get_stat(profile, in_kokkos, node), 1);
+}
+
+/* Without a remainder, a node's self time is what its children leave. For a region it is better
+ * taken from the time outside Kokkos, which allows for the kernels that the threshold hid. */
+static void derive_self_times(const kp_sts_tree *tree) {
+  enum { GIVEN, FROM_TIME, FROM_TIME_OUTSIDE_KOKKOS };
+  kp_profile *profile = tree->profile;
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
-  bool *derived = kp_xcalloc(count, sizeof *derived);
+  uint8_t *basis = kp_xcalloc(count, sizeof *basis);
   for (uint32_t node = 1; node < count; node++) {
-    kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
-    kp_stat self = kp_get_stat(profile, KP_NODE_SELF, node);
-    uint32_t parent = kp_node_parent(profile, node);
-    derived[node] = self.sum == 0 && !self.unknown;
-    if (derived[node]) {
-      kp_set_stat(profile, KP_NODE_SELF, node, time);
+    kp_stat times[] = {[FROM_TIME] = kp_get_stat(profile, KP_NODE_TIME, node),
+                       [FROM_TIME_OUTSIDE_KOKKOS] = time_outside_kokkos(profile, node)};
+    if (kp_node_kind(profile, node) != KP_KIND_REGION) {
+      basis[node] = FROM_TIME;
+    } else if (!tree->has_remainders) {
+      bool stated = !(times[FROM_TIME_OUTSIDE_KOKKOS].unknown & KP_UNKNOWN_MEAN);
+      basis[node] = stated ? FROM_TIME_OUTSIDE_KOKKOS : FROM_TIME;
     }
-    if (derived[parent]) {
-      kp_set_stat(profile, KP_NODE_SELF, parent,
-                  kp_stat_subtract(kp_get_stat(profile, KP_NODE_SELF, parent), time, 1));
+    if (basis[node] != GIVEN) {
+      kp_set_stat(profile, KP_NODE_SELF, node, times[basis[node]]);
+    }
+    uint32_t parent = kp_node_parent(profile, node);
+    if (basis[parent] != GIVEN) {
+      kp_set_stat(
+          profile, KP_NODE_SELF, parent,
+          kp_stat_subtract(kp_get_stat(profile, KP_NODE_SELF, parent), times[basis[parent]], 1));
     }
   }
-  free(derived);
+  free(basis);
 }
 
 void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
@@ -123,7 +143,7 @@ void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
   }
   kp_set_stat(profile, KP_NODE_TIME, KP_ROOT, kp_sts_stat(tree, mean * 1e9, longest_wall * 1e9));
   kp_set_stat(profile, KP_NODE_CALLS, KP_ROOT, kp_stat_of(1, profile->head.first_rank));
-  derive_self_times(profile);
+  derive_self_times(tree);
   kp_derive_root_self(profile);
   kp_derive_labels(profile);
   kp_mark_unknown_but(profile, known);

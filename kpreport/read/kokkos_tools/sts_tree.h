@@ -25,6 +25,7 @@ kp_sts_entry kp_sts_empty_entry(void);
 typedef struct {
   kp_profile *profile;
   bool one_process;
+  bool has_remainders;
   double top_seconds; /* of the entries at the top, and the share of wall time that they have */
   double top_percent;
   kp_error *error;
