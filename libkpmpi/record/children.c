@@ -4,6 +4,8 @@
 
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/label_filter.h"
+#include "libkpmpi/record/numbered.h"
 
 enum { FIRST_SLOTS = 256, SPARSE_UP_TO = 1 << 14 };
 
@@ -39,28 +41,43 @@ static bool make_room(kp_children *children) {
   return true;
 }
 
+static kp_node *add_and_insert(kp_children *children, kp_node *parent, kp_thread *thread,
+                               kp_kind kind, const kp_label *label, bool selected) {
+  kp_node *node = make_room(children) ? kp_node_add(parent, thread, kind, label, selected) : NULL;
+  if (node) {
+    insert(children, node);
+  }
+  return node;
+}
+
 kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
                            const char *label, bool *added) {
   static atomic_bool warned;
   int saved = errno;
   size_t length = kp_label_length(label);
-  bool room = make_room(children);
-  kp_node *node = room && kp_node_count() <= KP_MAX_NAMED_ROWS
-                      ? kp_node_add(parent, thread, kind, kp_label_intern(label, length))
-                      : NULL;
-  *added = node != NULL;
+  /* FILTER judges the label as it came, so what it selects has a family of its own. */
+  bool selected = parent->selected || kp_filter_matches(kind, label);
+  uint64_t place = (uint64_t)parent->id << 32 | (uint64_t)kind << 1 | selected;
+  kp_family *family = kp_full_family_of(label, length, place, kp_node_count());
+  kp_node *node = family ? family->shared : NULL;
+  if (!node && family) {
+    node = kp_node_add(parent, thread, kind, kp_shared_label(label, length, parent), selected);
+    family->shared = node;
+    *added = node != NULL;
+  } else if (!node && kp_node_count() <= KP_MAX_NAMED_ROWS) {
+    node = add_and_insert(children, parent, thread, kind, kp_label_intern(label, length), selected);
+    *added = node != NULL;
+  }
   if (!node) {
     kp_fact_limit(&warned, parent, "node-limit",
                   "more than 250,000 paths or 64 MiB of labels, or no memory for more: new paths "
-                  "are counted under [other]; do labels carry a step number?");
+                  "are counted under [other]");
     node = kp_children_find(children, parent, kind, KP_OTHER_LABEL, strlen(KP_OTHER_LABEL));
-    if (!node && room) {
-      node = kp_node_add(parent, thread, kind, kp_label_own(KP_OTHER_LABEL));
-      *added = node != NULL;
-    }
   }
-  if (*added) {
-    insert(children, node);
+  if (!node) {
+    node = add_and_insert(children, parent, thread, kind, kp_label_own(KP_OTHER_LABEL),
+                          parent->selected);
+    *added = node != NULL;
   }
   errno = saved;
   return node;

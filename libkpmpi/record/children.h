@@ -61,8 +61,9 @@ kp_children_find(const kp_children *children, const kp_node *parent, kp_kind kin
   return NULL;
 }
 
-/* Adds a child that is not in `children`, or else yields the parent's [other] node of that kind.
- * NULL if not even that can be had. Sets *added if the node is new. */
+/* Adds a child that is not in `children`. Past the limits it yields the node that the label's
+ * family shares (record/numbered.h), or else the parent's [other] node of that kind. NULL if not
+ * even that can be had. Sets *added if the node is new. */
 kp_node *kp_node_add_child(kp_children *children, kp_node *parent, kp_thread *thread, kp_kind kind,
                            const char *label, bool *added);
 

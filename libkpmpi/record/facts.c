@@ -5,11 +5,10 @@
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/base/say.h"
 
-/* Past this many rows of a table, warnings lose their path, and new keys of metadata are dropped.
- */
+/* Past this many rows of a table, warnings lose their path. */
 enum { MAX_ROWS = 2000 };
 
-/* A row of the warnings, the metadata or the modules, each of which has one metric. */
+/* A row of the warnings or the binaries, each of which has one metric. */
 typedef struct {
   kp_metric metric;
   kp_key key;
@@ -67,19 +66,12 @@ static fact_row *find_or_add(kp_metric metric, kp_key key, uint32_t max_rows) {
   return row;
 }
 
-static void put_text(kp_metric metric, const char *label, const char *tag, const char *text) {
-  fact_row *row = find_or_add(metric, (kp_key){KP_ROOT, text_id(label), text_id(tag)}, MAX_ROWS);
-  if (row) {
-    atomic_store(&row->value, text_id(text));
-  }
-}
-
-void kp_fact_metadata(const char *key, const char *value) {
-  put_text(KP_META_VALUE, key, "", value);
-}
-
 void kp_fact_module(const char *name, const char *path, const char *build_id) {
-  put_text(KP_MODULE_BUILD_ID, path, name, build_id);
+  kp_key key = {KP_ROOT, text_id(path), text_id(name)};
+  fact_row *row = find_or_add(KP_MODULE_BUILD_ID, key, MAX_ROWS);
+  if (row) {
+    atomic_store(&row->value, text_id(build_id));
+  }
 }
 
 void kp_fact_warning(const kp_node *node, const char *code, const char *message) {
@@ -121,6 +113,5 @@ static void write_rows(const kp_snapshot *snapshot) {
 
 void kp_facts_declare(void) {
   kp_declare_table(&kp_tables[KP_TABLE_WARNINGS], write_rows);
-  kp_declare_table(&kp_tables[KP_TABLE_META], write_rows);
   kp_declare_table(&kp_tables[KP_TABLE_MODULES], write_rows);
 }

@@ -1,5 +1,5 @@
 /* What a rank's file says besides its tree and its memory: the run's and the rank's own row,
- * metadata, modules and warnings. Any thread may add to it. */
+ * binaries and warnings. Any thread may add to it. */
 #ifndef KP_FACTS_H
 #define KP_FACTS_H
 
@@ -12,9 +12,6 @@ void kp_fact_switch(uint64_t run_flags, bool on);
 void kp_fact_set_text(kp_metric metric, const char *text);
 uint64_t kp_fact(kp_metric metric);
 
-/* A later value for a key replaces the earlier one. */
-void kp_fact_metadata(const char *key, const char *value);
-
 /* A binary that sites refer to by `name`. */
 void kp_fact_module(const char *name, const char *path, const char *build_id);
 
@@ -25,7 +22,7 @@ void kp_fact_warning(const kp_node *node, const char *code, const char *message)
 /* For a limit that was hit: the first time, with *warned false, counts a warning and prints it. */
 void kp_fact_limit(atomic_bool *warned, const kp_node *node, const char *code, const char *message);
 
-/* Declares the tables of warnings, metadata and binaries. */
+/* Declares the tables of warnings and binaries. */
 void kp_facts_declare(void);
 
 /* Writes the one row of KP_TABLE_RUN or KP_TABLE_RANKS. Async-signal-safe. */

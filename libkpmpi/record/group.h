@@ -31,8 +31,9 @@ struct kp_group {
   kp_group_figures copy; /* what the running snapshot saw */
 };
 
-/* Finds the group in `groups`, or adds it there, or else the node's [other] group in that space.
- * NULL if not even that can be had. Sets *added if the group is new. */
+/* Finds the group in `groups`, or adds it there. Past the limits it yields the group that the
+ * label's family shares (record/numbered.h), or else the node's [other] group in that space. NULL
+ * if not even that can be had. Sets *added if the group is new. */
 kp_group *kp_group_of(kp_map *groups, kp_node *node, kp_space *space, const kp_label *space_name,
                       const char *label, bool *added);
 

@@ -9,4 +9,7 @@ void kp_metadata_store(const char *key, const char *value);
 /* Stores each pair of "KEY=VALUE,KEY=VALUE". The text is empty, or begins with a key and "=". */
 void kp_metadata_store_pairs(const char *pairs);
 
+/* Declares the table of metadata. */
+void kp_metadata_declare(void);
+
 #endif

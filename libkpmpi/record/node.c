@@ -41,11 +41,11 @@ static void fill_node(kp_node *node, kp_thread *thread, kp_kind kind, const kp_l
   KP_STORE(node->shortest, UINT64_MAX);
 }
 
-kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text) {
+kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
+                     bool selected) {
   if (!text) {
     return NULL;
   }
-  bool selected = parent->selected || kp_filter_matches(kind, text->text);
   kp_lock_take(&lock);
   kp_node *node = kp_node_count() <= MAX_NODES ? kp_pool_next(&pool, node_size) : NULL;
   if (node) {
@@ -62,7 +62,9 @@ kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_
 
 kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread) {
   if (!is_main_thread) {
-    return kp_node_add(&root.node, thread, KP_KIND_REGION, kp_label_own(KP_OTHER_THREADS_LABEL));
+    return kp_node_add(&root.node, thread, KP_KIND_REGION, kp_label_own(KP_OTHER_THREADS_LABEL),
+                       root.node.selected ||
+                           kp_filter_matches(KP_KIND_REGION, KP_OTHER_THREADS_LABEL));
   }
   fill_node(&root.node, thread, KP_KIND_ROOT, kp_label_at(0));
   root.node.selected = true;

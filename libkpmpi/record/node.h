@@ -75,7 +75,8 @@ kp_node *kp_node_at(uint32_t id);
 kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread);
 
 /* A new node, or NULL if `text` is NULL or there is no room. Takes a lock. */
-kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text);
+kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
+                     bool selected);
 
 /* Writes the labels from the top, joined by "/", cutting long ones. Async-signal-safe. */
 void kp_node_describe(const kp_node *node, char *out, size_t size);

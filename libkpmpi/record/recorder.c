@@ -2,6 +2,7 @@
 
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/memory.h"
+#include "libkpmpi/record/metadata.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/sections.h"
 #include "libkpmpi/record/stack.h"
@@ -10,6 +11,7 @@
 bool kp_recorder_start(void) {
   kp_metrics_start();
   kp_facts_declare();
+  kp_metadata_declare();
   kp_memory_declare();
   kp_sections_declare();
   kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);

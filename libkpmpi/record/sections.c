@@ -9,6 +9,7 @@
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/label_filter.h"
 #include "libkpmpi/record/modules.h"
+#include "libkpmpi/record/numbered.h"
 #include "libkpmpi/record/pause.h"
 
 typedef struct {
@@ -38,32 +39,57 @@ static section *section_at(uint32_t id) {
   return id - 1 < kp_pool_count(&sections) ? kp_pool_at(&sections, id - 1, sizeof(section)) : NULL;
 }
 
-static section_total *total_of(const kp_label *label, bool selected) {
-  uint64_t hash = kp_hash_mix(label->id, 0);
+static section_total *find_total(const char *label, size_t length) {
+  uint64_t hash = kp_hash_bytes(label, length, 0);
   uint64_t probe = hash;
   section_total *total = NULL;
   do {
     total = kp_map_next(&totals_by_label, hash, &probe);
-  } while (total && total->label != label);
-  if (!total && kp_map_reserve(&totals_by_label)) {
-    total = kp_pool_next(&totals, sizeof *total);
-    if (total) {
-      total->label = label;
-      total->selected = selected;
-      kp_map_insert(&totals_by_label, hash, total);
-      kp_pool_publish(&totals);
-    }
+  } while (total && !kp_label_is(total->label, label, length));
+  return total;
+}
+
+static section_total *add_total(const kp_label *label, bool selected) {
+  if (!label || !kp_map_reserve(&totals_by_label)) {
+    return NULL;
+  }
+  section_total *total = kp_pool_next(&totals, sizeof *total);
+  if (total) {
+    total->label = label;
+    total->selected = selected;
+    kp_map_insert(&totals_by_label, kp_hash_bytes(label->text, label->length, 0), total);
+    kp_pool_publish(&totals);
   }
   return total;
 }
 
-uint32_t kp_section_create(const char *label) {
-  bool full = kp_pool_count(&totals) >= KP_MAX_NAMED_ROWS;
-  const kp_label *text = full ? NULL : kp_label_intern(label, strlen(label));
-  text = text ? text : kp_label_own(KP_OTHER_LABEL);
+static section_total *total_of(const char *label) {
+  size_t length = kp_label_length(label);
+  section_total *total = find_total(label, length);
+  if (total) {
+    return total;
+  }
   bool selected = kp_filter_matches(KP_KIND_REGION, label);
+  uint32_t count = kp_pool_count(&totals);
+  /* These two places are no node's, since a child never has the root's kind. */
+  kp_family *family = kp_full_family_of(label, length, selected, count);
+  if (family) {
+    if (!family->shared) {
+      family->shared = add_total(kp_shared_label(label, length, NULL), selected);
+    }
+    total = family->shared;
+  } else if (count < KP_MAX_NAMED_ROWS) {
+    total = add_total(kp_label_intern(label, length), selected);
+  }
+  if (!total) {
+    total = find_total(KP_OTHER_LABEL, strlen(KP_OTHER_LABEL));
+  }
+  return total ? total : add_total(kp_label_own(KP_OTHER_LABEL), selected);
+}
+
+uint32_t kp_section_create(const char *label) {
   kp_lock_take(&lock);
-  section_total *total = text ? total_of(text, selected) : NULL;
+  section_total *total = total_of(label);
   if (total && !first_free && kp_pool_next(&sections, sizeof(section))) {
     kp_pool_publish(&sections);
     first_free = kp_pool_count(&sections);

@@ -2,7 +2,7 @@
 warning names the path."""
 
 import pytest
-from harness import SANITIZED, nodes, play, report, warnings
+from harness import nodes, play, report, warnings
 
 
 def check_consistent(parsed):
@@ -153,17 +153,6 @@ def test_a_label_of_a_megabyte_is_cut_on_a_character():
     kernel, copy = sorted(report()["nodes"], key=lambda node: node["kind"], reverse=True)
     assert kernel["path"] == ["€" * (65536 // 3)] and kernel["calls"]["mean"] == 2
     assert copy["path"] == ["a" * 65536]
-
-
-def test_step_numbers_in_labels_end_in_other():
-    """Only the root's children are shown, since 250,000 nodes make a report of 200 MB."""
-    play("push loop", "repeat 300000", "for step{}", "done", "for late 10", "pop", summary="none")
-    parsed = report("--ignore", "^step")
-    other = nodes(parsed)["loop/[other]"]
-    assert other["kind"] == "for" and other["time_s"]["mean"] >= 0.0099
-    assert other["calls"]["mean"] == 300001 - (250000 - 1)
-    assert [w["code"] for w in parsed["warnings"]] == ["node-limit"]
-    assert SANITIZED or parsed["run"]["rss_peak_bytes"]["max"] < 100 << 20
 
 
 def test_label_bytes_are_bounded():
