@@ -115,12 +115,13 @@ OUT_OF_LINE static void push_generally(const char *label) {
     return;
   }
   kp_thread *thread = kp_hook_enter_work();
-  if (thread && kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_REGION, label)) {
+  if (!thread) {
+    return;
+  }
+  if (kp_chain_is_on() && kp_chain_enter(thread, KP_KIND_REGION, label)) {
     KP_CHAIN_FORWARD(push_profile_region, label);
   }
-  if (thread) {
-    kp_stack_begin(thread, KP_KIND_REGION, label, 0, 0);
-  }
+  kp_stack_begin(thread, KP_KIND_REGION, label, 0, 0);
 }
 
 void kokkosp_push_profile_region(const char *label) {
@@ -134,6 +135,16 @@ void kokkosp_push_profile_region(const char *label) {
   }
 }
 
+/* Ends a region or copy, and returns whether the chained tools are to hear of it. */
+static inline bool end_innermost(kp_kind kind) {
+  kp_thread *thread = kp_hook_enter();
+  if (!thread) {
+    return false;
+  }
+  kp_stack_end_innermost(thread, kind);
+  return kp_chain_is_on() && kp_chain_leave(thread, kind);
+}
+
 OUT_OF_LINE static void pop_generally(void) {
   kp_thread *thread = kp_thread_if(KP_WATCHED);
   kp_node *top = thread ? KP_LOAD(thread->top) : NULL;
@@ -141,11 +152,7 @@ OUT_OF_LINE static void pop_generally(void) {
     close_watched(thread, top);
     return;
   }
-  thread = kp_hook_enter();
-  if (thread) {
-    kp_stack_end_innermost(thread, KP_KIND_REGION);
-  }
-  if (thread && kp_chain_is_on() && kp_chain_leave(thread, KP_KIND_REGION)) {
+  if (end_innermost(KP_KIND_REGION)) {
     KP_CHAIN_FORWARD(pop_profile_region, );
   }
 }
@@ -175,8 +182,12 @@ void kokkosp_begin_deep_copy(kp_kokkos_space to_space, const char *to_label, con
   kp_phrase label = kp_phrase_in(buffer, sizeof buffer);
   if (from_length + to_length + COPY_LABEL_EXTRA > sizeof buffer) {
     size_t size = KP_MAX_LABEL + 8;
-    thread->long_label = thread->long_label ? thread->long_label : kp_pages_take(size);
-    label = thread->long_label ? kp_phrase_in(thread->long_label, size) : label;
+    if (!thread->long_label) {
+      thread->long_label = kp_pages_take(size);
+    }
+    if (thread->long_label) {
+      label = kp_phrase_in(thread->long_label, size);
+    }
   }
   kp_phrase_bytes(&label, from_label, from_length);
   kp_phrase_add(&label, " -> ");
@@ -194,11 +205,7 @@ void kokkosp_begin_deep_copy(kp_kokkos_space to_space, const char *to_label, con
 }
 
 void kokkosp_end_deep_copy(void) {
-  kp_thread *thread = kp_hook_enter();
-  if (thread) {
-    kp_stack_end_innermost(thread, KP_KIND_COPY);
-  }
-  if (thread && kp_chain_is_on() && kp_chain_leave(thread, KP_KIND_COPY)) {
+  if (end_innermost(KP_KIND_COPY)) {
     KP_CHAIN_FORWARD(end_deep_copy, );
   }
 }

@@ -14,10 +14,13 @@ extern __attribute__((visibility("hidden"))) _Atomic int kp_chained_count;
 
 static inline bool kp_chain_is_on(void) { return KP_LOAD(kp_chained_count) > 0; }
 
+/* Calls the hook of each tool that has it. The arguments may use `tool_`, the tool's number. */
 #define KP_CHAIN_FORWARD(hook, ...)                                                                \
-  for (int tool_ = 0; tool_ < atomic_load_explicit(&kp_chained_count, memory_order_acquire);       \
-       tool_++)                                                                                    \
-  (kp_chained[tool_].hook ? kp_chained[tool_].hook(__VA_ARGS__) : (void)0)
+  for (int tool_ = 0; tool_ < atomic_load(&kp_chained_count); tool_++) {                           \
+    if (kp_chained[tool_].hook) {                                                                  \
+      kp_chained[tool_].hook(__VA_ARGS__);                                                         \
+    }                                                                                              \
+  }
 
 /* Loads and initialises the tools of CHAIN, and those after this one in KOKKOS_TOOLS_LIBS. */
 void kp_chain_init(uint64_t version, uint32_t device_count, void *devices);
@@ -43,6 +46,7 @@ typedef enum {
   KP_CHAIN_SECTION_DESTROY
 } kp_chain_section_use;
 
+/* `id` is kpmpi's own for the section; each tool is called with the one that it chose. */
 void kp_chain_create_section(const char *label, uint32_t id);
 void kp_chain_use_section(kp_chain_section_use use, uint32_t id);
 

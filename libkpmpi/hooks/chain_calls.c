@@ -129,11 +129,14 @@ bool kp_chain_enter(kp_thread *thread, kp_kind kind, const char *label) {
  */
 bool kp_chain_leave(kp_thread *thread, kp_kind kind) {
   struct kp_chain_depth *depth = &thread->chain_depth[kind == KP_KIND_COPY];
-  if (depth->forwarded == 0 && (depth->held_back > 0 || kind == KP_KIND_REGION)) {
-    depth->held_back -= depth->held_back > 0;
+  if (depth->forwarded > 0) {
+    depth->forwarded--;
+  } else if (depth->held_back > 0) {
+    depth->held_back--;
+    return false;
+  } else if (kind == KP_KIND_REGION) {
     return false;
   }
-  depth->forwarded -= depth->forwarded > 0;
   fence_if_wanted(thread);
   return true;
 }

@@ -8,7 +8,9 @@
 
 static inline kp_thread *enter(void) {
   kp_thread *thread = kp_thread_fast();
-  thread = thread ? thread : kp_thread_if(KP_WATCHED);
+  if (!thread) {
+    thread = kp_thread_if(KP_WATCHED);
+  }
   return thread ? thread : kp_hook_enter();
 }
 
@@ -23,8 +25,7 @@ void kokkosp_allocate_data(kp_kokkos_space space, const char *label, const void 
 
 void kokkosp_deallocate_data(kp_kokkos_space space, const char *label, const void *pointer,
                              uint64_t bytes) {
-  /* Views that outlive Kokkos are common, and no misuse of the tool. */
-  kp_thread *thread = kp_has_finished() ? NULL : enter();
+  kp_thread *thread = enter();
   if (thread) {
     kp_memory_free(thread, space.name, kp_or_empty(label), pointer, bytes);
   }
@@ -39,7 +40,7 @@ void kokkosp_create_profile_section(const char *label, uint32_t *id) {
 }
 
 static void use_section(void (*use)(kp_thread *, uint32_t), uint32_t id) {
-  kp_thread *thread = kp_has_finished() ? NULL : enter();
+  kp_thread *thread = enter();
   if (thread) {
     use(thread, id);
   }

@@ -92,7 +92,9 @@ static uint64_t cgroup_limit(const char *groups, const char *marker, const char 
       snprintf(path, sizeof path, "%s%.*s/%s", mount, (int)length, group, file);
       kp_read_small_file(path, text, sizeof text);
       uint64_t bytes = kp_number_after(text, "");
-      limit = bytes && bytes < limit ? bytes : limit;
+      if (bytes > 0 && bytes < limit) {
+        limit = bytes;
+      }
     }
     if (length == 0) {
       return limit;

@@ -192,9 +192,3 @@ void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
     kp_json_end_object(json);
   }
 }
-
-char *kp_site_to_text(const kp_site *site) {
-  const char *function = site->function ? site->function : "";
-  return kp_xasprintf("=%" PRIu32 "\n%.*s\n%s", site->line, (int)strcspn(function, "\n"), function,
-                      site->file ? site->file : "");
-}

@@ -27,8 +27,4 @@ bool kp_sites_resolve(kp_sites *sites, const char *backtrace, kp_site *site);
 /* Adds the member "site" to the object that is open, if anything is known. */
 void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace);
 
-/* The backtrace text for a site that is already resolved, as in a JSON report, so that resolving
- * gives it back. The caller frees it. */
-char *kp_site_to_text(const kp_site *site);
-
 #endif

@@ -133,10 +133,12 @@ bool kp_binaries_refresh(void) {
   static unsigned long long unloads_seen;
   unsigned long long unloads = 0;
   dl_iterate_phdr(count_unloads, &unloads);
-  bool changed = unloads != unloads_seen;
-  known_count = changed ? 0 : known_count;
+  if (unloads == unloads_seen) {
+    return false;
+  }
+  known_count = 0;
   unloads_seen = unloads;
-  return changed;
+  return true;
 }
 
 static char *put_hex(char *out, uint64_t value) {

@@ -75,9 +75,11 @@ static bool walker_may_read(unw_word_t address) {
   if (address / SMALLEST_PAGE == readable_page && address % sizeof address == 0) {
     return true;
   }
-  bool readable = is_readable(address);
-  readable_page = readable ? address / SMALLEST_PAGE : readable_page;
-  return readable;
+  if (!is_readable(address)) {
+    return false;
+  }
+  readable_page = address / SMALLEST_PAGE;
+  return true;
 }
 
 READS_FOREIGN_FRAMES static int access_memory(unw_addr_space_t space, unw_word_t address,
@@ -192,7 +194,9 @@ static int unwind(unw_context_t *context, uintptr_t *frames, walk *current) {
          unw.get_reg(&cursor, UNW_REG_IP, &address) == 0) {
     frames[count++] = address;
     /* On some processors libunwind reads memory without asking. */
-    current->start = has_read(current, address) ? current->start : NULL;
+    if (!has_read(current, address)) {
+      current->start = NULL;
+    }
   }
   KP_STORE(walker, 0);
   return count;

@@ -1,5 +1,6 @@
 /* Backtraces through libunwind, which is kept from touching the application's exceptions,
- * descriptors and heap. All of it may change errno. */
+ * descriptors and heap. All of it may change errno, and saving the registers masks the
+ * floating-point traps, so it must run inside kp_caller_state_save. */
 #ifndef KP_UNWINDER_H
 #define KP_UNWINDER_H
 
