@@ -22,6 +22,9 @@
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/signals.h"
 
+/* How long late work on one thread waits for the end of the run on another. */
+enum { FINISH_WAIT_MS = 15000 };
+
 /* A process can hold several copies of Kokkos, each of which initialises and finalizes the tool. */
 static atomic_int kokkos_starts;
 static atomic_int kokkos_ends;
@@ -131,9 +134,10 @@ void kp_lifecycle_note_late_work(void) {
   kp_caller_state caller = kp_caller_state_save();
   kp_say_once("%s", message);
   kp_fact_warning(NULL, "work-after-finalize", message);
-  kp_lock_take(&finishing);
-  kp_finish_amend();
-  kp_lock_drop(&finishing);
+  if (kp_lock_within(&finishing, FINISH_WAIT_MS)) {
+    kp_finish_amend();
+    kp_lock_drop(&finishing);
+  }
   kp_caller_state_restore(&caller);
 }
 

@@ -76,7 +76,10 @@ static int patience_at_end(void) {
 /* Returns once the timer has stopped, and true to the one caller that stopped it. */
 static bool stop_timer(int patience_ms) {
   static kp_lock stopping;
-  kp_lock_take(&stopping);
+  /* Not for ever: a signal handler may call exit while its own thread is stopping the timer. */
+  if (!kp_lock_within(&stopping, 2 * patience_ms + PATIENCE_MIDWAY_MS)) {
+    return false;
+  }
   bool was_running = timed_process != 0;
   if (was_running) {
     kp_drainer_catch_up(patience_ms);
