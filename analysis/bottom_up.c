@@ -3,7 +3,6 @@
  * that run by the label under the cursor. Runs under the threshold are not split further, so the
  * work follows what is shown and not the sum of all paths' lengths. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/figures.h"
 #include "analysis/outline.h"
@@ -12,11 +11,11 @@
 typedef struct {
   uint32_t leaf;
   uint32_t cursor; /* KP_NONE once past the top */
+  uint32_t name;   /* of the cursor: equal for equal labels and kinds */
 } source;
 
 /* What the inner loops need of a node. */
 typedef struct {
-  uint32_t name; /* equal for equal labels and kinds; 0 is for a cursor past the top */
   uint32_t up;
   bool in_kokkos;
   bool other_threads;
@@ -28,26 +27,16 @@ typedef struct {
   const kp_profile *profile;
   node_facts *nodes;
   source *sources;
-  source *scratch;
-  uint32_t *places; /* by name: how many sources have it, then where the next one goes */
-  uint32_t *names;  /* those met in the run being split */
 } builder;
 
-static bool gather_node_facts(builder *build) {
+static void gather_node_facts(builder *build) {
   const kp_profile *profile = build->profile;
-  uint32_t *names = calloc((size_t)profile->strings.count * KP_KIND_COUNT, sizeof *names);
   uint32_t other_threads = kp_other_threads_node(profile);
-  uint32_t name_count = 0;
-  for (uint32_t node = 0; names && node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+  for (uint32_t node = 0; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
     kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
-    uint32_t *name = &names[(size_t)key.label * KP_KIND_COUNT + key.tag];
     node_facts *parent = &build->nodes[key.node];
-    if (*name == 0) {
-      *name = ++name_count;
-    }
     kp_tool_time tool = kp_tool_time_of(profile, node);
     build->nodes[node] = (node_facts){
-        .name = *name,
         .up = key.node == KP_ROOT || key.node == other_threads ? KP_NONE : key.node,
         .in_kokkos = kp_kind_is_kokkos(key.tag) || parent->in_kokkos,
         .other_threads = node == other_threads || parent->other_threads,
@@ -57,8 +46,6 @@ static bool gather_node_facts(builder *build) {
       parent->tool_ns += tool.around_ns;
     }
   }
-  free(names);
-  return names != NULL;
 }
 
 static void list_sources(builder *build, uint32_t root) {
@@ -69,7 +56,7 @@ static void list_sources(builder *build, uint32_t root) {
     bool is_top = root == KP_OUTLINE_OTHER_THREADS && node == row->node;
     if (build->nodes[node].other_threads == (root == KP_OUTLINE_OTHER_THREADS) && !is_top &&
         kp_node_kind(build->profile, node) != KP_KIND_MARK) {
-      build->sources[outline->source_count++] = (source){node, node};
+      build->sources[outline->source_count++] = (source){node, node, 0};
     }
   }
   row->source_count = outline->source_count - row->first_source;
@@ -145,34 +132,24 @@ static double add_up(const builder *build, const kp_outline_row *parent, kp_outl
   return time.unknown ? INFINITY : fmax(time.slowest, gpu.slowest);
 }
 
-static uint32_t name_at(const builder *build, source at) {
-  return at.cursor == KP_NONE ? 0 : build->nodes[at.cursor].name;
+static int by_name(const void *left, const void *right) {
+  const source *a = left;
+  const source *b = right;
+  return a->name != b->name ? KP_LARGER_FIRST(b->name, a->name) : (int)a->leaf - (int)b->leaf;
 }
 
-/* Moves the cursors up, and groups the row's sources by name. Returns how many names there are;
- * `places` then holds where each group ends. */
-static uint32_t split_sources(builder *build, const kp_outline_row *row) {
+/* Moves the cursors up, and groups the row's sources by name, with those past the top last. */
+static void split_sources(builder *build, const kp_outline_row *row) {
   source *run = build->sources + row->first_source;
-  uint32_t name_count = 0;
-  for (uint32_t i = 0; i < row->source_count; i++) {
-    if (row->depth > 0) {
-      run[i].cursor = build->nodes[run[i].cursor].up;
-    }
-    uint32_t name = name_at(build, run[i]);
-    if (build->places[name]++ == 0) {
-      build->names[name_count++] = name;
+  for (source *at = run; at < run + row->source_count; at++) {
+    at->cursor = row->depth > 0 ? build->nodes[at->cursor].up : at->cursor;
+    at->name = KP_NONE;
+    if (at->cursor != KP_NONE) {
+      kp_key key = kp_row_key(build->profile, KP_TABLE_NODES, at->cursor);
+      at->name = key.label * KP_KIND_COUNT + key.tag;
     }
   }
-  for (uint32_t i = 0, start = 0; i < name_count; i++) {
-    uint32_t size = build->places[build->names[i]];
-    build->places[build->names[i]] = start;
-    start += size;
-  }
-  for (uint32_t i = 0; i < row->source_count; i++) {
-    build->scratch[build->places[name_at(build, run[i])]++] = run[i];
-  }
-  memcpy(run, build->scratch, row->source_count * sizeof *run);
-  return name_count;
+  qsort(run, row->source_count, sizeof *run, by_name);
 }
 
 static bool add_caller(builder *build, uint32_t parent, uint32_t first, uint32_t count) {
@@ -209,18 +186,19 @@ static int by_cost(const void *left, const void *right, void *context) {
 
 static bool add_callers(builder *build, uint32_t parent, bool too_deep) {
   kp_outline *outline = build->outline;
+  const source *sources = build->sources;
   uint32_t first = outline->rows[parent].first_source;
-  uint32_t name_count = split_sources(build, &outline->rows[parent]);
-  for (uint32_t i = 0, start = 0; i < name_count; i++) {
-    uint32_t name = build->names[i];
-    uint32_t end = build->places[name];
-    build->places[name] = 0;
-    if (name != 0 && too_deep) {
+  uint32_t end = first + outline->rows[parent].source_count;
+  split_sources(build, &outline->rows[parent]);
+  for (uint32_t next = first; first < end && sources[first].name != KP_NONE; first = next) {
+    while (next < end && sources[next].name == sources[first].name) {
+      next++;
+    }
+    if (too_deep) {
       outline->cut_by_depth = true;
-    } else if (name != 0 && !add_caller(build, parent, first + start, end - start)) {
+    } else if (!add_caller(build, parent, first, next - first)) {
       return false;
     }
-    start = end;
   }
   const kp_outline_row *done = &outline->rows[parent];
   qsort_r(outline->rows + done->first_child, done->child_count, sizeof *done, by_cost, outline);
@@ -230,6 +208,7 @@ static bool add_callers(builder *build, uint32_t parent, bool too_deep) {
 static bool add_rows(builder *build, kp_limits limits) {
   kp_outline *outline = build->outline;
   const kp_outline_row nothing = {.depth = 1};
+  gather_node_facts(build);
   for (uint32_t root = 0; root < KP_OUTLINE_ROOTS; root++) {
     list_sources(build, root);
     if (outline->rows[root].source_count > 0) {
@@ -251,20 +230,11 @@ static bool add_rows(builder *build, kp_limits limits) {
 bool kp_outline_bottom_up(kp_outline *outline, const kp_profile *profile, kp_limits limits) {
   size_t count = kp_row_count(profile, KP_TABLE_NODES);
   bool ok = kp_outline_start(outline, profile, limits);
-  builder build = {outline,
-                   profile,
-                   calloc(count, sizeof *build.nodes),
-                   calloc(count, sizeof *build.sources),
-                   calloc(count, sizeof *build.scratch),
-                   calloc(count + 1, sizeof *build.places),
-                   calloc(count + 1, sizeof *build.names)};
+  builder build = {outline, profile, calloc(count, sizeof *build.nodes),
+                   calloc(count, sizeof *build.sources)};
   outline->sources = calloc(count, sizeof *outline->sources);
-  ok = ok && outline->sources && build.nodes && build.sources && build.scratch && build.places &&
-       build.names && gather_node_facts(&build) && add_rows(&build, limits);
+  ok = ok && outline->sources && build.nodes && build.sources && add_rows(&build, limits);
   free(build.nodes);
   free(build.sources);
-  free(build.scratch);
-  free(build.places);
-  free(build.names);
   return ok;
 }

@@ -33,14 +33,14 @@ static bool export_stacks(kp_request *request) {
   }
   warn_if_unfinished(kp_unfinished_ranks(profile));
   bool filtered = request->options.filtered || kp_get_text(profile, KP_RUN_FILTER, 0)[0];
-  kp_stacks stacks = {.profile = profile, .shows_outside = !filtered};
-  kp_check_memory(kp_tree_build(&stacks.tree, profile));
+  kp_tree tree;
+  kp_check_memory(kp_tree_build(&tree, profile));
   if (kp_arg_is(request->args, "format", "folded")) {
-    kp_write_folded(request->out, &stacks);
+    kp_write_folded(request->out, profile, &tree, filtered);
   } else {
-    kp_write_speedscope(request->out, &stacks);
+    kp_write_speedscope(request->out, profile, &tree, filtered);
   }
-  kp_tree_free(&stacks.tree);
+  kp_tree_free(&tree);
   return true;
 }
 

@@ -59,13 +59,7 @@ static int print(const kp_args *args, const kp_history *history) {
   } else if (kp_arg_is(args, "format", "json")) {
     kp_history_json(screen.out, history);
   } else {
-    char *json = NULL;
-    size_t length = 0;
-    FILE *memory = kp_allocated(open_memstream(&json, &length));
-    kp_history_json(memory, history);
-    kp_check_memory(fclose(memory) == 0);
-    kp_html_history(screen.out, json, length);
-    free(json);
+    kp_html_history(screen.out, history);
   }
   return KP_EXIT_OK;
 }

@@ -12,6 +12,14 @@ typedef struct {
   uint64_t error_ns; /* the most by which a comparison can be wrong */
 } kp_time_axis;
 
+/* A stretch of that axis, as --from and --to give it. Both ends are inside. */
+typedef struct {
+  uint64_t from;
+  uint64_t to;
+} kp_window;
+
+#define KP_ALL_TIME ((kp_window){0, UINT64_MAX})
+
 /* What --focus and --ignore make of a node: it goes, it only leads to a match, or it stays. */
 typedef enum { KP_NODE_DROPPED, KP_NODE_LEADS, KP_NODE_KEPT } kp_node_fate;
 

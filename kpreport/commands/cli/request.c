@@ -71,8 +71,8 @@ static bool parse_options(kp_request *request, const kp_args *args) {
 }
 
 static bool load(kp_request *request, kp_handler handler) {
-  request->profile = kp_selection_load_to_depth(
-      &request->selection, handler.cuts_labels ? request->options.limits.depth : 0);
+  request->profile = kp_selection_load(&request->selection,
+                                       handler.cuts_labels ? request->options.limits.depth : 0);
   const char *lacking = request->profile && handler.lacks ? handler.lacks(request->profile) : NULL;
   if (lacking) {
     kp_complain("%s: %s needs %s, and this input has none", kp_run_name(request->selection.run),

@@ -6,7 +6,6 @@
 #include "kpreport/commands/cli/output.h"
 #include "kpreport/commands/cli/selection.h"
 #include "kpreport/load/playback.h"
-#include "kpreport/query/timeline/window.h"
 #include "kpreport/query/views/callers.h"
 #include "kpreport/render/text/view.h"
 

@@ -158,11 +158,7 @@ static kp_profile *load(pass reading) {
   return profile;
 }
 
-kp_profile *kp_selection_load(const kp_selection *selection) {
-  return load((pass){.selection = selection});
-}
-
-kp_profile *kp_selection_load_to_depth(const kp_selection *selection, size_t depth) {
+kp_profile *kp_selection_load(const kp_selection *selection, size_t depth) {
   return load((pass){.selection = selection, .depth = depth});
 }
 
@@ -176,7 +172,8 @@ bool kp_selection_revisit(const kp_selection *selection,
 
 kp_profile *kp_load_selected(const kp_args *args) {
   kp_selection selection;
-  kp_profile *profile = kp_selection_open(&selection, args) ? kp_selection_load(&selection) : NULL;
+  kp_profile *profile =
+      kp_selection_open(&selection, args) ? kp_selection_load(&selection, 0) : NULL;
   kp_selection_close(&selection);
   return profile;
 }

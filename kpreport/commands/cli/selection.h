@@ -28,11 +28,9 @@ typedef struct {
 bool kp_selection_open(kp_selection *selection, const kp_args *args);
 void kp_selection_close(kp_selection *selection);
 
-/* The selected run's profile, which the caller frees, or NULL. */
-kp_profile *kp_selection_load(const kp_selection *selection);
-
-/* The same, where the table of labels counts only the nodes down to `depth`, unless that is 0. */
-kp_profile *kp_selection_load_to_depth(const kp_selection *selection, size_t depth);
+/* The selected run's profile, which the caller frees, or NULL. Its table of labels counts only the
+ * nodes down to `depth`, unless that is 0. */
+kp_profile *kp_selection_load(const kp_selection *selection, size_t depth);
 
 /* Reads the selected ranks a second time, and visits each on one of several threads. */
 bool kp_selection_revisit(const kp_selection *selection,

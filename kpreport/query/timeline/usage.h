@@ -3,7 +3,6 @@
 #define KP_USAGE_H
 
 #include "kpreport/load/playback.h"
-#include "kpreport/query/timeline/window.h"
 
 /* `bytes` are in use from `time` on: nanoseconds since the first rank started. */
 typedef struct {

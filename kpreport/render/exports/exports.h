@@ -3,9 +3,8 @@
 #define KP_EXPORTS_H
 
 #include "formats/base/json_writer.h"
+#include "formats/model/tree.h"
 #include "kpreport/load/playback.h"
-#include "kpreport/query/timeline/window.h"
-#include "kpreport/query/views/stacks.h"
 
 /* What `kpreport advise --format json` writes. */
 void kp_write_advice(FILE *out, const kp_profile *profile);
@@ -13,9 +12,10 @@ void kp_write_advice(FILE *out, const kp_profile *profile);
 /* `table` is KP_TABLE_NODES, or one that is not built in. */
 void kp_write_csv(FILE *out, const kp_profile *profile, kp_table table);
 
-/* The two forms of a flame graph. */
-void kp_write_folded(FILE *out, const kp_stacks *stacks);
-void kp_write_speedscope(FILE *out, const kp_stacks *stacks);
+/* The two forms of a flame graph, of a profile and its tree. Unless it is `filtered`, the time
+ * outside every region has a stack too, so that the stacks add up to the wall time. */
+void kp_write_folded(FILE *out, const kp_profile *profile, const kp_tree *tree, bool filtered);
+void kp_write_speedscope(FILE *out, const kp_profile *profile, const kp_tree *tree, bool filtered);
 
 /* A trace for Perfetto, written a rank at a time. Set the stream of `json`, and `window`. */
 typedef struct {

@@ -13,18 +13,17 @@
 static const struct column {
   const char *name;
   kp_metric metric;
-  kp_metric outside; /* the root's metric for the row of its own time; KP_METRIC_COUNT for 0 */
-  int scale;
+  kp_metric outside; /* the root's metric for the row of its own time; KP_NO_METRIC for 0 */
   bool gpu;
 } columns[] = {
-    {"count", KP_NODE_CALLS, KP_METRIC_COUNT, 0, false},
-    {"sum#time.duration", KP_NODE_SELF, KP_NODE_SELF, 9, false},
-    {"inclusive#sum#time.duration", KP_NODE_TIME, KP_NODE_SELF, 9, false},
-    {"bytes", KP_NODE_BYTES, KP_METRIC_COUNT, 0, false},
-    {"allocs", KP_NODE_ALLOCS, KP_NODE_ALLOCS, 0, false},
-    {"alloc_bytes", KP_NODE_ALLOC_BYTES, KP_NODE_ALLOC_BYTES, 0, false},
-    {"gpu_time", KP_NODE_GPU_SELF, KP_NODE_GPU_SELF, 9, true},
-    {"gpu_time (inc)", KP_NODE_GPU, KP_NODE_GPU_SELF, 9, true},
+    {"count", KP_NODE_CALLS, KP_NO_METRIC, false},
+    {"sum#time.duration", KP_NODE_SELF, KP_NODE_SELF, false},
+    {"inclusive#sum#time.duration", KP_NODE_TIME, KP_NODE_SELF, false},
+    {"bytes", KP_NODE_BYTES, KP_NO_METRIC, false},
+    {"allocs", KP_NODE_ALLOCS, KP_NODE_ALLOCS, false},
+    {"alloc_bytes", KP_NODE_ALLOC_BYTES, KP_NODE_ALLOC_BYTES, false},
+    {"gpu_time", KP_NODE_GPU_SELF, KP_NODE_GPU_SELF, true},
+    {"gpu_time (inc)", KP_NODE_GPU, KP_NODE_GPU_SELF, true},
 };
 enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
 
@@ -56,8 +55,8 @@ static void put_row(kp_hatchet_table *table, const kp_profile *profile, uint32_t
   for (size_t i = 0; i < COLUMN_COUNT; i++) {
     kp_metric metric = node == KP_ROOT ? columns[i].outside : columns[i].metric;
     if (table->shown >> i & 1) {
-      double mean = metric == KP_METRIC_COUNT ? 0 : kp_get_mean(profile, metric, node);
-      kp_json_scaled(json, NULL, mean, columns[i].scale);
+      double mean = metric == KP_NO_METRIC ? 0 : kp_get_mean(profile, metric, node);
+      kp_json_scaled(json, NULL, mean, kp_unit_scale(kp_metric_of(profile, metric)->unit));
     }
   }
   if (table->by_rank) {

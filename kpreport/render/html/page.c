@@ -32,9 +32,8 @@ void kp_html_report(FILE *out, const kp_page_content *page) {
   fputs(rest, out);
 }
 
-/* The JSON writer escapes all that could end a script. */
-void kp_html_history(FILE *out, const char *json, size_t length) {
+void kp_html_history(FILE *out, const kp_history *runs) {
   const char *rest = write_beginning(out, history);
-  fwrite(json, 1, length, out);
+  kp_history_json(out, runs);
   fputs(rest, out);
 }

@@ -6,11 +6,12 @@
 #include <stdio.h>
 
 #include "kpreport/query/page/content.h"
+#include "kpreport/render/history/report.h"
 
 /* The page of `kpreport html`. */
 void kp_html_report(FILE *out, const kp_page_content *page);
 
-/* The dashboard of `kpreport history`. `json` is what its `--format json` writes. */
-void kp_html_history(FILE *out, const char *json, size_t length);
+/* The dashboard of `kpreport history`. Its data is what `--format json` writes. */
+void kp_html_history(FILE *out, const kp_history *runs);
 
 #endif

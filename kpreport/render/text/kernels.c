@@ -8,45 +8,9 @@
 #include "kpreport/query/views/flat.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
+#include "kpreport/render/text/time_columns.h"
 
 enum { MOST_MARKS = 20 };
-
-enum {
-  TIME,
-  TOTAL,
-  MARKS,
-  GPU,
-  GPU_TOTAL,
-  SELF,
-  MIN,
-  MAX,
-  IMBALANCE,
-  RANK,
-  CALLS,
-  PER_CALL,
-  BYTES,
-  KIND,
-  NAME,
-  SITE
-};
-
-static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
-                                         [TOTAL] = {"wall%", KP_GRID_FIGURE, 0},
-                                         [MARKS] = {"", KP_GRID_WORD, 0},
-                                         [GPU] = {"gpu", KP_GRID_FIGURE, 0},
-                                         [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3},
-                                         [SELF] = {"self", KP_GRID_FIGURE, 6},
-                                         [MIN] = {"min", KP_GRID_FIGURE, 8},
-                                         [MAX] = {"max", KP_GRID_FIGURE, 8},
-                                         [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
-                                         [RANK] = {"slowest", KP_GRID_FIGURE, 1},
-                                         [CALLS] = {"calls", KP_GRID_FIGURE, 2},
-                                         [PER_CALL] = {"per call", KP_GRID_FIGURE, 4},
-                                         [BYTES] = {"bytes", KP_GRID_FIGURE, 7},
-                                         [KIND] = {"kind", KP_GRID_WORD, 5},
-                                         [NAME] = {"name", KP_GRID_LABEL, 0},
-                                         [SITE] = {"site", KP_GRID_LABEL, 0},
-                                         {0}};
 
 static void set_spread(const kp_text_view *view, kp_grid *grid, const kp_stat *time, double calls) {
   if (view->has_spread) {
@@ -84,7 +48,7 @@ static void add_label(kp_text_view *view, kp_grid *grid, const kp_flat_row *row)
 /* All kinds of work share the table of KP_KIND_FOR. */
 static void show_labels(kp_text_view *view, const kp_flat_row *rows, kp_kind kind,
                         const char *title) {
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = time_columns};
   kp_hidden hidden = {0};
   for (const kp_flat_row *row = rows; row->label; row++) {
     if ((kp_kind_is_work(row->kind) ? KP_KIND_FOR : row->kind) != kind) {
@@ -112,7 +76,7 @@ static void show_labels(kp_text_view *view, const kp_flat_row *rows, kp_kind kin
 static void show_sections(const kp_text_view *view) {
   const kp_profile *profile = view->profile;
   kp_sorted_rows sections = kp_rows_by_mean(profile, KP_SECTION_TIME);
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = time_columns};
   kp_check_memory(sections.rows);
   for (uint32_t i = 0; i < sections.count; i++) {
     kp_stat time = kp_get_stat(profile, KP_SECTION_TIME, sections.rows[i]);

@@ -9,41 +9,9 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
+#include "kpreport/render/text/time_columns.h"
 
-enum { PEAK_COLUMNS = 3, SPACE_WIDTH = 16 };
-
-enum {
-  TIME,
-  TOTAL,
-  MARKS,
-  GPU,
-  GPU_TOTAL,
-  KOKKOS,
-  MPI,
-  OTHER,
-  SELF,
-  IMBALANCE,
-  RANK,
-  RATE,
-  CALLS,
-  PEAK,
-  KIND = PEAK + PEAK_COLUMNS,
-  NAME,
-  SITE,
-  COLUMN_COUNT
-};
-
-static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
-    [TIME] = {"time", KP_GRID_FIGURE, 0},      [TOTAL] = {"wall%", KP_GRID_FIGURE, 0},
-    [MARKS] = {"", KP_GRID_WORD, 0},           [GPU] = {"gpu", KP_GRID_FIGURE, 0},
-    [GPU_TOTAL] = {"gpu%", KP_GRID_FIGURE, 3}, [KOKKOS] = {"kernels", KP_GRID_FIGURE, 4},
-    [MPI] = {"mpi", KP_GRID_FIGURE, 4},        [OTHER] = {"other", KP_GRID_FIGURE, 11},
-    [SELF] = {"self", KP_GRID_FIGURE, 7},      [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
-    [RANK] = {"slowest", KP_GRID_FIGURE, 1},   [RATE] = {"kernels/s", KP_GRID_FIGURE, 10},
-    [CALLS] = {"calls", KP_GRID_FIGURE, 2},    [PEAK] = {"peak", KP_GRID_FIGURE, 6},
-    [PEAK + 1] = {"peak", KP_GRID_FIGURE, 6},  [PEAK + 2] = {"peak", KP_GRID_FIGURE, 6},
-    [KIND] = {"kind", KP_GRID_WORD, 8},        [NAME] = {"name", KP_GRID_LABEL, KP_GRID_KEY},
-    [SITE] = {"site", KP_GRID_LABEL, 0}};
+enum { SPACE_WIDTH = 16 };
 
 /* Regions stand out, and so do MPI calls. */
 static const kp_style kind_styles[KP_KIND_COUNT] = {[KP_KIND_ROOT] = KP_DIM,
@@ -92,7 +60,7 @@ static void set_peaks(tree_printer *print, uint32_t node) {
 
 static void set_split(tree_printer *print, const kp_outline_row *row, double time) {
   kp_grid *grid = &print->grid;
-  kp_cell(grid, KOKKOS, kp_share(row->kokkos_ns, time));
+  kp_cell(grid, KERNELS, kp_share(row->kokkos_ns, time));
   if (print->mpi_timed) {
     kp_cell(grid, MPI, kp_share(row->mpi_ns, time));
     kp_cell(grid, OTHER, kp_share(fmax(time - row->kokkos_ns - row->mpi_ns, 0), time));
@@ -108,7 +76,7 @@ static void set_times(tree_printer *print, double time_ns, double gpu_ns, bool o
     kp_cell_time(print->view, &print->grid, GPU, gpu_ns);
   }
   if (other_thread) {
-    kp_grid_format(&print->grid, TOTAL, KP_DIM, "(%s)",
+    kp_grid_format(&print->grid, WALL_SHARE, KP_DIM, "(%s)",
                    kp_share(time_ns / print->view->ranks, print->view->wall_ns).text);
   }
 }
@@ -129,7 +97,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
     deciding = &row->gpu;
   }
   if (print->bottom_up && row->depth == 1) {
-    kp_cell(grid, KOKKOS, kp_share(row->kokkos_ns, time));
+    kp_cell(grid, KERNELS, kp_share(row->kokkos_ns, time));
   } else if (!print->bottom_up) {
     set_peaks(print, row->node);
     if (is_region) {
@@ -229,7 +197,7 @@ void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
                         .outline = outline,
                         .bottom_up = outline->sources != NULL,
                         .mpi_timed = kp_mpi_timing_of(view->profile) == KP_MPI_TIMED};
-  memcpy(print.columns, usual_columns, sizeof usual_columns);
+  memcpy(print.columns, time_columns, sizeof time_columns);
   print.grid = (kp_grid){.screen = &view->screen, .columns = print.columns};
   choose_spaces(&print);
   kp_view_begin_times(view);
@@ -237,9 +205,10 @@ void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
   bool other_threads = threads->child_count > 0 || threads->hidden.count > 0;
   if (print.bottom_up) {
     print.columns[TIME].title = "self";
-    print.columns[KOKKOS].spare = usual_columns[OTHER].spare;
-    print.columns[NAME] = (kp_grid_column){"name, then callers", KP_GRID_LABEL, 0};
+    print.columns[KERNELS].spare = time_columns[OTHER].spare;
+    print.columns[NAME].title = "name, then callers";
   } else {
+    print.columns[NAME].spare = KP_GRID_KEY;
     add_row(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
   }
   add_children(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
