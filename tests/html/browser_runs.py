@@ -241,3 +241,14 @@ def test_the_heading_has_the_runs_id_and_age_and_paths_quote_a_slash(page, show)
     assert page.text(".finding .link") == '"I/O" / "read/write"'
     page.click(".finding .link")
     assert page.text("#flame .details .name") == '"I/O" / "read/write" · region'
+
+
+def test_a_nodes_details_name_its_metrics_as_the_profile_does(page, show):
+    rank = Rank()
+    rank.describe("nodes", "stalled", unit="ns")
+    rank.node("a -> b (Host->Host)", "copy", time=S // 2, bytes=4096, stalled=3 * MS)
+    rank.write("run")
+    show("html", "run")
+    page.click(".frame", "a -> b")
+    figures = page.pairs("#flame .details")
+    assert (figures["bytes"], figures["stalled"]) == ("4.00 KiB", "3.00 ms")

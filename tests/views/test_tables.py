@@ -191,3 +191,17 @@ def test_a_damaged_file_is_shown_as_far_as_it_goes(tmp_path):
         (tmp_path / "cut.kpt").write_bytes(rank.encode(payloads[:kept]))
         for command in VIEWS:
             assert "INCOMPLETE RUN" in view(command, "cut.kpt")
+
+
+def test_a_described_metric_gets_a_column_with_its_name_and_unit():
+    ranks = [Rank(number, size=2) for number in range(2)]
+    for rank in ranks:
+        rank.describe("nodes", "spilled", unit="bytes")
+        rank.describe("labels", "spilled", unit="bytes", source=("nodes", "spilled"))
+        rank.describe("nodes", "stalled", unit="ns", rule="peak")
+        rank.describe("nodes", "hint", detail=True)
+        figures = {"spilled": (1 + 2 * rank.rank) * MIB, "stalled": (2 + rank.rank) * MS, "hint": 7}
+        rank.node("work", parent=rank.node("step", "region", time=S), time=S // 2, **figures)
+    work = by(table(view("top-down", write(ranks))), "name")["  work"]
+    assert (work["spilled"], work["stalled"]) == ("2.00 MiB", "3.00 ms") and "hint" not in work
+    assert table(view("kernels", "run"), "Kernels")[0]["spilled"] == "2.00 MiB"

@@ -14,7 +14,7 @@ static kp_flat_row row_of_label(const kp_profile *profile, uint32_t label, doubl
                      .gpu = kp_gpu_stat(profile, KP_LABEL_GPU, label),
                      .self_ns = kp_get_sum(profile, KP_LABEL_SELF, label),
                      .calls = kp_get_sum(profile, KP_LABEL_CALLS, label),
-                     .bytes = kp_get_sum(profile, KP_LABEL_BYTES, label),
+                     .label_row = label,
                      .kind = kp_row_key(profile, KP_TABLE_LABELS, label).tag,
                      .label = kp_row_label(profile, KP_TABLE_LABELS, label)};
   row.shown = kp_passes(&row.time, &row.gpu, profile->head.ranks, floor_ns);

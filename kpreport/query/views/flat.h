@@ -7,10 +7,10 @@
 typedef struct {
   kp_stat time;
   kp_stat gpu;
-  double self_ns; /* these four are summed over ranks, and NAN if unknown */
+  double self_ns; /* these three are summed over ranks, and NAN if unknown */
   double calls;
-  double bytes;
   double tool_ns;
+  uint32_t label_row; /* in the table of labels */
   uint32_t kind;
   uint32_t node; /* its costliest path; KP_ROOT if a damaged profile has lost them all */
   const char *label;

@@ -7,6 +7,7 @@
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/query/views/metrics.h"
 #include "kpreport/render/html/data.h"
 
 enum { SHORT_WIDTH = 80, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES = 2 << 20 };
@@ -22,6 +23,7 @@ typedef struct {
   const kp_page_content *page;
   const kp_listing *listing;
   const label_list *labels;
+  kp_metric_list metrics;
 } tree;
 
 static uint32_t label_of(const kp_profile *profile, const kp_outline_row *row) {
@@ -120,8 +122,11 @@ static void describe_node(kp_record *record, size_t index, const void *context) 
   kp_field_whole(record, "callMax", call_length(profile, KP_NODE_CALL_MAX, node));
   kp_field_percent(record, "kernelShare", 100 * row->kokkos_ns / (double)row->time.sum);
   kp_field_percent(record, "mpiShare", 100 * row->mpi_ns / (double)row->time.sum);
-  kp_field_whole(record, "bytes", kp_get_mean(profile, KP_NODE_BYTES, node));
-  kp_field_count(record, "allocs", kp_get_mean(profile, KP_NODE_ALLOCS, node));
+  for (uint32_t i = 0; i < from->metrics.count; i++) {
+    char name[16];
+    snprintf(name, sizeof name, "metric%u", i);
+    kp_field_count(record, name, kp_shown_value(profile, from->metrics.items[i], node));
+  }
   kp_field_index(record, "launchOnly",
                  !!(kp_get(profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY));
   kp_field_site(record, "site", page->sites, kp_get_text(profile, KP_NODE_SITE, node));
@@ -132,6 +137,18 @@ static void describe_node(kp_record *record, size_t index, const void *context) 
   if (page->base && page->top_down.device_timed) {
     describe_change(record, "baseGpuMax", "gpuChange", page, KP_NODE_GPU, node);
   }
+}
+
+static void describe_metric(kp_record *record, size_t index, const void *context) {
+  /* The functions of assets/shared/format.js. */
+  static const char *const formats[] = {[KP_UNIT_COUNT] = "count",
+                                        [KP_UNIT_NS] = "duration",
+                                        [KP_UNIT_PS] = "duration",
+                                        [KP_UNIT_BYTES] = "size"};
+  const tree *from = context;
+  const kp_metric_info *info = kp_metric_of(from->page->profile, from->metrics.items[index]);
+  kp_field_text(record, "name", info->name);
+  kp_field_text(record, "format", formats[info->unit]);
 }
 
 static void write_tree(kp_json *json, const char *key, const tree *from, kp_describe *describe) {
@@ -163,8 +180,13 @@ void kp_write_tree_data(kp_json *json, const kp_page_content *page) {
   }
   write_names(json);
   kp_write_records(json, "labels", labels.count, describe_label, &labels);
-  write_tree(json, "topDown", &(tree){page, &page->top_down_rows, &labels}, describe_node);
-  write_tree(json, "bottomUp", &(tree){page, &page->bottom_up_rows, &labels}, describe_row);
+  kp_metric_list built_in = {{KP_NODE_BYTES, KP_NODE_ALLOCS}, 2};
+  tree shown = {page, &page->top_down_rows, &labels,
+                kp_with_described_metrics(built_in, profile, KP_TABLE_NODES)};
+  kp_write_records(json, "metrics", shown.metrics.count, describe_metric, &shown);
+  write_tree(json, "topDown", &shown, describe_node);
+  shown.listing = &page->bottom_up_rows;
+  write_tree(json, "bottomUp", &shown, describe_row);
   free(labels.numbers);
   free(labels.texts);
 }

@@ -17,7 +17,7 @@
 #include "formats/base/buffer.h"
 #include "kpreport/render/text/screen.h"
 
-enum { KP_GRID_MAX_COLUMNS = 24 };
+enum { KP_GRID_MAX_COLUMNS = 32 };
 
 /* Columns that do not fit are named in a note. If a column has this as its `spare`, they are shown
  * beside it in a second table instead. */

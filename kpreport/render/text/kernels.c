@@ -22,7 +22,8 @@ static void set_spread(const kp_text_view *view, kp_grid *grid, const kp_stat *t
   kp_cell(grid, PER_CALL, kp_duration(kp_stat_mean(time, 1) / calls));
 }
 
-static void add_label(kp_text_view *view, kp_grid *grid, const kp_flat_row *row) {
+static void add_label(kp_text_view *view, const kp_time_columns *table, kp_grid *grid,
+                      const kp_flat_row *row) {
   double time = kp_stat_mean(&row->time, 1);
   kp_grid_row(grid);
   kp_cell_time(view, grid, TIME, time);
@@ -36,7 +37,7 @@ static void add_label(kp_text_view *view, kp_grid *grid, const kp_flat_row *row)
   } else if (kp_kind_is_work(row->kind)) {
     kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
   }
-  kp_cell_bytes_if_any(grid, BYTES, row->bytes / view->ranks);
+  kp_cell_metrics(table, grid, view->profile, row->label_row);
   if (row->node == KP_ROOT) {
     kp_cell_label(grid, NAME, KP_PLAIN, row->label);
   } else {
@@ -46,16 +47,16 @@ static void add_label(kp_text_view *view, kp_grid *grid, const kp_flat_row *row)
 }
 
 /* All kinds of work share the table of KP_KIND_FOR. */
-static void show_labels(kp_text_view *view, const kp_flat_row *rows, kp_kind kind,
-                        const char *title) {
-  kp_grid grid = {.screen = &view->screen, .columns = time_columns};
+static void show_labels(kp_text_view *view, const kp_time_columns *table, const kp_flat_row *rows,
+                        kp_kind kind, const char *title) {
+  kp_grid grid = {.screen = &view->screen, .columns = table->columns};
   kp_hidden hidden = {0};
   for (const kp_flat_row *row = rows; row->label; row++) {
     if ((kp_kind_is_work(row->kind) ? KP_KIND_FOR : row->kind) != kind) {
       continue;
     }
     if (row->shown) {
-      add_label(view, &grid, row);
+      add_label(view, table, &grid, row);
     } else {
       kp_hide(&hidden, row->self_ns, (double)row->gpu.sum);
     }
@@ -73,10 +74,10 @@ static void show_labels(kp_text_view *view, const kp_flat_row *rows, kp_kind kin
   }
 }
 
-static void show_sections(const kp_text_view *view) {
+static void show_sections(const kp_text_view *view, const kp_time_columns *table) {
   const kp_profile *profile = view->profile;
   kp_sorted_rows sections = kp_rows_by_mean(profile, KP_SECTION_TIME);
-  kp_grid grid = {.screen = &view->screen, .columns = time_columns};
+  kp_grid grid = {.screen = &view->screen, .columns = table->columns};
   kp_check_memory(sections.rows);
   for (uint32_t i = 0; i < sections.count; i++) {
     kp_stat time = kp_get_stat(profile, KP_SECTION_TIME, sections.rows[i]);
@@ -120,14 +121,17 @@ static void show_marks(const kp_text_view *view) {
 
 void kp_print_kernels(kp_text_view *view) {
   kp_flat_row *rows = kp_flat_rows(view->profile, view->options.limits);
+  kp_metric_list bytes = {{KP_LABEL_BYTES}, 1};
+  kp_time_columns table = kp_time_columns_for(
+      view->profile, kp_with_described_metrics(bytes, view->profile, KP_TABLE_LABELS));
   kp_view_begin_times(view);
-  show_labels(view, rows, KP_KIND_FOR,
+  show_labels(view, &table, rows, KP_KIND_FOR,
               view->device_timed ? "Kernels and copies, ordered by GPU time where they have any"
                                  : "Kernels and copies");
-  show_labels(view, rows, KP_KIND_MPI, "MPI calls");
-  show_labels(view, rows, KP_KIND_FENCE, "Fences");
-  show_labels(view, rows, KP_KIND_REGION, "Regions");
-  show_sections(view);
+  show_labels(view, &table, rows, KP_KIND_MPI, "MPI calls");
+  show_labels(view, &table, rows, KP_KIND_FENCE, "Fences");
+  show_labels(view, &table, rows, KP_KIND_REGION, "Regions");
+  show_sections(view, &table);
   show_marks(view);
   free(rows);
   if (kp_other_threads_node(view->profile) != KP_NONE) {

@@ -23,7 +23,7 @@ typedef struct {
   kp_text_view *view;
   const kp_outline *outline;
   kp_grid grid;
-  kp_grid_column columns[COLUMN_COUNT + 1];
+  kp_time_columns table;
   kp_line peak_titles[PEAK_COLUMNS];
   uint32_t spaces[PEAK_COLUMNS]; /* string ids */
   uint32_t space_count;
@@ -42,7 +42,7 @@ static void choose_spaces(tree_printer *print) {
     if (spaces.count > 1) {
       kp_line_add(&print->peak_titles[i], "%s peak",
                   kp_label_short(kp_space_name(profile, spaces.rows[i]), SPACE_WIDTH).text);
-      print->columns[PEAK + i].title = print->peak_titles[i].text;
+      print->table.columns[PEAK + i].title = print->peak_titles[i].text;
     }
   }
   free(spaces.rows);
@@ -100,6 +100,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
     kp_cell(grid, KERNELS, kp_share(row->kokkos_ns, time));
   } else if (!print->bottom_up) {
     set_peaks(print, row->node);
+    kp_cell_metrics(&print->table, grid, view->profile, row->node);
     if (is_region) {
       set_split(print, row, time);
     }
@@ -197,18 +198,19 @@ void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
                         .outline = outline,
                         .bottom_up = outline->sources != NULL,
                         .mpi_timed = kp_mpi_timing_of(view->profile) == KP_MPI_TIMED};
-  memcpy(print.columns, time_columns, sizeof time_columns);
-  print.grid = (kp_grid){.screen = &view->screen, .columns = print.columns};
+  print.table = kp_time_columns_for(
+      view->profile, kp_with_described_metrics((kp_metric_list){0}, view->profile, KP_TABLE_NODES));
+  print.grid = (kp_grid){.screen = &view->screen, .columns = print.table.columns};
   choose_spaces(&print);
   kp_view_begin_times(view);
   const kp_outline_row *threads = &outline->rows[KP_OUTLINE_OTHER_THREADS];
   bool other_threads = threads->child_count > 0 || threads->hidden.count > 0;
   if (print.bottom_up) {
-    print.columns[TIME].title = "self";
-    print.columns[KERNELS].spare = time_columns[OTHER].spare;
-    print.columns[NAME].title = "name, then callers";
+    print.table.columns[TIME].title = "self";
+    print.table.columns[KERNELS].spare = print.table.columns[OTHER].spare;
+    print.table.columns[NAME].title = "name, then callers";
   } else {
-    print.columns[NAME].spare = KP_GRID_KEY;
+    print.table.columns[NAME].spare = KP_GRID_KEY;
     add_row(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
   }
   add_children(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);

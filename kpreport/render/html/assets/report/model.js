@@ -63,6 +63,7 @@ function loadReport() {
     ...data,
     topDown,
     bottomUp: treeOf(data.bottomUp, labels, data),
+    metrics: rowsOf(data.metrics).map((metric, index) => ({ name: metric.name, key: `metric${index}`, show: format[metric.format] })),
     findings: rowsOf(data.findings),
     ranks: rowsOf(data.ranks),
     hasGpu: "gpu" in topDown.root,
