@@ -7,8 +7,6 @@
 #include "kpreport/base/messages.h"
 #include "kpreport/load/run.h"
 
-#define DEFAULT_PATH "kpmpi-out"
-
 enum { MAX_STRAY_WARNINGS = 10 };
 
 typedef enum { ALL_RUNS, NEWEST, NEWEST_SILENTLY } find_purpose;
@@ -70,14 +68,21 @@ static bool report_problems(kp_run_list *list, kp_error *error) {
   return true;
 }
 
+const char *kp_output_folder(void) {
+  const char *chosen = getenv("KPMPI_OUTPUT");
+  return chosen && chosen[0] ? chosen : "kpmpi-out";
+}
+
 static bool find_runs(const char *const *paths, size_t count, find_purpose purpose,
                       kp_run_list *list, kp_error *error) {
-  static const char *const default_paths[] = {DEFAULT_PATH};
+  const char *const default_paths[] = {kp_output_folder()};
   struct stat status;
   *list = (kp_run_list){0};
-  if (count == 0 && stat(DEFAULT_PATH, &status) != 0) {
-    return KP_FAIL(error, "no folder " DEFAULT_PATH " here: give the path of a run, or make one "
-                          "with 'kpreport run -- PROGRAM'");
+  if (count == 0 && stat(default_paths[0], &status) != 0) {
+    return KP_FAIL(
+        error,
+        "no folder %s here: give the path of a run, or make one with 'kpreport run -- PROGRAM'",
+        default_paths[0]);
   }
   list->catalog = kp_xcalloc(1, sizeof *list->catalog);
   list->catalog->silent = purpose == NEWEST_SILENTLY;

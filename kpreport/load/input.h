@@ -17,8 +17,11 @@ typedef struct {
   struct kp_catalog *catalog;
 } kp_run_list;
 
-/* Fills `list` with the runs in `count` files and folders; no path means kpmpi-out. Finding none is
- * an error, and leaves the list empty. The caller frees it with kp_run_list_free. */
+/* The folder that the library writes runs to: KPMPI_OUTPUT, or else kpmpi-out. */
+const char *kp_output_folder(void);
+
+/* Fills `list` with the runs in `count` files and folders; no path means kp_output_folder. Finding
+ * none is an error, and leaves the list empty. The caller frees it with kp_run_list_free. */
 bool kp_find_runs(const char *const *paths, size_t count, kp_run_list *list, kp_error *error);
 
 /* The same where only the last run will be read, which spares opening the others' rank files. */

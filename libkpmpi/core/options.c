@@ -187,6 +187,21 @@ static void read_variable(const char *variable) {
   }
 }
 
+/* Open MPI's mpirun passes on only the variables whose names start with this. */
+#define CARRIER_PREFIX "OMPI_"
+
+/* Whether the setting is kpreport run's copy of a variable that has not itself reached this host.
+ */
+static bool is_carried_option(const char *setting) {
+  if (strncmp(setting, CARRIER_PREFIX "KPMPI_", strlen(CARRIER_PREFIX "KPMPI_")) != 0) {
+    return false;
+  }
+  char name[KP_SETTING_NAME_SIZE];
+  setting += strlen(CARRIER_PREFIX);
+  snprintf(name, sizeof name, "%.*s", (int)strcspn(setting, "="), setting);
+  return !getenv(name);
+}
+
 void kp_options_read_environment(void) {
   for (int i = 0; i < kp_setting_count; i++) {
     store(&kp_settings[i], kp_settings[i].fallback);
@@ -194,6 +209,8 @@ void kp_options_read_environment(void) {
   for (char **variable = environ; variable && *variable; variable++) {
     if (strncmp(*variable, "KPMPI_", strlen("KPMPI_")) == 0) {
       read_variable(*variable);
+    } else if (is_carried_option(*variable)) {
+      read_variable(*variable + strlen(CARRIER_PREFIX));
     }
   }
   /* space-time-stack takes any value for a yes, even 0, and so replaces a file unasked. */

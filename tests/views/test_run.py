@@ -1,11 +1,13 @@
 """kpreport run, and the summary of the run that it starts."""
 
+import os
 import re
 import shlex
 import shutil
 import signal
 import subprocess
 
+import pytest
 from harness import KPREPORT, LIBRARY, environment, kpreport, play, program, run
 
 SHOW = ["sh", "-c", 'echo "$KOKKOS_TOOLS_LIBS|$KOKKOS_PROFILE_LIBRARY|$KPMPI_CHAIN"']
@@ -32,10 +34,33 @@ def test_tools_that_were_asked_for_are_chained_once():
 
 
 def test_a_program_with_a_new_kokkos_is_spared_the_deprecated_variable(tmp_path):
-    app = tmp_path / "app"
-    app.write_bytes(b"\x7fELF libkokkoscore.so.4.6")
-    app.chmod(0o755)
-    assert kpreport("run", "--", *SHOW, app).stdout == f"{LIBRARY}||\n"
+    source = "namespace Kokkos { struct InitializationSettings;"
+    source += "void initialize(const InitializationSettings &) {} } int main() {}"
+    subprocess.run(["c++", "-x", "c++", "-", "-o", "app"], input=source, text=True, check=True)
+    assert kpreport("run", "--", *SHOW, tmp_path / "app").stdout == f"{LIBRARY}||\n"
+
+
+def test_it_says_when_nothing_was_recorded_and_looks_in_the_chosen_folder():
+    env = {"KPMPI_OUTPUT": "elsewhere"}
+    assert "nothing" not in kpreport("run", "--", program("play"), "for work", env=env).stderr
+    assert "work" in kpreport("kernels", env=env).stdout
+    message = kpreport("run", "--", "true", env=env).stderr
+    assert "recorded nothing: elsewhere has no new run" in message
+    assert "-k on" in message
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_the_command_once(send):
+    script = "trap 'echo got' USR1; trap 'exit 5' TERM; echo ready; while :; do read -t 0.02; done"
+    command = [KPREPORT, "run", "--", "bash", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, start_new_session=True, **pipes) as process:
+        assert process.stdout.readline() == "ready\n"
+        send(process.pid, signal.SIGUSR1)
+        assert process.stdout.readline() == "got\n"
+        process.terminate()
+        assert process.stdout.read() == ""
+    assert process.returncode == 5
 
 
 def test_it_finds_the_library_beside_itself(tmp_path):

@@ -11,7 +11,7 @@
 
 #define KP_OVERVIEW                                                                                \
   "Reports on the profiles that libkpmpi records. A PATH is a .kpt file, a run's folder, a "       \
-  "folder of runs or a JSON report; none means kpmpi-out."
+  "folder of runs or a JSON report; none means $KPMPI_OUTPUT, or else kpmpi-out."
 #define KP_EXIT_STATUSES                                                                           \
   "0 done, 1 compare or bench found a regression, 2 bad usage or unusable input, 3 an unsettled "  \
   "verdict under --strict."
