@@ -8,6 +8,11 @@
 /* The code of the warning that marks a profile whose run has ranks that could not be read. */
 #define KP_MISSING_RANKS_CODE "missing-ranks"
 
+/* The warning that marks a profile which is complete although it lacks ranks of its job. */
+#define KP_SOME_RANKS_CODE "some-ranks"
+#define KP_SOME_RANKS_MESSAGE                                                                      \
+  "the job's other ranks left no sign of Kokkos with kpmpi in this output folder"
+
 /* The code of the warning that marks a profile with no call paths: its kernels are all at the top,
  * and its regions are in the table of labels alone. */
 #define KP_FLAT_CODE "flat-profile"

@@ -13,6 +13,23 @@ enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };
 
 bool kp_rank_count_is_known(const kp_profile *profile) { return profile->head.run_ranks > 0; }
 
+/* "ranks 0-3,8 of 12, ", or the count alone where there is no memory for the list. */
+static void add_present_ranks(kp_line *line, const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
+  uint32_t *ranks =
+      kp_run_has_warning(profile, KP_SOME_RANKS_CODE) ? kp_ranks_in_order(profile) : NULL;
+  if (!ranks) {
+    kp_line_add(line, "%u of %u ranks, ", profile->head.ranks, profile->head.run_ranks);
+    return;
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    ranks[i] = kp_row_key(profile, KP_TABLE_RANKS, ranks[i]).tag;
+  }
+  kp_line_add(line, "rank%s %s of %u, ", count == 1 ? "" : "s",
+              kp_rank_list(ranks, count, NAME_WIDTH).text, profile->head.run_ranks);
+  free(ranks);
+}
+
 kp_line kp_headline(const kp_profile *profile) {
   const kp_head *head = &profile->head;
   const char *program = kp_get_text(profile, KP_RUN_PROGRAM, 0);
@@ -21,7 +38,7 @@ kp_line kp_headline(const kp_profile *profile) {
     kp_line_add(&line, "%s: ", kp_label_tail(program, NAME_WIDTH).text);
   }
   if (head->ranks < head->run_ranks) {
-    kp_line_add(&line, "%u of %u ranks, ", head->ranks, head->run_ranks);
+    add_present_ranks(&line, profile);
   } else if (kp_rank_count_is_known(profile)) {
     kp_line_add(&line, "%u rank%s, ", head->ranks, head->ranks == 1 ? "" : "s");
   }

@@ -1,4 +1,6 @@
 /* Chooses between a run's rank files and merged files, and reads them. */
+#include "analysis/run_facts.h"
+#include "analysis/status.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/load/merge_ranks.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
@@ -16,7 +18,7 @@ bool kp_run_has_ranks(const kp_run *run) {
     intact += run->sources[i]->committed;
   }
   return !has_merged_file(run) || merged_is_one_rank(run) ||
-         (intact > 0 && intact == run->run_ranks);
+         (intact > 0 && intact >= run->sources[run->rank_count]->ranks);
 }
 
 /* `needs_ranks` names what cannot do without single ranks, or is NULL. */
@@ -43,6 +45,54 @@ static kp_profile *read_profile(const kp_run *run, const kp_source *source, kp_e
   kp_profile *profile = kp_source_read(run, source, NULL, &bytes, &entry, cause);
   kp_bytes_free(&bytes);
   return profile;
+}
+
+/* Where only some ranks use Kokkos, the merged file says which, and no other is missing. Returns
+ * whether that is so. */
+static bool expect_only_profiled_ranks(kp_loading *loading) {
+  const kp_run *run = loading->run;
+  const kp_source *merged = has_merged_file(run) ? run->sources[run->rank_count] : NULL;
+  if (!merged || !merged->committed || merged->ranks == run->run_ranks ||
+      run->count > run->rank_count + 1) {
+    return false;
+  }
+  kp_error cause;
+  kp_profile *profile = read_profile(run, merged, &cause);
+  bool has_some_ranks = profile && kp_run_has_warning(profile, KP_SOME_RANKS_CODE);
+  if (has_some_ranks) {
+    kp_rank_set expected = kp_rank_set_new(run->run_ranks);
+    uint32_t rows = kp_row_count(profile, KP_TABLE_RANKS);
+    for (size_t i = 0; i < rows + run->rank_count; i++) {
+      uint32_t rank = i < rows ? kp_row_key(profile, KP_TABLE_RANKS, (uint32_t)i).tag
+                               : run->sources[i - rows]->first_rank;
+      if (kp_rank_set_has(&loading->wanted, rank)) {
+        kp_rank_set_add(&expected, rank);
+      }
+    }
+    kp_rank_set_free(&loading->wanted);
+    loading->wanted = expected;
+  }
+  kp_profile_free(profile);
+  return has_some_ranks;
+}
+
+/* A rank that dies or works on after merged.kpt was written leaves a file of its own beside it. */
+static void mark_ranks_that_went_on(kp_loading *loading) {
+  const kp_run *run = loading->run;
+  for (size_t i = 0; loading->total && i < run->rank_count; i++) {
+    kp_error cause;
+    uint32_t row = kp_rank_row(loading->total, run->sources[i]->first_rank);
+    kp_profile *own = row == KP_NONE ? NULL : read_profile(run, run->sources[i], &cause);
+    uint64_t state = own ? kp_get(own, KP_RANK_STATE, 0) : KP_STATE_COMPLETE;
+    if (state > KP_STATE_CHECKPOINT && state != KP_STATE_DAMAGED &&
+        kp_get(loading->total, KP_RANK_STATE, row) == KP_STATE_COMPLETE) {
+      kp_put(loading->total, KP_RANK_STATE, row, state);
+      kp_profile_warn(loading->total, "work-after-merge",
+                      "the unfinished ranks went on after merged.kpt was written; --ranks shows "
+                      "all that they did");
+    }
+    kp_profile_free(own);
+  }
 }
 
 /* Marks the profile's ranks as read, unless one of them already is. */
@@ -103,6 +153,7 @@ static void load_sources(kp_loading *loading) {
     loading->read = kp_rank_set_new(run->run_ranks);
   }
   add_merged_files(loading, true);
+  mark_ranks_that_went_on(loading);
   kp_merge_rank_files(loading);
   add_merged_files(loading, false);
 }
@@ -138,7 +189,12 @@ kp_profile *kp_run_load(const kp_run *run, const kp_load_options *options, kp_er
   kp_loading loading = kp_loading_start(run, options);
   bool ok = false;
   if (run->format == KP_FORMAT_KPT || run->sources[0]->file->is_one_rank) {
+    bool has_some_ranks = expect_only_profiled_ranks(&loading);
     load_sources(&loading);
+    if (has_some_ranks && loading.total && !loading.options.ranks &&
+        !kp_run_has_warning(loading.total, KP_SOME_RANKS_CODE)) {
+      kp_profile_warn(loading.total, KP_SOME_RANKS_CODE, KP_SOME_RANKS_MESSAGE);
+    }
     ok = kp_loading_conclude(&loading, error);
   } else {
     ok = load_document(&loading, error);
@@ -158,6 +214,7 @@ bool kp_run_each_rank(const kp_run *run, const kp_load_options *options,
     return false;
   }
   kp_loading loading = kp_loading_start(run, options);
+  expect_only_profiled_ranks(&loading);
   size_t count = run->rank_count > 0 ? run->rank_count : 1; /* or the merged file of one rank */
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {

@@ -11,26 +11,27 @@ typedef struct {
   uint32_t rank;
   uint32_t size;
   uint64_t writer;                  /* random, one per process */
-  char launch[KP_RUN_ID_SIZE - 32]; /* the launcher's id, fit for a file name */
-  bool launch_is_named;             /* by the launcher; else the id is made up */
+  char launch[KP_RUN_ID_SIZE - 32]; /* names the job, and is fit for a file name */
+  uint64_t launch_key;              /* the same on all ranks of one attempt of that job */
+  bool launch_is_unique;            /* no other running job has that key */
   bool first_on_host;
+  bool is_child; /* started by a rank; its `launch` starts with a dot, which hides its folder */
 } kp_identity;
 
-/* Async-signal-safe. */
+/* The identity as it is now. It stays readable when a later one replaces it. Async-signal-safe. */
 const kp_identity *kp_self(void);
 
-/* From the environment. While the process has no MPI library it is rank 0 of 1, so ask again later.
- */
+/* Takes the identity from the environment. While the process has no MPI library it is rank 0 of 1,
+ * so ask again later. */
 void kp_identity_detect(void);
 
-/* Replaces the characters that could trouble a file system or a shell. */
-void kp_fit_for_file_name(char *name);
-
-/* From MPI, once it is up. */
+/* Takes the identity from MPI, once that is up. */
 void kp_identity_set_rank(uint32_t rank, uint32_t size);
 
-/* The path of the MPI library that the process has loaded, "" if MPI is linked into the program
- * itself, or NULL if there is none. Cheap while no library has been loaded since the last call. */
-const char *kp_loaded_mpi(void);
+/* Notes that another process has turned out to be the rank that the environment names. */
+void kp_identity_become_child(void);
+
+/* Replaces, in place, the characters of `name` that could trouble a file system or a shell. */
+void kp_fit_for_file_name(char *name);
 
 #endif

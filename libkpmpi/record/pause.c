@@ -6,6 +6,12 @@
 /* As in a node: the total so far, less the start of a pause that is under way. */
 static _Atomic int64_t ticks;
 
+static _Atomic uint64_t cut_from_wall;
+
+void kp_pause_cut_from_wall(uint64_t waited) { atomic_fetch_add(&cut_from_wall, waited); }
+
+uint64_t kp_ticks_cut_from_wall(void) { return atomic_load(&cut_from_wall); }
+
 bool kp_is_paused(void) { return atomic_load(&ticks) < 0; }
 
 uint64_t kp_paused_ticks(uint64_t now) {

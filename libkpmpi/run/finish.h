@@ -1,41 +1,49 @@
-/* The end of a run, where Kokkos's end and MPI's meet in either order: the rank's file, the
- * reduction's result and the summary. The functions from kp_finish_expect_reduction on are for the
- * MPI module. */
+/* The end of a run, where Kokkos's end and MPI's come in either order: the rank's file, the
+ * reduction's result, the merge through files where there is no reduction, and the summary. */
 #ifndef KP_FINISH_H
 #define KP_FINISH_H
 
 #include "formats/base/buffer.h"
 #include "formats/model/profile.h"
 
+/* When recording starts: sets address space aside, so that a job which has used up its own can
+ * still be merged and summed up. */
+void kp_finish_prepare(void);
+
 /* At Kokkos's end, after the modules have finished. */
 void kp_finish_kokkos(void);
 
-/* The program has worked on after kp_finish_kokkos. Saves the rank's profile again, in the state
- * KP_STATE_FINALIZED_EARLY, and prints no second summary. */
+/* The rank's profile has changed after kp_finish_kokkos. Saves it again, marked as that of a rank
+ * whose tool was finalized early. */
 void kp_finish_amend(void);
 
 /* At the process's exit, for what neither end has seen to. */
 void kp_finish_at_exit(void);
 
-/* Promises that MPI_Finalize will call kp_finish_rank and then kp_finish_reduced or
- * kp_finish_unreduced. Without it, Kokkos's end finishes the run from this rank alone. */
-void kp_finish_expect_reduction(void);
-
-/* Writes the rank's own file if FILES asks for it, and returns its encoded profile, which lasts
- * until the reduction's end is reported; empty when out of memory. Kokkos may or may not have
- * ended. */
+/* The rest is for the MPI module.
+ *
+ * Before the reduction: writes the rank's own file if FILES asks for it, and returns its encoded
+ * profile, which lasts until kp_finish_reduction and is empty when out of memory. Kokkos may or may
+ * not have ended. */
 const kp_buffer *kp_finish_rank(void);
 
-/* On rank 0, once every rank's figures have reached it. False if merged.kpt could not be written.
- */
-bool kp_finish_write_merged(kp_profile *merged);
+typedef enum {
+  KP_NOT_REDUCED,      /* the ranks are merged through files as they finish */
+  KP_REDUCED,          /* merged.kpt holds all that they did */
+  KP_REDUCED_EARLY,    /* it holds what they did until MPI_Finalize, and Kokkos goes on */
+  KP_REDUCTION_FAILED, /* each rank keeps its own file */
+} kp_reduction_outcome;
 
-/* Ends the reduction. Rank 0 passes the merged profile, which is summed up and stays the caller's;
- * the others pass NULL. */
-void kp_finish_reduced(const kp_profile *merged, bool written);
+/* On rank 0, once every rank's figures have reached it: writes merged.kpt, and returns what all
+ * ranks are to be told. `merged` is NULL if a rank ran out of memory. `folder_is_shared` says that
+ * all ranks write to the same folder. */
+kp_reduction_outcome kp_finish_write_merged(kp_profile *merged, bool folder_is_shared);
 
-/* There is no reduction: the rank keeps its own file, and `speaker`, true on one rank, prints the
- * reason and how to merge the files. */
-void kp_finish_unreduced(const char *reason, bool speaker);
+/* On every rank, after the reduction or in its place. Rank 0 passes the merged profile, which is
+ * summed up and stays the caller's; the others pass NULL. */
+void kp_finish_reduction(kp_reduction_outcome outcome, const kp_profile *merged);
+
+/* MPI_Finalize has returned. It may be called more than once. */
+void kp_finish_mpi(void);
 
 #endif

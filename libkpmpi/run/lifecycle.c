@@ -94,6 +94,7 @@ static void start(void) {
   kp_measure_own_cost();
   kp_modules_start();
   kp_files_check();
+  kp_finish_prepare();
   kp_checkpoint_start();
   kp_note_setup(kp_node_at(KP_ROOT), since);
   kp_threads_attend(KP_NOT_RECORDING, false);

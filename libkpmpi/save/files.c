@@ -1,4 +1,4 @@
-/* The rank's own file. */
+/* The run that the rank belongs to, and the rank's own file in it. */
 #include "libkpmpi/save/files.h"
 
 #include <errno.h>
@@ -8,11 +8,13 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "formats/kpt/encode.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/save/folders.h"
+#include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/snapshot.h"
 #include "libkpmpi/save/store.h"
 
@@ -30,6 +32,10 @@ static struct {
   uint64_t snapshot_run; /* the key of the run that this names */
 } rank_file;
 static uint64_t snapshots;
+
+/* The launch for which kp_run_id was chosen. MPI may turn out to say otherwise than the launcher.
+ */
+static uint64_t run_launch_key;
 
 /* Reserved at start-up, so that a job which has run out of memory can still save. */
 static bool have_writer_memory(void) {
@@ -52,21 +58,62 @@ bool kp_files_per_rank(void) {
          (kp_options.files == KP_FILES_AUTO && kp_self()->size <= ALL_FILES_UP_TO);
 }
 
-const char *kp_files_run_id(void) { return rank_file.run_id; }
-
 uint64_t kp_files_size(void) { return atomic_load(&rank_file.size); }
+
+static void choose_host_run(kp_host_run *run) {
+  if (kp_folders_choose_for_host(run->run_id, rank_file.run_id)) {
+    snprintf(run->run_folder, sizeof run->run_folder, "%s",
+             kp_folders_path(0, run->run_id, KP_FOLDER));
+  }
+}
+
+void kp_files_join_host(void) {
+  if (kp_store_enter(-1)) {
+    if (kp_board_join(choose_host_run) && kp_board_run()->run_id[0]) {
+      memcpy(kp_run_id, kp_board_run()->run_id, sizeof kp_run_id);
+      run_launch_key = kp_self()->launch_key;
+    }
+    kp_store_leave(true);
+  }
+}
+
+bool kp_files_meeting(kp_meeting *meeting) {
+  if (kp_board_run()) {
+    kp_folders_describe_meeting(meeting, kp_board_run()->run_folder);
+    return meeting->run_folder[0] != '\0';
+  }
+  if (!kp_store_enter(-1)) {
+    return false;
+  }
+  kp_folders_describe_meeting(meeting, kp_folders_path(0, kp_run_id, KP_FOLDER));
+  return kp_store_leave(kp_run_id[0] != '\0');
+}
+
+static bool has_run(void) { return kp_run_id[0] && run_launch_key == kp_self()->launch_key; }
+
+/* Creates the rank's file, empty, in its run, or else in the first run that will do. */
+static bool create_rank_file(void) {
+  if (has_run() && kp_folders_claim(kp_run_id, KP_RANK_FILE)) {
+    return true;
+  }
+  run_launch_key = kp_self()->launch_key;
+  return kp_folders_choose_for_rank(kp_run_id);
+}
+
+static void note_rank_file_place(void) {
+  memcpy(rank_file.run_id, kp_run_id, sizeof kp_run_id);
+  rank_file.rank = kp_self()->rank;
+  rank_file.origin.run = kp_run_key(kp_run_id);
+}
 
 static bool claim_rank_file(void) {
   if (rank_file.run_id[0]) {
     return true;
   }
-  if ((!kp_run_id[0] || !kp_folders_claim(kp_run_id, KP_RANK_FILE)) &&
-      !kp_folders_claim_first(kp_run_id, KP_RANK_FILE, false)) {
+  if (!create_rank_file()) {
     return kp_store_failed(kp_folders_shown(""), errno);
   }
-  memcpy(rank_file.run_id, kp_run_id, sizeof kp_run_id);
-  rank_file.rank = kp_self()->rank;
-  rank_file.origin.run = kp_run_key(kp_run_id);
+  note_rank_file_place();
   return true;
 }
 
@@ -74,11 +121,11 @@ static const char *rank_path(void) {
   return kp_folders_rank_path(1, rank_file.run_id, rank_file.rank);
 }
 
-/* Moves the rank's file to where kp_run_id and the rank now say that it belongs. */
+/* Moves the rank's file to where its run and its rank now say that it belongs. */
 static void move_rank_file(void) {
-  bool misplaced = rank_file.run_id[0] &&
-                   (strcmp(rank_file.run_id, kp_run_id) != 0 || rank_file.rank != kp_self()->rank);
-  if (!misplaced || !kp_folders_claim(kp_run_id, KP_RANK_FILE)) {
+  bool is_in_place =
+      has_run() && strcmp(rank_file.run_id, kp_run_id) == 0 && rank_file.rank == kp_self()->rank;
+  if (!rank_file.run_id[0] || is_in_place || !create_rank_file()) {
     return;
   }
   if (rename(rank_path(), kp_folders_path(0, kp_run_id, KP_RANK_FILE)) != 0) {
@@ -86,9 +133,7 @@ static void move_rank_file(void) {
     return;
   }
   rmdir(kp_folders_path(0, rank_file.run_id, KP_FOLDER));
-  memcpy(rank_file.run_id, kp_run_id, sizeof kp_run_id);
-  rank_file.rank = kp_self()->rank;
-  rank_file.origin.run = kp_run_key(kp_run_id);
+  note_rank_file_place();
 }
 
 static kp_head own_head(void) {
@@ -264,4 +309,41 @@ void kp_files_withdraw(void) {
 
 bool kp_files_misplaced(void) {
   return rank_file.run_id[0] && rank_file.snapshot_run != kp_run_key(kp_run_id);
+}
+
+/* A process on its own has no run until it claims its file in one. */
+static bool find_run_for_merged(void) {
+  if (has_run()) {
+    return true;
+  }
+  move_rank_file();
+  if (!rank_file.run_id[0] && create_rank_file()) {
+    unlink(kp_folders_path(0, kp_run_id, KP_RANK_FILE));
+  }
+  return has_run();
+}
+
+static bool write_merged(kp_profile *profile, const char *name) {
+  if (!find_run_for_merged() || !kp_folders_claim(kp_run_id, KP_TEMPORARY_FILE)) {
+    return kp_store_failed(kp_folders_shown(""), errno);
+  }
+  memcpy(profile->head.run_id, kp_run_id, sizeof kp_run_id);
+  const char *temporary = kp_folders_path(0, kp_run_id, KP_TEMPORARY_FILE);
+  const char *path = kp_folders_named_path(1, kp_run_id, name);
+  int file = kp_store_open(temporary, 0);
+  kp_origin origin = {.writer = kp_self()->writer, .rank = KP_ALL_RANKS};
+  bool written = file >= 0 && kp_profile_encode(profile, origin, true, kp_store_write, &file);
+  if (file >= 0 && close(file) != 0) {
+    written = false;
+  }
+  if (written && rename(temporary, path) == 0) {
+    return true;
+  }
+  kp_store_failed(path, errno);
+  kp_store_remove(kp_run_id, KP_TEMPORARY_FILE);
+  return false;
+}
+
+bool kp_files_write_merged(kp_profile *profile, const char *name) {
+  return kp_store_enter(-1) && kp_store_leave(write_merged(profile, name));
 }

@@ -6,27 +6,28 @@
 #include "formats/base/buffer.h"
 #include "formats/model/profile.h"
 #include "libkpmpi/record/node.h"
+#include "libkpmpi/save/meeting.h"
 
 /* Resolves OUTPUT against the directory of start-up. Again after options change. */
 void kp_files_configure(void);
 
-/* On rank 0, says at once if OUTPUT cannot be written. */
+/* When recording starts: makes sure that no other process is this rank, and on rank 0 says at once
+ * if OUTPUT cannot be written. */
 void kp_files_check(void);
 
 /* Whether FILES asks for rank files in a run that ends well. */
 bool kp_files_per_rank(void);
 
-/* The id of the run under which this rank has a file; "" while it has none. */
-const char *kp_files_run_id(void);
+/* Once MPI is up in a job of several ranks: joins the other ranks of this host, and takes the run
+ * that they have. A file that the rank has in another run moves there when it is next written. */
+void kp_files_join_host(void);
 
-/* Ranks that have met agree on a run like this. Rank 0 calls kp_files_settle(false), which makes
- * sure that it has a folder and returns the id. If another rank has a file under another id, rank 0
- * calls kp_files_settle(true) for a folder that nobody else uses. Each rank then calls
- * kp_files_join with the id, and a file that it has elsewhere moves there when it is next written.
- */
-const char *kp_files_settle(bool fresh);
-void kp_files_join(const char *run_id);
+/* Whether the rank's file was last written for another run than the one that it belongs to now. */
 bool kp_files_misplaced(void);
+
+/* Fills in the meeting of this rank's run. False if it has none, as when OUTPUT cannot be written.
+ */
+bool kp_files_meeting(kp_meeting *meeting);
 
 /* The run's folder as the user would type it; OUTPUT while there is none. */
 const char *kp_files_folder(void);
@@ -62,10 +63,8 @@ uint64_t kp_files_room(void);
 /* Removes the rank's snapshots once a merged file holds it, unless they come with a timeline. */
 void kp_files_withdraw(void);
 
-/* Settles on a run first if need be, and gives the profile its id. */
-bool kp_files_write_merged(kp_profile *profile);
-
-/* Gives up the name merged.kpt, if kp_files_settle took it and nothing was written. */
-void kp_files_release_merged(void);
+/* Gives the profile the run's id and writes it to the run's folder as `name`, in place of an
+ * earlier file of that name. Says why on the first failure, and returns false. */
+bool kp_files_write_merged(kp_profile *profile, const char *name);
 
 #endif

@@ -1,20 +1,20 @@
 #include "libkpmpi/save/folders.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
+#include "libkpmpi/save/disk.h"
+#include "libkpmpi/save/host_board.h"
 
-enum { PATH_SIZE = PATH_MAX + 2 * KP_RUN_ID_SIZE, MAX_SEQUENCE = 1000000 };
+enum { MAX_SEQUENCE = 1000000 };
 
 static char start_folder[PATH_MAX];
-static char output[PATH_SIZE];
+static char output[KP_PATH_SIZE];
 static const char *shown_output = "";
 static char chosen_name[sizeof kp_self()->launch];
 
@@ -35,14 +35,14 @@ void kp_folders_configure(void) {
 }
 
 static kp_phrase folder_in(char *buffer, const char *base, const char *run_id) {
-  kp_phrase line = kp_phrase_in(buffer, PATH_SIZE);
+  kp_phrase line = kp_phrase_in(buffer, KP_PATH_SIZE);
   kp_phrase_add(&line, base);
   kp_phrase_add(&line, run_id[0] && line.length && buffer[line.length - 1] != '/' ? "/" : "");
   kp_phrase_add(&line, run_id);
   return line;
 }
 
-static char paths[2][PATH_SIZE];
+static char paths[2][KP_PATH_SIZE];
 
 const char *kp_folders_rank_path(int slot, const char *run_id, uint32_t rank) {
   kp_phrase line = folder_in(paths[slot], output, run_id);
@@ -52,14 +52,19 @@ const char *kp_folders_rank_path(int slot, const char *run_id, uint32_t rank) {
   return line.text;
 }
 
+const char *kp_folders_named_path(int slot, const char *run_id, const char *name) {
+  kp_phrase line = folder_in(paths[slot], output, run_id);
+  kp_phrase_add(&line, "/");
+  kp_phrase_add(&line, name);
+  return line.text;
+}
+
 const char *kp_folders_path(int slot, const char *run_id, kp_file_kind kind) {
   if (kind == KP_RANK_FILE) {
     return kp_folders_rank_path(slot, run_id, kp_self()->rank);
   }
   kp_phrase line = folder_in(paths[slot], output, run_id);
-  if (kind == KP_MERGED_FILE) {
-    kp_phrase_add(&line, "/merged.kpt");
-  } else if (kind == KP_TEMPORARY_FILE) {
+  if (kind == KP_TEMPORARY_FILE) {
     kp_phrase_add(&line, "/.");
     kp_phrase_number(&line, kp_self()->writer, 16);
     kp_phrase_add(&line, ".tmp");
@@ -68,7 +73,7 @@ const char *kp_folders_path(int slot, const char *run_id, kp_file_kind kind) {
 }
 
 const char *kp_folders_shown(const char *run_id) {
-  static char path[PATH_SIZE];
+  static char path[KP_PATH_SIZE];
   return folder_in(path, shown_output, run_id).text;
 }
 
@@ -100,10 +105,7 @@ int kp_folders_probe(void) {
 bool kp_folders_claim(const char *run_id, kp_file_kind kind) {
   /* A rank that moves to another run removes the folder that it leaves empty, so try again. */
   for (int tries = 0; tries < 4; tries++) {
-    int file =
-        open(kp_folders_path(0, run_id, kind), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0) {
-      close(file);
+    if (kp_disk_make_file(kp_folders_path(0, run_id, kind))) {
       return true;
     }
     if (errno != ENOENT || (!make_folder(run_id) && errno != EEXIST)) {
@@ -113,53 +115,73 @@ bool kp_folders_claim(const char *run_id, kp_file_kind kind) {
   return false;
 }
 
-static void name_run(char run_id[KP_RUN_ID_SIZE], uint32_t sequence, bool alone) {
+void kp_folders_describe_meeting(kp_meeting *meeting, const char *run_folder) {
+  kp_phrase line = kp_phrase_in(meeting->run_folder, sizeof meeting->run_folder);
+  kp_phrase_add(&line, run_folder);
+  meeting->launch_key = kp_self()->launch_key;
+  meeting->host_key = kp_host_key();
+  meeting->ranks = kp_self()->size;
+}
+
+/* A child process keeps its hidden name, or it would take the run's. */
+static void name_run(char run_id[KP_RUN_ID_SIZE], uint32_t sequence) {
+  bool is_named_by_user = chosen_name[0] && !kp_self()->is_child;
   kp_phrase line = kp_phrase_in(run_id, KP_RUN_ID_SIZE);
-  kp_phrase_add(&line, chosen_name[0] ? chosen_name : kp_self()->launch);
-  if (alone) {
-    kp_phrase_add(&line, ".");
-    kp_phrase_number(&line, kp_self()->writer >> 40, 16);
-  }
-  if (sequence > 1 || !chosen_name[0]) {
+  kp_phrase_add(&line, is_named_by_user ? chosen_name : kp_self()->launch);
+  if (sequence > 1 || !is_named_by_user) {
     kp_phrase_add(&line, "-");
     kp_phrase_number(&line, sequence, 10);
   }
 }
 
-static bool has(const char *run_id, kp_file_kind kind) {
-  return access(kp_folders_path(0, run_id, kind), F_OK) == 0;
-}
-
-/* Two jobs with one RUN_ID must not fill each other's gaps, so the first to come marks the folder
- * with its launcher's id. A file system without extended attributes goes without this check. */
-static bool is_of_this_launch(const char *run_id) {
-  static const char name[] = "user.kpmpi.launch";
-  const char *launch = kp_self()->launch;
-  if (!chosen_name[0] || !kp_self()->launch_is_named) {
+/* Calls `enter` on the run's meeting, and makes OUTPUT first if that is missing. */
+static bool enter_meeting(const char *run_id, bool (*enter)(kp_meeting *meeting)) {
+  static kp_meeting meeting;
+  kp_folders_describe_meeting(&meeting, kp_folders_path(0, run_id, KP_FOLDER));
+  if (enter(&meeting)) {
     return true;
   }
-  make_folder(run_id);
-  const char *folder = kp_folders_path(0, run_id, KP_FOLDER);
-  char marked[sizeof kp_self()->launch] = "";
-  setxattr(folder, name, launch, strlen(launch), XATTR_CREATE);
-  return getxattr(folder, name, marked, sizeof marked - 1) <= 0 || strcmp(marked, launch) == 0;
+  return errno == ENOENT && (make_folder("") || errno == EEXIST) && enter(&meeting);
 }
 
-bool kp_folders_claim_first(char run_id[KP_RUN_ID_SIZE], kp_file_kind kind, bool alone) {
-  bool needs_new_folder = alone || kp_self()->size == 1;
-  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE; sequence++) {
-    name_run(run_id, sequence, alone);
-    errno = EEXIST;
-    bool available = needs_new_folder ? make_folder(run_id)
-                                      : !has(run_id, KP_MERGED_FILE) &&
-                                            !has(run_id, KP_RANK_FILE) && is_of_this_launch(run_id);
-    if (available && kp_folders_claim(run_id, kind)) {
+static bool lacks_rank_file(const char *run_id) {
+  bool has_one = kp_disk_has(kp_folders_path(0, run_id, KP_RANK_FILE));
+  errno = EEXIST;
+  return !has_one;
+}
+
+/* Each of these two fails with EEXIST if the next run is worth trying. */
+static bool try_for_rank(const char *run_id, const char *unused) {
+  (void)unused;
+  if (kp_self()->size == 1) {
+    return make_folder(run_id) && kp_folders_claim(run_id, KP_RANK_FILE);
+  }
+  return lacks_rank_file(run_id) && enter_meeting(run_id, kp_meeting_open) &&
+         kp_folders_claim(run_id, KP_RANK_FILE);
+}
+
+static bool try_for_host(const char *run_id, const char *own_run_id) {
+  return (strcmp(run_id, own_run_id) == 0 || lacks_rank_file(run_id)) &&
+         enter_meeting(run_id, kp_meeting_join);
+}
+
+static bool choose(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
+                   bool (*try_run)(const char *run_id, const char *own_run_id)) {
+  errno = EEXIST;
+  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && errno == EEXIST; sequence++) {
+    name_run(run_id, sequence);
+    if (try_run(run_id, own_run_id)) {
       return true;
-    }
-    if (errno != EEXIST && (available || needs_new_folder)) {
-      break;
     }
   }
   run_id[0] = '\0';
   return false;
+}
+
+bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]) {
+  return choose(run_id, "", try_for_rank);
+}
+
+bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id) {
+  return choose(run_id, own_run_id, try_for_host);
 }

@@ -5,6 +5,7 @@
 #define KP_FOLDERS_H
 
 #include "formats/model/profile.h"
+#include "libkpmpi/save/meeting.h"
 
 /* Takes OUTPUT and RUN_ID from the options. */
 void kp_folders_configure(void);
@@ -12,11 +13,12 @@ void kp_folders_configure(void);
 /* 0 if a run's folder could be made under OUTPUT, else the errno. */
 int kp_folders_probe(void);
 
-typedef enum { KP_FOLDER, KP_RANK_FILE, KP_MERGED_FILE, KP_TEMPORARY_FILE } kp_file_kind;
+typedef enum { KP_FOLDER, KP_RANK_FILE, KP_TEMPORARY_FILE } kp_file_kind;
 
 /* `slot` is 0 or 1, for a call that needs two paths. */
 const char *kp_folders_path(int slot, const char *run_id, kp_file_kind kind);
 const char *kp_folders_rank_path(int slot, const char *run_id, uint32_t rank);
+const char *kp_folders_named_path(int slot, const char *run_id, const char *name);
 
 /* The folder as the user would type it, or OUTPUT itself for an empty id. */
 const char *kp_folders_shown(const char *run_id);
@@ -25,8 +27,17 @@ const char *kp_folders_shown(const char *run_id);
  */
 bool kp_folders_claim(const char *run_id, kp_file_kind kind);
 
-/* Claims the file in the first run of this launch that is not finished and does not have it, or, if
- * `alone`, in a run that no other launch will find. False with errno; `run_id` is then empty. */
-bool kp_folders_claim_first(char run_id[KP_RUN_ID_SIZE], kp_file_kind kind, bool alone);
+/* Fills in the meeting of the run in `run_folder`, as this rank sees it. */
+void kp_folders_describe_meeting(kp_meeting *meeting, const char *run_folder);
+
+/* The next two write into `run_id` the first run of this launch that is unfinished and has no file
+ * of this rank. They return false with errno set, and `run_id` is then empty.
+ *
+ * For a rank on its own: claims the rank's file in that run. */
+bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]);
+
+/* For the first rank of a host: joins that run's meeting. A file that this process has itself
+ * written, in the run `own_run_id`, is no obstacle. */
+bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id);
 
 #endif

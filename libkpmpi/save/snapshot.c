@@ -69,8 +69,12 @@ static uint64_t open_ticks(const kp_node *node, uint64_t start) {
     uint64_t ended = KP_LOAD(at->ended);
     end = ended && ended < end ? ended : end;
   }
-  uint64_t seen = node->parent ? KP_LOAD(node->thread->paused_seen) : paused;
-  start += paused > seen ? paused - seen : 0;
+  uint64_t seen = KP_LOAD(node->thread->paused_seen);
+  if (!node->parent) {
+    start += kp_ticks_cut_from_wall();
+  } else if (paused > seen) {
+    start += paused - seen;
+  }
   return end > start ? end - start : 0;
 }
 

@@ -12,6 +12,7 @@
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/thread.h"
 #include "libkpmpi/save/files.h"
+#include "libkpmpi/save/host_board.h"
 
 char kp_run_id[KP_RUN_ID_SIZE];
 
@@ -67,6 +68,9 @@ bool kp_store_failed(const char *path, int error) {
 }
 
 void kp_files_check(void) {
+  if (kp_self()->size > 1 && kp_board_has_other_with_own_rank()) {
+    kp_identity_become_child();
+  }
   if (kp_self()->rank == 0 && kp_store_enter(-1)) {
     int error = kp_folders_probe();
     failure_told = error != 0;

@@ -153,7 +153,7 @@ static uint32_t run_job(uint32_t size, uint32_t nodes, bool distinct, long hungr
     outboxes[current] = (outbox){.end = &outboxes[current].first};
     peak_bytes = live_bytes;
     senders = 0;
-    own = (kp_subtree){.profile = make_profile(current, size, nodes, distinct), .run_id = "run"};
+    own = (kp_subtree){.profile = make_profile(current, size, nodes, distinct)};
     allowed = current == hungry ? ration : -1;
     resumed = (double)clock() / CLOCKS_PER_SEC;
     kp_tree_gather(&(kp_rank_tree){&link, current, size}, &own);
@@ -163,7 +163,7 @@ static uint32_t run_job(uint32_t size, uint32_t nodes, bool distinct, long hungr
   for (uint32_t rank = 0; rank < size; rank++) {
     CHECK(!outboxes[rank].first);
   }
-  CHECK(!own.ids_differ && (own.profile || starved));
+  CHECK(own.profile || starved);
   uint32_t rows = own.profile ? kp_row_count(own.profile, KP_TABLE_NODES) - 1 : 0;
   if (own.profile) {
     check_sums(own.profile, size, nodes);

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from harness import environment, mpirun, nodes, play, program, report, run, warnings
-from mpi_jobs import both, files, launch, messages, player, preloading, rank_files
+from harness import environment, kpreport, mpirun, nodes, play, program, report, run, warnings
+from mpi_jobs import both, files, launch, messages, player, preloading, rank_files, the_run
 
 AROUND = ["mpi-init", "init", "for k", "finalize"]
 
@@ -20,22 +20,46 @@ def test_a_rank_without_the_tool(mpi, without):
     steps += [f"not-rank {without} finalize", "allreduce", "mpi-finalize"]
     done = play(*steps, mpi=mpi, ranks=3, reduce_timeout=0.5, files="merged")
     assert sorted(done.stdout.splitlines()) == ["heard nothing"] * 3 + ["sum 3"]
-    (line,) = messages(done)
-    assert f"rank {without} did not sign in" in line
-    assert files() == rank_files(*({0, 1, 2} - {without}))
-    assert report()["run"]["ranks_present"] == 2
+    assert messages(done) == []
+    assert done.stderr.count("kpmpi summary") == 1
+    assert f"ranks {'1-2' if without == 0 else '0,2'} of 3" in done.stderr
+    assert files() == ["merged.kpt"]
+    parsed = report()
+    assert parsed["run"]["complete"]
+    assert {rank["rank"] for rank in parsed["ranks"]} == {0, 1, 2} - {without}
+
+
+def test_runs_with_kokkos_on_some_ranks_can_be_compared():
+    steps = ["mpi-init", "rank 1 init", "rank 1 for k", "rank 1 finalize", "mpi-finalize"]
+    for name in ("base", "new"):
+        play(*steps, mpi="mpich", ranks=2, reduce_timeout=0.1, run_id=name)
+    assert kpreport("top-down").stderr.count("missing") == 0
+    Path("base.json").write_text(kpreport("json", "kpmpi-out/base").stdout)
+    assert report("base.json")["run"]["complete"]
+    kpreport("compare", "base.json", "kpmpi-out/new")
+    Path("kpmpi-out/new/merged.kpt").unlink()
+    assert not report("kpmpi-out/new")["run"]["complete"]
+
+
+@both
+def test_the_wait_for_other_ranks_is_not_the_programs_time(mpi):
+    steps = ["mpi-init", "rank 0 init", "rank 0 push all", "mpi-finalize", "rank 0 finalize"]
+    play(*steps, mpi=mpi, ranks=2, reduce_timeout=3)
+    parsed = report()
+    assert parsed["ranks"][0]["wall_s"] < 3
+    assert nodes(parsed)["all"]["time_s"]["max"] < 3
 
 
 @both
 def test_a_rank_with_the_reduction_off(mpi):
     command = player(mpi, "for k")
     done = launch(mpi, command, ["env", "KPMPI_REDUCE=off", *command], reduce_timeout=0.1)
-    assert "rank 1 did not sign in" in done.stderr
-    assert files() == rank_files(0, 1)
+    assert done.stderr.count("kpmpi summary") == 1
+    assert report()["run"]["ranks_present"] == 2
 
 
 @pytest.mark.parametrize(("mpi", "late"), [("openmpi", 0), ("mpich", 1)])
-def test_a_rank_that_comes_long_after_the_timeout_is_reduced(mpi, late):
+def test_a_rank_that_comes_long_after_the_timeout_is_merged(mpi, late):
     steps = [*AROUND, "barrier", f"rank {late} sleep 2000", "mpi-finalize"]
     play(*steps, mpi=mpi, ranks=2, reduce_timeout=1, files="merged")
     assert files() == ["merged.kpt"]
@@ -56,11 +80,22 @@ def test_traffic_handlers_and_attributes_are_as_without_the_tool(mpi):
 
 
 @both
-def test_a_collective_that_ranks_reach_before_and_after_the_reduction(mpi):
+def test_a_rank_that_starts_kokkos_after_the_others_have_finished_is_merged(mpi):
+    steps = ["mpi-init", "rank 1 sleep 1000", *AROUND[1:], "mpi-finalize"]
+    done = play(*steps, mpi=mpi, ranks=3, reduce_timeout=0.1)
+    assert done.stderr.count("kpmpi summary") == 1
+    assert nodes(report(the_run() / "merged.kpt"))["k"]["ranks"] == 3
+
+
+@pytest.mark.parametrize("calls", ["auto", "off"])
+@both
+def test_a_collective_that_ranks_reach_before_and_after_the_reduction(mpi, calls):
     steps = ["mpi-init", "rank 0 barrier-at-end", "init", "for k", "rank 1 barrier-at-end"]
-    done = play(*steps, "finalize", "mpi-finalize", mpi=mpi, ranks=2, reduce_timeout=0.2)
-    assert "rank 1 did not sign in" in done.stderr
-    assert files() == rank_files(0, 1)
+    done = play(
+        *steps, "finalize", "mpi-finalize", mpi=mpi, ranks=2, reduce_timeout=0.2, mpi_calls=calls
+    )
+    assert done.stderr.count("kpmpi summary") == 1
+    assert files() == ["merged.kpt", *rank_files(0, 1)]
 
 
 @both
@@ -91,26 +126,20 @@ def test_a_rank_killed_while_the_others_wait_for_it(mpi):
     assert unfinished(parsed) == [(1, "SIGTERM", ["solve"])]
 
 
-@pytest.mark.parametrize(
-    ("oddity", "reason"),
-    [("Odd MPI 1.0", "no shim fits this MPI (Odd MPI 1.0)"), ("no-names", "MPI_Publish_name")],
-)
 @both
-def test_an_mpi_that_cannot_reduce(mpi, oddity, reason):
-    command = [*preloading("odd", f"ODD_MPI={oddity}"), *player(mpi, "for k", "allreduce")]
+def test_an_unknown_mpi_is_merged_through_files(mpi):
+    command = [*preloading("odd", "ODD_MPI=Odd MPI 1.0"), *player(mpi, "for k", "allreduce")]
     done = launch(mpi, command, command, files="merged", reduce_timeout=1000)
     assert done.stdout == "sum 1\n"
-    (line,) = messages(done)
-    assert reason in line
-    assert "kpreport merge" in line
-    assert files() == rank_files(0, 1)
+    assert done.stderr.count("kpmpi summary") == 1
+    assert files() == ["merged.kpt", *rank_files(0, 1)]
+    assert "no shim fits this MPI (Odd MPI 1.0)" in warnings(report())["mpi-not-timed"]
 
 
 def test_static_mpi():
     done = run([*mpirun("mpich", 2), program("mpi-static-mpich")], env=environment())
-    (line,) = messages(done)
-    assert "linked statically" in line
-    assert files() == rank_files(0, 1)
+    assert done.stderr.count("kpmpi summary") == 1
+    assert files() == ["merged.kpt", *rank_files(0, 1)]
     parsed = report()
     assert "linked statically" in warnings(parsed)["mpi-not-timed"]
     assert [rank["mpi_s"] for rank in parsed["ranks"]] == [None, None]

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import kpreport, nodes, play, report
+from harness import SANITIZED, kpreport, nodes, play, program, report
 from mpi_jobs import both, files, launch, messages, player, rank_files, the_run
 
 
@@ -54,7 +54,7 @@ def test_trees_that_differ_give_the_same_report_from_merged_and_rank_files(mpi, 
     assert kpreport("json", paths[0]).stdout == kpreport("json", *paths[1:]).stdout
 
 
-def test_more_ranks_than_one_level_of_the_roll_call():
+def test_more_ranks_than_one_level_of_the_tree():
     done = play("for k", mpi="openmpi", ranks=19)
     assert nodes(assert_reduced(19, done))["k"]["ranks"] == 19
 
@@ -87,11 +87,26 @@ def test_mpi_between_two_hooks_is_reduced_through_its_wrappers(mpi):
     ],
 )
 @both
-def test_rank_files_do_where_mpi_and_kokkos_never_meet(mpi, steps):
-    (line,) = messages(play(*steps, mpi=mpi, ranks=2, files="merged"))
-    assert "kpreport merge" in line
-    assert files() == rank_files(0, 1)
-    assert nodes(report())["k"]["ranks"] == 2
+def test_mpi_and_kokkos_that_never_overlap(mpi, steps):
+    assert nodes(assert_reduced(2, play(*steps, mpi=mpi, ranks=2)))["k"]["ranks"] == 2
+
+
+@pytest.mark.parametrize("calls", ["auto", "off"])
+@both
+def test_work_after_mpi_finalize_is_kept_without_rank_files(mpi, calls):
+    steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "finalize"]
+    done = play(*steps, mpi=mpi, ranks=3, files="merged", mpi_calls=calls)
+    assert done.stderr.count("kpmpi summary") == 1
+    assert files() == ["merged.kpt"]
+    assert {path: node["ranks"] for path, node in nodes(report()).items()} == {"k": 3, "after": 1}
+
+
+def test_a_crash_after_mpi_finalize_marks_the_run():
+    steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "rank 1 segv"]
+    play(*steps, "finalize", mpi="mpich", ranks=2, files="merged", status=None)
+    unfinished = {row["rank"]: row["reason"] for row in report()["run"]["unfinished"]}
+    assert unfinished[1] == "SIGSEGV"
+    assert "after" in nodes(report("--ranks", "1"))
 
 
 @both
@@ -114,9 +129,7 @@ def test_thread_levels_that_forbid_a_call_from_the_hooks(mpi, level):
 
 def test_a_thread_level_that_leaves_no_chance_to_attach():
     steps = ["mpi-level 2", "mpi-init", "init", "for k", "finalize", "mpi-finalize"]
-    (line,) = messages(play(*steps, mpi="mpich", ranks=2, mpi_calls="off"))
-    assert "thread level" in line
-    assert files() == rank_files(0, 1)
+    assert_reduced(2, play(*steps, mpi="mpich", ranks=2, mpi_calls="off"))
 
 
 @both
@@ -127,9 +140,10 @@ def test_files_merged_leaves_one_file(mpi):
 
 
 @both
-def test_reduce_off_leaves_rank_files(mpi):
-    (line,) = messages(play("for k", mpi=mpi, ranks=2, reduce="off"))
-    assert "KPMPI_REDUCE" in line
+def test_reduce_off_leaves_rank_files_and_the_last_rank_sums_them_up(mpi):
+    done = play("for k", mpi=mpi, ranks=2, reduce="off", files="merged")
+    assert done.stderr.count("kpmpi summary") == 1
+    assert ": 2 ranks" in done.stderr
     assert files() == rank_files(0, 1)
 
 
@@ -159,7 +173,7 @@ def test_two_programs_under_one_launcher(mpi):
     launch(mpi, *[["sh", "-c", f"{first} && {second}"]] * 2)
     runs = sorted(Path("kpmpi-out").iterdir())
     assert [list(nodes(report(run))) for run in runs] == [["first"], ["second"]]
-    assert [len(list(run.iterdir())) for run in runs] == [2, 3]
+    assert [len(list(run.iterdir())) for run in runs] == [3, 3]
 
 
 @both
@@ -173,3 +187,70 @@ def test_ranks_keep_their_files_when_the_merged_one_cannot_be_written():
     steps = ["for k", "ignore 25", "rank 0 file-limit 10"]
     play(*steps, mpi="mpich", ranks=3, files="merged")
     assert files() == rank_files(1, 2)
+
+
+@both
+def test_a_program_that_only_rank_0_runs_first_stays_out_of_the_run(mpi):
+    first = shlex.join(map(str, player(mpi, "rank 9 mpi-init", "for first")))
+    second = shlex.join(map(str, player(mpi, "for second")))
+    launch(mpi, ["sh", "-c", f"{first} && {second}"], ["sh", "-c", second])
+    runs = [report(run) for run in sorted(Path("kpmpi-out").iterdir())]
+    assert [(list(nodes(run)), run["run"]["ranks_present"]) for run in runs] == [
+        (["first"], 1),
+        (["second"], 2),
+    ]
+
+
+def test_a_crashed_run_under_the_same_id_is_not_filled_up():
+    play(
+        "for first",
+        "barrier",
+        "rank 0 segv",
+        "sleep 20000",
+        mpi="mpich",
+        ranks=2,
+        status=None,
+        run_id="x",
+    )
+    Path("kpmpi-out/x/rank1.kpt").unlink(missing_ok=True)
+    play("for second", mpi="mpich", ranks=2, run_id="x")
+    assert "second" not in nodes(report("kpmpi-out/x"))
+    assert nodes(report("kpmpi-out/x-2"))["second"]["ranks"] == 2
+
+
+def helper_command(mpi, form):
+    """A step that has the shell run a serial Kokkos program which links MPI."""
+    words = shlex.join(map(str, player(mpi, "rank 9 mpi-init", "for helper", "create done")))
+    return "system " + form.format(words).replace(" ", "%20")
+
+
+@pytest.mark.parametrize("how", ["{}", "({} &)"])
+@both
+def test_a_child_process_is_not_its_parents_rank(mpi, how):
+    steps = ["for k", f"rank 0 {helper_command(mpi, how)}", "await done", "sleep 300"]
+    done = play(*steps, mpi=mpi, ranks=2, run_id="x")
+    assert done.stderr.count("kpmpi summary") == 1
+    assert list(nodes(report())) == ["k"]
+    assert report()["run"]["complete"]
+    (child,) = Path("kpmpi-out").glob(".child-*")
+    assert list(nodes(report(child))) == ["helper"]
+
+
+@both
+def test_a_child_of_a_rank_that_has_not_started_kokkos(mpi):
+    steps = ["mpi-init", f"rank 0 {helper_command(mpi, '{}')}", "init", "for k", "finalize"]
+    play(*steps, "mpi-finalize", mpi=mpi, ranks=2)
+    assert list(nodes(report())) == ["k"]
+    assert len(list(Path("kpmpi-out").glob("[!.]*"))) == 1
+
+
+def test_a_child_of_a_serial_program_is_not_shown_in_its_place():
+    play("for k", f"system {program('play')}%20init%20finalize")
+    assert list(nodes(report())) == ["k"]
+
+
+def test_a_job_that_has_used_up_its_address_space_is_still_merged():
+    steps = ["repeat 3000", "for k{}x{}", "done", "memory-limit"]
+    if SANITIZED:
+        pytest.skip("the sanitizers cannot run under a limit on address space")
+    assert len(nodes(assert_reduced(1, play(*steps)))) > 1000

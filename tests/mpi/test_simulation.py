@@ -6,76 +6,52 @@ import random
 import pytest
 from harness import program, run
 
-TIMEOUT = 30
+TIMEOUT = 2
 
 
-def roll_call(ranks, seed, *programs):
-    out = run([program("mpi-simulate-roll-call"), ranks, seed, *programs]).stdout
-    return [json.loads(line) for line in out.splitlines()]
+def roll_call(ranks, hosts, faults, seed=1):
+    return json.loads(run([program("mpi-simulate-roll-call"), ranks, hosts, seed, faults]).stdout)
 
 
 def tree(*arguments):
     return json.loads(run([program("mpi-simulate-tree"), *arguments]).stdout)
 
 
-def test_a_rank_asks_no_more_of_the_launcher_in_a_larger_job():
-    for ranks in (17, 300, 3000):
-        (result,) = roll_call(ranks, 1, "none")
-        assert (result["go"], result["names_left"]) == (ranks, 0)
-        assert result["most_publishes"] <= 4
-        assert result["most_requests"] <= 60
+def test_the_roll_call_grows_with_hosts_and_not_with_ranks():
+    for ranks, hosts in [(6, 3), (1000, 10), (10_000, 10), (10_000, 1000)]:
+        result = roll_call(ranks, hosts, "none")
+        assert result["go"] == ranks
+        assert result["operations_at_start"] <= 12
+        assert result["operations_of_other_host"] <= 40
+        assert result["after_last_arrival_s"] < 0.5
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+def test_ranks_on_one_host_need_no_file():
+    result = roll_call(50, 1, "none")
+    assert (result["go"], result["operations_of_first_host"]) == (50, 0)
+
+
+@pytest.mark.parametrize("hosts", [1, 4, 40])
 @pytest.mark.parametrize("rank", [0, 1, 39])
-def test_only_an_announced_rank_is_waited_for(seed, rank):
-    for late in roll_call(40, seed, f"late={rank}", f"saving={rank}"):
-        assert late["go"] == 40
-        assert late["longest_wait_s"] > 9 * TIMEOUT
-    (absent,) = roll_call(40, seed, f"absent={rank}")
-    assert (absent["go"], absent["speakers"], absent["missing"]) == (0, 1, rank)
-    assert TIMEOUT <= absent["longest_wait_s"] < TIMEOUT + 2
-    for result in roll_call(40, seed, f"silent={rank}", f"stuck={rank}"):
+def test_nobody_waits_longer_than_the_timeout(hosts, rank):
+    for fault in ("absent", "late"):
+        result = roll_call(40, hosts, f"{fault}={rank}")
         assert result["go"] == 0
-        assert result["longest_wait_s"] < TIMEOUT + 2
-
-
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_later_program_is_not_misled_by_an_earlier_one(seed):
-    programs = {
-        "none": 20,
-        "absent=0": 0,
-        "late=3": 20,
-        "absent=7": 0,
-        "crash=1": 20,
-        "absent=0,late=1": 0,
-    }
-    results = roll_call(20, seed, *programs)
-    assert [result["go"] for result in results] == list(programs.values())
-
-
-def test_a_slow_launcher_is_not_taken_for_a_missing_rank():
-    for seed in range(8):
-        (result,) = roll_call(1000, seed, "slow=250")
-        assert result["go"] == 1000
-        assert result["longest_wait_s"] > TIMEOUT
+        assert TIMEOUT <= result["longest_wait_s"] < TIMEOUT + 0.2
+    assert roll_call(40, hosts, f"slow-start={rank}")["go"] == 40
 
 
 def test_ranks_never_disagree():
     choose = random.Random(5)
     outcomes = set()
-    for seed in range(12):
+    for seed in range(100):
         ranks = choose.randint(2, 40)
-        programs = [
-            f"flaky={choose.choice([0, 1, 3, 20])},"
-            f"{choose.choice(['none', 'none', 'absent', 'late', 'saving', 'silent', 'stuck'])}"
-            f"={choose.randrange(ranks)}"
-            for _ in range(4)
-        ]
-        for result in roll_call(ranks, seed, *programs):
-            assert result["go"] in (0, ranks), (seed, programs)
-            outcomes.add(result["go"] == 0)
-    assert outcomes == {True, False}
+        fault = choose.choice(["none", "edge", "edge", "edge", "slow-start", "absent"])
+        faults = f"flaky={choose.choice([0, 3, 30])},{fault}={choose.randrange(ranks)}"
+        result = roll_call(ranks, choose.randint(1, ranks), faults, seed)
+        assert result["go"] in (0, ranks), (seed, faults)
+        outcomes.add((fault, result["go"] == ranks))
+    assert {("edge", True), ("edge", False)} <= outcomes
 
 
 @pytest.mark.parametrize(

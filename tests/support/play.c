@@ -76,9 +76,13 @@ static char *expand(const char *word, size_t length, uint64_t count) {
 }
 
 static uint64_t own_rank(void) {
-  const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-  rank = rank ? rank : getenv("PMI_RANK");
-  return rank ? play_number(rank) : 0;
+  static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
+  for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+    if (getenv(variables[i])) {
+      return play_number(getenv(variables[i]));
+    }
+  }
+  return 0;
 }
 
 static void run_step(const char *step, uint64_t count) {

@@ -1,107 +1,82 @@
 #include "libkpmpi/modules/mpi/attach.h"
 
-#include <errno.h>
-
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/lock.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/mpi/reduce/reduction.h"
 #include "libkpmpi/run/finish.h"
+#include "libkpmpi/save/files.h"
+#include "libkpmpi/save/host_board.h"
 
-typedef enum {
-  NO_MPI,
-  WAITING,  /* for MPI to be up, on a thread that may call it */
-  ATTACHED, /* MPI_Finalize will reduce */
-  UNABLE,   /* for the reason in `obstacle` */
-  DONE,     /* there is nothing, or nothing more, to reduce */
-} stage;
-
-static _Atomic stage now = NO_MPI;
+static const kp_shim *_Atomic shim;
+static atomic_bool waiting;
 static kp_lock attaching;
-static const kp_shim *shim;
-static kp_error obstacle;
+static bool has_seen_mpi_up;
 
 void kp_attach_start(const kp_shim *fitting) {
   shim = fitting;
-  kp_error_set(&obstacle, "MPI was not running while Kokkos was");
-  now = WAITING;
+  waiting = true;
 }
 
-void kp_attach_impossible(const kp_error *why) {
-  obstacle = *why;
-  now = UNABLE;
-}
+bool kp_attach_is_waiting(void) { return KP_LOAD(waiting); }
 
-bool kp_attach_is_waiting(void) { return KP_LOAD(now) == WAITING; }
-
-static void give_up(void) {
-  now = DONE;
-  if (kp_options.reduce) {
-    kp_finish_unreduced(obstacle.text, kp_self()->rank == 0);
-  }
-}
-
-static void try_to_attach(bool in_call) {
-  kp_mpi_phase phase = shim->phase();
-  if (phase == KP_MPI_NOT_YET) {
-    return;
-  }
-  if (phase == KP_MPI_OVER) {
-    kp_error_set(&obstacle, "MPI was finalized before the tool saw it running");
-    now = UNABLE;
-    return;
-  }
+/* Ranks of two jobs that could not be told apart might add up to a "go" for both, so such ranks
+ * stay on their own. */
+static void take_place_in_job(void) {
   kp_mpi_place place = shim->place();
   kp_identity_set_rank(place.rank, place.size);
-  if (place.size == 1 || !kp_options.reduce) {
-    now = DONE;
-  } else if (!in_call && !shim->may_call()) {
-    kp_error_set(&obstacle, "MPI's thread level does not let the tool call it");
-  } else if (kp_reduction_attach(shim, &obstacle)) {
-    kp_finish_expect_reduction();
-    now = ATTACHED;
-  } else {
-    give_up();
+  if (place.size > 1 && kp_self()->launch_is_unique) {
+    kp_files_join_host();
   }
+}
+
+/* Returns false if it is worth trying again later. */
+static bool try_to_attach(bool in_call) {
+  kp_mpi_phase phase = shim->phase();
+  if (phase != KP_MPI_UP) {
+    return phase == KP_MPI_OVER;
+  }
+  if (!has_seen_mpi_up) {
+    has_seen_mpi_up = true;
+    take_place_in_job();
+  }
+  if (!kp_board_roll() || !kp_options.reduce) {
+    return true;
+  }
+  if (!in_call && !shim->may_call()) {
+    return false;
+  }
+  shim->borrow();
+  shim->attach();
+  shim->give_back();
+  return true;
 }
 
 void kp_attach_advance(bool in_call) {
-  if (now != WAITING || kp_in_forked_child()) {
+  if (!waiting || kp_in_forked_child()) {
     return;
   }
-  int saved = errno;
+  kp_caller_state caller = kp_caller_state_save();
   if (kp_lock_within(&attaching, in_call ? -1 : 0)) {
-    if (now == WAITING) {
-      try_to_attach(in_call);
+    if (waiting && try_to_attach(in_call)) {
+      waiting = false;
     }
     kp_lock_drop(&attaching);
   }
-  errno = saved;
+  kp_caller_state_restore(&caller);
 }
 
-void kp_attach_finalizing(void) {
-  kp_attach_advance(true);
-  if (now == ATTACHED) {
-    kp_reduction_approach();
-  }
-}
+void kp_attach_finalizing(void) { kp_attach_advance(true); }
 
-void kp_attach_detached(void) {
-  now = DONE;
-  kp_reduction_run();
-}
+void kp_attach_detached(void) { kp_reduction_run(shim); }
 
-void kp_attach_finalized(void) {}
+void kp_attach_finalized(void) { kp_finish_mpi(); }
 
-void kp_attach_finish(bool finalize_is_wrapped) {
+void kp_attach_finish(void) {
   kp_attach_advance(false);
-  kp_lock_take(&attaching);
-  /* Under MPI_THREAD_SERIALIZED, the wrapper of MPI_Finalize is the next chance to attach. */
-  if (now == WAITING && shim->phase() == KP_MPI_UP && finalize_is_wrapped) {
-    kp_finish_expect_reduction();
-  } else if (now == WAITING || now == UNABLE) {
-    give_up();
+  if (shim && shim->phase() == KP_MPI_OVER) {
+    kp_finish_mpi();
   }
-  kp_lock_drop(&attaching);
 }

@@ -1,13 +1,12 @@
-/* Attaches the reduction to MPI_Finalize, once MPI is up and a thread may call it. module.c reports
- * to it what the process does with MPI, and never does so in a forked child. */
+/* Once MPI is up, joins the other ranks of the host and attaches the reduction to MPI_Finalize.
+ * module.c reports to it what the process does with MPI, and never does so in a forked child. */
 #ifndef KP_MPI_ATTACH_H
 #define KP_MPI_ATTACH_H
 
 #include "libkpmpi/modules/mpi/shim/shim.h"
 
-/* One of these two, once: the process has loaded an MPI that `shim` fits, or one that none fits. */
+/* Once: the process has loaded an MPI that `shim` fits. */
 void kp_attach_start(const kp_shim *shim);
-void kp_attach_impossible(const kp_error *why);
 
 /* Whether it still waits for MPI to be up. One load from memory. */
 bool kp_attach_is_waiting(void);
@@ -22,7 +21,7 @@ void kp_attach_finalizing(void);
 void kp_attach_detached(void);
 void kp_attach_finalized(void);
 
-/* At Kokkos's end. `finalize_is_wrapped` says that kp_attach_finalizing will be called. */
-void kp_attach_finish(bool finalize_is_wrapped);
+/* At Kokkos's end. */
+void kp_attach_finish(void);
 
 #endif

@@ -16,7 +16,7 @@ static const family families[] = {
     {"Open MPI v", "mpi_openmpi", true},
     {"MPICH Version", "mpi_mpich", true},
     {"MPI VERSION : CRAY MPICH", "mpi_mpich", false},
-    {"Intel(R) MPI Library", "mpi_mpich", false},
+    {"Intel(R) MPI Library", "mpi_mpich", true},
     {"MVAPICH", "mpi_mpich", false},
 };
 

@@ -3,7 +3,7 @@
 #include "libkpmpi/record/module.h"
 
 #include "libkpmpi/base/caller_state.h"
-#include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/loaded_mpi.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/mpi/attach.h"
@@ -141,7 +141,6 @@ static void look_for_mpi(void) {
     /* Polling slows every hook down, and a wrapper will tell of MPI's start anyway. */
     kp_module_poll(kp_attach_is_waiting() && !kp_rebind_covers_finalize());
   } else {
-    kp_attach_impossible(&obstacle);
     note_untimed(obstacle.text);
   }
   kp_fact_set_text(KP_RUN_MPI_LIBRARY, library.version);
@@ -181,7 +180,7 @@ static void node_added(kp_node *node) {
 static void finish(void) {
   look_for_mpi();
   close_calls();
-  kp_attach_finish(kp_rebind_covers_finalize());
+  kp_attach_finish();
 }
 
 const kp_module kp_module_mpi = {

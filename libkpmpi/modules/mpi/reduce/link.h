@@ -6,18 +6,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { KP_NAME_SIZE = 64, KP_VALUE_SIZE = 24, KP_MAX_TRANSFERS = 8 };
+enum { KP_MAX_TRANSFERS = 8 };
 
-/* The launcher's name service, which sends no MPI message, and this rank's clock. */
+/* This rank's clock, in seconds. */
 typedef struct {
-  bool (*publish)(const char *name, const char *value);
-  void (*unpublish)(const char *name, const char *value);
-  /* Does not wait. False if the name is not there, or the service failed. */
-  bool (*look_up)(const char *name, char value[KP_VALUE_SIZE]);
   double (*now)(void);
   /* Keeps the application's unfinished messages moving meanwhile. */
   void (*pause)(double seconds);
-} kp_names;
+} kp_waiting;
+
+/* The launcher's name service, which sends no MPI message. Neither function waits. */
+typedef struct {
+  bool (*publish)(const char *name);
+  bool (*is_published)(const char *name);
+} kp_name_service;
 
 typedef struct {
   uint32_t peer;

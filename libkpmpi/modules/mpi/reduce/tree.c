@@ -1,7 +1,6 @@
 #include "libkpmpi/modules/mpi/reduce/tree.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "formats/base/buffer.h"
 #include "formats/kpt/decode.h"
@@ -12,13 +11,6 @@
  * the tree is wide. */
 enum { GROUP = 8 };
 enum { PIECE = 1 << 20, PING_PONGS = 8 };
-
-/* Precedes a profile, which follows in pieces. */
-typedef struct {
-  uint64_t size; /* 0 if there is none */
-  uint64_t ids_differ;
-  char run_id[KP_RUN_ID_SIZE];
-} envelope;
 
 static uint32_t parent_of(const kp_rank_tree *tree) {
   return tree->rank % GROUP ? tree->rank - tree->rank % GROUP : tree->rank & (tree->rank - 1);
@@ -66,15 +58,11 @@ typedef struct {
 } parcel;
 
 static parcel open_parcel(const kp_rank_tree *tree, uint32_t child, kp_subtree *own) {
-  envelope theirs;
-  if (!receive(tree, child, &theirs, sizeof theirs)) {
-    theirs = (envelope){0};
+  uint64_t size = 0;
+  if (!receive(tree, child, &size, sizeof size)) {
+    size = 0;
   }
-  if (!own->run_id[0]) {
-    memcpy(own->run_id, theirs.run_id, sizeof own->run_id);
-  }
-  own->ids_differ |= theirs.ids_differ || (theirs.run_id[0] && strcmp(own->run_id, theirs.run_id));
-  return (parcel){child, own->profile && theirs.size ? malloc(theirs.size) : NULL, theirs.size, 0};
+  return (parcel){child, own->profile && size ? malloc(size) : NULL, size, 0};
 }
 
 /* With no memory for a profile, its pieces still have to be taken off the sender. */
@@ -117,12 +105,12 @@ static void absorb(const kp_rank_tree *tree, uint32_t first, uint32_t count, kp_
   }
 }
 
-static void send_up(const kp_rank_tree *tree, const kp_subtree *own, const kp_buffer *bytes) {
-  envelope ours = {.size = bytes->size, .ids_differ = own->ids_differ};
-  memcpy(ours.run_id, own->run_id, sizeof ours.run_id);
-  tree->link->send(parent_of(tree), &ours, sizeof ours);
-  for (uint64_t offset = 0; offset < ours.size; offset += PIECE) {
-    tree->link->send(parent_of(tree), bytes->data + offset, piece_at(offset, ours.size));
+/* Its size goes first, 0 if there is no profile, and then the profile in pieces. */
+static void send_up(const kp_rank_tree *tree, const kp_buffer *bytes) {
+  uint64_t size = bytes->size;
+  tree->link->send(parent_of(tree), &size, sizeof size);
+  for (uint64_t offset = 0; offset < size; offset += PIECE) {
+    tree->link->send(parent_of(tree), bytes->data + offset, piece_at(offset, size));
   }
 }
 
@@ -137,7 +125,7 @@ static void pass_up(const kp_rank_tree *tree, kp_subtree *own) {
     bytes.size = encoded ? bytes.size : 0;
   }
   kp_subtree_free(own);
-  send_up(tree, own, &bytes);
+  send_up(tree, &bytes);
   free(bytes.data);
 }
 
@@ -156,7 +144,7 @@ void kp_tree_prepare(const kp_rank_tree *tree, kp_subtree *own) {
 void kp_tree_gather(const kp_rank_tree *tree, kp_subtree *own) {
   kp_tree_prepare(tree, own);
   if (own->encoded) {
-    send_up(tree, own, own->encoded);
+    send_up(tree, own->encoded);
     return;
   }
   uint32_t children = child_count(tree);

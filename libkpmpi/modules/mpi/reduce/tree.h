@@ -1,6 +1,6 @@
 /* The tree over the ranks: groups of eight, whose first ranks form a binomial tree. Profiles go up
  * it and are merged, a decision comes down. Every rank takes part in every step, whatever failed
- * before. A change to its shape or its messages needs a new PROTOCOL in reduction.c. */
+ * before. A change to its shape or its messages needs a new PROTOCOL in core/identity.c. */
 #ifndef KP_MPI_TREE_H
 #define KP_MPI_TREE_H
 
@@ -16,11 +16,9 @@ typedef struct {
 
 /* A rank and all beneath it. */
 typedef struct {
-  const kp_buffer *encoded;    /* the rank's own profile, where `profile` starts as NULL */
-  kp_profile *profile;         /* NULL once any of them has run out of memory */
-  kp_profile *spare;           /* whose memory the next child's profile is decoded into */
-  char run_id[KP_RUN_ID_SIZE]; /* under which they have files; "" if they have none */
-  bool ids_differ;
+  const kp_buffer *encoded; /* the rank's own profile, where `profile` starts as NULL */
+  kp_profile *profile;      /* NULL once any of them has run out of memory */
+  kp_profile *spare;        /* whose memory the next child's profile is decoded into */
 } kp_subtree;
 
 /* The part of gathering that needs no other rank and no link, to do while the others arrive. */

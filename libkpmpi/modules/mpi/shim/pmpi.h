@@ -10,10 +10,11 @@
 /* clang-format off */
 #define KP_PMPI_FUNCTIONS(X) \
   X(Initialized) X(Finalized) X(Query_thread) X(Is_thread_main) X(Comm_rank) X(Comm_size) \
-  X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_parent) X(Comm_get_errhandler) \
+  X(Comm_remote_size) X(Comm_test_inter) X(Comm_get_errhandler) \
   X(Comm_set_errhandler) X(Errhandler_free) X(Comm_create_keyval) X(Comm_set_attr) \
   X(Comm_free_keyval) X(Comm_group) X(Group_free) X(Comm_create) X(Comm_free) X(Publish_name) \
-  X(Unpublish_name) X(Lookup_name) X(Iprobe) X(Isend) X(Irecv) X(Test) X(Type_size_x) \
+  X(Lookup_name) X(Info_create) X(Info_set) X(Info_free) \
+  X(Iprobe) X(Isend) X(Irecv) X(Test) X(Type_size_x) \
   X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
 /* clang-format on */
 
@@ -44,7 +45,8 @@ extern kp_pmpi_table kp_pmpi;
 extern kp_shim_host kp_host;
 
 /* In traffic.c. */
-extern const kp_names kp_mpi_names;
+extern const kp_waiting kp_mpi_waiting;
+extern const kp_name_service kp_mpi_names;
 const kp_link *kp_mpi_connect(void);
 void kp_mpi_disconnect(void);
 

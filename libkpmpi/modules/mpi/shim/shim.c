@@ -93,12 +93,6 @@ static bool attach(void) {
   return attached;
 }
 
-static bool is_spawned(void) {
-  MPI_Comm parent = MPI_COMM_NULL;
-  kp_pmpi.Comm_get_parent(&parent);
-  return parent != MPI_COMM_NULL;
-}
-
 __attribute__((visibility("default"))) const kp_shim kpmpi_shim = {
     .bind = bind_to_library,
     .phase = phase,
@@ -107,7 +101,7 @@ __attribute__((visibility("default"))) const kp_shim kpmpi_shim = {
     .borrow = borrow,
     .give_back = give_back,
     .attach = attach,
-    .is_spawned = is_spawned,
+    .waiting = &kp_mpi_waiting,
     .names = &kp_mpi_names,
     .connect = kp_mpi_connect,
     .disconnect = kp_mpi_disconnect,

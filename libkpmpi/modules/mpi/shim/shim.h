@@ -53,8 +53,8 @@ typedef struct {
   void (*borrow)(void);
   void (*give_back)(void);
   bool (*attach)(void);
-  bool (*is_spawned)(void);
-  const kp_names *names;
+  const kp_waiting *waiting;
+  const kp_name_service *names;
   /* Collective over all ranks. NULL if MPI has no communicator to spare. */
   const kp_link *(*connect)(void);
   void (*disconnect)(void);

@@ -37,26 +37,34 @@ static void pause_with_progress(double seconds) {
   }
 }
 
-static bool publish(const char *name, const char *value) {
-  return kp_pmpi.Publish_name(name, MPI_INFO_NULL, value) == MPI_SUCCESS;
-}
+const kp_waiting kp_mpi_waiting = {now, pause_with_progress};
 
-static void unpublish(const char *name, const char *value) {
-  kp_pmpi.Unpublish_name(name, MPI_INFO_NULL, value);
-}
-
-static bool look_up(const char *name, char value[KP_VALUE_SIZE]) {
-  /* MPI_MAX_PORT_NAME differs between the libraries of one family. */
-  char port[8192] = "";
-  if (kp_pmpi.Lookup_name(name, MPI_INFO_NULL, port) != MPI_SUCCESS || !port[0] ||
-      strlen(port) >= KP_VALUE_SIZE) {
-    return false;
+/* Without a range, Open MPI 5 sends its launcher an uninitialised one. */
+static MPI_Info new_range(void) {
+  MPI_Info info = MPI_INFO_NULL;
+  if (kp_pmpi.Info_create(&info) == MPI_SUCCESS) {
+    kp_pmpi.Info_set(info, "range", "session");
   }
-  memcpy(value, port, KP_VALUE_SIZE);
-  return true;
+  return info;
 }
 
-const kp_names kp_mpi_names = {publish, unpublish, look_up, now, pause_with_progress};
+static bool publish(const char *name) {
+  MPI_Info range = new_range();
+  int result = kp_pmpi.Publish_name(name, range, "1");
+  kp_pmpi.Info_free(&range);
+  return result == MPI_SUCCESS;
+}
+
+static bool is_published(const char *name) {
+  /* MPI_MAX_PORT_NAME differs between the libraries of one family. */
+  char value[8192] = "";
+  MPI_Info range = new_range();
+  int result = kp_pmpi.Lookup_name(name, range, value);
+  kp_pmpi.Info_free(&range);
+  return result == MPI_SUCCESS && strcmp(value, "1") == 0;
+}
+
+const kp_name_service kp_mpi_names = {publish, is_published};
 
 /* Testing one request moves all of them. */
 static bool complete(MPI_Request *request) {

@@ -1,0 +1,31 @@
+/* Finds the last rank of a job to finish, and brings it the others' profiles, with no MPI and with
+ * no rank waiting for another. The last rank of a host merges the host's profiles, the last host of
+ * a group merges the group's, and the last group merges all. Each removes the marks behind it. */
+#ifndef KP_LAST_OUT_H
+#define KP_LAST_OUT_H
+
+#include "formats/base/buffer.h"
+#include "formats/model/profile.h"
+
+/* The profiles of some ranks, merged. */
+typedef struct {
+  kp_profile *profile; /* NULL if there is none; it lacks any that could not be passed on */
+  uint32_t ranks;      /* how many ranks it should hold */
+} kp_part;
+
+typedef enum {
+  KP_NOT_LAST,
+  KP_LAST_OF_JOB,
+  KP_LAST_OF_HOST, /* and it cannot reach the other hosts */
+} kp_departure;
+
+/* For a rank on its host's board, after it has left its profile there or chosen not to. With
+ * `all_have_come`, no rank can still join the run; otherwise it ends only once every rank of the
+ * job has finished. Unless the result is KP_NOT_LAST, the caller gets `part` and frees its profile.
+ */
+kp_departure kp_leave_with_host(bool all_have_come, kp_part *part);
+
+/* The same for a rank that is on no board and brings its own encoded profile. */
+kp_departure kp_leave_alone(const kp_buffer *profile, kp_part *part);
+
+#endif

@@ -1,0 +1,56 @@
+#include "libkpmpi/save/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool kp_disk_make_folder(const char *path) { return mkdir(path, 0777) == 0; }
+
+bool kp_disk_make_file(const char *path) {
+  int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file >= 0) {
+    close(file);
+  }
+  return file >= 0;
+}
+
+bool kp_disk_rename(const char *from, const char *to) { return rename(from, to) == 0; }
+
+bool kp_disk_has(const char *path) { return access(path, F_OK) == 0; }
+
+/* What getdents64 yields. readdir would call malloc. */
+typedef struct {
+  uint64_t inode;
+  int64_t next;
+  uint16_t size;
+  uint8_t type;
+  char name[];
+} folder_entry;
+
+bool kp_disk_list(const char *folder, void (*visit)(const char *name, void *context),
+                  void *context) {
+  int file = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
+  _Alignas(folder_entry) char entries[2048] = {0};
+  long length = 0;
+  while ((length = syscall(SYS_getdents64, file, entries, sizeof entries)) > 0) {
+    for (long at = 0; at < length;) {
+      const folder_entry *entry = (const folder_entry *)(entries + at);
+      if (strcmp(entry->name, ".") != 0 && strcmp(entry->name, "..") != 0) {
+        visit(entry->name, context);
+      }
+      at += entry->size;
+    }
+  }
+  int error = errno;
+  close(file);
+  errno = error;
+  return length == 0;
+}

@@ -1,0 +1,323 @@
+#include "libkpmpi/save/host_board.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/base/hash.h"
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/say.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/save/disk.h"
+
+#define FOLDER "/dev/shm"
+
+enum { MAX_MEMBERS = 2048, NAME_SIZE = 96, OPEN_TRIES = 8 };
+
+typedef struct {
+  _Atomic pid_t process; /* 0 once it has left */
+  uint32_t rank;
+  _Atomic uint32_t alarms_answered;
+} member;
+
+/* In the file, the profiles that ranks have left follow this, each after its size. */
+typedef struct {
+  kp_host_roll roll;
+  _Atomic uint32_t left;
+  _Atomic uint32_t alarms;
+  kp_host_run run;
+  member members[MAX_MEMBERS];
+} board;
+
+static board *_Atomic shared;
+static member *own;
+static atomic_bool has_stopped_answering;
+static char own_path[NAME_SIZE];
+
+/* Containers may share a host's name while each has its own processes or its own /dev/shm. */
+uint64_t kp_host_key(void) {
+  char name[256] = "";
+  struct stat processes = {0};
+  struct stat memory = {0};
+  gethostname(name, sizeof name - 1);
+  stat("/proc/self/ns/pid", &processes);
+  stat(FOLDER, &memory);
+  return kp_hash_bytes(name, strlen(name), kp_hash_mix(processes.st_ino, memory.st_dev));
+}
+
+/* Leaves in own_path the start that the paths of all of this user's boards on this host share. */
+static size_t name_host(void) {
+  return (size_t)snprintf(own_path, sizeof own_path, FOLDER "/kpmpi-%u-%" PRIx64 "-", geteuid(),
+                          kp_host_key());
+}
+
+static void name_launch(size_t start) {
+  snprintf(own_path + start, sizeof own_path - start, "%" PRIx64, kp_self()->launch_key);
+}
+
+static void unlock_and_close(int file) {
+  flock(file, LOCK_UN);
+  close(file);
+}
+
+/* Anybody may put a file in the folder, so only one of this user's own counts. Returns -1 for
+ * another's, and for one that was removed while this process waited for the lock. */
+static int open_and_lock(const char *path, int flags, int lock, struct stat *status) {
+  int file = open(path, flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600);
+  if (file < 0) {
+    return -1;
+  }
+  bool usable = fstat(file, status) == 0 && status->st_uid == geteuid();
+  while (usable && flock(file, lock) != 0) {
+    usable = errno == EINTR;
+  }
+  if (!usable || fstat(file, status) != 0 || status->st_nlink == 0) {
+    unlock_and_close(file);
+    return -1;
+  }
+  return file;
+}
+
+static board *map_board(int file) {
+  board *mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+static bool is_alive(const member *one) {
+  pid_t process = atomic_load(&one->process);
+  return process > 0 && kill(process, 0) == 0;
+}
+
+/* Whether one of its ranks is alive and `rank` has not joined before. Otherwise the board is of an
+ * earlier program. */
+static bool is_in_use(const board *mapped, uint32_t rank) {
+  bool alive = false;
+  for (uint32_t i = 0; i < mapped->roll.joined && i < MAX_MEMBERS; i++) {
+    if (mapped->members[i].rank == rank) {
+      return false;
+    }
+    alive = alive || is_alive(&mapped->members[i]);
+  }
+  return alive;
+}
+
+/* Removes the board of a job that was killed. `host_start` is what name_host wrote. */
+static void remove_if_stale(const char *name, void *host_start) {
+  char path[NAME_SIZE];
+  struct stat status;
+  if (snprintf(path, sizeof path, FOLDER "/%s", name) >= NAME_SIZE ||
+      strncmp(path, own_path, *(size_t *)host_start) != 0) {
+    return;
+  }
+  int file = open_and_lock(path, 0, LOCK_EX | LOCK_NB, &status);
+  if (file < 0) {
+    return;
+  }
+  board *mapped = status.st_size >= (off_t)sizeof *mapped ? map_board(file) : NULL;
+  if (mapped && !is_in_use(mapped, KP_NONE)) {
+    unlink(path);
+  }
+  if (mapped) {
+    munmap(mapped, sizeof *mapped);
+  }
+  unlock_and_close(file);
+}
+
+/* Writing takes the room at once: a page that /dev/shm cannot supply later would raise SIGBUS. */
+static board *make_board(int file) {
+  static const char zeros[4096];
+  for (size_t size = 0; size < sizeof(board); size += sizeof zeros) {
+    size_t rest = sizeof(board) - size;
+    if (!kp_write_all(file, zeros, rest < sizeof zeros ? rest : sizeof zeros)) {
+      return NULL;
+    }
+  }
+  return map_board(file);
+}
+
+/* Under the file's lock. NULL if the board cannot be used. */
+static board *find_or_make_board(int file, off_t size, void (*choose)(kp_host_run *run)) {
+  board *mapped = NULL;
+  if (size == 0) {
+    mapped = make_board(file);
+    if (mapped) {
+      choose(&mapped->run);
+      return mapped;
+    }
+  } else if (size >= (off_t)sizeof *mapped) {
+    mapped = map_board(file);
+    if (!mapped || is_in_use(mapped, kp_self()->rank)) {
+      return mapped;
+    }
+    munmap(mapped, sizeof *mapped);
+  }
+  unlink(own_path);
+  return NULL;
+}
+
+static void add_own_rank(board *mapped) {
+  if (mapped->roll.joined >= MAX_MEMBERS) {
+    munmap(mapped, sizeof *mapped);
+    return;
+  }
+  own = &mapped->members[mapped->roll.joined];
+  own->rank = kp_self()->rank;
+  atomic_store(&own->process, getpid());
+  atomic_fetch_add(&mapped->roll.joined, 1);
+  atomic_store(&shared, mapped);
+  kp_board_answer_alarm();
+}
+
+bool kp_board_join(void (*choose)(kp_host_run *run)) {
+  size_t host_start = name_host();
+  name_launch(host_start);
+  for (int tries = 0; !shared && tries < OPEN_TRIES; tries++) {
+    struct stat status;
+    int file = open_and_lock(own_path, O_CREAT, LOCK_EX, &status);
+    if (file < 0) {
+      continue;
+    }
+    board *mapped = find_or_make_board(file, status.st_size, choose);
+    if (mapped) {
+      add_own_rank(mapped);
+    }
+    unlock_and_close(file);
+  }
+  if (shared && own == shared->members) {
+    kp_disk_list(FOLDER, remove_if_stale, &host_start);
+  }
+  return shared != NULL;
+}
+
+kp_host_roll *kp_board_roll(void) { return shared ? &shared->roll : NULL; }
+
+const kp_host_run *kp_board_run(void) { return shared ? &shared->run : NULL; }
+
+bool kp_board_has_other_with_own_rank(void) {
+  if (shared) {
+    return false;
+  }
+  name_launch(name_host());
+  struct stat status;
+  int file = open_and_lock(own_path, 0, LOCK_EX, &status);
+  if (file < 0) {
+    return false;
+  }
+  board *mapped = status.st_size >= (off_t)sizeof *mapped ? map_board(file) : NULL;
+  bool found = false;
+  if (mapped) {
+    for (uint32_t i = 0; i < mapped->roll.joined && i < MAX_MEMBERS; i++) {
+      found |= mapped->members[i].rank == kp_self()->rank && is_alive(&mapped->members[i]);
+    }
+    munmap(mapped, sizeof *mapped);
+  }
+  unlock_and_close(file);
+  return found;
+}
+
+bool kp_board_leave_profile(const kp_buffer *profile) {
+  struct stat status;
+  int file = open_and_lock(own_path, O_APPEND, LOCK_EX, &status);
+  if (file < 0) {
+    return false;
+  }
+  bool written = kp_write_all(file, &profile->size, sizeof profile->size) &&
+                 kp_write_all(file, profile->data, profile->size);
+  if (!written && ftruncate(file, status.st_size) != 0) {
+    unlink(own_path);
+  }
+  unlock_and_close(file);
+  return written;
+}
+
+static void take_profiles(int file, size_t end,
+                          void (*take)(const uint8_t *profile, size_t size, void *context),
+                          void *context) {
+  uint8_t *bytes =
+      end > sizeof(board) ? mmap(NULL, end, PROT_READ, MAP_SHARED, file, 0) : MAP_FAILED;
+  if (bytes == MAP_FAILED) {
+    return;
+  }
+  size_t size = 0;
+  for (size_t at = sizeof(board); end - at >= sizeof size; at += size) {
+    memcpy(&size, bytes + at, sizeof size);
+    at += sizeof size;
+    if (size > end - at) {
+      break;
+    }
+    take(bytes + at, size, context);
+  }
+  munmap(bytes, end);
+}
+
+/* The last rank stays a living member until the board is gone, so that no other job removes it. */
+bool kp_board_leave(void (*take)(const uint8_t *profile, size_t size, void *context),
+                    void *context) {
+  bool is_last = atomic_fetch_add(&shared->left, 1) + 1 == atomic_load(&shared->roll.joined);
+  struct stat status;
+  int file = is_last ? open_and_lock(own_path, 0, LOCK_EX, &status) : -1;
+  if (file >= 0) {
+    unlink(own_path);
+    take_profiles(file, (size_t)status.st_size, take, context);
+    unlock_and_close(file);
+  }
+  atomic_store(&own->process, 0);
+  return is_last;
+}
+
+static bool all_have_answered(uint32_t alarm) {
+  for (uint32_t i = 0; i < shared->roll.joined; i++) {
+    const member *one = &shared->members[i];
+    if (atomic_load(&one->alarms_answered) < alarm && is_alive(one)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* A rank that waits here has saved already, so it answers the alarms of others at once. */
+void kp_board_raise_alarm(int patience_ms) {
+  if (!shared) {
+    return;
+  }
+  int saved = errno;
+  uint32_t alarm = atomic_fetch_add(&shared->alarms, 1) + 1;
+  uint64_t deadline = kp_clock_ns(CLOCK_MONOTONIC) + (uint64_t)patience_ms * KP_MILLISECOND;
+  kp_board_answer_alarm();
+  while (!all_have_answered(alarm) && kp_clock_ns(CLOCK_MONOTONIC) < deadline) {
+    kp_nap(2 * KP_MILLISECOND);
+    kp_board_answer_alarm();
+  }
+  errno = saved;
+}
+
+bool kp_board_alarm_is_waiting(void) {
+  return shared && atomic_load(&own->alarms_answered) < atomic_load(&shared->alarms);
+}
+
+void kp_board_answer_alarm(void) {
+  if (shared) {
+    atomic_store(&own->alarms_answered,
+                 has_stopped_answering ? UINT32_MAX : atomic_load(&shared->alarms));
+  }
+}
+
+void kp_board_stop_answering(void) {
+  has_stopped_answering = true;
+  kp_board_answer_alarm();
+}
+
+void kp_board_abandon(void) {
+  if (shared && atomic_load(&shared->roll.joined) == kp_self()->size) {
+    int saved = errno;
+    unlink(own_path);
+    errno = saved;
+  }
+}

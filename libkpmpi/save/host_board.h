@@ -1,0 +1,68 @@
+/* Where the ranks of one host meet: a small file in /dev/shm that each of them maps once MPI is up.
+ * The first to come chooses the run's folder for all of them, and the last to finish speaks for the
+ * host, so the output folder sees one visitor a host. A rank keeps no descriptor open for it. */
+#ifndef KP_HOST_BOARD_H
+#define KP_HOST_BOARD_H
+
+#include <stdatomic.h>
+
+#include "formats/base/buffer.h"
+#include "formats/model/profile.h"
+#include "libkpmpi/save/meeting.h"
+
+/* How far the host's ranks are with the roll call. */
+typedef struct {
+  _Atomic uint32_t joined;
+  _Atomic uint32_t arrived;  /* in MPI_Finalize */
+  _Atomic uint32_t reported; /* of those, to the meeting */
+  _Atomic uint32_t verdict;  /* a kp_verdict */
+  atomic_bool calling_off;   /* one of the ranks is asking the meeting for a "no" */
+  atomic_bool found_alone;   /* the meeting had no sign of any other host */
+} kp_host_roll;
+
+/* What the first rank of the host has chosen. All of it is empty if OUTPUT cannot be written. */
+typedef struct {
+  char run_id[KP_RUN_ID_SIZE];
+  char run_folder[KP_PATH_SIZE];
+} kp_host_run;
+
+/* Names this host, or this container, in a meeting. Async-signal-safe. */
+uint64_t kp_host_key(void);
+
+/* Adds this rank to its host's board. The first rank to come calls `choose` to fill in the run,
+ * while the others wait. False if there is no board to be had. */
+bool kp_board_join(void (*choose)(kp_host_run *run));
+
+/* Each is NULL unless this rank has joined. Async-signal-safe. */
+kp_host_roll *kp_board_roll(void);
+const kp_host_run *kp_board_run(void);
+
+/* Whether a living process other than this one has joined as this process's rank. */
+bool kp_board_has_other_with_own_rank(void);
+
+/* Leaves this rank's encoded profile for the last rank of the host. False if there is no room. */
+bool kp_board_leave_profile(const kp_buffer *profile);
+
+/* Notes that this rank has finished, and returns true if it is the last. The last one is given each
+ * profile that was left, through `take`, and the board is then removed. */
+bool kp_board_leave(void (*take)(const uint8_t *profile, size_t size, void *context),
+                    void *context);
+
+/* The rest is async-signal-safe, and does nothing for a rank that has not joined.
+ *
+ * A rank that is about to die raises the alarm, since launchers kill the others without warning. It
+ * returns once each living rank of the host has answered, or after `patience_ms`. */
+void kp_board_raise_alarm(int patience_ms);
+
+/* Whether an alarm has been raised that this rank has not answered. One load from memory. */
+bool kp_board_alarm_is_waiting(void);
+void kp_board_answer_alarm(void);
+
+/* Says that nobody in this rank watches for alarms any more, so none should wait for it. */
+void kp_board_stop_answering(void);
+
+/* Removes the board of a job that is certain to die, if no other rank can still come to it. A board
+ * that stays is removed by the next job on the host. */
+void kp_board_abandon(void);
+
+#endif
