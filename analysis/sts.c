@@ -46,7 +46,7 @@ static figures figures_of(const printer *print, const kp_outline_row *row) {
   return (figures){
       .seconds = time / ranks / 1e9,
       .percent = 100 * ratio(time / ranks, kp_wall_ns(print->tree)),
-      .kokkos_pct = fmin(100 * ratio(row->kokkos_ns, time), 100),
+      .kokkos_pct = 100 * ratio(row->kokkos_ns > time ? time : row->kokkos_ns, time),
       .imbalance_pct = kp_stat_imbalance_pct(&row->time, ranks),
       .remainder_pct = print->bottom_up ? 0 : 100 * ratio(self, time),
       .kernels_per_second = 1e9 * ratio(row->kernel_calls, time),

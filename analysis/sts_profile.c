@@ -4,6 +4,7 @@
 #include "analysis/sts.h"
 #include "formats/model/cost.h"
 #include "formats/model/derive.h"
+#include "formats/model/tree.h"
 
 const char *kp_sts_space_name(const char *space) {
   static const char *const families[][2] = {
@@ -61,6 +62,19 @@ static uint32_t add_node(kp_profile *tree, const kp_profile *profile, uint32_t n
   return row;
 }
 
+/* A figure that another tool's log states for its regions stays as it is. */
+static void copy_stated(kp_profile *tree, const kp_profile *profile, const uint32_t *rows,
+                        const char *name) {
+  kp_metric stated = kp_metric_find(&profile->schema, KP_TABLE_NODES, name);
+  if (stated == KP_NO_METRIC) {
+    return;
+  }
+  kp_metric copy = kp_profile_add_metric(tree, kp_metric_of(profile, stated));
+  for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    kp_put_stat(tree, copy, rows[node], kp_get_stat(profile, stated, node));
+  }
+}
+
 /* Gives a figure that has only its mean the spread of one that has the same sum. */
 static void borrow_spread(kp_profile *tree, kp_metric metric, uint32_t row, kp_stat known) {
   kp_stat held = kp_get_stat(tree, metric, row);
@@ -112,6 +126,8 @@ kp_profile *kp_sts_profile(const kp_profile *profile) {
       rows[node] = add_node(tree, profile, node, rows[kp_node_parent(profile, node)]);
     }
     set_self_times(tree);
+    copy_stated(tree, profile, rows, KP_STATED_KOKKOS_TIME);
+    copy_stated(tree, profile, rows, KP_STATED_KERNEL_CALLS);
     tree->unknown[KP_NODE_CALLS] = profile->unknown[KP_NODE_CALLS];
     ok = !tree->failed && kp_derive_labels(tree);
   }

@@ -36,6 +36,7 @@ static void gather_facts(kp_adviser *adviser) {
 
 static void add_caveats(const kp_adviser *adviser) {
   double tool_ns = adviser->tree.nodes[KP_ROOT].tool_ns / adviser->ranks;
+  bool lacks_leaks = adviser->profile->unknown[KP_SPACE_LIVE_BYTES];
   const struct {
     bool applies;
     const char *text;
@@ -59,7 +60,8 @@ static void add_caveats(const kp_adviser *adviser) {
                              "record with GPU timing or KPMPI_FENCE=auto."},
       {adviser->filtered, "The run was recorded with a filter, so the check outside-kernels was "
                           "skipped, and the others saw only the labels that passed."},
-      {!kp_live_is_never_freed(adviser->profile),
+      {lacks_leaks, "This input does not list what was never freed, so that check was skipped."},
+      {!lacks_leaks && !kp_live_is_never_freed(adviser->profile),
        "The profile was taken before Kokkos ended, so the check never-freed was skipped."},
   };
   static_assert(sizeof caveats / sizeof *caveats <= KP_MAX_CAVEATS, "no room for all caveats");

@@ -1,4 +1,5 @@
 /* tiny-kernels and unnamed-kernel. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/advice/rules.h"
@@ -69,13 +70,18 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
                  kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
 }
 
-/* From Kokkos 4.5 on, a type's name arrives readable, and only a lambda's shows what it is. */
+/* From Kokkos 4.5 on, a type's name arrives readable. It is known for one only if it is a lambda's,
+ * or if Kokkos has wrapped it, as it does with the functor of a reduction. */
 static bool is_unnamed(const kp_adviser *adviser, uint32_t node) {
   const char *label = kp_node_label(adviser->profile, node);
-  bool in_library = kp_starts_with(label, "Kokkos") || kp_starts_with(label, "Tpetra::");
-  return !in_library &&
-         (flags_of(adviser, node) & KP_NODE_UNNAMED || !label[0] || strstr(label, "<lambda(") ||
-          strstr(label, "{lambda(") || strstr(label, "(lambda at "));
+  char *unwrapped = kp_label_unwrapped(label);
+  const char *functor = unwrapped ? unwrapped : label;
+  bool in_library = kp_starts_with(functor, "Kokkos") || kp_starts_with(functor, "Tpetra::");
+  bool is_type = unwrapped || flags_of(adviser, node) & KP_NODE_UNNAMED ||
+                 strstr(label, "<lambda(") || strstr(label, "{lambda(") ||
+                 strstr(label, "(lambda at ");
+  free(unwrapped);
+  return !in_library && (is_type || !label[0]);
 }
 
 void kp_advise_unnamed(kp_adviser *adviser) {

@@ -359,3 +359,20 @@ def test_advice_says_when_much_of_the_run_is_the_tools_own(cost, noted):
     advice = advise(ranks)
     assert advice["findings"]
     assert any("kpmpi's own" in caveat for caveat in advice["caveats"]) == noted
+
+
+@pytest.mark.parametrize("prefix", ["", "Kokkos::Impl::"])
+@pytest.mark.parametrize("functor, found", [("Demo::Energy", True), ("KokkosBlas::Dot", False)])
+def test_a_reduction_that_kokkos_names_after_its_functor_is_unnamed(prefix, functor, found):
+    (rank,) = job()
+    label = f"{prefix}CombinedFunctorReducer<{functor}, Kokkos::Impl::FunctorAnalysis<A>::Reducer>"
+    rank.node(label, "reduce", time=6 * S)
+    assert findings([rank]) == [("unnamed-kernel", label, 0)] * found
+
+
+def test_another_tools_log_is_not_called_unfinished():
+    (rank,) = job()
+    rank.node("work", time=6 * S)
+    kpreport("export", "--format", "sts", rank.write("run"), "-o", "job.log")
+    text = kpreport("advise", "job.log").stdout
+    assert "does not list what was never freed" in text and "before Kokkos ended" not in text

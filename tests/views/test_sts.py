@@ -4,6 +4,7 @@ import json
 import re
 
 from harness import kpreport, play
+from kpt import MS, US, Rank
 from view_fixtures import gpu, merged, solver
 
 NUMBER = r"\d\.\d\de[-+]\d\d"
@@ -77,3 +78,15 @@ def test_the_library_prints_what_the_export_does():
     printed = play("push solve", "for work 20", "pop", "alloc Host x 8 2048", summary="sts").stdout
     assert printed == sts()
     assert "===================\nMAX MEMORY ALLOCATED: 2.0 kB\nALLOCATIONS" in printed
+
+
+def test_a_log_that_is_exported_again_keeps_the_share_and_rate_that_it_states():
+    """The kernels that make up most of them are under the log's threshold."""
+    rank = Rank()
+    assemble = rank.node("assemble", "region", time=500 * MS)
+    for number in range(500):
+        rank.node(f"small {number}", parent=assemble, time=900 * US)
+    kpreport("export", "--format", "sts", rank.write("run"), "-o", "job.log")
+    text = kpreport("export", "--format", "sts-json", "job.log").stdout
+    (region,) = json.loads(text)["space-time-stack-data"]
+    assert (region["percent-kokkos"], region["kernels-per-second"]) == (90, 1000)
