@@ -8,7 +8,8 @@
 
 typedef struct {
   const kp_wrapper *wrappers;
-  const void *library;
+  const void *library; /* an address in the one object that defines the functions, or NULL */
+  const void *caller;  /* an address in the one object to redirect, or NULL */
   bool change_symbols;
   unsigned long long settled; /* the load count up to which the loader has finished its work */
   const kp_object *object;    /* the one being redirected */
@@ -60,7 +61,9 @@ static bool redirect_import(const kp_import *import, void *context) {
 
 static void redirect_object(const kp_object *object, void *context) {
   request *asked = context;
-  if (object->loads == asked->settled && !kp_object_holds(object, (void *)kp_stand_in) &&
+  bool is_wanted = asked->caller ? kp_object_holds(object, asked->caller)
+                                 : !kp_object_holds(object, (void *)kp_stand_in);
+  if (is_wanted && object->loads == asked->settled &&
       kp_object_imports(object, is_wrapped, asked->wrappers)) {
     asked->object = object;
     kp_each_import(object, redirect_import, asked);
@@ -84,4 +87,8 @@ void kp_stand_in(const kp_wrapper *wrappers, const void *library) {
 
 unsigned long long kp_stand_in_since(const kp_wrapper *wrappers, unsigned long long since) {
   return redirect(&(request){.wrappers = wrappers}, since);
+}
+
+void kp_stand_in_for(const kp_wrapper *wrappers, const void *caller) {
+  redirect(&(request){.wrappers = wrappers, .caller = caller}, 0);
 }

@@ -21,4 +21,8 @@ void kp_stand_in(const kp_wrapper *wrappers, const void *library);
  * kp_load_count() gave `since`, and returns the count to pass next time. */
 unsigned long long kp_stand_in_since(const kp_wrapper *wrappers, unsigned long long since);
 
+/* For functions of the C library. Redirects only the calls of the object that holds the address
+ * `caller`. */
+void kp_stand_in_for(const kp_wrapper *wrappers, const void *caller);
+
 #endif

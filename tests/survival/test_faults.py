@@ -112,6 +112,7 @@ def test_a_child_never_touches_its_parent_s_files():
         *("done", "system test%20-z%20%22$(ls%20kpmpi-out)%22", "pop"),
         env={"LSAN_OPTIONS": "detect_leaks=0"},
         summary="none",
+        checkpoint=0,
     )
     assert out.stdout == "child 0\nchild -15\nchild 0\n" and out.stderr == ""
     assert len(os.listdir("kpmpi-out")) == 1 and list(nodes(report())) == ["R"]

@@ -149,6 +149,12 @@ def test_checkpoints_cover_a_rank_that_is_stuck_and_killed():
     assert stopped() == ("checkpoint", "solve/pack")
 
 
+def test_snapshots_begin_early_and_go_on_by_default():
+    parsed = killed_once(lambda parsed: parsed["run"]["wall_s"]["mean"] > 1.05, *INSIDE)
+    assert nodes(parsed)["solve/early"]["calls"]["mean"] == 1
+    assert stopped() == ("checkpoint", "solve/pack")
+
+
 @pytest.mark.parametrize("step", ["touch 100", "alloc Cuda big 16 100000000"])
 def test_growing_memory_takes_a_snapshot(step):
     parsed = killed_once(lambda parsed: "fill" in nodes(parsed), "push fill", step)

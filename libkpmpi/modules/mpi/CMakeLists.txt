@@ -1,5 +1,5 @@
 kp_module(mpi module.c attach.c library.c reduce/reduction.c reduce/roll_call.c reduce/name_call.c
-          reduce/tree.c rebind.c)
+          reduce/tree.c rebind.c fatal_errors.c)
 
 include(shim/calls.cmake)
 kp_generate_calls(${CMAKE_CURRENT_SOURCE_DIR}/shim/calls.txt ${CMAKE_CURRENT_BINARY_DIR}/calls.inc)

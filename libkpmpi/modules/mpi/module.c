@@ -7,6 +7,7 @@
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/mpi/attach.h"
+#include "libkpmpi/modules/mpi/fatal_errors.h"
 #include "libkpmpi/modules/mpi/library.h"
 #include "libkpmpi/modules/mpi/rebind.h"
 #include "libkpmpi/rebind/dlsym_watch.h"
@@ -138,6 +139,9 @@ static void look_for_mpi(void) {
     kp_attach_start(library.shim);
     kp_attach_advance(false);
     time_calls();
+    if (kp_options.signals) {
+      kp_watch_fatal_errors(library.handle);
+    }
     /* Polling slows every hook down, and a wrapper will tell of MPI's start anyway. */
     kp_module_poll(kp_attach_is_waiting() && !kp_rebind_covers_finalize());
   } else {

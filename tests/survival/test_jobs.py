@@ -1,0 +1,48 @@
+"""When one rank of an MPI job dies, every rank leaves its profile."""
+
+import re
+
+import pytest
+from harness import nodes, play, report
+from mpi_jobs import both
+
+PLAIN = {"ASAN_OPTIONS": "handle_segv=0:use_sigaltstack=0"}
+
+
+def reasons():
+    return {
+        rank: entry["reason"]
+        for rank in range(3)
+        for entry in report("--ranks", str(rank))["run"]["unfinished"]
+    }
+
+
+@both
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [("segv", "SIGSEGV"), ("overflow", "SIGSEGV"), ("mpi-abort 3", "exit"), ("send 99 0", "exit")],
+)
+def test_the_other_ranks_save_when_one_dies(mpi, step, reason):
+    """With no snapshots, only the dying rank's alarm or the launcher's SIGTERM can make them."""
+    steps = ["push solve", "for K", "barrier", f"rank 1 {step}", "sleep 60000"]
+    done = play(*steps, mpi=mpi, ranks=3, status=None, env=PLAIN, checkpoint=0)
+    assert done.returncode != 0 and done.stderr.count("kpmpi: rank 1 ") == 1
+    found = reasons()
+    assert sorted(found) == [0, 1, 2] and found[1] == reason
+    assert nodes(report())["solve/K"]["calls"]["min"] == 1
+
+
+@both
+def test_a_killed_rank_leaves_early_snapshots(mpi):
+    steps = ["push solve", "for K", "barrier", "sleep 3000", "rank 1 kill 9", "sleep 60000"]
+    play(*steps, mpi=mpi, ranks=3, status=None)
+    found = reasons()
+    assert sorted(found) == [0, 1, 2] and found[1] == "checkpoint"
+
+
+def test_open_mpi_prints_its_backtrace_when_it_starts_second():
+    steps = ["init", "for K", "mpi-init", "push solve", "segv"]
+    done = play(*steps, mpi="openmpi", status=139, env=PLAIN)
+    assert "*** Process received signal ***" in done.stderr
+    assert re.search(r"\[ ?\d+\] \S*play-openmpi", done.stderr)
+    assert done.stderr.count("kpmpi: rank 0 got SIGSEGV in solve") == 1
