@@ -10,6 +10,7 @@
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/process.h"
 #include "libkpmpi/save/files.h"
+#include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/schedule.h"
 #include "libkpmpi/save/snapshot.h"
 
@@ -119,11 +120,15 @@ static void *work(void *unused) {
       save_ending(&plan.ending);
       plan.ending_expires = now() + KP_HANDLER_TIME;
       atomic_fetch_and(&requests, STOP);
+    } else if (!asked && kp_board_alarm_is_waiting()) {
+      take_snapshot(0);
+      kp_board_answer_alarm();
     } else if (!asked) {
       keep_schedule();
     }
   }
   free(plan.staged.bytes.data);
+  kp_board_stop_answering();
   running = false;
   return unused;
 }
@@ -139,6 +144,9 @@ void kp_checkpoint_start(void) {
   }
   if (plan.interval || kp_options.signals) {
     running = kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
+  }
+  if (!running) {
+    kp_board_stop_answering();
   }
 }
 

@@ -1,6 +1,7 @@
 /* The thread that takes snapshots of a running rank, for the deaths that no handler sees: SIGKILL
- * and the OOM killer. It adds nothing to the hooks. It also writes for a dying thread, whose stack
- * may be small and which must not hang on a file system that does. */
+ * and the OOM killer. It adds nothing to the hooks. It takes one too when another rank of the host
+ * is dying. It also writes for a dying thread, whose stack may be small and which must not hang on
+ * a file system that does. */
 #ifndef KP_CHECKPOINT_H
 #define KP_CHECKPOINT_H
 

@@ -12,6 +12,7 @@
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/save/checkpoint.h"
 #include "libkpmpi/save/files.h"
+#include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/snapshot.h"
 
 /* How long a rank waits for another thread's write, for its own save, for that save while the
@@ -26,6 +27,7 @@ static kp_lock saving;
 static struct {
   kp_ending ending;
   uint64_t time;
+  uint64_t alarm_time;
 } latest;
 
 static _Atomic int handled_number;
@@ -79,9 +81,15 @@ static void write_profile(const kp_ending *ending) {
 /* Launchers kill the other ranks as soon as one has gone. Those of this host are told to save.
  * Those of other hosts are saving already if they got the signal too, and need about as long. */
 static void let_other_ranks_save(bool whole_job, uint64_t began) {
-  uint64_t took = kp_clock_ns(CLOCK_MONOTONIC) - began;
-  if (whole_job && kp_self()->size > 1) {
-    kp_nap(2 * took < LONGEST_WAIT_FOR_HOSTS ? 2 * took : LONGEST_WAIT_FOR_HOSTS);
+  uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+  if (!latest.alarm_time || now - latest.alarm_time > KP_SECOND) {
+    kp_board_raise_alarm(HOST_WAIT_MS);
+    latest.alarm_time = kp_clock_ns(CLOCK_MONOTONIC);
+  }
+  const kp_host_roll *host = kp_board_roll();
+  if (whole_job && kp_self()->size > (host ? host->joined : 1)) {
+    uint64_t twice = 2 * (now - began);
+    kp_nap(twice < LONGEST_WAIT_FOR_HOSTS ? twice : LONGEST_WAIT_FOR_HOSTS);
   }
 }
 
@@ -104,6 +112,9 @@ static void save_in_turn(kp_ending ending, bool whole_job, int wait_ms) {
   }
   if (ending.is_final || !whole_job) {
     let_other_ranks_save(whole_job, now);
+  }
+  if (ending.is_final) {
+    kp_board_abandon();
   }
   latest.time = kp_clock_ns(CLOCK_MONOTONIC);
 }
