@@ -28,11 +28,12 @@ struct kp_node_metric {
 
 void kp_declare_node_metric(kp_node_metric *metric);
 
-/* Only one thread at a time may add to a node's counter. It takes no lock. */
-static inline void kp_node_metric_add(const kp_node_metric *metric, kp_node *node,
+/* Only one thread at a time may add to a node's counter. It takes no lock. The counter is the
+ * module's, so it may change although the node is const. */
+static inline void kp_node_metric_add(const kp_node_metric *metric, const kp_node *node,
                                       uint64_t amount) {
   if (metric->number != KP_NO_METRIC) {
-    KP_ADD(node->slots[metric->slot], amount);
+    KP_ADD(((kp_node *)node)->slots[metric->slot], amount);
   }
 }
 

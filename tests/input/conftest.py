@@ -1,5 +1,6 @@
 """A run with known figures, and the schema, for the tests of kpreport's input."""
 
+import copy
 import json
 
 import jsonschema
@@ -16,11 +17,32 @@ def closed(schema):
     return {**inner, "additionalProperties": False} if "properties" in schema else inner
 
 
+def with_described_keys(schema, parsed):
+    """The schema with the tables and metrics that the report itself describes."""
+    schema = copy.deepcopy(schema)
+    described = parsed.get("schema", {"tables": [], "metrics": []})
+    for table in described["tables"]:
+        schema["properties"][table["name"]] = {"type": "array"}
+    rows = {"nodes": "node", "labels": "kernel", "ranks": "rank"}
+    for metric in described["metrics"]:
+        key = metric["name"] + ("_s" if metric["unit"].endswith("seconds") else "")
+        is_stat = metric["rule"] in ("total", "peak")
+        if metric["table"] in rows:
+            keys = schema["$defs"][rows[metric["table"]]]["properties"]
+            keys[key] = {"$ref": "#/$defs/stat"} if is_stat else {"type": ["number", "string"]}
+    return schema
+
+
 @pytest.fixture(scope="session")
 def validate():
     schema = json.loads((ROOT / "docs/report.schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
-    return jsonschema.Draft202012Validator(closed(schema)).validate
+
+    def check(parsed):
+        complete = with_described_keys(closed(schema), parsed)
+        jsonschema.Draft202012Validator(complete).validate(parsed)
+
+    return check
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ class Rank:
         )
         self.columns[table].append(name)
 
-    def add(self, table, node, label, tag, **cells):
+    def add(self, table, node, label, tag, /, **cells):
         label = label if isinstance(label, int) else self.text(label)
         tag = tag if isinstance(tag, int) else self.text(tag)
         self.rows[table].append((node, label, tag, cells))
