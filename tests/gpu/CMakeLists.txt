@@ -3,6 +3,12 @@ add_executable(test_gpu_tables tables.c ${gpu}/launches.c ${gpu}/busy.c)
 target_link_libraries(test_gpu_tables PRIVATE Threads::Threads)
 add_test(NAME gpu/tables COMMAND test_gpu_tables)
 
+add_library(mock_hip SHARED mock/hip.c)
+set_target_properties(mock_hip PROPERTIES OUTPUT_NAME amdhip64
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mock)
+add_executable(hip_capture hip_capture.c)
+target_link_libraries(hip_capture PRIVATE mock_hip ${CMAKE_DL_LIBS})
+
 if(NOT TARGET kp_cupti_headers)
   return()
 endif()

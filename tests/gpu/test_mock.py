@@ -105,3 +105,17 @@ def test_work_launched_in_a_pause_is_left_out(play):
 
 def test_gpu_on_warns_if_no_device_was_ever_used(play):
     assert "no context on a GPU" in only_line(play("start host k 0 finish", gpu="on"))
+
+
+def test_no_fence_falls_inside_a_hip_capture():
+    done = harness.run([harness.program("hip_capture")], harness.environment())
+    assert done.stdout.split() == ["2", "2", "4"]
+
+
+def test_no_fence_where_a_static_cuda_runtime_hides_captures():
+    """Like Kokkos with such a runtime, `play` imports no function that waits for the device."""
+    driver = harness.program("mock/libcuda.so.1")
+    env = {"LD_PRELOAD": str(driver), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    done = harness.play("backend 2", "for k 1", "fences", env=env, summary="none")
+    assert done.stdout.startswith("fences 0 ") and "static CUDA runtime" in only_line(done)
+    assert recorded()[0]["run"]["timing"] == "launch-only"
