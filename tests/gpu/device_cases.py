@@ -187,6 +187,7 @@ def test_cupti_is_handed_to_a_program_that_wants_it_later(play, how):
     assert (int(kernels), int(microseconds), clock) == (4, near(40000), "usual-clock")
     report, nodes, _ = recorded()
     assert gpu_s(nodes["before"]) == near(0.03) and nodes["after"]["time_s"]["mean"] >= 0.03
+    assert gpu_s(nodes["after"]) == near(nodes["after"]["time_s"]["mean"])
     assert "began to use CUPTI itself" in only_line(done)
     assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
 

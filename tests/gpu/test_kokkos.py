@@ -57,8 +57,7 @@ def test_host_threads_with_their_own_streams():
 def test_migrations():
     run("gpu_workloads", "migrations", 1000000)
     rank = recorded()[2]
-    if not rank.get("gpu_migrations"):
-        pytest.skip("CUPTI does not count migrations on this system")
+    assert rank["gpu_migrations"] > 0
     # Up to three crossings of 8 MB: out to be filled, in for the kernel, out to be checked.
     assert 16e6 <= rank["gpu_migrated_bytes"] < 26e6
 

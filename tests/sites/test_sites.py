@@ -148,13 +148,19 @@ def test_sites_off_and_what_they_add_to_a_file():
     assert sizes["on"] - sizes["off"] < 2 * 5000
 
 
-@pytest.mark.parametrize("text", ["m", "m+", "m+,,", "m+zz m+1", "x+1", "+", "=", "=1\nf", " "])
-def test_a_damaged_backtrace_gives_no_line(text):
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        *((text, None) for text in ("m", "x+1", "+", "=", "=1\nf", " ")),
+        *((text, "app+0x0") for text in ("m+", "m+,,", "m+zz m+1")),
+    ],
+)
+def test_a_damaged_backtrace_gives_no_line(text, function):
     rank = Rank()
     rank.add("modules", 0, "/missing/app", "m", build_id="abcdef")
     rank.node("k", time=1, site=text)
     site = sites(rank.write("run"))["k"]
-    assert site is None or site["line"] is None
+    assert site == (function and {"function": function, "file": None, "line": None})
 
 
 def test_a_run_goes_on_without_libunwind():

@@ -89,6 +89,12 @@ static void count_work(const kp_gpu_work *work) {
   }
 }
 
+void kp_attribution_estimate(kp_node *node, uint64_t ns) {
+  if (is_kokkos_launch(node)) {
+    kp_node_metric_add(&device_time, node, ns);
+  }
+}
+
 static void count_dropped(uint64_t records) {
   if (records > 0 && kp_fact(KP_RANK_GPU_DROPPED) == 0) {
     kp_fact_warning(NULL, "gpu-records-dropped",

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libkpmpi/base/caller_state.h"
+#include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/loads.h"
 #include "libkpmpi/base/plugin.h"
 #include "libkpmpi/base/say.h"
@@ -22,6 +23,8 @@
 /* How long to wait for work that is still on the device. The device is never synchronised: a kernel
  * that waits for the host would hang the job. */
 enum { PATIENCE_AT_END_MS = 10000, PATIENCE_MIDWAY_MS = 200 };
+
+extern const kp_module kp_module_gpu;
 
 static const kp_gpu_vendor *const vendor = &kp_gpu_cuda;
 static _Atomic pid_t timed_process;
@@ -63,11 +66,29 @@ static void give_up(const char *reason) {
   kp_backend_untimed_because(reason);
 }
 
-static void timer_failed(const char *reason) {
-  kp_fact_warning(NULL, "gpu-timer-failed",
-                  "the device timer broke down during the run, so GPU times are too low");
+/* Reports rank kernels by GPU time, so later kernels must go on getting one. */
+static void go_on_with_fences(const char *code, const char *reason) {
+  kp_error message;
+  kp_error_set(&message,
+               "%s; from then on GPU times are estimates, and cover only the Kokkos kernels and "
+               "copies that were fenced",
+               reason);
+  kp_fact_warning(NULL, code, message.text);
+  kp_module_watch(&kp_module_gpu, true);
   give_up(reason);
 }
+
+static void estimate_device_time(const kp_event *event, void **state) {
+  (void)state;
+  if (event->type == KP_EVENT_END && event->node->fenced) {
+    uint64_t start = KP_LOAD(event->node->start);
+    uint64_t ticks = event->ticks > start ? event->ticks - start : 0;
+    kp_attribution_estimate(kp_node_at(event->node->id),
+                            kp_ticks_to_ns(ticks, kp_clock_rate(kp_clock_now())));
+  }
+}
+
+static void timer_failed(const char *reason) { go_on_with_fences("gpu-timer-failed", reason); }
 
 static int patience_at_end(void) {
   return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
@@ -110,10 +131,7 @@ static void hand_timer_over(void) {
   if (stop_timer(patience_at_end())) {
     kp_error reason;
     kp_error_set(&reason, "the program began to use %s itself", vendor->timer);
-    give_up(reason.text);
-    kp_error_set(&reason, "the program began to use %s itself, so GPU times end there",
-                 vendor->timer);
-    kp_fact_warning(kp_current_node(), "gpu-timer-handed-over", reason.text);
+    go_on_with_fences("gpu-timer-handed-over", reason.text);
   }
   kp_caller_state_restore(&caller);
 }
@@ -216,4 +234,5 @@ static void flush(bool in_signal) {
   }
 }
 
-const kp_module kp_module_gpu = {.start = start, .finish = finish, .flush = flush};
+const kp_module kp_module_gpu = {
+    .start = start, .finish = finish, .flush = flush, .event = estimate_device_time};
