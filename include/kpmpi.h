@@ -1,7 +1,8 @@
 /* Steers kpmpi from inside a program, in C, C++ or (through bind(C)) Fortran. Link with -lkpmpi.
  *
- * Any thread may call these, and none fails or changes errno. The first call starts the profiler if
- * Kokkos has not. A program without Kokkos ends its run with kpmpi_finalize, or by exiting. */
+ * Any thread may call these, and none changes errno or the floating-point state. The first call
+ * starts the profiler if Kokkos has not. A program without Kokkos ends its run with kpmpi_finalize,
+ * or by exiting. */
 #ifndef KPMPI_H
 #define KPMPI_H
 
@@ -13,7 +14,7 @@
 extern "C" {
 #endif
 
-/* As "0.1.0". */
+/* The version, such as "0.1.0". The text belongs to the library. */
 KPMPI_API const char *kpmpi_version(void);
 
 /* Stops and resumes recording on all threads of this rank, as around a warm-up. Calls are not
@@ -33,10 +34,11 @@ KPMPI_API void kpmpi_pop_region(void);
 /* For Fortran: the label has no NUL, and blanks at its end are dropped. */
 KPMPI_API void kpmpi_push_region_n(const char *label, size_t length);
 
-/* Stores a value with the run. */
+/* Stores a value with the run. Both texts are copied, and secrets in the value are masked. */
 KPMPI_API void kpmpi_metadata(const char *key, const char *value);
 
-/* Ends the run in a program that has no Kokkos to do so. */
+/* Ends the run in a program that has no Kokkos to do so. Later work marks the profile as finalized
+ * early. */
 KPMPI_API void kpmpi_finalize(void);
 
 /* The Kokkos hook of that name without its prefix, such as "begin_parallel_for"; NULL if there is
