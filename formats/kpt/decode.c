@@ -43,7 +43,8 @@ typedef struct {
 static bool map_reserve(decoding *decode, id_map *map, uint32_t more) {
   uint32_t *ids = realloc(map->ids, ((size_t)map->count + more + 1) * sizeof *ids);
   map->ids = ids ? ids : map->ids;
-  return ids || KP_FAIL(decode->error, "out of memory");
+  decode->profile->failed |= !ids;
+  return ids != NULL;
 }
 
 static uint32_t map_get(const id_map *map, uint64_t id, kp_cursor *in) {
@@ -328,14 +329,20 @@ static kp_profile *decode_entry(const uint8_t *data, const kp_entry *entry, bool
   decoding decode = {
       .profile = kp_profile_renew(spare, &entry->head), .checked = checked, .error = error};
   kp_profile *profile = decode.profile;
-  bool ok =
-      (profile || KP_FAIL(error, "out of memory")) && map_reserve(&decode, &decode.strings, 1);
+  if (!profile) {
+    kp_error_set(error, "out of memory");
+    return NULL;
+  }
+  bool ok = map_reserve(&decode, &decode.strings, 1);
   if (ok) {
     decode.strings.ids[decode.strings.count++] = 0;
     kp_descriptions_assume(&decode.schema);
-    ok = decode_chunks(&decode, data, entry) && (profile->failed || finish(&decode, entry));
+    ok = decode_chunks(&decode, data, entry) && !profile->failed && finish(&decode, entry);
   }
-  if (ok && (profile->failed || (!profile->head.merged && !kp_profile_derive(profile)))) {
+  if (ok && !profile->head.merged) {
+    kp_profile_derive(profile);
+  }
+  if (profile->failed) {
     ok = KP_FAIL(error, "out of memory");
   }
   free(decode.strings.ids);

@@ -63,7 +63,7 @@ static bool survey_rank(const kp_rank_visit *rank, void *context, kp_error *erro
  * So they are read in a pass of their own, and put through the same filter as a profile. */
 static void find_fates(kp_playback *playback, kp_timeline_source source,
                        const kp_load_options *options) {
-  kp_replay *replay = kp_allocated(kp_replay_open(source, 0));
+  kp_replay *replay = kp_replay_open(source, 0);
   for (kp_timeline_event event; kp_replay_next(replay, &event);) {
   }
   const kp_profile *names = kp_replay_names(replay);
@@ -98,11 +98,10 @@ static unsigned play(playing *all, const kp_rank_visit *rank, const kp_timeline_
   if (all->options->transform) {
     find_fates(&playback, source_of(rank), all->options);
   }
-  playback.replay = kp_allocated(kp_replay_open(source_of(rank), playback.start));
+  playback.replay = kp_replay_open(source_of(rank), playback.start);
   playback.names = kp_replay_names(playback.replay);
   all->played++;
   all->visit(&playback, all->context);
-  kp_check_memory(!kp_replay_result(playback.replay).out_of_memory);
   /* A visit stops early when its reader has gone, and then nothing is known of the end. */
   bool stopped_early = kp_replay_next(playback.replay, &(kp_timeline_event){0});
   unsigned outcome = stopped_early ? KP_TIMELINE_FINISHED : kp_replay_result(playback.replay).end;

@@ -29,8 +29,12 @@ static const char *find_number(const char *text, const char *end, const char **n
     text++;
   }
   *number = text;
-  bool is_hex = end - text > 2 && text[0] == '0' && text[1] == 'x' && is_hex_digit(text[2]);
-  for (text += is_hex ? 2 : 0; text < end && (is_hex ? is_hex_digit(*text) : is_digit(*text));) {
+  bool (*is_part)(char) = is_digit;
+  if (end - text > 2 && text[0] == '0' && text[1] == 'x' && is_hex_digit(text[2])) {
+    is_part = is_hex_digit;
+    text += 2;
+  }
+  while (text < end && is_part(*text)) {
     text++;
   }
   return text;

@@ -122,25 +122,24 @@ def test_filter_keeps_matches_what_is_beneath_them_and_the_way_there():
 
 
 @pytest.mark.parametrize(
-    ("fence", "backend", "timing", "fences"),
+    ("fence", "backend", "timing", "fences", "least_s"),
     [
-        ("auto", 0, "host", 0),
-        ("auto", 1, "host", 0),
-        ("auto", 3, "fenced", 2),
-        ("auto", 7, "fenced", 2),
-        ("always", 0, "fenced", 2),
-        ("never", 3, "launch-only", 0),
+        ("auto", 0, "host", 0, 0.02),
+        ("auto", 1, "host", 0, 0),
+        ("auto", 3, "fenced", 2, 0.02),
+        ("auto", 7, "fenced", 2, 0.02),
+        ("always", 0, "fenced", 2, 0.02),
+        ("never", 3, "launch-only", 0, 0),
     ],
 )
-def test_fencing(fence, backend, timing, fences):
+def test_fencing(fence, backend, timing, fences, least_s):
     out = play(f"backend {backend}", "for K 20", "fences", fence=fence, summary="none")
     parsed = report()
     assert out.stdout == f"fences {fences} global 0\n"
     assert parsed["run"]["timing"] == timing
     assert list(nodes(parsed)) == ["K"]
     assert out.stderr.count("with fences") == (fence == "auto" and fences > 0)
-    if fences:
-        assert mean(nodes(parsed)["K"], "time_s") >= 0.02 - SLACK
+    assert mean(nodes(parsed)["K"], "time_s") >= least_s - SLACK
 
 
 def test_no_fence_inside_a_host_kernel():

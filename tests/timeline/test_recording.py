@@ -198,16 +198,16 @@ def test_a_job_that_handles_a_signal_keeps_its_timeline():
 
 
 def test_what_was_written_survives_sigkill():
+    def is_written():
+        return Path("begun").exists() and "axpy" in kpreport("export", "--format=chrome").stdout
+
     command = [program("play"), "push solve", "for axpy 1", "create begun", "await never"]
     with subprocess.Popen(command, env=environment(timeline=1, checkpoint=0)) as process:
         try:
-            for _ in range(300):
+            deadline = time.monotonic() + 60
+            while not is_written():
+                assert time.monotonic() < deadline, "the kernel never reached the file"
                 time.sleep(0.2)
-                if (
-                    Path("begun").exists()
-                    and "axpy" in kpreport("export", "--format=chrome").stdout
-                ):
-                    break
         finally:
             process.kill()
     assert set(Trace().times()) == {"solve", "solve/axpy"} and not report()["run"]["complete"]

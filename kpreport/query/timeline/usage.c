@@ -66,7 +66,7 @@ kp_usage kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_po
         event.time > window.to) {
       continue;
     }
-    growing *line = kp_allocated(kp_array_at(&lines, event.space, sizeof *line));
+    growing *line = kp_array_at(&lines, event.space, sizeof *line);
     if (event.time >= start && line->series.count == 0) {
       add_point(line, start, max_points);
     }

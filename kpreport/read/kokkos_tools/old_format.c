@@ -40,7 +40,7 @@ bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error) {
 }
 
 void kp_mark_unknown_but(kp_profile *profile, const kp_metric *known) {
-  for (kp_metric metric = 0; metric < KP_METRIC_COUNT; metric++) {
+  for (kp_metric metric = KP_NO_METRIC + 1; metric < KP_METRIC_COUNT; metric++) {
     kp_table table = kp_metrics[metric].table;
     profile->unknown[metric] =
         metric != KP_RUN_FLAGS && metric != KP_RUN_TIMING && metric != KP_RANK_STATE &&

@@ -17,7 +17,10 @@ bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row) {
 }
 
 static kp_u128 whole_wide(long double figure) {
-  return figure < 0x1p63L ? kp_whole(figure) : figure < 0x1p128L ? (kp_u128)figure : KP_U128_MAX;
+  if (figure < 0x1p63L) {
+    return kp_whole(figure);
+  }
+  return figure < 0x1p128L ? (kp_u128)figure : KP_U128_MAX;
 }
 
 /* The inverse of kp_deviation. */

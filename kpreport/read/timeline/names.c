@@ -4,31 +4,31 @@
 
 #include "formats/model/demangle.h"
 #include "formats/model/tree.h"
+#include "kpreport/base/memory.h"
 
-static bool append(kp_names *names, kp_buffer *ids, uint32_t value, size_t most) {
-  if (value == KP_NONE || ids->size / sizeof value >= most) {
-    return false;
-  }
-  names->profile->failed |= !kp_buffer_append(ids, &value, sizeof value);
-  return !names->profile->failed;
+static bool append(const kp_timeline_names *names, kp_buffer *ids, uint32_t value, size_t most) {
+  kp_check_memory(!names->profile->failed && kp_buffer_append(ids, &value, sizeof value));
+  return ids->size / sizeof value <= most;
 }
 
-bool kp_names_open(kp_names *names) {
-  *names = (kp_names){.profile = kp_profile_new(&(kp_head){.run_ranks = 1, .ranks = 1})};
-  return names->profile && append(names, &names->labels, 0, 1) &&
-         append(names, &names->nodes, KP_ROOT, 1) && append(names, &names->depths, 0, 1);
+void kp_timeline_names_open(kp_timeline_names *names) {
+  *names = (kp_timeline_names){
+      .profile = kp_allocated(kp_profile_new(&(kp_head){.run_ranks = 1, .ranks = 1}))};
+  append(names, &names->labels, 0, 1);
+  append(names, &names->nodes, KP_ROOT, 1);
+  append(names, &names->depths, 0, 1);
 }
 
-void kp_names_free(kp_names *names) {
+void kp_timeline_names_free(kp_timeline_names *names) {
   kp_profile_free(names->profile);
   free(names->labels.data);
   free(names->nodes.data);
   free(names->depths.data);
   free(names->groups.data);
-  *names = (kp_names){0};
+  *names = (kp_timeline_names){0};
 }
 
-static bool add_label(kp_names *names, const kp_cursor *body) {
+static bool add_label(kp_timeline_names *names, const kp_cursor *body) {
   size_t length = (size_t)(body->end - body->at);
   names->label_bytes += length;
   return length <= KP_MAX_STRING && names->label_bytes <= KP_MAX_STRING_BYTES &&
@@ -37,7 +37,7 @@ static bool add_label(kp_names *names, const kp_cursor *body) {
                 KP_MAX_STRINGS);
 }
 
-static bool add_node(kp_names *names, kp_key key, uint32_t depth) {
+static bool add_node(kp_timeline_names *names, kp_key key, uint32_t depth) {
   kp_profile *profile = names->profile;
   if (key.tag == KP_KIND_ROOT || key.tag >= KP_KIND_COUNT || depth > KP_MAX_PATH) {
     return false;
@@ -47,26 +47,25 @@ static bool add_node(kp_names *names, kp_key key, uint32_t depth) {
                    : NULL;
   key.label = name ? kp_intern_text(profile, name) : key.label;
   free(name);
-  return !profile->failed &&
-         append(names, &names->nodes, kp_row_add(profile, KP_TABLE_NODES, key), KP_MAX_ROWS) &&
+  return append(names, &names->nodes, kp_row_add(profile, KP_TABLE_NODES, key), KP_MAX_ROWS) &&
          append(names, &names->depths, depth, KP_MAX_ROWS);
 }
 
-bool kp_names_add(kp_names *names, kp_timeline_item item, kp_cursor *body) {
+bool kp_timeline_names_add(kp_timeline_names *names, kp_timeline_item item, kp_cursor *body) {
   if (item == KP_ITEM_LABEL) {
     return add_label(names, body);
   }
   uint64_t node = kp_varint_get(body);
-  kp_key key = {.node = kp_names_find(&names->nodes, node)};
-  key.label = kp_names_find(&names->labels, kp_varint_get(body));
+  kp_key key = {.node = kp_timeline_names_find(&names->nodes, node)};
+  key.label = kp_timeline_names_find(&names->labels, kp_varint_get(body));
   key.tag = kp_varint_get_u32(body, UINT32_MAX);
   if (body->bad || key.node == KP_NONE || key.label == KP_NONE) {
     return false;
   }
   if (item == KP_ITEM_NODE) {
-    return add_node(names, key, kp_names_find(&names->depths, node) + 1);
+    return add_node(names, key, kp_timeline_names_find(&names->depths, node) + 1);
   }
-  key.tag = kp_names_find(&names->labels, key.tag);
+  key.tag = kp_timeline_names_find(&names->labels, key.tag);
   return key.tag != KP_NONE &&
          append(names, &names->groups, kp_row_add(names->profile, KP_TABLE_ALLOCS, key),
                 KP_MAX_ROWS);

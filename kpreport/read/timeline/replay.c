@@ -35,11 +35,8 @@ struct kp_replay {
 };
 
 kp_replay *kp_replay_open(kp_timeline_source source, uint64_t shift) {
-  kp_replay *replay = calloc(1, sizeof *replay);
-  if (!replay || !kp_rounds_open(&replay->rounds, source)) {
-    kp_replay_free(replay);
-    return NULL;
-  }
+  kp_replay *replay = kp_xcalloc(1, sizeof *replay);
+  kp_rounds_open(&replay->rounds, source);
   replay->shift = shift;
   return replay;
 }
@@ -59,14 +56,7 @@ const kp_profile *kp_replay_names(const kp_replay *replay) { return replay->roun
 
 kp_replay_outcome kp_replay_result(const kp_replay *replay) {
   const kp_rounds *rounds = &replay->rounds;
-  return (kp_replay_outcome){rounds->end, kp_add_u64(rounds->reached, replay->shift),
-                             rounds->out_of_memory};
-}
-
-static void *element(kp_replay *replay, kp_buffer *array, uint32_t index, size_t size) {
-  void *found = kp_array_at(array, index, size);
-  replay->rounds.out_of_memory |= !found;
-  return found;
+  return (kp_replay_outcome){rounds->end, kp_add_u64(rounds->reached, replay->shift)};
 }
 
 static frame *frame_at(const kp_replay *replay, uint32_t link) {
@@ -79,9 +69,10 @@ static bool push(kp_replay *replay, stack *onto, const kp_timeline_event *event)
     replay->spare_frames = frame_at(replay, link)->below;
   } else {
     link = (uint32_t)(replay->frames.size / sizeof(frame)) + 1;
-    if (link > MAX_OPEN || !element(replay, &replay->frames, link - 1, sizeof(frame))) {
+    if (link > MAX_OPEN) {
       return false;
     }
+    kp_array_at(&replay->frames, link - 1, sizeof(frame));
   }
   *frame_at(replay, link) =
       (frame){event->time, event->bytes, event->pointer, event->node, onto->top};
@@ -105,10 +96,7 @@ typedef enum { PLAYED, PASSED, IMPOSSIBLE } verdict;
 
 static verdict nest(kp_replay *replay, kp_buffer *stacks, uint32_t index,
                     kp_timeline_event *event) {
-  stack *open = element(replay, stacks, index, sizeof *open);
-  if (!open) {
-    return IMPOSSIBLE;
-  }
+  stack *open = kp_array_at(stacks, index, sizeof *open);
   open->time = event->time > open->time ? event->time : open->time;
   event->start = event->time = open->time;
   if (event->kind == KP_RECORD_BEGIN || event->kind == KP_RECORD_SECTION_START) {
@@ -128,13 +116,12 @@ static verdict play_memory(kp_replay *replay, uint32_t group, kp_timeline_event 
     return IMPOSSIBLE;
   }
   kp_key key = kp_row_key(kp_replay_names(replay), KP_TABLE_ALLOCS, group);
-  uint64_t *in_use = element(replay, &replay->in_use, key.tag, sizeof *in_use);
-  if (!in_use) {
-    return IMPOSSIBLE;
+  uint64_t *in_use = kp_array_at(&replay->in_use, key.tag, sizeof *in_use);
+  if (event->kind == KP_RECORD_ALLOCATE) {
+    *in_use = kp_add_u64(*in_use, event->bytes);
+  } else {
+    *in_use -= event->bytes < *in_use ? event->bytes : *in_use;
   }
-  *in_use = event->kind == KP_RECORD_ALLOCATE ? kp_add_u64(*in_use, event->bytes)
-            : event->bytes < *in_use          ? *in_use - event->bytes
-                                              : 0;
   event->node = key.node;
   event->label = key.label;
   event->space = key.tag;
@@ -143,7 +130,7 @@ static verdict play_memory(kp_replay *replay, uint32_t group, kp_timeline_event 
 }
 
 static verdict play(kp_replay *replay, const kp_lane_record *record, kp_timeline_event *event) {
-  const kp_names *names = &replay->rounds.names;
+  const kp_timeline_names *names = &replay->rounds.names;
   *event = (kp_timeline_event){.kind = record->kind,
                                .thread = record->thread,
                                .start = record->time,
@@ -154,14 +141,15 @@ static verdict play(kp_replay *replay, const kp_lane_record *record, kp_timeline
     return IMPOSSIBLE;
   }
   if (record->kind == KP_RECORD_ALLOCATE || record->kind == KP_RECORD_FREE) {
-    return play_memory(replay, kp_names_find(&names->groups, record->id), event);
+    return play_memory(replay, kp_timeline_names_find(&names->groups, record->id), event);
   }
   if (record->kind == KP_RECORD_SECTION_START || record->kind == KP_RECORD_SECTION_STOP) {
-    event->label = kp_names_find(&names->labels, record->id);
+    event->label = kp_timeline_names_find(&names->labels, record->id);
     return event->label == KP_NONE ? IMPOSSIBLE
                                    : nest(replay, &replay->sections, event->label, event);
   }
-  event->node = record->kind == KP_RECORD_END ? KP_ROOT : kp_names_find(&names->nodes, record->id);
+  event->node =
+      record->kind == KP_RECORD_END ? KP_ROOT : kp_timeline_names_find(&names->nodes, record->id);
   if (event->node == KP_NONE) {
     return IMPOSSIBLE;
   }

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct kp_replay kp_replay;
 
-/* `shift` is the time that the timeline's start is to have. NULL when out of memory. */
+/* `shift` is the time that the timeline's start is to have. The caller frees the replay. */
 kp_replay *kp_replay_open(kp_timeline_source source, uint64_t shift);
 void kp_replay_free(kp_replay *replay);
 
@@ -39,7 +39,6 @@ const kp_profile *kp_replay_names(const kp_replay *replay);
 typedef struct {
   kp_timeline_end end;
   uint64_t time;
-  bool out_of_memory;
 } kp_replay_outcome;
 
 /* How and when it ended, once there are no more events. */

@@ -3,15 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kpreport/base/memory.h"
+
 /* Two rounds of a writer whose rings are all full take 38 MiB. */
 enum { MAX_HELD = 64 << 20 };
 
 /* 146 years, which leaves room to add to it. */
 #define MAX_TIME ((uint64_t)1 << 62)
 
-bool kp_rounds_open(kp_rounds *rounds, kp_timeline_source source) {
+void kp_rounds_open(kp_rounds *rounds, kp_timeline_source source) {
   rounds->source = source;
-  return kp_names_open(&rounds->names);
+  kp_timeline_names_open(&rounds->names);
 }
 
 void kp_rounds_free(kp_rounds *rounds) {
@@ -19,7 +21,7 @@ void kp_rounds_free(kp_rounds *rounds) {
     free(rounds->lanes[i].bytes.data);
   }
   kp_inflater_free(&rounds->inflater);
-  kp_names_free(&rounds->names);
+  kp_timeline_names_free(&rounds->names);
 }
 
 void kp_rounds_reject(kp_rounds *rounds) {
@@ -122,8 +124,8 @@ static bool take_lane_item(kp_rounds *rounds, uint64_t item, kp_cursor *body) {
     return true;
   }
   rounds->held += size;
-  rounds->out_of_memory = !kp_buffer_append(&lane->bytes, body->at, size);
-  return !rounds->out_of_memory;
+  kp_check_memory(kp_buffer_append(&lane->bytes, body->at, size));
+  return true;
 }
 
 static bool take_item(kp_rounds *rounds, uint64_t item, kp_cursor *body) {
@@ -139,7 +141,7 @@ static bool take_item(kp_rounds *rounds, uint64_t item, kp_cursor *body) {
   case KP_ITEM_LABEL:
   case KP_ITEM_NODE:
   case KP_ITEM_GROUP:
-    return kp_names_add(&rounds->names, (kp_timeline_item)item, body);
+    return kp_timeline_names_add(&rounds->names, (kp_timeline_item)item, body);
   case KP_ITEM_RECORDS:
   case KP_ITEM_CUT:
     return take_lane_item(rounds, item, body);
@@ -177,7 +179,6 @@ static void read_item(kp_rounds *rounds) {
                 ? take_item(rounds, item, &body)
                 : !rounds->payload.bad && open_chunk(rounds);
   if (!ok) {
-    rounds->out_of_memory |= rounds->names.profile->failed;
     kp_rounds_reject(rounds);
   }
 }

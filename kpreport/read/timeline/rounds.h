@@ -23,10 +23,9 @@ typedef struct {
 } kp_anchor;
 
 typedef struct {
-  kp_names names;
+  kp_timeline_names names;
   kp_timeline_end end; /* final once there are no more records */
   uint64_t reached;    /* the time up to which records have been read */
-  bool out_of_memory;
 
   kp_timeline_source source;
   kp_inflater inflater;
@@ -45,8 +44,8 @@ typedef struct {
   kp_lane_reader lanes[KP_LANE_COUNT];
 } kp_rounds;
 
-/* `rounds` is all zeros. False when out of memory. Free it either way. */
-bool kp_rounds_open(kp_rounds *rounds, kp_timeline_source source);
+/* `rounds` is all zeros. */
+void kp_rounds_open(kp_rounds *rounds, kp_timeline_source source);
 void kp_rounds_free(kp_rounds *rounds);
 
 /* False when there are no more. Device records come late, and so may one whose thread was

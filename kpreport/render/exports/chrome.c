@@ -69,9 +69,8 @@ static uint32_t add_track(const process *rank, const char *name, uint64_t order)
 
 static uint32_t host_track(process *rank, const kp_timeline_event *event) {
   bool is_section = event->kind == KP_RECORD_SECTION_STOP;
-  uint32_t *track =
-      kp_allocated(is_section ? kp_array_at(&rank->sections, event->label, sizeof *track)
-                              : kp_array_at(&rank->threads, event->thread, sizeof *track));
+  uint32_t *track = is_section ? kp_array_at(&rank->sections, event->label, sizeof *track)
+                               : kp_array_at(&rank->threads, event->thread, sizeof *track);
   if (!*track) {
     char name[sizeof(kp_shown_label) + 16] = "main thread";
     if (is_section) {
@@ -162,7 +161,7 @@ static void start_counter(const process *rank, uint32_t space, counter *usage) {
 }
 
 static void put_memory(process *rank, const kp_timeline_event *event) {
-  counter *usage = kp_allocated(kp_array_at(&rank->counters, event->space, sizeof *usage));
+  counter *usage = kp_array_at(&rank->counters, event->space, sizeof *usage);
   if (event->time < rank->trace->window.from) {
     usage->in_use = event->in_use;
     usage->seen = true;

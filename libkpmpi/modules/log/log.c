@@ -21,10 +21,18 @@ static void print_event(const kp_event *event, void **state) {
   static const char *const verbs[] = {"begin", "end", "at", "allocate", "free", "start", "stop"};
   (void)state;
   int saved = errno;
-  const kp_label *label = event->group     ? event->group->label
-                          : event->section ? event->section
-                                           : event->node->label;
-  bool about_node = !event->group && !event->section;
+  const kp_label *label = event->node->label;
+  const char *what = kp_kind_name(event->node->kind);
+  int depth = event->node->depth;
+  if (event->group) {
+    label = event->group->label;
+    what = "View";
+  } else if (event->section) {
+    label = event->section;
+    what = "section";
+  } else {
+    depth--;
+  }
   char thread[32] = "";
   char details[160] = "";
   if (event->thread) {
@@ -36,12 +44,8 @@ static void print_event(const kp_event *event, void **state) {
   } else if (event->bytes) {
     snprintf(details, sizeof details, ", %" PRIu64 " bytes", event->bytes);
   }
-  int depth = event->node->depth - about_node;
   kp_say("rank %u%s: %*s%s %s \"%.*s\"%s", kp_self()->rank, thread,
-         2 * (depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT), "", verbs[event->type],
-         about_node     ? kp_kind_name(event->node->kind)
-         : event->group ? "View"
-                        : "section",
+         2 * (depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT), "", verbs[event->type], what,
          shown_length(label), label->text, details);
   errno = saved;
 }

@@ -31,9 +31,12 @@ static kp_lane_record record_of(const kp_event *event) {
       [KP_EVENT_SECTION_START] = KP_RECORD_SECTION_START,
       [KP_EVENT_SECTION_STOP] = KP_RECORD_SECTION_STOP,
   };
-  uint32_t id = event->group     ? event->group->id
-                : event->section ? event->section->id
-                                 : event->node->id;
+  uint32_t id = event->node->id;
+  if (event->group) {
+    id = event->group->id;
+  } else if (event->section) {
+    id = event->section->id;
+  }
   return (kp_lane_record){kinds[event->type], event->thread, id,
                           event->ticks,       event->bytes,  (uintptr_t)event->pointer};
 }
