@@ -16,6 +16,7 @@
 
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/commands/cli/tool_variables.h"
 #include "kpreport/load/input.h"
 
 #define DEFAULT_PARENT "kpmpi-bench"
@@ -72,6 +73,21 @@ char *kp_make_bench_folder(const char *path, kp_error *error) {
   return made ? kp_allocated(realpath(path, NULL)) : NULL;
 }
 
+/* The words only help to find the program that the command starts, so quoting does not matter. */
+static bool set_tool_variables(const char *command) {
+  static const char separators[] = " \t\n'\";&|()";
+  char *text = kp_xstrdup(command);
+  const char **words = (const char **)kp_xcalloc(strlen(text) + 1, sizeof *words);
+  size_t count = 0;
+  for (const char *word = strtok(text, separators); word; word = strtok(NULL, separators)) {
+    words[count++] = word;
+  }
+  bool set = kp_set_tool_variables(words);
+  free((void *)words);
+  free(text);
+  return set;
+}
+
 /* The command does not outlive kpreport, reads nothing, and writes to the log alone. */
 static _Noreturn void become_command(const char *command, const char *output, int log) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -80,7 +96,10 @@ static _Noreturn void become_command(const char *command, const char *output, in
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   kp_check_memory(setenv("KPMPI_OUTPUT", output, 1) == 0);
-  execl("/proc/self/exe", "kpreport", "run", "--", "/bin/sh", "-c", command, NULL);
+  if (!set_tool_variables(command)) {
+    _exit(KP_EXIT_ERROR);
+  }
+  execl("/bin/sh", "sh", "-c", command, NULL);
   _exit(kp_complain("cannot run the command: %s", strerror(errno)));
 }
 
