@@ -3,6 +3,8 @@
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/setup_time.h"
 
+kp_long_call_observer kp_long_calls = {.least_ticks = UINT64_MAX};
+
 static inline void remember(kp_node *parent, kp_node *node) {
   if (*parent->guess == node) {
     parent->failed_guesses = 0;

@@ -75,9 +75,23 @@ static inline void kp_timer_open(kp_thread *thread, kp_node *node) {
   kp_timer_start(node, kp_counter());
 }
 
+/* One module may ask, in its `start`, to be told of each call that took `least_ticks` or more. It
+ * is told on the call's thread, just after the call has ended at `now`, and must leave errno and
+ * the floating-point state alone. The shortest calls, for which the cost would matter, pay nothing.
+ */
+typedef struct {
+  uint64_t least_ticks;
+  void (*ended)(kp_node *node, uint64_t ticks, uint64_t now);
+} kp_long_call_observer;
+extern __attribute__((visibility("hidden"))) kp_long_call_observer kp_long_calls;
+
 static inline void kp_timer_close(kp_thread *thread, kp_node *node, uint64_t now) {
-  kp_timer_note_call(node, kp_timer_stop(node, now));
+  uint64_t ticks = kp_timer_stop(node, now);
+  kp_timer_note_call(node, ticks);
   kp_timer_set_top(thread, node->parent);
+  if (__builtin_expect(ticks >= kp_long_calls.least_ticks, 0)) {
+    kp_long_calls.ended(node, ticks, now);
+  }
 }
 
 #endif

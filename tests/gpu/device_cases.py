@@ -27,6 +27,13 @@ def test_kernels_get_their_device_time_without_fences(play):
     assert re.fullmatch(r"GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", rank["gpu_id"])
 
 
+def test_device_times_have_quantiles(play):
+    play("device 0 start repeat 5 repeat 9 for k 1000 end for k 20000 end finish")
+    _, nodes, _ = recorded()
+    assert nodes["k"]["gpu_fastest_s"]["max"] == near(0.001)
+    assert nodes["k"]["gpu_p50_s"]["max"] == pytest.approx(0.001, rel=0.07)
+
+
 def test_overlapping_work_is_busy_time_once(play):
     play("device 0 start for warm 1 sync for outer 600000 stream 1 for inner 30000 finish")
     _, _, rank = recorded()

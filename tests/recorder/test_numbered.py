@@ -59,7 +59,8 @@ def test_every_sort_of_label_folds_and_further_steps_take_no_memory():
 def test_a_million_steps_take_no_more_memory_than_three_thousand():
     _, short = run("repeat 3000", "for step{}", "done")
     _, long = run("repeat 1000000", "for step{}", "done")
-    assert tool_bytes(long) == tool_bytes(short)
+    # The folded nodes may gain their histograms, which come out of arenas of 64 KiB.
+    assert tool_bytes(long) <= tool_bytes(short) + (64 << 10)
     assert nodes(long)["step[n]"]["calls"]["mean"] == 1000000 - FAMILY
 
 
@@ -69,7 +70,8 @@ def test_nested_numbers_do_not_multiply_up_to_the_limit(inner):
         return run(f"repeat {steps}", "push step{}", "repeat 130", inner, "done", "pop", "done")[1]
 
     short, long = nested(2001), nested(2300)
-    assert tool_bytes(long) == tool_bytes(short)
+    # The folded nodes may gain their histograms, which come out of arenas of 64 KiB.
+    assert tool_bytes(long) <= tool_bytes(short) + (64 << 10)
     assert list(warnings(long)) == ["numbered-labels"]
 
 

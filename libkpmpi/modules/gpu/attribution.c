@@ -9,6 +9,7 @@
 #include "libkpmpi/modules/gpu/device_memory.h"
 #include "libkpmpi/modules/gpu/launches.h"
 #include "libkpmpi/modules/timeline/timeline.h"
+#include "libkpmpi/record/distribution.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 
@@ -17,6 +18,9 @@ enum { UNRECORDED = (1 << 29) - 1 };
 
 static kp_node_metric device_time = {.name = "gpu", .unit = KP_UNIT_NS, .add_children = true};
 static kp_node_metric device_launches = {.name = "gpu_launches", .detail = true};
+
+static kp_distribution launch_times = {
+    .names = {"gpu_fastest", "gpu_p10", "gpu_p25", "gpu_p50", "gpu_p75", "gpu_p90"}};
 
 static kp_launches *launches;
 
@@ -75,6 +79,8 @@ static void count_work(const kp_gpu_work *work) {
   uint64_t duration = work->end_ns - work->start_ns;
   kp_node_metric_add(&device_time, node, duration);
   kp_node_metric_add(&device_launches, node, 1);
+  kp_distribution_add(&launch_times, node, duration, KP_LOAD(node->slots[device_launches.slot]),
+                      KP_LOAD(node->slots[device_time.slot]));
   if (work->kind == KP_GPU_COPY) {
     add_fact(KP_RANK_GPU_COPY_BYTES, work->bytes);
     add_fact(KP_RANK_GPU_COPY_TIME, duration);
@@ -142,6 +148,7 @@ static void migrated(uint64_t bytes) {
 bool kp_attribution_start(kp_gpu_sink *sink) {
   kp_declare_node_metric(&device_time);
   kp_declare_node_metric(&device_launches);
+  kp_declare_distribution(&launch_times);
   launches = kp_pages_take(sizeof *launches);
   reports.busy = kp_pages_take(sizeof *reports.busy);
   sink->launched = launched;

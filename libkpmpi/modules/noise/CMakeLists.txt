@@ -1,0 +1,1 @@
+kp_module(noise module.c probe.c scheduler.c)

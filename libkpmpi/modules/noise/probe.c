@@ -1,0 +1,68 @@
+#include "libkpmpi/modules/noise/probe.h"
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/record/facts.h"
+#include "libkpmpi/record/histogram.h"
+#include "libkpmpi/record/setup_time.h"
+
+enum { WORDS = 128, WARM_UP_ROUNDS = 2, ROUNDS = 16 };
+/* From one probe to the next passes this many times the fastest one's time, so that probes take
+ * under 0.1% of the run even at half that speed. */
+enum { SPACING = 2500 };
+
+static kp_histogram probe_ticks;
+static uint64_t next_due;
+static struct {
+  const char *name;
+  unsigned percent;
+  kp_metric metric;
+} quantiles[] = {{"probe_fastest", 0, KP_NO_METRIC},
+                 {"probe_p10", 10, KP_NO_METRIC},
+                 {"probe_p50", 50, KP_NO_METRIC},
+                 {"probe_p90", 90, KP_NO_METRIC}};
+
+/* Independent loads and stores in the first-level cache. Of the loops that were tried, this one
+ * follows real kernels best: one of arithmetic alone hardly notices a busy sibling thread. Stored
+ * runs are compared with new ones, so the work must stay the same in every release. */
+__attribute__((noinline, aligned(64), no_sanitize("address", "thread", "undefined"))) static void
+work(int rounds) {
+  static _Alignas(64) volatile uint64_t words[2 * WORDS];
+  for (int round = 0; round < rounds; round++) {
+    for (int i = 0; i < WORDS; i += 4) {
+      words[WORDS + i] = words[i] + 1;
+      words[WORDS + i + 1] = words[i + 1] + 1;
+      words[WORDS + i + 2] = words[i + 2] + 1;
+      words[WORDS + i + 3] = words[i + 3] + 1;
+    }
+  }
+}
+
+void kp_probe_start(void) {
+  for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++) {
+    quantiles[i].metric = kp_declare_rank_metric(quantiles[i].name, KP_UNIT_NS);
+  }
+}
+
+void kp_probe_if_due(kp_node *open_node, uint64_t now) {
+  if (now < next_due) {
+    return;
+  }
+  work(WARM_UP_ROUNDS);
+  uint64_t start = kp_ticks();
+  work(ROUNDS);
+  uint64_t end = kp_ticks();
+  /* A counter may be too coarse for it, or step back when the thread moves to another core. */
+  if (end > start) {
+    kp_histogram_add(&probe_ticks, end - start, 1);
+  }
+  next_due = now + SPACING * (KP_LOAD(probe_ticks.least) + 1);
+  kp_note_setup(open_node, now);
+}
+
+void kp_probe_publish(void) {
+  uint64_t rate = kp_clock_rate(kp_clock_now());
+  for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++) {
+    uint64_t ticks = kp_histogram_quantile(&probe_ticks, quantiles[i].percent, 0);
+    kp_fact_set(quantiles[i].metric, kp_ticks_to_ns(ticks, rate));
+  }
+}

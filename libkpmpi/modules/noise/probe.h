@@ -1,0 +1,18 @@
+/* How fast the core is. A core does not keep one speed: its clock changes, and it may share its
+ * units with another hardware thread. The probe is a fixed piece of work, of about a microsecond,
+ * that the thread which started Kokkos times every few milliseconds. */
+#ifndef KP_PROBE_H
+#define KP_PROBE_H
+
+#include "libkpmpi/record/node.h"
+
+/* Declares the rank's metrics. */
+void kp_probe_start(void);
+
+/* Runs the probe if one is due at `now`, and books it as the tool's time in `open_node`. */
+void kp_probe_if_due(kp_node *open_node, uint64_t now);
+
+/* Brings the metrics up to date. Async-signal-safe, and for any thread. */
+void kp_probe_publish(void);
+
+#endif
