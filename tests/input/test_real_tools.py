@@ -148,9 +148,16 @@ def test_a_line_that_the_launcher_cut_in_two():
     assert read(cut) == read(first + second)
 
 
-def test_a_label_that_looks_like_a_tag():
-    text = (STS / "each-rank-mpich.log").read_text().replace("spmv", "u[1] update")
-    assert by_path(read(text))["solve", "u[1] update"]["time_s"]["max"] == 4
+def test_a_piece_of_a_line_under_another_ranks_tag_is_refused():
+    first = own_report(0).replace("|   |-> 1.00e+00 sec", " sec", 1)
+    second = own_report(1).replace("KOKKOS HOST", "|   |-> 1.00e+00KOKKOS HOST", 1)
+    assert "rank 0: 1 lines" in refusal(interleave("[1,%d]<stdout>: ", first, second))
+
+
+@pytest.mark.parametrize("label", ["u[1] update", "field [0] U", "u[0]"])
+def test_a_label_that_looks_like_a_tag(label):
+    text = (STS / "each-rank-mpich.log").read_text().replace("spmv", label)
+    assert by_path(read(text))["solve", label]["time_s"]["max"] == 4
 
 
 def test_interleaved_reports_without_tags_are_refused():

@@ -51,14 +51,22 @@ static bool find_slurm_tag(kp_span line, tag *found) {
   return false;
 }
 
-/* A label such as "u[1] update" holds what looks like a tag. No piece of a report starts with a
- * small letter or a "[type]" but a label itself, and that follows its number of calls. */
+static bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
+
+/* A label such as "u[1] update" holds what looks like a tag. But a real tag stands between two
+ * pieces of output. No piece but "sec " ends with a word and a blank, and none starts with a small
+ * letter or with "[type]" but a label itself, which follows its number of calls. */
 static bool is_part_of_label(const sorting *state, const tag *found, kp_span line) {
+  const char *blank = found->begin - 1;
+  if (found->begin - line.begin >= 4 && *blank == ' ' && is_small_letter(blank[-1]) &&
+      strncmp(blank - 3, "sec", 3) != 0) {
+    return true;
+  }
   const char *word = found->end;
   if (word < line.end && *word == '[') {
     word++;
   }
-  if (word == line.end || *word < 'a' || *word > 'z') {
+  if (word == line.end || !is_small_letter(*word)) {
     return false;
   }
   if (found->rank >= state->outputs.count) {

@@ -76,6 +76,12 @@ static bool parse_with(const char *letters, char *at, kp_sts_entry *entry) {
   return kind != KP_NONE && !strstr(at, KP_STS_BRANCH);
 }
 
+bool kp_sts_ends_as_row(const char *line) {
+  const char *open = strrchr(line, '[');
+  const char *close = open ? strchr(open, ']') : NULL;
+  return close && !close[1] && kp_kind_find(open + 1, (size_t)(close - open - 1)) != KP_NONE;
+}
+
 bool kp_sts_parse_row(const kp_sts_columns *columns, char *row, kp_sts_entry *entry) {
   static const char *const released[] = {"tpkirsc", "tpkirc", "tpkic", "tpic", "pic", "pc"};
   if (strchr(columns->letters, 'c')) {

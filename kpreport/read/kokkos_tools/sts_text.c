@@ -53,7 +53,8 @@ static bool read_row(report_reading *in, const char *line, char *branch) {
   uint32_t parent = in->depth ? in->ancestors[in->depth - 1].node : KP_ROOT;
   uint32_t node = KP_NONE;
   kp_sts_entry entry;
-  if (parent == KP_NONE ||
+  bool skips_a_level = in->depth > 0 && indent > in->ancestors[in->depth - 1].indent + 1;
+  if (parent == KP_NONE || skips_a_level ||
       !kp_sts_parse_row(&in->columns, branch + strlen(KP_STS_BRANCH), &entry)) {
     in->unread_rows++;
   } else {
@@ -87,6 +88,8 @@ static bool read_tree(report_reading *in, kp_span text) {
       ok = read_row(in, line, branch);
     } else if (in->depth == 0) {
       kp_sts_read_header(&in->columns, line);
+    } else if (kp_sts_ends_as_row(line)) {
+      in->unread_rows++;
     }
   }
   return ok;
@@ -145,6 +148,14 @@ static bool read_report_into(kp_profile *profile, kp_span report, kp_error *erro
                    "the rows of its space-time-stack report add up to %.0f%%, so it holds lines of "
                    "other reports",
                    in.tree.top_percent);
+  }
+  /* Open MPI 5 puts the start of one rank's line before the next line of another. */
+  if (profile->head.run_ranks > 1 && in.unread_rows > 0) {
+    return KP_FAIL(
+        error,
+        "%zu lines of its space-time-stack report are broken, probably mixed with those of another "
+        "rank under one tag. Build space-time-stack with MPI to get one report for all ranks",
+        in.unread_rows);
   }
   kp_sts_finish(&in.tree, in.wall);
   kp_sts_read_memory(&in.tree, report);
