@@ -89,7 +89,12 @@ static kp_format text_format(kp_span text, uint64_t *started, kp_error *error) {
   if (kp_has_timer_table(text)) {
     return KP_FORMAT_TIMER_TABLE;
   }
-  if (text.begin < text.end && memchr(text.begin, '\0', (size_t)(text.end - text.begin))) {
+  bool holds_json = kp_span_find(text, "\"" KP_REPORT_FORMAT "\"") ||
+                    kp_span_find(text, "\"" KP_STS_JSON_KEY "\"") ||
+                    kp_span_find(text, "\"" KP_TIMER_WALL_KEY "\"");
+  if (holds_json && !kp_span_starts(text, '{') && !kp_span_starts(text, '[')) {
+    kp_error_set(error, "other text stands before its JSON: remove all before the first {");
+  } else if (text.begin < text.end && memchr(text.begin, '\0', (size_t)(text.end - text.begin))) {
     kp_error_set(error, "not a .kpt file, and not text in UTF-8 or in UTF-16 with a byte order "
                         "mark: if it is text, save it as UTF-8");
   }

@@ -265,3 +265,8 @@ def test_the_timers_json_files_are_ranks_and_the_writers_are_runs():
             shutil.copy(TIMER / "2024-02-writer.json", f"{folder}/{name}.json")
     assert report("new")["run"]["ranks"] == 2
     assert "newest of 2 runs" in kpreport("json", "runs").stderr
+
+
+def test_json_after_other_text_is_refused():
+    text = (TIMER / "2024-02-writer.json").read_text()
+    assert "other text stands before its JSON" in refusal(f"```json\n{text}```\n")

@@ -111,7 +111,7 @@ void kp_sts_read_memory(const kp_sts_tree *tree, kp_span report) {
   for (char *line; (line = kp_take_line(&report)); free(line)) {
     char *space = kp_line_after(line, "KOKKOS ");
     char *space_end = space ? strstr(space, " SPACE:") : NULL;
-    if (space_end && strcmp(space_end, " SPACE:") == 0) {
+    if (space_end) {
       close_space(&in);
       *space_end = '\0';
       in.space = kp_intern_text(profile, kp_sts_space(space));

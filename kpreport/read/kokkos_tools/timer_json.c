@@ -24,13 +24,13 @@ uint32_t kp_timer_stated_rank(kp_span text) {
 }
 
 static kp_kind kind_of(const char *type) {
-  if (strstr(type, "REDUCE")) {
+  if (strcasestr(type, "REDUCE")) {
     return KP_KIND_REDUCE;
   }
-  if (strstr(type, "SCAN")) {
+  if (strcasestr(type, "SCAN")) {
     return KP_KIND_SCAN;
   }
-  return strstr(type, "REGION") ? KP_KIND_REGION : KP_KIND_FOR;
+  return strcasestr(type, "REGION") ? KP_KIND_REGION : KP_KIND_FOR;
 }
 
 /* `are_regions` overrides the type, since the timer used to give its regions that of a scan. */
