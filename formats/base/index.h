@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "formats/model/schema.h"
+/* In place of an id, a row or the like: there is none. */
+#define KP_NONE UINT32_MAX
 
 typedef struct {
   uint32_t hash;
@@ -30,8 +31,10 @@ static inline uint32_t kp_index_next(const kp_index *index, uint32_t hash, uint3
   return KP_NONE;
 }
 
-/* Each is false when out of memory. */
+/* Makes room for `count` ids in all. False when out of memory. */
 bool kp_index_reserve(kp_index *index, uint32_t count);
+
+/* Stores an id, even if `hash` has it already. False when out of memory. */
 bool kp_index_insert(kp_index *index, uint32_t hash, uint32_t id);
 
 /* Forgets all ids, and keeps the room for them. */

@@ -4,7 +4,12 @@
 
 enum { LONGEST = 63 };
 
-static int fold(char c) { return c == '_' ? '-' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+static int fold(char c) {
+  if (c >= 'A' && c <= 'Z') {
+    return c - 'A' + 'a';
+  }
+  return c == '_' ? '-' : c;
+}
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 

@@ -11,6 +11,7 @@ typedef struct {
   size_t distance;
 } kp_nearest;
 
+/* Keeps `word` if it is nearer than the best so far to the first `length` bytes of `typed`. */
 void kp_nearest_offer(kp_nearest *nearest, const char *typed, size_t length, const char *word);
 
 /* Whether it is near enough to be what was meant. */

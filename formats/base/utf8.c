@@ -12,8 +12,8 @@ size_t kp_utf8_decode(const char *text, size_t length, uint32_t *code) {
     return 0;
   }
   uint32_t lead = (unsigned char)text[0];
-  size_t size = lead < 0x80 ? 1 : lead < 0xc0 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (size == 0 || size > length || lead > 0xf4) {
+  size_t size = 1U + (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
+  if (is_continuation(text[0]) || size > length || lead > 0xf4) {
     return 0;
   }
   uint32_t value = size == 1 ? lead : lead & (0x7fU >> size);
@@ -24,7 +24,8 @@ size_t kp_utf8_decode(const char *text, size_t length, uint32_t *code) {
     value = value << 6 | ((unsigned char)text[i] & 0x3fU);
   }
   *code = value;
-  return value < smallest[size] || value > 0x10ffff || (value >> 11) == 0x1b ? 0 : size;
+  bool is_surrogate = value >= 0xd800 && value <= 0xdfff;
+  return value < smallest[size] || value > 0x10ffff || is_surrogate ? 0 : size;
 }
 
 bool kp_utf8_valid(const char *text, size_t length) {

@@ -15,6 +15,7 @@ static inline bool kp_utf8_is_control(uint32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+/* Whether all `length` bytes are UTF-8, with no NUL among them. */
 bool kp_utf8_valid(const char *text, size_t length);
 
 /* The longest length up to `limit` that does not split a character. */

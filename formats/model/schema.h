@@ -8,9 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "formats/base/index.h"
 #include "formats/model/built_in.h"
 
-#define KP_NONE UINT32_MAX
 #define KP_ROOT 0U
 #define KP_OTHER_LABEL "[other]"
 #define KP_OTHER_THREADS_LABEL "[other threads]"

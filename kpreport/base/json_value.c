@@ -17,19 +17,28 @@ bool kp_member_figure(const cJSON *object, const char *key, int scale, long doub
                                        1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
   const cJSON *member = kp_member(object, key);
   *figure = cJSON_IsNumber(member) ? member->valuedouble * powers[scale] : NAN;
-  return !member || (*figure >= 0 && *figure <= 0x1.0001p64L) ||
-         KP_FAIL(error, "\"%s\" is not a number, or is negative or impossibly large", key);
+  if (member && !(*figure >= 0 && *figure <= 0x1.0001p64L)) {
+    return KP_FAIL(error, "\"%s\" is not a number, or is negative or impossibly large", key);
+  }
+  return true;
 }
 
 bool kp_required_figure(const cJSON *object, const char *key, int scale, uint64_t *figure,
                         kp_error *error) {
   long double value = 0;
-  bool ok = kp_member_figure(object, key, scale, &value, error) &&
-            (!isnan(value) || KP_FAIL(error, "\"%s\" is missing", key));
+  if (!kp_member_figure(object, key, scale, &value, error)) {
+    return false;
+  }
+  if (isnan(value)) {
+    return KP_FAIL(error, "\"%s\" is missing", key);
+  }
   *figure = kp_whole(value);
-  return ok;
+  return true;
 }
 
 uint64_t kp_whole(long double figure) {
-  return !(figure > 0) ? 0 : figure + 0.5L >= 0x1p64L ? UINT64_MAX : (uint64_t)(figure + 0.5L);
+  if (!(figure > 0)) {
+    return 0;
+  }
+  return figure + 0.5L >= 0x1p64L ? UINT64_MAX : (uint64_t)(figure + 0.5L);
 }
