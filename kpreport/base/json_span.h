@@ -1,5 +1,6 @@
 /* Finds the members and elements of JSON text without building them, so that cJSON can parse a
- * large file a piece at a time. Parsed whole, a report takes about eight times its size. Spans borrow the text. */
+ * large file a piece at a time. Parsed whole, a report takes about eight times its size. Spans
+ * borrow the text. */
 #ifndef KP_JSON_SPAN_H
 #define KP_JSON_SPAN_H
 

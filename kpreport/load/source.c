@@ -1,8 +1,10 @@
 /* Reads again what was found in a file. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "formats/kpt/decode.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/text_file.h"
 #include "kpreport/load/run.h"
 
@@ -53,7 +55,11 @@ kp_profile *kp_source_read(const kp_run *run, const kp_source *source, kp_profil
   if (opened && run->format == KP_FORMAT_KPT) {
     bool same = bytes->stamp == source->file->stamp && entry->end <= bytes->size;
     if (same || find_again(bytes, entry, error)) {
-      return kp_profile_decode(bytes->data, entry, spare, error);
+      /* A lack of memory must not pass for a damaged file, whose rank would be left out. */
+      errno = 0;
+      kp_profile *profile = kp_profile_decode(bytes->data, entry, spare, error);
+      kp_check_memory(profile || errno != ENOMEM);
+      return profile;
     }
   }
   kp_profile_free(spare);
