@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "formats/model/stat.h"
+#include "formats/base/u128.h"
 
 enum { KP_VARINT_MAX = 19 };
 

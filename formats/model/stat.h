@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef unsigned __int128 kp_u128;
-#define KP_U128_MAX (~(kp_u128)0)
+#include "formats/base/u128.h"
 
 /* Parts of a stat that cannot be had exactly. They are shown as null or "-", never estimated. */
 enum {
