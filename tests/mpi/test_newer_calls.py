@@ -56,9 +56,9 @@ LOCAL = re.compile(
     | Comm_(rank|size|remote_size|compare|test_inter|get_parent)
     | File_get_(amode|atomicity|byte_offset|position|type_extent|view)
     | Init | Init_thread | Finalize | Abort | Initialized | Finalized | Is_thread_main
-    | Query_thread | Address | Alloc_mem | Free_mem | Buffer_attach | Dims_create | DUP_FN | Pcontrol
+    | Query_thread | Address | Alloc_mem | Free_mem | Buffer_attach | Dims_create | DUP_FN
     | Reduce_local | Register_datarep | Session_set_info | Test_cancelled | Topo_test
-    | Win_shared_query""",
+    | Pcontrol | Win_shared_query""",
     re.VERBOSE,
 )
 

@@ -40,6 +40,7 @@ __attribute__((constructor)) static void set_on_loading(void) { set(SIGTERM, cha
 static const char *plugin;
 static char *volatile guarded;
 static kp_kokkos_hooks tool;
+static __typeof__(sigaction) *early_sigaction;
 
 static void report(int number, siginfo_t *info, void *context) {
   (void)context;
@@ -51,6 +52,7 @@ static void report(int number, siginfo_t *info, void *context) {
       sigismember(&mask, number), sigismember(&mask, SIGWINCH), stack.ss_flags);
 }
 
+/* NOLINTNEXTLINE(bugprone-signal-handler): the scenes raise their signals themselves */
 static void plain(int number) { SAY("plain %d\n", number); }
 
 static void leave(int number, siginfo_t *info, void *context) {
@@ -162,6 +164,17 @@ static void chain_in_constructor(void) {
   raise(SIGTERM);
 }
 
+/* Goes on unless the handler before it ends the process. */
+static void set_past_the_tool(void) {
+  early_sigaction(SIGTERM, &(struct sigaction){.sa_sigaction = chain, .sa_flags = SA_SIGINFO},
+                  &before);
+  raise(SIGTERM);
+  show(SIGTERM);
+  sigaction(SIGTERM, &before, NULL);
+  enter("later");
+  raise(SIGTERM);
+}
+
 static void exit_in_handler(void) {
   set(SIGUSR1, leave, 0);
   raise(SIGUSR1);
@@ -249,20 +262,15 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*act)(void);
-  } scenes[] = {SCENE(look_at_actions),
-                SCENE(chain_to_default),
-                SCENE(chain_in_constructor),
-                SCENE(exit_in_handler),
-                SCENE(raise_again),
-                SCENE(fault_with_reset),
-                SCENE(fault_after_repairs),
-                SCENE(overflow_after_repairs),
-                SCENE(abort_after_handled_one),
-                SCENE(wait_in_sigsuspend),
-                SCENE(reset_in_vfork_child),
-                SCENE(overflow_on_new_thread),
-                SCENE(overflow_on_openmp_worker)};
+  } scenes[] = {SCENE(look_at_actions),        SCENE(chain_to_default),
+                SCENE(chain_in_constructor),   SCENE(set_past_the_tool),
+                SCENE(exit_in_handler),        SCENE(raise_again),
+                SCENE(fault_with_reset),       SCENE(fault_after_repairs),
+                SCENE(overflow_after_repairs), SCENE(abort_after_handled_one),
+                SCENE(wait_in_sigsuspend),     SCENE(reset_in_vfork_child),
+                SCENE(overflow_on_new_thread), SCENE(overflow_on_openmp_worker)};
   plugin = argv[argc - 1];
+  early_sigaction = dlsym(RTLD_DEFAULT, "sigaction");
   /* Kokkos starts OpenMP's threads before the tool. */
   if (strstr(argv[1], "openmp")) {
     work_in_openmp(false);

@@ -20,19 +20,22 @@ def hostile(scene, fault=None, status=0, **options):
 @needs_own_malloc
 @pytest.mark.parametrize("kind", ["memory", "memory+"])
 def test_every_allocation_may_fail(kind):
-    whole = 0
+    whole = []
     for point in itertools.count(1):
         out = hostile("whole-run", f"{kind} {point}", output=f"out{point}")
         if "fired" not in out.stdout:
             break
+        kernel = None
         if any(Path(f"out{point}").rglob("*.kpt")):
             parsed = report(f"out{point}")
             assert parsed["run"]["complete"]
             kernel = nodes(parsed).get("solve/Solver::Apply")
-            whole += kernel is not None and kernel["calls"]["mean"] == 2
         else:
             assert "memory" in out.stderr
-    assert point > 50 and whole > point * 0.8
+        whole.append(kernel is not None and kernel["calls"]["mean"] == 2)
+    # Where all later allocations fail too, only those of the start can cost a kernel.
+    late = whole[whole.index(True) :] if kind == "memory+" else whole
+    assert len(late) > 50 and sum(late) > len(late) * 0.9
 
 
 @needs_own_malloc

@@ -44,3 +44,10 @@ def test_a_scene(scene, status, reason, place):
     (stopped,) = report()["run"]["unfinished"]
     assert (stopped["reason"], "/".join(stopped["path"])) == (reason, place)
     assert profiled.stderr.count(f" in {place}; its profile is in") == 1
+
+
+def test_a_handler_that_is_set_past_the_stand_ins_stays_in_charge():
+    command = [program("handlers"), "set_past_the_tool"]
+    done = run(command, env=environment(PLAIN), status=-signal.SIGTERM)
+    assert done.stdout.startswith("chain\n15: 0 other") and done.stdout.count("chain") == 1
+    assert report()["run"]["unfinished"][0]["path"] == ["solve", "later"]

@@ -14,8 +14,9 @@ from harness import environment, kpreport, nodes, play, program, report
 HANDLERS_OFF = "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:use_sigaltstack=0"
 PLAIN = {"ASAN_OPTIONS": HANDLERS_OFF, "TSAN_OPTIONS": HANDLERS_OFF}
 INSIDE = ["push solve", "for early", "begin for pack 0", "sleep 10"]
-NAMES = """SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU SIGHUP SIGQUIT SIGUSR1 SIGUSR2
-    SIGALRM SIGPIPE SIGTRAP SIGSYS SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGPWR SIGSTKFLT""".split()
+NAMES = """SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU SIGHUP SIGQUIT SIGUSR1
+    SIGUSR2 SIGALRM SIGPIPE SIGTRAP SIGSYS SIGXFSZ SIGVTALRM SIGPROF SIGIO SIGPWR
+    SIGSTKFLT""".split()
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,7 @@ def _default_actions():
     numbers = [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP]
     before = [signal.signal(number, signal.SIG_DFL) for number in numbers]
     yield
-    for number, action in zip(numbers, before):
+    for number, action in zip(numbers, before, strict=True):
         signal.signal(number, action)
 
 

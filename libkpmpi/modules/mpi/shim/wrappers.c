@@ -72,7 +72,7 @@ typedef int MPI_Session;
 int MPI_Buffer_flush(void);
 
 static int around_Buffer_flush(__typeof__(MPI_Buffer_flush) *real) {
-  open_call call __attribute__((cleanup(leave))) = enter("MPI_Buffer_flush");
+  open_call call __attribute__((cleanup(leave), unused)) = enter("MPI_Buffer_flush");
   return real();
 }
 
