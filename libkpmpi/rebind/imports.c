@@ -27,6 +27,7 @@ typedef struct {
   size_t plt_count;
   const Elf64_Rela *data;
   size_t data_count;
+  uint32_t unhashed;     /* no symbol from this one on is undefined; 0 if that is not known */
   size_t relative_count; /* the first of `data`, which name no symbol */
 } tables;
 
@@ -130,11 +131,19 @@ static tables read_tables(const kp_object *object) {
       break;
     }
   }
+  /* Undefined symbols come before those that are hashed. The count is not set in a library that
+   * exports nothing, and a program hashes the functions whose address it takes. */
+  if (found.gnu_hash && found.gnu_hash[1] > 1 && object->path[0]) {
+    found.unhashed = found.gnu_hash[1];
+  }
   return found;
 }
 
 static bool visit_relocation(const kp_object *object, const tables *in,
                              const Elf64_Rela *relocation, kp_import_visitor visit, void *context) {
+  if (in->unhashed && ELF64_R_SYM(relocation->r_info) >= in->unhashed) {
+    return true;
+  }
   uint64_t type = ELF64_R_TYPE(relocation->r_info);
   if ((type != PLT_SLOT && type != GOT_SLOT && type != POINTER) || relocation->r_addend != 0 ||
       relocation->r_offset % sizeof(void *) != 0) {
@@ -171,17 +180,16 @@ static bool is_unwanted(const kp_import *import, void *context) {
   return !search->wanted(import->name, search->context);
 }
 
-/* Undefined symbols come before those that are hashed, and are far fewer than the relocations. The
- * count is not set in a library that exports nothing, and a program hashes the functions whose
- * address it takes. */
+/* Undefined symbols are far fewer than relocations. Most of them are C++ names, and none of those
+ * is ever wanted. */
 bool kp_object_imports(const kp_object *object, kp_name_test wanted, const void *context) {
   tables in = read_tables(object);
-  uint32_t unhashed = in.symbols && in.strings && in.gnu_hash ? in.gnu_hash[1] : 0;
-  if (unhashed <= 1 || !object->path[0]) {
+  if (!in.unhashed) {
     return !kp_each_import(object, is_unwanted, &(name_search){wanted, context});
   }
-  for (uint32_t i = 1; i < unhashed; i++) {
-    if (wanted(in.strings + in.symbols[i].st_name, context)) {
+  for (uint32_t i = 1; i < in.unhashed; i++) {
+    const char *name = in.strings + in.symbols[i].st_name;
+    if ((name[0] != '_' || name[1] != 'Z') && wanted(name, context)) {
       return true;
     }
   }

@@ -45,8 +45,8 @@ bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *cont
 
 typedef bool (*kp_name_test)(const char *name, const void *context);
 
-/* Whether the object imports a name that passes the test. For a library, that is much quicker than
- * a visit of all imports. */
+/* Whether the object imports a C name that passes the test. For a library, that is much quicker
+ * than a visit of all imports. */
 bool kp_object_imports(const kp_object *object, kp_name_test wanted, const void *context);
 
 /* The address of the function `name` if the object itself defines it, or else NULL. */

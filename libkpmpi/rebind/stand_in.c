@@ -32,7 +32,7 @@ static void find_targets(const kp_object *object, void *context) {
 
 static const kp_wrapper *wrapper_named(const kp_wrapper *wrappers, const char *name) {
   for (const kp_wrapper *it = wrappers; it->name; it++) {
-    if (it->name[0] == name[0] && strcmp(it->name, name) == 0) {
+    if (it->name[0] == name[0] && it->name[1] == name[1] && strcmp(it->name, name) == 0) {
       return it;
     }
   }

@@ -33,7 +33,7 @@ static struct {
 } state = {.scanning = ATOMIC_FLAG_INIT};
 
 static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
+  return text[0] == start[0] && strncmp(text, start, strlen(start)) == 0;
 }
 
 /* The slot of the wrapper with that name, or the empty one for it. */
