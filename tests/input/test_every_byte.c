@@ -67,6 +67,7 @@ int main(void) {
   CHECK(close(mkstemp(scratch)) == 0);
   check_file(DATA "/rank0.kpt");
   check_file(DATA "/merged.kpt");
+  check_file(DATA "/described/rank0.kpt");
   unlink(scratch);
   return 0;
 }

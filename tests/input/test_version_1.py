@@ -1,6 +1,7 @@
 """Files that version 1 of the formats wrote for a real job of two ranks still read the same.
 
-The files in version-1/ are never written again. Later releases may add keys to the report."""
+Those in version-1/ have no descriptions, as in the first release. Those in version-1/described/ have
+the metrics of docs/adding-a-metric.md. None is ever written again. Later releases may add keys."""
 
 import json
 
@@ -28,3 +29,11 @@ def test_the_report_is_unchanged(names):
     stencil = nodes(parsed)["solve/stencil"]["time_s"]
     assert 0.03 <= stencil["min"] < 0.09 <= stencil["max"] and stencil["max_rank"] == 1
     assert parsed["memory"][0]["peak_bytes"]["max"] == 8000 + 512
+
+
+@pytest.mark.parametrize("names", ["rank0.kpt rank1.kpt", "merged.kpt", "report.json"])
+def test_the_report_with_descriptions_is_unchanged(names, validate):
+    parsed = report(*(DATA / "described" / name for name in names.split()))
+    validate(parsed)
+    assert_holds(parsed, json.loads((DATA / "described/report.json").read_text()))
+    assert nodes(parsed)["solve"]["freed_bytes"]["max"] == 1000 + 100
