@@ -186,8 +186,11 @@ static void call_work_hooks(void) {
 }
 
 static void *call_from_new_thread(void *unused) {
+  stack_t first;
+  sigaltstack(NULL, &first);
   use_own_signal_stack();
   call_work_hooks();
+  sigaltstack(&first, NULL); /* AddressSanitizer frees the one that it finds */
   return unused;
 }
 

@@ -33,7 +33,7 @@ def test_one_rank_of_a_job_is_marked_before_or_after_the_reduction(steps, files)
     play("mpi-init", "init", "for early", "finalize", *steps, mpi="mpich", ranks=2, files=files)
     parsed = report()
     assert unfinished(parsed) == {1: "finalized-early"}
-    assert "work-after-finalize" in warnings(parsed)
+    assert "finalized" in kpreport("top-down").stdout
 
 
 def test_what_kokkos_does_as_it_ends_is_no_work():

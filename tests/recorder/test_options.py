@@ -155,7 +155,8 @@ def test_two_programs_under_one_launcher_id(rank, variables, run_id):
     for label in ("first", "second"):
         for number in "10":
             linked_to_mpi({**variables, rank: number}, f"for {label}")
-    assert files() == [f"{run_id}-{i}/rank{r}.kpt" for i in (1, 2) for r in (0, 1)]
+    names = ("merged", "rank0", "rank1")
+    assert files() == [f"{run_id}-{i}/{name}.kpt" for i in (1, 2) for name in names]
     parsed = report(f"kpmpi-out/{run_id}-2")
     assert parsed["run"]["ranks_present"] == 2 and list(nodes(parsed)) == ["second"]
 
@@ -173,4 +174,5 @@ def test_a_second_job_with_the_same_run_id_does_not_fill_the_first_one_s_gap():
     for job, rank in ("10", "21", "20"):
         slurm = {"SLURM_JOB_ID": job, "SLURM_STEP_ID": "0", "SLURM_NTASKS": "2"}
         linked_to_mpi({**slurm, "SLURM_PROCID": rank, "KPMPI_RUN_ID": "x"}, f"for job{job}")
-    assert files() == ["x-2/rank0.kpt", "x-2/rank1.kpt", "x/rank0.kpt"]
+    profiles = [name for name in files() if name.endswith(".kpt")]
+    assert profiles == ["x-2/merged.kpt", "x-2/rank0.kpt", "x-2/rank1.kpt", "x/rank0.kpt"]
