@@ -184,7 +184,7 @@ static bool is_unwanted(const kp_import *import, void *context) {
  * is ever wanted. */
 bool kp_object_imports(const kp_object *object, kp_name_test wanted, const void *context) {
   tables in = read_tables(object);
-  if (!in.unhashed) {
+  if (!in.unhashed || !in.symbols || !in.strings) {
     return !kp_each_import(object, is_unwanted, &(name_search){wanted, context});
   }
   for (uint32_t i = 1; i < in.unhashed; i++) {
