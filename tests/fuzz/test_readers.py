@@ -49,6 +49,7 @@ def test_kpt():
     timeline.device((node, 0, 1, 12, 18))
     first, second, merged = ((DATA / f"{n}.kpt").read_bytes() for n in ("rank0", "rank1", "merged"))
     files = [first, first + second, merged, timeline.finish(S).write().read_bytes()]
+    files += [path.read_bytes() for path in sorted(DATA.glob("described/*.kpt"))]
     fuzz("fuzz_kpt", [first, *map(stored, files)], runs=3000)
 
 
@@ -60,6 +61,7 @@ def test_documents():
     timer = {"total-app-time": 2, "region-perf-info": [entry], "kernel-perf-info": [entry]}
     seeds = [
         (DATA / "report.json").read_bytes(),
+        *(path.read_bytes() for path in DATA.glob("described/*.json")),
         small,
         small.encode("utf-16"),
         gzip.compress(small.encode(), mtime=0),

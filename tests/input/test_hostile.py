@@ -109,6 +109,10 @@ def test_running_out_of_memory_is_an_error_that_says_so():
         resource.setrlimit(resource.RLIMIT_DATA, (24 * MIB, 24 * MIB))
 
     assert "out of memory" in kpreport("json", "big", status=2, preexec_fn=limit).stderr
+    # The library returns NULL instead, for which this program has its own status 2.
+    reader = [program("print_through_library"), "big", 0, "ranks"]
+    assert run(reader).stdout.startswith("2")
+    assert run(reader, status=2, preexec_fn=limit).stderr == ""
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16-be", "utf-32"])

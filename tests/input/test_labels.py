@@ -7,7 +7,7 @@ import pytest
 from harness import kpreport, report
 from kpt import MS, Rank
 
-REDUCER = "FunctorAnalysis<FunctorPatternInterface::REDUCE, Kokkos::RangePolicy<>, F, double>::Reducer"
+REDUCER = "FunctorAnalysis<FunctorPatternInterface::REDUCE, RangePolicy<>, F, double>::Reducer"
 
 
 def shown(label):

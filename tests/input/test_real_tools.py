@@ -67,7 +67,9 @@ def test_the_tree_of_two_ranks(name, validate):
     ]:
         node = found[path]
         assert (node["kind"], node["calls"]["mean"]) == (kind, calls)
-        assert (node["time_s"]["mean"], node["time_s"]["max"]) == pytest.approx((mean, slowest), 1e-3)
+        assert (node["time_s"]["mean"], node["time_s"]["max"]) == pytest.approx(
+            (mean, slowest), 1e-3
+        )
     Path("kept.json").write_text(json.dumps(parsed))
     assert report("kept.json") == parsed
 
@@ -136,7 +138,8 @@ def test_columns_are_those_that_the_header_names():
 )
 def test_ranks_are_told_apart_by_their_tags(tag):
     expected = read((STS / "each-rank-open-mpi.log").read_text())
-    assert [rank["wall_s"] for rank in expected["ranks"]] == [10, 10]
+    ranks = [(rank["wall_s"], rank["kernel_s"]) for rank in expected["ranks"]]
+    assert ranks == [(10, pytest.approx(5.3, 1e-3)), (10, pytest.approx(7.3, 1e-3))]
     time = by_path(expected)["solve", "spmv"]["time_s"]
     assert [time[key] for key in ("min", "min_rank", "max", "max_rank")] == [2, 0, 4, 1]
     assert read(interleave(tag, own_report(0), "converged\n" + own_report(1))) == expected
@@ -258,7 +261,10 @@ def test_the_timers_json_files_are_ranks_and_the_writers_are_runs():
     first = (TIMER / "2020-11.json").read_text()
     Path("ranks/b-7-0.json").write_text(first)
     Path("ranks/a-9-1.json").write_text(re.sub(r'("mpi-rank" *: )0', r"\g<1>1", first))
-    assert [(rank["host"], rank["pid"]) for rank in report("ranks")["ranks"]] == [("b", 7), ("a", 9)]
+    assert [(rank["host"], rank["pid"]) for rank in report("ranks")["ranks"]] == [
+        ("b", 7),
+        ("a", 9),
+    ]
     for folder, names in (("new", ["a-1", "a-2"]), ("runs", ["before", "after"])):
         Path(folder).mkdir()
         for name in names:

@@ -132,6 +132,20 @@ static void derive_self_times(const kp_sts_tree *tree) {
   free(basis);
 }
 
+/* For the report of one rank among several. */
+static void add_rank_row(kp_profile *profile, double wall_seconds) {
+  kp_tree sums;
+  kp_check_memory(kp_tree_build(&sums, profile));
+  double kernel_ns = sums.nodes[KP_ROOT].kokkos_ns;
+  kp_tree_free(&sums);
+  uint32_t row =
+      kp_row_add(profile, KP_TABLE_RANKS, (kp_key){KP_ROOT, 0, profile->head.first_rank});
+  kp_put(profile, KP_RANK_WALL, row, kp_whole(wall_seconds * 1e9));
+  kp_put(profile, KP_RANK_KERNEL, row, kp_whole(kernel_ns));
+  profile->unknown[KP_RANK_WALL] = false;
+  profile->unknown[KP_RANK_KERNEL] = isnan(kernel_ns);
+}
+
 void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
   static const kp_metric known[] = {KP_NODE_CALLS,  KP_NODE_TIME,  KP_NODE_SELF,  KP_NODE_FLAGS,
                                     KP_LABEL_CALLS, KP_LABEL_TIME, KP_LABEL_SELF, KP_METRIC_COUNT};
@@ -148,10 +162,7 @@ void kp_sts_finish(kp_sts_tree *tree, double longest_wall) {
   kp_derive_labels(profile);
   kp_mark_unknown_but(profile, known);
   if (profile->head.run_ranks > 0) {
-    uint32_t row =
-        kp_row_add(profile, KP_TABLE_RANKS, (kp_key){KP_ROOT, 0, profile->head.first_rank});
-    kp_put(profile, KP_RANK_WALL, row, kp_whole(longest_wall * 1e9));
-    profile->unknown[KP_RANK_WALL] = false;
+    add_rank_row(profile, longest_wall);
   }
   kp_profile_warn(
       profile, "old-format",
