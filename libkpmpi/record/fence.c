@@ -29,16 +29,11 @@ void kp_fence_use_guard(const kp_fence_guard *new_guard) {
 
 void kp_fence_withhold(unsigned backend) { withheld_backends |= 1U << backend; }
 
-void kp_backend_is_timed(unsigned backend, bool timed) {
-  if (timed) {
-    atomic_fetch_or(&timed_backends, 1U << backend);
-  } else {
-    atomic_fetch_and(&timed_backends, ~(1U << backend));
-  }
-}
+void kp_backend_has_timer(unsigned backend) { timed_backends |= 1U << backend; }
 
-void kp_backend_untimed_because(const char *reason) {
-  atomic_store(&untimed_reason, kp_label_own(reason));
+void kp_backend_lacks_timer(unsigned backend, const char *reason) {
+  untimed_reason = kp_label_own(reason);
+  timed_backends &= ~(1U << backend);
 }
 
 static bool in_host_kernel(const kp_node *node) {

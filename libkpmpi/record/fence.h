@@ -32,10 +32,10 @@ void kp_fence_use_guard(const kp_fence_guard *guard);
 void kp_fence_withhold(unsigned backend);
 
 /* Says that a device timer covers the back end, so that FENCE=auto leaves its kernels alone. */
-void kp_backend_is_timed(unsigned backend, bool timed);
+void kp_backend_has_timer(unsigned backend);
 
-/* Why there is no device timer, for the line that says that kernels are fenced. */
-void kp_backend_untimed_because(const char *reason);
+/* Says that none does. `reason` is copied, for the line that says that kernels are fenced. */
+void kp_backend_lacks_timer(unsigned backend, const char *reason);
 
 /* Before a kernel or copy begins: decides whether it is fenced, notes how it is timed, and waits
  * for earlier work. */

@@ -22,16 +22,13 @@ static struct {
   int (*block_at)(uint64_t *block, size_t *bytes, uint64_t address);
 } driver;
 
+#define BIND(member, name) ((driver.member = dlsym(library, name)) != NULL)
+
 static bool bind_driver(void *library) {
-  driver.device_count = dlsym(library, "cuDeviceGetCount");
-  driver.current_device = dlsym(library, "cuCtxGetDevice");
-  driver.context_state = dlsym(library, "cuDevicePrimaryCtxGetState");
-  driver.name = dlsym(library, "cuDeviceGetName");
-  driver.uuid = dlsym(library, "cuDeviceGetUuid_v2");
-  driver.limit = dlsym(library, "cuCtxGetLimit");
-  driver.block_at = dlsym(library, "cuMemGetAddressRange_v2");
-  return driver.limit && driver.block_at && driver.device_count && driver.current_device &&
-         driver.context_state && driver.name && driver.uuid;
+  return BIND(device_count, "cuDeviceGetCount") && BIND(current_device, "cuCtxGetDevice") &&
+         BIND(context_state, "cuDevicePrimaryCtxGetState") && BIND(name, "cuDeviceGetName") &&
+         BIND(uuid, "cuDeviceGetUuid_v2") && BIND(limit, "cuCtxGetLimit") &&
+         BIND(block_at, "cuMemGetAddressRange_v2");
 }
 
 /* The calling thread's device, else the first on which some thread has a context, else -1. */

@@ -61,11 +61,6 @@ static void note_devices_at_work(void) {
   }
 }
 
-static void give_up(const char *reason) {
-  kp_backend_is_timed(vendor->backend, false);
-  kp_backend_untimed_because(reason);
-}
-
 /* Reports rank kernels by GPU time, so later kernels must go on getting one. */
 static void go_on_with_fences(const char *code, const char *reason) {
   kp_error message;
@@ -75,7 +70,7 @@ static void go_on_with_fences(const char *code, const char *reason) {
                reason);
   kp_fact_warning(NULL, code, message.text);
   kp_module_watch(&kp_module_gpu, true);
-  give_up(reason);
+  kp_backend_lacks_timer(vendor->backend, reason);
 }
 
 static void estimate_device_time(const kp_event *event, void **state) {
@@ -181,7 +176,7 @@ static void start(void) {
     describe_devices(UINT64_C(1) << device);
   }
   if (kp_options.gpu == KP_OFF) {
-    give_up("KPMPI_GPU is off");
+    kp_backend_lacks_timer(vendor->backend, "KPMPI_GPU is off");
     return;
   }
   bool wanted = presence == KP_GPU_IN_USE || demanded;
@@ -191,12 +186,12 @@ static void start(void) {
     if (presence == KP_GPU_IN_USE) {
       vendor->find_memory(kp_device_memory_allocated);
     }
-    kp_backend_is_timed(vendor->backend, true);
+    kp_backend_has_timer(vendor->backend);
     kp_fact_flag(KP_RUN_GPU_TIMED);
     vendor->watch_claims(hand_timer_over);
     return;
   }
-  give_up(why_untimed.text);
+  kp_backend_lacks_timer(vendor->backend, why_untimed.text);
   if (wanted) {
     kp_fact_warning(NULL, "gpu-not-timed", why_untimed.text);
   }

@@ -1,5 +1,6 @@
 #include "libkpmpi/modules/sites/binaries.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -141,13 +142,6 @@ bool kp_binaries_refresh(void) {
   return true;
 }
 
-static char *put_hex(char *out, uint64_t value) {
-  for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4) {
-    *out++ = "0123456789abcdef"[value >> shift & 15];
-  }
-  return out;
-}
-
 static int count_own_frames(const uintptr_t *frames, int count) {
   static binary own;
   if (!own.end && look_up((uintptr_t)count_own_frames)) {
@@ -168,14 +162,12 @@ void kp_backtrace_text(char *out, const uintptr_t *frames, int count) {
       /* Generated code: what called it is not the first frame outside Kokkos. */
       break;
     }
-    if (previous) {
-      *out++ = owner == previous ? ',' : ' ';
+    uintptr_t offset = frames[i] - owner->bias;
+    if (owner == previous) {
+      out += sprintf(out, ",%" PRIxPTR, offset);
+    } else {
+      out += sprintf(out, "%s%s+%" PRIxPTR, previous ? " " : "", owner->name, offset);
     }
-    if (owner != previous) {
-      out = stpcpy(out, owner->name);
-      *out++ = '+';
-    }
-    out = put_hex(out, frames[i] - owner->bias);
     previous = owner;
   }
   *out = '\0';

@@ -17,6 +17,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pooled_buffer pool[MAX_BUFFERS];
 static _Atomic uint64_t loans;
+static _Atomic uint64_t returns;
 
 void CUPTIAPI kp_cupti_lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
   *buffer = NULL;
@@ -52,6 +53,7 @@ void CUPTIAPI kp_cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *
   for (int i = 0; i < MAX_BUFFERS; i++) {
     if (pool[i].bytes == buffer) {
       pool[i].loan = 0;
+      returns++;
     }
   }
   pthread_mutex_unlock(&lock);
@@ -71,12 +73,4 @@ uint64_t kp_cupti_returned(void) {
   return returned;
 }
 
-int kp_cupti_buffers_out(void) {
-  int lent = 0;
-  pthread_mutex_lock(&lock);
-  for (int i = 0; i < MAX_BUFFERS; i++) {
-    lent += pool[i].loan != 0;
-  }
-  pthread_mutex_unlock(&lock);
-  return lent;
-}
+int kp_cupti_buffers_out(void) { return (int)(loans - returns); }
