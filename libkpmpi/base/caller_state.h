@@ -7,16 +7,19 @@
  *
  * In between, no floating-point exception traps, rounding is to nearest, and the thread cannot be
  * cancelled. Afterwards the floating-point modes and flags, errno and a pending dlerror are as they
- * were. Pairs nest, and a signal handler may use one. A pair takes about 0.2 microseconds, so it is
+ * were. Pairs nest, and a signal handler may use one. A pair takes up to 0.3 microseconds, so it is
  * not for code that runs at every hook. The program's own code and chained tools must run outside
  * it. */
 #ifndef KP_CALLER_STATE_H
 #define KP_CALLER_STATE_H
 
 #include <fenv.h>
+#include <stdbool.h>
 
 typedef struct {
-  fenv_t floating_point;
+  fenv_t floating_point; /* unless the next two say it all */
+  bool is_sse_only;
+  unsigned sse_register;
   void *loader_error;
   int error_number;
   int cancel_state;

@@ -2,10 +2,11 @@
  * unusual state, and fails if any of that state has changed afterwards. With WITH_MPI it does the
  * same for timed MPI calls and the tool's work in MPI_Finalize.
  *
- *   caller_state traps|flags|plain finalize|exit|program
+ *   caller_state traps|flags|sse|plain finalize|exit|program
  *
  * `traps` makes every floating-point exception trap, `flags` raises all of them and gives the
- * thread a signal stack of its own, and `plain` does neither. The second word says how the run
+ * thread a signal stack of its own, and `plain` does neither. `sse` makes exceptions trap in the
+ * SSE unit of x86-64 alone, and leaves the x87 unit as it starts. The second word says how the run
  * ends. */
 #include <errno.h>
 #include <fcntl.h>
@@ -103,6 +104,10 @@ static void enter_unusual_state(void) {
   word &= (fpu_control_t)~_FPU_EXTENDED;
   _FPU_SETCW(word);
   __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+  if (strcmp(mode, "sse") == 0) {
+    fesetenv(FE_DFL_ENV);
+    __builtin_ia32_ldmxcsr(0);
+  }
 #endif
   read_state(&before);
   errno = ERRNO_MARK;

@@ -22,7 +22,7 @@ def check(command, **options):
 
 @pytest.mark.parametrize("options", [{}, EVERYTHING], ids=["defaults", "everything"])
 @pytest.mark.parametrize("ending", ["finalize", "exit", "program"])
-@pytest.mark.parametrize("mode", ["traps", "flags", "plain"])
+@pytest.mark.parametrize("mode", ["traps", "flags", "sse", "plain"])
 def test_hooks_and_the_api(mode, ending, options):
     check([program("caller_state"), mode, ending], **options)
     assert "region/scan" in nodes(report())
