@@ -117,7 +117,9 @@ static double add_up(const builder *build, const kp_outline_row *parent, kp_outl
       add_to_total(&gpu, &device, profile->head.ranks);
     }
     row->calls += kp_get_sum(profile, KP_NODE_CALLS, from.leaf);
-    row->kokkos_ns += leaf->in_kokkos ? (double)self.sum : 0;
+    if (leaf->in_kokkos) {
+      row->kokkos_ns += (double)self.sum;
+    }
     row->tool_ns += leaf->tool_ns;
   }
   /* What the row is a part of: its parent, or at the top its label. */
@@ -142,7 +144,9 @@ static int by_name(const void *left, const void *right) {
 static void split_sources(builder *build, const kp_outline_row *row) {
   source *run = build->sources + row->first_source;
   for (source *at = run; at < run + row->source_count; at++) {
-    at->cursor = row->depth > 0 ? build->nodes[at->cursor].up : at->cursor;
+    if (row->depth > 0) {
+      at->cursor = build->nodes[at->cursor].up;
+    }
     at->name = KP_NONE;
     if (at->cursor != KP_NONE) {
       kp_key key = kp_row_key(build->profile, KP_TABLE_NODES, at->cursor);

@@ -108,7 +108,9 @@ kp_sorted_rows kp_costliest_work(const kp_profile *profile, uint32_t most) {
       top.rows[place] = top.rows[place - 1];
     }
     top.rows[place] = row;
-    top.count += top.count < most;
+    if (top.count < most) {
+      top.count++;
+    }
   }
   free(order.values);
   return top;

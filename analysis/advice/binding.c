@@ -130,7 +130,9 @@ static void check_resource(kp_adviser *adviser, placement *placements, bool gpus
     sharing found = worst_on_host(adviser, placements + first, end - first, gpus);
     if (found.placements && kp_matters(adviser, found.cost, 0.05)) {
       hosts++;
-      worst = found.cost > worst.cost ? found : worst;
+      if (found.cost > worst.cost) {
+        worst = found;
+      }
     }
   }
   /* A rank whose file is missing may have used what looks idle. */

@@ -54,9 +54,12 @@ static bool parse_option(kp_args *args, int argc, char **argv, int *at) {
   if (option->value && !value && *at + 1 < argc) {
     value = argv[++*at];
   }
-  if (!option->value != !value) {
-    kp_complain("--%s %s%s", option->name,
-                value ? "takes no value" : "needs a value: ", value ? "" : option->value);
+  if (value && !option->value) {
+    kp_complain("--%s takes no value", option->name);
+    return false;
+  }
+  if (!value && option->value) {
+    kp_complain("--%s needs a value: %s", option->name, option->value);
     return false;
   }
   if (value && strchr(option->value, '|') && !is_choice(option->value, value)) {

@@ -62,7 +62,9 @@ static bool parse_options(kp_request *request, const kp_args *args) {
       !parse_time(args, "to", &request->window.to)) {
     return false;
   }
-  options->top = options->top ? options->top : SIZE_MAX;
+  if (options->top == 0) {
+    options->top = SIZE_MAX;
+  }
   if (request->window.from >= request->window.to) {
     kp_complain("--to must be later than --from");
     return false;

@@ -25,7 +25,9 @@ static void offer(kp_heat *heat, uint32_t node, kp_metric metric) {
     heat->rows[at] = heat->rows[at - 1];
   }
   heat->rows[at] = row;
-  heat->row_count += row.stat.max > 0 && heat->row_count < KP_HEAT_MAX_ROWS;
+  if (row.stat.max > 0 && heat->row_count < KP_HEAT_MAX_ROWS) {
+    heat->row_count++;
+  }
 }
 
 void kp_heat_start(kp_heat *heat, const kp_profile *profile) {

@@ -119,7 +119,9 @@ kp_line kp_group_devices(const kp_rank_group *group) {
       kp_line_add(&line, "%s%s", line.text[0] ? " " : "", name);
     }
     for (const char *id = kp_get_text(group->profile, KP_RANK_GPU_ID, group->rows[i]); *id;) {
-      id += strncmp(id, "GPU-", 4) == 0 ? 4 : 0;
+      if (strncmp(id, "GPU-", 4) == 0) {
+        id += 4;
+      }
       size_t length = strcspn(id, ",");
       char start[UUID_DIGITS + 1] = "";
       memcpy(start, id, length < UUID_DIGITS ? length : UUID_DIGITS);

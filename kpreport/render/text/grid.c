@@ -84,7 +84,9 @@ void kp_grid_set(kp_grid *grid, size_t column, kp_style style, const char *text)
     text = shortened.text;
   }
   size_t length = strlen(text);
-  width = plain ? width : kp_text_width(text, length);
+  if (!plain) {
+    width = kp_text_width(text, length);
+  }
   size_t row = grid->row_count - 1;
   cells_of(grid, row)[column] = (grid_cell){(uint32_t)grid->text.size + 1, (uint8_t)style, plain};
   kp_check_memory(grid->text.size < UINT32_MAX && kp_buffer_append(&grid->text, text, length + 1));
@@ -257,8 +259,11 @@ static void print_row(const kp_grid *grid, const layout *plan, size_t row) {
   for (size_t column = 0; column < grid->column_count; column++) {
     grid_cell cell = cells_of(grid, row)[column];
     size_t room = plan->widths[column];
-    if (room == 0 || !cell.text) {
-      owed += room ? room + plan->gap : 0;
+    if (room == 0) {
+      continue;
+    }
+    if (!cell.text) {
+      owed += room + plan->gap;
       continue;
     }
     if (grid->rows[row].depth > 0 && column == tree_column(grid)) {
@@ -311,7 +316,9 @@ static void print_second_table(const kp_grid *grid, size_t *left) {
     }
   }
   for (size_t column = 0; column < grid->column_count; column++) {
-    left[column] = plan.widths[column] ? 0 : left[column];
+    if (plan.widths[column]) {
+      left[column] = 0;
+    }
   }
 }
 
