@@ -123,7 +123,7 @@ static void describe_node(kp_record *record, size_t index, const void *context) 
   kp_field_percent(record, "kernelShare", 100 * row->kokkos_ns / (double)row->time.sum);
   kp_field_percent(record, "mpiShare", 100 * row->mpi_ns / (double)row->time.sum);
   for (uint32_t i = 0; i < from->metrics.count; i++) {
-    char name[16];
+    char name[32];
     snprintf(name, sizeof name, "metric%u", i);
     kp_field_count(record, name, kp_shown_value(profile, from->metrics.items[i], node));
   }
