@@ -22,7 +22,8 @@ static kp_stream_row *find_row(kp_streams *streams, kp_stream_row wanted) {
   uint32_t hash =
       (uint32_t)kp_hash_mix((uint64_t)wanted.device << 32 | wanted.stream, wanted.number);
   uint32_t probe = hash;
-  for (uint32_t id; (id = kp_index_next(&streams->index, hash, &probe)) != KP_NONE;) {
+  for (uint32_t id;
+       streams->rows && (id = kp_index_next(&streams->index, hash, &probe)) != KP_NONE;) {
     kp_stream_row *row = &streams->rows[id];
     if (row->device == wanted.device && row->stream == wanted.stream &&
         row->number == wanted.number) {
