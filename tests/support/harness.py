@@ -35,7 +35,7 @@ MPI_ENVIRONMENT = {
 
 def environment(extra=None, tool=True, **options):
     """The environment of a profiled job. Keyword options become KPMPI_<NAME>."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("KPMPI_", "KOKKOS_"))}
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("KPMPI_", "KOKKOS_", "SLURM_"))}
     env.update(MPI_ENVIRONMENT)
     if tool:
         env["KOKKOS_TOOLS_LIBS"] = env["KOKKOS_PROFILE_LIBRARY"] = str(LIBRARY)
@@ -65,19 +65,26 @@ def run(command, env=None, status=0, timeout=120, **popen):
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
+def unavailable(reason):
+    """Skips a test that this machine cannot run. CI has everything, so there it is a failure."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
 def program(name):
-    """A built test program or example. Skips the test if its dependencies were not found."""
+    """A built test program or example, unless its dependencies were not found."""
     for path in (TEST_BIN / name, BUILD / "bin" / name):
         if path.exists():
             return path
-    pytest.skip(f"{name} is not built")
+    unavailable(f"{name} is not built")
 
 
 def mpirun(mpi, ranks):
     """The words that start `ranks` ranks. The MPIs leak, so leak checks are off beneath them."""
     launcher = shutil.which(f"mpirun.{mpi}") or (mpi == "openmpi" and shutil.which("mpirun"))
     if not launcher:
-        pytest.skip(f"{mpi} is not installed")
+        unavailable(f"{mpi} is not installed")
     local = ["-hosts", "127.0.0.1"] if mpi == "mpich" else []
     return ["env", "LSAN_OPTIONS=detect_leaks=0", launcher, *local, "-np", str(ranks)]
 
