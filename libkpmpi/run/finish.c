@@ -228,8 +228,10 @@ const kp_buffer *kp_finish_rank(void) {
   return &last.bytes;
 }
 
-kp_reduction_outcome kp_finish_write_merged(kp_profile *merged, bool folder_is_shared) {
-  if (!merged || !kp_files_write_merged(merged, MERGED_FILE)) {
+kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared) {
+  bool written = merged && kp_files_write_merged(merged, MERGED_FILE);
+  sum_up(merged, written || last_is_saved);
+  if (!written) {
     return KP_REDUCTION_FAILED;
   }
   if (!kp_run_has_flag(merged, KP_RUN_BEFORE_EXIT)) {
@@ -239,13 +241,10 @@ kp_reduction_outcome kp_finish_write_merged(kp_profile *merged, bool folder_is_s
   return folder_is_shared ? KP_REDUCED_EARLY : KP_REDUCTION_FAILED;
 }
 
-void kp_finish_reduction(kp_reduction_outcome outcome, const kp_profile *merged) {
+void kp_finish_reduction(kp_reduction_outcome outcome) {
   reduction = outcome;
   if (outcome == KP_REDUCTION_FAILED) {
     save_last();
-  }
-  if (outcome != KP_NOT_REDUCED && kp_self()->rank == 0) {
-    sum_up(merged, outcome != KP_REDUCTION_FAILED || last_is_saved);
   }
 }
 

@@ -34,14 +34,13 @@ typedef enum {
   KP_REDUCTION_FAILED, /* each rank keeps its own file */
 } kp_reduction_outcome;
 
-/* On rank 0, once every rank's figures have reached it: writes merged.kpt, and returns what all
- * ranks are to be told. `merged` is NULL if a rank ran out of memory. `folder_is_shared` says that
- * all ranks write to the same folder. */
-kp_reduction_outcome kp_finish_write_merged(kp_profile *merged, bool folder_is_shared);
+/* On rank 0, once every rank's figures have reached it: writes merged.kpt, prints the summary, and
+ * returns what all ranks are to be told. `merged` is NULL if a rank ran out of memory.
+ * `folder_is_shared` says that all ranks write to the same folder. */
+kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared);
 
-/* On every rank, after the reduction or in its place. Rank 0 passes the merged profile, which is
- * summed up and stays the caller's; the others pass NULL. */
-void kp_finish_reduction(kp_reduction_outcome outcome, const kp_profile *merged);
+/* On every rank, after the reduction or in its place. */
+void kp_finish_reduction(kp_reduction_outcome outcome);
 
 /* MPI_Finalize has returned. It may be called more than once. */
 void kp_finish_mpi(void);

@@ -24,11 +24,12 @@ NETWORK = {
     "OMPI_MCA_btl": "self,tcp",
     "OMPI_MCA_oob_tcp_if_include": "10.200.0.0/24",
     "OMPI_MCA_osc": "",
-    "UCX_TLS": "self,tcp",
-    "UCX_NET_DEVICES": "eth0",
+    # Over TCP, MPICH's UCX device often hangs in MPI_Finalize, with or without a tool.
+    "UCX_TLS": "self,sysv",
     "FI_PROVIDER": "tcp",
     "I_MPI_WAIT_MODE": "1",
     "I_MPI_PIN": "0",
+    "I_MPI_PMI_LIBRARY": f"/usr/lib/{os.uname().machine}-linux-gnu/libpmi2.so.0",
     "LSAN_OPTIONS": "detect_leaks=0",
 }
 
@@ -84,17 +85,24 @@ class Cluster:
     def __init__(self, login):
         self.enter = ["nsenter", f"--target={login}", "--pid", "--net", "--uts", "--mount"]
 
+    def here(self):
+        """The test's folder, which all nodes share."""
+        return shlex.quote(str(Path.cwd()))
+
     def run(self, command, status=0, tool=False, env=None, **options):
         """Runs a command on the login node, in the current folder."""
-        inside = {"SLURM_CONF": "/run/cluster/slurm.conf", "PATH": f"/run/cluster/bin:{os.environ['PATH']}"}
+        inside = {
+            "SLURM_CONF": "/run/cluster/slurm.conf",
+            "PATH": f"/run/cluster/bin:{os.environ['PATH']}",
+        }
         env = environment(NETWORK | inside | (env or {}), tool=tool, **options)
         return run([*self.enter, "env", f"--chdir={Path.cwd()}", *command], env=env, status=status)
 
     def batch(self, command, *flags, **settings):
         """Runs a command as a batch job on all nodes, with its output as if it had run here."""
-        script = f'{shlex.join(map(str, command))} >>job.out 2>>job.err; echo $? >job.status'
+        script = f"{shlex.join(map(str, command))} >>job.out 2>>job.err; echo $? >job.status"
         wait = "until [ -s job.status ]; do sleep 0.05; done"
-        submit = ["sbatch", "-Q", "-N3", "--ntasks-per-node=2", "-o/dev/null", *flags, "--wrap", script]
+        submit = ["sbatch", "-Q", "-N3", "-n6", "-o/dev/null", *flags, "--wrap", script]
         report = "cat job.out; cat job.err >&2; read status <job.status; rm job.*; exit $status"
         return self.run(["sh", "-c", f"{shlex.join(submit)} && {wait}; {report}"], **settings)
 
@@ -106,6 +114,8 @@ def started():
     if not shutil.which("slurmd", path=f"{os.environ['PATH']}:/usr/sbin"):
         unavailable("Slurm is not installed; ci/test.sh installs it")
     command = [ROOT / "ci/cluster.sh", "sh", "-c", "echo ready; cat"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as outer:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as outer:
         assert outer.stdout.readline() == "ready\n"
         yield Cluster(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text().strip())

@@ -58,19 +58,20 @@ static roll_result take_roll(const kp_shim *mpi) {
 static uint64_t monotonic_ns(void) { return kp_clock_ns(CLOCK_MONOTONIC); }
 
 /* Rank 0 writes the merged file before the others hear of it, since they may then do without files
- * of their own. */
+ * of their own. It prints the summary first too, so that all ranks go on together: MPICH over UCX
+ * can hang in MPI_Finalize when one rank lags behind. */
 static void reduce(const kp_rank_tree *tree, kp_subtree *own, roll_result met) {
   kp_tree_gather(tree, own);
   decision made = {.outcome = KP_REDUCTION_FAILED, .align_clocks = kp_options.timeline};
   if (tree->rank == 0) {
-    made.outcome = kp_finish_write_merged(own->profile, met == MET_IN_FOLDER);
+    made.outcome = kp_finish_merged(own->profile, met == MET_IN_FOLDER);
   }
   kp_tree_spread(tree, &made, sizeof made);
   kp_clock_offset clock;
   if (made.align_clocks && kp_tree_align_clocks(tree, monotonic_ns, &clock)) {
     kp_timeline_set_offset(clock.offset, clock.error);
   }
-  kp_finish_reduction(made.outcome, own->profile);
+  kp_finish_reduction(made.outcome);
 }
 
 void kp_reduction_run(const kp_shim *mpi) {
@@ -90,7 +91,7 @@ void kp_reduction_run(const kp_shim *mpi) {
     reduce(&tree, &own, met);
     mpi->disconnect();
   } else {
-    kp_finish_reduction(KP_NOT_REDUCED, NULL);
+    kp_finish_reduction(KP_NOT_REDUCED);
   }
   mpi->give_back();
   kp_subtree_free(&own);

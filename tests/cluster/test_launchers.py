@@ -1,0 +1,91 @@
+"""The main job, with default settings, under each launcher and MPI that work together."""
+
+import re
+
+import pytest
+from cluster import FAMILIES, launcher, on_mpi, player
+from harness import KPREPORT, SANITIZED, nodes, report
+from mpi_jobs import files, rank_files, the_run
+
+# Without any tool, Open MPI does not start under pmi2, nor MPICH under pmix.
+PAIRS = [
+    (how, mpi)
+    for mpi, family in FAMILIES.items()
+    for how in ("pmix" if family == "openmpi" else "pmi2", "sbatch", "hosts")
+    if mpi == family or not SANITIZED
+]
+RUN_IDS = {
+    "openmpi": "ompi-",
+    "openmpi-5": "prterun-",
+    "intel": "intel-",
+}
+
+
+def start(cluster, how, command, **options):
+    run = cluster.batch if how == "sbatch" else cluster.run
+    return run([KPREPORT, "run", "--", *command], **options)
+
+
+def assert_only_the_summary(stderr):
+    # Open MPI 5's mpirun loses a race with its own ssh now and then.
+    lines = [line for line in stderr.splitlines() if "plm:ssh: Warning: setpgid" not in line]
+    assert re.match(r"kpmpi summary of .*: 6 ranks", lines[0]), stderr
+    assert all(line.startswith("  ") for line in lines[1:]), stderr
+
+
+def assert_reduced_over_mpi():
+    """The programs finalize MPI first, and only a reduction then leaves a merged file that stops
+    there."""
+    assert files() == ["merged.kpt", *rank_files(*range(6))]
+    merged = report(the_run() / "merged.kpt")
+    assert merged["run"]["complete"]
+    assert {rank["host"] for rank in merged["ranks"]} == {"n1", "n2", "n3"}
+    assert "after" not in nodes(merged)
+    assert nodes(report())["after"]["ranks"] == 6
+    return merged
+
+
+STEPS = ["mpi-init", "init", "for k", "allreduce", "mpi-finalize", "for after", "finalize"]
+
+
+@pytest.mark.parametrize(("how", "mpi"), PAIRS)
+def test_the_job_is_reduced_and_says_nothing_else(cluster, how, mpi):
+    command = [*launcher(how, mpi), *player(mpi, *STEPS)]
+    done = start(cluster, how, command, reduce_timeout=30, meta="note=a 'b' $c")
+    assert done.stdout == "sum 15\n"
+    assert_only_the_summary(done.stderr)
+    merged = assert_reduced_over_mpi()
+    assert nodes(merged)["MPI_Allreduce"]["ranks"] == 6
+    assert report(the_run() / "rank5.kpt")["run"]["metadata"]["note"] == "a 'b' $c"
+    expected = "slurm-" if how.startswith("pmi") else RUN_IDS.get(mpi, "hydra-")
+    assert the_run().name.startswith(expected)
+    assert cluster.run(["ssh", "n2", "ls /dev/shm"]).stdout.count("kpmpi") == 0
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", *([] if SANITIZED else ["openmpi-5"])])
+def test_the_tpetra_solve_under_srun(cluster, mpi):
+    done = start(cluster, "pmix", [*launcher("pmix", mpi), *on_mpi(mpi, "tpetra_cg"), "12"])
+    assert_only_the_summary(done.stderr)
+    merged = report(the_run() / "merged.kpt")
+    assert merged["run"]["complete"]
+    reductions = [node for path, node in nodes(merged).items() if path.endswith("MPI_Allreduce")]
+    assert max(node["ranks"] for node in reductions) == 6
+
+
+@pytest.mark.parametrize("flags", [["-x", "HOME"], ["--mca", "mca_base_env_list", "HOME"]])
+def test_the_users_own_way_of_passing_variables_still_works(cluster, flags):
+    command = [*launcher("hosts", "openmpi"), *flags, *player("openmpi", *STEPS)]
+    start(cluster, "hosts", command, reduce_timeout=30)
+    assert_reduced_over_mpi()
+
+
+@pytest.mark.parametrize("mpi", [mpi for how, mpi in PAIRS if how == "hosts"])
+def test_an_output_folder_that_is_not_shared(cluster, mpi):
+    output = f"/run/scratch/{mpi}"
+    command = [*launcher("hosts", mpi), *player(mpi, "for k")]
+    done = start(cluster, "hosts", command, output=output, reduce_timeout=30)
+    assert_only_the_summary(done.stderr)
+    for node in ("n1", "n2", "n3"):
+        cluster.run(["ssh", node, f"cp -r {output} {cluster.here()}/{node}"])
+    assert report("n1")["run"]["ranks_present"] == 6
+    assert nodes(report("--ranks", "0-5", "n1", "n2", "n3"))["k"]["ranks"] == 6
