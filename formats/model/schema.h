@@ -103,6 +103,7 @@ enum {
   KP_RUN_MPI_NOT_TIMED = 8, /* some rank had MPI but did not time its calls */
   KP_RUN_GPU_TIMED = 16,    /* some rank had a device timer */
   KP_RUN_TIMELINE = 32,     /* some rank recorded a timeline */
+  KP_RUN_SOME_RANKS = 64,   /* the ranks that it lacks left no sign of Kokkos with the tool */
 };
 
 /* How two cells of a metric combine. A "stat" is the mean, minimum and maximum over ranks. */

@@ -36,11 +36,12 @@ static size_t count_runs(void) {
 }
 
 static void say_that_nothing_was_recorded(void) {
-  kp_warn("the command recorded nothing: %s has no new run. It may be that", kp_output_folder());
+  kp_warn("the command recorded nothing in %s. It may be that", kp_output_folder());
   kp_note("- the program never started Kokkos; SPARTA and LAMMPS, for example, need '-k on';");
   kp_note("- its Kokkos cannot load tools, because it was built with Kokkos_ENABLE_LIBDL=OFF;");
   kp_note("- the launcher or a container did not pass KOKKOS_TOOLS_LIBS on to the ranks;");
-  kp_note("- the program ran in another folder, or has only been queued.");
+  kp_note("- the program ran in another folder or on hosts that do not share this one, or has only "
+          "been queued.");
 }
 
 static int run(const kp_args *args) {

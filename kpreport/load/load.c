@@ -58,7 +58,8 @@ static bool expect_only_profiled_ranks(kp_loading *loading) {
   }
   kp_error cause;
   kp_profile *profile = read_profile(run, merged, &cause);
-  bool has_some_ranks = profile && kp_run_has_warning(profile, KP_SOME_RANKS_CODE);
+  bool has_some_ranks = profile && (kp_run_has_flag(profile, KP_RUN_SOME_RANKS) ||
+                                    kp_run_has_warning(profile, KP_SOME_RANKS_CODE));
   if (has_some_ranks) {
     kp_rank_set expected = kp_rank_set_new(run->run_ranks);
     uint32_t rows = kp_row_count(profile, KP_TABLE_RANKS);

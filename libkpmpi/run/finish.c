@@ -17,9 +17,8 @@
 #include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/signals.h"
-
-#define MERGED_FILE "merged.kpt"
 
 enum {
   RESERVE_SIZE = 8 << 20,
@@ -78,7 +77,7 @@ static void sum_up(const kp_profile *profile, bool is_in_a_file) {
   if (profile) {
     kp_report_run(profile, is_in_a_file ? kp_files_folder() : NULL);
   } else if (kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE) {
-    kp_say("there was not enough memory for the summary and " MERGED_FILE
+    kp_say("there was not enough memory for the summary and " KP_MERGED_FILE
            "; kpreport top-down %s reads the rank files",
            kp_files_folder());
   }
@@ -90,25 +89,12 @@ static void end_alone(bool speak) {
   if (last.bytes.size) {
     profile = kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error);
   }
-  bool written = profile && kp_files_write_merged(profile, MERGED_FILE);
+  bool written = profile && kp_files_write_merged(profile, KP_MERGED_FILE);
   keep_or_withdraw_rank_file(!written);
   if (speak) {
     sum_up(profile, written || last_is_saved);
   }
   kp_profile_free(profile);
-}
-
-/* Only the last rank of the job knows that the ranks which are missing have no profile at all. */
-static void note_absent_ranks(kp_profile *profile, bool have_no_profile) {
-  if (profile->head.ranks == profile->head.run_ranks) {
-    return;
-  }
-  if (have_no_profile) {
-    kp_profile_warn(profile, KP_SOME_RANKS_CODE, KP_SOME_RANKS_MESSAGE);
-  } else {
-    kp_profile_warn(profile, KP_MISSING_RANKS_CODE,
-                    "the profiles of some ranks could not be passed on at the end of the run");
-  }
 }
 
 /* A part of the job gets a file of its own, which kpreport reads together with the others. */
@@ -118,19 +104,28 @@ static bool write_part(kp_profile *profile) {
   return kp_files_write_merged(profile, name);
 }
 
-/* For the last rank out, where there was no reduction. */
+/* The last rank out, where there was no reduction, has all the profiles that there are. */
+static bool write_whole(kp_profile *profile) {
+  bool has_some_ranks = profile->head.ranks < profile->head.run_ranks;
+  if (has_some_ranks) {
+    kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_SOME_RANKS);
+  }
+  bool written = kp_options.reduce && kp_files_write_merged(profile, KP_MERGED_FILE);
+  if (has_some_ranks) {
+    kp_profile_warn(profile, KP_SOME_RANKS_CODE, KP_SOME_RANKS_MESSAGE);
+  }
+  return written;
+}
+
 static void conclude(kp_departure departure, const kp_part *part) {
   kp_profile *profile = part->profile;
-  bool is_whole = departure == KP_LAST_OF_JOB && profile && profile->head.ranks == part->ranks;
   bool written = last_is_saved;
-  if (profile && !is_whole && !last_is_saved) {
-    written = write_part(profile);
-  }
-  if (profile) {
-    note_absent_ranks(profile, is_whole);
-  }
-  if (is_whole && kp_options.reduce) {
-    written |= kp_files_write_merged(profile, MERGED_FILE);
+  if (profile && departure == KP_LAST_OF_JOB && profile->head.ranks == part->ranks) {
+    written |= write_whole(profile);
+  } else if (profile) {
+    written = written || write_part(profile);
+    kp_profile_warn(profile, KP_MISSING_RANKS_CODE,
+                    "the profiles of some ranks could not be passed on at the end of the run");
   }
   if (departure == KP_LAST_OF_JOB || (profile && profile->head.first_rank == 0)) {
     sum_up(profile, written);
@@ -140,7 +135,7 @@ static void conclude(kp_departure departure, const kp_part *part) {
 /* Where no rank files hold what came after MPI_Finalize, merged.kpt is made again. */
 static void replace_early_merge(const kp_part *part) {
   if (part->profile && part->profile->head.ranks == kp_self()->size) {
-    kp_files_write_merged(part->profile, MERGED_FILE);
+    kp_files_write_merged(part->profile, KP_MERGED_FILE);
   }
 }
 
@@ -154,7 +149,7 @@ static kp_departure leave_with_host(kp_part *part) {
   bool is_passed_on = is_wanted && last.bytes.size && kp_board_leave_profile(&last.bytes);
   bool will_be_merged = is_passed_on && mpi_is_ending && kp_options.reduce;
   keep_or_withdraw_rank_file(reduction != KP_REDUCED && !will_be_merged);
-  return kp_leave_with_host(mpi_is_ending, part);
+  return kp_leave_with_host(mpi_is_ending && kp_options.reduce, part);
 }
 
 static kp_departure leave_alone(kp_part *part) {
@@ -168,7 +163,7 @@ static kp_departure leave_alone(kp_part *part) {
   return KP_NOT_LAST;
 }
 
-/* MPI_Finalize waits for every rank, so a rank that leaves after it knows that all have come. */
+/* A rank leaves only after MPI_Finalize, which under most launchers waits for all the others. */
 static void leave_job(void) {
   kp_part part = {0};
   kp_departure departure = kp_board_roll() ? leave_with_host(&part) : leave_alone(&part);
@@ -176,6 +171,9 @@ static void leave_job(void) {
     conclude(departure, &part);
   } else if (departure != KP_NOT_LAST) {
     replace_early_merge(&part);
+  }
+  if (departure == KP_LAST_OF_JOB) {
+    kp_remove_meeting();
   }
   kp_profile_free(part.profile);
 }
@@ -229,7 +227,7 @@ const kp_buffer *kp_finish_rank(void) {
 }
 
 kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared) {
-  bool written = merged && kp_files_write_merged(merged, MERGED_FILE);
+  bool written = merged && kp_files_write_merged(merged, KP_MERGED_FILE);
   sum_up(merged, written || last_is_saved);
   if (!written) {
     return KP_REDUCTION_FAILED;

@@ -1,17 +1,18 @@
 #include "libkpmpi/run/last_out.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "formats/kpt/decode.h"
 #include "formats/kpt/encode.h"
+#include "formats/model/cell.h"
 #include "formats/model/merge.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/store.h"
 
 static kp_meeting meeting;
@@ -91,20 +92,6 @@ static listing list_place(uint32_t place) {
   return found;
 }
 
-static void read_file(const char *path, kp_buffer *bytes) {
-  static char piece[64 << 10];
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  bytes->size = 0;
-  if (file < 0) {
-    return;
-  }
-  ssize_t length = 0;
-  while ((length = read(file, piece, sizeof piece)) > 0 &&
-         kp_buffer_append(bytes, piece, (size_t)length)) {
-  }
-  close(file);
-}
-
 /* Two hosts can both find themselves last. A part then belongs to the one that removes it. */
 static void empty_place(uint32_t place, const listing *found, kp_part *part) {
   kp_buffer bytes = {0};
@@ -114,7 +101,7 @@ static void empty_place(uint32_t place, const listing *found, kp_part *part) {
     bool is_part = kp_meeting_entry_of(names + at, &ranks) == KP_ENTRY_PART;
     const char *path = kp_meeting_path(&meeting, 0, place, names + at);
     if (is_part) {
-      read_file(path, &bytes);
+      kp_store_read(path, &bytes);
     }
     if (unlink(path) == 0 && is_part) {
       part->ranks += ranks;
@@ -122,7 +109,6 @@ static void empty_place(uint32_t place, const listing *found, kp_part *part) {
     }
   }
   free(bytes.data);
-  rmdir(kp_meeting_path(&meeting, 0, place, ""));
 }
 
 /* A mark of this process's own keeps the job open while the group's parts are in its hands. */
@@ -137,20 +123,40 @@ static bool close_group(uint32_t group, kp_part *part) {
   bool passed = true;
   if (!found.is_busy && mark_top()) {
     empty_place(group, &found, part);
+    rmdir(kp_meeting_path(&meeting, 0, group, ""));
     passed = turn_mark_into_part(KP_MEETING_TOP, kp_self()->writer, part);
   }
   free(found.names.data);
   return passed;
 }
 
+/* The run may have ended once before, without the ranks that started Kokkos late. */
+static void add_earlier_ranks(kp_part *part) {
+  kp_profile *earlier = part->profile && part->ranks < kp_self()->size
+                            ? kp_partial_run_read(meeting.run_folder)
+                            : NULL;
+  if (!earlier) {
+    return;
+  }
+  part->ranks += earlier->head.ranks;
+  uint64_t flags = kp_get(earlier, KP_RUN_FLAGS, 0);
+  kp_column_clear(earlier, KP_RUN_FLAGS);
+  kp_put(earlier, KP_RUN_FLAGS, 0, flags & ~(uint64_t)KP_RUN_SOME_RANKS);
+  if (!kp_profile_merge(part->profile, earlier)) {
+    drop_profile(part);
+  }
+  kp_profile_free(earlier);
+}
+
 /* Whoever removes the launch's name is the last. */
-static kp_departure close_job(bool all_have_come, kp_part *part) {
+static kp_departure close_job(bool may_end_early, kp_part *part) {
   listing found = list_place(KP_MEETING_TOP);
-  bool is_last = !found.is_busy && (all_have_come || found.finished_ranks == meeting.ranks) &&
+  bool is_last = !found.is_busy && (may_end_early || found.finished_ranks == meeting.ranks) &&
                  found.launch[0] &&
                  unlink(kp_meeting_path(&meeting, 0, KP_MEETING_TOP, found.launch)) == 0;
   if (is_last) {
     empty_place(KP_MEETING_TOP, &found, part);
+    add_earlier_ranks(part);
   }
   free(found.names.data);
   return is_last ? KP_LAST_OF_JOB : KP_NOT_LAST;
@@ -161,7 +167,7 @@ static void forget(kp_part *part) {
   part->ranks = 0;
 }
 
-static kp_departure leave_meeting(bool all_have_come, kp_part *part) {
+static kp_departure leave_meeting(bool may_end_early, kp_part *part) {
   if (!kp_files_meeting(&meeting)) {
     return KP_LAST_OF_HOST;
   }
@@ -174,21 +180,29 @@ static kp_departure leave_meeting(bool all_have_come, kp_part *part) {
     return KP_LAST_OF_HOST;
   }
   forget(part);
-  return close_job(all_have_come, part);
+  return close_job(may_end_early, part);
 }
 
-kp_departure kp_leave_with_host(bool all_have_come, kp_part *part) {
+kp_departure kp_leave_with_host(bool may_end_early, kp_part *part) {
   *part = (kp_part){0};
   if (!kp_board_leave(add_profile, part)) {
     return KP_NOT_LAST;
   }
   part->ranks = atomic_load(&kp_board_roll()->joined);
   if (part->ranks < kp_self()->size) {
-    return leave_meeting(all_have_come, part);
+    return leave_meeting(may_end_early, part);
   }
   /* This host has the whole job, so only its marks go through the meeting. */
   leave_meeting(true, &(kp_part){0});
   return KP_LAST_OF_JOB;
+}
+
+/* A host that has come at the last moment keeps the meeting, and needs its name back. */
+void kp_remove_meeting(void) {
+  if (kp_files_meeting(&meeting) && rmdir(kp_meeting_path(&meeting, 0, KP_MEETING_TOP, "")) != 0 &&
+      kp_meeting_count(&meeting).hosts_at_work > 0) {
+    kp_meeting_reopen(&meeting);
+  }
 }
 
 kp_departure kp_leave_alone(const kp_buffer *profile, kp_part *part) {

@@ -20,12 +20,15 @@ typedef enum {
 } kp_departure;
 
 /* For a rank on its host's board, after it has left its profile there or chosen not to. With
- * `all_have_come`, no rank can still join the run; otherwise it ends only once every rank of the
- * job has finished. Unless the result is KP_NOT_LAST, the caller gets `part` and frees its profile.
- */
-kp_departure kp_leave_with_host(bool all_have_come, kp_part *part);
+ * `may_end_early`, the run ends when all ranks that have joined it have finished; otherwise only
+ * when every rank of the job has. Unless the result is KP_NOT_LAST, the caller gets `part` and
+ * frees its profile. */
+kp_departure kp_leave_with_host(bool may_end_early, kp_part *part);
 
 /* The same for a rank that is on no board and brings its own encoded profile. */
 kp_departure kp_leave_alone(const kp_buffer *profile, kp_part *part);
+
+/* For the last rank of the job, once it has written what it has to. */
+void kp_remove_meeting(void);
 
 #endif

@@ -10,11 +10,13 @@
 
 #include "formats/kpt/encode.h"
 #include "libkpmpi/base/pages.h"
+#include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/save/folders.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/snapshot.h"
 #include "libkpmpi/save/store.h"
 
@@ -53,6 +55,23 @@ void kp_files_configure(void) {
   }
 }
 
+void kp_files_check(void) {
+  if (kp_self()->size > 1 && kp_board_has_other_with_own_rank()) {
+    kp_identity_become_child();
+  }
+  if (kp_self()->rank == 0 && kp_store_enter(-1)) {
+    int error = kp_folders_probe();
+    if (error) {
+      kp_store_note_failure_told();
+      kp_say("cannot write to KPMPI_OUTPUT=%s: %s; the job goes on, but its profile will be lost",
+             kp_options.output, kp_error_text(error));
+    }
+    kp_store_leave(true);
+  }
+}
+
+const char *kp_files_folder(void) { return kp_folders_shown(kp_run_id); }
+
 bool kp_files_per_rank(void) {
   return kp_options.files == KP_FILES_ALL || kp_options.timeline ||
          (kp_options.files == KP_FILES_AUTO && kp_self()->size <= ALL_FILES_UP_TO);
@@ -60,8 +79,15 @@ bool kp_files_per_rank(void) {
 
 uint64_t kp_files_size(void) { return atomic_load(&rank_file.size); }
 
+static bool has_ended_without_this_rank(const char *run_folder) {
+  kp_profile *others = kp_partial_run_read(run_folder);
+  bool found = others != NULL;
+  kp_profile_free(others);
+  return found;
+}
+
 static void choose_host_run(kp_host_run *run) {
-  if (kp_folders_choose_for_host(run->run_id, rank_file.run_id)) {
+  if (kp_folders_choose_for_host(run->run_id, rank_file.run_id, has_ended_without_this_rank)) {
     snprintf(run->run_folder, sizeof run->run_folder, "%s",
              kp_folders_path(0, run->run_id, KP_FOLDER));
   }
@@ -331,7 +357,7 @@ static bool write_merged(kp_profile *profile, const char *name) {
   const char *temporary = kp_folders_path(0, kp_run_id, KP_TEMPORARY_FILE);
   const char *path = kp_folders_named_path(1, kp_run_id, name);
   int file = kp_store_open(temporary, 0);
-  kp_origin origin = {.writer = kp_self()->writer, .rank = KP_ALL_RANKS};
+  kp_origin origin = {.writer = kp_merged_writer(&profile->head), .rank = KP_ALL_RANKS};
   bool written = file >= 0 && kp_profile_encode(profile, origin, true, kp_store_write, &file);
   if (file >= 0 && close(file) != 0) {
     written = false;

@@ -134,9 +134,10 @@ static void name_run(char run_id[KP_RUN_ID_SIZE], uint32_t sequence) {
   }
 }
 
+static kp_meeting meeting;
+
 /* Calls `enter` on the run's meeting, and makes OUTPUT first if that is missing. */
 static bool enter_meeting(const char *run_id, bool (*enter)(kp_meeting *meeting)) {
-  static kp_meeting meeting;
   kp_folders_describe_meeting(&meeting, kp_folders_path(0, run_id, KP_FOLDER));
   if (enter(&meeting)) {
     return true;
@@ -144,44 +145,65 @@ static bool enter_meeting(const char *run_id, bool (*enter)(kp_meeting *meeting)
   return errno == ENOENT && (make_folder("") || errno == EEXIST) && enter(&meeting);
 }
 
-static bool lacks_rank_file(const char *run_id) {
-  bool has_one = kp_disk_has(kp_folders_path(0, run_id, KP_RANK_FILE));
-  errno = EEXIST;
-  return !has_one;
+static bool has_rank_file(const char *run_id) {
+  return kp_disk_has(kp_folders_path(0, run_id, KP_RANK_FILE));
 }
 
-/* Each of these two fails with EEXIST if the next run is worth trying. */
-static bool try_for_rank(const char *run_id, const char *unused) {
-  (void)unused;
+typedef enum { ENTERED, TAKEN, FAILED } attempt;
+
+static attempt result_of(bool entered) {
+  if (entered) {
+    return ENTERED;
+  }
+  return errno == EEXIST ? TAKEN : FAILED;
+}
+
+static attempt try_for_rank(const char *run_id) {
   if (kp_self()->size == 1) {
-    return make_folder(run_id) && kp_folders_claim(run_id, KP_RANK_FILE);
+    return result_of(make_folder(run_id) && kp_folders_claim(run_id, KP_RANK_FILE));
   }
-  return lacks_rank_file(run_id) && enter_meeting(run_id, kp_meeting_open) &&
-         kp_folders_claim(run_id, KP_RANK_FILE);
+  if (has_rank_file(run_id)) {
+    return TAKEN;
+  }
+  return result_of(enter_meeting(run_id, kp_meeting_open) &&
+                   kp_folders_claim(run_id, KP_RANK_FILE));
 }
 
-static bool try_for_host(const char *run_id, const char *own_run_id) {
-  return (strcmp(run_id, own_run_id) == 0 || lacks_rank_file(run_id)) &&
-         enter_meeting(run_id, kp_meeting_join);
+static attempt try_for_host(const char *run_id, const char *own_run_id,
+                            bool (*lacks_this_rank)(const char *run_folder)) {
+  if (strcmp(run_id, own_run_id) != 0 && has_rank_file(run_id)) {
+    return TAKEN;
+  }
+  attempt result = result_of(enter_meeting(run_id, kp_meeting_join));
+  if (result == TAKEN && lacks_this_rank(meeting.run_folder)) {
+    kp_meeting_reopen(&meeting);
+    result = result_of(kp_meeting_join(&meeting));
+  }
+  return result;
 }
 
-static bool choose(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
-                   bool (*try_run)(const char *run_id, const char *own_run_id)) {
-  errno = EEXIST;
-  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && errno == EEXIST; sequence++) {
-    name_run(run_id, sequence);
-    if (try_run(run_id, own_run_id)) {
-      return true;
-    }
+static bool keep_if_entered(char run_id[KP_RUN_ID_SIZE], attempt result) {
+  if (result != ENTERED) {
+    run_id[0] = '\0';
   }
-  run_id[0] = '\0';
-  return false;
+  return result == ENTERED;
 }
 
 bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]) {
-  return choose(run_id, "", try_for_rank);
+  attempt result = TAKEN;
+  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && result == TAKEN; sequence++) {
+    name_run(run_id, sequence);
+    result = try_for_rank(run_id);
+  }
+  return keep_if_entered(run_id, result);
 }
 
-bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id) {
-  return choose(run_id, own_run_id, try_for_host);
+bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
+                                bool (*lacks_this_rank)(const char *run_folder)) {
+  attempt result = TAKEN;
+  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && result == TAKEN; sequence++) {
+    name_run(run_id, sequence);
+    result = try_for_host(run_id, own_run_id, lacks_this_rank);
+  }
+  return keep_if_entered(run_id, result);
 }

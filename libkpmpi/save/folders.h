@@ -37,7 +37,9 @@ void kp_folders_describe_meeting(kp_meeting *meeting, const char *run_folder);
 bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]);
 
 /* For the first rank of a host: joins that run's meeting. A file that this process has itself
- * written, in the run `own_run_id`, is no obstacle. */
-bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id);
+ * written, in the run `own_run_id`, is no obstacle. A finished run is opened again if
+ * `lacks_this_rank` says so of its folder. */
+bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
+                                bool (*lacks_this_rank)(const char *run_folder));
 
 #endif

@@ -257,18 +257,21 @@ static void take_profiles(int file, size_t end,
   munmap(bytes, end);
 }
 
-/* The last rank stays a living member until the board is gone, so that no other job removes it. */
+/* Under the lock, so that a rank which joins now either counts here or gets a new board. */
 bool kp_board_leave(void (*take)(const uint8_t *profile, size_t size, void *context),
                     void *context) {
-  bool is_last = atomic_fetch_add(&shared->left, 1) + 1 == atomic_load(&shared->roll.joined);
   struct stat status;
-  int file = is_last ? open_and_lock(own_path, 0, LOCK_EX, &status) : -1;
-  if (file >= 0) {
-    unlink(own_path);
-    take_profiles(file, (size_t)status.st_size, take, context);
-    unlock_and_close(file);
-  }
+  int file = open_and_lock(own_path, 0, LOCK_EX, &status);
+  bool is_last = atomic_fetch_add(&shared->left, 1) + 1 == atomic_load(&shared->roll.joined);
   atomic_store(&own->process, 0);
+  if (file < 0) {
+    return is_last;
+  }
+  if (is_last) {
+    take_profiles(file, (size_t)status.st_size, take, context);
+    unlink(own_path);
+  }
+  unlock_and_close(file);
   return is_last;
 }
 

@@ -15,6 +15,7 @@
 
 /* How long the rank that has made a meeting may take to put its launch's name in. */
 #define NAMING_PATIENCE (2 * KP_SECOND)
+#define LEAVING_PATIENCE (200 * KP_MILLISECOND)
 
 /* The first three are the values of kp_verdict. */
 typedef enum { OPEN, GO, NO_GO, WITHOUT_MPI, OF_ANOTHER_LAUNCH, UNNAMED } meeting_state;
@@ -183,18 +184,34 @@ bool kp_meeting_open(kp_meeting *meeting) {
   return state < OF_ANOTHER_LAUNCH || refuse();
 }
 
-/* A host may come after the others have stopped waiting, but never after a "go". */
+/* A host may come after the others have stopped waiting, but never after a "go". Its mark is in the
+ * way if an earlier program has crashed, or for a moment if earlier ranks of the host are just
+ * leaving; its group may be going at that moment too. */
 bool kp_meeting_join(kp_meeting *meeting) {
-  meeting_state state = UNNAMED;
-  if (!open_meeting(meeting, &state)) {
-    return false;
-  }
-  if (state != OPEN && state != NO_GO) {
-    return refuse();
-  }
   uint32_t group = kp_meeting_own_group(meeting);
-  kp_disk_make_folder(kp_meeting_path(meeting, 0, group, ""));
-  return kp_disk_make_file(kp_meeting_at_work_path(meeting, 0, group, meeting->host_key));
+  for (uint64_t nap = KP_MILLISECOND; nap < LEAVING_PATIENCE; nap *= 2) {
+    meeting_state state = UNNAMED;
+    if (!open_meeting(meeting, &state)) {
+      return false;
+    }
+    if (state != OPEN && state != NO_GO) {
+      return refuse();
+    }
+    kp_disk_make_folder(kp_meeting_path(meeting, 0, group, ""));
+    if (kp_disk_make_file(kp_meeting_at_work_path(meeting, 0, group, meeting->host_key))) {
+      return true;
+    }
+    if (errno != EEXIST && errno != ENOENT) {
+      return false;
+    }
+    kp_nap(nap);
+  }
+  return refuse();
+}
+
+void kp_meeting_reopen(kp_meeting *meeting) {
+  kp_disk_make_folder(kp_meeting_path(meeting, 0, KP_MEETING_TOP, ""));
+  kp_disk_make_file(state_path(meeting, 0, NO_GO));
 }
 
 void kp_meeting_close_to_mpi(kp_meeting *meeting) {

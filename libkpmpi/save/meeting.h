@@ -37,6 +37,9 @@ bool kp_meeting_open(kp_meeting *meeting);
  * earlier program of this launch has used the meeting. */
 bool kp_meeting_join(kp_meeting *meeting);
 
+/* Makes the meeting of a finished run again, for ranks that come too late for its roll call. */
+void kp_meeting_reopen(kp_meeting *meeting);
+
 /* Notes that a program in which MPI never ran has used the meeting, so that a later program of the
  * same launch does not join it. */
 void kp_meeting_close_to_mpi(kp_meeting *meeting);

@@ -8,11 +8,8 @@
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
-#include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/thread.h"
-#include "libkpmpi/save/files.h"
-#include "libkpmpi/save/host_board.h"
 
 char kp_run_id[KP_RUN_ID_SIZE];
 
@@ -67,22 +64,7 @@ bool kp_store_failed(const char *path, int error) {
   return false;
 }
 
-void kp_files_check(void) {
-  if (kp_self()->size > 1 && kp_board_has_other_with_own_rank()) {
-    kp_identity_become_child();
-  }
-  if (kp_self()->rank == 0 && kp_store_enter(-1)) {
-    int error = kp_folders_probe();
-    failure_told = error != 0;
-    if (error) {
-      kp_say("cannot write to KPMPI_OUTPUT=%s: %s; the job goes on, but its profile will be lost",
-             kp_options.output, kp_error_text(error));
-    }
-    kp_store_leave(true);
-  }
-}
-
-const char *kp_files_folder(void) { return kp_folders_shown(kp_run_id); }
+void kp_store_note_failure_told(void) { failure_told = true; }
 
 bool kp_store_write(void *file, const void *data, size_t size) {
   return kp_write_all(*(int *)file, data, size);
@@ -97,6 +79,20 @@ int kp_store_open(const char *path, int flags) {
     file = high;
   }
   return file;
+}
+
+void kp_store_read(const char *path, kp_buffer *bytes) {
+  static char piece[64 << 10];
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  bytes->size = 0;
+  if (file < 0) {
+    return;
+  }
+  ssize_t length = 0;
+  while ((length = read(file, piece, sizeof piece)) > 0 &&
+         kp_buffer_append(bytes, piece, (size_t)length)) {
+  }
+  close(file);
 }
 
 void kp_store_remove(const char *id, kp_file_kind kind) {

@@ -3,6 +3,7 @@
 #ifndef KP_STORE_H
 #define KP_STORE_H
 
+#include "formats/base/buffer.h"
 #include "libkpmpi/save/folders.h"
 
 /* "" until a file is claimed or the ranks have agreed. Under the lock. */
@@ -17,10 +18,18 @@ bool kp_store_leave(bool result);
 /* Says, the first time, that a path cannot be written. Returns false. */
 bool kp_store_failed(const char *path, int error);
 
+/* Notes that the user has been told already, so that kp_store_failed says nothing. */
+void kp_store_note_failure_told(void);
+
+/* Opens a file for writing, and returns its descriptor or -1. */
 int kp_store_open(const char *path, int flags);
 
 /* A kp_sink whose context points at a descriptor. */
 bool kp_store_write(void *file, const void *data, size_t size);
+
+/* Replaces the content of `bytes` with as much of the file as can be read. It calls malloc, and so
+ * is not for a signal handler. */
+void kp_store_read(const char *path, kp_buffer *bytes);
 
 /* Removes the file, and the run's folder if that is then empty. */
 void kp_store_remove(const char *id, kp_file_kind kind);

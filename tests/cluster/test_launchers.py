@@ -84,7 +84,9 @@ def test_an_output_folder_that_is_not_shared(cluster, mpi):
     output = f"/run/scratch/{mpi}"
     command = [*launcher("hosts", mpi), *player(mpi, "for k")]
     done = start(cluster, "hosts", command, output=output, reduce_timeout=30)
-    assert_only_the_summary(done.stderr)
+    summary, warning = done.stderr.split("kpreport: warning: ")
+    assert_only_the_summary(summary)
+    assert "hosts that do not share" in warning
     for node in ("n1", "n2", "n3"):
         cluster.run(["ssh", node, f"cp -r {output} {cluster.here()}/{node}"])
     assert report("n1")["run"]["ranks_present"] == 6

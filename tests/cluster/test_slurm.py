@@ -34,20 +34,22 @@ def test_kokkos_on_some_ranks(cluster, ranks, shown):
     assert f"ranks {shown} of 6" in kpreport("top-down").stdout
 
 
-@pytest.mark.parametrize("mpi", MPIS)
-def test_a_host_that_starts_kokkos_after_the_others_have_finished(cluster, mpi):
+@pytest.mark.parametrize(("mpi", "late"), [*((mpi, [4, 5]) for mpi in MPIS), ("openmpi", [0, 3])])
+def test_ranks_that_start_kokkos_after_the_others_have_finished(cluster, mpi, late):
     steps = [
         "mpi-init",
-        *only_on([4, 5], "sleep 1500"),
+        *only_on(late, "sleep 1500"),
         "init",
         "for k",
         "finalize",
         "mpi-finalize",
     ]
     done = cluster.run(srun(mpi, *steps), tool=True, reduce_timeout=0.1, files="merged")
-    assert done.stderr.count("kpmpi summary") == 1
+    # Where MPI_Finalize does not wait for all, the others have printed a summary of their own.
+    assert done.stderr.count(": 6 ranks") == 1
     assert files() == ["merged.kpt"]
     assert nodes(report())["k"]["ranks"] == 6
+    assert report()["warnings"] == []
 
 
 def test_work_after_mpi_finalize_is_kept_without_rank_files(cluster):
@@ -78,6 +80,7 @@ def test_each_attempt_of_a_requeued_job_is_a_run_of_its_own(cluster, run_id):
         scontrol requeue $job
         until [ "$(squeue -h -j $job -o %T)" = PENDING ]; do sleep 0.1; done
         rm -f kpmpi-out/*/rank[1-5].kpt
+        sleep 2  # Slurm refuses a launch within the second in which it revoked the last.
         scontrol update JobId=$job StartTime=now
         until [ -e ended ]; do sleep 0.05; done"""
     cluster.run(["sh", "-ec", driver], tool=True, run_id=run_id)

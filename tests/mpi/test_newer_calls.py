@@ -1,10 +1,10 @@
 """The calls of MPI 4 and of spawning, also in libraries that are newer than the shim's mpi.h."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
+from cluster import prefix as installed
 from harness import BUILD, ROOT, SANITIZED, environment, mpirun, nodes, program, report, run
 
 GENERATED = BUILD / "libkpmpi/modules/mpi"
@@ -61,13 +61,6 @@ LOCAL = re.compile(
     | Pcontrol | Win_shared_query""",
     re.VERBOSE,
 )
-
-
-def installed(mpi):
-    prefix = Path(os.environ.get("KP_TEST_MPIS", "/nonexistent"), mpi)
-    if not prefix.exists():
-        pytest.skip(f"{mpi} is not in KP_TEST_MPIS")
-    return prefix
 
 
 def compiler(prefix):

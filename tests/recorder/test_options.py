@@ -167,10 +167,6 @@ def test_a_serial_program_in_a_batch_script_is_a_run_of_its_own():
 
 
 def test_a_second_job_with_the_same_run_id_does_not_fill_the_first_one_s_gap():
-    try:
-        os.setxattr(".", "user.probe", b"1")
-    except OSError:
-        pytest.skip("this file system has no extended attributes")
     for job, rank in ("10", "21", "20"):
         slurm = {"SLURM_JOB_ID": job, "SLURM_STEP_ID": "0", "SLURM_NTASKS": "2"}
         linked_to_mpi({**slurm, "SLURM_PROCID": rank, "KPMPI_RUN_ID": "x"}, f"for job{job}")

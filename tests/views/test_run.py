@@ -45,7 +45,7 @@ def test_it_says_when_nothing_was_recorded_and_looks_in_the_chosen_folder():
     assert "nothing" not in kpreport("run", "--", program("play"), "for work 2", env=env).stderr
     assert "work" in kpreport("kernels", env=env).stdout
     message = kpreport("run", "--", "true", env=env).stderr
-    assert "recorded nothing: elsewhere has no new run" in message
+    assert "recorded nothing in elsewhere" in message
     assert "-k on" in message
 
 

@@ -19,8 +19,8 @@ const char *kp_metric_symbol(kp_metric metric) {
 }
 
 const char *const *kp_flag_names(kp_metric metric) {
-  static const char *const run[] = {"damaged",   "before-exit", "mpi-timed", "mpi-not-timed",
-                                    "gpu-timed", "timeline",    NULL};
+  static const char *const run[] = {"damaged",   "before-exit", "mpi-timed",  "mpi-not-timed",
+                                    "gpu-timed", "timeline",    "some-ranks", NULL};
   static const char *const node[] = {"unnamed", "launch-only", "async", "mpi-setup", NULL};
   return metric == KP_RUN_FLAGS ? run : node;
 }

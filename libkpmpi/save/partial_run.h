@@ -1,0 +1,18 @@
+/* MPI_Finalize does not wait for all ranks under every launcher, so a run can end as one of some
+ * ranks before another rank has even started Kokkos. That rank finds the run here, and adds to it.
+ */
+#ifndef KP_PARTIAL_RUN_H
+#define KP_PARTIAL_RUN_H
+
+#include "formats/model/profile.h"
+
+#define KP_MERGED_FILE "merged.kpt"
+
+/* The writer to name in the file of a merged profile, by which its own launch knows it again. */
+uint64_t kp_merged_writer(const kp_head *head);
+
+/* Returns the profile in the merged.kpt of `run_folder` if this launch wrote it and it lacks this
+ * rank, and else NULL. The caller frees it. */
+kp_profile *kp_partial_run_read(const char *run_folder);
+
+#endif
