@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "libkpmpi/core/options.h"
-
 #define AT(member) offsetof(kp_option_values, member)
 
 const kp_setting kp_settings[] = {

@@ -2,7 +2,37 @@
 #ifndef KP_OPTION_TABLE_H
 #define KP_OPTION_TABLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+enum { KP_SUMMARY_TOP, KP_SUMMARY_STS, KP_SUMMARY_NONE };
+enum { KP_FILES_AUTO, KP_FILES_ALL, KP_FILES_MERGED };
+enum { KP_FENCE_AUTO, KP_FENCE_ALWAYS, KP_FENCE_NEVER };
+enum { KP_OFF, KP_ON, KP_AUTO };
+
+typedef struct {
+  const char *output;
+  const char *run_id;
+  const char *filter;
+  const char *chain;
+  const char *meta;
+  double reduce_timeout; /* seconds */
+  double checkpoint;     /* seconds */
+  double timeline_limit; /* MiB */
+  double threshold;      /* percent, for SUMMARY=sts */
+  int summary;
+  int files;
+  int fence;
+  int reduce;
+  int signals;
+  int gpu;
+  int mpi_calls;
+  int sites;
+  int timeline;
+  int log;
+  int nvtx;
+  bool export_sts_json; /* KOKKOS_PROFILE_EXPORT_JSON */
+} kp_option_values;
 
 #define KP_SETTINGS_INTRODUCTION                                                                   \
   "Set an option as a variable, or as an argument in --kokkos-tools-args or KOKKOS_TOOLS_ARGS.\n"  \

@@ -10,7 +10,6 @@
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/base/small_file.h"
-#include "libkpmpi/core/option_table.h"
 
 enum { MAX_WARNINGS = 24 };
 

@@ -6,35 +6,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum { KP_SUMMARY_TOP, KP_SUMMARY_STS, KP_SUMMARY_NONE };
-enum { KP_FILES_AUTO, KP_FILES_ALL, KP_FILES_MERGED };
-enum { KP_FENCE_AUTO, KP_FENCE_ALWAYS, KP_FENCE_NEVER };
-enum { KP_OFF, KP_ON, KP_AUTO };
-enum { KP_MAX_ARGUMENTS = 256 };
+#include "libkpmpi/core/option_table.h"
 
-typedef struct {
-  const char *output;
-  const char *run_id;
-  const char *filter;
-  const char *chain;
-  const char *meta;
-  double reduce_timeout; /* seconds */
-  double checkpoint;     /* seconds */
-  double timeline_limit; /* MiB */
-  double threshold;      /* percent, for SUMMARY=sts */
-  int summary;
-  int files;
-  int fence;
-  int reduce;
-  int signals;
-  int gpu;
-  int mpi_calls;
-  int sites;
-  int timeline;
-  int log;
-  int nvtx;
-  bool export_sts_json; /* KOKKOS_PROFILE_EXPORT_JSON */
-} kp_option_values;
+enum { KP_MAX_ARGUMENTS = 256 };
 
 /* Only options.c can change them. */
 extern __attribute__((visibility("hidden"))) const kp_option_values *const kp_options_in_force;

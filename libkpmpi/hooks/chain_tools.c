@@ -93,7 +93,7 @@ static void load_tool(const char *path) {
     handles[count] = handle;
     kp_chained[count] = tool;
     atomic_store(&kp_chained_count, count + 1);
-    kp_threads_attend(KP_CHAINED, true);
+    kp_threads_set_slow_path(KP_CHAINED, true);
   }
 }
 

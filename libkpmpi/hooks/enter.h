@@ -13,7 +13,7 @@ static inline kp_thread *kp_hook_enter(void) {
     kp_lifecycle_idle_hook();
   }
   kp_thread *thread = kp_stack_enter();
-  if (thread && (KP_LOAD(thread->attention) & KP_POLLING)) {
+  if (thread && (KP_LOAD(thread->slow_reasons) & KP_POLLING)) {
     kp_modules_poll();
   }
   return thread;

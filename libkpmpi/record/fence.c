@@ -62,9 +62,9 @@ bool kp_fence_now(kp_thread *thread, const kp_node *inside) {
   if (!fence || !guard || !thread || fence_could_deadlock(thread, inside)) {
     return false;
   }
-  kp_thread_attend(thread, KP_IN_TOOL_FENCE, true);
+  kp_thread_set_slow_path(thread, KP_IN_TOOL_FENCE, true);
   bool fenced = guard->fence(fence);
-  kp_thread_attend(thread, KP_IN_TOOL_FENCE, false);
+  kp_thread_set_slow_path(thread, KP_IN_TOOL_FENCE, false);
   return fenced;
 }
 
@@ -137,7 +137,7 @@ void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device) {
   }
   node->fenced = wanted && kp_fence_now(thread, node->parent);
   if (node->fenced) {
-    kp_thread_attend(thread, KP_HAS_FENCED, true);
+    kp_thread_set_slow_path(thread, KP_HAS_FENCED, true);
     note_timing(KP_TIMING_FENCED);
     explain_timing(device >> 24, true);
   } else if (timed) {

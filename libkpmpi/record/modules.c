@@ -38,9 +38,9 @@ void kp_module_watch(const kp_module *module, bool on) {
       unsigned bit = 1U << i;
       unsigned now =
           on ? atomic_fetch_or(&watching, bit) | bit : atomic_fetch_and(&watching, ~bit) & ~bit;
-      kp_threads_attend(KP_WATCHED, now != 0);
+      kp_threads_set_slow_path(KP_WATCHED, now != 0);
     }
   }
 }
 
-void kp_module_poll(bool on) { kp_thread_attend(kp_thread_at(0), KP_POLLING, on); }
+void kp_module_poll(bool on) { kp_thread_set_slow_path(kp_thread_at(0), KP_POLLING, on); }

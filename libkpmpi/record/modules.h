@@ -17,7 +17,7 @@ void kp_modules_node_added(kp_node *node);
 void kp_modules_group_added(kp_group *group);
 
 static inline bool kp_modules_watch(const kp_thread *thread) {
-  return KP_LOAD(thread->attention) & KP_WATCHED;
+  return KP_LOAD(thread->slow_reasons) & KP_WATCHED;
 }
 
 /* Fills in the event's thread. */

@@ -26,5 +26,5 @@ void kp_pause_set(bool paused) {
   while ((total < 0) != paused &&
          !atomic_compare_exchange_weak(&ticks, &total, paused ? total - now : total + now)) {
   }
-  kp_threads_attend(KP_PAUSE_CHANGED, true);
+  kp_threads_set_slow_path(KP_PAUSE_CHANGED, true);
 }

@@ -14,7 +14,7 @@ bool kp_recorder_start(void) {
   kp_metadata_declare();
   kp_memory_declare();
   kp_sections_declare();
-  kp_threads_attend(KP_NO_COUNTER, !kp_clock_is_counter);
+  kp_threads_set_slow_path(KP_NO_COUNTER, !kp_clock_is_counter);
   if (!kp_threads_start(kp_stack_unwind)) {
     return false;
   }

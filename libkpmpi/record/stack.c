@@ -50,7 +50,7 @@ static void warn_left_open(const kp_node *node) {
 static void stop_skipping(kp_thread *thread) {
   if (thread->skipped) {
     thread->skipped = 0;
-    kp_thread_attend(thread, KP_SKIPPING, false);
+    kp_thread_set_slow_path(thread, KP_SKIPPING, false);
   }
 }
 
@@ -70,7 +70,7 @@ static void cut_above(kp_thread *thread, const kp_node *node, uint64_t now) {
 }
 
 static void take_ends_from_elsewhere(kp_thread *thread) {
-  kp_thread_attend(thread, KP_ENDED_ELSEWHERE, false);
+  kp_thread_set_slow_path(thread, KP_ENDED_ELSEWHERE, false);
   for (kp_node *node = KP_LOAD(thread->top); node != thread->base; node = node->parent) {
     uint64_t ended = atomic_load(&node->ended);
     if (ended) {
@@ -98,7 +98,7 @@ static void count_silent_calls(kp_thread *thread, uint64_t now) {
 }
 
 static void take_pauses(kp_thread *thread, uint64_t now) {
-  kp_thread_attend(thread, KP_PAUSE_CHANGED, false);
+  kp_thread_set_slow_path(thread, KP_PAUSE_CHANGED, false);
   bool paused = kp_is_paused();
   uint64_t total = kp_paused_ticks(now);
   uint64_t seen = KP_LOAD(thread->paused_seen);
@@ -109,32 +109,32 @@ static void take_pauses(kp_thread *thread, uint64_t now) {
   }
   KP_STORE(thread->paused_seen, seen + shift);
   if (paused) {
-    kp_thread_attend(thread, KP_PAUSE_CHANGED, true);
+    kp_thread_set_slow_path(thread, KP_PAUSE_CHANGED, true);
   } else {
     count_silent_calls(thread, now);
   }
 }
 
-static void catch_up(kp_thread *thread, uint32_t attention) {
-  if (attention & KP_ENDED_ELSEWHERE) {
+static void catch_up(kp_thread *thread, uint32_t slow_reasons) {
+  if (slow_reasons & KP_ENDED_ELSEWHERE) {
     take_ends_from_elsewhere(thread);
   }
-  if (attention & KP_PAUSE_CHANGED) {
+  if (slow_reasons & KP_PAUSE_CHANGED) {
     take_pauses(thread, kp_ticks());
   }
 }
 
 kp_thread *kp_stack_enter(void) {
   kp_thread *thread = kp_is_recording() ? kp_thread_current() : NULL;
-  if (!thread || KP_LOAD(thread->attention) & KP_IN_TOOL_FENCE) {
+  if (!thread || KP_LOAD(thread->slow_reasons) & KP_IN_TOOL_FENCE) {
     return NULL;
   }
-  catch_up(thread, KP_LOAD(thread->attention));
+  catch_up(thread, KP_LOAD(thread->slow_reasons));
   return thread;
 }
 
 static bool is_paused(const kp_thread *thread) {
-  return (KP_LOAD(thread->attention) & KP_PAUSE_CHANGED) && kp_is_paused();
+  return (KP_LOAD(thread->slow_reasons) & KP_PAUSE_CHANGED) && kp_is_paused();
 }
 
 static kp_node *next_node(kp_thread *thread, kp_kind kind, const char *label) {
@@ -154,14 +154,14 @@ uint64_t kp_stack_begin(kp_thread *thread, kp_kind kind, const char *label, uint
   kp_node *node = next_node(thread, kind, label);
   if (!node) {
     if (thread->skipped++ == 0) {
-      kp_thread_attend(thread, KP_SKIPPING, true);
+      kp_thread_set_slow_path(thread, KP_SKIPPING, true);
     }
     return KP_TOKEN_UNRECORDED;
   }
   node->silent = is_paused(thread);
   if (kind == KP_KIND_COPY ||
       (kp_kind_is_kernel(kind) &&
-       (kp_device_is_asynchronous(device) || (KP_LOAD(thread->attention) & KP_FENCE_ALL)))) {
+       (kp_device_is_asynchronous(device) || (KP_LOAD(thread->slow_reasons) & KP_FENCE_ALL)))) {
     int saved = errno;
     kp_fence_before(thread, node, device);
     errno = saved;
@@ -221,7 +221,7 @@ static bool is_open(const kp_node *node) {
 /* Only a node's own thread may close it, and does so at its next hook. */
 static void end_elsewhere(kp_node *node) {
   atomic_store(&node->ended, kp_ticks());
-  kp_thread_attend(node->thread, KP_ENDED_ELSEWHERE, true);
+  kp_thread_set_slow_path(node->thread, KP_ENDED_ELSEWHERE, true);
   kp_fact_warning(node, "ended-on-other-thread",
                   "a kernel, copy or fence began on one thread and ended on another");
 }
@@ -231,7 +231,7 @@ static bool end_skipped(kp_thread *thread) {
     return false;
   }
   if (--thread->skipped == 0) {
-    kp_thread_attend(thread, KP_SKIPPING, false);
+    kp_thread_set_slow_path(thread, KP_SKIPPING, false);
   }
   return true;
 }
@@ -328,7 +328,7 @@ bool kp_stack_would_select(kp_thread *thread, kp_kind kind, const char *label) {
 }
 
 void kp_stack_unwind(kp_thread *thread, uint64_t now) {
-  catch_up(thread, KP_LOAD(thread->attention));
+  catch_up(thread, KP_LOAD(thread->slow_reasons));
   cut_above(thread, thread->base, now);
   memset(thread->cut_short, 0, sizeof thread->cut_short);
 }

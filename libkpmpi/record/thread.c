@@ -19,7 +19,7 @@ static kp_lock lock;
 static kp_pool pool; /* of pointers */
 static pthread_key_t key;
 static void (*close_open_calls)(kp_thread *thread, uint64_t now);
-static _Atomic uint32_t shared_attention = KP_NOT_RECORDING;
+static _Atomic uint32_t shared_reasons = KP_NOT_RECORDING;
 
 uint32_t kp_thread_count(void) { return kp_pool_count(&pool); }
 
@@ -29,24 +29,24 @@ kp_thread *kp_thread_at(uint32_t number) {
 
 bool kp_on_main_thread(void) { return KP_LOAD(kp_main_identity) == kp_thread_identity(); }
 
-void kp_thread_attend(kp_thread *thread, uint32_t reasons, bool on) {
+void kp_thread_set_slow_path(kp_thread *thread, uint32_t reasons, bool on) {
   if (on) {
-    atomic_fetch_or(&thread->attention, reasons);
+    atomic_fetch_or(&thread->slow_reasons, reasons);
   } else {
-    atomic_fetch_and(&thread->attention, ~reasons);
+    atomic_fetch_and(&thread->slow_reasons, ~reasons);
   }
 }
 
 /* Takes no lock, since a forked child calls it. A thread that starts meanwhile reads the shared
  * reasons after it is published, so it gets them one way or the other. */
-void kp_threads_attend(uint32_t reasons, bool on) {
+void kp_threads_set_slow_path(uint32_t reasons, bool on) {
   if (on) {
-    atomic_fetch_or(&shared_attention, reasons);
+    atomic_fetch_or(&shared_reasons, reasons);
   } else {
-    atomic_fetch_and(&shared_attention, ~reasons);
+    atomic_fetch_and(&shared_reasons, ~reasons);
   }
   for (uint32_t number = 0; number < kp_thread_count(); number++) {
-    kp_thread_attend(kp_thread_at(number), reasons, on);
+    kp_thread_set_slow_path(kp_thread_at(number), reasons, on);
   }
 }
 
@@ -74,7 +74,7 @@ static kp_thread *add_state(void) {
   KP_STORE(thread->top, thread->base);
   *entry = thread;
   kp_pool_publish(&pool);
-  kp_thread_attend(thread, atomic_fetch_or(&shared_attention, 0), true);
+  kp_thread_set_slow_path(thread, atomic_fetch_or(&shared_reasons, 0), true);
   return thread;
 }
 

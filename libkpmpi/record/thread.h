@@ -33,7 +33,7 @@ typedef struct {
 
 struct kp_thread {
   _Alignas(64) kp_node *_Atomic top;
-  _Atomic uint32_t attention;
+  _Atomic uint32_t slow_reasons;
   uint32_t number;
   kp_node *base; /* the root, or this thread's [other threads] */
   kp_children children;
@@ -84,8 +84,8 @@ static inline kp_thread_slot *kp_thread_slot_of(uintptr_t identity) {
   return &kp_thread_slots[identity * 0x9e3779b97f4a7c15U >> (64 - KP_THREAD_SLOT_BITS)];
 }
 
-/* The caller's state if it is at hand and has just these reasons for attention, else NULL. */
-static inline kp_thread *kp_thread_if(uint32_t attention) {
+/* The caller's state if it is at hand and has just these reasons for the slow path, else NULL. */
+static inline kp_thread *kp_thread_if(uint32_t slow_reasons) {
   uintptr_t identity = kp_thread_identity();
   kp_thread *thread = &kp_main_state;
   if (__builtin_expect(KP_LOAD(kp_main_identity) != identity, 0)) {
@@ -98,7 +98,7 @@ static inline kp_thread *kp_thread_if(uint32_t attention) {
   if (!thread) {
     __builtin_unreachable();
   }
-  return __builtin_expect(KP_LOAD(thread->attention) == attention, 1) ? thread : NULL;
+  return __builtin_expect(KP_LOAD(thread->slow_reasons) == slow_reasons, 1) ? thread : NULL;
 }
 
 /* The caller's state if its hooks may take the fast path, else NULL. */
@@ -122,7 +122,7 @@ uint32_t kp_thread_count(void);
 kp_thread *kp_thread_at(uint32_t number);
 
 /* Sets or clears reasons on one thread, or on all that there are and will be. */
-void kp_thread_attend(kp_thread *thread, uint32_t reasons, bool on);
-void kp_threads_attend(uint32_t reasons, bool on);
+void kp_thread_set_slow_path(kp_thread *thread, uint32_t reasons, bool on);
+void kp_threads_set_slow_path(uint32_t reasons, bool on);
 
 #endif

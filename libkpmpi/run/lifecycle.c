@@ -35,7 +35,7 @@ static kp_lock finishing;
 
 static void switch_off(void) {
   atomic_store(&kp_current_phase, KP_PHASE_OFF);
-  kp_threads_attend(KP_NOT_RECORDING, true);
+  kp_threads_set_slow_path(KP_NOT_RECORDING, true);
 }
 
 static void enter_child(void) {
@@ -81,7 +81,7 @@ static void start(void) {
   uint64_t since = kp_ticks();
   kp_identity_detect();
   kp_options_make_final();
-  kp_threads_attend(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
+  kp_threads_set_slow_path(KP_FENCE_ALL, kp_options.fence == KP_FENCE_ALWAYS);
   kp_metadata_store_pairs(kp_options.meta);
   if (kp_filter_start(kp_options.filter)) {
     kp_node_at(KP_ROOT)->selected = false;
@@ -97,7 +97,7 @@ static void start(void) {
   kp_finish_prepare();
   kp_checkpoint_start();
   kp_note_setup(kp_node_at(KP_ROOT), since);
-  kp_threads_attend(KP_NOT_RECORDING, false);
+  kp_threads_set_slow_path(KP_NOT_RECORDING, false);
   atomic_store(&kp_current_phase, KP_PHASE_RECORDING);
 }
 
@@ -176,7 +176,7 @@ static void finalize(void) {
   if (!atomic_compare_exchange_strong(&kp_current_phase, &phase, KP_PHASE_FINISHED)) {
     return;
   }
-  kp_threads_attend(KP_NOT_RECORDING, true);
+  kp_threads_set_slow_path(KP_NOT_RECORDING, true);
   kp_note_end_of_run(now);
   kp_sections_finish();
   kp_checkpoint_stop();

@@ -3,18 +3,7 @@
 #ifndef KP_BINARY_H
 #define KP_BINARY_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-/* The texts last for the length of a visit. */
-typedef struct {
-  const char *function; /* a linker symbol or a qualified name */
-  const char *file;     /* NULL if unknown */
-  uint32_t line;        /* 0 if unknown; `file` is then at most the name of the compiled file */
-} kp_frame;
-
-/* Returns true to end the walk. */
-typedef bool kp_frame_visitor(const kp_frame *frame, void *context);
+#include "kpreport/query/sites/frame.h"
 
 typedef struct kp_binary kp_binary;
 

@@ -5,7 +5,7 @@
 
 #include <libelf.h>
 
-#include "kpreport/query/sites/binary.h"
+#include "kpreport/query/sites/frame.h"
 
 typedef struct kp_debug_info kp_debug_info;
 

@@ -10,7 +10,7 @@ foreach(family IN ITEMS openmpi mpich)
   set(found_${family} OFF)
   if(TARGET kp_mpi_${family})
     set(found_${family} ON)
-    kp_plugin(mpi_${family} shim/shim.c shim/traffic.c shim/bytes.c shim/wrappers.c)
+    kp_plugin(mpi_${family} shim/entry.c shim/traffic.c shim/bytes.c shim/wrappers.c)
     target_include_directories(mpi_${family} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_include_directories(mpi_${family} SYSTEM PRIVATE
                                $<TARGET_PROPERTY:kp_mpi_${family},INTERFACE_INCLUDE_DIRECTORIES>)

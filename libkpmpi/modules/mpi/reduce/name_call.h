@@ -3,7 +3,7 @@
 #ifndef KP_NAME_CALL_H
 #define KP_NAME_CALL_H
 
-#include "libkpmpi/modules/mpi/reduce/link.h"
+#include "libkpmpi/modules/mpi/shim/link.h"
 
 /* One launcher answers every rank, so larger jobs would swamp it. */
 enum { KP_NAME_CALL_MAX_RANKS = 1024 };

@@ -5,7 +5,7 @@
 #ifndef KP_ROLL_CALL_H
 #define KP_ROLL_CALL_H
 
-#include "libkpmpi/modules/mpi/reduce/link.h"
+#include "libkpmpi/modules/mpi/shim/link.h"
 #include "libkpmpi/save/host_board.h"
 
 typedef struct {

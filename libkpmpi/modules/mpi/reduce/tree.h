@@ -6,7 +6,7 @@
 
 #include "formats/base/buffer.h"
 #include "formats/model/profile.h"
-#include "libkpmpi/modules/mpi/reduce/link.h"
+#include "libkpmpi/modules/mpi/shim/link.h"
 
 typedef struct {
   const kp_link *link;

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
-#include "libkpmpi/modules/mpi/reduce/link.h"
+#include "libkpmpi/modules/mpi/shim/link.h"
 #include "libkpmpi/rebind/stand_in.h"
 
 /* What a shim needs of libkpmpi. */
