@@ -3,29 +3,12 @@
 # prints the reports.
 # Usage: examples/demo.sh [SIDE]   for SIDE cubed unknowns. BUILD names the build folder.
 set -euo pipefail
-root=$(realpath "$(dirname "$0")/..")
-build=$(realpath -m "${BUILD:-$root/build}")
+# shellcheck source=examples/build.sh
+source "$(dirname "$0")/build.sh"
 ranks=4
-# shellcheck source=ci/packages.sh
-source "$root/ci/packages.sh"
-
-# Shows a command, and runs it.
-show() {
-  printf '\n$ %s\n' "$*"
-  "$@"
-}
 
 install_packages demo
-echo "Building in $build"
-mkdir -p "$build"
-if ! {
-  cmake -S "$root" -B "$build" -DKPMPI_EXAMPLES=ON &&
-    cmake --build "$build" --parallel "$(nproc)"
-} >"$build/demo.log" 2>&1; then
-  tail -n 40 "$build/demo.log" >&2
-  echo "The build failed; all of its output is in $build/demo.log" >&2
-  exit 1
-fi
+build_examples
 
 # Open MPI's settings for one machine, perhaps a small one, perhaps a container that runs as root.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -36,8 +19,6 @@ export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_vader_single_copy_mechanism=n
 mpirun=mpirun
 ! command -v mpirun.openmpi >/dev/null || mpirun=mpirun.openmpi
 
-export PATH="$build/bin:$PATH"
-cd "$build"
 show kpreport run -- $mpirun -np $ranks tpetra_cg "$@"
 show kpreport top-down --threshold 1
 show kpreport kernels --threshold 1
