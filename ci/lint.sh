@@ -19,6 +19,14 @@ each '\.sh$|^\.ci/run$' shellcheck -x
 each '\.py$' ruff check -q --no-cache
 each '\.py$' ruff format -q --no-cache --check
 files=$(grep -v '^tests/' <<<"$files" || true) each '\.py$' mypy --cache-dir "$build/mypy"
+ci/layers.py || status=1
+if grep -qE '\.js$' <<<"$files"; then
+  if command -v biome >/dev/null || [ "${CI:-}" = true ]; then
+    tests/html/lint.sh "$build" || status=1
+  else
+    echo "biome is not installed, so the JavaScript is not linted"
+  fi
+fi
 
 # A source that is built several ways is linted the first way.
 mkdir -p "$build/tidy"

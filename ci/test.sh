@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, lints and runs the tests: as built for users, under ASan and
-# UBSan, and the threaded ones under ThreadSanitizer. Arguments go to CMake, as in
+# UBSan, and the threaded ones under ThreadSanitizer. The tests under Slurm need root, and those of
+# newer MPIs need micromamba; without these they are skipped, unless CI=true. Arguments go to CMake, as in
 #   ci/test.sh -DKPMPI_TEST_KOKKOS=/path/to/kokkos-5
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,6 +16,9 @@ python=$([ -x /usr/bin/python3 ] && echo /usr/bin/python3 || echo python3)
 [ -x .venv/bin/pip ] || "$python" -m venv --system-site-packages .venv
 export PATH=$PWD/.venv/bin:$PATH
 pip install --quiet --disable-pip-version-check --no-compile -r ci/requirements.txt
+export KP_TEST_MPIS=${KP_TEST_MPIS:-$PWD/build-tools}
+install_test_tools "$KP_TEST_MPIS"
+PATH=$PATH:$KP_TEST_MPIS/biome/bin
 options=(-G Ninja -DKPMPI_TESTS=ON "-DKPMPI_PYTHON=$PWD/.venv/bin/python" "$@")
 
 # The CUPTI and NVTX shims are compiled and linted without a GPU, from NVIDIA's wheels if need be.
@@ -47,7 +51,8 @@ run_tests build-asan
 
 step "Threaded tests under ThreadSanitizer"
 cmake -S . -B build-tsan "${options[@]}" -DKPMPI_SANITIZE=thread -DKPMPI_EXAMPLES=OFF >/dev/null
-build build-tsan --target kpmpi kpreport play hostile timeline_load timeline_faults
+build build-tsan --target kpmpi kpreport play hostile handlers handler_plugin \
+  timeline_load timeline_faults
 KP_TEST_BUILD=build-tsan PYTHONDONTWRITEBYTECODE=1 python -m pytest -k thread \
   tests/recorder tests/survival tests/timeline
 

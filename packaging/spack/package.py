@@ -21,7 +21,7 @@ class Kpmpi(CMakePackage):  # type: ignore[misc]
     depends_on("cjson")
     depends_on("libiberty+pic")
     depends_on("mpi", when="+mpi")
-    depends_on("cuda", when="+cuda")
+    depends_on("cuda@12.4:", when="+cuda")
     depends_on("libunwind", when="+sites")
     depends_on("elfutils", when="+sites")
 

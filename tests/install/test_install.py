@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED, environment, mpirun, nodes, program, run
+from harness import BUILD, ROOT, SANITIZED, environment, mpirun, nodes, program, run, unavailable
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer build is not installed")
 EXAMPLE = ROOT / "examples/api/plain_c.c"
@@ -15,7 +15,7 @@ EXAMPLE = ROOT / "examples/api/plain_c.c"
 
 def needs(command):
     if not shutil.which(command):
-        pytest.skip(f"{command} is not installed")
+        unavailable(f"{command} is not installed")
 
 
 @pytest.fixture(scope="module")

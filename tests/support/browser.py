@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from harness import unavailable
 
 webdriver = pytest.importorskip("selenium.webdriver")
 
@@ -31,7 +32,7 @@ class Browser:
     def __init__(self):
         binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
         if not binary or not driver:
-            pytest.skip("chromium and chromedriver are not installed")
+            unavailable("chromium and chromedriver are not installed")
         options = webdriver.ChromeOptions()
         options.binary_location = binary
         for switch in SWITCHES:
