@@ -10,6 +10,7 @@
 #include "formats/kpt/chunk.h"
 #include "formats/model/profile.h"
 
+/* Takes the next bytes of the output, and returns false if it cannot. */
 typedef bool (*kp_sink)(void *context, const void *data, size_t size);
 
 typedef struct kp_writer kp_writer;
@@ -29,7 +30,7 @@ void kp_write_schema(kp_writer *writer, const kp_schema *schema);
 void kp_write_table(kp_writer *writer, kp_table table);
 void kp_write_row(kp_writer *writer, kp_key key);
 
-/* Any cell but a stat; for a text, its string id or text cell. */
+/* Each sets a cell of the current row. The value of a text is its string id or its text cell. */
 void kp_write_value(kp_writer *writer, kp_metric metric, kp_u128 value);
 void kp_write_stat(kp_writer *writer, kp_metric metric, const kp_stat *stat);
 

@@ -5,7 +5,8 @@
 
 #include "formats/model/profile.h"
 
-/* A text cell is its string id, below the rank that it came from. */
+/* A text cell holds a string id in its low half, and in its high half the rank that it came from.
+ */
 static inline uint64_t kp_text_cell(uint32_t id, uint32_t rank) {
   return id ? (uint64_t)rank << 32 | id : 0;
 }
@@ -27,13 +28,13 @@ static inline uint64_t kp_combine(kp_rule rule, uint64_t a, uint64_t b) {
   }
 }
 
-/* A metric without a stat, or any 64-bit metric of a profile that is not merged. */
+/* The cell of a metric that has no stat, or of any 64-bit metric if the profile is not merged. */
 static inline uint64_t kp_get(const kp_profile *profile, kp_metric metric, uint32_t row) {
   const uint64_t *cells = profile->columns[metric];
   return cells ? cells[row] : 0;
 }
 
-/* A TOTAL or PEAK metric. */
+/* The cell of a TOTAL or PEAK metric, as a stat over the profile's ranks. */
 static inline kp_stat kp_get_stat(const kp_profile *profile, kp_metric metric, uint32_t row) {
   const kp_stat *stats = profile->columns[metric];
   if (profile->unknown[metric]) {
@@ -49,12 +50,12 @@ static inline kp_u128 kp_get_squares(const kp_profile *profile, kp_metric metric
   return cells ? cells[row] : 0;
 }
 
-/* "" where there is none. */
+/* The cell of a TEXT metric, or "" if it is empty. The text belongs to the profile. */
 static inline const char *kp_get_text(const kp_profile *profile, kp_metric metric, uint32_t row) {
   return kp_text(profile, (uint32_t)kp_get(profile, metric, row));
 }
 
-/* For the same metrics as kp_get. */
+/* Combines `value` with a cell of the sort that kp_get reads. */
 static inline void kp_put(kp_profile *profile, kp_metric metric, uint32_t row, uint64_t value) {
   if (value == 0 || row == KP_NONE) {
     return;
@@ -66,6 +67,7 @@ static inline void kp_put(kp_profile *profile, kp_metric metric, uint32_t row, u
   }
 }
 
+/* Likewise for a stat, a sum of squares, and a text, which is copied. */
 void kp_put_stat(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat stat);
 void kp_put_squares(kp_profile *profile, kp_metric metric, uint32_t row, kp_u128 squares);
 void kp_put_text(kp_profile *profile, kp_metric metric, uint32_t row, const char *text);

@@ -36,8 +36,8 @@ typedef struct {
   kp_key *keys;
   uint32_t count;
   uint32_t capacity;
-  /* After kp_table_clear, the keys from `count` up to here are still indexed, but are no rows.
-   */
+  /* After kp_table_clear, the old keys from `count` up to here stay in the index, since the next
+   * rank is likely to add them again. */
   uint32_t expected;
   kp_index index;
   /* For the merge: per row, a rank whose absence from the row its stats already show. */
@@ -83,6 +83,7 @@ void kp_profile_add_schema(kp_profile *profile, const kp_schema *from, kp_schema
 /* Adds a warning that belongs to the whole profile rather than to a rank or a path. */
 void kp_profile_warn(kp_profile *profile, const char *code, const char *message);
 
+/* The descriptions, which belong to the profile. */
 static inline const kp_metric_info *kp_metric_of(const kp_profile *profile, kp_metric metric) {
   return &profile->schema.metrics[metric];
 }
@@ -92,20 +93,24 @@ static inline const kp_table_info *kp_table_of(const kp_profile *profile, kp_tab
 }
 
 /* Runs the statement that follows once for each metric of the table, as `metric`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares
 #define KP_EACH_METRIC(metric, profile, table)                                                     \
   for (kp_metric metric##_column = 0, metric;                                                      \
        metric##_column < kp_table_of(profile, table)->metric_count &&                              \
        (metric = kp_table_of(profile, table)->metrics[metric##_column]);                           \
        metric##_column++)
+// NOLINTEND(bugprone-macro-parentheses)
 
-/* The id of the text, with invalid bytes written as \xNN. */
+/* Each copies the text into the profile, with invalid bytes written as \xNN, and returns its id. */
 uint32_t kp_intern(kp_profile *profile, const char *text, size_t length);
 uint32_t kp_intern_text(kp_profile *profile, const char *text);
 
+/* The text of a string id. It stays valid as long as the profile. */
 static inline const char *kp_text(const kp_profile *profile, uint32_t id) {
   return profile->strings.items[id].text;
 }
 
+/* A table's rows are numbered from 0 to below this count. A node is a row of KP_TABLE_NODES. */
 static inline uint32_t kp_row_count(const kp_profile *profile, kp_table table) {
   return profile->tables[table].count;
 }
@@ -131,11 +136,11 @@ static inline kp_kind kp_node_kind(const kp_profile *profile, uint32_t node) {
   return (kp_kind)kp_row_key(profile, KP_TABLE_NODES, node).tag;
 }
 
-/* Each yields KP_NONE if there is none. */
+/* In turn: the id of a text, the row with a key, a parent's child with that label and any kind, the
+ * kind with that name, and the node [other threads]. Each returns KP_NONE if there is none. */
 uint32_t kp_text_find(const kp_profile *profile, const char *text);
 uint32_t kp_row_find(const kp_profile *profile, kp_table table, kp_key key);
-uint32_t kp_child_find(const kp_profile *profile, uint32_t parent,
-                       const char *label); /* any kind */
+uint32_t kp_child_find(const kp_profile *profile, uint32_t parent, const char *label);
 uint32_t kp_kind_find(const char *name, size_t length);
 uint32_t kp_other_threads_node(const kp_profile *profile);
 
@@ -143,9 +148,10 @@ static inline bool kp_same_key(kp_key a, kp_key b) {
   return a.node == b.node && a.label == b.label && a.tag == b.tag;
 }
 
+/* The slow path of kp_row_add. */
 uint32_t kp_row_add_unexpected(kp_profile *profile, kp_table table, kp_key key);
 
-/* Finds the row, or appends it with zeros. */
+/* Returns the row with that key, which is appended with zeros if it is new. */
 static inline uint32_t kp_row_add(kp_profile *profile, kp_table table, kp_key key) {
   kp_rows *rows = &profile->tables[table];
   return rows->count < rows->expected && kp_same_key(rows->keys[rows->count], key)
@@ -153,7 +159,8 @@ static inline uint32_t kp_row_add(kp_profile *profile, kp_table table, kp_key ke
              : kp_row_add_unexpected(profile, table, key);
 }
 
-/* Makes room for `count` rows in all, to spare growing step by step. */
+/* Makes room for `count` rows in all, so that they need not grow step by step. False if memory
+ * has run out. */
 bool kp_rows_reserve(kp_profile *profile, kp_table table, uint32_t count);
 
 /* Empties a table other than the nodes and the run, or makes a column zeros. The table keeps its
@@ -161,13 +168,14 @@ bool kp_rows_reserve(kp_profile *profile, kp_table table, uint32_t count);
 void kp_table_clear(kp_profile *profile, kp_table table);
 void kp_column_clear(kp_profile *profile, kp_metric metric);
 
-/* Turns plain values into stats. */
+/* Gives a profile of one rank the merged form, whose cells are stats. False if out of memory. */
 bool kp_profile_promote(kp_profile *profile);
 
 static inline bool kp_cells_are_stats(const kp_profile *profile, kp_metric metric) {
   return profile->head.merged && kp_rule_has_stat(kp_metric_of(profile, metric)->rule);
 }
 
+/* The bytes of one cell in `columns[metric]`. */
 size_t kp_cell_size(const kp_profile *profile, kp_metric metric);
 
 /* The column's cells, made if need be; NULL if out of memory. Adding a row may move them. */

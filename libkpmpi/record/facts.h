@@ -5,7 +5,8 @@
 
 #include "libkpmpi/record/metrics.h"
 
-/* A metric of KP_TABLE_RUN or KP_TABLE_RANKS. The first three are async-signal-safe. */
+/* These set and read a metric of KP_TABLE_RUN or KP_TABLE_RANKS, and set or clear KP_RUN_* flags.
+ * kp_fact_set_text copies the text and takes a lock; the others are async-signal-safe. */
 void kp_fact_set(kp_metric metric, uint64_t value);
 void kp_fact_flag(uint64_t run_flags);
 void kp_fact_switch(uint64_t run_flags, bool on);

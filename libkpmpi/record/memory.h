@@ -8,6 +8,7 @@
 /* A space's name fills this many bytes, or ends earlier with a NUL. */
 enum { KP_SPACE_NAME_SIZE = 64 };
 
+/* Each records the event under the thread's innermost open node. The texts are copied. */
 void kp_memory_allocate(kp_thread *thread, const char *space, const char *label,
                         const void *pointer, uint64_t bytes);
 void kp_memory_free(kp_thread *thread, const char *space, const char *label, const void *pointer,

@@ -32,6 +32,7 @@ static inline kp_node *kp_timer_guess(kp_node *parent, kp_kind kind, const char 
   return NULL;
 }
 
+/* The child of the thread's innermost open node, made if need be. NULL past the limits. */
 static inline kp_node *kp_timer_child(kp_thread *thread, kp_kind kind, const char *label) {
   kp_node *parent = KP_LOAD(thread->top);
   kp_node *node = kp_timer_guess(parent, kind, label);
@@ -85,6 +86,7 @@ typedef struct {
 } kp_long_call_observer;
 extern __attribute__((visibility("hidden"))) kp_long_call_observer kp_long_calls;
 
+/* Ends the call of `node`, which is the thread's innermost open node, at the tick `now`. */
 static inline void kp_timer_close(kp_thread *thread, kp_node *node, uint64_t now) {
   uint64_t ticks = kp_timer_stop(node, now);
   kp_timer_note_call(node, ticks);

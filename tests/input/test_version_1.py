@@ -1,7 +1,8 @@
 """Files that version 1 of the formats wrote for a real job of two ranks still read the same.
 
-Those in version-1/ have no descriptions, as in the first release. Those in version-1/described/ have
-the metrics of docs/adding-a-metric.md. None is ever written again. Later releases may add keys."""
+Those in version-1/ have no descriptions, as in the first release. Those in its folder described/
+have the metrics of docs/adding-a-metric.md. None is ever written again, and later releases may add
+keys to the report."""
 
 import json
 

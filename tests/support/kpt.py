@@ -100,7 +100,8 @@ class Rank:
     def describe_table(self, name, label="", tag="", flags=0):
         """Flags: 1 has a node, 2 the label is a number, 4 the tag is a text, 16 outlives nodes."""
         self.rows[name], self.columns[name] = [], []
-        self.described_tables.append(varints(len(self.rows) - 1) + texts(name, label, tag) + varints(flags))
+        number = varints(len(self.rows) - 1)
+        self.described_tables.append(number + texts(name, label, tag) + varints(flags))
 
     def describe(self, table, name, unit="count", rule="total", scope="own", **more):
         """A further metric. It may have `detail=True`, and a `source=(table, name)`."""

@@ -1,4 +1,5 @@
-/* What the parts of the report reader share. Each function is false with an error. */
+/* What the parts of the report reader share. On failure a function sets in->error
+ * and returns false. */
 #ifndef KP_REPORT_READING_H
 #define KP_REPORT_READING_H
 
