@@ -1,9 +1,5 @@
-"""What MPI support costs: per call, at start-up and finalize, and at sizes that are simulated.
+"""What MPI support costs: per call, at start-up and finalize, across hosts, and at large sizes."""
 
-Usage: tests/bench/mpi.py BUILD [--peer sts|timer|caliper=LIBRARY]... [--scale]
-"""
-
-import argparse
 import itertools
 import json
 import os
@@ -14,10 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 
 RANKS = 8
 REPEATS = 21
+CLUSTER_REPEATS = 5
 CALIPER = {"CALI_CONFIG": "runtime-report,profile.kokkos"}
 # What each peer prints only when it has reduced over MPI. The kernel timer never does.
 REDUCED = {
@@ -133,28 +131,31 @@ def measure_scale(build: Path) -> Iterator[dict]:
         for files, ranks in itertools.product(("all", "merged"), (4, 16, 64)):
             yield from file_requests(build, ranks, files)
     tree = ["rounds", "largest_message_bytes", "root_peak_bytes", "merged_nodes", "critical_path_s"]
-    roll = ["mean_requests", "most_requests", "after_last_arrival_s"]
+    roll = ["operations_at_start", "operations_of_first_host", "operations_of_other_host"]
+    roll += ["after_last_arrival_s", "longest_wait_s"]
     for ranks in (100, 1_000, 10_000, 100_000):
         yield from simulated(build, f"{ranks:,} equal", tree, "tree", ranks, 100, "equal")
         yield from simulated(build, f"{ranks:,} distinct", tree, "tree", ranks, 20, "distinct")
-        yield from simulated(build, f"{ranks:,} roll call", roll, "roll-call", ranks, 1, "none")
-    for fault in ("late", "absent"):
-        what = f"10,000 roll call, one {fault}"
-        yield from simulated(build, what, roll, "roll-call", 10_000, 1, f"{fault}=9999")
+        what = f"{ranks:,} roll call"
+        yield from simulated(build, what, roll, "roll-call", ranks, ranks // 100, 1, "none")
+    what = "100,000 roll call, one absent"
+    yield from simulated(build, what, roll, "roll-call", 100_000, 1000, 1, "absent=999")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--peer", action="append", default=[], metavar="NAME=LIBRARY")
-    parser.add_argument("--scale", action="store_true", help="64 ranks, and the simulations")
-    arguments = parser.parse_args()
-    build = arguments.build.resolve()
-    peers = {name: Path(path) for name, path in (peer.split("=", 1) for peer in arguments.peer)}
-    for line in measure_scale(build) if arguments.scale else measure(build, peers):
-        target = f"  (target {line['target']:.1f})" if line["target"] else ""
-        print(f"{line['value']:12.2f} {line['unit']}  {line['what']}{target}", flush=True)
+def measure_cluster(build: Path) -> Iterator[dict]:
+    """Finalize on six ranks of three nodes, with each launcher and MPI. It needs root."""
+    harness(build)
+    import cluster
 
-
-if __name__ == "__main__":
-    main()
+    with cluster.started() as nodes, tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for how, mpi in cluster.PAIRS:
+            costs = cluster.on_mpi(mpi, f"mpi-costs-{cluster.FAMILIES[mpi]}")
+            start = nodes.batch if how == "sbatch" else nodes.run
+            times = {"none": [], "kpmpi": []}
+            for name in list(times) * CLUSTER_REPEATS:
+                run = [build / "bin/kpreport", "run", "--"] if name == "kpmpi" else []
+                done = start([*run, *cluster.launcher(how, mpi), *costs, "finalize"])
+                check_output(name, done.stderr)
+                times[name].append(float(re.search(r"figure (\S+)", done.stdout)[1]))
+            added = statistics.median(times["kpmpi"]) - statistics.median(times["none"])
+            yield row(f"added to finalize on six ranks, {how}, {mpi}", added * 1e3, "ms", 300)

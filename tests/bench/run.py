@@ -20,6 +20,7 @@ GROUPS = {
     "programs": recording.measure_programs,
     "mpi": mpi.measure,
     "scale": lambda build, peers: mpi.measure_scale(build),
+    "cluster": lambda build, peers: mpi.measure_cluster(build),
     "timeline": lambda build, peers: timeline.measure(build),
     "reading": lambda build, peers: reading.measure(build),
 }

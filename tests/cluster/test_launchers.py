@@ -3,17 +3,10 @@
 import re
 
 import pytest
-from cluster import FAMILIES, launcher, on_mpi, player
-from harness import KPREPORT, SANITIZED, nodes, report
+from cluster import MPIS, PAIRS, launcher, on_mpi, player
+from harness import KPREPORT, nodes, report
 from mpi_jobs import files, rank_files, the_run
 
-# Without any tool, Open MPI does not start under pmi2, nor MPICH under pmix.
-PAIRS = [
-    (how, mpi)
-    for mpi, family in FAMILIES.items()
-    for how in ("pmix" if family == "openmpi" else "pmi2", "sbatch", "hosts")
-    if mpi == family or not SANITIZED
-]
 RUN_IDS = {
     "openmpi": "ompi-",
     "openmpi-5": "prterun-",
@@ -62,7 +55,7 @@ def test_the_job_is_reduced_and_says_nothing_else(cluster, how, mpi):
     assert cluster.run(["ssh", "n2", "ls /dev/shm"]).stdout.count("kpmpi") == 0
 
 
-@pytest.mark.parametrize("mpi", ["openmpi", *([] if SANITIZED else ["openmpi-5"])])
+@pytest.mark.parametrize("mpi", [mpi for mpi in MPIS if mpi.startswith("openmpi")])
 def test_the_tpetra_solve_under_srun(cluster, mpi):
     done = start(cluster, "pmix", [*launcher("pmix", mpi), *on_mpi(mpi, "tpetra_cg"), "12"])
     assert_only_the_summary(done.stderr)
@@ -79,7 +72,7 @@ def test_the_users_own_way_of_passing_variables_still_works(cluster, flags):
     assert_reduced_over_mpi()
 
 
-@pytest.mark.parametrize("mpi", [mpi for how, mpi in PAIRS if how == "hosts"])
+@pytest.mark.parametrize("mpi", MPIS)
 def test_an_output_folder_that_is_not_shared(cluster, mpi):
     output = f"/run/scratch/{mpi}"
     command = [*launcher("hosts", mpi), *player(mpi, "for k")]

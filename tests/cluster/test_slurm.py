@@ -4,15 +4,13 @@ import shlex
 from pathlib import Path
 
 import pytest
-from cluster import FAMILIES, launcher, player
-from harness import SANITIZED, kpreport, nodes, report
+from cluster import MPIS, launcher, player, srun_plugin
+from harness import kpreport, nodes, report
 from mpi_jobs import files, rank_files, the_run
-
-MPIS = [mpi for mpi, family in FAMILIES.items() if mpi == family or not SANITIZED]
 
 
 def srun(mpi, *steps):
-    return [*launcher("pmix" if FAMILIES[mpi] == "openmpi" else "pmi2", mpi), *player(mpi, *steps)]
+    return [*launcher(srun_plugin(mpi), mpi), *player(mpi, *steps)]
 
 
 def line(words):

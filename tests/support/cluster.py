@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import ROOT, environment, program, run, unavailable
+from harness import ROOT, SANITIZED, environment, program, run, unavailable
 
 # Each MPI, and the family whose test programs run on it. Debian's come first.
 FAMILIES = {
@@ -18,6 +18,17 @@ FAMILIES = {
     "mpich-5": "mpich",
     "intel": "mpich",
 }
+
+# A second pass, under the sanitizers, would learn nothing new from the other four.
+MPIS = [mpi for mpi, family in FAMILIES.items() if mpi == family or not SANITIZED]
+
+
+def srun_plugin(mpi):
+    """Even without a tool, Open MPI does not start under pmi2, nor MPICH under pmix."""
+    return "pmix" if FAMILIES[mpi] == "openmpi" else "pmi2"
+
+
+PAIRS = [(how, mpi) for mpi in MPIS for how in (srun_plugin(mpi), "sbatch", "hosts")]
 
 # TCP between the nodes, and ranks that give their core away while they wait.
 NETWORK = {
