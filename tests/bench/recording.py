@@ -13,6 +13,10 @@ from mpi import CALIPER, harness, row, tool_variables
 
 ROUNDS = 15
 FILE_NODES = 5100
+# Three families of labels, since thousands that differ only in a number would be folded into one.
+FAMILIES = [f"Application::{part}::kernel_no_{{}}" for part in ("Solver", "Mesher", "Output")]
+TREE = [f"repeat {FILE_NODES // 3}", *(f"for {family}" for family in FAMILIES), "done"]
+LABELS = [family.format(i) for i in range(FILE_NODES // 3) for family in FAMILIES]
 
 
 class Bench:
@@ -81,12 +85,11 @@ class Bench:
         ]
 
     def rank_file(self):
-        label = "Application::Solver::kernel_no_{}"
-        steps = ["repeat 20", f"repeat {FILE_NODES}", f"for {label}", "done", "done"]
+        steps = ["repeat 20", *TREE, "done"]
         with tempfile.TemporaryDirectory() as folder:
             self.run([self.tests.TEST_BIN / "play", *steps], KPMPI_OUTPUT=folder)
             size = next(Path(folder).glob("*/rank0.kpt")).stat().st_size
-        labels = zlib.compress("\0".join(label.format(i) for i in range(FILE_NODES)).encode())
+        labels = zlib.compress("\0".join(LABELS).encode())
         return [
             row(
                 "rank file a node, less compressed labels",
@@ -98,8 +101,7 @@ class Bench:
 
     def checkpoint(self):
         """kpmpi_snapshot does the work of a checkpoint, but on the caller's thread."""
-        tree = [f"repeat {FILE_NODES}", "for Application::Solver::kernel_no_{}", "done"]
-        steps = [*tree, "repeat 9", "clock", "call kpmpi_snapshot", "done", "clock"]
+        steps = [*TREE, "repeat 9", "clock", "call kpmpi_snapshot", "done", "clock"]
         clock = [
             float(line) for line in self.run([self.tests.TEST_BIN / "play", *steps]).stdout.split()
         ]
