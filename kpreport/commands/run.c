@@ -48,10 +48,11 @@ static int run(const kp_args *args) {
   if (args->path_count == 0) {
     return kp_complain("run needs a command, as in: kpreport run -- mpirun -np 4 ./app");
   }
-  if (!kp_set_tool_variables(args->paths)) {
+  bool is_a_rank = is_one_of_several_ranks();
+  if (!kp_set_tool_variables(args->paths, !is_a_rank)) {
     return KP_EXIT_ERROR;
   }
-  if (is_one_of_several_ranks()) {
+  if (is_a_rank) {
     execvp(args->paths[0], (char *const *)args->paths);
     return kp_complain("%s: cannot run: %s", args->paths[0], strerror(errno));
   }

@@ -85,11 +85,15 @@ static void mark_ranks_that_went_on(kp_loading *loading) {
     uint32_t row = kp_rank_row(loading->total, run->sources[i]->first_rank);
     kp_profile *own = row == KP_NONE ? NULL : read_profile(run, run->sources[i], &cause);
     uint64_t state = own ? kp_get(own, KP_RANK_STATE, 0) : KP_STATE_COMPLETE;
-    if (state > KP_STATE_CHECKPOINT && state != KP_STATE_DAMAGED &&
+    bool was_cut_short = state > KP_STATE_CHECKPOINT && state != KP_STATE_DAMAGED;
+    bool ended_later = own && state == KP_STATE_COMPLETE &&
+                       kp_run_has_flag(loading->total, KP_RUN_BEFORE_EXIT) &&
+                       !kp_run_has_flag(own, KP_RUN_BEFORE_EXIT);
+    if ((was_cut_short || ended_later) &&
         kp_get(loading->total, KP_RANK_STATE, row) == KP_STATE_COMPLETE) {
       kp_put(loading->total, KP_RANK_STATE, row, state);
       kp_profile_warn(loading->total, "work-after-merge",
-                      "the unfinished ranks went on after merged.kpt was written; --ranks shows "
+                      "some ranks went on after merged.kpt was written; --ranks shows "
                       "all that they did");
     }
     kp_profile_free(own);

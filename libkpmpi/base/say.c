@@ -16,10 +16,11 @@ enum { MESSAGE_SIZE = 1024 };
 
 static struct stat streams[3];
 static bool was_open[3];
-static const uint32_t *own_rank;
+static _Atomic uint32_t own_rank;
 
-void kp_say_start(const uint32_t *rank) {
-  own_rank = rank;
+void kp_say_set_rank(uint32_t rank) { own_rank = rank; }
+
+void kp_say_start(void) {
   for (int descriptor = 1; descriptor <= 2; descriptor++) {
     was_open[descriptor] = fstat(descriptor, &streams[descriptor]) == 0;
   }
@@ -114,7 +115,7 @@ void kp_say(const char *format, ...) {
 }
 
 void kp_say_once(const char *format, ...) {
-  if (!own_rank || *own_rank == 0) {
+  if (own_rank == 0) {
     va_list args;
     va_start(args, format);
     say(format, args);

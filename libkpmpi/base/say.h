@@ -7,8 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Notes what stdout and stderr are. `rank` is where this process's rank is kept from now on. */
-void kp_say_start(const uint32_t *rank);
+/* Notes what stdout and stderr are. */
+void kp_say_start(void);
+
+/* Notes this process's rank, for kp_say_once. */
+void kp_say_set_rank(uint32_t rank);
 
 /* "kpmpi: ...\n" on stderr, with control characters escaped. For what concerns this rank. */
 void kp_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,5 +1,6 @@
 #include "libkpmpi/core/identity.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/random.h>
@@ -7,6 +8,7 @@
 
 #include "formats/base/hash.h"
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/say.h"
 #include "libkpmpi/core/launcher.h"
 #include "libkpmpi/core/loaded_mpi.h"
 
@@ -38,8 +40,14 @@ static void publish(kp_identity *identity) {
   identity->launch_key =
       kp_hash_bytes(identity->launch, strlen(identity->launch),
                     kp_hash_mix(kp_launcher_attempt(), (uint64_t)PROTOCOL << 32 | identity->size));
+  if (!identity->launch_is_unique) {
+    /* With no id to go by, the ranks of two different programs at least stay apart. */
+    const char *program = program_invocation_short_name;
+    identity->launch_key = kp_hash_bytes(program, strlen(program), identity->launch_key);
+  }
   versions[(atomic_load(&version) + 1) % VERSIONS] = *identity;
   atomic_fetch_add(&version, 1);
+  kp_say_set_rank(identity->rank);
 }
 
 void kp_fit_for_file_name(char *name) {

@@ -125,8 +125,24 @@ bool kp_launcher_id(char *id, size_t size) {
   return id[0] != '\0';
 }
 
+/* Flux's ids repeat from one batch job to the next, and some launchers give none. Slurm's variables
+ * cannot serve under mpirun, which may not pass them on to all ranks. */
 uint64_t kp_launcher_attempt(void) {
-  return hash_variable("PMIX_NAMESPACE", hash_variable("PMI_SPAWNED", slurm_restarts()));
+  char id[8];
+  uint64_t key = hash_variable("PMIX_NAMESPACE", hash_variable("PMI_SPAWNED", 0));
+  if (getenv("FLUX_JOB_ID") || !kp_launcher_id(id, sizeof id)) {
+    key = hash_variable("SLURM_JOB_ID", key + slurm_restarts());
+  }
+  return key;
+}
+
+bool kp_launcher_spans_hosts(void) {
+  uint32_t on_this_host =
+      number_in(FIRST_WITH_NUMBER("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"));
+  if (on_this_host != KP_NONE) {
+    return on_this_host < kp_launcher_size();
+  }
+  return number_in(FIRST_WITH_NUMBER("FLUX_JOB_NNODES", "SLURM_STEP_NUM_NODES")) != 1;
 }
 
 bool kp_launcher_shares_id_with_parents(void) {
@@ -134,12 +150,12 @@ bool kp_launcher_shares_id_with_parents(void) {
   return spawned != KP_NONE && spawned != 0 && !getenv("PMIX_NAMESPACE");
 }
 
-bool kp_launcher_serves_names_across_hosts(void) {
+bool kp_launcher_serves_names(void) {
   char port[80];
-  if (getenv("OMPI_MCA_orte_launch") || getenv("PRTE_LAUNCHED")) {
-    return number_in("OMPI_COMM_WORLD_LOCAL_SIZE") < kp_launcher_size();
+  if (getenv("OMPI_COMM_WORLD_RANK")) {
+    return getenv("OMPI_MCA_orte_launch") || getenv("PRTE_LAUNCHED");
   }
-  return number_in("MPI_LOCALNRANKS") < kp_launcher_size() &&
+  return getenv("MPI_LOCALNRANKS") &&
          (getenv("I_MPI_HYDRA_UUID") || find_hydra_port(port, sizeof port));
 }
 

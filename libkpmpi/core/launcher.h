@@ -25,9 +25,12 @@ uint64_t kp_launcher_attempt(void);
  * name of their own. */
 bool kp_launcher_shares_id_with_parents(void);
 
-/* Whether the job has ranks on other hosts and was started by Open MPI's mpirun or by Hydra. Only
- * these two are known to serve MPI_Publish_name; under others, even trying it can kill the job. */
-bool kp_launcher_serves_names_across_hosts(void);
+/* False if the launcher says that all ranks of the job are on this host. */
+bool kp_launcher_spans_hosts(void);
+
+/* Whether the job was started by Open MPI's mpirun or by Hydra. Only these two are known to serve
+ * MPI_Publish_name; under others, even trying it can kill the job. */
+bool kp_launcher_serves_names(void);
 
 /* Whether this process was started by a rank, or by a program that is being profiled, and not by
  * a launcher or a shell script in between. */

@@ -1,7 +1,7 @@
+/* One rule holds throughout: a launcher may kill any rank as soon as another has exited, so a
+ * profile that is not yet in merged.kpt is put into a file before it is handed to another rank. */
 #include "libkpmpi/run/finish.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -14,6 +14,7 @@
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/run/last_out.h"
 #include "libkpmpi/run/report.h"
+#include "libkpmpi/save/checkpoint.h"
 #include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
@@ -33,7 +34,7 @@ static bool kokkos_ended;
 static bool mpi_is_ending; /* MPI_Finalize has been entered, and at exit that means finished */
 static bool mpi_ended;
 
-/* The rank's last profile, and whether its file holds that. */
+/* The rank's last profile, and whether its own file or its host's holds that. */
 static kp_staged last;
 static kp_state last_state;
 static bool last_is_saved;
@@ -61,8 +62,19 @@ static void take_last(kp_state state) {
   }
 }
 
-static void keep_or_withdraw_rank_file(bool is_needed) {
-  if (is_needed || kp_files_per_rank()) {
+/* For a profile that is about to be merged through files. */
+static void save_until_merged(void) {
+  bool keeps_own_file = kp_files_per_rank() || !kp_options.reduce || !last.bytes.size;
+  if (!keeps_own_file && !last_is_saved && kp_files_save_with_host(&last)) {
+    last_is_saved = true;
+    kp_files_withdraw();
+  }
+  save_last();
+}
+
+/* For a profile that merged.kpt holds. */
+static void keep_rank_file_if_wanted(void) {
+  if (kp_files_per_rank()) {
     save_last();
   } else {
     kp_files_withdraw();
@@ -77,8 +89,8 @@ static void sum_up(const kp_profile *profile, bool is_in_a_file) {
   if (profile) {
     kp_report_run(profile, is_in_a_file ? kp_files_folder() : NULL);
   } else if (kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE) {
-    kp_say("there was not enough memory for the summary and " KP_MERGED_FILE
-           "; kpreport top-down %s reads the rank files",
+    kp_say("there is no summary and no " KP_MERGED_FILE
+           ", since memory or /dev/shm ran out; kpreport top-down %s reads the ranks' files",
            kp_files_folder());
   }
 }
@@ -89,66 +101,68 @@ static void end_alone(bool speak) {
   if (last.bytes.size) {
     profile = kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error);
   }
-  bool written = profile && kp_files_write_merged(profile, KP_MERGED_FILE);
-  keep_or_withdraw_rank_file(!written);
+  bool written = profile && kp_files_write_merged(profile);
+  if (written) {
+    keep_rank_file_if_wanted();
+  } else {
+    save_last();
+  }
   if (speak) {
     sum_up(profile, written || last_is_saved);
   }
   kp_profile_free(profile);
 }
 
-/* A part of the job gets a file of its own, which kpreport reads together with the others. */
-static bool write_part(kp_profile *profile) {
-  char name[32];
-  snprintf(name, sizeof name, "from-rank%" PRIu32 ".kpt", profile->head.first_rank);
-  return kp_files_write_merged(profile, name);
-}
-
-/* The last rank out, where there was no reduction, has all the profiles that there are. */
+/* Returns whether merged.kpt has been written. */
 static bool write_whole(kp_profile *profile) {
   bool has_some_ranks = profile->head.ranks < profile->head.run_ranks;
   if (has_some_ranks) {
     kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_SOME_RANKS);
   }
-  bool written = kp_options.reduce && kp_files_write_merged(profile, KP_MERGED_FILE);
+  bool written = kp_options.reduce && kp_files_write_merged(profile);
+  if (written && !kp_files_per_rank()) {
+    kp_files_remove_host_files();
+  }
   if (has_some_ranks) {
     kp_profile_warn(profile, KP_SOME_RANKS_CODE, KP_SOME_RANKS_MESSAGE);
   }
   return written;
 }
 
+/* For the last rank of the job, or of a host that cannot reach the others. After an early reduction
+ * there has been a summary already. */
 static void conclude(kp_departure departure, const kp_part *part) {
   kp_profile *profile = part->profile;
-  bool written = last_is_saved;
+  bool is_in_a_file = last_is_saved;
   if (profile && departure == KP_LAST_OF_JOB && profile->head.ranks == part->ranks) {
-    written |= write_whole(profile);
+    is_in_a_file |= write_whole(profile);
   } else if (profile) {
-    written = written || write_part(profile);
     kp_profile_warn(profile, KP_MISSING_RANKS_CODE,
-                    "the profiles of some ranks could not be passed on at the end of the run");
+                    "the other ranks' profiles are in files of their own");
   }
-  if (departure == KP_LAST_OF_JOB || (profile && profile->head.first_rank == 0)) {
-    sum_up(profile, written);
+  bool speaks = departure == KP_LAST_OF_JOB || (profile && profile->head.first_rank == 0);
+  if (speaks && reduction == KP_NOT_REDUCED) {
+    sum_up(profile, is_in_a_file);
   }
 }
 
-/* Where no rank files hold what came after MPI_Finalize, merged.kpt is made again. */
-static void replace_early_merge(const kp_part *part) {
-  if (part->profile && part->profile->head.ranks == kp_self()->size) {
-    kp_files_write_merged(part->profile, KP_MERGED_FILE);
+/* Where rank files hold what came after an early reduction, merged.kpt need not be made again. */
+static bool is_merged_through_files(void) {
+  if (reduction == KP_NOT_REDUCED) {
+    return kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE;
   }
+  return reduction == KP_REDUCED_EARLY && !kp_files_per_rank();
 }
 
 static kp_departure leave_with_host(kp_part *part) {
-  bool is_wanted = false;
-  if (reduction == KP_NOT_REDUCED) {
-    is_wanted = kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE;
-  } else if (reduction == KP_REDUCED_EARLY) {
-    is_wanted = !kp_files_per_rank();
+  if (reduction == KP_REDUCED) {
+    keep_rank_file_if_wanted();
+  } else if (is_merged_through_files()) {
+    save_until_merged();
+    kp_board_leave_profile(&last.bytes);
+  } else {
+    save_last();
   }
-  bool is_passed_on = is_wanted && last.bytes.size && kp_board_leave_profile(&last.bytes);
-  bool will_be_merged = is_passed_on && mpi_is_ending && kp_options.reduce;
-  keep_or_withdraw_rank_file(reduction != KP_REDUCED && !will_be_merged);
   return kp_leave_with_host(mpi_is_ending && kp_options.reduce, part);
 }
 
@@ -167,10 +181,8 @@ static kp_departure leave_alone(kp_part *part) {
 static void leave_job(void) {
   kp_part part = {0};
   kp_departure departure = kp_board_roll() ? leave_with_host(&part) : leave_alone(&part);
-  if (departure != KP_NOT_LAST && reduction == KP_NOT_REDUCED) {
+  if (departure != KP_NOT_LAST) {
     conclude(departure, &part);
-  } else if (departure != KP_NOT_LAST) {
-    replace_early_merge(&part);
   }
   if (departure == KP_LAST_OF_JOB) {
     kp_remove_meeting();
@@ -182,6 +194,7 @@ static void end_run(void) {
   if (kp_is_all_saved()) {
     return;
   }
+  kp_checkpoint_stop();
   if (kp_self()->size == 1) {
     end_alone(true);
   } else {
@@ -205,6 +218,8 @@ void kp_finish_kokkos(void) {
   }
   if (last_is_saved) {
     kp_signals_remove();
+  } else {
+    kp_checkpoint_watch_for_alarms();
   }
 }
 
@@ -227,7 +242,7 @@ const kp_buffer *kp_finish_rank(void) {
 }
 
 kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared) {
-  bool written = merged && kp_files_write_merged(merged, KP_MERGED_FILE);
+  bool written = merged && kp_files_write_merged(merged);
   sum_up(merged, written || last_is_saved);
   if (!written) {
     return KP_REDUCTION_FAILED;
@@ -243,6 +258,8 @@ void kp_finish_reduction(kp_reduction_outcome outcome) {
   reduction = outcome;
   if (outcome == KP_REDUCTION_FAILED) {
     save_last();
+  } else if (outcome == KP_NOT_REDUCED) {
+    save_until_merged();
   }
 }
 
@@ -256,7 +273,12 @@ void kp_finish_mpi(void) {
 void kp_finish_at_exit(void) {
   if (kokkos_ended) {
     end_run();
-  } else {
-    kp_save_before_abrupt_end();
+    return;
   }
+  kp_save_before_abrupt_end();
+  kp_part nothing = {0};
+  if (reduction != KP_NOT_REDUCED && kp_leave_with_host(true, &nothing) == KP_LAST_OF_JOB) {
+    kp_remove_meeting();
+  }
+  kp_profile_free(nothing.profile);
 }

@@ -9,6 +9,7 @@
 #include "formats/model/cell.h"
 #include "formats/model/merge.h"
 #include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/launcher.h"
 #include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
@@ -190,7 +191,14 @@ kp_departure kp_leave_with_host(bool may_end_early, kp_part *part) {
   }
   part->ranks = atomic_load(&kp_board_roll()->joined);
   if (part->ranks < kp_self()->size) {
-    return leave_meeting(may_end_early, part);
+    uint32_t ranks_of_host = part->ranks;
+    kp_departure departure = leave_meeting(may_end_early, part);
+    if (departure == KP_LAST_OF_JOB && part->ranks == ranks_of_host && kp_launcher_spans_hosts() &&
+        kp_folder_is_node_local(meeting.run_folder)) {
+      kp_remove_meeting();
+      return KP_LAST_OF_HOST;
+    }
+    return departure;
   }
   /* This host has the whole job, so only its marks go through the meeting. */
   leave_meeting(true, &(kp_part){0});

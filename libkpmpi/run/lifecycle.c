@@ -46,7 +46,7 @@ static void enter_child(void) {
 static bool load(void) {
   kp_note_own_process();
   kp_clock_start();
-  kp_say_start(&kp_self()->rank);
+  kp_say_start();
   kp_options_read_environment();
   kp_options_read_launch_arguments();
   kp_identity_detect();

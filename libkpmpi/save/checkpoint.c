@@ -6,6 +6,7 @@
 #include "libkpmpi/base/worker.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/process.h"
@@ -111,6 +112,15 @@ static uint64_t time_to_sleep(void) {
   return wake > moment.monotonic_ns ? wake - moment.monotonic_ns : 0;
 }
 
+static void save_for_alarm(void) {
+  if (kp_has_finished()) {
+    kp_files_save(KP_STATE_COMPLETE, NULL, -1);
+  } else {
+    take_snapshot(0);
+  }
+  kp_board_answer_alarm();
+}
+
 static void *work(void *unused) {
   for (uint32_t asked = 0; !(asked & STOP);) {
     kp_sleep_while(&requests, 0, time_to_sleep());
@@ -121,14 +131,13 @@ static void *work(void *unused) {
       plan.ending_expires = now() + KP_HANDLER_TIME;
       atomic_fetch_and(&requests, STOP);
     } else if (!asked && kp_board_alarm_is_waiting()) {
-      take_snapshot(0);
-      kp_board_answer_alarm();
-    } else if (!asked) {
+      save_for_alarm();
+    } else if (!asked && !kp_has_finished()) {
       keep_schedule();
     }
   }
   free(plan.staged.bytes.data);
-  kp_board_stop_answering();
+  kp_board_set_answering(false);
   running = false;
   return unused;
 }
@@ -146,8 +155,16 @@ void kp_checkpoint_start(void) {
     running = kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
   }
   if (!running) {
-    kp_board_stop_answering();
+    kp_board_set_answering(false);
   }
+}
+
+void kp_checkpoint_watch_for_alarms(void) {
+  plan.next_snapshot = plan.next_write = NEVER;
+  plan.staged = (kp_staged){0};
+  atomic_store(&requests, 0);
+  running = kp_options.signals && kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
+  kp_board_set_answering(running);
 }
 
 void kp_checkpoint_stop(void) {

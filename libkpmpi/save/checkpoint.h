@@ -15,6 +15,10 @@
 void kp_checkpoint_start(void);
 void kp_checkpoint_stop(void);
 
+/* Starts it again after Kokkos's end, for a rank whose profile is in no file yet. It then saves
+ * only when another rank of the host is dying. */
+void kp_checkpoint_watch_for_alarms(void);
+
 /* Why and where a rank is ending. */
 typedef struct {
   kp_state state;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -14,11 +15,14 @@
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
+#include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/folders.h"
 #include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/snapshot.h"
 #include "libkpmpi/save/store.h"
+
+#define HOST_FILE_PREFIX "host-"
 
 enum { ALL_FILES_UP_TO = 1024 };
 
@@ -129,7 +133,6 @@ static bool create_rank_file(void) {
 static void note_rank_file_place(void) {
   memcpy(rank_file.run_id, kp_run_id, sizeof kp_run_id);
   rank_file.rank = kp_self()->rank;
-  rank_file.origin.run = kp_run_key(kp_run_id);
 }
 
 static bool claim_rank_file(void) {
@@ -162,12 +165,12 @@ static void move_rank_file(void) {
   note_rank_file_place();
 }
 
-static kp_head own_head(void) {
+static kp_head own_head(const char *run_id) {
   kp_head head = {.started = kp_clock_origin().real_ns,
                   .run_ranks = kp_self()->size,
                   .ranks = 1,
                   .first_rank = kp_self()->rank};
-  memcpy(head.run_id, rank_file.run_id, sizeof head.run_id);
+  memcpy(head.run_id, run_id, sizeof head.run_id);
   return head;
 }
 
@@ -182,7 +185,8 @@ typedef struct {
   bool stored;
 } content;
 
-static bool write_content(int file, const content *what) {
+static bool write_content(int file, const char *run_id, const content *what) {
+  rank_file.origin.run = kp_run_key(run_id);
   rank_file.origin.writer = kp_self()->writer;
   rank_file.origin.rank = kp_self()->rank;
   kp_writer *writer =
@@ -190,7 +194,7 @@ static bool write_content(int file, const content *what) {
   if (what->type) {
     return kp_write_chunk(writer, what->type, what->data, what->size);
   }
-  kp_head head = own_head();
+  kp_head head = own_head(run_id);
   kp_write_head(writer, &head);
   rank_file.snapshot_run = rank_file.origin.run;
   if (!what->staged) {
@@ -228,7 +232,7 @@ static bool write_rank_file(const content *what) {
     replacing = false;
     file = kp_store_open(rank_path(), O_APPEND);
   }
-  bool ok = file >= 0 && write_content(file, what);
+  bool ok = file >= 0 && write_content(file, rank_file.run_id, what);
   int error = errno;
   off_t end = ok ? lseek(file, 0, SEEK_CUR) : 0;
   bool cut_back = !ok && file >= 0 && !replacing && ftruncate(file, (off_t)size) == 0;
@@ -273,7 +277,7 @@ bool kp_files_stage(kp_staged *staged, kp_state state) {
   kp_origin origin = {.rank = kp_self()->rank};
   kp_writer *writer =
       kp_writer_open(writer_memory, &origin, false, kp_buffer_append, &staged->bytes);
-  kp_head head = own_head();
+  kp_head head = own_head(rank_file.run_id);
   kp_write_head(writer, &head);
   kp_snapshot_write(writer, state, kp_snapshot_position());
   staged->number = ++snapshots;
@@ -291,6 +295,40 @@ bool kp_files_save_staged(const kp_staged *staged) {
   }
   rank_file.snapshot = staged->number;
   return kp_store_leave(write_rank_file(&(content){.staged = staged}));
+}
+
+static bool append_to_host_file(const void *staged) {
+  char name[32];
+  snprintf(name, sizeof name, HOST_FILE_PREFIX "%" PRIx64 ".kpt", kp_host_key());
+  int file = kp_store_open(kp_folders_named_path(0, kp_run_id, name), O_CREAT | O_APPEND);
+  if (file < 0) {
+    return false;
+  }
+  off_t size = lseek(file, 0, SEEK_END);
+  bool written = write_content(file, kp_run_id, &(content){.staged = staged});
+  if (!written && ftruncate(file, size) == 0 && size == 0) {
+    unlink(kp_folders_named_path(0, kp_run_id, name));
+  }
+  return close(file) == 0 && written;
+}
+
+bool kp_files_save_with_host(const kp_staged *staged) {
+  return kp_store_enter(-1) &&
+         kp_store_leave(has_run() && kp_board_in_turn(append_to_host_file, staged));
+}
+
+static void remove_if_host_file(const char *name, void *unused) {
+  (void)unused;
+  if (strncmp(name, HOST_FILE_PREFIX, strlen(HOST_FILE_PREFIX)) == 0) {
+    unlink(kp_folders_named_path(1, kp_run_id, name));
+  }
+}
+
+void kp_files_remove_host_files(void) {
+  if (kp_store_enter(-1)) {
+    kp_disk_list(kp_folders_path(0, kp_run_id, KP_FOLDER), remove_if_host_file, NULL);
+    kp_store_leave(true);
+  }
 }
 
 bool kp_files_append(uint32_t type, const void *data, size_t size, bool deflate, int patience_ms) {
@@ -349,13 +387,13 @@ static bool find_run_for_merged(void) {
   return has_run();
 }
 
-static bool write_merged(kp_profile *profile, const char *name) {
+static bool write_merged(kp_profile *profile) {
   if (!find_run_for_merged() || !kp_folders_claim(kp_run_id, KP_TEMPORARY_FILE)) {
     return kp_store_failed(kp_folders_shown(""), errno);
   }
   memcpy(profile->head.run_id, kp_run_id, sizeof kp_run_id);
   const char *temporary = kp_folders_path(0, kp_run_id, KP_TEMPORARY_FILE);
-  const char *path = kp_folders_named_path(1, kp_run_id, name);
+  const char *path = kp_folders_named_path(1, kp_run_id, KP_MERGED_FILE);
   int file = kp_store_open(temporary, 0);
   kp_origin origin = {.writer = kp_merged_writer(&profile->head), .rank = KP_ALL_RANKS};
   bool written = file >= 0 && kp_profile_encode(profile, origin, true, kp_store_write, &file);
@@ -370,6 +408,6 @@ static bool write_merged(kp_profile *profile, const char *name) {
   return false;
 }
 
-bool kp_files_write_merged(kp_profile *profile, const char *name) {
-  return kp_store_enter(-1) && kp_store_leave(write_merged(profile, name));
+bool kp_files_write_merged(kp_profile *profile) {
+  return kp_store_enter(-1) && kp_store_leave(write_merged(profile));
 }

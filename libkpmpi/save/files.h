@@ -49,6 +49,13 @@ bool kp_files_stage(kp_staged *staged, kp_state state);
 /* Writes it to the rank's file, unless that holds a later one. */
 bool kp_files_save_staged(const kp_staged *staged);
 
+/* Appends it to one file that all ranks of the host share, which spares a large job's file system a
+ * file for each rank. False, and silent, if that cannot be done. */
+bool kp_files_save_with_host(const kp_staged *staged);
+
+/* Removes those files of all hosts, once merged.kpt holds what they do. */
+void kp_files_remove_host_files(void);
+
 /* Appends a chunk of a module's own to the rank's file; snapshots are appended from then
  * on. Readers match it to the profile by its writer. Async-signal-safe, with patience as above. */
 bool kp_files_append(uint32_t type, const void *data, size_t size, bool deflate, int patience_ms);
@@ -63,8 +70,8 @@ uint64_t kp_files_room(void);
 /* Removes the rank's snapshots once a merged file holds it, unless they come with a timeline. */
 void kp_files_withdraw(void);
 
-/* Gives the profile the run's id and writes it to the run's folder as `name`, in place of an
- * earlier file of that name. Says why on the first failure, and returns false. */
-bool kp_files_write_merged(kp_profile *profile, const char *name);
+/* Gives the profile the run's id and writes it as merged.kpt, in place of an earlier one. Says why
+ * on the first failure, and returns false. */
+bool kp_files_write_merged(kp_profile *profile);
 
 #endif

@@ -222,6 +222,17 @@ bool kp_board_has_other_with_own_rank(void) {
   return found;
 }
 
+bool kp_board_in_turn(bool (*work)(const void *context), const void *context) {
+  struct stat status;
+  int file = open_and_lock(own_path, 0, LOCK_EX, &status);
+  if (file < 0) {
+    return false;
+  }
+  bool result = work(context);
+  unlock_and_close(file);
+  return result;
+}
+
 bool kp_board_leave_profile(const kp_buffer *profile) {
   struct stat status;
   int file = open_and_lock(own_path, O_APPEND, LOCK_EX, &status);
@@ -312,8 +323,8 @@ void kp_board_answer_alarm(void) {
   }
 }
 
-void kp_board_stop_answering(void) {
-  has_stopped_answering = true;
+void kp_board_set_answering(bool is_answering) {
+  has_stopped_answering = !is_answering;
   kp_board_answer_alarm();
 }
 

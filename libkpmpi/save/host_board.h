@@ -40,6 +40,10 @@ const kp_host_run *kp_board_run(void);
 /* Whether a living process other than this one has joined as this process's rank. */
 bool kp_board_has_other_with_own_rank(void);
 
+/* Calls `work` while no other rank of the host does, and returns its result. False if the board has
+ * gone. */
+bool kp_board_in_turn(bool (*work)(const void *context), const void *context);
+
 /* Leaves this rank's encoded profile for the last rank of the host. False if there is no room. */
 bool kp_board_leave_profile(const kp_buffer *profile);
 
@@ -58,8 +62,8 @@ void kp_board_raise_alarm(int patience_ms);
 bool kp_board_alarm_is_waiting(void);
 void kp_board_answer_alarm(void);
 
-/* Says that nobody in this rank watches for alarms any more, so none should wait for it. */
-void kp_board_stop_answering(void);
+/* Says whether anybody in this rank watches for alarms. If not, no other rank waits for it. */
+void kp_board_set_answering(bool is_answering);
 
 /* Removes the board of a job that is certain to die, if no other rank can still come to it. A board
  * that stays is removed by the next job on the host. */

@@ -1,7 +1,10 @@
 #include "libkpmpi/save/partial_run.h"
 
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "analysis/status.h"
 #include "formats/kpt/decode.h"
@@ -33,4 +36,17 @@ kp_profile *kp_partial_run_read(const char *run_folder) {
     return NULL;
   }
   return profile;
+}
+
+bool kp_folder_is_node_local(const char *run_folder) {
+  struct stat folder;
+  struct stat program;
+  struct statfs disk;
+  if (stat(run_folder, &folder) != 0 || stat("/proc/self/exe", &program) != 0 ||
+      folder.st_dev == program.st_dev || statfs(run_folder, &disk) != 0) {
+    return false;
+  }
+  uint32_t type = (uint32_t)disk.f_type;
+  return type == TMPFS_MAGIC || type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC ||
+         type == BTRFS_SUPER_MAGIC || type == OVERLAYFS_SUPER_MAGIC;
 }

@@ -174,7 +174,9 @@ __attribute__((noinline)) static kp_signal_handler *respond(int number, siginfo_
     save_before_handler(number);
     return action.sa_sigaction;
   }
-  if (action.sa_handler == SIG_DFL) {
+  /* The kernel does not let a signal that was only sent end the first process of a container. */
+  bool is_immune = getpid() == 1 && number != SIGABRT && (!info || info->si_code <= 0);
+  if (action.sa_handler == SIG_DFL && !is_immune) {
     save(number, true);
     die(number, info, context);
   }

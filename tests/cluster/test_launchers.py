@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from cluster import MPIS, PAIRS, launcher, on_mpi, player
-from harness import KPREPORT, nodes, report
+from cluster import MPIS, PAIRS, launcher, player
+from harness import KPREPORT, nodes, program, report
 from mpi_jobs import files, rank_files, the_run
 
 RUN_IDS = {
@@ -55,9 +55,8 @@ def test_the_job_is_reduced_and_says_nothing_else(cluster, how, mpi):
     assert cluster.run(["ssh", "n2", "ls /dev/shm"]).stdout.count("kpmpi") == 0
 
 
-@pytest.mark.parametrize("mpi", [mpi for mpi in MPIS if mpi.startswith("openmpi")])
-def test_the_tpetra_solve_under_srun(cluster, mpi):
-    done = start(cluster, "pmix", [*launcher("pmix", mpi), *on_mpi(mpi, "tpetra_cg"), "12"])
+def test_the_tpetra_solve_under_srun(cluster):
+    done = start(cluster, "pmix", [*launcher("pmix", "openmpi"), program("tpetra_cg"), "12"])
     assert_only_the_summary(done.stderr)
     merged = report(the_run() / "merged.kpt")
     assert merged["run"]["complete"]

@@ -59,12 +59,15 @@ def test_work_after_mpi_finalize_is_kept_without_rank_files(cluster):
 
 def test_an_output_folder_that_is_not_shared_loses_nothing(cluster):
     output = "/run/scratch/under-srun"
-    cluster.run(
+    done = cluster.run(
         srun("openmpi", "for k"), tool=True, output=output, reduce_timeout=0.2, files="merged"
     )
     for node in ("n1", "n2", "n3"):
         cluster.run(["ssh", node, f"cp -r {output} {cluster.here()}/{node}"])
+    assert done.stderr.count("kpmpi summary") == 1
+    assert not report("n1")["run"]["complete"]
     assert nodes(report("n1", "n2", "n3"))["k"]["ranks"] == 6
+    assert report("n1", "n2", "n3")["run"]["complete"]
 
 
 @pytest.mark.parametrize("run_id", ["", "x"])

@@ -25,15 +25,15 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
-def main_job(kpreport, merged=True):
+def main_job(kpreport, with_mpi=True):
     """The Tpetra solve, under the library that this kpreport finds beside itself."""
     env = environment(tool=False)
     out = run([kpreport, "run", "--", *mpirun("openmpi", 2), program("tpetra_cg"), "8"], env=env)
     parsed = json.loads(run([kpreport, "json"], env=env).stdout)
     assert parsed["run"]["ranks_present"] == 2 and parsed["run"]["complete"]
     assert any(node["kind"] == "reduce" for node in parsed["nodes"])
-    assert any(node["kind"] == "mpi" for node in parsed["nodes"]) == merged
-    assert len(list(Path("kpmpi-out").glob("*/merged.kpt"))) == merged
+    assert any(node["kind"] == "mpi" for node in parsed["nodes"]) == with_mpi
+    assert len(list(Path("kpmpi-out").glob("*/merged.kpt"))) == 1
     return out
 
 
@@ -82,7 +82,7 @@ def test_fetch_content_with_clang_and_no_optional_dependency():
         *("-DKPMPI_WERROR=ON", "-DCMAKE_BUILD_TYPE=None", *(f"-D{part}=OFF" for part in parts)),
     )
     assert len(parts) >= 5 and "  off  " in printed and "  on  " not in printed
-    assert main_job(kpreport, merged=False).stderr.count("kpreport merge") == 1
+    assert main_job(kpreport, with_mpi=False).stderr.count("kpreport merge") == 1
 
 
 def test_pkg_config(prefix):
@@ -107,7 +107,7 @@ def test_man_pages_have_every_option(prefix):
         assert out.stderr == ""
         return out.stdout
 
-    assert len(commands(prefix)) == 15 and "KPMPI_REDUCE_TIMEOUT" in page("man7/kpmpi.7")
+    assert len(commands(prefix)) == 17 and "KPMPI_REDUCE_TIMEOUT" in page("man7/kpmpi.7")
     for command in commands(prefix):
         text = page(f"man1/kpreport-{command}.1")
         help_text = run([prefix / "bin/kpreport", command, "--help"]).stdout

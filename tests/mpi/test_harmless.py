@@ -31,14 +31,13 @@ def test_a_rank_without_the_tool(mpi, without):
 
 def test_runs_with_kokkos_on_some_ranks_can_be_compared():
     steps = ["mpi-init", "rank 1 init", "rank 1 for k", "rank 1 finalize", "mpi-finalize"]
-    for name in ("base", "new"):
-        play(*steps, mpi="mpich", ranks=2, reduce_timeout=0.1, run_id=name)
+    play(*steps, mpi="mpich", ranks=2, reduce_timeout=0.1, run_id="base")
     assert kpreport("top-down").stderr.count("missing") == 0
     Path("base.json").write_text(kpreport("json", "kpmpi-out/base").stdout)
     assert report("base.json")["run"]["complete"]
-    kpreport("compare", "base.json", "kpmpi-out/new")
-    Path("kpmpi-out/new/merged.kpt").unlink()
-    assert not report("kpmpi-out/new")["run"]["complete"]
+    assert "1 base run" in kpreport("compare", "base.json", "kpmpi-out/base").stdout
+    Path("kpmpi-out/base/merged.kpt").unlink()
+    assert not report("kpmpi-out/base")["run"]["complete"]
 
 
 @both
@@ -159,3 +158,30 @@ def test_a_timeline_file_that_moves_to_the_agreed_run_names_it():
     (merged,) = Path("kpmpi-out").glob("*/merged.kpt")
     ids = [report(path)["run"]["id"] for path in merged.parent.iterdir()]
     assert ids == [merged.parent.name] * 3
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "rank 1 raise 9"])
+@both
+def test_ranks_that_are_killed_before_the_last_is_out_lose_nothing(mpi, ending):
+    steps = [*AROUND, "rank 0 sleep 500", "mpi-finalize", ending]
+    play(*steps, mpi=mpi, ranks=4, status=None, files="merged", reduce_timeout=0.1)
+    assert nodes(report())["k"]["ranks"] == 4
+
+
+def test_an_abort_after_kokkos_has_ended_lets_the_other_ranks_save():
+    steps = [*AROUND, "barrier", "rank 1 mpi-abort 5", "sleep 20000"]
+    play(*steps, mpi="mpich", ranks=3, status=5, files="merged")
+    assert nodes(report())["k"]["ranks"] == 3
+
+
+def test_a_rank_that_cannot_pass_its_profile_on_costs_the_others_nothing():
+    steps = [*AROUND, "ignore 25", "rank 0 sleep 500", "rank 0 file-limit 10", "mpi-finalize"]
+    play(*steps, mpi="mpich", ranks=3, files="merged", reduce_timeout=0.1)
+    assert {rank["rank"] for rank in report()["ranks"]} == {1, 2}
+    assert not report()["run"]["complete"]
+
+
+@both
+def test_what_every_rank_would_say_is_said_once(mpi):
+    (line,) = messages(play("for k", mpi=mpi, ranks=3, files="bogus"))
+    assert "bogus" in line

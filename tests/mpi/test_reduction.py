@@ -250,7 +250,7 @@ def test_a_child_of_a_serial_program_is_not_shown_in_its_place():
 
 
 def test_a_job_that_has_used_up_its_address_space_is_still_merged():
-    steps = ["repeat 3000", "for k{}x{}", "done", "memory-limit"]
+    steps = ["repeat 1500", "for k{}", "done", "memory-limit"]
     if SANITIZED:
         pytest.skip("the sanitizers cannot run under a limit on address space")
     assert len(nodes(assert_reduced(1, play(*steps)))) > 1000

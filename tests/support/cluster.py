@@ -40,6 +40,7 @@ NETWORK = {
     "FI_PROVIDER": "tcp",
     "I_MPI_WAIT_MODE": "1",
     "I_MPI_PIN": "0",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "I_MPI_PMI_LIBRARY": f"/usr/lib/{os.uname().machine}-linux-gnu/libpmi2.so.0",
     "LSAN_OPTIONS": "detect_leaks=0",
 }
@@ -82,7 +83,7 @@ def mpirun_of(mpi):
 def launcher(how, mpi):
     """The words that start two ranks on each of the three nodes."""
     if how in ("pmix", "pmi2"):
-        return ["srun", f"--mpi={how}", "-N3", "-n6"]
+        return ["srun", "--quiet", f"--mpi={how}", "-N3", "-n6"]
     if how == "sbatch":
         return [mpirun_of(mpi), "-np", "6"]
     if FAMILIES[mpi] == "openmpi":

@@ -84,3 +84,11 @@ def test_the_summary_is_short_and_its_last_line_can_be_pasted():
     assert lines[-2] == "  1 warning: see kpreport info"
     pasted = lines[-1].replace("  Next: kpreport", shlex.quote(str(KPREPORT)))
     assert b"slow" in subprocess.check_output(["bash", "-c", pasted])
+
+
+def test_a_sites_own_way_of_starting_open_mpis_daemons_is_kept(tmp_path):
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / ".openmpi/mca-params.conf").write_text("orte_launch_agent = wrapper a:b orted\n")
+    show = ["printenv", "OMPI_MCA_orte_launch_agent"]
+    agent = kpreport("run", "--", *show, env={"HOME": str(tmp_path)}).stdout
+    assert agent.endswith(f"{LIBRARY} wrapper a:b orted\n")

@@ -82,7 +82,7 @@ static bool set_tool_variables(const char *command) {
   for (const char *word = strtok(text, separators); word; word = strtok(NULL, separators)) {
     words[count++] = word;
   }
-  bool set = kp_set_tool_variables(words);
+  bool set = kp_set_tool_variables(words, true);
   free((void *)words);
   free(text);
   return set;

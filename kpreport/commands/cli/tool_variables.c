@@ -89,6 +89,26 @@ static void carry_options(void) {
   free(copies);
 }
 
+/* The command with which Open MPI 4 starts its daemons, which a site may have set in a file. The
+ * caller frees it. */
+static char *find_daemon_command(const char *variable) {
+  static const char key[] = "mca:orte:base:param:orte_launch_agent:value:";
+  char *command = kp_xstrdup(getenv(variable) ? getenv(variable) : "orted");
+  FILE *settings = popen("ompi_info --parsable --param orte all --level 9 2>/dev/null", "re");
+  char line[PATH_MAX];
+  while (settings && fgets(line, sizeof line, settings)) {
+    if (!getenv(variable) && strncmp(line, key, strlen(key)) == 0) {
+      const char *value = line + strlen(key) + (line[strlen(key)] == '"');
+      free(command);
+      command = kp_xstrndup(value, strcspn(value, "\"\n"));
+    }
+  }
+  if (settings) {
+    pclose(settings);
+  }
+  return command;
+}
+
 /* Kokkos needs its variables under their own names. Open MPI 5 has a list of names to pass on. Open
  * MPI 4's list cannot be combined with the user's -x, so its remote daemons are started through env
  * instead, and the ranks inherit from them. That command goes through a shell or none, depending on
@@ -99,16 +119,17 @@ static void carry_library(const char *library, bool with_old_variable) {
   set_variable(passed_on, kp_xasprintf("%s,KOKKOS_TOOLS_LIBS,KOKKOS_PROFILE_LIBRARY",
                                        getenv(passed_on) ? getenv(passed_on) : "OMPI_*"));
   if (!strpbrk(library, " \t\n\"'`$\\;&|<>()*?[]{}!#~")) {
+    char *command = find_daemon_command(daemon);
     set_variable(daemon, kp_xasprintf("env KOKKOS_TOOLS_LIBS=%s%s%s %s", library,
                                       with_old_variable ? " KOKKOS_PROFILE_LIBRARY=" : "",
-                                      with_old_variable ? library : "",
-                                      getenv(daemon) ? getenv(daemon) : "orted"));
+                                      with_old_variable ? library : "", command));
+    free(command);
   }
 }
 
 /* Kokkos 3 reads only KOKKOS_PROFILE_LIBRARY. Later ones have every rank warn that it is
  * deprecated, so it is left out when the command names a program with such a Kokkos. */
-bool kp_set_tool_variables(const char *const *command) {
+bool kp_set_tool_variables(const char *const *command, bool may_launch_ranks) {
   char library[PATH_MAX];
   if (!find_library(library)) {
     return false;
@@ -124,7 +145,9 @@ bool kp_set_tool_variables(const char *const *command) {
   if (needs_old_variable) {
     set_variable("KOKKOS_PROFILE_LIBRARY", kp_xstrdup(library));
   }
-  carry_options();
-  carry_library(library, needs_old_variable);
+  if (may_launch_ranks) {
+    carry_options();
+    carry_library(library, needs_old_variable);
+  }
   return true;
 }

@@ -6,8 +6,8 @@
 
 /* In seconds. */
 static const double SHORTEST_PAUSE = 5e-3;
-static const double PAUSE_PER_RANK = 100e-6;
-/* Rank 0 always gives a verdict by its own deadline, so this passes only if the launcher fails. */
+static const double PAUSE_PER_RANK = 500e-6;
+/* Rank 0 says "go" by its own deadline or never, so this passes only if the launcher fails. */
 static const double VERDICT_PATIENCE = 20;
 
 typedef struct {
@@ -52,7 +52,7 @@ static bool await_rank(const kp_name_call *call, uint32_t rank) {
 static bool lead(const kp_name_call *call) {
   bool all_are_here = publish(call, "here");
   for (uint32_t rank = 1; all_are_here && rank < call->size; rank++) {
-    all_are_here = await_rank(call, rank);
+    all_are_here = await_rank(call, rank) && call->clock->now() < call->deadline;
   }
   if (all_are_here && publish(call, "go")) {
     return true;
@@ -67,7 +67,7 @@ static bool follow(const kp_name_call *call) {
     return false;
   }
   publish(call, "here");
-  double deadline = fmax(call->deadline, call->clock->now()) + VERDICT_PATIENCE;
+  double deadline = call->clock->now() + call->timeout + VERDICT_PATIENCE;
   while (!is_published(call, "go", 0)) {
     if (is_published(call, "no", 0) || !pause_before(call, deadline)) {
       return false;

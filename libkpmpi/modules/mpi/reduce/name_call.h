@@ -1,5 +1,5 @@
 /* The roll call for hosts that do not share the output folder, through the launcher's name service.
- * Call it only where kp_launcher_serves_names_across_hosts says so. */
+ * Call it only where kp_launcher_serves_names says so. */
 #ifndef KP_NAME_CALL_H
 #define KP_NAME_CALL_H
 
@@ -14,6 +14,7 @@ typedef struct {
   uint64_t launch_key;
   uint32_t rank;
   uint32_t size;
+  double timeout;  /* no rank's deadline is further than this from its arrival */
   double deadline; /* on `clock` */
 } kp_name_call;
 

@@ -29,7 +29,8 @@ typedef struct {
 static roll_result take_roll(const kp_shim *mpi) {
   static kp_meeting meeting;
   const kp_identity *self = kp_self();
-  bool has_names = self->size <= KP_NAME_CALL_MAX_RANKS && kp_launcher_serves_names_across_hosts();
+  bool has_names = self->size <= KP_NAME_CALL_MAX_RANKS && kp_launcher_spans_hosts() &&
+                   kp_launcher_serves_names();
   double now = mpi->waiting->now();
   double deadline = now + kp_options.reduce_timeout;
   kp_roll_call call = {.clock = mpi->waiting,
@@ -48,6 +49,7 @@ static roll_result take_roll(const kp_shim *mpi) {
                            .launch_key = self->launch_key,
                            .rank = self->rank,
                            .size = self->size,
+                           .timeout = kp_options.reduce_timeout,
                            .deadline = deadline};
   if (has_names && atomic_load(&call.host->found_alone) && kp_name_call_take(&by_names)) {
     return MET_BY_NAMES;
