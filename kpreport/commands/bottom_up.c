@@ -1,10 +1,12 @@
 /* kpreport bottom-up: self time by label, and who called it. */
 #include "kpreport/commands/cli/request.h"
+#include "kpreport/query/views/callers.h"
 #include "kpreport/render/text/reports.h"
 
 static bool answer(kp_request *request) {
   kp_outline outline;
-  bool ok = kp_request_callers(request, &outline, request->profile, NULL, request->options.limits);
+  bool ok = kp_find_callers(&outline, &request->selection, request->profile, NULL,
+                            request->options.limits);
   if (ok) {
     kp_print_outline(&request->view, &outline);
   }

@@ -7,6 +7,7 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/request.h"
+#include "kpreport/query/views/callers.h"
 #include "kpreport/render/exports/exports.h"
 
 static void warn_if_unfinished(uint32_t unfinished_ranks) {
@@ -81,7 +82,7 @@ static bool export_sts(kp_request *request) {
   kp_limits limits = request->options.limits;
   kp_profile *tree = kp_allocated(kp_sts_profile(request->profile));
   kp_outline callers;
-  bool ok = kp_request_callers(request, &callers, tree, kp_sts_profile, limits);
+  bool ok = kp_find_callers(&callers, &request->selection, tree, kp_sts_profile, limits);
   if (ok) {
     kp_check_memory(
         kp_print_sts_with(request->out, request->profile, tree, &callers, limits.threshold_pct));

@@ -2,16 +2,12 @@
 #include <stdlib.h>
 
 #include "kpreport/base/memory.h"
-#include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/commands/cli/selection.h"
+#include "kpreport/commands/cli/request.h"
 #include "kpreport/render/json/write.h"
 
 /* A report that holds part of a run says so, or compare would take the rest for a change. */
-static void note_filters(kp_profile *profile, const kp_args *args) {
+static void note_filters(kp_profile *profile, const char *focus, const char *ignore) {
   const char *recorded = kp_get_text(profile, KP_RUN_FILTER, 0);
-  const char *focus = kp_arg(args, "focus");
-  const char *ignore = kp_arg(args, "ignore");
   char *text = kp_xasprintf("%s%s%s%s%s", recorded, focus ? " --focus " : "", focus ? focus : "",
                             ignore ? " --ignore " : "", ignore ? ignore : "");
   kp_column_clear(profile, KP_RUN_FILTER);
@@ -20,16 +16,13 @@ static void note_filters(kp_profile *profile, const kp_args *args) {
   kp_check_memory(!profile->failed);
 }
 
-static int run(const kp_args *args) {
-  kp_profile *profile = kp_load_selected(args);
-  FILE *out = profile ? kp_output(args) : NULL;
-  if (out) {
-    note_filters(profile, args);
-    kp_report_write(out, profile);
-  }
-  kp_profile_free(profile);
-  return out ? KP_EXIT_OK : KP_EXIT_ERROR;
+static bool answer(kp_request *request) {
+  note_filters(request->profile, request->selection.given.focus, request->selection.given.ignore);
+  kp_report_write(request->out, request->profile);
+  return true;
 }
+
+static int run(const kp_args *args) { return kp_handle(args, (kp_handler){.answer = answer}); }
 
 const kp_command kp_command_json = {
     .name = "json",

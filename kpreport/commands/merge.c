@@ -4,9 +4,7 @@
 #include "formats/base/hash.h"
 #include "formats/kpt/encode.h"
 #include "kpreport/base/memory.h"
-#include "kpreport/base/messages.h"
-#include "kpreport/commands/cli/output.h"
-#include "kpreport/commands/cli/selection.h"
+#include "kpreport/commands/cli/request.h"
 
 static const kp_option options[] = {{"ranks", "LIST", "Merge only these ranks, such as 0,4-7.", 0},
                                     {0}};
@@ -57,7 +55,7 @@ static int merge(const kp_args *args, kp_selection *selection) {
 
 static int run(const kp_args *args) {
   kp_selection selection;
-  int status = kp_selection_open(&selection, args) ? merge(args, &selection) : KP_EXIT_ERROR;
+  int status = kp_select_run(&selection, args) ? merge(args, &selection) : KP_EXIT_ERROR;
   kp_selection_close(&selection);
   return status;
 }

@@ -4,10 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/base/memory.h"
-#include "kpreport/base/messages.h"
-
 enum { DEFAULT_TOP = 10 };
+
+const kp_option kp_selection_options[] = {
+    {"focus", "REGEX",
+     "Keep only the labels that match, what they call, and the regions around them.", 0},
+    {"ignore", "REGEX", "Leave out the labels that match, and what they call.", 0},
+    {"ranks", "LIST", "Use only these ranks, such as 0,4-7. This needs the rank files.", 0},
+    {0}};
 
 const kp_option kp_limit_options[] = {
     {"threshold", "PCT",
@@ -72,6 +76,11 @@ static bool parse_options(kp_request *request, const kp_args *args) {
   return true;
 }
 
+bool kp_select_run(kp_selection *selection, const kp_args *args) {
+  kp_narrowing given = {kp_arg(args, "focus"), kp_arg(args, "ignore"), kp_arg(args, "ranks")};
+  return kp_selection_open(selection, args->paths, args->path_count, given);
+}
+
 static bool load(kp_request *request, kp_handler handler) {
   request->profile = kp_selection_load(&request->selection,
                                        handler.cuts_labels ? request->options.limits.depth : 0);
@@ -105,24 +114,11 @@ static bool answer(kp_request *request, kp_handler handler) {
 
 int kp_handle(const kp_args *args, kp_handler handler) {
   kp_request request = {.args = args, .window = KP_ALL_TIME};
-  bool ok = parse_options(&request, args) && kp_selection_open(&request.selection, args) &&
+  bool ok = parse_options(&request, args) && kp_select_run(&request.selection, args) &&
             (handler.reads_ranks || load(&request, handler)) && answer(&request, handler);
   kp_profile_free(request.profile);
   kp_selection_close(&request.selection);
   return ok ? KP_EXIT_OK : KP_EXIT_ERROR;
-}
-
-bool kp_request_callers(const kp_request *request, kp_outline *outline, const kp_profile *profile,
-                        kp_conversion *convert, kp_limits limits) {
-  kp_check_memory(kp_outline_bottom_up(outline, profile, limits));
-  kp_spread_pass pass;
-  kp_spread_pass_start(&pass, outline, profile, convert);
-  bool ok = true;
-  if (pass.row_count > 0 && request->selection.by_rank) {
-    ok = kp_selection_revisit(&request->selection, kp_spread_pass_add, &pass);
-  }
-  kp_spread_pass_finish(&pass);
-  return ok;
 }
 
 bool kp_request_play(const kp_request *request, kp_playback_visit *visit, void *context) {

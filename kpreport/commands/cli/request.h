@@ -4,14 +4,15 @@
 #define KP_REQUEST_H
 
 #include "kpreport/commands/cli/output.h"
-#include "kpreport/commands/cli/selection.h"
 #include "kpreport/load/playback.h"
-#include "kpreport/query/views/callers.h"
+#include "kpreport/load/selection.h"
 #include "kpreport/render/text/view.h"
 
-extern const kp_option kp_limit_options[];  /* --threshold and --depth */
-extern const kp_option kp_site_options[];   /* --sites */
-extern const kp_option kp_window_options[]; /* --from and --to */
+extern const kp_option kp_selection_options[];     /* --focus, --ignore and --ranks */
+#define kp_rank_options (kp_selection_options + 2) /* --ranks alone */
+extern const kp_option kp_limit_options[];         /* --threshold and --depth */
+extern const kp_option kp_site_options[];          /* --sites */
+extern const kp_option kp_window_options[];        /* --from and --to */
 
 typedef struct {
   const kp_args *args;
@@ -37,11 +38,8 @@ typedef struct {
 /* Takes those steps, and returns the exit status. */
 int kp_handle(const kp_args *args, kp_handler handler);
 
-/* Builds the bottom-up outline of `profile`, which is the request's after `convert` unless that is
- * NULL, with exact spreads where there are rank files. The caller frees it whatever this returns.
- */
-bool kp_request_callers(const kp_request *request, kp_outline *outline, const kp_profile *profile,
-                        kp_conversion *convert, kp_limits limits);
+/* Only the step that finds the run: kp_selection_open with the command's paths and options. */
+bool kp_select_run(kp_selection *selection, const kp_args *args);
 
 /* Plays the selected ranks' timelines back. A run without any is an error. */
 bool kp_request_play(const kp_request *request, kp_playback_visit *visit, void *context);

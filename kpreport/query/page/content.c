@@ -3,11 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/run_facts.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/base/messages.h"
+#include "kpreport/query/views/callers.h"
 
-enum { MAX_CALLER_ROWS = 200000 };
+enum { MAX_CALLER_ROWS = 200000, USAGE_POINTS = 2000 };
 
-kp_limits kp_page_caller_limits(const kp_profile *profile) {
+/* A bottom-up tree can have a row for each step of each path, so a large one gets a threshold. */
+static kp_limits caller_limits(const kp_profile *profile) {
   size_t rows = 0;
   uint32_t path[KP_MAX_PATH];
   for (uint32_t node = 0; node < kp_row_count(profile, KP_TABLE_NODES) && rows <= MAX_CALLER_ROWS;
@@ -15,6 +19,22 @@ kp_limits kp_page_caller_limits(const kp_profile *profile) {
     rows += kp_node_path(profile, node, path);
   }
   return (kp_limits){.threshold_pct = rows > MAX_CALLER_ROWS ? 0.01 : 0};
+}
+
+static void keep_fullest(kp_playback *playback, void *usage) {
+  kp_usage_keep_fullest(usage, kp_usage_of_rank(playback, KP_ALL_TIME, USAGE_POINTS));
+}
+
+static bool read_usage(const kp_selection *selection, const kp_profile *profile, kp_usage *usage) {
+  /* A space's total does not depend on --focus and --ignore. */
+  kp_load_options ranks = {.ranks = selection->options.ranks, .quiet = true};
+  kp_error error;
+  if (kp_run_has_flag(profile, KP_RUN_TIMELINE) &&
+      !kp_play_run(selection->run, &ranks, keep_fullest, usage, &(size_t){0}, &error)) {
+    kp_complain("%s", error.text);
+    return false;
+  }
+  return true;
 }
 
 /* The nodes that other parts of the page point to. */
@@ -34,8 +54,16 @@ static bool *find_pinned(const kp_page_content *page) {
   return pinned;
 }
 
-void kp_page_content_finish(kp_page_content *page) {
+bool kp_page_content_read(kp_page_content *page) {
+  const kp_selection *selection = page->selection;
   const kp_profile *profile = page->profile;
+  if (!kp_find_callers(&page->bottom_up, selection, profile, NULL, caller_limits(profile))) {
+    return false;
+  }
+  if (selection->by_rank && (!kp_heat_read(&page->heat, selection, profile) ||
+                             !read_usage(selection, profile, &page->usage))) {
+    return false;
+  }
   page->advice = kp_advice_of(profile);
   if (page->base) {
     page->changes = kp_find_path_changes(profile, page->base);
@@ -50,6 +78,7 @@ void kp_page_content_finish(kp_page_content *page) {
   for (uint32_t i = 0; i < page->top_down_rows.count; i++) {
     page->places[page->top_down_rows.items[i].row->node] = i;
   }
+  return true;
 }
 
 void kp_page_content_free(kp_page_content *page) {

@@ -5,6 +5,7 @@
 #include "analysis/run_facts.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/base/messages.h"
 #include "kpreport/base/node_match.h"
 
 /* With more ranks than this allows, the map has fewer rows. */
@@ -30,7 +31,7 @@ static void offer(kp_heat *heat, uint32_t node, kp_metric metric) {
   }
 }
 
-void kp_heat_start(kp_heat *heat, const kp_profile *profile) {
+static void choose_rows(kp_heat *heat, const kp_profile *profile) {
   *heat = (kp_heat){.profile = profile,
                     .ranks = kp_allocated(kp_ranks_in_order(profile)),
                     .rank_count = kp_row_count(profile, KP_TABLE_RANKS)};
@@ -56,7 +57,8 @@ static int by_number(const void *a, const void *b) {
   return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
 }
 
-void kp_heat_add(const kp_profile *rank, void *context) {
+/* It runs on several threads at once. */
+static void add_rank(const kp_profile *rank, void *context) {
   kp_heat *heat = context;
   const uint32_t *found =
       bsearch(&rank->head.first_rank, heat->ranks, heat->rank_count, sizeof *found, by_number);
@@ -69,7 +71,7 @@ void kp_heat_add(const kp_profile *rank, void *context) {
 
 /* A row does not add up where a running job has replaced its files since the first pass, or where
  * the merge has put several of a rank's paths into one [other]. */
-uint32_t kp_heat_finish(kp_heat *heat) {
+static void drop_rows_that_do_not_add_up(kp_heat *heat) {
   uint32_t chosen = heat->row_count;
   heat->row_count = 0;
   for (kp_heat_row *row = heat->rows; row < heat->rows + chosen; row++) {
@@ -83,7 +85,19 @@ uint32_t kp_heat_finish(kp_heat *heat) {
       free(row->values);
     }
   }
-  return chosen - heat->row_count;
+  if (heat->row_count < chosen) {
+    kp_warn("the heat map leaves out %u nodes whose times on each rank could not be read again",
+            chosen - heat->row_count);
+  }
+}
+
+bool kp_heat_read(kp_heat *heat, const kp_selection *selection, const kp_profile *profile) {
+  choose_rows(heat, profile);
+  if (heat->row_count > 0 && !kp_selection_revisit(selection, add_rank, heat)) {
+    return false;
+  }
+  drop_rows_that_do_not_add_up(heat);
+  return true;
 }
 
 void kp_heat_free(kp_heat *heat) {

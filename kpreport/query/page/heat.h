@@ -3,7 +3,7 @@
 #ifndef KP_PAGE_HEAT_H
 #define KP_PAGE_HEAT_H
 
-#include "formats/model/cell.h"
+#include "kpreport/load/selection.h"
 
 enum { KP_HEAT_MAX_ROWS = 20 };
 
@@ -22,15 +22,10 @@ typedef struct {
   uint32_t rank_count;
 } kp_heat;
 
-/* Chooses the rows from the merged profile, which must outlive the map. One rank gets none. */
-void kp_heat_start(kp_heat *heat, const kp_profile *profile);
-
-/* Fills in one rank's values in a kp_heat. Safe from several threads. */
-void kp_heat_add(const kp_profile *rank, void *context);
-
-/* Drops the rows whose values do not add up to the profile's sum, and returns how many. */
-uint32_t kp_heat_finish(kp_heat *heat);
-
+/* Chooses the rows from the selection's profile, which must outlive the map, and reads their values
+ * from the rank files. One rank gets none. False after printing an error; free the map either way.
+ */
+bool kp_heat_read(kp_heat *heat, const kp_selection *selection, const kp_profile *profile);
 void kp_heat_free(kp_heat *heat);
 
 #endif

@@ -1,40 +1,36 @@
 #include "kpreport/query/views/callers.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "analysis/figures.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/base/node_match.h"
 
-struct kp_row_spread {
+typedef struct {
   kp_outline_row *row;
   kp_stat time;
   kp_stat gpu;
-};
+} row_spread;
 
 typedef struct {
   uint64_t time;
   uint64_t gpu;
 } sums;
 
-void kp_spread_pass_start(kp_spread_pass *pass, kp_outline *outline, const kp_profile *merged,
-                          kp_conversion *convert) {
-  *pass = (kp_spread_pass){outline, merged, convert, .lock = PTHREAD_MUTEX_INITIALIZER};
-  pass->places = kp_xcalloc(kp_row_count(merged, KP_TABLE_NODES), sizeof *pass->places);
-  for (uint32_t i = 0; i < outline->source_count; i++) {
-    pass->places[outline->sources[i]] = i + 1;
-  }
-  for (uint32_t i = KP_OUTLINE_ROOTS; i < outline->count; i++) {
-    kp_outline_row *row = &outline->rows[i];
-    if (row->time.unknown || row->gpu.unknown) {
-      pass->rows = kp_xgrow(pass->rows, pass->row_count, sizeof *pass->rows);
-      pass->rows[pass->row_count++] = (struct kp_row_spread){row, KP_EMPTY_STAT, KP_EMPTY_STAT};
-    }
-  }
-}
+typedef struct {
+  const kp_outline *outline;
+  const kp_profile *merged;
+  kp_conversion *convert;
+  uint32_t *places; /* by node of the merged profile: its place among the sources, plus one */
+  row_spread *rows; /* those that lack their spread */
+  uint32_t row_count;
+  uint32_t ranks_seen;
+  pthread_mutex_t lock;
+} spread_pass;
 
 /* Entry i is the rank's time in the sources before i, so any run of them is a difference. */
-static sums *running_sums(const kp_spread_pass *pass, const kp_profile *rank) {
+static sums *running_sums(const spread_pass *pass, const kp_profile *rank) {
   uint32_t count = kp_row_count(rank, KP_TABLE_NODES);
   uint32_t *nodes = kp_xcalloc(count, sizeof *nodes);
   sums *running = kp_xcalloc(pass->outline->source_count + 1, sizeof *running);
@@ -59,12 +55,13 @@ static sums *running_sums(const kp_spread_pass *pass, const kp_profile *rank) {
   return running;
 }
 
-void kp_spread_pass_add(const kp_profile *rank, void *context) {
-  kp_spread_pass *pass = context;
+/* It runs on several threads at once. */
+static void add_rank(const kp_profile *rank, void *context) {
+  spread_pass *pass = context;
   kp_profile *converted = pass->convert ? kp_allocated(pass->convert(rank)) : NULL;
   sums *running = running_sums(pass, converted ? converted : rank);
   pthread_mutex_lock(&pass->lock);
-  for (struct kp_row_spread *at = pass->rows; at < pass->rows + pass->row_count; at++) {
+  for (row_spread *at = pass->rows; at < pass->rows + pass->row_count; at++) {
     sums before = running[at->row->first_source];
     sums after = running[at->row->first_source + at->row->source_count];
     kp_stat time = kp_stat_of(after.time - before.time, rank->head.first_rank);
@@ -85,12 +82,31 @@ static void adopt(kp_stat *held, const kp_stat *measured) {
   }
 }
 
-void kp_spread_pass_finish(kp_spread_pass *pass) {
-  for (uint32_t i = 0; pass->ranks_seen == pass->merged->head.ranks && i < pass->row_count; i++) {
-    adopt(&pass->rows[i].row->time, &pass->rows[i].time);
-    adopt(&pass->rows[i].row->gpu, &pass->rows[i].gpu);
+bool kp_find_callers(kp_outline *outline, const kp_selection *selection, const kp_profile *merged,
+                     kp_conversion *convert, kp_limits limits) {
+  kp_check_memory(kp_outline_bottom_up(outline, merged, limits));
+  spread_pass pass = {outline, merged, convert, .lock = PTHREAD_MUTEX_INITIALIZER};
+  pass.places = kp_xcalloc(kp_row_count(merged, KP_TABLE_NODES), sizeof *pass.places);
+  for (uint32_t i = 0; i < outline->source_count; i++) {
+    pass.places[outline->sources[i]] = i + 1;
   }
-  kp_outline_prune(pass->outline);
-  free(pass->rows);
-  free(pass->places);
+  for (uint32_t i = KP_OUTLINE_ROOTS; i < outline->count; i++) {
+    kp_outline_row *row = &outline->rows[i];
+    if (row->time.unknown || row->gpu.unknown) {
+      pass.rows = kp_xgrow(pass.rows, pass.row_count, sizeof *pass.rows);
+      pass.rows[pass.row_count++] = (row_spread){row, KP_EMPTY_STAT, KP_EMPTY_STAT};
+    }
+  }
+  bool ok = true;
+  if (pass.row_count > 0 && selection->by_rank) {
+    ok = kp_selection_revisit(selection, add_rank, &pass);
+  }
+  for (uint32_t i = 0; pass.ranks_seen == merged->head.ranks && i < pass.row_count; i++) {
+    adopt(&pass.rows[i].row->time, &pass.rows[i].time);
+    adopt(&pass.rows[i].row->gpu, &pass.rows[i].gpu);
+  }
+  kp_outline_prune(outline);
+  free(pass.rows);
+  free(pass.places);
+  return ok;
 }

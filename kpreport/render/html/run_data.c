@@ -86,11 +86,11 @@ static void write_run(kp_json *json, const kp_page_content *page) {
   kp_json_string(json, "mpiCaveat", kp_mpi_caveat(profile));
   kp_json_string(json, "timingCaveat", kp_timing_caveat(profile));
   kp_json_bool(json, "damaged", kp_run_has_flag(profile, KP_RUN_DAMAGED));
-  kp_json_bool(json, "readByRank", page->read_by_rank);
+  kp_json_bool(json, "readByRank", page->selection->by_rank);
   kp_json_object(json, "selection");
-  kp_json_string(json, "focus", page->focus);
-  kp_json_string(json, "ignore", page->ignore);
-  kp_json_string(json, "ranks", page->ranks);
+  kp_json_string(json, "focus", page->selection->given.focus);
+  kp_json_string(json, "ignore", page->selection->given.ignore);
+  kp_json_string(json, "ranks", page->selection->given.ranks);
   kp_json_end_object(json);
   write_stops(json, profile);
   write_warnings(json, profile);

@@ -22,43 +22,58 @@ static void set_spread(const kp_text_view *view, kp_grid *grid, const kp_stat *t
   kp_cell(grid, PER_CALL, kp_duration(kp_stat_mean(time, 1) / calls));
 }
 
-static void add_label(kp_text_view *view, const kp_time_columns *table, kp_grid *grid,
-                      const kp_flat_row *row) {
-  double time = kp_stat_mean(&row->time, 1);
+typedef struct {
+  kp_time_columns table;
+  kp_sorted_rows labels;
+  kp_label_paths *paths;
+} flat_profile;
+
+static void add_label(kp_text_view *view, kp_grid *grid, const flat_profile *flat, uint32_t row) {
+  const kp_profile *profile = view->profile;
+  kp_stat time = kp_get_stat(profile, KP_LABEL_TIME, row);
+  kp_stat gpu = kp_gpu_stat(profile, KP_LABEL_GPU, row);
+  uint32_t kind = kp_row_key(profile, KP_TABLE_LABELS, row).tag;
+  uint32_t node = flat->paths[row].node;
   kp_grid_row(grid);
-  kp_cell_time(view, grid, TIME, time);
-  kp_cell_marks(view, grid, MARKS, row->node, time, row->tool_ns);
-  if (row->gpu.sum > 0) {
-    kp_cell_time(view, grid, GPU, (double)row->gpu.sum);
+  kp_cell_time(view, grid, TIME, kp_stat_mean(&time, 1));
+  kp_cell_marks(view, grid, MARKS, node, kp_stat_mean(&time, 1), flat->paths[row].tool_ns);
+  if (gpu.sum > 0) {
+    kp_cell_time(view, grid, GPU, (double)gpu.sum);
   }
-  set_spread(view, grid, kp_deciding(row->kind, &row->time, &row->gpu), row->calls);
-  if (row->kind == KP_KIND_REGION) {
-    kp_cell(grid, SELF, kp_duration(row->self_ns / view->ranks));
-  } else if (kp_kind_is_work(row->kind)) {
-    kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
+  set_spread(view, grid, kp_deciding(kind, &time, &gpu), kp_get_sum(profile, KP_LABEL_CALLS, row));
+  if (kind == KP_KIND_REGION) {
+    kp_cell(grid, SELF, kp_duration(kp_get_sum(profile, KP_LABEL_SELF, row) / view->ranks));
+  } else if (kp_kind_is_work(kind)) {
+    kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(kind));
   }
-  kp_cell_metrics(table, grid, view->profile, row->label_row);
-  if (row->node == KP_ROOT) {
-    kp_cell_label(grid, NAME, KP_PLAIN, row->label);
+  kp_cell_metrics(&flat->table, grid, profile, row);
+  if (node == KP_ROOT) {
+    kp_cell_label(grid, NAME, KP_PLAIN, kp_row_label(profile, KP_TABLE_LABELS, row));
   } else {
-    kp_cell_name(view, grid, NAME, KP_PLAIN, row->node);
+    kp_cell_name(view, grid, NAME, KP_PLAIN, node);
   }
-  kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
+  kp_cell_site(view, grid, SITE, kp_get_text(profile, KP_NODE_SITE, node));
 }
 
 /* All kinds of work share the table of KP_KIND_FOR. */
-static void show_labels(kp_text_view *view, const kp_time_columns *table, const kp_flat_row *rows,
-                        kp_kind kind, const char *title) {
-  kp_grid grid = {.screen = &view->screen, .columns = table->columns};
+static void show_labels(kp_text_view *view, const flat_profile *flat, kp_kind shown_kind,
+                        const char *title) {
+  const kp_profile *profile = view->profile;
+  double floor_ns = kp_floor_ns(profile, view->options.limits.threshold_pct);
+  kp_grid grid = {.screen = &view->screen, .columns = flat->table.columns};
   kp_hidden hidden = {0};
-  for (const kp_flat_row *row = rows; row->label; row++) {
-    if ((kp_kind_is_work(row->kind) ? KP_KIND_FOR : row->kind) != kind) {
+  for (uint32_t i = 0; i < flat->labels.count; i++) {
+    uint32_t row = flat->labels.rows[i];
+    uint32_t kind = kp_row_key(profile, KP_TABLE_LABELS, row).tag;
+    if ((kp_kind_is_work(kind) ? KP_KIND_FOR : kind) != shown_kind) {
       continue;
     }
-    if (row->shown) {
-      add_label(view, table, &grid, row);
+    kp_stat time = kp_get_stat(profile, KP_LABEL_TIME, row);
+    kp_stat gpu = kp_gpu_stat(profile, KP_LABEL_GPU, row);
+    if (kp_passes(&time, &gpu, view->ranks, floor_ns)) {
+      add_label(view, &grid, flat, row);
     } else {
-      kp_hide(&hidden, row->self_ns, (double)row->gpu.sum);
+      kp_hide(&hidden, kp_get_sum(profile, KP_LABEL_SELF, row), (double)gpu.sum);
     }
   }
   if (grid.row_count > 0 || hidden.count > 0) {
@@ -120,20 +135,22 @@ static void show_marks(const kp_text_view *view) {
 }
 
 void kp_print_kernels(kp_text_view *view) {
-  kp_flat_row *rows = kp_flat_rows(view->profile, view->options.limits);
-  kp_metric_list bytes = {{KP_LABEL_BYTES}, 1};
-  kp_time_columns table = kp_time_columns_for(
-      view->profile, kp_with_described_metrics(bytes, view->profile, KP_TABLE_LABELS));
+  kp_metric_list metrics = kp_with_described_metrics((kp_metric_list){{KP_LABEL_BYTES}, 1},
+                                                     view->profile, KP_TABLE_LABELS);
+  flat_profile flat = {kp_time_columns_for(view->profile, metrics),
+                       kp_labels_by_cost(view->profile), kp_paths_of_labels(view->profile)};
+  kp_check_memory(flat.labels.rows);
   kp_view_begin_times(view);
-  show_labels(view, &table, rows, KP_KIND_FOR,
+  show_labels(view, &flat, KP_KIND_FOR,
               view->device_timed ? "Kernels and copies, ordered by GPU time where they have any"
                                  : "Kernels and copies");
-  show_labels(view, &table, rows, KP_KIND_MPI, "MPI calls");
-  show_labels(view, &table, rows, KP_KIND_FENCE, "Fences");
-  show_labels(view, &table, rows, KP_KIND_REGION, "Regions");
-  show_sections(view, &table);
+  show_labels(view, &flat, KP_KIND_MPI, "MPI calls");
+  show_labels(view, &flat, KP_KIND_FENCE, "Fences");
+  show_labels(view, &flat, KP_KIND_REGION, "Regions");
+  show_sections(view, &flat.table);
   show_marks(view);
-  free(rows);
+  free(flat.labels.rows);
+  free(flat.paths);
   if (kp_other_threads_node(view->profile) != KP_NONE) {
     kp_screen_say(&view->screen, KP_DIM,
                   "The tables include the work under %s; the percentages in the heading do not.",

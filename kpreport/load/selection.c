@@ -1,23 +1,15 @@
-#include "kpreport/commands/cli/selection.h"
+#include "kpreport/load/selection.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/model/derive.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/load/filter.h"
-#include "kpreport/query/views/flat.h"
 
-const kp_option kp_selection_options[] = {
-    {"focus", "REGEX",
-     "Keep only the labels that match, what they call, and the regions around them.", 0},
-    {"ignore", "REGEX", "Leave out the labels that match, and what they call.", 0},
-    {"ranks", "LIST", "Use only these ranks, such as 0,4-7. This needs the rank files.", 0},
-    {0}};
-
-static bool compile(regex_t **pattern, const kp_args *args, const char *option) {
-  const char *text = kp_arg(args, option);
+static bool compile(regex_t **pattern, const char *option, const char *text) {
   if (!text) {
     return true;
   }
@@ -81,27 +73,28 @@ static kp_profile *apply_patterns(kp_profile *profile, void *context) {
   return kp_allocated(kept);
 }
 
-bool kp_selection_open(kp_selection *selection, const kp_args *args) {
-  *selection = (kp_selection){.options.context = selection};
-  if (!compile(&selection->focus, args, "focus") || !compile(&selection->ignore, args, "ignore")) {
+bool kp_selection_open(kp_selection *selection, const char *const *paths, size_t count,
+                       kp_narrowing given) {
+  *selection = (kp_selection){.given = given, .options.context = selection};
+  if (!compile(&selection->focus, "focus", given.focus) ||
+      !compile(&selection->ignore, "ignore", given.ignore)) {
     return false;
   }
   if (selection->focus || selection->ignore) {
     selection->options.transform = apply_patterns;
   }
   kp_error error;
-  if (!kp_find_newest(args->paths, args->path_count, &selection->list, &error)) {
+  if (!kp_find_newest(paths, count, &selection->list, &error)) {
     kp_complain("%s", error.text);
     return false;
   }
   selection->run = selection->list.runs[selection->list.count - 1];
-  const char *ranks = kp_arg(args, "ranks");
-  selection->options.ranks = ranks ? &selection->ranks : NULL;
-  selection->by_rank = ranks || kp_run_has_ranks(selection->run);
+  selection->options.ranks = given.ranks ? &selection->ranks : NULL;
+  selection->by_rank = given.ranks || kp_run_has_ranks(selection->run);
   if (selection->list.count > 1) {
     kp_note("using the newest of %zu runs, %s", selection->list.count, kp_run_name(selection->run));
   }
-  if (ranks && !parse_ranks(ranks, selection->run, &selection->ranks, &error)) {
+  if (given.ranks && !parse_ranks(given.ranks, selection->run, &selection->ranks, &error)) {
     kp_complain("%s", error.text);
     return false;
   }
@@ -113,6 +106,25 @@ void kp_selection_close(kp_selection *selection) {
   free_pattern(selection->ignore);
   kp_rank_set_free(&selection->ranks);
   kp_run_list_free(&selection->list);
+}
+
+/* Leaves in the table of labels only what the nodes down to `depth` add to it. */
+static void limit_labels(kp_profile *profile, size_t depth) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
+  kp_key *keys = profile->tables[KP_TABLE_NODES].keys;
+  kp_key *real_keys = memcpy(kp_xcalloc(count, sizeof *keys), keys, count * sizeof *keys);
+  uint32_t *depths = kp_xcalloc(count, sizeof *depths);
+  /* The table of labels leaves out marks, so deeper nodes pass as marks while it is made. */
+  for (uint32_t node = 1; node < count; node++) {
+    depths[node] = depths[keys[node].node] + 1;
+    if (depths[node] > depth) {
+      keys[node].tag = KP_KIND_MARK;
+    }
+  }
+  kp_check_memory(kp_derive_labels(profile));
+  memcpy(keys, real_keys, count * sizeof *keys);
+  free(real_keys);
+  free(depths);
 }
 
 /* One reading of the run, and what it does to each rank after the patterns. */
@@ -129,7 +141,7 @@ static kp_profile *prepare_rank(kp_profile *rank, void *context) {
     rank = apply_patterns(rank, (void *)reading->selection);
   }
   if (reading->depth) {
-    kp_limit_labels(rank, reading->depth);
+    limit_labels(rank, reading->depth);
   }
   if (!reading->visit || rank->head.ranks > 1) {
     return rank;
@@ -168,12 +180,4 @@ bool kp_selection_revisit(const kp_selection *selection,
   bool ok = empty != NULL;
   kp_profile_free(empty);
   return ok;
-}
-
-kp_profile *kp_load_selected(const kp_args *args) {
-  kp_selection selection;
-  kp_profile *profile =
-      kp_selection_open(&selection, args) ? kp_selection_load(&selection, 0) : NULL;
-  kp_selection_close(&selection);
-  return profile;
 }

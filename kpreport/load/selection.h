@@ -1,20 +1,21 @@
-/* What a one-run command was asked for: the newest run among its PATHs, narrowed by --ranks,
- * --focus and --ignore. Functions here print their own errors. */
+/* The run that a command reports on: the newest among its paths, narrowed by --ranks, --focus and
+ * --ignore. Functions here print their own errors. */
 #ifndef KP_SELECTION_H
 #define KP_SELECTION_H
 
 #include <regex.h>
 
-#include "kpreport/commands/cli/args.h"
 #include "kpreport/load/input.h"
 
-/* --focus, --ignore and --ranks. */
-extern const kp_option kp_selection_options[];
-
-/* The end of that list: --ranks alone. */
-#define kp_rank_options (kp_selection_options + 2)
+/* The values of the three options; NULL for one that was not given. */
+typedef struct {
+  const char *focus;
+  const char *ignore;
+  const char *ranks;
+} kp_narrowing;
 
 typedef struct {
+  kp_narrowing given;
   kp_run_list list;
   const kp_run *run;
   kp_load_options options; /* what the three options ask for; it points to this selection */
@@ -24,8 +25,10 @@ typedef struct {
   bool by_rank; /* the run is read from its rank files */
 } kp_selection;
 
-/* Finds the run. Close the selection whatever this returns. */
-bool kp_selection_open(kp_selection *selection, const kp_args *args);
+/* Finds the run among `count` paths, and borrows the texts of `given`. Close the selection whatever
+ * this returns. */
+bool kp_selection_open(kp_selection *selection, const char *const *paths, size_t count,
+                       kp_narrowing given);
 void kp_selection_close(kp_selection *selection);
 
 /* The selected run's profile, which the caller frees, or NULL. Its table of labels counts only the
@@ -35,8 +38,5 @@ kp_profile *kp_selection_load(const kp_selection *selection, size_t depth);
 /* Reads the selected ranks a second time, and visits each on one of several threads. */
 bool kp_selection_revisit(const kp_selection *selection,
                           void (*visit)(const kp_profile *rank, void *context), void *context);
-
-/* Opens, loads and closes. The caller frees the profile; NULL means KP_EXIT_ERROR. */
-kp_profile *kp_load_selected(const kp_args *args);
 
 #endif
