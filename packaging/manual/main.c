@@ -1,30 +1,23 @@
 /* Usage: kp_manual FOLDER, which has man1 and man7 in it. */
-#include <errno.h>
+#include <err.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "packaging/manual/manual.h"
 
 static char path[PATH_MAX];
 
-static _Noreturn void fail(void) {
-  fprintf(stderr, "%s: cannot write: %s\n", path, strerror(errno));
-  exit(1);
-}
-
 static FILE *create(const char *folder, const char *prefix, const char *name, const char *suffix) {
   snprintf(path, sizeof path, "%s/%s%s%s", folder, prefix, name, suffix);
   FILE *out = fopen(path, "w");
   if (!out) {
-    fail();
+    err(1, "%s: cannot write", path);
   }
   return out;
 }
 
 static void finish(FILE *out) {
   if (ferror(out) || fclose(out) != 0) {
-    fail();
+    err(1, "%s: cannot write", path);
   }
 }
 
@@ -37,8 +30,7 @@ int main(int argc, char **argv) {
                {"kpreport", kp_write_bash_completion},
                {"_kpreport", kp_write_zsh_completion}};
   if (argc != 2) {
-    fputs("usage: kp_manual FOLDER\n", stderr);
-    return 2;
+    errx(2, "usage: kp_manual FOLDER");
   }
   for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
     FILE *out = create(argv[1], "", files[i].name, "");

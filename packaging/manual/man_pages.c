@@ -3,28 +3,14 @@
 
 /* Text that roff takes as it is. A line of it ends a paragraph's line, too. */
 static void put(FILE *out, const char *text) {
+  static const char *const escapes[256] = {['-'] = "\\-",   ['\\'] = "\\e", ['\''] = "\\(aq",
+                                           ['^'] = "\\(ha", ['|'] = "|\\:", ['\n'] = "\n.br\n\\&"};
   fputs("\\&", out);
   for (; *text; text++) {
-    switch (*text) {
-    case '-':
-      fputs("\\-", out);
-      break;
-    case '\\':
-      fputs("\\e", out);
-      break;
-    case '\'':
-      fputs("\\(aq", out);
-      break;
-    case '^':
-      fputs("\\(ha", out);
-      break;
-    case '|':
-      fputs("|\\:", out);
-      break;
-    case '\n':
-      fputs("\n.br\n\\&", out);
-      break;
-    default:
+    const char *escape = escapes[(unsigned char)*text];
+    if (escape) {
+      fputs(escape, out);
+    } else {
       fputc(*text, out);
     }
   }
@@ -60,7 +46,7 @@ void kp_write_command_page(FILE *out, const kp_command *command) {
   fprintf(out, ".SH SYNOPSIS\n.B kpreport %s\n[OPTIONS] ", command->name);
   put_line(out, command->operands ? command->operands : "[PATH...]");
   fputs(".SH DESCRIPTION\n", out);
-  put_line(out, command->description ? command->description : command->summary);
+  put_line(out, command->description);
   fputs(".SH OPTIONS\n", out);
   kp_each_option(command, put_option, out);
   put_option(&(kp_option){"help", NULL, "Show the help.", 'h'}, out);

@@ -37,7 +37,7 @@ static void print_option(const kp_option *option, void *out) {
 void kp_print_command_help(FILE *out, const kp_command *command) {
   fprintf(out, "Usage: kpreport %s [OPTIONS] %s\n\n", command->name,
           command->operands ? command->operands : "[PATH...]");
-  print_wrapped(out, 0, 0, command->description ? command->description : command->summary);
+  print_wrapped(out, 0, 0, command->description);
   fputs("\nOptions:\n", out);
   kp_each_option(command, print_option, out);
   print_option(&(kp_option){"help", NULL, "Show this help.", 'h'}, out);

@@ -1,9 +1,9 @@
 #include "kpreport/query/timeline/streams.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/base/hash.h"
 #include "kpreport/base/memory.h"
 
 enum { MAX_WAITING = 1 << 16, MAX_ROWS = 1 << 18 };
@@ -17,27 +17,19 @@ static int by_start(const void *a, const void *b) {
   return (first->time > second->time) - (first->time < second->time);
 }
 
+static int by_place(const void *a, const void *b) {
+  return memcmp(a, b, offsetof(kp_stream_row, track));
+}
+
 /* Finds the row that is like `wanted`, or adds it. NULL if there are too many. */
 static kp_stream_row *find_row(kp_streams *streams, kp_stream_row wanted) {
-  uint32_t hash =
-      (uint32_t)kp_hash_mix((uint64_t)wanted.device << 32 | wanted.stream, wanted.number);
-  uint32_t probe = hash;
-  for (uint32_t id;
-       streams->rows && (id = kp_index_next(&streams->index, hash, &probe)) != KP_NONE;) {
-    kp_stream_row *row = &streams->rows[id];
-    if (row->device == wanted.device && row->stream == wanted.stream &&
-        row->number == wanted.number) {
-      return row;
-    }
+  kp_stream_row **found = tfind(&wanted, &streams->rows, by_place);
+  if (!found && streams->row_count < MAX_ROWS) {
+    kp_stream_row *row = memcpy(kp_xcalloc(1, sizeof wanted), &wanted, sizeof wanted);
+    found = kp_allocated(tsearch(row, &streams->rows, by_place));
+    streams->row_count++;
   }
-  uint32_t count = streams->index.count;
-  if (count == MAX_ROWS) {
-    return NULL;
-  }
-  streams->rows = kp_xgrow(streams->rows, count, sizeof wanted);
-  streams->rows[count] = wanted;
-  kp_check_memory(kp_index_insert(&streams->index, hash, count));
-  return &streams->rows[count];
+  return found ? *found : NULL;
 }
 
 /* The first row of the work's stream that is free when it starts, or NULL. */
@@ -77,6 +69,5 @@ void kp_streams_close(kp_streams *streams) {
     release(streams, streams->waiting_count);
   }
   free(streams->waiting);
-  free(streams->rows);
-  kp_index_free(&streams->index);
+  tdestroy(streams->rows, free);
 }

@@ -4,7 +4,6 @@
 #ifndef KP_STREAMS_H
 #define KP_STREAMS_H
 
-#include "formats/base/index.h"
 #include "kpreport/read/timeline/replay.h"
 
 enum { KP_STREAM_MAX_ROWS = 64 };
@@ -26,8 +25,8 @@ typedef struct {
   void *context;
   kp_timeline_event *waiting;
   size_t waiting_count;
-  kp_stream_row *rows;
-  kp_index index;
+  void *rows; /* a tree of tsearch */
+  size_t row_count;
 } kp_streams;
 
 /* Adding copies the work, which reaches the sink later. Closing hands on the rest, and frees all.

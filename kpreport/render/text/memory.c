@@ -12,6 +12,29 @@
 
 enum { SPACE_WIDTH = 64 };
 
+/* The peaks of spaces and of regions. */
+enum { PEAK, PEAK_RANK, MEAN_PEAK, ALL_ALLOCS, ALL_BYTES, NEVER_FREED, PEAK_SPACE, PEAK_PATH };
+
+static const kp_grid_column peak_columns[] = {[PEAK] = {"peak", KP_GRID_FIGURE, 0},
+                                              [PEAK_RANK] = {"on rank", KP_GRID_FIGURE, 0},
+                                              [MEAN_PEAK] = {"mean peak", KP_GRID_FIGURE, 2},
+                                              [ALL_ALLOCS] = {"allocs", KP_GRID_FIGURE, 1},
+                                              [ALL_BYTES] = {"allocated", KP_GRID_FIGURE, 4},
+                                              [NEVER_FREED] = {"never freed", KP_GRID_FIGURE, 3},
+                                              [PEAK_SPACE] = {"space", KP_GRID_LABEL, 0},
+                                              [PEAK_PATH] = {"path", KP_GRID_PATH, 0},
+                                              {0}};
+
+/* The Views that were in use at a peak, or at the end. */
+enum { SIZE, SIZE_RANK, SHARE, COUNT, NOTE, VIEW_SPACE, LABEL, ORIGIN, SITE };
+
+static const kp_grid_column view_columns[] = {
+    [SIZE] = {"bytes", KP_GRID_FIGURE, 0},  [SIZE_RANK] = {"on rank", KP_GRID_FIGURE, 1},
+    [SHARE] = {"share", KP_GRID_FIGURE, 1}, [COUNT] = {"count", KP_GRID_FIGURE, 2},
+    [NOTE] = {"note", KP_GRID_WORD, 0},     [VIEW_SPACE] = {"space", KP_GRID_LABEL, 0},
+    [LABEL] = {"View", KP_GRID_LABEL, 0},   [ORIGIN] = {"allocated in", KP_GRID_PATH, 0},
+    [SITE] = {"site", KP_GRID_LABEL, 0},    {0}};
+
 /* The highest rank's bytes in `column`, and that rank in the next. */
 static void set_highest(const kp_text_view *view, kp_grid *grid, size_t column, kp_metric metric,
                         uint32_t row) {
@@ -20,11 +43,19 @@ static void set_highest(const kp_text_view *view, kp_grid *grid, size_t column, 
   kp_cell_rank(view, grid, column + 1, stat.max_rank, stat.unknown & KP_UNKNOWN_MAX_RANK);
 }
 
-/* The View of a row of allocations in `column`, and its path and site in the next two. */
-static void set_origin(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t row) {
-  kp_cell_label(grid, column, KP_PLAIN, kp_row_label(view->profile, KP_TABLE_ALLOCS, row));
-  kp_cell_path(view, grid, column + 1, kp_row_key(view->profile, KP_TABLE_ALLOCS, row).node);
-  kp_cell_site(view, grid, column + 2, kp_get_text(view->profile, KP_ALLOC_SITE, row));
+static void add_peak(const kp_text_view *view, kp_grid *grid, kp_metric metric, uint32_t row) {
+  kp_grid_row(grid);
+  set_highest(view, grid, PEAK, metric, row);
+  if (view->ranks > 1) {
+    kp_cell(grid, MEAN_PEAK, kp_size(kp_get_mean(view->profile, metric, row)));
+  }
+}
+
+static void add_view(const kp_text_view *view, kp_grid *grid, uint32_t row) {
+  kp_grid_row(grid);
+  kp_cell_label(grid, LABEL, KP_PLAIN, kp_row_label(view->profile, KP_TABLE_ALLOCS, row));
+  kp_cell_path(view, grid, ORIGIN, kp_row_key(view->profile, KP_TABLE_ALLOCS, row).node);
+  kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_ALLOC_SITE, row));
 }
 
 /* Where there is only one space, its name goes without saying. */
@@ -35,42 +66,24 @@ static void set_space(const kp_text_view *view, kp_grid *grid, size_t column, kp
 }
 
 static void print_spaces(const kp_text_view *view, const kp_sorted_rows *spaces) {
-  enum { PEAK, RANK, MEAN, ALLOCS, BYTES, LEFT, SPACE };
-  static const kp_grid_column columns[] = {
-      [PEAK] = {"peak", KP_GRID_FIGURE, 0},       [RANK] = {"on rank", KP_GRID_FIGURE, 0},
-      [MEAN] = {"mean peak", KP_GRID_FIGURE, 2},  [ALLOCS] = {"allocs", KP_GRID_FIGURE, 1},
-      [BYTES] = {"allocated", KP_GRID_FIGURE, 4}, [LEFT] = {"never freed", KP_GRID_FIGURE, 3},
-      [SPACE] = {"space", KP_GRID_LABEL, 0},      {0}};
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = peak_columns};
   bool final = kp_live_is_never_freed(view->profile);
   for (uint32_t i = 0; i < spaces->count && i < view->options.top; i++) {
     uint32_t row = spaces->rows[i];
-    kp_grid_row(&grid);
-    set_highest(view, &grid, PEAK, KP_SPACE_PEAK, row);
-    if (view->ranks > 1) {
-      kp_cell(&grid, MEAN, kp_size(kp_get_mean(view->profile, KP_SPACE_PEAK, row)));
-    }
-    kp_cell(&grid, ALLOCS, kp_count(kp_get_mean(view->profile, KP_SPACE_ALLOCS, row)));
-    kp_cell(&grid, BYTES, kp_size(kp_get_mean(view->profile, KP_SPACE_ALLOC_BYTES, row)));
-    kp_cell(&grid, LEFT,
+    add_peak(view, &grid, KP_SPACE_PEAK, row);
+    kp_cell(&grid, ALL_ALLOCS, kp_count(kp_get_mean(view->profile, KP_SPACE_ALLOCS, row)));
+    kp_cell(&grid, ALL_BYTES, kp_size(kp_get_mean(view->profile, KP_SPACE_ALLOC_BYTES, row)));
+    kp_cell(&grid, NEVER_FREED,
             kp_size(final ? kp_get_mean(view->profile, KP_SPACE_LIVE_BYTES, row) : NAN));
-    kp_cell_label(&grid, SPACE, KP_BOLD, kp_space_name(view->profile, row));
+    kp_cell_label(&grid, PEAK_SPACE, KP_BOLD, kp_space_name(view->profile, row));
   }
   kp_print_top(&grid, spaces->count, "Views by memory space");
 }
 
 static void print_at_peak(const kp_text_view *view, uint32_t space) {
-  enum { BYTES, SHARE, COUNT, VIEW, PATH, SITE };
-  static const kp_grid_column columns[] = {[BYTES] = {"bytes", KP_GRID_FIGURE, 0},
-                                           [SHARE] = {"share", KP_GRID_FIGURE, 1},
-                                           [COUNT] = {"count", KP_GRID_FIGURE, 2},
-                                           [VIEW] = {"View", KP_GRID_LABEL, 0},
-                                           [PATH] = {"allocated in", KP_GRID_PATH, 0},
-                                           [SITE] = {"site", KP_GRID_LABEL, 0},
-                                           {0}};
   const kp_profile *profile = view->profile;
   kp_stat peak = kp_get_stat(profile, KP_SPACE_PEAK, space);
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = view_columns};
   kp_sorted_rows live = kp_rows_in_space(profile, KP_ALLOC_AT_PEAK_BYTES, space);
   kp_check_memory(live.rows);
   double rest = kp_stat_max(&peak);
@@ -78,19 +91,18 @@ static void print_at_peak(const kp_text_view *view, uint32_t space) {
     double bytes = (double)kp_get(profile, KP_ALLOC_AT_PEAK_BYTES, live.rows[i]);
     uint64_t count = kp_get(profile, KP_ALLOC_AT_PEAK_COUNT, live.rows[i]);
     rest -= bytes;
-    kp_grid_row(&grid);
-    kp_cell(&grid, BYTES, kp_size(bytes));
+    add_view(view, &grid, live.rows[i]);
+    kp_cell(&grid, SIZE, kp_size(bytes));
     kp_cell(&grid, SHARE, kp_share(bytes, kp_stat_max(&peak)));
     kp_cell(&grid, COUNT, kp_count(count ? (double)count : NAN));
-    set_origin(view, &grid, VIEW, live.rows[i]);
   }
   free(live.rows);
   double hidden = (double)(live.count - grid.row_count);
   if (rest > 0 && grid.row_count > 0) {
     kp_grid_row(&grid);
-    kp_cell(&grid, BYTES, kp_size(rest));
+    kp_cell(&grid, SIZE, kp_size(rest));
     kp_cell(&grid, SHARE, kp_share(rest, kp_stat_max(&peak)));
-    kp_grid_format(&grid, VIEW, KP_DIM, hidden > 0 ? "[%s more; see --top]" : "[not in the input]",
+    kp_grid_format(&grid, LABEL, KP_DIM, hidden > 0 ? "[%s more; see --top]" : "[not in the input]",
                    kp_count(hidden).text);
   }
   kp_line title = {""};
@@ -104,27 +116,16 @@ static void print_at_peak(const kp_text_view *view, uint32_t space) {
 }
 
 static void print_regions(const kp_text_view *view, uint32_t space) {
-  enum { PEAK, RANK, MEAN, PATH };
-  static const kp_grid_column columns[] = {[PEAK] = {"peak", KP_GRID_FIGURE, 0},
-                                           [RANK] = {"on rank", KP_GRID_FIGURE, 0},
-                                           [MEAN] = {"mean peak", KP_GRID_FIGURE, 1},
-                                           [PATH] = {"path", KP_GRID_PATH, 0},
-                                           {0}};
   const kp_profile *profile = view->profile;
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = peak_columns};
   kp_sorted_rows peaks = kp_rows_in_space(profile, KP_NODE_SPACE_PEAK, space);
   kp_check_memory(peaks.rows);
   size_t count = 0;
   for (uint32_t i = 0; i < peaks.count; i++) {
     kp_key key = kp_row_key(profile, KP_TABLE_NODE_SPACES, peaks.rows[i]);
     if (key.node != KP_ROOT && count++ < view->options.top) {
-      kp_grid_row(&grid);
-      set_highest(view, &grid, PEAK, KP_NODE_SPACE_PEAK, peaks.rows[i]);
-      if (view->ranks > 1) {
-        kp_cell(&grid, MEAN,
-                kp_size(kp_get_mean(view->profile, KP_NODE_SPACE_PEAK, peaks.rows[i])));
-      }
-      kp_cell_path(view, &grid, PATH, key.node);
+      add_peak(view, &grid, KP_NODE_SPACE_PEAK, peaks.rows[i]);
+      kp_cell_path(view, &grid, PEAK_PATH, key.node);
     }
   }
   free(peaks.rows);
@@ -168,27 +169,16 @@ static void print_churn(const kp_text_view *view, kp_metric count, kp_metric byt
 }
 
 static void print_never_freed(const kp_text_view *view) {
-  enum { BYTES, RANK, COUNT, NOTE, SPACE, VIEW, PATH, SITE };
-  static const kp_grid_column columns[] = {[BYTES] = {"bytes", KP_GRID_FIGURE, 0},
-                                           [NOTE] = {"note", KP_GRID_WORD, 0},
-                                           [RANK] = {"on rank", KP_GRID_FIGURE, 1},
-                                           [COUNT] = {"count", KP_GRID_FIGURE, 2},
-                                           [SPACE] = {"space", KP_GRID_LABEL, 0},
-                                           [VIEW] = {"View", KP_GRID_LABEL, 0},
-                                           [PATH] = {"allocated in", KP_GRID_PATH, 0},
-                                           [SITE] = {"site", KP_GRID_LABEL, 0},
-                                           {0}};
   const kp_profile *profile = view->profile;
   bool final = kp_live_is_never_freed(profile);
   kp_sorted_rows live = kp_rows_by_max(profile, KP_ALLOC_LIVE_BYTES);
-  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  kp_grid grid = {.screen = &view->screen, .columns = view_columns};
   kp_check_memory(live.rows);
   for (uint32_t i = 0; i < live.count && i < view->options.top; i++) {
-    kp_grid_row(&grid);
-    set_highest(view, &grid, BYTES, KP_ALLOC_LIVE_BYTES, live.rows[i]);
+    add_view(view, &grid, live.rows[i]);
+    set_highest(view, &grid, SIZE, KP_ALLOC_LIVE_BYTES, live.rows[i]);
     kp_cell(&grid, COUNT, kp_count(kp_get_max(profile, KP_ALLOC_LIVE_COUNT, live.rows[i])));
-    set_space(view, &grid, SPACE, kp_row_key(profile, KP_TABLE_ALLOCS, live.rows[i]));
-    set_origin(view, &grid, VIEW, live.rows[i]);
+    set_space(view, &grid, VIEW_SPACE, kp_row_key(profile, KP_TABLE_ALLOCS, live.rows[i]));
     if (final && kp_is_kokkos_scratch(kp_row_label(profile, KP_TABLE_ALLOCS, live.rows[i]))) {
       kp_grid_set(&grid, NOTE, KP_DIM, "Kokkos scratch");
     }

@@ -29,6 +29,7 @@ typedef struct {
   uint32_t space_count;
   bool bottom_up;
   bool mpi_timed;
+  bool other_threads; /* the rows that are being added are those of [other threads] */
   bool saw_inexact;
   kp_hidden hidden;
 } tree_printer;
@@ -70,26 +71,26 @@ static void set_split(tree_printer *print, const kp_outline_row *row, double tim
   kp_cell(grid, RATE, kp_count(counted ? 1e9 * row->kernel_calls / time : NAN));
 }
 
-static void set_times(tree_printer *print, double time_ns, double gpu_ns, bool other_thread) {
+/* The main root's children are not indented beneath it. */
+static void start_row(tree_printer *print, size_t depth, double time_ns, double gpu_ns) {
+  kp_grid_tree_row(&print->grid, print->other_threads || depth == 0 ? depth : depth - 1);
   kp_cell_time(print->view, &print->grid, TIME, time_ns);
   if (gpu_ns > 0) {
     kp_cell_time(print->view, &print->grid, GPU, gpu_ns);
   }
-  if (other_thread) {
+  if (print->other_threads) {
     kp_grid_format(&print->grid, WALL_SHARE, KP_DIM, "(%s)",
                    kp_share(time_ns / print->view->ranks, print->view->wall_ns).text);
   }
 }
 
-static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth,
-                    bool other_thread) {
+static void add_row(tree_printer *print, const kp_outline_row *row) {
   kp_text_view *view = print->view;
   kp_grid *grid = &print->grid;
   double time = kp_stat_mean(&row->time, 1);
   const kp_stat *deciding = kp_deciding(row->kind, &row->time, &row->gpu);
   bool is_region = row->kind == KP_KIND_REGION || row->kind == KP_KIND_ROOT;
-  kp_grid_tree_row(grid, depth);
-  set_times(print, time, (double)row->gpu.sum, other_thread);
+  start_row(print, row->depth, time, (double)row->gpu.sum);
   /* Beneath the top of a bottom-up tree, the time is still that of the label at the top. */
   if (!print->bottom_up || row->depth == 1) {
     kp_cell_marks(view, grid, MARKS, row->node, time, row->tool_ns);
@@ -112,7 +113,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
     kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
     kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
   }
-  if (row->depth == 0 && !other_thread) {
+  if (row->depth == 0 && !print->other_threads) {
     kp_grid_set(grid, NAME, KP_DIM, "[whole run]");
   } else {
     kp_style style = row->depth == 1 ? KP_BOLD : KP_PLAIN;
@@ -122,8 +123,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row, size_t depth
 
 /* Hidden siblings get a row where together they would have passed the threshold. At the top of a
  * bottom-up tree they always do, so that the column adds up. */
-static void add_hidden(tree_printer *print, const kp_outline_row *parent, size_t depth,
-                       bool other_thread) {
+static void add_hidden(tree_printer *print, const kp_outline_row *parent) {
   const kp_hidden *hidden = &parent->hidden;
   bool top = print->bottom_up && parent->depth == 0;
   if (top || !print->bottom_up) {
@@ -133,24 +133,22 @@ static void add_hidden(tree_printer *print, const kp_outline_row *parent, size_t
   print->hidden.count += hidden->count;
   double mean = fmax(hidden->time_ns, hidden->gpu_ns) / print->view->ranks;
   if (hidden->count > 0 && (top || mean >= print->outline->floor_ns)) {
-    kp_grid_tree_row(&print->grid, depth);
-    set_times(print, hidden->time_ns, hidden->gpu_ns, other_thread);
+    start_row(print, parent->depth + 1, hidden->time_ns, hidden->gpu_ns);
     kp_grid_format(&print->grid, NAME, KP_DIM, "[%s more under %s]", kp_count(hidden->count).text,
                    kp_view_threshold(print->view).text);
   }
 }
 
-static void add_children(tree_printer *print, const kp_outline_row *parent, size_t depth,
-                         bool other_thread) {
+static void add_children(tree_printer *print, const kp_outline_row *parent) {
   for (uint32_t i = 0; i < parent->child_count; i++) {
     const kp_outline_row *row = &print->outline->rows[parent->first_child + i];
     /* After a filter, the root's own time is mostly what was filtered out. */
     if (row->kind != KP_KIND_ROOT || !print->view->options.filtered) {
-      add_row(print, row, depth, other_thread);
-      add_children(print, row, depth + 1, other_thread);
+      add_row(print, row);
+      add_children(print, row);
     }
   }
-  add_hidden(print, parent, depth, other_thread);
+  add_hidden(print, parent);
 }
 
 static void note_hidden(const tree_printer *print) {
@@ -170,14 +168,14 @@ static void note_hidden(const tree_printer *print) {
   kp_screen_say(&view->screen, KP_DIM, "%s; see --threshold.", line.text);
 }
 
-static void print_notes(const tree_printer *print, bool other_threads) {
+static void print_notes(const tree_printer *print) {
   const kp_text_view *view = print->view;
   note_hidden(print);
   if (print->outline->cut_by_depth) {
     kp_screen_say(&view->screen, KP_DIM, "Hidden: all rows deeper than --depth %zu.",
                   view->options.limits.depth);
   }
-  if (other_threads) {
+  if (print->other_threads) {
     kp_screen_say(&view->screen, KP_DIM,
                   "The work under %s ran beside the main thread, so it is not part of the 100%%.",
                   KP_OTHER_THREADS_LABEL);
@@ -204,21 +202,21 @@ void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
   choose_spaces(&print);
   kp_view_begin_times(view);
   const kp_outline_row *threads = &outline->rows[KP_OUTLINE_OTHER_THREADS];
-  bool other_threads = threads->child_count > 0 || threads->hidden.count > 0;
   if (print.bottom_up) {
     print.table.columns[TIME].title = "self";
     print.table.columns[KERNELS].spare = print.table.columns[OTHER].spare;
     print.table.columns[NAME].title = "name, then callers";
   } else {
     print.table.columns[NAME].spare = KP_GRID_KEY;
-    add_row(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
+    add_row(&print, &outline->rows[KP_OUTLINE_MAIN]);
   }
-  add_children(&print, &outline->rows[KP_OUTLINE_MAIN], 0, false);
-  if (other_threads) {
-    add_row(&print, threads, 0, true);
-    add_children(&print, threads, 1, true);
+  add_children(&print, &outline->rows[KP_OUTLINE_MAIN]);
+  if (threads->child_count > 0 || threads->hidden.count > 0) {
+    print.other_threads = true;
+    add_row(&print, threads);
+    add_children(&print, threads);
   }
   fputc('\n', view->screen.out);
   kp_grid_print(&print.grid);
-  print_notes(&print, other_threads);
+  print_notes(&print);
 }
