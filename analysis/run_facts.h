@@ -10,8 +10,7 @@
 
 /* The warning that marks a profile which is complete although it lacks ranks of its job. */
 #define KP_SOME_RANKS_CODE "some-ranks"
-#define KP_SOME_RANKS_MESSAGE                                                                      \
-  "the job's other ranks left no sign of Kokkos with kpmpi in this output folder"
+#define KP_SOME_RANKS_MESSAGE "only these ranks of the job are known to have run Kokkos with kpmpi"
 
 /* The code of the warning that marks a profile with no call paths: its kernels are all at the top,
  * and its regions are in the table of labels alone. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "kpreport/base/child.h"
+#include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/args.h"
 #include "kpreport/commands/cli/tool_variables.h"
@@ -22,12 +23,27 @@ static bool is_one_of_several_ranks(void) {
   return false;
 }
 
-/* The folder's clock may be another host's, so a new run is noticed by counting. */
+static bool has_visible_entry(const char *run) {
+  char *path = kp_xasprintf("%s/%s", kp_output_folder(), run);
+  DIR *folder = opendir(path);
+  free(path);
+  if (!folder) {
+    return false;
+  }
+  const struct dirent *entry = NULL;
+  while ((entry = readdir(folder)) && entry->d_name[0] == '.') {
+  }
+  closedir(folder);
+  return entry != NULL;
+}
+
+/* The folder's clock may be another host's, so a new run is noticed by counting. A job that fails
+ * at once may leave a folder with nothing but its hidden meeting, which does not count. */
 static size_t count_runs(void) {
   DIR *folder = opendir(kp_output_folder());
   size_t count = 0;
   for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
-    count += entry->d_name[0] != '.';
+    count += entry->d_name[0] != '.' && has_visible_entry(entry->d_name);
   }
   if (folder) {
     closedir(folder);
@@ -37,9 +53,10 @@ static size_t count_runs(void) {
 
 static void say_that_nothing_was_recorded(void) {
   kp_warn("the command recorded nothing in %s. It may be that", kp_output_folder());
-  kp_note("- the program never started Kokkos; SPARTA and LAMMPS, for example, need '-k on';");
+  kp_note("- the program ended before it started Kokkos, or never does; SPARTA and LAMMPS, for "
+          "example, need '-k on';");
   kp_note("- its Kokkos cannot load tools, because it was built with Kokkos_ENABLE_LIBDL=OFF;");
-  kp_note("- the launcher or a container did not pass KOKKOS_TOOLS_LIBS on to the ranks;");
+  kp_note("- the launcher or a container passed no variables on; put 'kpreport run --' after it;");
   kp_note("- the program ran in another folder or on hosts that do not share this one, or has only "
           "been queued.");
 }

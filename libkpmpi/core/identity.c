@@ -13,7 +13,7 @@
 #include "libkpmpi/core/loaded_mpi.h"
 
 /* Ranks whose libraries differ in this never meet, and so cannot misread each other. Raise it with
- * any change to a host's board, the names in a meeting, the roll call or the reduction's messages.
+ * any change to the names in a meeting, the roll call or the reduction's messages.
  */
 enum { PROTOCOL = 3 };
 

@@ -10,6 +10,7 @@
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
+#include "libkpmpi/core/launcher.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/run/last_out.h"
@@ -18,11 +19,12 @@
 #include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/host_files.h"
 #include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/signals.h"
 
 enum {
-  RESERVE_SIZE = 8 << 20,
+  RESERVE_SIZE = 2 << 20,
   /* Ranks on no board each look through all that the others have left, which larger jobs cannot
    * afford. */
   MAX_RANKS_WITHOUT_BOARD = 1024,
@@ -65,7 +67,7 @@ static void take_last(kp_state state) {
 /* For a profile that is about to be merged through files. */
 static void save_until_merged(void) {
   bool keeps_own_file = kp_files_per_rank() || !kp_options.reduce || !last.bytes.size;
-  if (!keeps_own_file && !last_is_saved && kp_files_save_with_host(&last)) {
+  if (!keeps_own_file && !last_is_saved && kp_host_save_profile(&last)) {
     last_is_saved = true;
     kp_files_withdraw();
   }
@@ -121,7 +123,7 @@ static bool write_whole(kp_profile *profile) {
   }
   bool written = kp_options.reduce && kp_files_write_merged(profile);
   if (written && !kp_files_per_rank()) {
-    kp_files_remove_host_files();
+    kp_host_remove_all_files();
   }
   if (has_some_ranks) {
     kp_profile_warn(profile, KP_SOME_RANKS_CODE, KP_SOME_RANKS_MESSAGE);
@@ -140,18 +142,18 @@ static void conclude(kp_departure departure, const kp_part *part) {
     kp_profile_warn(profile, KP_MISSING_RANKS_CODE,
                     "the other ranks' profiles are in files of their own");
   }
-  bool speaks = departure == KP_LAST_OF_JOB || (profile && profile->head.first_rank == 0);
+  bool speaks = departure == KP_LAST_OF_JOB ||
+                (profile && (profile->head.first_rank == 0 || !kp_launcher_spans_hosts()));
   if (speaks && reduction == KP_NOT_REDUCED) {
     sum_up(profile, is_in_a_file);
   }
 }
 
-/* Where rank files hold what came after an early reduction, merged.kpt need not be made again. */
 static bool is_merged_through_files(void) {
   if (reduction == KP_NOT_REDUCED) {
     return kp_options.reduce || kp_options.summary != KP_SUMMARY_NONE;
   }
-  return reduction == KP_REDUCED_EARLY && !kp_files_per_rank();
+  return reduction == KP_REDUCED_EARLY;
 }
 
 static kp_departure leave_with_host(kp_part *part) {

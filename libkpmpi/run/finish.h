@@ -30,7 +30,7 @@ const kp_buffer *kp_finish_rank(void);
 typedef enum {
   KP_NOT_REDUCED,      /* the ranks are merged through files as they finish */
   KP_REDUCED,          /* merged.kpt holds all that they did */
-  KP_REDUCED_EARLY,    /* it holds what they did until MPI_Finalize, and Kokkos goes on */
+  KP_REDUCED_EARLY,    /* Kokkos goes on, so merged.kpt is made again through files */
   KP_REDUCTION_FAILED, /* each rank keeps its own file */
 } kp_reduction_outcome;
 

@@ -13,6 +13,7 @@
 #include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/host_files.h"
 #include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/store.h"
 
@@ -188,6 +189,9 @@ kp_departure kp_leave_with_host(bool may_end_early, kp_part *part) {
   *part = (kp_part){0};
   if (!kp_board_leave(add_profile, part)) {
     return KP_NOT_LAST;
+  }
+  if (!kp_files_per_rank()) {
+    kp_host_remove_snapshots();
   }
   part->ranks = atomic_load(&kp_board_roll()->joined);
   if (part->ranks < kp_self()->size) {

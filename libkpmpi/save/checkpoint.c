@@ -12,6 +12,7 @@
 #include "libkpmpi/record/process.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
+#include "libkpmpi/save/host_files.h"
 #include "libkpmpi/save/schedule.h"
 #include "libkpmpi/save/snapshot.h"
 
@@ -51,9 +52,20 @@ static void request(uint32_t what) {
   kp_wake(&requests);
 }
 
-/* With `write_delay`, the snapshot waits that long in memory. One that follows a signal keeps the
- * signal as its reason, and none is begun that the process would not live to finish. */
-static void take_snapshot(uint64_t write_delay) {
+/* Where no rank files are kept, the ranks of a host share one for their snapshots. */
+static bool shares_file(void) { return !kp_files_per_rank() && kp_board_roll(); }
+
+static void write_staged(void) {
+  plan.next_write = NEVER;
+  if (!shares_file() || !kp_host_save_snapshot(&plan.staged)) {
+    kp_files_save_staged(&plan.staged);
+  }
+}
+
+/* One that `is_urgent` goes straight into the rank's own file, and any other waits for
+ * `write_delay` in memory. One that follows a signal keeps the signal as its reason, and none is
+ * begun that the process would not live to finish. */
+static void take_snapshot(bool is_urgent, uint64_t write_delay) {
   uint64_t began = now();
   bool is_ending = began < plan.ending_expires;
   if (is_ending && plan.ending.is_final) {
@@ -63,7 +75,8 @@ static void take_snapshot(uint64_t write_delay) {
   plan.rss = kp_process_rss();
   plan.views = kp_memory_live_bytes();
   kp_modules_flush(false);
-  if (write_delay && kp_files_stage(&plan.staged, state)) {
+  bool goes_through_memory = !is_urgent && (write_delay || shares_file());
+  if (goes_through_memory && kp_files_stage(&plan.staged, state)) {
     plan.next_write = began + write_delay;
   } else {
     kp_files_save(state, kp_snapshot_position(), -1);
@@ -82,10 +95,9 @@ static bool memory_has_grown(void) {
 }
 
 static void keep_schedule(void) {
-  bool takes_part = kp_files_per_rank() || kp_self()->first_on_host;
+  bool takes_part = kp_files_per_rank() || shares_file() || kp_self()->first_on_host;
   if (now() >= plan.next_write) {
-    plan.next_write = NEVER;
-    kp_files_save_staged(&plan.staged);
+    write_staged();
   }
   kp_moment moment = kp_clock_now();
   if (moment.monotonic_ns >= plan.next_snapshot) {
@@ -96,10 +108,10 @@ static void keep_schedule(void) {
                             .ranks = kp_self()->size};
     plan.next_snapshot = moment.monotonic_ns + kp_time_to_next_snapshot(schedule);
     if (takes_part) {
-      take_snapshot(kp_time_to_write(schedule));
+      take_snapshot(false, kp_time_to_write(schedule));
     }
   } else if (takes_part && memory_has_grown()) {
-    take_snapshot(0);
+    take_snapshot(kp_self()->first_on_host, 0);
   }
 }
 
@@ -116,7 +128,7 @@ static void save_for_alarm(void) {
   if (kp_has_finished()) {
     kp_files_save(KP_STATE_COMPLETE, NULL, -1);
   } else {
-    take_snapshot(0);
+    take_snapshot(true, 0);
   }
   kp_board_answer_alarm();
 }

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -15,14 +14,11 @@
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
-#include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/folders.h"
 #include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/partial_run.h"
 #include "libkpmpi/save/snapshot.h"
 #include "libkpmpi/save/store.h"
-
-#define HOST_FILE_PREFIX "host-"
 
 enum { ALL_FILES_UP_TO = 1024 };
 
@@ -297,38 +293,8 @@ bool kp_files_save_staged(const kp_staged *staged) {
   return kp_store_leave(write_rank_file(&(content){.staged = staged}));
 }
 
-static bool append_to_host_file(const void *staged) {
-  char name[32];
-  snprintf(name, sizeof name, HOST_FILE_PREFIX "%" PRIx64 ".kpt", kp_host_key());
-  int file = kp_store_open(kp_folders_named_path(0, kp_run_id, name), O_CREAT | O_APPEND);
-  if (file < 0) {
-    return false;
-  }
-  off_t size = lseek(file, 0, SEEK_END);
-  bool written = write_content(file, kp_run_id, &(content){.staged = staged});
-  if (!written && ftruncate(file, size) == 0 && size == 0) {
-    unlink(kp_folders_named_path(0, kp_run_id, name));
-  }
-  return close(file) == 0 && written;
-}
-
-bool kp_files_save_with_host(const kp_staged *staged) {
-  return kp_store_enter(-1) &&
-         kp_store_leave(has_run() && kp_board_in_turn(append_to_host_file, staged));
-}
-
-static void remove_if_host_file(const char *name, void *unused) {
-  (void)unused;
-  if (strncmp(name, HOST_FILE_PREFIX, strlen(HOST_FILE_PREFIX)) == 0) {
-    unlink(kp_folders_named_path(1, kp_run_id, name));
-  }
-}
-
-void kp_files_remove_host_files(void) {
-  if (kp_store_enter(-1)) {
-    kp_disk_list(kp_folders_path(0, kp_run_id, KP_FOLDER), remove_if_host_file, NULL);
-    kp_store_leave(true);
-  }
+bool kp_files_write_staged_to(int file, const kp_staged *staged) {
+  return has_run() && write_content(file, kp_run_id, &(content){.staged = staged});
 }
 
 bool kp_files_append(uint32_t type, const void *data, size_t size, bool deflate, int patience_ms) {

@@ -49,12 +49,9 @@ bool kp_files_stage(kp_staged *staged, kp_state state);
 /* Writes it to the rank's file, unless that holds a later one. */
 bool kp_files_save_staged(const kp_staged *staged);
 
-/* Appends it to one file that all ranks of the host share, which spares a large job's file system a
- * file for each rank. False, and silent, if that cannot be done. */
-bool kp_files_save_with_host(const kp_staged *staged);
-
-/* Removes those files of all hosts, once merged.kpt holds what they do. */
-void kp_files_remove_host_files(void);
+/* Writes it, as this rank's profile in its run, to an open file. The caller holds the lock of
+ * store.h. */
+bool kp_files_write_staged_to(int file, const kp_staged *staged);
 
 /* Appends a chunk of a module's own to the rank's file; snapshots are appended from then
  * on. Readers match it to the profile by its writer. Async-signal-safe, with patience as above. */

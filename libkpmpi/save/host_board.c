@@ -13,6 +13,7 @@
 
 #include "formats/base/hash.h"
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/save/disk.h"
@@ -20,6 +21,10 @@
 #define FOLDER "/dev/shm"
 
 enum { MAX_MEMBERS = 2048, NAME_SIZE = 96, OPEN_TRIES = 8 };
+
+/* Raise it with any change to the two structures below. A job of another release would otherwise
+ * misread a board that is in use, and remove it. */
+enum { LAYOUT = 1 };
 
 typedef struct {
   _Atomic pid_t process; /* 0 once it has left */
@@ -32,6 +37,7 @@ typedef struct {
   kp_host_roll roll;
   _Atomic uint32_t left;
   _Atomic uint32_t alarms;
+  _Atomic uint32_t snapshots_in_round;
   kp_host_run run;
   member members[MAX_MEMBERS];
 } board;
@@ -54,8 +60,8 @@ uint64_t kp_host_key(void) {
 
 /* Leaves in own_path the start that the paths of all of this user's boards on this host share. */
 static size_t name_host(void) {
-  return (size_t)snprintf(own_path, sizeof own_path, FOLDER "/kpmpi-%u-%" PRIx64 "-", geteuid(),
-                          kp_host_key());
+  return (size_t)snprintf(own_path, sizeof own_path, FOLDER "/kpmpi%d-%u-%" PRIx64 "-", LAYOUT,
+                          geteuid(), kp_host_key());
 }
 
 static void name_launch(size_t start) {
@@ -108,12 +114,29 @@ static bool is_in_use(const board *mapped, uint32_t rank) {
   return alive;
 }
 
+static const char *snapshot_path(char path[KP_BOARD_PATH_SIZE], const char *board_path,
+                                 uint32_t index) {
+  kp_phrase line = kp_phrase_in(path, KP_BOARD_PATH_SIZE);
+  kp_phrase_add(&line, board_path);
+  kp_phrase_add(&line, ".");
+  kp_phrase_number(&line, index, 10);
+  return path;
+}
+
+static void remove_board(const char *path, const board *mapped) {
+  char snapshot[KP_BOARD_PATH_SIZE];
+  for (uint32_t i = 0; i < mapped->roll.joined && i < MAX_MEMBERS; i++) {
+    unlink(snapshot_path(snapshot, path, i));
+  }
+  unlink(path);
+}
+
 /* Removes the board of a job that was killed. `host_start` is what name_host wrote. */
 static void remove_if_stale(const char *name, void *host_start) {
   char path[NAME_SIZE];
   struct stat status;
   if (snprintf(path, sizeof path, FOLDER "/%s", name) >= NAME_SIZE ||
-      strncmp(path, own_path, *(size_t *)host_start) != 0) {
+      strncmp(path, own_path, *(size_t *)host_start) != 0 || strchr(name, '.')) {
     return;
   }
   int file = open_and_lock(path, 0, LOCK_EX | LOCK_NB, &status);
@@ -122,7 +145,7 @@ static void remove_if_stale(const char *name, void *host_start) {
   }
   board *mapped = status.st_size >= (off_t)sizeof *mapped ? map_board(file) : NULL;
   if (mapped && !is_in_use(mapped, KP_NONE)) {
-    unlink(path);
+    remove_board(path, mapped);
   }
   if (mapped) {
     munmap(mapped, sizeof *mapped);
@@ -156,7 +179,9 @@ static board *find_or_make_board(int file, off_t size, void (*choose)(kp_host_ru
     if (!mapped || is_in_use(mapped, kp_self()->rank)) {
       return mapped;
     }
+    remove_board(own_path, mapped);
     munmap(mapped, sizeof *mapped);
+    return NULL;
   }
   unlink(own_path);
   return NULL;
@@ -222,6 +247,23 @@ bool kp_board_has_other_with_own_rank(void) {
   return found;
 }
 
+const char *kp_board_snapshot_path(char path[KP_BOARD_PATH_SIZE], uint32_t index) {
+  return snapshot_path(path, own_path,
+                       index == KP_NONE ? (uint32_t)(own - shared->members) : index);
+}
+
+bool kp_board_snapshot_ends_round(void) {
+  uint32_t at_work = 0;
+  for (uint32_t i = 0; i < shared->roll.joined; i++) {
+    at_work += atomic_load(&shared->members[i].alarms_answered) != UINT32_MAX;
+  }
+  if (atomic_fetch_add(&shared->snapshots_in_round, 1) + 1 < at_work) {
+    return false;
+  }
+  atomic_store(&shared->snapshots_in_round, 0);
+  return true;
+}
+
 bool kp_board_in_turn(bool (*work)(const void *context), const void *context) {
   struct stat status;
   int file = open_and_lock(own_path, 0, LOCK_EX, &status);
@@ -280,7 +322,7 @@ bool kp_board_leave(void (*take)(const uint8_t *profile, size_t size, void *cont
   }
   if (is_last) {
     take_profiles(file, (size_t)status.st_size, take, context);
-    unlink(own_path);
+    remove_board(own_path, shared);
   }
   unlock_and_close(file);
   return is_last;
@@ -331,7 +373,7 @@ void kp_board_set_answering(bool is_answering) {
 void kp_board_abandon(void) {
   if (shared && atomic_load(&shared->roll.joined) == kp_self()->size) {
     int saved = errno;
-    unlink(own_path);
+    remove_board(own_path, shared);
     errno = saved;
   }
 }

@@ -40,6 +40,15 @@ const kp_host_run *kp_board_run(void);
 /* Whether a living process other than this one has joined as this process's rank. */
 bool kp_board_has_other_with_own_rank(void);
 
+/* Where a rank keeps its snapshot in /dev/shm until it is copied to the output folder. `index`
+ * counts the host's ranks from 0, and KP_NONE is this rank. Returns `path`. */
+enum { KP_BOARD_PATH_SIZE = 112 };
+const char *kp_board_snapshot_path(char path[KP_BOARD_PATH_SIZE], uint32_t index);
+
+/* Counts a snapshot that this rank has put there. Returns true once for as many snapshots as the
+ * host has ranks that take them. */
+bool kp_board_snapshot_ends_round(void);
+
 /* Calls `work` while no other rank of the host does, and returns its result. False if the board has
  * gone. */
 bool kp_board_in_turn(bool (*work)(const void *context), const void *context);

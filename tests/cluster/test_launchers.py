@@ -1,10 +1,12 @@
 """The main job, with default settings, under each launcher and MPI that work together."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from cluster import MPIS, PAIRS, launcher, player
-from harness import KPREPORT, nodes, program, report
+from harness import BUILD, KPREPORT, nodes, program, report
 from mpi_jobs import files, rank_files, the_run
 
 RUN_IDS = {
@@ -26,19 +28,19 @@ def assert_only_the_summary(stderr):
     assert all(line.startswith("  ") for line in lines[1:]), stderr
 
 
-def assert_reduced_over_mpi():
-    """The programs finalize MPI first, and only a reduction then leaves a merged file that stops
-    there."""
+def assert_reduced_over_mpi(done):
+    """The programs finalize MPI first, and only the summary of a reduction comes that early."""
+    assert not re.search(r" after$", done.stderr, re.MULTILINE)
+    assert re.search(r" k$", done.stderr, re.MULTILINE)
     assert files() == ["merged.kpt", *rank_files(*range(6))]
     merged = report(the_run() / "merged.kpt")
     assert merged["run"]["complete"]
     assert {rank["host"] for rank in merged["ranks"]} == {"n1", "n2", "n3"}
-    assert "after" not in nodes(merged)
-    assert nodes(report())["after"]["ranks"] == 6
+    assert nodes(merged)["after"]["ranks"] == 6
     return merged
 
 
-STEPS = ["mpi-init", "init", "for k", "allreduce", "mpi-finalize", "for after", "finalize"]
+STEPS = ["mpi-init", "init", "for k", "allreduce", "mpi-finalize", "for after 5", "finalize"]
 
 
 @pytest.mark.parametrize(("how", "mpi"), PAIRS)
@@ -47,7 +49,7 @@ def test_the_job_is_reduced_and_says_nothing_else(cluster, how, mpi):
     done = start(cluster, how, command, reduce_timeout=30, meta="note=a 'b' $c")
     assert done.stdout == "sum 15\n"
     assert_only_the_summary(done.stderr)
-    merged = assert_reduced_over_mpi()
+    merged = assert_reduced_over_mpi(done)
     assert nodes(merged)["MPI_Allreduce"]["ranks"] == 6
     assert report(the_run() / "rank5.kpt")["run"]["metadata"]["note"] == "a 'b' $c"
     expected = "slurm-" if how.startswith("pmi") else RUN_IDS.get(mpi, "hydra-")
@@ -67,8 +69,15 @@ def test_the_tpetra_solve_under_srun(cluster):
 @pytest.mark.parametrize("flags", [["-x", "HOME"], ["--mca", "mca_base_env_list", "HOME"]])
 def test_the_users_own_way_of_passing_variables_still_works(cluster, flags):
     command = [*launcher("hosts", "openmpi"), *flags, *player("openmpi", *STEPS)]
-    start(cluster, "hosts", command, reduce_timeout=30)
-    assert_reduced_over_mpi()
+    assert_reduced_over_mpi(start(cluster, "hosts", command, reduce_timeout=30))
+
+
+def test_a_library_whose_path_needs_quoting_reaches_all_hosts(cluster):
+    shutil.copytree(BUILD / "lib", "my tools/lib", symlinks=True)
+    Path("my tools/bin").mkdir()
+    kpreport = Path(shutil.copy(KPREPORT, "my tools/bin")).absolute()
+    command = [kpreport, "run", "--", *launcher("hosts", "openmpi"), *player("openmpi", *STEPS)]
+    assert_reduced_over_mpi(cluster.run(command, reduce_timeout=30))
 
 
 @pytest.mark.parametrize("mpi", MPIS)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from cluster import MPIS, launcher, player, srun_plugin
-from harness import kpreport, nodes, report
+from harness import KPREPORT, kpreport, nodes, program, report
 from mpi_jobs import files, rank_files, the_run
 
 
@@ -117,3 +117,19 @@ def test_a_step_that_is_cancelled_leaves_its_profile(cluster, ending, reason):
     assert nodes(parsed)["solve"]["ranks"] == 6
     assert reason in {row["reason"] for row in parsed["run"]["unfinished"]}
     assert the_run().name.startswith("slurm-")
+
+
+def test_a_batch_job_that_exports_no_variables(cluster):
+    command = [
+        "env",
+        "KPMPI_RUN_ID=x",
+        KPREPORT,
+        "run",
+        "--",
+        "srun",
+        "-n1",
+        program("play"),
+        "for k",
+    ]
+    cluster.batch(command, "--export=NONE")
+    assert list(nodes(report("kpmpi-out/x"))) == ["k"]

@@ -1,9 +1,21 @@
 """The job ends as it would without the tool, whatever its ranks do, and the profile is kept."""
 
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import environment, kpreport, mpirun, nodes, play, program, report, run, warnings
+from harness import (
+    KPREPORT,
+    environment,
+    kpreport,
+    mpirun,
+    nodes,
+    play,
+    program,
+    report,
+    run,
+    warnings,
+)
 from mpi_jobs import both, files, launch, messages, player, preloading, rank_files, the_run
 
 AROUND = ["mpi-init", "init", "for k", "finalize"]
@@ -185,3 +197,14 @@ def test_a_rank_that_cannot_pass_its_profile_on_costs_the_others_nothing():
 def test_what_every_rank_would_say_is_said_once(mpi):
     (line,) = messages(play("for k", mpi=mpi, ranks=3, files="bogus"))
     assert "bogus" in line
+
+
+def test_without_rank_files_the_snapshots_of_all_ranks_share_one_file():
+    all_saved = f"until {KPREPORT} kernels 2>&1 | grep -q ': 3 ranks'; do sleep 0.1; done"
+    steps = ["for k", f"rank 0 system {all_saved.replace(' ', '%20')}", "barrier"]
+    play(*steps, "raise 9", mpi="openmpi", ranks=3, status=None, files="merged", checkpoint=0.1)
+    assert len(list(the_run().glob("host-*-snapshots.kpt"))) == 1
+    assert nodes(report())["k"]["ranks"] == 3
+    shutil.rmtree("kpmpi-out")
+    play(*steps, mpi="openmpi", ranks=3, files="merged", checkpoint=0.1)
+    assert files() == ["merged.kpt"]

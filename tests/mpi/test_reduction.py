@@ -110,14 +110,13 @@ def test_a_crash_after_mpi_finalize_marks_the_run():
 
 
 @both
-def test_rank_files_are_written_again_when_kokkos_ends_last(mpi):
+def test_the_files_are_written_again_when_kokkos_ends_last(mpi):
     steps = ["alloc Host v 0x1000 64", "alloc Host leak 0x2000 8", "mpi-finalize"]
     steps += ["free Host v 0x1000 64", "for after", "finalize"]
-    early = assert_reduced(2, play("mpi-init", "init", *steps, mpi=mpi, ranks=2))
-    assert early["memory"][0].get("live_at_exit_bytes") is None
-    late = report()
-    assert late["memory"][0]["live_at_exit_bytes"]["max"] == 8
-    assert nodes(late)["after"]["ranks"] == 2
+    merged = assert_reduced(2, play("mpi-init", "init", *steps, mpi=mpi, ranks=2))
+    assert merged == report()
+    assert merged["memory"][0]["live_at_exit_bytes"]["max"] == 8
+    assert nodes(merged)["after"]["ranks"] == 2
 
 
 @pytest.mark.parametrize(("mpi", "level"), [("openmpi", 2), ("mpich", 2), ("mpich", 1)])

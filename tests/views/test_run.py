@@ -47,6 +47,7 @@ def test_it_says_when_nothing_was_recorded_and_looks_in_the_chosen_folder():
     message = kpreport("run", "--", "true", env=env).stderr
     assert "recorded nothing in elsewhere" in message
     assert "-k on" in message
+    assert "nothing" in kpreport("run", "--", "mkdir", "-p", "elsewhere/a/.meeting", env=env).stderr
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])

@@ -89,6 +89,27 @@ static void carry_options(void) {
   free(copies);
 }
 
+/* After sbatch --export=NONE, or with a list of names, srun passes on only what this variable
+ * lists. */
+static void add_to_slurm_exports(void) {
+  static const char exports[] = "SLURM_EXPORT_ENV";
+  if (!getenv(exports) || strncasecmp(getenv(exports), "ALL", strlen("ALL")) == 0) {
+    return;
+  }
+  char *names = kp_xstrdup(strcasecmp(getenv(exports), "NONE") == 0 ? "" : getenv(exports));
+  for (char **setting = environ; *setting; setting++) {
+    if (strncmp(*setting, "KPMPI_", strlen("KPMPI_")) == 0 ||
+        strstr(*setting, "KOKKOS_TOOLS_LIBS=") == *setting ||
+        strstr(*setting, "KOKKOS_PROFILE_LIBRARY=") == *setting) {
+      char *longer = kp_xasprintf("%s%s%.*s", names, names[0] ? "," : "",
+                                  (int)strcspn(*setting, "="), *setting);
+      free(names);
+      names = longer;
+    }
+  }
+  set_variable(exports, names);
+}
+
 /* The command with which Open MPI 4 starts its daemons, which a site may have set in a file. The
  * caller frees it. */
 static char *find_daemon_command(const char *variable) {
@@ -110,9 +131,9 @@ static char *find_daemon_command(const char *variable) {
 }
 
 /* Kokkos needs its variables under their own names. Open MPI 5 has a list of names to pass on. Open
- * MPI 4's list cannot be combined with the user's -x, so its remote daemons are started through env
+ * MPI 4's lists clash with the user's own, so its remote daemons are started through env
  * instead, and the ranks inherit from them. That command goes through a shell or none, depending on
- * the batch system, so it can hold no word that needs quoting. */
+ * the batch system, so a path that needs quoting has to go on a list after all. */
 static void carry_library(const char *library, bool with_old_variable) {
   static const char passed_on[] = "PMIX_MCA_pmdl_ompi_include_envars";
   static const char daemon[] = "OMPI_MCA_orte_launch_agent";
@@ -124,6 +145,10 @@ static void carry_library(const char *library, bool with_old_variable) {
                                       with_old_variable ? " KOKKOS_PROFILE_LIBRARY=" : "",
                                       with_old_variable ? library : "", command));
     free(command);
+  } else {
+    set_variable(
+        "OMPI_MCA_mca_base_env_list_internal",
+        kp_xasprintf("KOKKOS_TOOLS_LIBS%s", with_old_variable ? ";KOKKOS_PROFILE_LIBRARY" : ""));
   }
 }
 
@@ -146,6 +171,7 @@ bool kp_set_tool_variables(const char *const *command, bool may_launch_ranks) {
     set_variable("KOKKOS_PROFILE_LIBRARY", kp_xstrdup(library));
   }
   if (may_launch_ranks) {
+    add_to_slurm_exports();
     carry_options();
     carry_library(library, needs_old_variable);
   }
