@@ -10,9 +10,7 @@ static const kp_option options[] = {
     {"by", "rank|host", "One line for each rank (the default), or for each host.", 0}, {0}};
 
 static int run(const kp_args *args) {
-  bool by_host = kp_arg_is(args, "by", "host");
-  return kp_handle(
-      args, (kp_handler){.print = by_host ? kp_print_hosts : kp_print_ranks, .lacks = lacks});
+  return kp_handle(args, (kp_handler){.print = kp_print_ranks, .lacks = lacks});
 }
 
 const kp_command kp_command_ranks = {

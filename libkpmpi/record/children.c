@@ -92,7 +92,9 @@ kp_node *kp_node_adopt(kp_node *parent, kp_kind kind, const char *label) {
   bool added = false;
   kp_lock_take(&adopting);
   kp_node *node = kp_children_find(&adopted, parent, kind, label, kp_label_length(label));
-  node = node ? node : kp_node_add_child(&adopted, parent, NULL, kind, label, &added);
+  if (!node) {
+    node = kp_node_add_child(&adopted, parent, NULL, kind, label, &added);
+  }
   kp_lock_drop(&adopting);
   return node ? node : parent;
 }

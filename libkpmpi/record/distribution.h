@@ -19,7 +19,7 @@ typedef struct {
 
 /* It must be static. The first two members describe it. */
 struct kp_distribution {
-  const char *names[KP_QUANTILES]; /* of the least value, and the 10th, 50th and 90th percentile */
+  const char *names[KP_QUANTILES]; /* of the least value, and percentiles 10, 25, 50, 75 and 90 */
   /* The values are ticks of the calls that were long enough to be added; the node's other calls
    * were shorter. Otherwise they are nanoseconds, and all are added. */
   bool of_long_calls;

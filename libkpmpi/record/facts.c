@@ -77,8 +77,10 @@ void kp_fact_module(const char *name, const char *path, const char *build_id) {
 void kp_fact_warning(const kp_node *node, const char *code, const char *message) {
   kp_key key = {node ? node->id : KP_ROOT, text_id(message), text_id(code)};
   fact_row *row = find_or_add(KP_WARNING_COUNT, key, MAX_ROWS);
-  key.node = KP_ROOT;
-  row = row ? row : find_or_add(KP_WARNING_COUNT, key, 2 * MAX_ROWS);
+  if (!row) {
+    key.node = KP_ROOT;
+    row = find_or_add(KP_WARNING_COUNT, key, 2 * MAX_ROWS);
+  }
   if (row) {
     atomic_fetch_add(&row->value, 1);
   }

@@ -43,7 +43,9 @@ static kp_space *add_space(const char *name) {
   char text[KP_SPACE_NAME_SIZE + 1] = "";
   kp_lock_take(&spaces_lock);
   uint32_t count = atomic_load(&space_count);
-  name = count < MAX_SPACES - 1 || find_space(name) ? name : KP_OTHER_LABEL;
+  if (count >= MAX_SPACES - 1 && !find_space(name)) {
+    name = KP_OTHER_LABEL;
+  }
   kp_space *space = find_space(name);
   if (!space) {
     const kp_label *label = kp_label_own(strncpy(text, name, KP_SPACE_NAME_SIZE));
@@ -188,7 +190,7 @@ void kp_memory_allocate(kp_thread *thread, const char *space_name, const char *l
 
 /* Kokkos allocates scratch memory before it loads the tool, and frees it when a kernel needs more.
  */
-static bool is_kokkos_s_own(const kp_node *node, const char *label) {
+static bool belongs_to_kokkos(const kp_node *node, const char *label) {
   return strncmp(label, "Kokkos::", strlen("Kokkos::")) == 0 ||
          (kp_kind_is_kernel(node->kind) && strcmp(label, "[unlabeled]") == 0);
 }
@@ -213,7 +215,7 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const char *label
     }
   }
   kp_lock_drop(&space->lock);
-  if (!entry.address && bytes && !is_kokkos_s_own(KP_LOAD(thread->top), label)) {
+  if (!entry.address && bytes && !belongs_to_kokkos(KP_LOAD(thread->top), label)) {
     kp_fact_warning(KP_LOAD(thread->top), "unknown-free",
                     "memory was freed that was not seen allocated, or was freed twice");
   }

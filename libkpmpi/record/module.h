@@ -41,8 +41,8 @@ typedef struct {
   void (*node_added)(kp_node *node);
   void (*group_added)(kp_group *group);
   /* After kp_module_watch: on the thread of each event that passes FILTER. `state` is a slot of the
-   * module's own for that thread number, NULL at first. Allocations and frees come under their
-   * space's lock. */
+   * module's own for that thread number, NULL at first, and the same for all of the thread's calls.
+   * Allocations and frees come under their space's lock. */
   void (*event)(const kp_event *event, void **state);
   /* After kp_module_poll(true): at each hook on the thread that initialised Kokkos. */
   void (*poll)(void);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Pauses or resumes all threads. Pauses do not nest. */
 void kp_pause_set(bool paused);
 
 /* Async-signal-safe. */

@@ -5,8 +5,10 @@
 
 #include "libkpmpi/record/thread.h"
 
-/* The id is 0 if there is no room; that section is then ignored. */
+/* Copies the label. The id is 0 if there is no room; that section is then ignored. */
 uint32_t kp_section_create(const char *label);
+
+/* `thread` is the caller's. An unknown id, or a start or stop out of turn, counts a warning. */
 void kp_section_start(kp_thread *thread, uint32_t id);
 void kp_section_stop(kp_thread *thread, uint32_t id);
 void kp_section_destroy(kp_thread *thread, uint32_t id);

@@ -18,6 +18,7 @@ void kp_stack_end(kp_thread *thread, uint64_t token, uint64_t bytes);
 /* Ends the innermost region or copy. */
 void kp_stack_end_innermost(kp_thread *thread, kp_kind kind);
 
+/* Counts a mark beneath the innermost open node. */
 void kp_stack_mark(kp_thread *thread, const char *label);
 
 /* Whether a call that began now would pass FILTER. */

@@ -67,7 +67,9 @@ static uint64_t open_ticks(const kp_node *node, uint64_t start) {
   uint64_t paused = kp_paused_ticks(end);
   for (const kp_node *at = node; at; at = at->parent) {
     uint64_t ended = KP_LOAD(at->ended);
-    end = ended && ended < end ? ended : end;
+    if (ended && ended < end) {
+      end = ended;
+    }
   }
   uint64_t seen = KP_LOAD(node->thread->paused_seen);
   if (!node->parent) {
@@ -182,7 +184,9 @@ void kp_snapshot_write(kp_writer *writer, kp_state state, const kp_node *positio
   shot.nodes = kp_node_count();
   shot.labels = kp_label_count();
   update_facts(&shot, state);
-  position = state == KP_STATE_COMPLETE ? kp_node_at(KP_ROOT) : position;
+  if (state == KP_STATE_COMPLETE) {
+    position = kp_node_at(KP_ROOT);
+  }
   copy_times(&shot);
   choose_nodes(&shot, position);
   count_calls_left_out(&shot);

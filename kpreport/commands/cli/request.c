@@ -58,6 +58,7 @@ static bool parse_options(kp_request *request, const kp_args *args) {
   *options = (kp_view_options){.limits.threshold_pct = KP_DEFAULT_THRESHOLD_PCT,
                                .top = DEFAULT_TOP,
                                .show_sites = kp_arg(args, "sites"),
+                               .by_host = kp_arg_is(args, "by", "host"),
                                .filtered = kp_arg(args, "focus") || kp_arg(args, "ignore")};
   if (!kp_arg_number(args, "threshold", 0, 100, &options->limits.threshold_pct) ||
       !kp_arg_count(args, "depth", 1, &options->limits.depth) ||

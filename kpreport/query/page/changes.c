@@ -1,6 +1,7 @@
 #include "kpreport/query/page/changes.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/figures.h"
 #include "formats/model/cost.h"
@@ -68,6 +69,6 @@ kp_path_changes kp_find_path_changes(const kp_profile *profile, const kp_profile
   if (changes.items) {
     qsort_r(changes.items, changes.count, sizeof *changes.items, largest_first, &runs);
   }
-  changes.count = changes.count < KP_MAX_PATH_CHANGES ? changes.count : KP_MAX_PATH_CHANGES;
+  changes.count = MIN(changes.count, KP_MAX_PATH_CHANGES);
   return changes;
 }

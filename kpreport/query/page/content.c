@@ -48,9 +48,13 @@ static bool *find_pinned(const kp_page_content *page) {
   }
   for (size_t i = 0; i < page->changes.count; i++) {
     uint32_t node = page->changes.items[i].node;
-    pinned[node == KP_NONE ? KP_ROOT : node] = true;
+    if (node != KP_NONE) {
+      pinned[node] = true;
+    }
   }
-  pinned[page->advice.nsight ? page->advice.gpu_kernel : KP_ROOT] = true;
+  if (page->advice.nsight) {
+    pinned[page->advice.gpu_kernel] = true;
+  }
   return pinned;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "kpreport/base/memory.h"
 #include "kpreport/read/timeline/array.h"
@@ -11,11 +12,11 @@ typedef struct {
   unsigned stretch_bits; /* once thinned, a stretch is 2 to this power nanoseconds long */
   uint64_t in_use;
   bool seen;
-} growing;
+} growing_series;
 
 /* Keeps the first point, and the highest, lowest and last of each stretch. Stretches only ever
  * double, so thinning again gives what thinning all the original points would. */
-static void thin(growing *line) {
+static void thin(growing_series *line) {
   kp_usage_point *points = line->series.points;
   size_t kept = 1;
   for (size_t first = 1, end = 1; first < line->series.count; first = end) {
@@ -25,8 +26,11 @@ static void thin(growing *line) {
     for (; end < line->series.count &&
            (points[end].time - points[0].time) >> line->stretch_bits == stretch;
          end++) {
-      low = points[end].bytes < points[low].bytes ? end : low;
-      high = points[end].bytes > points[high].bytes ? end : high;
+      if (points[end].bytes < points[low].bytes) {
+        low = end;
+      } else if (points[end].bytes > points[high].bytes) {
+        high = end;
+      }
     }
     for (size_t i = first; i < end; i++) {
       if (i == low || i == high || i == end - 1) {
@@ -38,7 +42,7 @@ static void thin(growing *line) {
   line->series.thinned = true;
 }
 
-static void add_point(growing *line, uint64_t time, size_t max_points) {
+static void add_point(growing_series *line, uint64_t time, size_t max_points) {
   kp_usage_series *series = &line->series;
   if (series->count == max_points) {
     for (thin(line); series->count > max_points / 8 * 7; thin(line)) {
@@ -46,7 +50,7 @@ static void add_point(growing *line, uint64_t time, size_t max_points) {
     }
   }
   uint64_t latest = series->count ? series->points[series->count - 1].time : 0;
-  kp_usage_point point = {time > latest ? time : latest, line->in_use};
+  kp_usage_point point = {MAX(time, latest), line->in_use};
   if (series->count == 0 || point.bytes > series->peak.bytes) {
     series->peak = point;
   }
@@ -60,13 +64,13 @@ static int by_space(const void *a, const void *b) {
 
 kp_usage kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_points) {
   kp_buffer lines = {0}; /* by the label of the space */
-  uint64_t start = playback->start > window.from ? playback->start : window.from;
+  uint64_t start = MAX(playback->start, window.from);
   for (kp_timeline_event event; kp_replay_next(playback->replay, &event);) {
     if ((event.kind != KP_RECORD_ALLOCATE && event.kind != KP_RECORD_FREE) ||
         event.time > window.to) {
       continue;
     }
-    growing *line = kp_array_at(&lines, event.space, sizeof *line);
+    growing_series *line = kp_array_at(&lines, event.space, sizeof *line);
     if (event.time >= start && line->series.count == 0) {
       add_point(line, start, max_points);
     }
@@ -76,12 +80,11 @@ kp_usage kp_usage_of_rank(kp_playback *playback, kp_window window, size_t max_po
       add_point(line, event.time, max_points);
     }
   }
-  uint64_t end = kp_replay_result(playback->replay).time;
-  end = end < window.to ? end : window.to;
-  size_t label_count = lines.size / sizeof(growing);
+  uint64_t end = MIN(kp_replay_result(playback->replay).time, window.to);
+  size_t label_count = lines.size / sizeof(growing_series);
   kp_usage usage = {kp_xcalloc(label_count, sizeof *usage.series), 0};
   for (uint32_t space = 0; space < label_count; space++) {
-    growing *line = (growing *)lines.data + space;
+    growing_series *line = (growing_series *)lines.data + space;
     if (!line->seen || (end < start && line->series.count == 0)) {
       continue;
     }

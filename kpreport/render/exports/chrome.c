@@ -1,6 +1,7 @@
 /* The timeline as Trace Event JSON, for Perfetto. A span is written when it ends, as one complete
  * event; viewers sort by start, and put the longer of two first. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "formats/model/cell.h"
 #include "formats/model/label.h"
@@ -179,8 +180,8 @@ static void put_call(process *rank, kp_timeline_event event) {
     return;
   }
   bool began_before = event.start < window.from;
-  event.start = began_before ? window.from : event.start;
-  event.time = event.time < window.to ? event.time : window.to;
+  event.start = MAX(event.start, window.from);
+  event.time = MIN(event.time, window.to);
   if (event.kind == KP_RECORD_DEVICE) {
     kp_streams_add(&rank->streams, &event);
   } else if (began_before) {

@@ -19,7 +19,9 @@ static bool starts_formula(const char *text) {
   uint32_t code = 0;
   text += strspn(text, " \"");
   kp_utf8_decode(text, strnlen(text, 4), &code);
-  code -= code > 0xff00 && code < 0xff5f ? 0xfee0 : 0;
+  if (code > 0xff00 && code < 0xff5f) {
+    code -= 0xfee0;
+  }
   return code > 0 && code < 0x80 && strchr("=+-@", (int)code);
 }
 
@@ -36,7 +38,11 @@ static void put_text(FILE *out, const char *text) {
       size = 1;
     } else {
       fwrite_unlocked(text, 1, size, out);
-      fputs(code == '"' ? "\"" : splits && starts_formula(text + 1) ? "'" : "", out);
+      if (code == '"') {
+        fputc('"', out);
+      } else if (splits && starts_formula(text + 1)) {
+        fputc('\'', out);
+      }
     }
   }
   fputc('"', out);

@@ -103,7 +103,9 @@ static void write_totals(kp_json *json, const kp_profile *profile) {
   kp_check_memory(kp_shares_of_tree(&shares, profile));
   kp_stat busy = kp_rank_stat(profile, KP_RANK_GPU_BUSY);
   kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
-  rss.unknown |= rss.sum ? 0 : KP_UNKNOWN_ALL;
+  if (rss.sum == 0) {
+    rss.unknown = KP_UNKNOWN_ALL;
+  }
   kp_record totals = kp_record_of(json);
   kp_json_object(json, "totals");
   kp_field_whole(&totals, "kernel", shares.kernels / profile->head.ranks);

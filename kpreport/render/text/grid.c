@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/line.h"
 #include "formats/model/label.h"
@@ -44,8 +45,6 @@ static size_t tree_column(const kp_grid *grid) {
 static grid_cell *cells_of(const kp_grid *grid, size_t row) {
   return grid->cells + row * grid->column_count;
 }
-
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static size_t indent_of(size_t depth, size_t max_levels) {
   return depth > max_levels ? max_levels * LEVEL + DEPTH_MARK : depth * LEVEL;
@@ -96,7 +95,7 @@ void kp_grid_set(kp_grid *grid, size_t column, kp_style style, const char *text)
   if (grid->widths[column] == 0) {
     grid->widths[column] = strlen(grid->columns[column].title);
   }
-  grid->widths[column] = width > grid->widths[column] ? width : grid->widths[column];
+  grid->widths[column] = MAX(grid->widths[column], width);
 }
 
 void kp_grid_format(kp_grid *grid, size_t column, kp_style style, const char *format, ...) {
@@ -121,8 +120,7 @@ static size_t line_width(const kp_grid *grid, const layout *plan, size_t limit) 
   for (size_t column = 0; column < grid->column_count; column++) {
     size_t width = plan->widths[column];
     if (width > 0) {
-      total +=
-          (total ? plan->gap : 0) + (is_flexible(grid, column) ? smaller(width, limit) : width);
+      total += (total ? plan->gap : 0) + (is_flexible(grid, column) ? MIN(width, limit) : width);
     }
   }
   return total;
@@ -162,13 +160,13 @@ static void fit_to_screen(const kp_grid *grid, layout *plan) {
   if (line_width(grid, plan, 3 * DECENT_LABEL / 2) > room) {
     plan->gap = 1;
   }
-  size_t limit = smaller(room, KP_LABEL_MAX_WIDTH);
+  size_t limit = MIN(room, KP_LABEL_MAX_WIDTH);
   while (limit > SHORTEST_LABEL && line_width(grid, plan, limit) > room) {
     limit--;
   }
   for (size_t column = 0; column < grid->column_count; column++) {
     if (is_flexible(grid, column)) {
-      plan->widths[column] = smaller(plan->widths[column], limit);
+      plan->widths[column] = MIN(plan->widths[column], limit);
     }
   }
 }
@@ -185,7 +183,7 @@ static layout lay_out(const kp_grid *grid, const size_t *widths) {
 static void find_siblings(const kp_grid *grid) {
   uint64_t later = 0;
   for (size_t row = grid->row_count; row-- > 0;) {
-    uint64_t bit = (uint64_t)1 << smaller(grid->rows[row].depth, MAX_LEVELS + 1);
+    uint64_t bit = (uint64_t)1 << MIN(grid->rows[row].depth, MAX_LEVELS + 1);
     later &= 2 * bit - 1;
     grid->rows[row].continued = later;
     later |= bit;
@@ -204,12 +202,12 @@ static size_t print_branches(const kp_grid *grid, const layout *plan, size_t col
   size_t most = MAX_LEVELS;
   if (plan->widths[column] < grid->widths[column]) {
     size_t share = 2 * plan->widths[column] / 3;
-    most = share > DEPTH_MARK ? smaller((share - DEPTH_MARK) / LEVEL, MAX_LEVELS) : 0;
+    most = share > DEPTH_MARK ? MIN((share - DEPTH_MARK) / LEVEL, MAX_LEVELS) : 0;
   }
   static const char *const branches[2][2] = {{"  ", "│ "}, {"└ ", "├ "}};
   char text[MAX_LEVELS * sizeof "│ " + 16];
   char *end = text;
-  for (size_t level = 1; level <= smaller(row->depth, most); level++) {
+  for (size_t level = 1; level <= MIN(row->depth, most); level++) {
     const char *branch = branches[level == row->depth][row->continued >> level & 1];
     end = stpcpy(end, plan->branches ? branch : "  ");
   }
@@ -269,7 +267,8 @@ static void print_row(const kp_grid *grid, const layout *plan, size_t row) {
     if (grid->rows[row].depth > 0 && column == tree_column(grid)) {
       put_spaces(grid->screen->out, owed);
       owed = 0;
-      room -= smaller(room, print_branches(grid, plan, column, &grid->rows[row]));
+      size_t used = print_branches(grid, plan, column, &grid->rows[row]);
+      room -= MIN(room, used);
     }
     print_cell(grid, column, room, cell, (const char *)grid->text.data + (size_t)cell.text - 1,
                &owed);

@@ -89,7 +89,8 @@ static void set_figures(kp_grid *grid, const kp_rank_group *group) {
   kp_cell(grid, RSS, kp_size(kp_group_sum(group, KP_RANK_RSS_PEAK)));
 }
 
-static void print_groups(kp_text_view *view, bool by_host) {
+void kp_print_ranks(kp_text_view *view) {
+  bool by_host = view->options.by_host;
   kp_rank_groups groups = kp_group_ranks(view->profile, by_host);
   kp_grid grid = {.screen = &view->screen, .columns = columns};
   for (const kp_rank_group *group = groups.items; group < groups.items + groups.count; group++) {
@@ -111,7 +112,3 @@ static void print_groups(kp_text_view *view, bool by_host) {
   }
   kp_view_end(view);
 }
-
-void kp_print_ranks(kp_text_view *view) { print_groups(view, false); }
-
-void kp_print_hosts(kp_text_view *view) { print_groups(view, true); }

@@ -5,11 +5,10 @@
 #include "kpreport/query/timeline/usage.h"
 #include "kpreport/render/text/view.h"
 
-/* The reports of the commands of these names; kp_print_hosts is `ranks --by host`. */
+/* The reports of the commands of these names. */
 void kp_print_kernels(kp_text_view *view);
 void kp_print_imbalance(kp_text_view *view);
 void kp_print_ranks(kp_text_view *view);
-void kp_print_hosts(kp_text_view *view);
 void kp_print_memory(kp_text_view *view);
 void kp_print_info(kp_text_view *view);
 void kp_print_advice(kp_text_view *view);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "formats/model/label.h"
@@ -27,7 +28,7 @@ static size_t find_width(int descriptor, bool terminal) {
   if (width <= 0) {
     return SIZE_MAX;
   }
-  return width < NARROWEST ? NARROWEST : (size_t)width;
+  return (size_t)MAX(width, NARROWEST);
 }
 
 static bool locale_is_utf8(void) {
@@ -79,7 +80,7 @@ static size_t line_length(const char *text, size_t length, size_t room) {
 
 void kp_screen_item(const kp_screen *screen, const char *lead, size_t indent, kp_style style,
                     const char *text) {
-  indent = indent > screen->width / 2 ? screen->width / 2 : indent;
+  indent = MIN(indent, screen->width / 2);
   size_t used = kp_text_width(lead, strlen(lead));
   size_t left = strlen(text);
   if (used >= indent && used > 0) {

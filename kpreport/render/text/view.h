@@ -12,6 +12,7 @@ typedef struct {
   kp_limits limits; /* --threshold and --depth */
   size_t top;       /* --top */
   bool show_sites;  /* --sites */
+  bool by_host;     /* --by host */
   bool filtered;    /* by --focus or --ignore */
 } kp_view_options;
 

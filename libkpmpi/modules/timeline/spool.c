@@ -38,15 +38,17 @@ static struct {
   uint64_t heads[KP_LANE_COUNT];
 } spool;
 
-static uint64_t least(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static uint64_t smaller_of(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-static uint64_t less(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+static uint64_t excess_of(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 static void write_chunk(void) {
   uint64_t age = kp_clock_ns(CLOCK_MONOTONIC) - kp_clock_origin().monotonic_ns;
   bool deflate =
       !spool.in_signal && spool.deflated + spool.used <= CHUNK_SIZE + age / NS_PER_DEFLATED_BYTE;
-  spool.deflated += deflate ? spool.used : 0;
+  if (deflate) {
+    spool.deflated += spool.used;
+  }
   if (spool.end != KP_TIMELINE_UNWRITABLE &&
       !kp_files_append(KP_CHUNK_TIMELINE, spool.chunk, spool.used, deflate,
                        spool.in_signal ? SIGNAL_PATIENCE_MS : -1)) {
@@ -81,15 +83,16 @@ static void put_three(kp_timeline_item item, uint64_t first, uint64_t second, ui
 
 static void check_disk(void) {
   spool.disk_checked_at = kp_files_size();
-  spool.disk_limit = kp_add_u64(spool.disk_checked_at, less(kp_files_room(), spool.disk_reserve));
+  spool.disk_limit =
+      kp_add_u64(spool.disk_checked_at, excess_of(kp_files_room(), spool.disk_reserve));
 }
 
 /* The bytes of names and records that the file can still take. */
 static uint64_t room(void) {
   uint64_t size = kp_files_size() + spool.used;
-  uint64_t left = less(least(spool.limit, spool.disk_limit), size);
+  uint64_t left = excess_of(smaller_of(spool.limit, spool.disk_limit), size);
   /* Less the headers of chunks and items. */
-  return less(left, left / 1024 + KP_LANE_COUNT * 32);
+  return excess_of(left, left / 1024 + KP_LANE_COUNT * 32);
 }
 
 /* Each table is counted before those that it refers to. False if they do not all fit. */
@@ -115,20 +118,20 @@ static bool put_names(void) {
 
 static uint64_t waiting_in(uint32_t number) {
   kp_lane *lane = kp_lane_at(number);
-  return lane ? less(spool.heads[number], KP_LOAD(lane->tail)) : 0;
+  return lane ? excess_of(spool.heads[number], KP_LOAD(lane->tail)) : 0;
 }
 
 static void put_records(uint32_t number, uint64_t most) {
   kp_lane *lane = kp_lane_at(number);
   uint64_t waiting = waiting_in(number);
   uint64_t lane_number = number;
-  for (uint64_t left = least(waiting, most); left > 0;) {
+  for (uint64_t left = smaller_of(waiting, most); left > 0;) {
     if (spool.used + 2 * ITEM_SIZE > CHUNK_SIZE) {
       write_chunk();
     }
     uint64_t tail = KP_LOAD(lane->tail);
     uint64_t before_edge = lane->size - (tail & (lane->size - 1));
-    size_t size = least(least(left, before_edge), CHUNK_SIZE - ITEM_SIZE - spool.used);
+    size_t size = smaller_of(smaller_of(left, before_edge), CHUNK_SIZE - ITEM_SIZE - spool.used);
     put_item(KP_ITEM_RECORDS, &lane_number, 1, kp_lane_place(lane, tail), size);
     lane->tail = tail + size;
     left -= size;
@@ -169,7 +172,9 @@ static void write_round(bool always) {
   put_item(end ? KP_ITEM_LAST : KP_ITEM_ROUND, (uint64_t[]){now.ticks, now.monotonic_ns, end},
            end ? 3 : 2, NULL, 0);
   write_chunk();
-  spool.end = spool.end ? spool.end : end;
+  if (!spool.end) {
+    spool.end = end;
+  }
 }
 
 bool kp_spool_open(uint64_t limit_bytes) {
@@ -178,7 +183,7 @@ bool kp_spool_open(uint64_t limit_bytes) {
     return false;
   }
   spool.limit = limit_bytes;
-  spool.disk_reserve = least(DISK_RESERVE, kp_files_room() / 2);
+  spool.disk_reserve = smaller_of(DISK_RESERVE, kp_files_room() / 2);
   check_disk();
   /* The empty label and the root are not written. */
   spool.labels = spool.nodes = 1;
