@@ -1,4 +1,5 @@
 /* kpreport export: a run in the format of another tool. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/run_facts.h"
@@ -75,6 +76,7 @@ static bool export_hatchet(kp_request *request) {
     kp_complain("%s", error.text);
   }
   kp_profile_free(table.paths);
+  free(table.ranks);
   return ok;
 }
 

@@ -122,6 +122,11 @@ def test_hatchet_gets_the_same_totals(run):
     assert list(rows["solve/rare"]["time"]) == [0, 0.03, 0]
     assert list(rows["solve"].loc[0][["gpu_time (inc)", "allocs", "kind"]]) == [0.03, 4, "region"]
     assert list(frame.dataframe.groupby("rank")["time"].sum()) == pytest.approx([1, 1, 1])
+    assert frame.metadata["world_ranks"] == [0, 1, 2]
+
+    frame, rows = load(run, "--ranks", "0,2")
+    assert frame.metadata["world_ranks"] == [0, 2]
+    assert list(rows["solve/axpy"]["time"]) == [0.1, 0.28]
 
     for source in ("merged.kpt", "report.json"):
         frame, rows = load(source)

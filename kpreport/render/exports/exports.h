@@ -36,6 +36,8 @@ typedef struct {
   bool filtered;     /* by --focus or --ignore */
   uint32_t shown;    /* a bit for each column */
   kp_profile *paths; /* of all ranks so far; the caller frees it */
+  uint32_t *ranks;   /* their numbers in the job, with `by_rank`; the caller frees them */
+  uint32_t rank_count;
   uint32_t unfinished_ranks;
 } kp_hatchet_table;
 

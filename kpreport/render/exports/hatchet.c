@@ -60,7 +60,8 @@ static void put_row(kp_hatchet_table *table, const kp_profile *profile, uint32_t
     }
   }
   if (table->by_rank) {
-    kp_json_integer(json, NULL, profile->head.first_rank);
+    /* Hatchet fills a gap in the ranks with zeros, which would spoil its means. */
+    kp_json_integer(json, NULL, table->rank_count - 1);
   }
   kp_json_integer(json, NULL, path - 1);
   kp_json_integer(json, NULL, kp_node_kind(table->paths, path));
@@ -71,6 +72,10 @@ static void put_row(kp_hatchet_table *table, const kp_profile *profile, uint32_t
 void kp_hatchet_add(kp_hatchet_table *table, const kp_profile *profile) {
   if (!table->paths) {
     open_table(table, profile);
+  }
+  if (table->by_rank) {
+    table->ranks = kp_xgrow(table->ranks, table->rank_count, sizeof *table->ranks);
+    table->ranks[table->rank_count++] = profile->head.first_rank;
   }
   table->unfinished_ranks += kp_unfinished_ranks(profile);
   uint32_t *paths = kp_add_nodes(profile, table->paths);
@@ -124,6 +129,11 @@ static void put_node(kp_json *json, const char *label, const char *column, uint3
 
 void kp_hatchet_end(kp_hatchet_table *table) {
   kp_json *json = &table->json;
+  kp_json_end_array(json);
+  kp_json_array(json, "world_ranks");
+  for (uint32_t i = 0; i < table->rank_count; i++) {
+    kp_json_integer(json, NULL, table->ranks[i]);
+  }
   kp_json_end_array(json);
   put_columns(table);
   kp_json_array(json, "nodes");
