@@ -49,53 +49,44 @@ typedef struct {
   bool bad;
 } kp_cursor;
 
-/* The next eight bytes, if there are that many. */
-static inline bool kp_varint_peek(const kp_cursor *cursor, uint64_t *word) {
+/* Reads a number of up to eight bytes with no branch on its length, which timings make random.
+ * False, with the cursor unmoved, for a longer number and in the last seven bytes. */
+static inline bool kp_varint_get_short(kp_cursor *cursor, uint64_t *value) {
+  uint64_t word = 0;
   if (cursor->end - cursor->at < 8) {
     return false;
   }
-  memcpy(word, cursor->at, sizeof *word);
-  *word = le64toh(*word);
-  return true;
-}
-
-/* The top bit of each byte that ends a number. */
-static inline uint64_t kp_varint_stops(uint64_t word) { return ~word & 0x8080808080808080U; }
-
-/* Joins the low seven bits of each byte. */
-static inline uint64_t kp_varint_squeeze(uint64_t word) {
-  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
-  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
-  return (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
-}
-
-/* Reads a number of up to eight bytes with no branch on its length, which timings make random. */
-static inline bool kp_varint_get_short(kp_cursor *cursor, uint64_t *value) {
-  uint64_t word = 0;
-  uint64_t stops = kp_varint_peek(cursor, &word) ? kp_varint_stops(word) : 0;
+  memcpy(&word, cursor->at, sizeof word);
+  word = le64toh(word);
+  uint64_t stops = ~word & 0x8080808080808080U; /* the top bit of each byte that ends a number */
   if (!stops) {
     return false;
   }
   cursor->at += __builtin_ctzll(stops) / 8 + 1;
-  *value = kp_varint_squeeze(word & (stops ^ (stops - 1)));
+  word &= stops ^ (stops - 1);
+  /* Joins the low seven bits of each byte. */
+  word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+  word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+  *value = (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
   return true;
 }
-
-/* Out of line, and by value so that the caller's cursor can stay in registers. */
-typedef struct {
-  kp_u128 value;
-  kp_cursor rest;
-} kp_long_varint;
-kp_long_varint kp_varint_get_long(kp_cursor cursor);
 
 static inline kp_u128 kp_varint_get_wide(kp_cursor *cursor) {
   uint64_t small = 0;
   if (kp_varint_get_short(cursor, &small)) {
     return small;
   }
-  kp_long_varint read = kp_varint_get_long(*cursor);
-  *cursor = read.rest;
-  return read.value;
+  kp_u128 value = 0;
+  for (unsigned shift = 0; cursor->at < cursor->end && (shift < 126 || *cursor->at < 4);
+       shift += 7) {
+    uint8_t byte = *cursor->at++;
+    value |= (kp_u128)(byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      return value;
+    }
+  }
+  cursor->bad = true;
+  return 0;
 }
 
 /* Keys, masks and lengths are mostly one byte, which a branch predicts. */
