@@ -87,15 +87,12 @@ static kp_chunk_status parse_header(const uint8_t *header, size_t size, kp_chunk
   return chunk->stored_size > size - KP_CHUNK_HEADER_SIZE ? KP_CHUNK_CUT : KP_CHUNK_OK;
 }
 
-bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
-  if (parse_header(data + *offset, size - *offset, chunk) != KP_CHUNK_OK ||
-      kp_chunk_is_of_profile(chunk->type)) {
-    return false;
+size_t kp_chunk_peek(const uint8_t *data, size_t size, size_t offset, kp_chunk *chunk) {
+  if (parse_header(data + offset, size - offset, chunk) != KP_CHUNK_OK) {
+    return 0;
   }
-  size_t next = *offset + KP_CHUNK_HEADER_SIZE + chunk->stored_size;
-  bool followed = kp_chunk_has_marker(data + next, size - next);
-  *offset = followed ? next : *offset;
-  return followed;
+  size_t next = offset + KP_CHUNK_HEADER_SIZE + chunk->stored_size;
+  return kp_chunk_has_marker(data + next, size - next) ? next : 0;
 }
 
 bool kp_chunk_next_trusted(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk) {
@@ -137,7 +134,7 @@ static int inflate_payload(const kp_chunk *chunk, uint8_t *out) {
   return status == Z_STREAM_END && stream.avail_out != 1 ? Z_DATA_ERROR : status;
 }
 
-bool kp_chunk_open(const kp_chunk *chunk, kp_inflater *inflater, kp_cursor *payload,
+bool kp_chunk_open(const kp_chunk *chunk, kp_buffer *inflated, kp_cursor *payload,
                    kp_error *error) {
   if (chunk->version > KP_CHUNK_VERSION || chunk->flags > KP_CHUNK_DEFLATED) {
     return KP_FAIL(
@@ -152,23 +149,18 @@ bool kp_chunk_open(const kp_chunk *chunk, kp_inflater *inflater, kp_cursor *payl
     *payload = (kp_cursor){chunk->stored, chunk->stored + chunk->stored_size, false};
     return chunk->size == chunk->stored_size || KP_FAIL(error, "a chunk's two lengths differ");
   }
-  if (inflater->capacity <= chunk->size) {
-    free(inflater->buffer);
-    inflater->buffer = malloc((size_t)chunk->size + 1);
-    inflater->capacity = inflater->buffer ? (size_t)chunk->size + 1 : 0;
+  if (inflated->capacity <= chunk->size) {
+    free(inflated->data);
+    inflated->data = malloc((size_t)chunk->size + 1);
+    inflated->capacity = inflated->data ? (size_t)chunk->size + 1 : 0;
   }
-  int status = inflater->buffer ? inflate_payload(chunk, inflater->buffer) : Z_MEM_ERROR;
+  int status = inflated->data ? inflate_payload(chunk, inflated->data) : Z_MEM_ERROR;
+  if (status == Z_MEM_ERROR) {
+    return KP_FAIL(error, "out of memory");
+  }
   if (status != Z_STREAM_END) {
-    return status == Z_MEM_ERROR
-               ? KP_FAIL(error, "out of memory")
-               : KP_FAIL(error, "a chunk does not inflate to the %u bytes it declares",
-                         chunk->size);
+    return KP_FAIL(error, "a chunk does not inflate to the %u bytes it declares", chunk->size);
   }
-  *payload = (kp_cursor){inflater->buffer, inflater->buffer + chunk->size, false};
+  *payload = (kp_cursor){inflated->data, inflated->data + chunk->size, false};
   return true;
-}
-
-void kp_inflater_free(kp_inflater *inflater) {
-  free(inflater->buffer);
-  *inflater = (kp_inflater){0};
 }

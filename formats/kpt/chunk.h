@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "formats/base/buffer.h"
 #include "formats/base/error.h"
 #include "formats/base/varint.h"
 
@@ -46,9 +47,10 @@ typedef struct {
   uint32_t crc;          /* set by kp_chunk_next */
 } kp_chunk;
 
+/* The hash of a run's id that its chunks carry. */
 uint64_t kp_run_key(const char *run_id);
 
-/* Async-signal-safe. */
+/* Fills `header` for the chunk, with both checksums. Async-signal-safe. */
 void kp_chunk_write_header(const kp_chunk *chunk, uint8_t header[KP_CHUNK_HEADER_SIZE]);
 
 /* Whether the bytes are, as far as they go, the start of a .kpt file. */
@@ -66,24 +68,17 @@ kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, 
 /* The same without the payload's checksum, for bytes that were checked or made in this memory. */
 bool kp_chunk_next_trusted(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
 
-/* Moves *offset past a chunk that is no part of a profile without reading its payload, if its
- * header is intact and another chunk follows. Else false, and *offset stays. */
-bool kp_chunk_pass_over(const uint8_t *data, size_t size, size_t *offset, kp_chunk *chunk);
+/* Reads only the header at `offset`, which has a checksum of its own, and returns the offset of the
+ * next chunk. 0 if the header is damaged or no chunk follows, as after one that was cut short. */
+size_t kp_chunk_peek(const uint8_t *data, size_t size, size_t offset, kp_chunk *chunk);
 
 static inline bool kp_chunk_is_of_profile(uint32_t type) {
   return type == KP_CHUNK_HEAD || type == KP_CHUNK_SCHEMA || type == KP_CHUNK_STRINGS ||
          type == KP_CHUNK_ROWS || type == KP_CHUNK_COMMIT;
 }
 
-/* Holds the payload of one chunk at a time. All zeros to start; free with kp_inflater_free. */
-typedef struct {
-  uint8_t *buffer;
-  size_t capacity;
-} kp_inflater;
-
-/* Points `payload` at the chunk's content, valid until the inflater's next use. */
-bool kp_chunk_open(const kp_chunk *chunk, kp_inflater *inflater, kp_cursor *payload,
-                   kp_error *error);
-void kp_inflater_free(kp_inflater *inflater);
+/* Points `payload` at the chunk's content, or returns false with an error. Deflated content is put
+ * in `inflated`, which the caller frees, and lasts until that buffer's next use. */
+bool kp_chunk_open(const kp_chunk *chunk, kp_buffer *inflated, kp_cursor *payload, kp_error *error);
 
 #endif

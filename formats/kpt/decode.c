@@ -280,7 +280,7 @@ static bool check_growth(decoding *decode, size_t inflated, size_t stored) {
 }
 
 static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry *entry) {
-  kp_inflater inflater = {0};
+  kp_buffer inflated = {0};
   bool ok = true;
   size_t row_bytes = 0;
   for (size_t offset = entry->begin; ok && offset < entry->end && !decode->profile->failed;) {
@@ -290,16 +290,16 @@ static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry 
                         : kp_chunk_next(data, entry->end, &offset, &chunk) != KP_CHUNK_OK) {
       ok = KP_FAIL(decode->error, "the file changed while it was read");
     } else if (chunk.type == KP_CHUNK_STRINGS) {
-      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_strings(decode, &in);
+      ok = kp_chunk_open(&chunk, &inflated, &in, decode->error) && decode_strings(decode, &in);
     } else if (chunk.type == KP_CHUNK_SCHEMA) {
-      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) && decode_schema(decode, &in);
+      ok = kp_chunk_open(&chunk, &inflated, &in, decode->error) && decode_schema(decode, &in);
     } else if (chunk.type == KP_CHUNK_ROWS) {
       row_bytes += chunk.size;
-      ok = kp_chunk_open(&chunk, &inflater, &in, decode->error) &&
+      ok = kp_chunk_open(&chunk, &inflated, &in, decode->error) &&
            check_growth(decode, row_bytes, offset - entry->begin) && decode_rows(decode, &in);
     }
   }
-  kp_inflater_free(&inflater);
+  free(inflated.data);
   return ok;
 }
 
@@ -368,7 +368,7 @@ kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile
                                     kp_error *error) {
   kp_contents contents;
   kp_profile *profile = NULL;
-  if (kp_scan(data, size, &contents, error)) {
+  if (kp_scan(data, size, false, &contents, error)) {
     if (contents.count != 1 || contents.damage[0]) {
       kp_error_set(error, "%s", contents.damage[0] ? contents.damage : "it holds several profiles");
     } else {
@@ -377,6 +377,6 @@ kp_profile *kp_profile_decode_whole(const uint8_t *data, size_t size, kp_profile
     }
   }
   kp_profile_free(spare);
-  kp_contents_free(&contents);
+  free(contents.entries);
   return profile;
 }

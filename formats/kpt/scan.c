@@ -10,9 +10,9 @@
 
 typedef struct {
   kp_contents *contents;
-  size_t capacity;
+  kp_buffer entries; /* holds those of the contents */
   kp_index writers;
-  kp_inflater inflater;
+  kp_buffer inflated;
   kp_entry open; /* the profile whose chunks are being passed */
   bool is_open;
   uint32_t next_sequence;
@@ -53,27 +53,25 @@ static bool close_entry(scanning *scan, kp_error *error) {
   for (uint32_t id; (id = kp_index_next(&scan->writers, hash, &probe)) != KP_NONE;) {
     kp_entry *held = &contents->entries[id];
     if (same_writer(&held->origin, &scan->open.origin) && !contradicts(&scan->open, held)) {
-      *held = supersedes(&scan->open, held) ? scan->open : *held;
+      if (supersedes(&scan->open, held)) {
+        *held = scan->open;
+      }
       return true;
     }
   }
-  if (contents->count == scan->capacity) {
-    scan->capacity = scan->capacity * 2 + 1;
-    kp_entry *entries = realloc(contents->entries, scan->capacity * sizeof *entries);
-    if (!entries) {
-      return KP_FAIL(error, "out of memory");
-    }
-    contents->entries = entries;
+  if (!kp_index_insert(&scan->writers, hash, (uint32_t)contents->count) ||
+      !kp_buffer_append(&scan->entries, &scan->open, sizeof scan->open)) {
+    return KP_FAIL(error, "out of memory");
   }
-  contents->entries[contents->count] = scan->open;
-  return kp_index_insert(&scan->writers, hash, (uint32_t)contents->count++) ||
-         KP_FAIL(error, "out of memory");
+  contents->entries = (kp_entry *)scan->entries.data;
+  contents->count++;
+  return true;
 }
 
 static bool read_head(scanning *scan, const kp_chunk *chunk, kp_head *head, kp_error *error) {
   enum { MAX_HEAD = 4096 };
   kp_cursor in;
-  if (!kp_chunk_open(chunk, &scan->inflater, &in, error)) {
+  if (!kp_chunk_open(chunk, &scan->inflated, &in, error)) {
     return false;
   }
   if (chunk->size > MAX_HEAD) {
@@ -123,12 +121,8 @@ static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size
   return true;
 }
 
-bool kp_scan(const uint8_t *data, size_t size, kp_contents *contents, kp_error *error) {
-  return kp_scan_file(data, size, false, contents, error);
-}
-
-bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
-                  kp_error *error) {
+bool kp_scan(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
+             kp_error *error) {
   /* Gigabytes of timeline are checked by what reads them, not before every view. */
   enum { DROP_STEP = 4 << 20, LARGEST_CHECKED = 64 << 20 };
   size_t dropped = 0;
@@ -142,10 +136,13 @@ bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *co
     }
     size_t begin = offset;
     kp_chunk chunk;
-    kp_chunk_status status =
-        size > LARGEST_CHECKED && kp_chunk_pass_over(data, size, &offset, &chunk)
-            ? KP_CHUNK_OK
-            : kp_chunk_next(data, size, &offset, &chunk);
+    kp_chunk_status status = KP_CHUNK_OK;
+    size_t next = size > LARGEST_CHECKED ? kp_chunk_peek(data, size, offset, &chunk) : 0;
+    if (next && !kp_chunk_is_of_profile(chunk.type)) {
+      offset = next;
+    } else {
+      status = kp_chunk_next(data, size, &offset, &chunk);
+    }
     if (status == KP_CHUNK_OK) {
       any_chunk = true;
       ok = take_chunk(&scan, &chunk, begin, offset, error);
@@ -159,7 +156,7 @@ bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *co
   }
   ok = ok && close_entry(&scan, error);
   kp_index_free(&scan.writers);
-  kp_inflater_free(&scan.inflater);
+  free(scan.inflated.data);
   if (!ok || contents->count > 0) {
     return ok;
   }
@@ -167,9 +164,4 @@ bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *co
     return KP_FAIL(error, size ? "not a .kpt file" : "the file is empty");
   }
   return KP_FAIL(error, "%s", contents->damage[0] ? contents->damage : "it holds no profile");
-}
-
-void kp_contents_free(kp_contents *contents) {
-  free(contents->entries);
-  *contents = (kp_contents){0};
 }

@@ -21,13 +21,9 @@ typedef struct {
   char damage[160]; /* "" if the file is whole, else the first thing wrong with it */
 } kp_contents;
 
-/* False, with the cause but not the file's name, if no profile can be read at all. Free the
- * contents with kp_contents_free either way. */
-bool kp_scan(const uint8_t *data, size_t size, kp_contents *contents, kp_error *error);
-
-/* The same for a read-only file mapping, whose pages are dropped once passed if `mapped` is set. */
-bool kp_scan_file(const uint8_t *data, size_t size, bool mapped, kp_contents *contents,
-                  kp_error *error);
-void kp_contents_free(kp_contents *contents);
+/* False, with the cause but not the file's name, if no profile can be read at all. The caller frees
+ * contents->entries either way. If `data` is a read-only file mapping, `mapped` has its pages
+ * dropped once they are passed. */
+bool kp_scan(const uint8_t *data, size_t size, bool mapped, kp_contents *contents, kp_error *error);
 
 #endif

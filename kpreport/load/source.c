@@ -1,6 +1,7 @@
 /* Reads again what was found in a file. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "formats/kpt/decode.h"
@@ -20,7 +21,7 @@ bool kp_input_open(const kp_input_file *file, kp_bytes *bytes, kp_error *error) 
 static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) {
   kp_contents contents;
   bool found = false;
-  if (kp_scan_file(bytes->data, bytes->size, bytes->mapped > 0, &contents, error)) {
+  if (kp_scan(bytes->data, bytes->size, bytes->mapped > 0, &contents, error)) {
     for (size_t i = 0; i < contents.count && !found; i++) {
       const kp_entry *now = &contents.entries[i];
       found = now->origin.writer == entry->origin.writer && now->committed &&
@@ -31,7 +32,7 @@ static bool find_again(const kp_bytes *bytes, kp_entry *entry, kp_error *error) 
       }
     }
   }
-  kp_contents_free(&contents);
+  free(contents.entries);
   if (!found) {
     return KP_FAIL(error, "the file changed while it was read");
   }

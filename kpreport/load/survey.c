@@ -42,7 +42,7 @@ static void add_source(survey *all, const kp_input_file *file, const kp_entry *e
 
 static bool survey_kpt(survey *all, kp_input_file *file, const kp_bytes *bytes, kp_error *problem) {
   kp_contents contents;
-  bool whole = kp_scan_file(bytes->data, bytes->size, bytes->mapped > 0, &contents, problem);
+  bool whole = kp_scan(bytes->data, bytes->size, bytes->mapped > 0, &contents, problem);
   if (whole) {
     file->format = KP_FORMAT_KPT;
     for (size_t i = 0; i < contents.count; i++) {
@@ -52,7 +52,7 @@ static bool survey_kpt(survey *all, kp_input_file *file, const kp_bytes *bytes, 
       whole = KP_FAIL(problem, "%s", contents.damage);
     }
   }
-  kp_contents_free(&contents);
+  free(contents.entries);
   return whole;
 }
 

@@ -25,11 +25,11 @@ kp_profile *kp_partial_run_read(const char *run_folder) {
   kp_contents contents = {0};
   kp_error error;
   kp_profile *profile = NULL;
-  if (bytes.size && kp_scan(bytes.data, bytes.size, &contents, &error) &&
+  if (bytes.size && kp_scan(bytes.data, bytes.size, false, &contents, &error) &&
       contents.entries->origin.writer == kp_merged_writer(&contents.entries->head)) {
     profile = kp_profile_decode_whole(bytes.data, bytes.size, NULL, &error);
   }
-  kp_contents_free(&contents);
+  free(contents.entries);
   free(bytes.data);
   if (profile && kp_rank_row(profile, kp_self()->rank) != KP_NONE) {
     kp_profile_free(profile);

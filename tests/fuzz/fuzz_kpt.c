@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
   kp_profile *all = NULL;
   kp_profile *spare = NULL;
   uint32_t last_rank = 0;
-  bool scanned = kp_scan(data, size, &contents, &error);
+  bool scanned = kp_scan(data, size, false, &contents, &error);
   for (size_t i = 0; scanned && i < contents.count; i++) {
     kp_profile *next = kp_profile_decode(data, &contents.entries[i], spare, &error);
     replay(data, size, &contents.entries[i]);
@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     kp_fuzz_consume(all);
   }
   kp_profile_free(all);
-  kp_contents_free(&contents);
+  free(contents.entries);
   free(data);
   return 0;
 }

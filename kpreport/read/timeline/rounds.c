@@ -20,7 +20,7 @@ void kp_rounds_free(kp_rounds *rounds) {
   for (size_t i = 0; i < KP_LANE_COUNT; i++) {
     free(rounds->lanes[i].bytes.data);
   }
-  kp_inflater_free(&rounds->inflater);
+  free(rounds->inflated.data);
   kp_timeline_names_free(&rounds->names);
 }
 
@@ -161,7 +161,7 @@ static bool open_chunk(kp_rounds *rounds) {
     rounds->over = true;
     return true;
   }
-  if (!kp_chunk_open(&chunk, &rounds->inflater, &rounds->payload, &ignored)) {
+  if (!kp_chunk_open(&chunk, &rounds->inflated, &rounds->payload, &ignored)) {
     return false;
   }
   uint64_t serial = kp_varint_get(&rounds->payload);

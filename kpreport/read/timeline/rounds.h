@@ -28,7 +28,7 @@ typedef struct {
   uint64_t reached;    /* the time up to which records have been read */
 
   kp_timeline_source source;
-  kp_inflater inflater;
+  kp_buffer inflated;
   kp_cursor payload;
   uint64_t serial; /* of the next chunk */
   bool started;

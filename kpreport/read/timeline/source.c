@@ -1,5 +1,6 @@
 #include "kpreport/read/timeline/source.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 /* A multiple of any page size. */
@@ -13,32 +14,18 @@ static void release_behind(kp_timeline_source *source) {
   }
 }
 
-/* Passes an unwanted chunk by its header alone, which has a checksum of its own. */
-static bool skip(kp_timeline_source *source, uint32_t type) {
-  size_t left = source->size - source->offset;
-  size_t at = 0;
-  kp_chunk chunk = {0};
-  if (left < KP_CHUNK_HEADER_SIZE) {
-    return false;
-  }
-  kp_chunk_next(source->data + source->offset, KP_CHUNK_HEADER_SIZE, &at, &chunk);
-  size_t length = KP_CHUNK_HEADER_SIZE + (size_t)chunk.stored_size;
-  /* A chunk that was cut short, in files joined by cat, does not end where it says. */
-  if (!chunk.stored || (chunk.type == type && chunk.origin.writer == source->writer) ||
-      length >= left ||
-      !kp_chunk_has_marker(source->data + source->offset + length, left - length)) {
-    return false;
-  }
-  source->offset += length;
-  return true;
+static bool is_wanted(const kp_timeline_source *source, uint32_t type, const kp_chunk *chunk) {
+  return chunk->type == type && chunk->origin.writer == source->writer;
 }
 
 bool kp_source_next(kp_timeline_source *source, uint32_t type, kp_chunk *chunk) {
   while (source->offset < source->size) {
     release_behind(source);
-    if (!skip(source, type) &&
-        kp_chunk_next(source->data, source->size, &source->offset, chunk) == KP_CHUNK_OK &&
-        chunk->type == type && chunk->origin.writer == source->writer) {
+    size_t next = kp_chunk_peek(source->data, source->size, source->offset, chunk);
+    if (next && !is_wanted(source, type, chunk)) {
+      source->offset = next;
+    } else if (kp_chunk_next(source->data, source->size, &source->offset, chunk) == KP_CHUNK_OK &&
+               is_wanted(source, type, chunk)) {
       return true;
     }
   }
@@ -56,20 +43,20 @@ bool kp_item_next(kp_cursor *payload, uint64_t *item, kp_cursor *body) {
   return !payload->bad;
 }
 
-static bool open_next(kp_timeline_source *source, uint32_t type, kp_inflater *inflater,
+static bool open_next(kp_timeline_source *source, uint32_t type, kp_buffer *inflated,
                       kp_cursor *payload) {
   kp_chunk chunk;
   kp_error ignored;
-  return kp_source_next(source, type, &chunk) && kp_chunk_open(&chunk, inflater, payload, &ignored);
+  return kp_source_next(source, type, &chunk) && kp_chunk_open(&chunk, inflated, payload, &ignored);
 }
 
 bool kp_timeline_find_start(kp_timeline_source source, kp_timeline_start *start) {
-  kp_inflater inflater = {0};
+  kp_buffer inflated = {0};
   kp_cursor payload;
   kp_cursor body;
   uint64_t item = 0;
   *start = (kp_timeline_start){0};
-  bool found = open_next(&source, KP_CHUNK_TIMELINE, &inflater, &payload) &&
+  bool found = open_next(&source, KP_CHUNK_TIMELINE, &inflated, &payload) &&
                kp_varint_get(&payload) == 0 && kp_item_next(&payload, &item, &body) &&
                item == KP_ITEM_START;
   if (found) {
@@ -78,11 +65,11 @@ bool kp_timeline_find_start(kp_timeline_source source, kp_timeline_start *start)
     start->real_ns = kp_varint_get(&body);
     found = !body.bad;
   }
-  if (found && open_next(&source, KP_CHUNK_OFFSET, &inflater, &payload)) {
+  if (found && open_next(&source, KP_CHUNK_OFFSET, &inflated, &payload)) {
     start->rank_0_ns += (uint64_t)kp_unzigzag(kp_varint_get(&payload));
     start->error_ns = kp_varint_get(&payload);
     start->compared = !payload.bad;
   }
-  kp_inflater_free(&inflater);
+  free(inflated.data);
   return found;
 }
