@@ -165,22 +165,6 @@ static inline void decode_cells(decoding *decode, kp_cursor *in, column *columns
   }
 }
 
-static inline uint32_t add_node(decoding *decode, kp_key key) {
-  kp_profile *profile = decode->profile;
-  bool is_kernel = kp_kind_is_kernel(key.tag);
-  char *name = !profile->head.merged && (is_kernel || key.tag == KP_KIND_DEVICE)
-                   ? kp_demangle_label(kp_text(profile, key.label))
-                   : NULL;
-  if (!name) {
-    return kp_row_add(profile, KP_TABLE_NODES, key);
-  }
-  key.label = kp_intern_text(profile, name);
-  uint32_t row = kp_row_add(profile, KP_TABLE_NODES, key);
-  kp_put(profile, KP_NODE_FLAGS, row, is_kernel ? KP_NODE_UNNAMED : 0);
-  free(name);
-  return row;
-}
-
 /* `stored` is the key as the file has it. Returns the profile's row. */
 static inline uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, kp_key stored) {
   const kp_head *head = &decode->profile->head;
@@ -210,7 +194,10 @@ static inline uint32_t add_row(decoding *decode, kp_cursor *in, kp_table table, 
   uint32_t depth = is_root ? 0 : decode->depths.ids[stored.node] + 1;
   in->bad |= depth > KP_MAX_PATH;
   decode->depths.ids[decode->depths.count++] = depth;
-  return decode->nodes.ids[decode->nodes.count++] = add_node(decode, key);
+  uint32_t node = head->merged ? kp_row_add(decode->profile, table, key)
+                               : kp_add_readable_node(decode->profile, key);
+  decode->nodes.ids[decode->nodes.count++] = node;
+  return node;
 }
 
 static inline uint32_t next_key_part(kp_cursor *in, uint32_t previous) {

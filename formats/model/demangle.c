@@ -10,8 +10,7 @@
 #include <string.h>
 
 #include "formats/base/buffer.h"
-#include "formats/model/schema.h"
-#include "formats/model/string_table.h"
+#include "formats/model/cell.h"
 
 enum {
   MEMO_BYTES = 4 << 20,
@@ -163,4 +162,20 @@ char *kp_demangle_label(const char *label) {
   }
   const char *slash = strchr(label, '/');
   return slash ? demangle_pair(label, slash) : demangle_type(label, false);
+}
+
+uint32_t kp_add_readable_node(kp_profile *profile, kp_key key) {
+  bool is_kernel = kp_kind_is_kernel(key.tag);
+  char *name = NULL;
+  if ((is_kernel || key.tag == KP_KIND_DEVICE) && !profile->failed) {
+    name = kp_demangle_label(kp_text(profile, key.label));
+  }
+  if (!name) {
+    return kp_row_add(profile, KP_TABLE_NODES, key);
+  }
+  key.label = kp_intern_text(profile, name);
+  free(name);
+  uint32_t node = kp_row_add(profile, KP_TABLE_NODES, key);
+  kp_put(profile, KP_NODE_FLAGS, node, is_kernel ? KP_NODE_UNNAMED : 0);
+  return node;
 }

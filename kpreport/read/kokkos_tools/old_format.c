@@ -1,10 +1,5 @@
 #include "kpreport/read/kokkos_tools/old_format.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "formats/model/cell.h"
-#include "formats/model/demangle.h"
 #include "kpreport/base/memory.h"
 
 kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read) {
@@ -14,19 +9,6 @@ kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read) {
     return NULL;
   }
   return profile;
-}
-
-uint32_t kp_add_old_node(kp_profile *profile, uint32_t parent, const char *name, size_t length,
-                         kp_kind kind) {
-  uint32_t label = kp_intern(profile, name, length);
-  char *readable = label != KP_NONE && kp_kind_is_kernel(kind)
-                       ? kp_demangle_label(kp_text(profile, label))
-                       : NULL;
-  kp_key key = {parent, readable ? kp_intern_text(profile, readable) : label, kind};
-  uint32_t node = kp_row_add(profile, KP_TABLE_NODES, key);
-  kp_put(profile, KP_NODE_FLAGS, node, readable ? KP_NODE_UNNAMED : 0);
-  free(readable);
-  return node;
 }
 
 bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error) {

@@ -14,10 +14,6 @@
 /* Returns the profile if it was read, and otherwise frees it and returns NULL. */
 kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read);
 
-/* Finds or adds the node, under the label that kpmpi would have given it. */
-uint32_t kp_add_old_node(kp_profile *profile, uint32_t parent, const char *name, size_t length,
-                         kp_kind kind);
-
 /* False with an error once a table has reached the limit on rows. */
 bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error);
 

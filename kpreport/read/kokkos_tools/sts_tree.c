@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/demangle.h"
 #include "formats/model/derive.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/json_value.h"
@@ -34,19 +35,22 @@ const char *kp_sts_space(const char *name) {
   return strcmp(name, "HOST") == 0 ? "Host" : strcmp(name, "CUDA") == 0 ? "Cuda" : name;
 }
 
-/* From `"DST"="SRC" (DSTSPACE->SRCSPACE)`. NULL if it has another form, as it had before 2023. */
-static char *copy_label(const char *name, size_t length) {
-  char *text = kp_xstrndup(name, length);
-  char *equals = *text == '"' ? strstr(text + 1, "\"=\"") : NULL;
+/* A copy's label is turned round from `"DST"="SRC" (DSTSPACE->SRCSPACE)`, unless it has another
+ * form, as it had before 2023. */
+static uint32_t intern_label(kp_profile *profile, const kp_sts_entry *entry) {
+  char *text = kp_xstrndup(entry->name, entry->length);
+  char *equals = entry->kind == KP_KIND_COPY && *text == '"' ? strstr(text + 1, "\"=\"") : NULL;
   char *spaces = equals ? strrchr(equals + 3, '"') : NULL;
   char to[32];
   char from[32];
-  char *label = NULL;
+  char *turned = NULL;
   if (spaces && sscanf(spaces, "\" (%31[^-]->%31[^)])", to, from) == 2) {
     *equals = *spaces = '\0';
-    label = kp_xasprintf("%s -> %s (%s->%s)", equals + 3, text + 1, kp_sts_space(from),
-                         kp_sts_space(to));
+    turned = kp_xasprintf("%s -> %s (%s->%s)", equals + 3, text + 1, kp_sts_space(from),
+                          kp_sts_space(to));
   }
+  uint32_t label = kp_intern_text(profile, turned ? turned : text);
+  free(turned);
   free(text);
   return label;
 }
@@ -66,10 +70,8 @@ uint32_t kp_sts_add(kp_sts_tree *tree, uint32_t parent, const kp_sts_entry *entr
     kp_error_set(tree->error, "an entry's time is missing or impossible");
     return KP_NONE;
   }
-  char *label = entry->kind == KP_KIND_COPY ? copy_label(entry->name, entry->length) : NULL;
-  uint32_t node = kp_add_old_node(profile, parent, label ? label : entry->name,
-                                  label ? strlen(label) : entry->length, entry->kind);
-  free(label);
+  uint32_t node =
+      kp_add_readable_node(profile, (kp_key){parent, intern_label(profile, entry), entry->kind});
   double time = entry->seconds * 1e9;
   double slowest = entry->imbalance_pct < 0 ? time : time * (1 + entry->imbalance_pct / 100);
   kp_put_stat(profile, KP_NODE_TIME, node, kp_sts_stat(tree, time, slowest));

@@ -5,6 +5,7 @@
 
 #include "analysis/run_facts.h"
 #include "formats/model/cell.h"
+#include "formats/model/demangle.h"
 #include "formats/model/derive.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
@@ -36,14 +37,14 @@ kp_profile *kp_timer_profile_new(const kp_head *head) {
  * the tree: they wait in the sections until the table of labels has been derived. */
 uint32_t kp_timer_add(kp_profile *profile, const char *name, size_t length, kp_kind kind,
                       uint64_t calls, uint64_t time) {
+  uint32_t label = kp_intern(profile, name, length);
   if (kind == KP_KIND_REGION) {
-    kp_key key = {0, kp_intern(profile, name, length), 0};
-    uint32_t row = kp_row_add(profile, KP_TABLE_SECTIONS, key);
+    uint32_t row = kp_row_add(profile, KP_TABLE_SECTIONS, (kp_key){0, label, 0});
     kp_put(profile, KP_SECTION_CALLS, row, calls);
     kp_put(profile, KP_SECTION_TIME, row, time);
     return KP_NONE;
   }
-  uint32_t node = kp_add_old_node(profile, KP_ROOT, name, length, kind);
+  uint32_t node = kp_add_readable_node(profile, (kp_key){KP_ROOT, label, kind});
   kp_put(profile, KP_NODE_CALLS, node, calls);
   kp_put(profile, KP_NODE_TIME, node, time);
   return node;

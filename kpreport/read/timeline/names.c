@@ -38,16 +38,10 @@ static bool add_label(kp_timeline_names *names, const kp_cursor *body) {
 }
 
 static bool add_node(kp_timeline_names *names, kp_key key, uint32_t depth) {
-  kp_profile *profile = names->profile;
   if (key.tag == KP_KIND_ROOT || key.tag >= KP_KIND_COUNT || depth > KP_MAX_PATH) {
     return false;
   }
-  char *name = kp_kind_is_kernel(key.tag) || key.tag == KP_KIND_DEVICE
-                   ? kp_demangle_label(kp_text(profile, key.label))
-                   : NULL;
-  key.label = name ? kp_intern_text(profile, name) : key.label;
-  free(name);
-  return append(names, &names->nodes, kp_row_add(profile, KP_TABLE_NODES, key), KP_MAX_ROWS) &&
+  return append(names, &names->nodes, kp_add_readable_node(names->profile, key), KP_MAX_ROWS) &&
          append(names, &names->depths, depth, KP_MAX_ROWS);
 }
 
