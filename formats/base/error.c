@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 void kp_error_set(kp_error *error, const char *format, ...) {
+  kp_error message;
   va_list args;
   va_start(args, format);
-  vsnprintf(error->text, sizeof error->text, format, args);
+  vsnprintf(message.text, sizeof message.text, format, args);
   va_end(args);
+  *error = message;
 }

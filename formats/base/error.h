@@ -8,6 +8,7 @@ typedef struct {
   char text[1024];
 } kp_error;
 
+/* Sets the message as printf would print it. It may quote the message that it replaces. */
 void kp_error_set(kp_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Sets the message and yields false, for `return KP_FAIL(error, ...)`. */

@@ -209,8 +209,7 @@ cJSON *kp_span_split(kp_span object, const char *const *keys, kp_span *parts, kp
 }
 
 bool kp_span_blame(kp_span span, kp_error *error) {
-  kp_error cause = *error;
-  return KP_FAIL(error, "line %zu: %s", kp_span_line(span), cause.text);
+  return KP_FAIL(error, "line %zu: %s", kp_span_line(span), error->text);
 }
 
 bool kp_span_is_list(kp_span span, kp_error *error) {

@@ -137,10 +137,9 @@ static cJSON *parse_file(const char *path, kp_bytes *bytes, kp_error *error) {
 
 cJSON *kp_read_json_file(const char *path, kp_error *error) {
   kp_bytes bytes;
-  kp_error cause;
-  cJSON *value = parse_file(path, &bytes, &cause);
+  cJSON *value = parse_file(path, &bytes, error);
   if (!value) {
-    kp_error_set(error, "%s: %s", path, cause.text);
+    kp_error_set(error, "%s: %s", path, error->text);
   }
   kp_bytes_free(&bytes);
   return value;

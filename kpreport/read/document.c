@@ -8,7 +8,6 @@
 #include "kpreport/read/kokkos_tools/kernel_timer.h"
 #include "kpreport/read/kokkos_tools/lines.h"
 #include "kpreport/read/kokkos_tools/mend_json.h"
-#include "kpreport/read/kokkos_tools/old_format.h"
 #include "kpreport/read/kokkos_tools/space_time_stack.h"
 #include "kpreport/read/report/fields.h"
 #include "kpreport/read/report/read.h"
@@ -123,37 +122,43 @@ bool kp_document_identify(kp_bytes *bytes, const char *path, kp_document *docume
   return document->format != KP_FORMAT_NONE;
 }
 
-static kp_profile *read_report(const kp_bytes *bytes, const kp_head *head, kp_error *error) {
-  kp_profile *profile = kp_allocated(kp_profile_new(head));
-  return kp_keep_if_read(profile,
-                         kp_check_utf8(bytes, error) &&
-                             kp_report_read(profile, kp_span_of(bytes->data, bytes->size), error));
+/* For the formats that hold a single profile. */
+static bool fill_profile(kp_profile *profile, kp_bytes *bytes, kp_format format, const char *path,
+                         kp_error *error) {
+  if (format == KP_FORMAT_TIMER_DAT) {
+    return kp_read_timer_dat(profile, bytes->data, bytes->size, path, error);
+  }
+  if (format == KP_FORMAT_REPORT) {
+    return kp_check_utf8(bytes, error) &&
+           kp_report_read(profile, kp_span_of(bytes->data, bytes->size), error);
+  }
+  kp_mend_tool_json(bytes);
+  kp_span text = kp_span_of(bytes->data, bytes->size);
+  if (format == KP_FORMAT_STS_JSON) {
+    return kp_read_sts_json(profile, text, error);
+  }
+  return kp_read_timer_json(profile, text, path, error);
 }
 
 kp_profile *kp_document_read(kp_bytes *bytes, kp_format format, const kp_document_place *place,
                              kp_error *error) {
   kp_head head = {.run_ranks = place->ranks, .ranks = 1, .first_rank = place->rank, .merged = true};
   kp_utf8_escape(head.run_id, sizeof head.run_id, place->run_id, strlen(place->run_id), true);
-  if (format == KP_FORMAT_TIMER_DAT) {
-    return kp_read_timer_dat(bytes->data, bytes->size, place->path, &head, error);
-  }
-  if (!kp_bytes_to_utf8(bytes, error)) {
+  if (format != KP_FORMAT_TIMER_DAT && !kp_bytes_to_utf8(bytes, error)) {
     return NULL;
   }
-  if (format == KP_FORMAT_STS_JSON || format == KP_FORMAT_TIMER_JSON) {
-    kp_mend_tool_json(bytes);
+  if (format == KP_FORMAT_STS_TEXT) {
+    return kp_read_sts_log(kp_span_of(bytes->data, bytes->size), &head, error);
   }
-  kp_span text = kp_span_of(bytes->data, bytes->size);
-  switch (format) {
-  case KP_FORMAT_STS_TEXT:
-    return kp_read_sts_log(text, &head, error);
-  case KP_FORMAT_STS_JSON:
-    return kp_read_sts_json(text, &head, error);
-  case KP_FORMAT_TIMER_TABLE:
-    return kp_read_timer_log(text, &head, error);
-  case KP_FORMAT_TIMER_JSON:
-    return kp_read_timer_json(text, place->path, &head, error);
-  default:
-    return read_report(bytes, &head, error);
+  if (format == KP_FORMAT_TIMER_TABLE) {
+    return kp_read_timer_log(kp_span_of(bytes->data, bytes->size), &head, error);
   }
+  kp_profile *profile = kp_allocated(kp_profile_new(&head));
+  bool was_read = fill_profile(profile, bytes, format, place->path, error);
+  kp_check_memory(!profile->failed);
+  if (!was_read) {
+    kp_profile_free(profile);
+    return NULL;
+  }
+  return profile;
 }

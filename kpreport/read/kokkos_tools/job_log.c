@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/line.h"
 #include "formats/model/cell.h"
 #include "formats/model/merge.h"
 #include "kpreport/base/memory.h"
@@ -53,9 +54,7 @@ static bool list_reports(const kp_log_format *format, kp_span text, report_list 
     if ((has_begins && begins == 0) || kp_span_count(report, format->once) > 1) {
       return false;
     }
-    while (report.end < text.end && *report.end != '\n' && *report.end != '\r') {
-      report.end++;
-    }
+    report.end = kp_line_end(text, end);
     list->whole = kp_xgrow(list->whole, list->whole_count, sizeof report);
     list->whole[list->whole_count++] = report;
     list->count += has_begins ? begins : 1;
@@ -170,14 +169,14 @@ static kp_profile *merge_reports(const kp_log_format *format, const selection *c
     if (!chosen->reports[head.first_rank].begin) {
       continue;
     }
-    kp_error cause;
-    kp_profile *profile = format->read(chosen->reports[head.first_rank], &head, &cause);
-    if (!profile) {
+    kp_profile *profile = kp_allocated(kp_profile_new(&head));
+    bool was_read = format->read(profile, chosen->reports[head.first_rank], error);
+    kp_check_memory(!profile->failed);
+    if (!was_read) {
       if (chosen->ranks > 1) {
-        kp_error_set(error, "rank %u: %s", head.first_rank, cause.text);
-      } else {
-        *error = cause;
+        kp_error_set(error, "rank %u: %s", head.first_rank, error->text);
       }
+      kp_profile_free(profile);
       kp_profile_free(total);
       return NULL;
     }
@@ -193,19 +192,18 @@ static kp_profile *merge_reports(const kp_log_format *format, const selection *c
 
 static void warn_of_what_is_left_out(kp_profile *profile, const selection *chosen) {
   if (chosen->runs > 1) {
-    char *message =
-        kp_xasprintf("the log holds %zu reports%s; this is the last whole one%s", chosen->runs,
-                     chosen->ranks > 1 ? " for each rank" : "",
-                     chosen->ranks > 1 ? "" : ". If they are the ranks of one job, " HOW_TO_TAG);
-    kp_profile_warn(profile, KP_READER_WARNING_CODE, message);
-    free(message);
+    kp_line message = {""};
+    kp_line_add(&message, "the log holds %zu reports%s; this is the last whole one%s", chosen->runs,
+                chosen->ranks > 1 ? " for each rank" : "",
+                chosen->ranks > 1 ? "" : ". If they are the ranks of one job, " HOW_TO_TAG);
+    kp_profile_warn(profile, KP_READER_WARNING_CODE, message.text);
   }
   if (profile->head.ranks < chosen->ranks) {
-    char *message = kp_xasprintf("the log has a whole report for only %u of %u ranks",
-                                 profile->head.ranks, chosen->ranks);
-    kp_profile_warn(profile, KP_READER_WARNING_CODE, message);
+    kp_line message = {""};
+    kp_line_add(&message, "the log has a whole report for only %u of %u ranks", profile->head.ranks,
+                chosen->ranks);
+    kp_profile_warn(profile, KP_READER_WARNING_CODE, message.text);
     kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_DAMAGED);
-    free(message);
   }
 }
 

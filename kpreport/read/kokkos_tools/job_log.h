@@ -12,9 +12,9 @@ typedef struct {
   const char *once;     /* in every report, exactly once */
   const char *end;      /* in a report's last line */
   const char *greeting; /* in what each process prints when it starts; or NULL */
-  /* The profile in one report, which the caller frees, or NULL with an error. `head` says which
-   * rank it is, or has a `run_ranks` of 0 if it is the only report. */
-  kp_profile *(*read)(kp_span report, const kp_head *head, kp_error *error);
+  /* Fills a new profile from one report, or returns false with an error. The profile's head says
+   * which rank it is, or has a `run_ranks` of 0 if it is the only report. */
+  bool (*read)(kp_profile *profile, kp_span report, kp_error *error);
 } kp_log_format;
 
 /* Reports that are known to come from the ranks of one job are merged. Of other reports the last

@@ -21,14 +21,12 @@ bool kp_is_named_by_timer(const char *path);
 /* The rank that a JSON file of the timer states, as those until 2024 do; otherwise KP_NONE. */
 uint32_t kp_timer_stated_rank(kp_span text);
 
-/* Each returns a profile of the rank that `head` names, which the caller frees, or NULL with an
- * error that gives the cause alone. `path` gives the host and the pid. */
-kp_profile *kp_read_timer_dat(const uint8_t *data, size_t size, const char *path,
-                              const kp_head *head, kp_error *error);
-kp_profile *kp_read_timer_json(kp_span text, const char *path, const kp_head *head,
-                               kp_error *error);
+/* Each fills a new profile, or returns false with the cause. `path` gives the host and the pid. */
+bool kp_read_timer_dat(kp_profile *profile, const uint8_t *data, size_t size, const char *path,
+                       kp_error *error);
+bool kp_read_timer_json(kp_profile *profile, kp_span text, const char *path, kp_error *error);
 
-/* The same for the tables in a job's log, which may be those of several ranks. */
+/* The tables in a job's log, which may be those of several ranks, as kp_read_job_log reads them. */
 kp_profile *kp_read_timer_log(kp_span text, const kp_head *head, kp_error *error);
 
 #endif

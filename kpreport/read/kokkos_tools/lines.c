@@ -1,6 +1,7 @@
 #include "kpreport/read/kokkos_tools/lines.h"
 
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,15 +22,26 @@ size_t kp_span_count(kp_span text, const char *wanted) {
   return count;
 }
 
+const char *kp_line_begin(kp_span text, const char *at) {
+  while (at && at > text.begin && at[-1] != '\n' && at[-1] != '\r') {
+    at--;
+  }
+  return at;
+}
+
+const char *kp_line_end(kp_span text, const char *at) {
+  while (at < text.end && *at != '\n' && *at != '\r') {
+    at++;
+  }
+  return at;
+}
+
 char *kp_take_line(kp_span *text) {
   if (text->begin == text->end) {
     return NULL;
   }
   const char *line = text->begin;
-  const char *end = line;
-  while (end < text->end && *end != '\n' && *end != '\r') {
-    end++;
-  }
+  const char *end = kp_line_end(*text, line);
   text->begin = end < text->end ? end + 1 : end;
   while (end > line && (end[-1] == ' ' || end[-1] == '\t')) {
     end--;
@@ -53,4 +65,18 @@ bool kp_take_number(char **at, const char *unit, double *number) {
   *number = value;
   *at = end + strlen(unit);
   return true;
+}
+
+double kp_titled_figure(kp_span text, const char *title, const char *unit) {
+  double figure = NAN;
+  text.begin = kp_span_find(text, title);
+  if (text.begin) {
+    char *line = kp_take_line(&text);
+    char *at = kp_line_after(line, ":");
+    if (at) {
+      kp_take_number(&at, unit, &figure);
+    }
+    free(line);
+  }
+  return figure;
 }

@@ -2,15 +2,6 @@
 
 #include "kpreport/base/memory.h"
 
-kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read) {
-  kp_check_memory(!profile->failed);
-  if (!was_read) {
-    kp_profile_free(profile);
-    return NULL;
-  }
-  return profile;
-}
-
 bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error) {
   for (kp_table table = 0; table < KP_TABLE_COUNT; table++) {
     if (kp_row_count(profile, table) > KP_MAX_NAMED_ROWS) {

@@ -11,9 +11,6 @@
 /* No time in a file is taken to be longer than this, which is 30 years. */
 #define KP_MAX_OLD_SECONDS 1e9
 
-/* Returns the profile if it was read, and otherwise frees it and returns NULL. */
-kp_profile *kp_keep_if_read(kp_profile *profile, bool was_read);
-
 /* False with an error once a table has reached the limit on rows. */
 bool kp_old_profile_has_room(const kp_profile *profile, kp_error *error);
 

@@ -167,11 +167,7 @@ static void choose_tags(sorting *state, kp_span log, const char *anchor) {
     return;
   }
   const char *line = kp_span_find(log, anchor);
-  kp_span prefix = {log.text, line, line};
-  while (prefix.begin && prefix.begin > log.begin && prefix.begin[-1] != '\n' &&
-         prefix.begin[-1] != '\r') {
-    prefix.begin--;
-  }
+  kp_span prefix = {log.text, kp_line_begin(log, line), line};
   tag found;
   for (kp_span rest = prefix; find_hydra_tag(rest, &found); rest.begin = found.end) {
     if (found.end == prefix.end) {
@@ -192,12 +188,8 @@ kp_rank_outputs kp_sort_by_rank(kp_span log, const char *anchor) {
   sorting state = {0};
   choose_tags(&state, log, anchor);
   for (kp_span line = log; state.style != NO_TAGS && line.begin < log.end; line.begin = line.end) {
-    for (line.end = line.begin; line.end < log.end;) {
-      char last = *line.end++;
-      if (last == '\n' || last == '\r') {
-        break;
-      }
-    }
+    line.end = kp_line_end(log, line.begin);
+    line.end += line.end < log.end;
     sort_line(&state, line);
   }
   return state.outputs;

@@ -11,9 +11,10 @@
 
 bool kp_has_sts_report(kp_span text);
 
-/* Each returns a profile with the run id of `head`, which the caller frees, or NULL with an error
- * that gives the cause alone. */
+/* The reports in a job's log, as kp_read_job_log reads them. */
 kp_profile *kp_read_sts_log(kp_span text, const kp_head *head, kp_error *error);
-kp_profile *kp_read_sts_json(kp_span text, const kp_head *head, kp_error *error);
+
+/* Fills a new profile, or returns false with the cause. */
+bool kp_read_sts_json(kp_profile *profile, kp_span text, kp_error *error);
 
 #endif

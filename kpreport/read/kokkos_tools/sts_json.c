@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "kpreport/base/json_value.h"
-#include "kpreport/base/memory.h"
-#include "kpreport/read/kokkos_tools/old_format.h"
 #include "kpreport/read/kokkos_tools/space_time_stack.h"
 #include "kpreport/read/kokkos_tools/sts_tree.h"
 #include "kpreport/read/report/node_list.h"
@@ -42,9 +40,9 @@ static uint32_t add_entry(const cJSON *item, uint32_t parent, void *context) {
   return ok ? kp_sts_add(tree, parent, &entry) : KP_NONE;
 }
 
-kp_profile *kp_read_sts_json(kp_span text, const kp_head *head, kp_error *error) {
+bool kp_read_sts_json(kp_profile *profile, kp_span text, kp_error *error) {
   static const char *const keys[] = {KP_STS_JSON_KEY, NULL};
-  kp_sts_tree tree = {.profile = kp_allocated(kp_profile_new(head)), .error = error};
+  kp_sts_tree tree = {.profile = profile, .error = error};
   kp_node_list list = {.parent_key = "parent-id",
                        .orphans_are_top = true,
                        .add = add_entry,
@@ -58,5 +56,5 @@ kp_profile *kp_read_sts_json(kp_span text, const kp_head *head, kp_error *error)
   if (ok) {
     kp_sts_finish(&tree, NAN);
   }
-  return kp_keep_if_read(tree.profile, ok);
+  return ok;
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/line.h"
 #include "formats/model/cell.h"
 #include "formats/model/tree.h"
-#include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/job_log.h"
 #include "kpreport/read/kokkos_tools/lines.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
@@ -15,13 +15,12 @@
 #include "kpreport/read/kokkos_tools/sts_row.h"
 
 #define BEGIN "BEGIN KOKKOS PROFILING REPORT"
-#define TOTAL_TIME "TOTAL TIME: "
 #define TOP_DOWN "TOP-DOWN TIME TREE:"
 
 typedef struct {
   kp_sts_tree tree;
   kp_sts_columns columns;
-  double wall;
+  double wall; /* of the slowest rank, in seconds */
   size_t unread_rows;
   struct {
     size_t indent;
@@ -116,22 +115,9 @@ static bool is_of_one_process(kp_span report) {
   return balanced;
 }
 
-/* In seconds; NAN if the report lacks it. */
-static double longest_wall_time(kp_span report) {
-  double seconds = NAN;
-  report.begin = kp_span_find(report, TOTAL_TIME);
-  if (report.begin) {
-    char *line = kp_take_line(&report);
-    char *at = line + strlen(TOTAL_TIME) - 1;
-    kp_take_number(&at, " seconds", &seconds);
-    free(line);
-  }
-  return seconds;
-}
-
-static bool read_report_into(kp_profile *profile, kp_span report, kp_error *error) {
+static bool read_report(kp_profile *profile, kp_span report, kp_error *error) {
   report_reading in = {.tree = {profile, is_of_one_process(report), .error = error},
-                       .wall = longest_wall_time(report)};
+                       .wall = kp_titled_figure(report, "TOTAL TIME: ", " seconds")};
   if (!(in.wall >= 0 && in.wall < KP_MAX_OLD_SECONDS)) {
     return KP_FAIL(error, "its space-time-stack report has no TOTAL TIME");
   }
@@ -160,17 +146,12 @@ static bool read_report_into(kp_profile *profile, kp_span report, kp_error *erro
   kp_sts_finish(&in.tree, in.wall);
   kp_sts_read_memory(&in.tree, report);
   if (in.unread_rows > 0) {
-    char *message = kp_xasprintf("%zu of the lines of its tree cannot be read", in.unread_rows);
-    kp_profile_warn(profile, KP_READER_WARNING_CODE, message);
+    kp_line message = {""};
+    kp_line_add(&message, "%zu of the lines of its tree cannot be read", in.unread_rows);
+    kp_profile_warn(profile, KP_READER_WARNING_CODE, message.text);
     kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_DAMAGED);
-    free(message);
   }
   return true;
-}
-
-static kp_profile *read_report(kp_span report, const kp_head *head, kp_error *error) {
-  kp_profile *profile = kp_allocated(kp_profile_new(head));
-  return kp_keep_if_read(profile, read_report_into(profile, report, error));
 }
 
 /* A row that a rank does not list may have been below the threshold there. Its time is then too

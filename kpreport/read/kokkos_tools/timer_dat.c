@@ -55,7 +55,9 @@ static bool read_record(kp_profile *profile, const uint8_t *record) {
   return true;
 }
 
-static bool read_records(kp_profile *profile, const uint8_t *data, size_t size, kp_error *error) {
+bool kp_read_timer_dat(kp_profile *profile, const uint8_t *data, size_t size, const char *path,
+                       kp_error *error) {
+  kp_timer_start(profile);
   if (!kp_is_timer_dat(data, size)) {
     return KP_FAIL(error, "not a file of the kernel timer");
   }
@@ -70,16 +72,7 @@ static bool read_records(kp_profile *profile, const uint8_t *data, size_t size, 
       return KP_FAIL(error, "corrupt: the kernel timer's record at byte %zu is impossible", at);
     }
   }
+  kp_timer_finish(profile, kp_whole(get_f64(data) * 1e9L), kp_timer_process_of(path, false));
+  profile->unknown[KP_NODE_CALL_SQUARES] = false;
   return true;
-}
-
-kp_profile *kp_read_timer_dat(const uint8_t *data, size_t size, const char *path,
-                              const kp_head *head, kp_error *error) {
-  kp_profile *profile = kp_timer_profile_new(head);
-  bool ok = read_records(profile, data, size, error);
-  if (ok) {
-    kp_timer_finish(profile, kp_whole(get_f64(data) * 1e9L), kp_timer_process_of(path, false));
-    profile->unknown[KP_NODE_CALL_SQUARES] = false;
-  }
-  return kp_keep_if_read(profile, ok);
 }

@@ -1,5 +1,4 @@
 /* The JSON of the kernel timer and of kp_json_writer. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "kpreport/base/json_value.h"
@@ -11,16 +10,8 @@
 bool kp_is_named_by_timer(const char *path) { return kp_timer_process_of(path, false).pid > 0; }
 
 uint32_t kp_timer_stated_rank(kp_span text) {
-  text.begin = kp_span_find(text, "\"mpi-rank\"");
-  if (!text.begin) {
-    return KP_NONE;
-  }
-  char *line = kp_take_line(&text);
-  char *at = kp_line_after(line, ":");
-  double rank = 0;
-  bool stated = at && kp_take_number(&at, "", &rank) && rank >= 0 && rank < KP_MAX_RANKS;
-  free(line);
-  return stated ? (uint32_t)rank : KP_NONE;
+  double rank = kp_titled_figure(text, "\"mpi-rank\"", "");
+  return rank >= 0 && rank < KP_MAX_RANKS ? (uint32_t)rank : KP_NONE;
 }
 
 static kp_kind kind_of(const char *type) {
@@ -59,24 +50,20 @@ static bool read_list(kp_profile *profile, const cJSON *list, bool are_regions, 
   return true;
 }
 
-kp_profile *kp_read_timer_json(kp_span text, const char *path, const kp_head *head,
-                               kp_error *error) {
+bool kp_read_timer_json(kp_profile *profile, kp_span text, const char *path, kp_error *error) {
   cJSON *top = kp_span_parse(text, error);
-  if (!top) {
-    return NULL;
-  }
   const cJSON *wrapped = kp_member(top, KP_TIMER_WRAPPED_KEY);
   const cJSON *body = wrapped ? wrapped : top;
   const char *regions = wrapped ? "region-perf-info" : "region-data";
   const char *kernels = wrapped ? "kernel-perf-info" : "kernel-data";
-  kp_profile *profile = kp_timer_profile_new(head);
+  kp_timer_start(profile);
   uint64_t wall = 0;
-  bool ok = kp_required_figure(body, KP_TIMER_WALL_KEY, 9, &wall, error) &&
+  bool ok = top && kp_required_figure(body, KP_TIMER_WALL_KEY, 9, &wall, error) &&
             read_list(profile, kp_member(body, regions), true, error) &&
             read_list(profile, kp_member(body, kernels), false, error);
   if (ok) {
     kp_timer_finish(profile, wall, kp_timer_process_of(path, kp_member(body, "mpi-rank") != NULL));
   }
   cJSON_Delete(top);
-  return kp_keep_if_read(profile, ok);
+  return ok;
 }

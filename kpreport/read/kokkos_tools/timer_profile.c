@@ -24,13 +24,11 @@ kp_timer_process kp_timer_process_of(const char *path, bool ends_with_rank) {
   return (kp_timer_process){name, (size_t)(dash - name), pid};
 }
 
-kp_profile *kp_timer_profile_new(const kp_head *head) {
-  kp_head own = *head;
-  own.merged = false;
-  if (own.run_ranks == 0) {
-    own.run_ranks = 1;
+void kp_timer_start(kp_profile *profile) {
+  profile->head.merged = false;
+  if (profile->head.run_ranks == 0) {
+    profile->head.run_ranks = 1;
   }
-  return kp_allocated(kp_profile_new(&own));
 }
 
 /* A region's time overlaps that of kernels, and the file does not say which. So regions stay out of

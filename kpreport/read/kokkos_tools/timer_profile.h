@@ -14,8 +14,8 @@ typedef struct {
 /* From HOST-PID.SUFFIX, or from HOST-PID-RANK.SUFFIX if `ends_with_rank` is set. */
 kp_timer_process kp_timer_process_of(const char *path, bool ends_with_rank);
 
-/* An empty profile of one rank, which the caller frees. */
-kp_profile *kp_timer_profile_new(const kp_head *head);
+/* Gives a new profile the form of a single rank. */
+void kp_timer_start(kp_profile *profile);
 
 /* Adds a label's calls and nanoseconds. Returns the node of a kernel, and KP_NONE for a region. */
 uint32_t kp_timer_add(kp_profile *profile, const char *name, size_t length, kp_kind kind,

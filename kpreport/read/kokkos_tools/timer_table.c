@@ -25,7 +25,6 @@ enum { FIGURES = 5, PADDED_NAME_WIDTH = 100 };
 
 typedef struct {
   kp_profile *profile;
-  size_t prefix_length; /* of what a CI system or the like has put before each line */
   bool has_types;
   char *name; /* from the last "- NAME" line, until its figures come */
   size_t kernel_rows;
@@ -125,35 +124,11 @@ static void read_line(table_reading *in, char *line) {
   }
 }
 
-/* The number after the colon in the line with that title; NAN if there is none. */
-static double summary_figure(kp_span table, const char *title) {
-  double figure = NAN;
-  table.begin = kp_span_find(table, title);
-  if (table.begin) {
-    char *line = kp_take_line(&table);
-    char *at = kp_line_after(line, ":");
-    if (at) {
-      kp_take_number(&at, "", &figure);
-    }
-    free(line);
-  }
-  return figure;
-}
-
-static size_t prefix_length(kp_span table) {
-  const char *title = kp_span_find(table, WALL_TIME);
-  const char *begin = title;
-  while (begin && begin > table.begin && begin[-1] != '\n' && begin[-1] != '\r') {
-    begin--;
-  }
-  return (size_t)(title - begin);
-}
-
 /* The summary's totals show whether every row was read, and no other. */
 static bool check_totals(const table_reading *in, kp_span table, kp_error *error) {
   double rounding = 1e-5 * (double)(in->kernel_rows + 1);
-  if (!in->has_stray_line && in->kernel_calls == summary_figure(table, KERNEL_CALLS) &&
-      fabs(in->kernel_seconds - summary_figure(table, KERNEL_TIME)) <= rounding) {
+  if (!in->has_stray_line && in->kernel_calls == kp_titled_figure(table, KERNEL_CALLS, "") &&
+      fabs(in->kernel_seconds - kp_titled_figure(table, KERNEL_TIME, "")) <= rounding) {
     return true;
   }
   if (!in->has_types) {
@@ -165,20 +140,22 @@ static bool check_totals(const table_reading *in, kp_span table, kp_error *error
                         "are missing, or are mixed with those of another rank");
 }
 
-static bool read_table_into(kp_profile *profile, kp_span table, kp_error *error) {
-  double wall = summary_figure(table, WALL_TIME);
+static bool read_table(kp_profile *profile, kp_span table, kp_error *error) {
+  kp_timer_start(profile);
+  double wall = kp_titled_figure(table, WALL_TIME, "");
   if (!(wall >= 0 && wall < KP_MAX_OLD_SECONDS)) {
     return KP_FAIL(error, "the kernel timer's table has no Total Execution Time");
   }
   /* The types came with the heading "Kernels:". The summary's last line has that word too. */
-  table_reading in = {.profile = profile,
-                      .prefix_length = prefix_length(table),
-                      .has_types = kp_span_count(table, "Kernels:") > 1};
+  table_reading in = {.profile = profile, .has_types = kp_span_count(table, "Kernels:") > 1};
+  /* A CI system or the like may have put a prefix before each line. */
+  const char *title = kp_span_find(table, WALL_TIME);
+  size_t prefix = (size_t)(title - kp_line_begin(table, title));
   kp_span rest = table;
   bool ok = true;
   for (char *line; ok && (line = kp_take_line(&rest)); free(line)) {
-    if (strlen(line) > in.prefix_length) {
-      read_line(&in, line + in.prefix_length);
+    if (strlen(line) > prefix) {
+      read_line(&in, line + prefix);
     }
     ok = kp_old_profile_has_room(profile, error);
   }
@@ -193,11 +170,6 @@ static bool read_table_into(kp_profile *profile, kp_span table, kp_error *error)
         "this table does not give the types of its kernels, so all are shown as parallel_for");
   }
   return true;
-}
-
-static kp_profile *read_table(kp_span table, const kp_head *head, kp_error *error) {
-  kp_profile *profile = kp_timer_profile_new(head);
-  return kp_keep_if_read(profile, read_table_into(profile, table, error));
 }
 
 kp_profile *kp_read_timer_log(kp_span text, const kp_head *head, kp_error *error) {

@@ -69,8 +69,7 @@ bool kp_read_stat(kp_reading *in, const cJSON *value, int scale, kp_metric metri
       return KP_FAIL(in->error, "\"%s\" is not an object with a mean, min and max", value->string);
     }
     if (!parse_stat(in, value, scale, &stat)) {
-      kp_error cause = *in->error;
-      return KP_FAIL(in->error, "in \"%s\", %s", value->string, cause.text);
+      return KP_FAIL(in->error, "in \"%s\", %s", value->string, in->error->text);
     }
   }
   /* A column that is absent would lose the zeros of a stat that a report rounded or edited. */
