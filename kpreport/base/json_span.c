@@ -212,15 +212,18 @@ bool kp_span_blame(kp_span span, kp_error *error) {
   return KP_FAIL(error, "line %zu: %s", kp_span_line(span), error->text);
 }
 
-bool kp_span_is_list(kp_span span, kp_error *error) {
-  return span.begin == span.end || kp_span_starts(span, '[') || kp_span_starts(span, 'n') ||
-         KP_FAIL(error, "line %zu: a list is expected", kp_span_line(span));
+kp_span_walk kp_span_enter_list(kp_span array, kp_error *error) {
+  kp_span_walk walk = kp_span_enter(array);
+  if (array.begin < array.end && *array.begin != '[' && *array.begin != 'n') {
+    walk.failed = true;
+    kp_error_set(error, "line %zu: a list is expected", kp_span_line(array));
+  }
+  return walk;
 }
 
 bool kp_span_each(kp_span array, bool (*visit)(const cJSON *item, void *context), void *context,
                   kp_error *error) {
-  kp_span_walk walk = kp_span_enter(array);
-  walk.failed = !kp_span_is_list(array, error);
+  kp_span_walk walk = kp_span_enter_list(array, error);
   while (kp_span_next(&walk, error)) {
     cJSON *item = kp_span_parse(walk.value, error);
     walk.failed = !item || !visit(item, context);

@@ -37,6 +37,9 @@ typedef struct {
 /* A span that is neither, such as null, has no items. */
 kp_span_walk kp_span_enter(kp_span container);
 
+/* The same where only an array, null or an empty span will do. Any other fails with an error. */
+kp_span_walk kp_span_enter_list(kp_span array, kp_error *error);
+
 /* False at the end, or with `failed` and an error where the syntax is bad. */
 bool kp_span_next(kp_span_walk *walk, kp_error *error);
 bool kp_span_key_is(const kp_span_walk *walk, const char *key);
@@ -56,9 +59,7 @@ bool kp_span_each(kp_span array, bool (*visit)(const cJSON *item, void *context)
 /* Puts the span's line in front of the error. Returns false. */
 bool kp_span_blame(kp_span span, kp_error *error);
 
-/* Whether it is an array, or stands for an empty one. */
-bool kp_span_is_list(kp_span span, kp_error *error);
-
+/* The number of the line in which the span begins, from 1. */
 size_t kp_span_line(kp_span span);
 
 #endif

@@ -7,16 +7,12 @@
 #include "kpreport/base/memory.h"
 
 /* One for each id that is mentioned. */
-typedef struct {
+typedef struct kp_node_slot {
   kp_span text; /* of the node, once it is seen */
   uint32_t parent;
   uint32_t row;
   uint32_t depth;
 } slot;
-
-static slot *slot_at(const kp_node_list *list, uint32_t index) {
-  return (slot *)list->slots.data + index;
-}
 
 /* Ids are numbers or text. */
 static bool key_of(const cJSON *id, kp_string *key) {
@@ -29,7 +25,7 @@ static bool key_of(const cJSON *id, kp_string *key) {
 }
 
 static bool find_slot(kp_node_list *list, const cJSON *item, const char *name, uint32_t *index) {
-  static const slot unseen = {.parent = KP_NONE, .row = KP_NONE};
+  uint32_t known = list->ids.count;
   kp_string key = {0};
   if (!key_of(cJSON_GetObjectItemCaseSensitive(item, name), &key)) {
     return KP_FAIL(list->error, "a node has no \"%s\"", name);
@@ -39,14 +35,15 @@ static bool find_slot(kp_node_list *list, const cJSON *item, const char *name, u
   }
   *index = kp_strings_intern(&list->ids, key);
   kp_check_memory(*index != KP_NONE);
-  if (*index == list->slots.size / sizeof unseen) {
-    kp_check_memory(kp_buffer_append(&list->slots, &unseen, sizeof unseen));
+  if (*index == known) {
+    list->slots = kp_xgrow(list->slots, known, sizeof *list->slots);
+    list->slots[known] = (slot){.parent = KP_NONE, .row = KP_NONE};
   }
   return true;
 }
 
 static bool add_node(kp_node_list *list, slot *node, const cJSON *item) {
-  const slot *parent = node->parent == KP_NONE ? NULL : slot_at(list, node->parent);
+  const slot *parent = node->parent == KP_NONE ? NULL : &list->slots[node->parent];
   node->depth = parent ? parent->depth + 1 : 1;
   if (node->depth > KP_MAX_PATH) {
     return KP_FAIL(list->error, "its nodes pass the limit of %d levels", KP_MAX_PATH);
@@ -63,13 +60,13 @@ static bool take_node(kp_node_list *list, const cJSON *item, kp_span text) {
        !find_slot(list, item, list->parent_key, &parent))) {
     return false;
   }
-  slot *node = slot_at(list, own);
+  slot *node = &list->slots[own];
   if (node->text.begin) {
     return KP_FAIL(list->error, "two nodes have the same id");
   }
   node->text = text;
   node->parent = parent;
-  bool waits = parent != KP_NONE && slot_at(list, parent)->row == KP_NONE;
+  bool waits = parent != KP_NONE && list->slots[parent].row == KP_NONE;
   return waits || add_node(list, node, item);
 }
 
@@ -77,14 +74,14 @@ static bool take_node(kp_node_list *list, const cJSON *item, kp_span text) {
 static bool add_late(kp_node_list *list, slot *node) {
   slot *chain[KP_MAX_PATH];
   size_t length = 0;
-  for (slot *at = node; at->row == KP_NONE; at = slot_at(list, at->parent)) {
+  for (slot *at = node; at->row == KP_NONE; at = &list->slots[at->parent]) {
     if (length == KP_MAX_PATH) {
       return KP_FAIL(list->error,
                      "line %zu: its nodes hold a cycle, or pass the limit of %d levels",
                      kp_span_line(node->text), KP_MAX_PATH);
     }
     chain[length++] = at;
-    if (!slot_at(list, at->parent)->text.begin) {
+    if (!list->slots[at->parent].text.begin) {
       if (!list->orphans_are_top) {
         return KP_FAIL(list->error, "line %zu: this node's parent is not in the list",
                        kp_span_line(at->text));
@@ -104,8 +101,7 @@ static bool add_late(kp_node_list *list, slot *node) {
 }
 
 bool kp_node_list_read(kp_node_list *list, kp_span array) {
-  kp_span_walk walk = kp_span_enter(array);
-  walk.failed = !kp_span_is_list(array, list->error);
+  kp_span_walk walk = kp_span_enter_list(array, list->error);
   while (kp_span_next(&walk, list->error)) {
     cJSON *item = kp_span_parse(walk.value, list->error);
     walk.failed =
@@ -113,7 +109,7 @@ bool kp_node_list_read(kp_node_list *list, kp_span array) {
     cJSON_Delete(item);
   }
   for (uint32_t i = 0; !walk.failed && i < list->ids.count; i++) {
-    slot *node = slot_at(list, i);
+    slot *node = &list->slots[i];
     walk.failed = node->text.begin && !add_late(list, node);
   }
   return !walk.failed;
@@ -122,11 +118,10 @@ bool kp_node_list_read(kp_node_list *list, kp_span array) {
 uint32_t kp_node_list_find(const kp_node_list *list, const cJSON *id) {
   kp_string key = {0};
   uint32_t index = key_of(id, &key) ? kp_strings_find(&list->ids, key) : KP_NONE;
-  return index == KP_NONE ? KP_NONE : slot_at(list, index)->row;
+  return index == KP_NONE ? KP_NONE : list->slots[index].row;
 }
 
 void kp_node_list_free(kp_node_list *list) {
   kp_strings_free(&list->ids);
-  free(list->slots.data);
-  list->slots = (kp_buffer){0};
+  free(list->slots);
 }

@@ -2,7 +2,6 @@
 #ifndef KP_NODE_LIST_H
 #define KP_NODE_LIST_H
 
-#include "formats/base/buffer.h"
 #include "formats/model/profile.h"
 #include "kpreport/base/json_span.h"
 
@@ -15,9 +14,10 @@ typedef struct {
   void *context;
   kp_error *error;
   kp_string_table ids;
-  kp_buffer slots;
+  struct kp_node_slot *slots; /* by place in `ids` */
 } kp_node_list;
 
+/* Calls `add` for each node of the array, parents first. False with an error. */
 bool kp_node_list_read(kp_node_list *list, kp_span array);
 
 /* The row of the node with that id, or KP_NONE. */

@@ -1,6 +1,4 @@
-/* The report's "schema", and the tables that are not built in. */
-#include <math.h>
-
+/* The report's "schema", which describes the tables and metrics that are not built in. */
 #include "kpreport/read/report/reading.h"
 
 /* The place of the member's text in `names`. One that is not there is past the last. */
@@ -61,37 +59,4 @@ bool kp_read_descriptions(kp_reading *in, kp_span report) {
     }
   }
   return !walk.failed;
-}
-
-typedef struct {
-  kp_reading *in;
-  kp_table table;
-} table_reading;
-
-static bool read_key_part(kp_reading *in, const cJSON *item, const char *name, bool is_text,
-                          uint32_t *part) {
-  long double number = 0;
-  if (name && is_text) {
-    *part = kp_intern_text(in->profile, kp_member_text(item, name));
-  } else if (name) {
-    if (!kp_member_figure(item, name, 0, &number, in->error)) {
-      return false;
-    }
-    *part = number < KP_NONE ? (uint32_t)number : KP_NONE;
-  }
-  return true;
-}
-
-static bool read_row(const cJSON *item, void *context) {
-  const table_reading *at = context;
-  const kp_table_info *info = kp_table_of(at->in->profile, at->table);
-  kp_key key = {.node = info->has_node ? kp_read_place(at->in, item) : KP_ROOT};
-  uint32_t row = 0;
-  return read_key_part(at->in, item, info->label, !info->label_is_number, &key.label) &&
-         read_key_part(at->in, item, info->tag, info->tag_is_text, &key.tag) &&
-         kp_read_row(at->in, at->table, key, &row) && kp_read_fields(at->in, item, at->table, row);
-}
-
-bool kp_read_described_table(kp_reading *in, kp_table table, kp_span rows) {
-  return kp_span_each(rows, read_row, &(table_reading){in, table}, in->error);
 }

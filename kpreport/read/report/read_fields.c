@@ -1,20 +1,8 @@
 /* From the report's figures back to the model's sums. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "kpreport/base/memory.h"
 #include "kpreport/read/report/reading.h"
-
-bool kp_read_row(kp_reading *in, kp_table table, kp_key key, uint32_t *row) {
-  if (table != KP_TABLE_RANKS && kp_row_count(in->profile, table) >= KP_MAX_ROWS) {
-    return KP_FAIL(in->error, "its %s pass the limit of %d", kp_table_of(in->profile, table)->name,
-                   KP_MAX_ROWS);
-  }
-  *row = kp_row_add(in->profile, table, key);
-  kp_check_memory(!in->profile->failed);
-  return true;
-}
 
 static kp_u128 whole_wide(long double figure) {
   if (figure < 0x1p63L) {
@@ -150,38 +138,4 @@ bool kp_read_call_times(kp_reading *in, const cJSON *item, uint32_t node) {
     kp_put_squares(profile, KP_NODE_CALL_SQUARES, node, squares_of(time, calls, deviation));
   }
   return true;
-}
-
-bool kp_read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row) {
-  const cJSON *value = kp_member(item, "site");
-  long double line = 0;
-  if (!value || !kp_member_figure(value, "line", 0, &line, in->error)) {
-    return !value;
-  }
-  /* The form of a resolved site: see "Sites" in docs/kpt-format.md. */
-  const char *function = kp_member_text(value, "function");
-  char *text = kp_xasprintf("=%u\n%.*s\n%s", (uint32_t)kp_whole(line), (int)strcspn(function, "\n"),
-                            function, kp_member_text(value, "file"));
-  kp_put_text(in->profile, metric, row, text);
-  free(text);
-  return true;
-}
-
-uint32_t kp_read_place(const kp_reading *in, const cJSON *item) {
-  uint32_t node = kp_node_list_find(&in->nodes, kp_member(item, "node"));
-  if (node != KP_NONE) {
-    return node;
-  }
-  node = KP_ROOT;
-  const cJSON *path = kp_member(item, "path");
-  const cJSON *label = NULL;
-  cJSON_ArrayForEach(label, path) {
-    uint32_t child =
-        cJSON_IsString(label) ? kp_child_find(in->profile, node, label->valuestring) : KP_NONE;
-    if (child == KP_NONE) {
-      break;
-    }
-    node = child;
-  }
-  return node;
 }

@@ -1,7 +1,6 @@
 /* The report's "run" and "ranks". */
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -10,7 +9,6 @@
 #include "formats/base/utf8.h"
 #include "formats/model/derive.h"
 #include "kpreport/base/memory.h"
-#include "kpreport/base/rank_set.h"
 #include "kpreport/read/report/read.h"
 #include "kpreport/read/report/reading.h"
 
@@ -108,80 +106,63 @@ bool kp_read_head(kp_reading *in, const cJSON *run, kp_span ranks) {
   return ok;
 }
 
+/* What is known of a rank before it has a row. All zeros is one that finished. */
 typedef struct {
-  uint32_t rank;
-  uint32_t node;
-  uint64_t state;
-} stop;
+  uint32_t stopped_in;
+  uint8_t state;
+  bool has_row;
+} rank_end;
 
 typedef struct {
   kp_reading *in;
-  kp_buffer stops;
-  kp_rank_set seen;
+  rank_end *ends; /* by rank */
 } rank_reading;
 
-static int compare_stops(const void *left, const void *right) {
-  const stop *a = left;
-  const stop *b = right;
-  return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
-static bool read_stop(const cJSON *item, void *context) {
+static bool read_unfinished(const cJSON *item, void *context) {
   rank_reading *ranks = context;
-  stop found = {.node = kp_read_place(ranks->in, item), .state = KP_STATE_COMPLETE + 1};
-  while (found.state < KP_STATE_COUNT &&
-         strcmp(kp_state_name(found.state), kp_member_text(item, "reason")) != 0) {
-    found.state++;
-  }
-  if (!read_rank(ranks->in, item, &found.rank)) {
+  uint32_t rank = 0;
+  if (!read_rank(ranks->in, item, &rank)) {
     return false;
   }
-  kp_check_memory(kp_buffer_append(&ranks->stops, &found, sizeof found));
+  rank_end *end = &ranks->ends[rank];
+  *end = (rank_end){kp_read_place(ranks->in, item), KP_STATE_COMPLETE + 1, false};
+  while (end->state < KP_STATE_COUNT &&
+         strcmp(kp_state_name(end->state), kp_member_text(item, "reason")) != 0) {
+    end->state++;
+  }
   return true;
 }
 
-static bool add_rank(rank_reading *ranks, stop at, const cJSON *item) {
+static bool add_rank(rank_reading *ranks, uint32_t rank, const cJSON *item) {
   kp_reading *in = ranks->in;
-  kp_key key = {at.node, kp_intern_text(in->profile, kp_member_text(item, "host")), at.rank};
-  uint32_t row = 0;
-  if (kp_rank_set_has(&ranks->seen, at.rank)) {
-    return KP_FAIL(in->error, "rank %u is listed twice", at.rank);
+  rank_end *end = &ranks->ends[rank];
+  if (end->has_row) {
+    return KP_FAIL(in->error, "rank %u is listed twice", rank);
   }
-  kp_rank_set_add(&ranks->seen, at.rank);
-  if (!kp_read_row(in, KP_TABLE_RANKS, key, &row)) {
-    return false;
-  }
-  kp_put(in->profile, KP_RANK_STATE, row, at.state);
+  end->has_row = true;
+  kp_key key = {end->stopped_in, kp_intern_text(in->profile, kp_member_text(item, "host")), rank};
+  uint32_t row = kp_read_row(in, KP_TABLE_RANKS, key);
+  kp_put(in->profile, KP_RANK_STATE, row, end->state);
   return kp_read_fields(in, item, KP_TABLE_RANKS, row);
 }
 
 static bool read_rank_row(const cJSON *item, void *context) {
   rank_reading *ranks = context;
-  stop finished = {0};
-  if (!read_rank(ranks->in, item, &finished.rank)) {
-    return false;
-  }
-  const stop *found = ranks->stops.size
-                          ? bsearch(&finished, ranks->stops.data, ranks->stops.size / sizeof(stop),
-                                    sizeof(stop), compare_stops)
-                          : NULL;
-  return add_rank(ranks, found ? *found : finished, item);
+  uint32_t rank = 0;
+  return read_rank(ranks->in, item, &rank) && add_rank(ranks, rank, item);
 }
 
 static bool read_ranks(kp_reading *in, kp_span list, kp_span unfinished) {
-  rank_reading ranks = {.in = in, .seen = kp_rank_set_new(in->profile->head.run_ranks)};
-  bool ok = kp_span_each(unfinished, read_stop, &ranks, in->error);
-  stop *stops = (stop *)ranks.stops.data;
-  size_t count = ranks.stops.size / sizeof *stops;
-  if (count) {
-    qsort(stops, count, sizeof *stops, compare_stops);
+  uint32_t count = in->profile->head.run_ranks;
+  rank_reading ranks = {in, kp_xcalloc(count, sizeof *ranks.ends)};
+  bool ok = kp_span_each(unfinished, read_unfinished, &ranks, in->error) &&
+            kp_span_each(list, read_rank_row, &ranks, in->error);
+  for (uint32_t rank = 0; ok && rank < count; rank++) {
+    if (ranks.ends[rank].state != KP_STATE_COMPLETE && !ranks.ends[rank].has_row) {
+      ok = add_rank(&ranks, rank, NULL);
+    }
   }
-  ok = ok && kp_span_each(list, read_rank_row, &ranks, in->error);
-  for (size_t i = 0; ok && i < count; i++) {
-    ok = kp_rank_set_has(&ranks.seen, stops[i].rank) || add_rank(&ranks, stops[i], NULL);
-  }
-  kp_rank_set_free(&ranks.seen);
-  free(stops);
+  free(ranks.ends);
   return ok;
 }
 
@@ -189,9 +170,9 @@ static bool read_ranks(kp_reading *in, kp_span list, kp_span unfinished) {
 static bool read_metadata(kp_reading *in, const cJSON *metadata) {
   const cJSON *item = NULL;
   cJSON_ArrayForEach(item, metadata) {
-    uint32_t row = 0;
     kp_key key = {0, kp_intern_text(in->profile, item->string ? item->string : ""), 0};
-    if (!kp_read_row(in, KP_TABLE_META, key, &row)) {
+    uint32_t row = kp_read_row(in, KP_TABLE_META, key);
+    if (row == KP_NONE) {
       return false;
     }
     char *printed = cJSON_IsString(item) ? NULL : cJSON_PrintUnformatted(item);
