@@ -1,7 +1,6 @@
 #include "kpreport/render/json/write.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,16 +65,16 @@ static void write_run(kp_writing *out) {
   kp_json_number(json, "ranks", head->run_ranks ? (double)head->run_ranks : NAN);
   kp_json_number(json, "ranks_present", head->run_ranks ? (double)head->ranks : NAN);
   kp_json_bool(json, "complete", kp_run_is_complete(profile));
-  kp_json_fields(json, profile, KP_TABLE_RUN, 0);
+  kp_write_cells(out, KP_TABLE_RUN, 0);
   for (const kp_root_field *field = kp_root_fields; field->key; field++) {
-    kp_json_cell(json, field->key, profile, field->metric, KP_ROOT);
+    kp_write_cell(out, field->key, field->metric, KP_ROOT);
   }
   if (kp_described_metrics(&profile->schema, KP_TABLE_NODES, (kp_metric[KP_MAX_COLUMNS]){0}) > 0) {
     kp_json_object(json, "root");
-    kp_json_described_fields(json, profile, KP_TABLE_NODES, KP_ROOT);
+    kp_write_described_cells(out, KP_TABLE_NODES, KP_ROOT);
     kp_json_end_object(json);
   }
-  kp_json_stat(json, "rss_peak_bytes", kp_rank_stat(profile, KP_RANK_RSS_PEAK), head->ranks, 0);
+  kp_write_stat_object(out, "rss_peak_bytes", kp_rank_stat(profile, KP_RANK_RSS_PEAK), 0);
   write_metadata(out);
   kp_json_string(json, "timing", kp_timing_name(kp_get(profile, KP_RUN_TIMING, 0)));
   kp_json_string(json, "filter", *filter ? filter : NULL);
@@ -91,7 +90,7 @@ static void write_ranks(kp_writing *out) {
     kp_json_object(&out->json, NULL);
     kp_json_integer(&out->json, "rank", key.tag);
     kp_json_string(&out->json, "host", key.label ? kp_text(out->profile, key.label) : NULL);
-    kp_json_fields(&out->json, out->profile, KP_TABLE_RANKS, out->ranks[i]);
+    kp_write_cells(out, KP_TABLE_RANKS, out->ranks[i]);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
@@ -101,40 +100,33 @@ static void write_call_times(kp_writing *out, uint32_t node) {
   const kp_profile *profile = out->profile;
   kp_stat calls = kp_get_stat(profile, KP_NODE_CALLS, node);
   kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
-  double shortest = (double)kp_get(profile, KP_NODE_CALL_MIN, node);
-  double longest = (double)kp_get(profile, KP_NODE_CALL_MAX, node);
+  double shortest = kp_get_figure(profile, KP_NODE_CALL_MIN, node);
+  double longest = kp_get_figure(profile, KP_NODE_CALL_MAX, node);
   kp_u128 squares = kp_get_squares(profile, KP_NODE_CALL_SQUARES, node);
   double deviation = kp_deviation(time.sum, squares, calls.sum);
   /* A region that a filter has cut down, or whose only call had not ended. */
-  if (squares == KP_U128_MAX ||
-      (kp_if_known(profile, KP_NODE_CALL_MAX, longest) == 0 && time.sum > 0)) {
+  if (squares == KP_U128_MAX || (longest == 0 && time.sum > 0)) {
     shortest = longest = deviation = NAN;
   }
-  if ((calls.unknown | time.unknown) & KP_UNKNOWN_MEAN) {
+  if ((calls.unknown | time.unknown) & KP_UNKNOWN_MEAN || profile->unknown[KP_NODE_CALL_SQUARES]) {
     deviation = NAN;
   }
   kp_json_object(&out->json, "call_s");
-  kp_json_seconds(&out->json, "min", kp_if_known(profile, KP_NODE_CALL_MIN, shortest));
-  kp_json_seconds(&out->json, "max", kp_if_known(profile, KP_NODE_CALL_MAX, longest));
-  kp_json_seconds(&out->json, "stddev", kp_if_known(profile, KP_NODE_CALL_SQUARES, deviation));
+  kp_json_seconds(&out->json, "min", shortest);
+  kp_json_seconds(&out->json, "max", longest);
+  kp_json_seconds(&out->json, "stddev", deviation);
   kp_json_end_object(&out->json);
 }
 
 /* Writes the peaks of the node at that position, and returns those of later nodes. */
 static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at,
                                         uint32_t position) {
-  const kp_sorted_row *first = at;
-  for (; at->row != KP_NONE && at->position == position; at++) {
-    if (position == 0) {
-      continue;
+  if (at->row != KP_NONE && at->position == position) {
+    kp_json_object(&out->json, "peak_bytes");
+    for (; at->row != KP_NONE && at->position == position; at++) {
+      kp_write_stat_object(out, at->group, kp_get_stat(out->profile, KP_NODE_SPACE_PEAK, at->row),
+                           0);
     }
-    if (at == first) {
-      kp_json_object(&out->json, "peak_bytes");
-    }
-    kp_json_stat(&out->json, at->group, kp_get_stat(out->profile, KP_NODE_SPACE_PEAK, at->row),
-                 out->profile->head.ranks, 0);
-  }
-  if (position > 0 && at > first) {
     kp_json_end_object(&out->json);
   }
   return at;
@@ -142,7 +134,10 @@ static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at
 
 static void write_nodes(kp_writing *out) {
   kp_sorted_row *peaks = kp_sort_rows(out->profile, &out->tree, KP_TABLE_NODE_SPACES, KP_NO_METRIC);
-  const kp_sorted_row *peak = write_peaks(out, peaks, 0);
+  const kp_sorted_row *peak = peaks;
+  while (peak->row != KP_NONE && peak->position == 0) {
+    peak++; /* The root's are those of "memory". */
+  }
   kp_json_array(&out->json, "nodes");
   for (uint32_t position = 1; position < out->tree.count && !ferror(out->json.out); position++) {
     uint32_t node = out->tree.order[position];
@@ -151,7 +146,7 @@ static void write_nodes(kp_writing *out) {
     kp_write_id(out, "parent", kp_node_parent(out->profile, node));
     kp_json_path(&out->json, out->profile, node);
     kp_json_string(&out->json, "kind", kp_kind_name(kp_node_kind(out->profile, node)));
-    kp_json_fields(&out->json, out->profile, KP_TABLE_NODES, node);
+    kp_write_cells(out, KP_TABLE_NODES, node);
     write_call_times(out, node);
     peak = write_peaks(out, peak, position);
     kp_write_site(out, KP_NODE_SITE, node);
@@ -159,23 +154,6 @@ static void write_nodes(kp_writing *out) {
   }
   kp_json_end_array(&out->json);
   free(peaks);
-}
-
-static void write_labelled(kp_writing *out, const char *key, kp_metric weight) {
-  kp_table table = kp_metrics[weight].table;
-  kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, table, weight);
-  kp_json_array(&out->json, key);
-  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
-    kp_json_object(&out->json, NULL);
-    kp_json_string(&out->json, "label", at->label);
-    if (kp_tables[table].tag_is_kind) {
-      kp_json_string(&out->json, "kind", kp_kind_name(at->tag));
-    }
-    kp_json_fields(&out->json, out->profile, table, at->row);
-    kp_json_end_object(&out->json);
-  }
-  kp_json_end_array(&out->json);
-  free(rows);
 }
 
 static void write_warnings(kp_writing *out) {
@@ -191,7 +169,7 @@ static void write_warnings(kp_writing *out) {
     if (strcmp(message, kp_text(profile, key.label)) != 0) {
       kp_json_string(&out->json, "text", kp_text(profile, key.label));
       kp_write_place(out, key.node);
-      kp_json_fields(&out->json, profile, KP_TABLE_WARNINGS, rows[i]);
+      kp_write_cells(out, KP_TABLE_WARNINGS, rows[i]);
     }
     kp_json_end_object(&out->json);
     free(message);
@@ -213,8 +191,8 @@ void kp_report_write(FILE *file, const kp_profile *profile) {
   write_run(&out);
   write_ranks(&out);
   write_nodes(&out);
-  write_labelled(&out, "kernels", KP_LABEL_TIME);
-  write_labelled(&out, "sections", KP_SECTION_TIME);
+  kp_write_list(&out, "kernels", KP_TABLE_LABELS, KP_LABEL_TIME);
+  kp_write_list(&out, "sections", KP_TABLE_SECTIONS, KP_SECTION_TIME);
   kp_write_memory(&out);
   kp_write_described_tables(&out);
   write_warnings(&out);

@@ -1,7 +1,5 @@
 /* The report's "schema", and the tables that are not built in. Both go by name, so that they do not
  * depend on which rank was read first. */
-#include <stdlib.h>
-
 #include "kpreport/render/json/writing.h"
 
 /* The described table whose name comes next after that of `table`; the first after KP_NO_TABLE. */
@@ -74,33 +72,9 @@ void kp_write_descriptions(kp_writing *out) {
   out->json.line_depth = KP_LINE_DEPTH;
 }
 
-/* A number of KP_NONE stands for the rows that a merge had no room for. */
-static void write_key_part(kp_writing *out, const char *name, bool is_text, uint32_t part) {
-  if (name && is_text) {
-    kp_json_string(&out->json, name, kp_text(out->profile, part));
-  } else if (name) {
-    kp_json_number(&out->json, name, part == KP_NONE ? NAN : (double)part);
-  }
-}
-
 void kp_write_described_tables(kp_writing *out) {
   const kp_schema *schema = &out->profile->schema;
   for (kp_table table = KP_NO_TABLE; (table = next_table(schema, table)) != KP_NO_TABLE;) {
-    const kp_table_info *info = &schema->tables[table];
-    kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, table, KP_NO_METRIC);
-    kp_json_array(&out->json, info->name);
-    for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
-      kp_key key = kp_row_key(out->profile, table, at->row);
-      kp_json_object(&out->json, NULL);
-      if (info->has_node) {
-        kp_write_place(out, key.node);
-      }
-      write_key_part(out, info->label, !info->label_is_number, key.label);
-      write_key_part(out, info->tag, info->tag_is_text, key.tag);
-      kp_json_fields(&out->json, out->profile, table, at->row);
-      kp_json_end_object(&out->json);
-    }
-    kp_json_end_array(&out->json);
-    free(rows);
+    kp_write_list(out, schema->tables[table].name, table, KP_NO_METRIC);
   }
 }

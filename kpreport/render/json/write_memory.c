@@ -7,45 +7,56 @@
 
 enum { MEMORY_LINE_DEPTH = 4 };
 
-static void write_at_peak(kp_writing *out, uint32_t row) {
-  kp_write_place(out, kp_row_key(out->profile, KP_TABLE_ALLOCS, row).node);
-  kp_json_integer(&out->json, "bytes", kp_get(out->profile, KP_ALLOC_AT_PEAK_BYTES, row));
-  kp_json_number(&out->json, "count",
-                 kp_if_known(out->profile, KP_ALLOC_AT_PEAK_COUNT,
-                             (double)kp_get(out->profile, KP_ALLOC_AT_PEAK_COUNT, row)));
+/* One of the lists that each space has. Its rows are sorted by space, as the spaces are. */
+typedef struct {
+  const char *key;
+  kp_metric weight;
+  kp_sorted_row *rows;
+  size_t written;
+} space_list;
+
+static void write_item(kp_writing *out, kp_metric weight, const kp_sorted_row *at) {
+  kp_table table = kp_metrics[weight].table;
+  kp_json_object(&out->json, NULL);
+  kp_json_string(&out->json, "label", at->label);
+  if (table == KP_TABLE_ALLOCS) {
+    kp_write_place(out, kp_row_key(out->profile, table, at->row).node);
+  }
+  if (weight == KP_ALLOC_AT_PEAK_BYTES) {
+    kp_json_integer(&out->json, "bytes", kp_get(out->profile, weight, at->row));
+    kp_json_number(&out->json, "count",
+                   kp_get_figure(out->profile, KP_ALLOC_AT_PEAK_COUNT, at->row));
+  } else {
+    kp_write_cells(out, table, at->row);
+  }
+  if (weight == KP_ALLOC_BYTES) {
+    kp_write_site(out, KP_ALLOC_SITE, at->row);
+  }
+  kp_json_end_object(&out->json);
 }
 
-static void write_allocation(kp_writing *out, uint32_t row) {
-  kp_write_place(out, kp_row_key(out->profile, KP_TABLE_ALLOCS, row).node);
-  kp_json_fields(&out->json, out->profile, KP_TABLE_ALLOCS, row);
-  kp_write_site(out, KP_ALLOC_SITE, row);
-}
-
-static void write_view(kp_writing *out, uint32_t row) {
-  kp_json_fields(&out->json, out->profile, KP_TABLE_ALLOC_LABELS, row);
-}
-
-static bool is_listed(const kp_profile *profile, kp_metric weight, const kp_sorted_row *at) {
-  return weight != KP_ALLOC_AT_PEAK_BYTES || at->weight ||
-         kp_get(profile, KP_ALLOC_AT_PEAK_COUNT, at->row);
+static void write_list(kp_writing *out, space_list *list, const char *space) {
+  kp_json_array(&out->json, list->key);
+  for (const kp_sorted_row *at = list->rows + list->written;
+       at->row != KP_NONE && strcmp(at->group, space) <= 0; at++, list->written++) {
+    bool is_listed = list->weight != KP_ALLOC_AT_PEAK_BYTES || at->weight ||
+                     kp_get(out->profile, KP_ALLOC_AT_PEAK_COUNT, at->row);
+    if (at->group == space && is_listed) {
+      write_item(out, list->weight, at);
+    }
+  }
+  kp_json_end_array(&out->json);
 }
 
 void kp_write_memory(kp_writing *out) {
-  static const struct {
-    const char *key;
-    kp_metric weight;
-    void (*write)(kp_writing *, uint32_t);
-  } lists[] = {{"at_peak", KP_ALLOC_AT_PEAK_BYTES, write_at_peak},
-               {"allocations", KP_ALLOC_BYTES, write_allocation},
-               {"labels", KP_ALLOC_LABEL_BYTES, write_view}};
+  space_list lists[] = {{.key = "at_peak", .weight = KP_ALLOC_AT_PEAK_BYTES},
+                        {.key = "allocations", .weight = KP_ALLOC_BYTES},
+                        {.key = "labels", .weight = KP_ALLOC_LABEL_BYTES}};
   enum { LISTS = sizeof lists / sizeof *lists };
   const kp_profile *profile = out->profile;
-  kp_sorted_row *spaces = kp_sort_rows(out->profile, &out->tree, KP_TABLE_SPACES, KP_NO_METRIC);
-  kp_sorted_row *rows[LISTS];
-  const kp_sorted_row *next[LISTS];
-  for (size_t i = 0; i < LISTS; i++) {
-    next[i] = rows[i] =
-        kp_sort_rows(out->profile, &out->tree, kp_metrics[lists[i].weight].table, lists[i].weight);
+  kp_sorted_row *spaces = kp_sort_rows(profile, &out->tree, KP_TABLE_SPACES, KP_NO_METRIC);
+  for (space_list *list = lists; list < lists + LISTS; list++) {
+    list->rows = kp_sort_rows(profile, &out->tree, kp_metrics[list->weight].table, list->weight);
   }
   bool never_freed = kp_live_is_never_freed(profile);
   out->json.line_depth = MEMORY_LINE_DEPTH;
@@ -56,27 +67,18 @@ void kp_write_memory(kp_writing *out) {
     kp_json_object(&out->json, NULL);
     kp_json_string(&out->json, "space", space->group);
     out->json.line_depth = MEMORY_LINE_DEPTH - 1;
-    kp_json_fields(&out->json, profile, KP_TABLE_SPACES, space->row);
-    kp_json_stat(&out->json, "live_at_exit_bytes", live, profile->head.ranks, 0);
+    kp_write_cells(out, KP_TABLE_SPACES, space->row);
+    kp_write_stat_object(out, "live_at_exit_bytes", live, 0);
     out->json.line_depth = MEMORY_LINE_DEPTH;
     for (size_t i = 0; i < LISTS; i++) {
-      kp_json_array(&out->json, lists[i].key);
-      for (; next[i]->row != KP_NONE && strcmp(next[i]->group, space->group) <= 0; next[i]++) {
-        if (next[i]->group == space->group && is_listed(profile, lists[i].weight, next[i])) {
-          kp_json_object(&out->json, NULL);
-          kp_json_string(&out->json, "label", next[i]->label);
-          lists[i].write(out, next[i]->row);
-          kp_json_end_object(&out->json);
-        }
-      }
-      kp_json_end_array(&out->json);
+      write_list(out, &lists[i], space->group);
     }
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
   out->json.line_depth = KP_LINE_DEPTH;
   for (size_t i = 0; i < LISTS; i++) {
-    free(rows[i]);
+    free(lists[i].rows);
   }
   free(spaces);
 }
