@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/run_facts.h"
 #include "formats/base/units.h"
@@ -93,20 +94,9 @@ bool kp_is_kokkos_scratch(const char *label) {
 
 uint32_t kp_rank_row(const kp_profile *profile, uint32_t rank) {
   uint32_t count = kp_row_count(profile, KP_TABLE_RANKS);
-  /* Ranks are mostly merged in rising order. */
-  for (uint32_t low = 0, high = count; low < high;) {
-    uint32_t middle = low + (high - low) / 2;
-    uint32_t found = kp_row_key(profile, KP_TABLE_RANKS, middle).tag;
-    if (found == rank) {
-      return middle;
-    }
-    if (found < rank) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  for (uint32_t row = 0; row < count; row++) {
+  /* Ranks are mostly merged in rising order, so the row is this one or, if some lack, before it. */
+  uint32_t row = MIN(rank - profile->head.first_rank, count - 1);
+  for (uint32_t tried = 0; tried < count; tried++, row = (row + count - 1) % count) {
     if (kp_row_key(profile, KP_TABLE_RANKS, row).tag == rank) {
       return row;
     }

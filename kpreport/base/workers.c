@@ -119,9 +119,8 @@ static size_t core_count(void) {
   return count > MAX_THREADS ? MAX_THREADS : (size_t)count;
 }
 
-void kp_run_jobs_in_turn(const char *activity, size_t count,
-                         void (*job)(void *context, size_t index),
-                         void (*finish)(void *context, size_t index), void *context) {
+void kp_run_jobs(const char *activity, size_t count, void (*job)(void *context, size_t index),
+                 void (*finish)(void *context, size_t index), void *context) {
   batch jobs = {.activity = activity,
                 .count = count,
                 .job = job,
@@ -148,9 +147,4 @@ void kp_run_jobs_in_turn(const char *activity, size_t count,
     pthread_join(threads[--started], NULL);
   }
   kp_check_memory(!jobs.out_of_memory);
-}
-
-void kp_run_jobs(const char *activity, size_t count, void (*job)(void *context, size_t index),
-                 void *context) {
-  kp_run_jobs_in_turn(activity, count, job, NULL, context);
 }

@@ -7,14 +7,11 @@
 
 /* Returns when job(context, index) has run for each index below `count`. Jobs start in rising
  * order. `activity` is what the bar calls them, such as "merging ranks"; NULL for no bar. If a job
- * runs out of memory, this calls kp_out_of_memory on the caller's thread. */
+ * runs out of memory, this calls kp_out_of_memory on the caller's thread.
+ *
+ * Unless `finish` is NULL, each job is followed by finish(context, index). Those calls run one at a
+ * time and in rising order, and a thread takes no new job until it has finished its last. */
 void kp_run_jobs(const char *activity, size_t count, void (*job)(void *context, size_t index),
-                 void *context);
-
-/* The same, but each job is followed by finish(context, index). Those calls run one at a time and
- * in rising order, and a thread takes no new job until it has finished its last. */
-void kp_run_jobs_in_turn(const char *activity, size_t count,
-                         void (*job)(void *context, size_t index),
-                         void (*finish)(void *context, size_t index), void *context);
+                 void (*finish)(void *context, size_t index), void *context);
 
 #endif

@@ -38,7 +38,7 @@ static void load(kp_history *history, const kp_run_list *list, const kp_rules *r
   *history = (kp_history){.index = kp_path_index_new(rules, by_label)};
   loading in = {history, list, (kp_profile **)kp_xcalloc(list->count, sizeof(kp_profile *)),
                 kp_xcalloc(list->count, sizeof *in.errors)};
-  kp_run_jobs_in_turn("reading runs", list->count, read_run, add_run, &in);
+  kp_run_jobs("reading runs", list->count, read_run, add_run, &in);
   free((void *)in.profiles);
   free(in.errors);
 }

@@ -116,31 +116,22 @@ static bool add_path(kp_catalog *catalog, const char *path, kp_error *error) {
   return true;
 }
 
-static bool is_same_file(const kp_input_file *a, const kp_input_file *b) {
-  return a->folder == b->folder && strcmp(basename(a->path), basename(b->path)) == 0;
-}
-
 static void drop_repeats(kp_catalog *catalog) {
-  kp_index seen = {0};
+  kp_string_table seen = {0};
   size_t kept = 0;
   for (size_t i = 0; i < catalog->file_count; i++) {
     kp_input_file file = catalog->files[i];
-    const char *name = basename(file.path);
-    uint32_t hash = (uint32_t)kp_hash_bytes(name, strlen(name), file.folder);
-    uint32_t probe = hash;
-    uint32_t id = KP_NONE;
-    while ((id = kp_index_next(&seen, hash, &probe)) != KP_NONE &&
-           !is_same_file(&catalog->files[id], &file)) {
-    }
-    if (id == KP_NONE) {
-      kp_check_memory(kp_index_insert(&seen, hash, (uint32_t)kept));
+    char *name = kp_xasprintf("%llx/%s", (unsigned long long)file.folder, basename(file.path));
+    kp_check_memory(kp_strings_intern(&seen, kp_string_key(name, strlen(name))) != KP_NONE);
+    free(name);
+    if (seen.count > kept) {
       catalog->files[kept++] = file;
     } else {
       free(file.path);
     }
   }
   catalog->file_count = kept;
-  kp_index_free(&seen);
+  kp_strings_free(&seen);
 }
 
 bool kp_list_files(kp_catalog *catalog, const char *const *paths, size_t count, kp_error *error) {

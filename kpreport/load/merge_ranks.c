@@ -78,9 +78,9 @@ void kp_merge_rank_files(kp_loading *loading) {
   }
   size_t files_per_block = MIN(all.count * BLOCK_BYTES / bytes, all.count / FEWEST_BLOCKS);
   all.block_size = MAX(1, MIN(files_per_block, MAX_BLOCK));
-  kp_run_jobs_in_turn(run->silent ? NULL : "merging ranks",
-                      (all.count + all.block_size - 1) / all.block_size, merge_block,
-                      add_block_to_total, &all);
+  kp_run_jobs(run->silent ? NULL : "merging ranks",
+              (all.count + all.block_size - 1) / all.block_size, merge_block, add_block_to_total,
+              &all);
   free(all.sources);
   free(all.causes);
   free(all.sums);

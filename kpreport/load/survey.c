@@ -107,7 +107,7 @@ static void survey_files(survey *all, bool (*wanted)(const survey *all, size_t i
       all->queue[count++] = &catalog->files[i];
     }
   }
-  kp_run_jobs(catalog->silent ? NULL : "finding runs", count, survey_file, all);
+  kp_run_jobs(catalog->silent ? NULL : "finding runs", count, survey_file, NULL, all);
   catalog->sources = (kp_source *)all->sources.data;
   catalog->source_count = all->sources.size / sizeof *catalog->sources;
 }
