@@ -1,11 +1,9 @@
 #include "analysis/shares.h"
 
-#include <stdlib.h>
-
 #include "analysis/figures.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
-#include "formats/model/tree.h"
+#include "formats/model/derive.h"
 
 static double or_zero(double value) { return isnan(value) ? 0 : value; }
 
@@ -28,35 +26,15 @@ void kp_shares_add(kp_shares *shares, const kp_profile *profile, uint32_t row, k
 }
 
 bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
-  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
-  uint32_t other_threads = kp_other_threads_node(profile);
-  kp_metric stated = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KOKKOS_TIME);
-  bool *counted = calloc(count, sizeof *counted);
-  if (!counted) {
+  kp_time_split split;
+  if (!kp_split_time(profile, &split)) {
     return false;
   }
   *shares = (kp_shares){.wall = kp_wall_ns(profile) * profile->head.ranks,
+                        .kernels = kp_stat_mean(&split.kernels, 1),
+                        .mpi = kp_stat_mean(&split.mpi, 1),
+                        .fences = kp_stat_mean(&split.fences, 1),
                         .gpu = (double)kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT).sum};
-  for (uint32_t node = 1; node < count; node++) {
-    kp_kind kind = kp_node_kind(profile, node);
-    counted[node] = counted[kp_node_parent(profile, node)] || node == other_threads;
-    if (counted[node]) {
-      continue;
-    }
-    if (kp_kind_is_kokkos(kind)) {
-      shares->kernels += kp_get_sum(profile, KP_NODE_TIME, node);
-    } else if (kind == KP_KIND_REGION && stated != KP_NO_METRIC) {
-      shares->kernels += kp_get_sum(profile, stated, node);
-    } else if (kind == KP_KIND_MPI) {
-      shares->mpi += kp_get_sum(profile, KP_NODE_TIME, node);
-    } else if (kind == KP_KIND_FENCE) {
-      shares->fences += kp_get_sum(profile, KP_NODE_TIME, node);
-    } else {
-      continue;
-    }
-    counted[node] = true;
-  }
-  free(counted);
   set_remainder(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
   return true;
 }

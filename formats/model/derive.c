@@ -1,8 +1,10 @@
 #include "formats/model/derive.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/tree.h"
 
 static inline void fold(kp_profile *profile, kp_metric metric, uint32_t row, kp_metric source,
                         uint32_t source_row) {
@@ -196,39 +198,48 @@ static void derive_memory(kp_profile *profile) {
   }
 }
 
-static kp_metric share_of(kp_kind kind) {
-  if (kp_kind_is_kokkos(kind)) {
-    return KP_RANK_KERNEL;
+/* The part of the split that the time of such a node belongs to, or NULL. */
+static kp_stat *part_of(kp_time_split *split, kp_kind kind, bool regions_state_it) {
+  if (kp_kind_is_kokkos(kind) || (kind == KP_KIND_REGION && regions_state_it)) {
+    return &split->kernels;
   }
   if (kind == KP_KIND_MPI) {
-    return KP_RANK_MPI;
+    return &split->mpi;
   }
-  return kind == KP_KIND_FENCE ? KP_RANK_FENCE : KP_NO_METRIC;
+  return kind == KP_KIND_FENCE ? &split->fences : NULL;
 }
 
-/* Time goes to the outermost kernel, copy, MPI call or fence, so the shares never pass the wall. */
-static void derive_shares(kp_profile *profile) {
+/* Time goes to the outermost kernel, copy, MPI call or fence, so the parts never pass the wall. */
+bool kp_split_time(const kp_profile *profile, kp_time_split *split) {
   uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
   uint32_t other_threads = kp_other_threads_node(profile);
+  kp_metric stated = kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_STATED_KOKKOS_TIME);
+  *split = (kp_time_split){0};
   bool *counted = calloc(count, sizeof *counted);
-  uint64_t shares[KP_METRIC_COUNT] = {0};
-  profile->failed |= !counted;
-  for (uint32_t node = 1; counted && node < count; node++) {
-    kp_metric share = share_of(kp_node_kind(profile, node));
+  if (!counted) {
+    return false;
+  }
+  for (uint32_t node = 1; node < count; node++) {
+    kp_kind kind = kp_node_kind(profile, node);
+    kp_stat *part = part_of(split, kind, stated != KP_NO_METRIC);
     counted[node] = counted[kp_node_parent(profile, node)] || node == other_threads;
-    if (!counted[node] && share != KP_NO_METRIC) {
-      shares[share] = kp_add_u64(shares[share], kp_get(profile, KP_NODE_TIME, node));
+    if (!counted[node] && part) {
+      kp_stat time = kp_get_stat(profile, kind == KP_KIND_REGION ? stated : KP_NODE_TIME, node);
+      part->sum = kp_add_u128(part->sum, time.sum);
+      part->unknown |= time.unknown;
       counted[node] = true;
     }
   }
   free(counted);
-  kp_put(profile, KP_RANK_KERNEL, 0, shares[KP_RANK_KERNEL]);
-  kp_put(profile, KP_RANK_MPI, 0, shares[KP_RANK_MPI]);
-  kp_put(profile, KP_RANK_FENCE, 0, shares[KP_RANK_FENCE]);
+  return true;
 }
 
 static void derive_rank(kp_profile *profile) {
-  derive_shares(profile);
+  kp_time_split split;
+  profile->failed |= !kp_split_time(profile, &split);
+  kp_put(profile, KP_RANK_KERNEL, 0, (uint64_t)MIN(split.kernels.sum, UINT64_MAX));
+  kp_put(profile, KP_RANK_MPI, 0, (uint64_t)MIN(split.mpi.sum, UINT64_MAX));
+  kp_put(profile, KP_RANK_FENCE, 0, (uint64_t)MIN(split.fences.sum, UINT64_MAX));
   kp_put(profile, KP_RANK_WALL, 0, kp_get(profile, KP_NODE_TIME, KP_ROOT));
   kp_put(profile, KP_RANK_GPU, 0, kp_get(profile, KP_NODE_GPU, KP_ROOT));
   uint64_t host = 0;

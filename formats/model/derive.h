@@ -22,4 +22,13 @@ bool kp_derive_labels(kp_profile *profile);
 /* Only the root's self time, for a profile of either form whose source lacks it. */
 void kp_derive_root_self(kp_profile *profile);
 
+/* The main thread's time in kernels and copies, in MPI calls and in fences. Of each stat only the
+ * sum over the ranks is set, and whether that is unknown. False when out of memory. */
+typedef struct {
+  kp_stat kernels;
+  kp_stat mpi;
+  kp_stat fences;
+} kp_time_split;
+bool kp_split_time(const kp_profile *profile, kp_time_split *split);
+
 #endif

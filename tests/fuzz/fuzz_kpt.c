@@ -1,4 +1,5 @@
 /* libFuzzer target for .kpt files, their timelines included. */
+#include <stdlib.h>
 #include <zlib.h>
 
 #include "formats/kpt/decode.h"
