@@ -181,11 +181,10 @@ static int by_cost(const void *left, const void *right, void *context) {
   const kp_outline_row *a = left;
   const kp_outline_row *b = right;
   bool device_timed = ((const kp_outline *)context)->device_timed;
-  kp_u128 first = kp_cost(a->kind, &a->time, &a->gpu, device_timed);
-  kp_u128 second = kp_cost(b->kind, &b->time, &b->gpu, device_timed);
-  int order =
-      first != second ? KP_LARGER_FIRST(first, second) : KP_LARGER_FIRST(a->time.sum, b->time.sum);
-  return order ? order : kp_compare_names(a->label, a->kind, b->label, b->kind);
+  KP_ORDER_BY(kp_cost(b->kind, &b->time, &b->gpu, device_timed),
+              kp_cost(a->kind, &a->time, &a->gpu, device_timed))
+  KP_ORDER_BY(b->time.sum, a->time.sum)
+  return kp_compare_names(a->label, a->kind, b->label, b->kind);
 }
 
 static bool add_callers(builder *build, uint32_t parent, bool too_deep) {

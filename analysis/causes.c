@@ -43,9 +43,7 @@ static kp_cause cause_at(const kp_profile *profile, uint32_t node, uint8_t roles
 static int by_saving(const void *left, const void *right, void *profile) {
   const kp_cause *a = left;
   const kp_cause *b = right;
-  if (a->may_wait != b->may_wait) {
-    return a->may_wait ? 1 : -1;
-  }
+  KP_ORDER_BY(a->may_wait, b->may_wait)
   int order = KP_LARGER_FIRST(a->saving_ns, b->saving_ns);
   return order ? order : kp_compare_paths(profile, a->node, b->node);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/figures.h"
 #include "formats/model/cost.h"
@@ -88,10 +89,8 @@ static void describe_node(kp_outline_row *row, const kp_profile *profile, const 
 static int by_larger_time(const void *left, const void *right) {
   const kp_outline_row *a = left;
   const kp_outline_row *b = right;
-  kp_u128 first = a->time.sum > a->gpu.sum ? a->time.sum : a->gpu.sum;
-  kp_u128 second = b->time.sum > b->gpu.sum ? b->time.sum : b->gpu.sum;
-  int order = KP_LARGER_FIRST(first, second);
-  return order ? order : kp_compare_names(a->label, a->kind, b->label, b->kind);
+  KP_ORDER_BY(MAX(b->time.sum, b->gpu.sum), MAX(a->time.sum, a->gpu.sum))
+  return kp_compare_names(a->label, a->kind, b->label, b->kind);
 }
 
 /* A node is shown if it passes the threshold, or leads to one that does. */

@@ -7,6 +7,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/line.h"
+#include "formats/model/cost.h"
 #include "formats/model/tree.h"
 
 uint32_t kp_unfinished_ranks(const kp_profile *profile) {
@@ -70,9 +71,8 @@ static int compare_paths(const kp_profile *profile, uint32_t a, uint32_t b) {
   uint32_t right_depth = kp_node_path(profile, b, right);
   for (uint32_t i = 0; i < left_depth && i < right_depth; i++) {
     if (left[i] != right[i]) {
-      int order = strcmp(kp_node_label(profile, left[i]), kp_node_label(profile, right[i]));
-      return order ? order
-                   : (int)kp_node_kind(profile, left[i]) - (int)kp_node_kind(profile, right[i]);
+      return kp_compare_names(kp_node_label(profile, left[i]), kp_node_kind(profile, left[i]),
+                              kp_node_label(profile, right[i]), kp_node_kind(profile, right[i]));
     }
   }
   return (int)left_depth - (int)right_depth;
@@ -81,9 +81,9 @@ static int compare_paths(const kp_profile *profile, uint32_t a, uint32_t b) {
 static int compare_warnings(const void *left, const void *right, void *profile) {
   kp_key a = kp_row_key(profile, KP_TABLE_WARNINGS, *(const uint32_t *)left);
   kp_key b = kp_row_key(profile, KP_TABLE_WARNINGS, *(const uint32_t *)right);
-  int order = strcmp(kp_text(profile, a.tag), kp_text(profile, b.tag));
-  order = order ? order : strcmp(kp_text(profile, a.label), kp_text(profile, b.label));
-  return order ? order : compare_paths(profile, a.node, b.node);
+  KP_ORDER_BY(strcmp(kp_text(profile, a.tag), kp_text(profile, b.tag)), 0)
+  KP_ORDER_BY(strcmp(kp_text(profile, a.label), kp_text(profile, b.label)), 0)
+  return compare_paths(profile, a.node, b.node);
 }
 
 static int compare_keys(const void *left, const void *right, void *profile) {

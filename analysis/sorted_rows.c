@@ -14,9 +14,7 @@ static int by_value(const void *left, const void *right, void *context) {
   const ordering *order = context;
   const kp_profile *profile = order->profile;
   uint32_t rows[] = {*(const uint32_t *)left, *(const uint32_t *)right};
-  if (order->values[rows[0]] != order->values[rows[1]]) {
-    return order->values[rows[0]] > order->values[rows[1]] ? -1 : 1;
-  }
+  KP_ORDER_BY(order->values[rows[1]], order->values[rows[0]])
   kp_key a = kp_row_key(profile, order->table, rows[0]);
   kp_key b = kp_row_key(profile, order->table, rows[1]);
   int result = strcmp(kp_text(profile, a.label), kp_text(profile, b.label));

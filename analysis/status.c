@@ -122,10 +122,9 @@ static int by_place(const void *left, const void *right, void *profile) {
   uint32_t rows[] = {*(const uint32_t *)left, *(const uint32_t *)right};
   kp_key a = kp_row_key(profile, KP_TABLE_RANKS, rows[0]);
   kp_key b = kp_row_key(profile, KP_TABLE_RANKS, rows[1]);
-  if (state_of(profile, rows[0]) != state_of(profile, rows[1])) {
-    return (int)state_of(profile, rows[0]) - (int)state_of(profile, rows[1]);
-  }
-  return a.node != b.node ? (int)a.node - (int)b.node : (int)a.tag - (int)b.tag;
+  KP_ORDER_BY(state_of(profile, rows[0]), state_of(profile, rows[1]))
+  KP_ORDER_BY(a.node, b.node)
+  return (int)a.tag - (int)b.tag;
 }
 
 static int by_size(const void *left, const void *right) {

@@ -50,6 +50,12 @@ static inline kp_u128 kp_cost(uint32_t kind, const kp_stat *time, const kp_stat 
   return device_timed && kind == KP_KIND_FENCE ? 0 : kp_deciding(kind, time, gpu)->sum;
 }
 
+/* In a function for qsort: returns if the two numbers differ, with the smaller first. */
+#define KP_ORDER_BY(a, b)                                                                          \
+  if ((a) != (b)) {                                                                                \
+    return (a) < (b) ? -1 : 1;                                                                     \
+  }
+
 /* Settles ties, so that no order depends on how ranks were merged. */
 static inline int kp_compare_names(const char *a, uint32_t a_kind, const char *b, uint32_t b_kind) {
   int by_label = strcmp(a, b);

@@ -18,14 +18,9 @@ typedef struct {
 static int compare_siblings(const void *left, const void *right) {
   const sibling *a = left;
   const sibling *b = right;
-  if (a->parent != b->parent) {
-    return a->parent < b->parent ? -1 : 1;
-  }
-  if (a->time != b->time) {
-    return a->time > b->time ? -1 : 1;
-  }
-  int by_label = strcmp(a->label, b->label);
-  return by_label ? by_label : (int)a->kind - (int)b->kind;
+  KP_ORDER_BY(a->parent, b->parent)
+  KP_ORDER_BY(b->time, a->time)
+  return kp_compare_names(a->label, a->kind, b->label, b->kind);
 }
 
 static bool link_siblings(kp_tree *tree, const kp_profile *profile) {

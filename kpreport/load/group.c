@@ -6,13 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/load/run.h"
-
-#define ORDER_BY(a, b)                                                                             \
-  if ((a) != (b)) {                                                                                \
-    return (a) < (b) ? -1 : 1;                                                                     \
-  }
 
 typedef struct {
   const kp_source *sources; /* by rising rank */
@@ -33,39 +29,39 @@ static bool is_whole(const kp_source *source) {
 
 /* Sources of one family may belong to one run: they have the same format, size and id. */
 static int compare_families(const kp_source *a, const kp_source *b) {
-  ORDER_BY(a->file->format, b->file->format)
-  ORDER_BY(a->run_ranks, b->run_ranks)
-  ORDER_BY(a->file->is_one_rank, b->file->is_one_rank)
+  KP_ORDER_BY(a->file->format, b->file->format)
+  KP_ORDER_BY(a->run_ranks, b->run_ranks)
+  KP_ORDER_BY(a->file->is_one_rank, b->file->is_one_rank)
   if (a->file->is_one_rank) {
-    ORDER_BY(a->file->folder, b->file->folder)
+    KP_ORDER_BY(a->file->folder, b->file->folder)
   } else if (a->file->format != KP_FORMAT_KPT) {
-    ORDER_BY(a->file, b->file)
+    KP_ORDER_BY(a->file, b->file)
   }
   return a->run_id == b->run_id ? 0 : strcmp(a->run_id, b->run_id);
 }
 
 static int compare_groups(const kp_source *a, const kp_source *b) {
-  ORDER_BY(compare_families(a, b), 0)
-  ORDER_BY(is_whole(a), is_whole(b))
-  ORDER_BY(a->file->folder, b->file->folder)
+  KP_ORDER_BY(compare_families(a, b), 0)
+  KP_ORDER_BY(is_whole(a), is_whole(b))
+  KP_ORDER_BY(a->file->folder, b->file->folder)
   if (is_whole(a)) {
-    ORDER_BY(a->started, b->started)
+    KP_ORDER_BY(a->started, b->started)
   }
   return 0;
 }
 
 /* Rank files by rank, then merged files by falling size; of equals, the one to use comes first. */
 static int compare_within_run(const kp_source *a, const kp_source *b) {
-  ORDER_BY(is_merged_file(a), is_merged_file(b))
+  KP_ORDER_BY(is_merged_file(a), is_merged_file(b))
   if (is_merged_file(a)) {
-    ORDER_BY(b->committed, a->committed)
-    ORDER_BY(b->ranks, a->ranks)
+    KP_ORDER_BY(b->committed, a->committed)
+    KP_ORDER_BY(b->ranks, a->ranks)
   }
-  ORDER_BY(a->first_rank, b->first_rank)
-  ORDER_BY(b->committed, a->committed)
-  ORDER_BY(b->origin.sequence, a->origin.sequence)
-  ORDER_BY(a->file, b->file)
-  ORDER_BY(a->begin, b->begin)
+  KP_ORDER_BY(a->first_rank, b->first_rank)
+  KP_ORDER_BY(b->committed, a->committed)
+  KP_ORDER_BY(b->origin.sequence, a->origin.sequence)
+  KP_ORDER_BY(a->file, b->file)
+  KP_ORDER_BY(a->begin, b->begin)
   return 0;
 }
 
@@ -207,8 +203,8 @@ static void add_run(kp_run_list *list, const group *groups, size_t count, size_t
 static int compare_runs(const void *left, const void *right) {
   const kp_run *a = *(kp_run *const *)left;
   const kp_run *b = *(kp_run *const *)right;
-  ORDER_BY(a->started, b->started)
-  ORDER_BY(strverscmp(a->name, b->name), 0)
+  KP_ORDER_BY(a->started, b->started)
+  KP_ORDER_BY(strverscmp(a->name, b->name), 0)
   return compare_families(a->sources[0], b->sources[0]);
 }
 
@@ -236,8 +232,8 @@ static const kp_source *add_family(kp_run_list *list, const kp_source *first,
 static int compare_by_name(const void *left, const void *right) {
   const kp_source *a = left;
   const kp_source *b = right;
-  ORDER_BY(compare_families(a, b), 0)
-  ORDER_BY(a->file->stated_rank, b->file->stated_rank)
+  KP_ORDER_BY(compare_families(a, b), 0)
+  KP_ORDER_BY(a->file->stated_rank, b->file->stated_rank)
   return strverscmp(a->file->path, b->file->path);
 }
 

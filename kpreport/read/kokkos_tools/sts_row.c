@@ -1,5 +1,6 @@
 #include "kpreport/read/kokkos_tools/sts_row.h"
 
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -45,11 +46,14 @@ void kp_sts_read_header(kp_sts_columns *columns, const char *line) {
   }
 }
 
+static double *figure_of(kp_sts_entry *entry, size_t column) {
+  return (double *)((char *)entry + known_columns[column].member);
+}
+
 static bool take_column(char **at, char letter, kp_sts_entry *entry) {
   for (size_t i = 0; i < KNOWN_COLUMNS; i++) {
     if (known_columns[i].letter == letter) {
-      return kp_take_number(at, known_columns[i].unit,
-                            (double *)((char *)entry + known_columns[i].member));
+      return kp_take_number(at, known_columns[i].unit, figure_of(entry, i));
     }
   }
   *at = kp_line_after(*at, " ");
@@ -57,7 +61,9 @@ static bool take_column(char **at, char letter, kp_sts_entry *entry) {
 }
 
 static bool parse_with(const char *letters, char *at, kp_sts_entry *entry) {
-  *entry = kp_sts_empty_entry();
+  for (size_t i = 0; i < KNOWN_COLUMNS; i++) {
+    *figure_of(entry, i) = NAN;
+  }
   for (; *letters; letters++) {
     if (*letters == 'r' && strncmp(at, NOT_A_REGION, strlen(NOT_A_REGION)) == 0) {
       at += strlen(NOT_A_REGION);

@@ -13,16 +13,6 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
 
-kp_sts_entry kp_sts_empty_entry(void) {
-  return (kp_sts_entry){.seconds = NAN,
-                        .percent = NAN,
-                        .kokkos_pct = NAN,
-                        .kernels_per_second = NAN,
-                        .imbalance_pct = NAN,
-                        .remainder_pct = NAN,
-                        .calls = NAN};
-}
-
 kp_stat kp_sts_stat(const kp_sts_tree *tree, double mean, double max) {
   if (tree->one_process && !(isnan(mean) && isnan(max))) {
     return kp_stat_of(kp_whole(isnan(mean) ? max : mean), tree->profile->head.first_rank);

@@ -19,9 +19,6 @@ typedef struct {
   double calls; /* on rank 0 */
 } kp_sts_entry;
 
-/* An entry that lacks every figure. */
-kp_sts_entry kp_sts_empty_entry(void);
-
 typedef struct {
   kp_profile *profile;
   bool one_process;

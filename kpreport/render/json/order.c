@@ -3,10 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/model/cell.h"
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
-
-static int compare_numbers(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
 
 static int compare_rows(const void *left, const void *right) {
   const kp_sorted_row *a = left;
@@ -14,24 +12,21 @@ static int compare_rows(const void *left, const void *right) {
   if (a->group != b->group) {
     return strcmp(a->group, b->group);
   }
-  if (a->weight != b->weight) {
-    return a->weight > b->weight ? -1 : 1;
-  }
+  KP_ORDER_BY(b->weight, a->weight)
   if (a->label != b->label) {
     return strcmp(a->label, b->label);
   }
-  if (a->label_number != b->label_number) {
-    return compare_numbers(a->label_number, b->label_number);
-  }
-  return a->position != b->position ? compare_numbers(a->position, b->position)
-                                    : compare_numbers(a->tag, b->tag);
+  KP_ORDER_BY(a->label_number, b->label_number)
+  KP_ORDER_BY(a->position, b->position)
+  KP_ORDER_BY(a->tag, b->tag)
+  return 0;
 }
 
 static int compare_by_node(const void *left, const void *right) {
   const kp_sorted_row *a = left;
   const kp_sorted_row *b = right;
-  return a->position != b->position ? compare_numbers(a->position, b->position)
-                                    : compare_rows(a, b);
+  KP_ORDER_BY(a->position, b->position)
+  return compare_rows(a, b);
 }
 
 kp_sorted_row *kp_sort_rows(const kp_profile *profile, const kp_tree *tree, kp_table table,
