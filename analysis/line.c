@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 void kp_line_add(kp_line *line, const char *format, ...) {
   size_t used = strlen(line->text);
@@ -15,7 +16,7 @@ void kp_line_add(kp_line *line, const char *format, ...) {
 
 kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width) {
   kp_line line = {""};
-  width = width < sizeof line.text / 2 ? width : sizeof line.text / 2;
+  width = MIN(width, sizeof line.text / 2);
   for (size_t first = 0, last = 0; first < count; first = ++last) {
     while (last + 1 < count && ranks[last + 1] == ranks[last] + 1) {
       last++;

@@ -146,8 +146,11 @@ bool kp_chunk_open(const kp_chunk *chunk, kp_buffer *inflated, kp_cursor *payloa
                    KP_CHUNK_MAX_SIZE >> 20);
   }
   if (!(chunk->flags & KP_CHUNK_DEFLATED)) {
+    if (chunk->size != chunk->stored_size) {
+      return KP_FAIL(error, "a chunk's two lengths differ");
+    }
     *payload = (kp_cursor){chunk->stored, chunk->stored + chunk->stored_size, false};
-    return chunk->size == chunk->stored_size || KP_FAIL(error, "a chunk's two lengths differ");
+    return true;
   }
   if (inflated->capacity <= chunk->size) {
     free(inflated->data);

@@ -42,9 +42,12 @@ typedef struct {
 
 static bool map_reserve(decoding *decode, id_map *map, uint32_t more) {
   uint32_t *ids = realloc(map->ids, ((size_t)map->count + more + 1) * sizeof *ids);
-  map->ids = ids ? ids : map->ids;
-  decode->profile->failed |= !ids;
-  return ids != NULL;
+  if (!ids) {
+    decode->profile->failed = true;
+    return false;
+  }
+  map->ids = ids;
+  return true;
 }
 
 static uint32_t map_get(const id_map *map, uint64_t id, kp_cursor *in) {
@@ -83,14 +86,20 @@ static bool decode_strings(decoding *decode, kp_cursor *in) {
     const char *text = kp_cursor_bytes(in, KP_MAX_STRING, &length);
     decode->strings.ids[decode->strings.count++] = add_string(decode, text, length);
   }
-  return !in->bad || KP_FAIL(decode->error, "corrupt: its strings do not fit their chunk");
+  if (in->bad) {
+    return KP_FAIL(decode->error, "corrupt: its strings do not fit their chunk");
+  }
+  return true;
 }
 
 static bool decode_schema(decoding *decode, kp_cursor *in) {
   in->bad |= decode->is_described || decode->nodes.count > 0;
   decode->is_described = true;
   kp_descriptions_read(in, decode->profile, &decode->schema);
-  return !in->bad || KP_FAIL(decode->error, "corrupt: its descriptions of metrics make no sense");
+  if (in->bad) {
+    return KP_FAIL(decode->error, "corrupt: its descriptions of metrics make no sense");
+  }
+  return true;
 }
 
 /* `number` is the file's number for the table. */
@@ -214,8 +223,11 @@ static bool reserve_rows(decoding *decode, kp_table table, uint32_t count) {
                    kp_table_of(decode->profile, table)->name, limit);
   }
   kp_rows_reserve(decode->profile, table, kp_row_count(decode->profile, table) + count);
-  return table != KP_TABLE_NODES || (map_reserve(decode, &decode->nodes, count) &&
-                                     map_reserve(decode, &decode->depths, count));
+  if (table == KP_TABLE_NODES) {
+    return map_reserve(decode, &decode->nodes, count) &&
+           map_reserve(decode, &decode->depths, count);
+  }
+  return true;
 }
 
 /* The cursor is a copy whose address goes to no other function, so that it stays in registers. */
@@ -252,18 +264,23 @@ static bool decode_rows(decoding *decode, kp_cursor *in) {
   if (!reserve_rows(decode, table, count)) {
     return false;
   }
-  return decode_row_data(decode, *in, table, count, columns, full_mask) ||
-         KP_FAIL(
-             decode->error,
-             "corrupt: its table of %s holds a cycle, a dangling reference or an impossible value",
-             kp_table_of(decode->profile, table)->name);
+  if (!decode_row_data(decode, *in, table, count, columns, full_mask)) {
+    return KP_FAIL(
+        decode->error,
+        "corrupt: its table of %s holds a cycle, a dangling reference or an impossible value",
+        kp_table_of(decode->profile, table)->name);
+  }
+  return true;
 }
 
 /* Rows that are skipped or joined count towards no other limit. */
 static bool check_growth(decoding *decode, size_t inflated, size_t stored) {
-  return inflated <= ANY_GROWTH_UP_TO || inflated / MAX_GROWTH <= stored ||
-         KP_FAIL(decode->error, "its rows inflate past the limit of %d MiB and %d times their size",
-                 ANY_GROWTH_UP_TO >> 20, MAX_GROWTH);
+  if (inflated > ANY_GROWTH_UP_TO && inflated / MAX_GROWTH > stored) {
+    return KP_FAIL(decode->error,
+                   "its rows inflate past the limit of %d MiB and %d times their size",
+                   ANY_GROWTH_UP_TO >> 20, MAX_GROWTH);
+  }
+  return true;
 }
 
 static bool decode_chunks(decoding *decode, const uint8_t *data, const kp_entry *entry) {

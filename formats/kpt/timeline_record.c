@@ -27,7 +27,9 @@ uint8_t *kp_record_put_long(kp_record_coder *coder, uint8_t *out, const kp_lane_
   }
   *slot = (struct kp_record_slot){record->bytes, record->pointer};
   coder->time = record->time;
-  coder->node = record->kind == KP_RECORD_BEGIN ? record->id : coder->node;
+  if (record->kind == KP_RECORD_BEGIN) {
+    coder->node = record->id;
+  }
   return out;
 }
 
@@ -42,7 +44,9 @@ static void get_long(kp_record_coder *coder, kp_cursor *in, kp_lane_record *reco
     coder->time += (uint64_t)kp_unzigzag(kp_varint_get(in));
   } else {
     struct kp_record_slot *slot = &coder->slots[record->id % KP_RECORD_SLOTS];
-    slot->bytes = code & KP_LONG_BYTES ? kp_varint_get(in) : slot->bytes;
+    if (code & KP_LONG_BYTES) {
+      slot->bytes = kp_varint_get(in);
+    }
     slot->pointer += code & KP_LONG_POINTER ? (uint64_t)kp_unzigzag(kp_varint_get(in)) : 0;
     record->bytes = slot->bytes;
     record->pointer = slot->pointer;
@@ -64,6 +68,8 @@ bool kp_record_get(kp_record_coder *coder, kp_cursor *in, kp_lane_record *record
       get_long(coder, in, record);
     }
   } while (!in->bad && record->kind >= KP_RECORD_THREAD);
-  coder->node = record->kind == KP_RECORD_BEGIN ? record->id : coder->node;
+  if (record->kind == KP_RECORD_BEGIN) {
+    coder->node = record->id;
+  }
   return !in->bad;
 }

@@ -13,6 +13,7 @@ static inline kp_stat kp_gpu_stat(const kp_profile *profile, kp_metric metric, u
                                   : kp_get_stat(profile, metric, row);
 }
 
+/* Whether any node has device time. */
 bool kp_has_gpu_time(const kp_profile *profile);
 
 /* Mean wall time, which is the 100%; NAN if unknown. */

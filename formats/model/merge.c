@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "formats/model/cell.h"
 
@@ -187,7 +188,9 @@ static void merge_texts(merging *merge, kp_metric metric, const row_map *map) {
     uint64_t *held = &cells[map->rows[row]];
     if (cell && (*held == 0 || cell >> 32 < *held >> 32)) {
       uint32_t id = map_string(merge, (uint32_t)cell, 2 * (size_t)KP_MAX_LABEL_BYTES);
-      *held = id == KP_NONE ? *held : kp_text_cell(id, (uint32_t)(cell >> 32));
+      if (id != KP_NONE) {
+        *held = kp_text_cell(id, (uint32_t)(cell >> 32));
+      }
     }
   }
 }
@@ -321,8 +324,8 @@ static void merge_head(kp_head *into, const kp_head *from) {
     memcpy(into->run_id, from->run_id, sizeof into->run_id);
   }
   into->started = kp_combine(KP_RULE_MIN, into->started, from->started);
-  into->run_ranks = into->run_ranks > from->run_ranks ? into->run_ranks : from->run_ranks;
-  into->first_rank = into->first_rank < from->first_rank ? into->first_rank : from->first_rank;
+  into->run_ranks = MAX(into->run_ranks, from->run_ranks);
+  into->first_rank = MIN(into->first_rank, from->first_rank);
   into->ranks += from->ranks;
 }
 

@@ -21,7 +21,9 @@ static bool read_to_end(kp_bytes *bytes, int file, size_t expected, kp_error *er
         return KP_FAIL(error, "it passes the limit of %d MiB for a pipe", LARGEST_READ >> 20);
       }
       capacity = capacity ? capacity * 2 : expected + 1;
-      capacity = capacity > LARGEST_READ ? LARGEST_READ + 1 : capacity;
+      if (capacity > LARGEST_READ) {
+        capacity = LARGEST_READ + 1;
+      }
       bytes->data = bytes->block = kp_xrealloc(bytes->block, capacity, 1);
     }
     ssize_t count = read(file, (char *)bytes->block + bytes->size, capacity - bytes->size);

@@ -98,7 +98,10 @@ static bool take_value(kp_span *rest, kp_span *value, kp_error *error) {
   }
   *value = (kp_span){rest->text, rest->begin, end};
   rest->begin = end;
-  return value->begin < value->end || bad_syntax(*rest, error);
+  if (value->begin >= value->end) {
+    return bad_syntax(*rest, error);
+  }
+  return true;
 }
 
 static bool take_item(kp_span_walk *walk, kp_error *error) {
@@ -146,9 +149,11 @@ static bool count_values(kp_span span, size_t *values, kp_error *error) {
     *values += *at == ',' || *at == '[' || *at == '{';
     at = *at == '"' ? skip_string(at, span.end) : at + 1;
   }
-  return *values <= KP_MAX_JSON_VALUES ||
-         KP_FAIL(error, "the JSON value at line %zu passes the limit of %d values",
-                 kp_span_line(span), KP_MAX_JSON_VALUES);
+  if (*values > KP_MAX_JSON_VALUES) {
+    return KP_FAIL(error, "the JSON value at line %zu passes the limit of %d values",
+                   kp_span_line(span), KP_MAX_JSON_VALUES);
+  }
+  return true;
 }
 
 cJSON *kp_span_parse(kp_span span, kp_error *error) {

@@ -42,6 +42,8 @@ kp_span_walk kp_span_enter_list(kp_span array, kp_error *error);
 
 /* False at the end, or with `failed` and an error where the syntax is bad. */
 bool kp_span_next(kp_span_walk *walk, kp_error *error);
+
+/* Whether the member that the walk has reached has that key. */
 bool kp_span_key_is(const kp_span_walk *walk, const char *key);
 
 /* The caller frees it with cJSON_Delete. NULL with an error that gives the line. */

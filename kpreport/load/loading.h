@@ -27,6 +27,7 @@ void kp_loading_free(kp_loading *loading);
 /* Whether this rank's file is still to be read. */
 bool kp_loading_wants(const kp_loading *loading, const kp_source *source);
 
+/* Keeps "PATH: cause" for kp_loading_conclude, once. */
 void kp_loading_note_problem(kp_loading *loading, const kp_input_file *file, const char *cause);
 
 /* Takes the profile, and returns what options.transform makes of it. Safe from several threads. */

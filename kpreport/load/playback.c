@@ -1,6 +1,7 @@
 #include "kpreport/load/playback.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/line.h"
 #include "analysis/run_facts.h"
@@ -55,7 +56,7 @@ static bool survey_rank(const kp_rank_visit *rank, void *context, kp_error *erro
   if (start.compared && (all->compared++ == 0 || is_before(start.rank_0_ns, all->first_compared))) {
     all->first_compared = start.rank_0_ns;
   }
-  all->error_ns = start.error_ns > all->error_ns ? start.error_ns : all->error_ns;
+  all->error_ns = MAX(start.error_ns, all->error_ns);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "formats/model/cell.h"
 #include "kpreport/base/json_value.h"
@@ -50,7 +51,7 @@ static void read_allocation(space_reading *in, char *name, double percent) {
   uint32_t row = kp_row_add(profile, KP_TABLE_ALLOCS, key);
   double peak = (double)kp_get_stat(profile, KP_SPACE_PEAK, in->space_row).max;
   uint64_t bytes = kp_whole(peak * percent / 100);
-  bytes = bytes < in->unlisted ? bytes : in->unlisted;
+  bytes = MIN(bytes, in->unlisted);
   kp_put(profile, KP_ALLOC_AT_PEAK_BYTES, row, bytes);
   kp_put(profile, KP_ALLOC_AT_PEAK_COUNT, row, 1);
   in->unlisted -= bytes;

@@ -75,7 +75,9 @@ static kp_span top_down_part(kp_span report) {
   const char *begin = kp_span_find(report, TOP_DOWN);
   report.begin = begin ? begin : report.end;
   const char *end = kp_span_find(report, "BOTTOM-UP TIME TREE:");
-  report.end = end ? end : report.end;
+  if (end) {
+    report.end = end;
+  }
   return report;
 }
 

@@ -66,8 +66,10 @@ static bool take_node(kp_node_list *list, const cJSON *item, kp_span text) {
   }
   node->text = text;
   node->parent = parent;
-  bool waits = parent != KP_NONE && list->slots[parent].row == KP_NONE;
-  return waits || add_node(list, node, item);
+  if (parent != KP_NONE && list->slots[parent].row == KP_NONE) {
+    return true; /* It waits for its parent. */
+  }
+  return add_node(list, node, item);
 }
 
 /* Adds a node that came before its parent, after the ancestors that it waits for. */
@@ -90,22 +92,25 @@ static bool add_late(kp_node_list *list, slot *node) {
       break;
     }
   }
-  bool ok = true;
-  while (ok && length-- > 0) {
-    cJSON *item = kp_span_parse(chain[length]->text, list->error);
-    ok = item &&
-         (add_node(list, chain[length], item) || kp_span_blame(chain[length]->text, list->error));
+  while (length-- > 0) {
+    cJSON *item = kp_allocated(kp_span_parse(chain[length]->text, list->error)); /* parsed before */
+    bool added = add_node(list, chain[length], item);
     cJSON_Delete(item);
+    if (!added) {
+      return kp_span_blame(chain[length]->text, list->error);
+    }
   }
-  return ok;
+  return true;
 }
 
 bool kp_node_list_read(kp_node_list *list, kp_span array) {
   kp_span_walk walk = kp_span_enter_list(array, list->error);
   while (kp_span_next(&walk, list->error)) {
     cJSON *item = kp_span_parse(walk.value, list->error);
-    walk.failed =
-        !item || !(take_node(list, item, walk.value) || kp_span_blame(walk.value, list->error));
+    walk.failed = !item || !take_node(list, item, walk.value);
+    if (item && walk.failed) {
+      kp_span_blame(walk.value, list->error);
+    }
     cJSON_Delete(item);
   }
   for (uint32_t i = 0; !walk.failed && i < list->ids.count; i++) {

@@ -37,8 +37,10 @@ static bool check_version(const cJSON *top, const kp_span parts[PARTS], kp_error
                    "upgrade kpmpi",
                    version->valuedouble, KP_REPORT_VERSION);
   }
-  return (kp_span_starts(parts[RUN], '{') && kp_span_starts(parts[NODES], '[')) ||
-         KP_FAIL(error, "the report lacks its \"run\" or its list of \"nodes\"");
+  if (!kp_span_starts(parts[RUN], '{') || !kp_span_starts(parts[NODES], '[')) {
+    return KP_FAIL(error, "the report lacks its \"run\" or its list of \"nodes\"");
+  }
+  return true;
 }
 
 static bool read_parts(kp_reading *in, const kp_span parts[PARTS]) {

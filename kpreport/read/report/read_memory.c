@@ -51,7 +51,10 @@ static bool read_space(kp_reading *in, kp_span text) {
   static const char *const keys[] = {"at_peak", "allocations", "labels", NULL};
   kp_span lists[LISTS];
   cJSON *item = kp_span_split(text, keys, lists, in->error);
-  bool ok = item && (read_totals(in, item) || kp_span_blame(text, in->error));
+  bool ok = item && read_totals(in, item);
+  if (item && !ok) {
+    kp_span_blame(text, in->error);
+  }
   cJSON_Delete(item);
   return ok && read_optional_table(in, KP_TABLE_ALLOCS, lists[ALLOCATIONS]) &&
          kp_span_each(lists[AT_PEAK], read_at_peak, in, in->error) &&

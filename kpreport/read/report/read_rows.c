@@ -24,8 +24,11 @@ uint32_t kp_read_row(kp_reading *in, kp_table table, kp_key key) {
 static bool read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row) {
   const cJSON *value = kp_member(item, "site");
   long double line = 0;
-  if (!value || !kp_member_figure(value, "line", 0, &line, in->error)) {
-    return !value;
+  if (!value) {
+    return true;
+  }
+  if (!kp_member_figure(value, "line", 0, &line, in->error)) {
+    return false;
   }
   /* The form of a resolved site: see "Sites" in docs/kpt-format.md. */
   const char *function = kp_member_text(value, "function");
@@ -61,8 +64,10 @@ static bool read_kind(const kp_reading *in, const cJSON *item, uint32_t *kind) {
     return false;
   }
   *kind = kp_kind_find(name, strlen(name));
-  return *kind != KP_NONE ||
-         KP_FAIL(in->error, "\"%.40s\" is no kind of node that this kpmpi knows", name);
+  if (*kind == KP_NONE) {
+    return KP_FAIL(in->error, "\"%.40s\" is no kind of node that this kpmpi knows", name);
+  }
+  return true;
 }
 
 static bool read_key_part(kp_reading *in, const cJSON *item, const char *name, bool is_text,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "analysis/run_facts.h"
@@ -18,7 +19,9 @@ static uint64_t parse_time(const char *text) {
   const char *at = strptime(text, "%Y-%m-%d", &parts);
   if (at && *at) {
     at = strptime(at + 1, "%H:%M", &parts);
-    at = at && *at == ':' ? strptime(at, ":%S", &parts) : at;
+    if (at && *at == ':') {
+      at = strptime(at, ":%S", &parts);
+    }
   }
   uint64_t fraction = 0;
   if (at && (*at == '.' || *at == ',')) {
@@ -51,12 +54,15 @@ uint64_t kp_report_started(kp_span run) {
 
 static bool read_rank(const kp_reading *in, const cJSON *item, uint32_t *rank) {
   uint64_t number = 0;
-  bool ok = kp_required_figure(item, "rank", 0, &number, in->error) &&
-            (number < in->profile->head.run_ranks ||
-             KP_FAIL(in->error, "a run of %u ranks has no rank %llu", in->profile->head.run_ranks,
-                     (unsigned long long)number));
+  if (!kp_required_figure(item, "rank", 0, &number, in->error)) {
+    return false;
+  }
+  if (number >= in->profile->head.run_ranks) {
+    return KP_FAIL(in->error, "a run of %u ranks has no rank %llu", in->profile->head.run_ranks,
+                   (unsigned long long)number);
+  }
   *rank = (uint32_t)number;
-  return ok;
+  return true;
 }
 
 static bool note_lowest_rank(const cJSON *item, void *context) {
@@ -64,7 +70,7 @@ static bool note_lowest_rank(const cJSON *item, void *context) {
   uint32_t *lowest = &in->profile->head.first_rank;
   uint32_t rank = 0;
   bool ok = read_rank(in, item, &rank);
-  *lowest = rank < *lowest ? rank : *lowest;
+  *lowest = MIN(rank, *lowest);
   return ok;
 }
 
@@ -101,7 +107,9 @@ bool kp_read_head(kp_reading *in, const cJSON *run, kp_span ranks) {
   head->ranks = (uint32_t)kp_whole(present);
   head->first_rank = KP_NONE;
   bool ok = head->ranks == head->run_ranks || kp_span_each(ranks, note_lowest_rank, in, in->error);
-  head->first_rank = head->first_rank == KP_NONE ? 0 : head->first_rank;
+  if (head->first_rank == KP_NONE) {
+    head->first_rank = 0;
+  }
   read_unknown_metrics(in->profile, kp_member(run, "unknown"));
   return ok;
 }

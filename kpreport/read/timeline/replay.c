@@ -1,6 +1,7 @@
 #include "kpreport/read/timeline/replay.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "kpreport/read/timeline/array.h"
 #include "kpreport/read/timeline/rounds.h"
@@ -97,7 +98,7 @@ typedef enum { PLAYED, PASSED, IMPOSSIBLE } verdict;
 static verdict nest(kp_replay *replay, kp_buffer *stacks, uint32_t index,
                     kp_timeline_event *event) {
   stack *open = kp_array_at(stacks, index, sizeof *open);
-  open->time = event->time > open->time ? event->time : open->time;
+  open->time = MAX(event->time, open->time);
   event->start = event->time = open->time;
   if (event->kind == KP_RECORD_BEGIN || event->kind == KP_RECORD_SECTION_START) {
     return push(replay, open, event) ? PLAYED : IMPOSSIBLE;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "kpreport/base/memory.h"
 
@@ -108,7 +109,7 @@ static void end_round(kp_rounds *rounds) {
       lane->bytes = (kp_buffer){0};
     }
   }
-  rounds->reached = rounds->latest.ns > rounds->reached ? rounds->latest.ns : rounds->reached;
+  rounds->reached = MAX(rounds->latest.ns, rounds->reached);
   rounds->in_round = false;
   rounds->over = rounds->end != KP_TIMELINE_OPEN;
 }
@@ -212,7 +213,7 @@ static bool take_earliest_record(kp_rounds *rounds, kp_lane_record *record) {
   }
   *record = lane->next;
   record->time = time_of(rounds, record->time);
-  rounds->reached = record->time > rounds->reached ? record->time : rounds->reached;
+  rounds->reached = MAX(record->time, rounds->reached);
   if (!advance(rounds, lane)) {
     rounds->busy[earliest] = rounds->busy[--rounds->busy_count];
   }
