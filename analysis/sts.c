@@ -175,7 +175,10 @@ static void print_space(FILE *out, const kp_profile *profile, const kp_sorted_ro
                         const char *name, uint32_t row) {
   kp_stat peak = row == KP_NONE ? kp_stat_of(0, profile->head.first_rank)
                                 : kp_get_stat(profile, KP_SPACE_PEAK, row);
-  double bytes = profile->unknown[KP_SPACE_PEAK] ? NAN : kp_stat_max(&peak);
+  double bytes = kp_stat_max(&peak);
+  if (profile->unknown[KP_SPACE_PEAK] || isnan(bytes)) {
+    return;
+  }
   fprintf(out, "KOKKOS %s SPACE:\n%sMAX MEMORY ALLOCATED: %.1f kB\n",
           kp_label_short(name, KP_LABEL_MAX_WIDTH).text, underline(profile), bytes / 1024);
   if (used_mpi(profile) && !(peak.unknown & KP_UNKNOWN_MAX_RANK)) {
@@ -216,6 +219,9 @@ static void print_spaces(FILE *out, const kp_profile *profile, kp_sorted_rows *s
 static void print_resident(FILE *out, const kp_profile *profile) {
   kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
   double most = floor(kp_stat_max(&rss) / 1024);
+  if (isnan(most)) {
+    return;
+  }
   fprintf(out, "Host process high water mark memory consumption: %.0f kB\n", most);
   if (used_mpi(profile)) {
     fprintf(out, "  Max: %.0f, Min: %.0f, Ave: %.0f kB\n", most, floor(kp_stat_min(&rss) / 1024),
@@ -232,8 +238,10 @@ static void print_times(FILE *out, const kp_profile *profile, const kp_profile *
   if (incomplete.text[0]) {
     fprintf(out, "\n%s\n", incomplete.text);
   }
-  fprintf(out, "\nBEGIN KOKKOS PROFILING REPORT:\nTOTAL TIME: %g seconds\n",
-          kp_stat_max(&wall) / 1e9);
+  fputs("\nBEGIN KOKKOS PROFILING REPORT:\n", out);
+  if (!(wall.unknown & KP_UNKNOWN_MAX)) {
+    fprintf(out, "TOTAL TIME: %g seconds\n", kp_stat_max(&wall) / 1e9);
+  }
   fprintf(out,
           "TOP-DOWN TIME TREE:\n"
           "%s <remainder> <kernels per second> <number of calls> <name> [type]\n%s",

@@ -79,6 +79,17 @@ def test_a_report_in_a_job_log(validate):
     assert read("kept.json", json.dumps(parsed)) == parsed
 
 
+def test_the_old_layout_leaves_out_the_lines_that_its_source_lacks():
+    Path("job.log").write_text(STS)
+    text = kpreport("export", "--format", "sts", "job.log").stdout
+    assert "TOTAL TIME: 12.5 seconds" in text and "MAX MEMORY ALLOCATED: 1000.0 kB" in text
+    assert "Host process" not in text and "nan kB" not in text
+    kpreport("export", "--format", "sts-json", "job.log", "-o", "noname.json")
+    text = kpreport("export", "--format", "sts", "noname.json").stdout
+    assert "|-> 8.00e+00 sec 80.0%" in text
+    assert "TOTAL TIME" not in text and "MEMORY" not in text and "nan kB" not in text
+
+
 @pytest.mark.parametrize("prefix", [" 0: ", "[1,0]<stdout>:", "2024-05-01T12:00:00.1234567Z "])
 def test_prefixes_and_other_output_change_nothing(prefix):
     expected = read("job.log", STS)
