@@ -1,14 +1,12 @@
 #include "libkpmpi/save/dying.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 #include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/phase.h"
-#include "libkpmpi/rebind/stand_in.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/save/checkpoint.h"
 #include "libkpmpi/save/files.h"
@@ -137,7 +135,8 @@ void kp_save_for_signal(kp_state state, bool whole_job, bool is_final) {
   if (kp_lock_within(&saving, wait_ms)) {
     kp_ending ending = {.state = state,
                         .position = kp_snapshot_position(),
-                        .speak = !whole_job || kp_self()->rank == 0,
+                        .speak =
+                            state != KP_STATE_CHECKPOINT && (!whole_job || kp_self()->rank == 0),
                         .is_final = is_final};
     save_in_turn(ending, whole_job, wait_ms);
     kp_lock_drop(&saving);
@@ -157,20 +156,7 @@ void kp_save_before_abrupt_end(void) {
   kp_save_for_signal(is_inside_handler() ? handled_state : KP_STATE_EXIT, false, true);
 }
 
-/* _Exit is the same function under its name in the C standard. */
-static void *_Atomic real_exit;
-static void *_Atomic real_standard_exit;
-
-static void stand_in_exit(int status) {
-  kp_save_before_abrupt_end();
-  ((void (*)(int))real_exit)(status);
-}
-
-void kp_watch_abrupt_exits(void) {
-  static const kp_wrapper stand_ins[] = {
-      {"_exit", (void (*)(void))stand_in_exit, &real_exit},
-      {"_Exit", (void (*)(void))stand_in_exit, &real_standard_exit},
-      {0}};
-  kp_stand_in(stand_ins, NULL);
-  at_quick_exit(kp_save_before_abrupt_end);
+/* An exec may fail, so this is only a snapshot, and the run can go on from it. */
+void kp_save_before_exec(void) {
+  kp_save_for_signal(is_inside_handler() ? handled_state : KP_STATE_CHECKPOINT, false, false);
 }

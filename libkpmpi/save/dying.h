@@ -1,5 +1,5 @@
 /* Saves the profile of a rank that is about to end without finalizing Kokkos, and prints one line
- * that says why and where. All but kp_watch_abrupt_exits is async-signal-safe. */
+ * that says why and where. All of it is async-signal-safe. */
 #ifndef KP_DYING_H
 #define KP_DYING_H
 
@@ -15,8 +15,8 @@ void kp_note_handled_signal(int number, kp_state state);
 /* Saves because the process is about to end without another hook, as in MPI_Abort or exit. */
 void kp_save_before_abrupt_end(void);
 
-/* Call it once. Has _exit, _Exit and quick_exit save too. */
-void kp_watch_abrupt_exits(void);
+/* Saves without a word, because the program is about to try to replace itself with another. */
+void kp_save_before_exec(void);
 
 /* Notes that the run is over and saved, so that nothing which happens now can lose the profile. */
 void kp_note_all_saved(void);

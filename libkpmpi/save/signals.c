@@ -8,6 +8,7 @@
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/core/signal_stack.h"
+#include "libkpmpi/save/abrupt_ends.h"
 #include "libkpmpi/save/dying.h"
 #include "libkpmpi/save/signal_actions.h"
 
@@ -203,7 +204,7 @@ void kp_signals_configure(void) {
   if (!atomic_flag_test_and_set(&started)) {
     kp_actions_start(handle);
     kp_signal_stacks_start();
-    kp_watch_abrupt_exits();
+    kp_watch_abrupt_ends();
   }
   for (int number = 1; number < NSIG; number++) {
     if (is_deadly(number)) {

@@ -10,3 +10,6 @@ if(OpenMP_C_FOUND)
 endif()
 add_executable(hostile hostile.c)
 target_link_libraries(hostile PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(exec exec.c)
+target_link_libraries(exec PRIVATE ${CMAKE_DL_LIBS})
