@@ -11,7 +11,9 @@
 
 static void *_Atomic real_dlsym;
 static _Atomic pid_t process;
-static void (*tell)(void);
+static void (*_Atomic listeners[KP_MAX_LOAD_LISTENERS])(void);
+static atomic_int listener_count;
+static void *(*_Atomic find_substitute)(void *handle, const char *name);
 
 __attribute__((visibility("hidden"))) void kp_watched_dlsym(void);
 
@@ -25,25 +27,45 @@ void kp_notice_loads(void) {
   }
   kp_caller_state caller = kp_caller_state_save();
   loads = kp_stand_in_since(watch, loads);
-  tell();
+  for (int i = 0; i < listener_count; i++) {
+    listeners[i]();
+  }
   atomic_flag_clear(&busy);
   kp_caller_state_restore(&caller);
 }
 
 void kp_watch_dlsym(void (*on_load)(void)) {
-  tell = on_load;
+  listeners[listener_count] = on_load;
+  listener_count++;
   process = getpid();
   kp_notice_loads();
 }
 
+void kp_answer_dlsym(void *(*substitute)(void *handle, const char *name)) {
+  find_substitute = substitute;
+}
+
 #if KP_CAN_REBIND
 
-/* Interposers of malloc and the like ask for RTLD_NEXT at moments when little may be called. */
-__attribute__((used, visibility("hidden"))) void *kp_before_dlsym(const void *handle) {
-  if (handle != RTLD_NEXT) {
-    kp_notice_loads();
+static void *substitute_for(void *handle, const char *name) {
+  return find_substitute && getpid() == process ? find_substitute(handle, name) : NULL;
+}
+
+/* The real call comes too, since it discards a pending dlerror. */
+static void *dlsym_with_substitute(void *handle, const char *name) {
+  void *substitute = substitute_for(handle, name);
+  void *address = ((__typeof__(dlsym) *)real_dlsym)(handle, name);
+  return substitute ? substitute : address;
+}
+
+/* Returns the function that is to answer. Interposers of malloc and the like ask for RTLD_NEXT at
+ * moments when little may be called. */
+__attribute__((used, visibility("hidden"))) void *kp_before_dlsym(void *handle, const char *name) {
+  if (handle == RTLD_NEXT) {
+    return real_dlsym;
   }
-  return real_dlsym;
+  kp_notice_loads();
+  return substitute_for(handle, name) ? (void *)dlsym_with_substitute : real_dlsym;
 }
 
 /* dlsym chooses its scope by its return address, so it has to be jumped to, which C cannot promise.

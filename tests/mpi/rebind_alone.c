@@ -39,7 +39,9 @@ int main(int argc, char **argv) {
   CHECK(MPI_Barrier(1) == 2 && MPI_Barrier(2) == 3 && pointer(3) == 4);
   int (*work)(void) = (int (*)(void))dlsym(dlopen(argv[2], RTLD_LAZY), "plugin_work");
   CHECK(work() == 21 && dlsym(RTLD_NEXT, "getenv"));
-  printf("%d calls, %d scans\n", wrapped, scans);
+  int scans_of_libraries = scans;
+  CHECK(((int (*)(int))dlsym(RTLD_DEFAULT, "MPI_Barrier"))(4) == 5);
+  printf("%d calls, %d scans\n", wrapped, scans_of_libraries);
   return 0;
 }
 #endif

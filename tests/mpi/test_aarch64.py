@@ -33,4 +33,4 @@ def test_every_way_of_linking():
     for flags in BUILDS:
         run([*compiler, *flags, SOURCE, tool, mpi, "-o", "program"])
         done = run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "./program", mpi, plugin])
-        assert done.stdout == "4 calls, 2 scans\n", flags
+        assert done.stdout == "5 calls, 2 scans\n", flags

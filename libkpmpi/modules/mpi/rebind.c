@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "formats/base/hash.h"
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/loads.h"
+#include "libkpmpi/rebind/dlsym_watch.h"
 #include "libkpmpi/rebind/imports.h"
 
 /* An object that calls MPI, or the program, whose name is "". */
@@ -104,20 +106,22 @@ static bool is_stub(void *address) {
 
 typedef struct {
   const char *name;
-  void *address;
-} definition;
+  void *first;
+  int count;
+} definitions;
 
-static void keep_first(const kp_object *object, void *context) {
-  definition *first = context;
-  if (!first->address) {
-    first->address = kp_object_function(object, first->name);
+static void note_definition(const kp_object *object, void *context) {
+  definitions *found = context;
+  void *address = kp_object_function(object, found->name);
+  if (address && found->count++ == 0) {
+    found->first = address;
   }
 }
 
-static void *first_definition(const char *name) {
-  definition first = {name, NULL};
-  kp_each_object(0, keep_first, &first);
-  return first.address;
+static definitions definitions_of(const char *name) {
+  definitions found = {.name = name};
+  kp_each_object(0, note_definition, &found);
+  return found;
 }
 
 /* What the loader will put into a slot that it has not resolved yet; NULL if that is not certain.
@@ -126,7 +130,7 @@ static void *resolve(const caller *it, const char *name) {
   void *own = dlsym(state.library, name);
   void *global = dlsym(RTLD_DEFAULT, name);
   if (global) {
-    return global != own && is_stub(global) ? first_definition(name) : global;
+    return global != own && is_stub(global) ? definitions_of(name).first : global;
   }
   /* Under RTLD_LOCAL, a tool may come first in the scope of the object that brought this one in. */
   void *local = dlsym(it->handle, name);
@@ -242,6 +246,25 @@ bool kp_rebind_scan(void) {
   return rebound;
 }
 
+/* With a second definition, the answer could depend on who asks. That one is usually another
+ * tool's, whose own call of PMPI is timed. MPI_Init is no node, and programs pass its address to
+ * dladdr to find their MPI. */
+static void *wrapper_for_dlsym(void *handle, const char *name) {
+  const kp_wrapper *wrapper = wrapper_named(name);
+  if (!wrapper || strstr(name, "MPI_Init")) {
+    return NULL;
+  }
+  kp_caller_state before = kp_caller_state_save();
+  void *address = dlsym(handle, name);
+  bool fits = address == dlsym(state.library, name) && definitions_of(name).count == 1 &&
+              take_as_target(wrapper, address);
+  if (fits) {
+    state.caught();
+  }
+  kp_caller_state_restore(&before);
+  return fits ? (void *)wrapper->wrapper : NULL;
+}
+
 void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_started)(void),
                      void (*caught)(void)) {
   state.library = library;
@@ -253,6 +276,7 @@ void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_start
   state.has_started = has_started;
   state.caught = caught;
   kp_rebind_scan();
+  kp_answer_dlsym(wrapper_for_dlsym);
 }
 
 static bool is_rebound(const char *name) {

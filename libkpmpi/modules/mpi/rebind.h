@@ -1,5 +1,6 @@
-/* Points the program's and its libraries' calls of MPI at the wrappers. A wrapper goes on to what
- * the loader would have chosen, and a slot that holds anything else is left alone. */
+/* Points the program's and its libraries' calls of MPI at the wrappers, and has dlsym give those
+ * too. A wrapper goes on to what the loader would have chosen, and a slot that holds anything else
+ * is left alone. */
 #ifndef KP_REBIND_H
 #define KP_REBIND_H
 
@@ -10,7 +11,8 @@
 enum { KP_MAX_WRAPPERS = 2048 };
 
 /* Once. `library` is the handle of the MPI library. `has_started` says whether MPI_Init has been
- * called. `caught` is called after each scan that rebound a call, on the thread that scanned. */
+ * called. `caught` is called on any thread that has rebound a call, or whose dlsym gets a wrapper.
+ */
 void kp_rebind_start(void *library, const kp_wrapper *wrappers, bool (*has_started)(void),
                      void (*caught)(void));
 
