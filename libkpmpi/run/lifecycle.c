@@ -28,7 +28,6 @@ enum { FINISH_WAIT_MS = 15000 };
 /* A process can hold several copies of Kokkos, each of which initialises and finalizes the tool. */
 static atomic_int kokkos_starts;
 static atomic_int kokkos_ends;
-static atomic_bool hooks_came_early;
 static atomic_bool early_hooks_expected;
 static _Atomic uintptr_t starting_thread;
 static kp_lock finishing;
@@ -87,10 +86,6 @@ static void start(void) {
     kp_node_at(KP_ROOT)->selected = false;
     kp_fact_set_text(KP_RUN_FILTER, kp_options.filter);
   }
-  if (atomic_load(&hooks_came_early) && !atomic_load(&early_hooks_expected)) {
-    kp_fact_warning(NULL, "hook-before-init",
-                    "hooks were called before the tool was initialised, and are not recorded");
-  }
   kp_measure_own_cost();
   kp_modules_start();
   kp_files_check();
@@ -118,8 +113,8 @@ static void start_if_loaded(void) {
 void kp_lifecycle_expect_early_hooks(void) { atomic_store(&early_hooks_expected, true); }
 
 void kp_lifecycle_idle_hook(void) {
-  if (atomic_load(&kp_current_phase) == KP_PHASE_UNLOADED) {
-    atomic_store(&hooks_came_early, true);
+  if (!atomic_load(&early_hooks_expected)) {
+    kp_lifecycle_init(KP_BY_PROGRAM);
   }
   start_if_loaded();
 }

@@ -27,8 +27,8 @@ void kp_lifecycle_finalize(void);
 /* Says that the hooks were registered with Kokkos, which then calls some while it starts. */
 void kp_lifecycle_expect_early_hooks(void);
 
-/* For a hook that came while nothing was being recorded: starts recording if the tool is loaded.
- * Keeps the caller's state. */
+/* For a hook that came while nothing was being recorded: starts recording, unless the run is over
+ * or the hook is one of those that Kokkos calls while it starts. Keeps the caller's state. */
 void kp_lifecycle_idle_hook(void);
 
 /* For a kernel, copy or region that could not be recorded. If that is because the run has been

@@ -73,12 +73,6 @@ CASES = {
         {"A": 1},
     ),
     "unknown section": (["push A", "start 9", "pop"], "section-misuse", "A", {"A": 1}),
-    "before init": (
-        ["load", "push X", "alloc Host V 16 8", "init", "for K", "finalize"],
-        "hook-before-init",
-        "",
-        {"K": 1},
-    ),
 }
 
 
@@ -92,6 +86,13 @@ def test_misuse(name):
     assert calls(parsed) == expected
     assert parsed["run"]["complete"]
     check_consistent(parsed)
+
+
+def test_hooks_before_the_tool_is_initialised_are_recorded():
+    play("load", "push X", "alloc Host V 16 8", "init", "for K", "pop", "finalize")
+    parsed = report()
+    assert calls(parsed) == {"X": 1, "X/K": 1} and parsed["memory"][0]["peak_bytes"]["max"] == 8
+    assert parsed["run"]["complete"] and parsed["warnings"] == []
 
 
 def test_kernels_that_end_out_of_order_keep_their_time():
