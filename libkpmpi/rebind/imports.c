@@ -261,7 +261,7 @@ static bool is_relro(const kp_object *object, uintptr_t page, size_t page_size) 
 }
 
 /* Has the kernel add nothing to a word of the page. */
-static bool is_writable(uintptr_t page) {
+bool kp_page_is_writable(uintptr_t page) {
   return syscall(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, NULL, page,
                  FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
@@ -276,8 +276,8 @@ static bool store_in_page(const kp_object *object, const kp_slot_change *changes
   }
   uintptr_t page = (uintptr_t)changes->slot & -page_size;
   int protection = segment->p_flags & PF_X ? PROT_READ | PROT_EXEC : PROT_READ;
-  bool locked =
-      (!(segment->p_flags & PF_W) || is_relro(object, page, page_size)) && !is_writable(page);
+  bool locked = (!(segment->p_flags & PF_W) || is_relro(object, page, page_size)) &&
+                !kp_page_is_writable(page);
   if (locked && mprotect((void *)page, page_size, protection | PROT_WRITE) != 0) {
     return false;
   }

@@ -5,6 +5,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #if defined(__x86_64__) || defined(__aarch64__)
 #define KP_CAN_REBIND true
@@ -54,6 +55,9 @@ void *kp_object_function(const kp_object *object, const char *name);
 
 /* Makes the loader find `replacement` from now on where it would have found that function. */
 void kp_object_redefine(const kp_object *object, const char *name, void *replacement);
+
+/* Whether the page that starts at this address can be written to. Sets errno if not. */
+bool kp_page_is_writable(uintptr_t page);
 
 typedef struct {
   void **slot;

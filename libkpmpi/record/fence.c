@@ -91,7 +91,7 @@ static void explain_timing(uint32_t backend, bool fenced) {
   } else {
     kp_say_once(
         "timing only the launches of %s kernels: %s, and a fence could ruin a stream capture "
-        "that kpmpi cannot see, as with a static CUDA runtime (KPMPI_FENCE=always is safe if "
+        "that kpmpi cannot see in this process (KPMPI_FENCE=always is safe if "
         "the program captures none)",
         names[backend], reason);
   }

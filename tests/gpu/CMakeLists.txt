@@ -26,7 +26,20 @@ set_target_properties(mock_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${major}
 set_target_properties(mock_cuda mock_cupti PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mock)
 
+add_library(mock_runtime MODULE static_runtime.c)
+target_link_libraries(mock_runtime PRIVATE kp_cupti_headers ${CMAKE_DL_LIBS})
+add_library(mock_other_cupti MODULE mock/cupti.c)
+target_link_libraries(mock_other_cupti PRIVATE mock_cuda)
+
 add_executable(cuda_script cuda_script.c)
+add_dependencies(cuda_script mock_cupti mock_other_cupti mock_runtime)
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cudart_static)
+  add_library(static_runtime MODULE static_runtime.c)
+  target_compile_definitions(static_runtime PRIVATE REAL_RUNTIME)
+  target_link_libraries(static_runtime PRIVATE CUDA::cudart_static)
+  add_dependencies(cuda_script static_runtime)
+endif()
 get_filename_component(cupti_folder ${KP_CUPTI_LIBRARY} DIRECTORY)
 target_link_libraries(cuda_script PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} mock_cuda
                                           ${CMAKE_DL_LIBS})

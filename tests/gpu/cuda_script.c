@@ -10,12 +10,19 @@
  *   spin US          a launch that no hook announces
  *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
  *   graph N          captures kernels of 1 and 2 ms, and launches the graph N times
- *   capture          begins a capture on the current stream; `replay` ends it and launches the
- * graph spoil            ruins that capture, and ends it blocking         makes the current stream
- * a new, blocking one trace HOW        traces kernels through CUPTI, with `subscribe`, `dlsym` or
- * `activity` alone traced           prints how many kernels that saw, their microseconds, and
- * whether their times are on CUPTI's usual clock alloc HOW BYTES  plain, managed, async, pitched or
- * handle; `free` frees the latest fault            a kernel that traps, and so ruins the context
+ *   capture          begins a capture on the current stream
+ *   replay           ends it, and launches the graph
+ *   spoil            ruins it, and ends it
+ *   blocking         makes the current stream a new, blocking one
+ *   runtime LIBRARY  starts that build of static_runtime.c, and captures through it from here on
+ *   static-kokkos    makes that library the one which holds Kokkos
+ *   trace HOW        traces kernels through CUPTI, with `subscribe`, `dlsym` or `activity` alone
+ *   traced           prints the number of those, their microseconds, and which clock timed them
+ *   open LIBRARY     loads it; `use NAME` calls its function, which takes nothing
+ *   subscribe-there  takes the CUPTI that was loaded so
+ *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
+ *   fault            a kernel that traps, and so ruins the context
+ *   current          prints the thread's device
  *   sync, reset      waits for the device; destroys its context
  *   call NAME        a function of the tool, such as kpmpi_stop
  *   subscribe        takes CUPTI, as Nsight would
@@ -66,6 +73,9 @@ static struct {
   bool is_handle;
 } blocks[4096];
 static int block_count;
+static void *opened;
+static void *runtime;
+static _Atomic(CUcontext) latest_context;
 
 static const char *text(player *p) {
   CHECK(*p->word);
@@ -83,6 +93,7 @@ static void use_device(player *p, CUdevice device) {
   CUmodule module = NULL;
   CUDA(cuDevicePrimaryCtxRetain(&context, device));
   CUDA(cuCtxSetCurrent(context));
+  latest_context = context;
   CUDA(cuModuleLoadData(&module, ptx));
   CUDA(cuModuleGetFunction(&p->spin, module, "_Z4spiny"));
   CUDA(cuStreamCreate(&p->streams[0], CU_STREAM_NON_BLOCKING));
@@ -93,13 +104,33 @@ static void use_device(player *p, CUdevice device) {
 
 static void fence(uint32_t device) {
   (void)device;
-  CUDA(cuCtxSynchronize()); /* as Kokkos aborts */
+  CUDA(cuCtxSetCurrent(latest_context)); /* as Kokkos selects each of its devices */
+  CUDA(cuCtxSynchronize());              /* as Kokkos aborts */
+}
+
+static void (*kokkos_fence)(uint32_t device) = fence;
+
+static void open_library(const char *path) {
+  opened = dlopen(path, RTLD_LAZY);
+  CHECK(opened);
+}
+
+static void start_runtime(const char *path) {
+  open_library(path);
+  runtime = opened;
+  CUDA(((int (*)(void))dlsym(runtime, "runtime_start"))());
+}
+
+static void print_current_device(void) {
+  CUdevice device = -1;
+  CUDA(cuCtxGetDevice(&device));
+  printf("%d\n", device);
 }
 
 static void start_kokkos(void) {
   tool = load_tool(getenv("KOKKOS_TOOLS_LIBS"), &hooks);
   CHECK(tool);
-  start_tool(&hooks, fence);
+  start_tool(&hooks, kokkos_fence);
   hooks.declare_metadata("program", "cuda_script");
 }
 
@@ -133,13 +164,17 @@ static void copy(player *p, bool announced) {
 }
 
 static void begin_capture(player *p) {
-  CUDA(cuStreamBeginCapture(p->streams[p->stream], p->capture_mode));
+  __typeof__(cuStreamBeginCapture) *begin =
+      runtime ? dlsym(runtime, "runtime_begin_capture") : cuStreamBeginCapture;
+  CUDA(begin(p->streams[p->stream], p->capture_mode));
 }
 
 static void replay(player *p, uint64_t count) {
   CUgraph captured = NULL;
   CUgraphExec ready = NULL;
-  CUDA(cuStreamEndCapture(p->streams[p->stream], &captured));
+  __typeof__(cuStreamEndCapture) *end =
+      runtime ? dlsym(runtime, "runtime_end_capture") : cuStreamEndCapture;
+  CUDA(end(p->streams[p->stream], &captured));
   CUDA(cuGraphInstantiateWithFlags(&ready, captured, 0));
   for (; count > 0; count--) {
     CUDA(cuGraphLaunch(ready, p->streams[p->stream]));
@@ -249,6 +284,11 @@ static void trace(const char *how) {
   CUDA(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 
+static void subscribe_there(void) {
+  __typeof__(cuptiSubscribe) *subscribe = dlsym(opened, "cuptiSubscribe");
+  CUDA(subscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL));
+}
+
 static void print_traced(void) {
   CUDA(cuCtxSynchronize());
   CUDA(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
@@ -322,6 +362,12 @@ static void play(player *p) {
     ON("replay", replay(p, 1))
     ON("spoil", spoil_capture(p))
     ON("blocking", CUDA(cuStreamCreate(&p->streams[p->stream], CU_STREAM_DEFAULT)))
+    ON("runtime", start_runtime(text(p)))
+    ON("static-kokkos", kokkos_fence = dlsym(runtime, "runtime_fence"))
+    ON("open", open_library(text(p)))
+    ON("use", ((void (*)(void))dlsym(opened, text(p)))())
+    ON("subscribe-there", subscribe_there())
+    ON("current", print_current_device())
     ON("trace", trace(text(p)))
     ON("traced", print_traced())
     ON("alloc", allocate(p))

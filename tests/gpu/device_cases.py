@@ -1,4 +1,5 @@
-"""What must hold on any CUDA driver. test_mock.py and test_device.py each supply `play`."""
+"""What must hold on any CUDA driver. test_mock.py and test_device.py each supply `play`, and the
+library with a CUDA runtime of its own as `runtime`."""
 
 import json
 import re
@@ -178,6 +179,30 @@ def test_no_fence_falls_inside_a_capture(play, stream, options):
 def test_a_capture_that_no_stand_in_saw_is_found_on_a_blocking_stream(play):
     play("device 0 blocking capture start for captured 1 replay for after 20000 finish", gpu="off")
     assert recorded()[1]["after"]["time_s"]["mean"] >= 0.02
+
+
+@pytest.mark.parametrize(
+    ("setup", "options"),
+    [
+        ("subscribe runtime {} start", {}),
+        ("subscribe start runtime {}", {}),
+        ("subscribe runtime {} static-kokkos start", {}),
+        ("runtime {} start subscribe for first 1", {}),
+        ("runtime {} static-kokkos start", {"fence": "always"}),
+    ],
+    ids=["earlier", "later", "in-kokkos", "after-hand-over", "beside-cupti"],
+)
+def test_a_capture_through_a_static_runtime_is_seen(play, runtime, setup, options):
+    steps = "capture for captured 5000 replay for after 20000 finish"
+    play(f"device 0 {setup.format(runtime)} {steps}", **options)
+    report, nodes, _ = recorded()
+    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 1
+    assert nodes["after"]["time_s"]["mean"] >= 0.02
+
+
+def test_a_fence_keeps_the_current_device(play):
+    done = play("device 0 start threads 1 device 1 end for k 1 current finish", gpu="off")
+    assert done.stdout == "0\n" and recorded()[0]["run"]["timing"] == "fenced"
 
 
 def test_one_thread_s_fence_never_meets_another_s_capture(play):

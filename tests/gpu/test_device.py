@@ -3,6 +3,7 @@
 import functools
 
 import cuda_support
+import harness
 import pytest
 from device_cases import *  # noqa: F403
 
@@ -10,6 +11,12 @@ from device_cases import *  # noqa: F403
 @pytest.fixture
 def play():
     return functools.partial(cuda_support.play, mock=False)
+
+
+@pytest.fixture
+def runtime():
+    cuda_support.need_device()
+    return harness.program("libstatic_runtime.so")
 
 
 @pytest.mark.parametrize(("ending", "status"), [("finish", 0), ("raise 6", -6), ("exit", 0)])

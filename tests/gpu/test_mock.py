@@ -16,6 +16,11 @@ def play():
     return functools.partial(cuda_support.play, mock=True)
 
 
+@pytest.fixture
+def runtime():
+    return harness.program("libmock_runtime.so")
+
+
 def test_many_launches_lose_nothing_and_leave_memory_flat(play):
     # A real device bounds its queue; without the syncs, the mock's would grow with the host's lead.
     burst = "repeat 100 repeat 1000 for a 0 stream 1 for b 1 stream 0 end sync end resident"
@@ -112,10 +117,10 @@ def test_no_fence_falls_inside_a_hip_capture():
     assert done.stdout.split() == ["2", "2", "4"]
 
 
-def test_no_fence_where_a_static_cuda_runtime_hides_captures():
-    """Like Kokkos with such a runtime, `play` imports no function that waits for the device."""
+def test_no_fence_where_kokkos_reaches_cuda_in_an_unknown_way():
+    """`play` neither imports a function that waits for the device nor has a runtime of its own."""
     driver = harness.program("mock/libcuda.so.1")
     env = {"LD_PRELOAD": str(driver), "ASAN_OPTIONS": "verify_asan_link_order=0"}
     done = harness.play("backend 2", "for k 1", "fences", env=env, summary="none")
-    assert done.stdout.startswith("fences 0 ") and "static CUDA runtime" in only_line(done)
+    assert done.stdout.startswith("fences 0 ") and "cannot see" in only_line(done)
     assert recorded()[0]["run"]["timing"] == "launch-only"

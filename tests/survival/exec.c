@@ -2,6 +2,7 @@
  * `PROGRAM -c 'echo $0 $FROM' word`. If it lives on, it runs the kernel "later". */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,7 +53,7 @@ int main(int argc, char **argv) {
   tool.push_profile_region("solve");
   if (argc > 3) {
     replace_child(argv[1], argv[2]);
-    CHECK(access("kpmpi-out", F_OK) != 0);
+    CHECK(glob("kpmpi-out/*/*.kpt", 0, NULL, &(glob_t){0}) == GLOB_NOMATCH);
   } else {
     replace(argv[1], argv[2]);
     puts(strerror(errno));

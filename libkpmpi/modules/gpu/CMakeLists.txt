@@ -2,7 +2,7 @@ option(KPMPI_WITH_CUPTI "Time CUDA kernels on the device, with CUPTI" ON)
 set(KPMPI_CUPTI_ROOT "" CACHE PATH
     "A folder with CUPTI's include/ and lib/, such as nvidia/cu13 of the nvidia-cuda-cupti wheel")
 
-kp_module(gpu module.c cuda.c capture.c cupti_claims.c
+kp_module(gpu module.c cuda.c capture.c driver_pointers.c current_device.c cupti_claims.c
           drainer.c attribution.c launches.c busy.c device_memory.c)
 
 if(KPMPI_WITH_CUPTI)

@@ -1,12 +1,18 @@
 #include "libkpmpi/modules/gpu/capture.h"
 
+#include <pthread.h>
 #include <string.h>
 
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/loads.h"
+#include "libkpmpi/core/options.h"
 #include "libkpmpi/modules/gpu/any_call.h"
+#include "libkpmpi/modules/gpu/current_device.h"
+#include "libkpmpi/modules/gpu/driver_pointers.h"
 #include "libkpmpi/rebind/imports.h"
 #include "libkpmpi/rebind/stand_in.h"
+#include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 
 /* The CUDA runtime, the CUDA driver and HIP agree on these numbers. */
@@ -34,52 +40,96 @@ enum { SUCCESS = 0, INVALIDATED = 901, UNJOINED = 904, BLOCKING_STREAM_IS_CAPTUR
   X(hipStreamEndCapture)                                                                           \
   X(hipStreamEndCapture_spt)
 
-/* Each side counts itself in before it looks at the other, so one always sees the other. */
-static atomic_int captures;
+/* Each side counts itself in before it looks at the other, so one always sees the other. A call can
+ * pass a stand-in of the loader and then one of the driver's pointers, so each has its own count.
+ */
+static atomic_int linked_captures;
+static atomic_int pointer_captures;
 static atomic_int fences;
 
 static int (*_Atomic stream_is_capturing)(void *stream, int *status);
 
-static void count_capture(void) {
-  captures++;
+static void count_capture(atomic_int *captures) {
+  ++*captures;
   while (fences > 0) {
     kp_nap(20000);
   }
 }
 
 /* A capture may have begun where no stand-in saw it, so the count stops at zero. */
-static void uncount_capture(void) {
-  int count = captures;
-  while (count > 0 && !atomic_compare_exchange_weak(&captures, &count, count - 1)) {
+static void uncount_capture(atomic_int *captures) {
+  int count = *captures;
+  while (count > 0 && !atomic_compare_exchange_weak(captures, &count, count - 1)) {
   }
 }
 
-#define DEFINE_BEGIN(name)                                                                         \
+#define DEFINE_BEGIN(name, captures)                                                               \
   static void *_Atomic real_##name;                                                                \
   static int watched_##name(KP_GPU_CALL_PARAMETERS) {                                              \
-    count_capture();                                                                               \
+    count_capture(captures);                                                                       \
     int status = KP_GPU_CALL(real_##name);                                                         \
     if (status != SUCCESS) {                                                                       \
-      uncount_capture();                                                                           \
+      uncount_capture(captures);                                                                   \
     }                                                                                              \
     return status;                                                                                 \
   }
-BEGIN_CALLS(DEFINE_BEGIN)
 
 /* Any other failure, such as an end on the wrong thread, leaves the capture open. */
-#define DEFINE_END(name)                                                                           \
+#define DEFINE_END(name, captures)                                                                 \
   static void *_Atomic real_##name;                                                                \
   static int watched_##name(KP_GPU_CALL_PARAMETERS) {                                              \
     int status = KP_GPU_CALL(real_##name);                                                         \
     if (status == SUCCESS || status == INVALIDATED || status == UNJOINED) {                        \
-      uncount_capture();                                                                           \
+      uncount_capture(captures);                                                                   \
     }                                                                                              \
     return status;                                                                                 \
   }
-END_CALLS(DEFINE_END)
+
+#define DEFINE_LINKED_BEGIN(name) DEFINE_BEGIN(name, &linked_captures)
+#define DEFINE_LINKED_END(name) DEFINE_END(name, &linked_captures)
+BEGIN_CALLS(DEFINE_LINKED_BEGIN)
+END_CALLS(DEFINE_LINKED_END)
 
 #define WRAPPER(name) {#name, (void (*)(void))watched_##name, &real_##name},
 static const kp_wrapper wrappers[] = {BEGIN_CALLS(WRAPPER) END_CALLS(WRAPPER){0}};
+
+/* The same calls as cuGetProcAddress gives them. Flag 2 asks for per-thread default streams. */
+#define POINTER_CALLS(X)                                                                           \
+  X(DEFINE_BEGIN, cuStreamBeginCapture, 10010, 0)                                                  \
+  X(DEFINE_BEGIN, cuStreamBeginCapture, 10010, 2)                                                  \
+  X(DEFINE_BEGIN, cuStreamBeginCaptureToGraph, 12030, 0)                                           \
+  X(DEFINE_BEGIN, cuStreamBeginCaptureToGraph, 12030, 2)                                           \
+  X(DEFINE_END, cuStreamEndCapture, 10000, 0)                                                      \
+  X(DEFINE_END, cuStreamEndCapture, 10000, 2)
+
+#define DEFINE_POINTER(DEFINE, name, version, flags) DEFINE(name##flags, &pointer_captures)
+POINTER_CALLS(DEFINE_POINTER)
+
+#define POINTER(DEFINE, name, version, flags)                                                      \
+  {{#name, (void (*)(void))watched_##name##flags, &real_##name##flags}, version, flags},
+static const kp_driver_call pointer_calls[] = {POINTER_CALLS(POINTER)};
+enum { POINTER_CALL_COUNT = sizeof pointer_calls / sizeof *pointer_calls };
+_Static_assert((int)POINTER_CALL_COUNT <= KP_MAX_DRIVER_CALLS, "too many calls");
+
+static pthread_once_t static_runtimes_once = PTHREAD_ONCE_INIT;
+static const void *_Atomic kokkos;
+static const void *_Atomic kokkos_with_watched_runtime;
+
+static void watch_static_runtimes(void) {
+  kp_caller_state caller = kp_caller_state_save();
+  const void *code = kokkos;
+  if (KP_CAN_REBIND && kp_is_loaded("libcuda.so") &&
+      kp_stand_in_for_driver(pointer_calls, POINTER_CALL_COUNT, code)) {
+    kokkos_with_watched_runtime = code;
+  }
+  kp_caller_state_restore(&caller);
+}
+
+/* Otherwise static runtimes are left alone until the first fence, which may never come. */
+static bool expects_fences(void) {
+  return kp_options.fence == KP_FENCE_ALWAYS ||
+         (kp_options.fence == KP_FENCE_AUTO && !(kp_fact(KP_RUN_FLAGS) & KP_RUN_GPU_TIMED));
+}
 
 typedef struct {
   const void *kokkos_code;
@@ -110,8 +160,12 @@ static void watch(const void *kokkos_code) {
   survey found = {.kokkos_code = kokkos_code};
   kp_each_object(0, examine, &found);
   kp_stand_in(wrappers, NULL);
-  /* A CUDA runtime that is linked statically reaches the driver through pointers of its own. */
-  if (has_cuda && !(KP_CAN_REBIND && found.kokkos_calls_shared_cuda)) {
+  kp_current_device_prepare();
+  kokkos = kokkos_code;
+  if (expects_fences()) {
+    pthread_once(&static_runtimes_once, watch_static_runtimes);
+  }
+  if (has_cuda && !found.kokkos_calls_shared_cuda && kokkos_with_watched_runtime != kokkos_code) {
     kp_fence_withhold(KP_BACKEND_CUDA);
   }
   if (has_hip && !KP_CAN_REBIND) {
@@ -128,10 +182,11 @@ static bool driver_reports_capture(void) {
 }
 
 static bool fence_unless_capturing(void (*fence)(uint32_t device)) {
+  pthread_once(&static_runtimes_once, watch_static_runtimes);
   fences++;
-  bool is_safe = captures == 0 && !driver_reports_capture();
+  bool is_safe = linked_captures == 0 && pointer_captures == 0 && !driver_reports_capture();
   if (is_safe) {
-    fence(0);
+    kp_fence_keeping_device(fence);
   }
   fences--;
   return is_safe;

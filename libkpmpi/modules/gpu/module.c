@@ -167,8 +167,7 @@ static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
   return started;
 }
 
-static void start(void) {
-  kp_fence_use_guard(&kp_capture_guard);
+static void choose_timing(void) {
   uint32_t device = 0;
   bool demanded = kp_options.gpu == KP_ON;
   kp_gpu_presence presence = vendor->probe(demanded, &device, &why_untimed);
@@ -195,6 +194,11 @@ static void start(void) {
   if (wanted) {
     kp_fact_warning(NULL, "gpu-not-timed", why_untimed.text);
   }
+}
+
+static void start(void) {
+  choose_timing();
+  kp_fence_use_guard(&kp_capture_guard);
 }
 
 /* Whether KPMPI_GPU=on has yet to be told that it got nothing. The core gives the reason when it

@@ -131,6 +131,11 @@ CUresult cuCtxSetCurrent(CUcontext current) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetCurrent(CUcontext *current) {
+  *current = (CUcontext)context;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetDevice(CUdevice *device) {
   *device = (CUdevice)context - 1;
   return context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
@@ -278,6 +283,40 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 CUresult cuMemFree(CUdeviceptr block) {
   ANNOUNCE(cuMemFree_v2, block);
   return CUDA_SUCCESS;
+}
+
+/* What cuGetProcAddress gives need not be what the loader finds. */
+static CUresult begin_by_pointer(CUstream stream, CUstreamCaptureMode mode) {
+  static CUresult (*const volatile begin)(CUstream, CUstreamCaptureMode) = cuStreamBeginCapture;
+  return begin(stream, mode);
+}
+
+static CUresult look_up(const char *name, void **function) {
+  static const struct {
+    const char *name;
+    void *function;
+  } known[] = {{"cuGetProcAddress", look_up},
+               {"cuCtxSynchronize", cuCtxSynchronize},
+               {"cuStreamBeginCapture", begin_by_pointer},
+               {"cuStreamEndCapture", cuStreamEndCapture}};
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+    if (strcmp(name, known[i].name) == 0) {
+      *function = known[i].function;
+      return CUDA_SUCCESS;
+    }
+  }
+  return CUDA_ERROR_NOT_FOUND;
+}
+
+#undef cuGetProcAddress
+
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags) {
+  return look_up(name, function);
+}
+
+CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *found) {
+  return look_up(name, function);
 }
 
 /* NOLINTEND(misc-unused-parameters) */

@@ -6,6 +6,17 @@ enum { CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED = 901 };
 
 static bool capturing;
 static bool ruined;
+static int current_device;
+
+int hipGetDevice(int *device) {
+  *device = current_device;
+  return 0;
+}
+
+int hipSetDevice(int device) {
+  current_device = device;
+  return 0;
+}
 
 int hipStreamBeginCapture(void *stream, int mode) {
   (void)stream, (void)mode;
