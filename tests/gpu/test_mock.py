@@ -74,6 +74,16 @@ def test_an_unusable_cupti_is_named_once_and_left_free(play, gpu, fault, reason)
     assert recorded()[0]["run"]["timing"] == "fenced"
 
 
+@pytest.mark.parametrize("setup", ["open {} start", "start open {}"])
+def test_cupti_is_given_up_when_the_program_uses_another_release(play, setup):
+    setup = setup.format(harness.program("libmock_other_cupti.so"))
+    done = play(f"device 0 {setup} for before 1000 subscribe-there for after 10000 finish")
+    report, nodes, _ = recorded()
+    assert gpu_s(nodes["before"]) == 0.001 and nodes["after"]["time_s"]["mean"] >= 0.01
+    assert "began to use CUPTI itself" in only_line(done)
+    assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
+
+
 def test_a_missing_shim_is_named(play, tmp_path):
     alone = shutil.copy(harness.LIBRARY, tmp_path)
     done = play("device 0 start for k 1000 finish", extra={"KOKKOS_TOOLS_LIBS": alone})

@@ -3,6 +3,8 @@
 #include <stddef.h>
 
 #include "libkpmpi/modules/gpu/any_call.h"
+#include "libkpmpi/rebind/dlsym_watch.h"
+#include "libkpmpi/rebind/imports.h"
 #include "libkpmpi/rebind/stand_in.h"
 
 /* The calls with which a client can begin, in each of CUPTI's interfaces. cuptiGetTimestamp is one,
@@ -38,17 +40,47 @@
 
 static void (*_Atomic give_up_cupti)(void);
 
+/* Two sets of stand-ins, since the program may load another major release beside the tool's. */
 #define DEFINE(name)                                                                               \
   static void *_Atomic real_##name;                                                                \
   static int watched_##name(KP_GPU_CALL_PARAMETERS) {                                              \
     give_up_cupti();                                                                               \
     return KP_GPU_CALL(real_##name);                                                               \
   }
-CLAIMS(DEFINE)
+#define DEFINE_BOTH(name) DEFINE(first_##name) DEFINE(second_##name)
+CLAIMS(DEFINE_BOTH)
+
+#define FIRST(name) {#name, (void (*)(void))watched_first_##name, &real_first_##name},
+#define SECOND(name) {#name, (void (*)(void))watched_second_##name, &real_second_##name},
+static const kp_wrapper first[] = {CLAIMS(FIRST){0}};
+static const kp_wrapper second[] = {CLAIMS(SECOND){0}};
+
+/* The symbols of a CUPTI that is watched lead out of it. */
+static void find_unwatched(const kp_object *object, void *found) {
+  void *subscribe = kp_object_function(object, "cuptiSubscribe");
+  if (kp_object_holds(object, subscribe)) {
+    *(void **)found = subscribe;
+  }
+}
+
+static void watch_new_libraries(void) {
+  static int watched;
+  for (; watched <= 2; watched++) {
+    void *library = NULL;
+    kp_each_object(0, find_unwatched, &library);
+    if (!library) {
+      return;
+    }
+    if (watched == 2) {
+      give_up_cupti();
+    } else {
+      kp_stand_in(watched == 0 ? first : second, library);
+    }
+  }
+}
 
 void kp_cupti_watch_claims(void (*give_up)(void)) {
-#define WRAPPER(name) {#name, (void (*)(void))watched_##name, &real_##name},
-  static const kp_wrapper wrappers[] = {CLAIMS(WRAPPER){0}};
   give_up_cupti = give_up;
-  kp_stand_in(wrappers, NULL);
+  watch_new_libraries();
+  kp_watch_dlsym(watch_new_libraries);
 }
