@@ -16,7 +16,8 @@ bool kp_is_paused(void);
 /* The ticks spent paused up to `now`. Async-signal-safe. */
 uint64_t kp_paused_ticks(uint64_t now);
 
-/* Takes so many ticks of a pause, in which the tool made the program wait, out of the wall time. */
+/* Takes so many ticks, in which the tool made the program wait, out of the wall time. They are
+ * those of a pause, or came before the first hook was recorded. */
 void kp_pause_cut_from_wall(uint64_t waited);
 
 /* The sum of those. Async-signal-safe. */

@@ -12,6 +12,7 @@
 #include "libkpmpi/record/metadata.h"
 #include "libkpmpi/record/modules.h"
 #include "libkpmpi/record/own_cost.h"
+#include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/process.h"
 #include "libkpmpi/record/recorder.h"
 #include "libkpmpi/record/sections.h"
@@ -91,7 +92,7 @@ static void start(void) {
   kp_files_check();
   kp_finish_prepare();
   kp_checkpoint_start();
-  kp_note_setup(kp_node_at(KP_ROOT), since);
+  kp_note_setup(kp_node_at(KP_ROOT), since + kp_ticks_cut_from_wall());
   kp_threads_set_slow_path(KP_NOT_RECORDING, false);
   atomic_store(&kp_current_phase, KP_PHASE_RECORDING);
 }

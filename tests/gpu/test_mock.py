@@ -84,6 +84,21 @@ def test_cupti_is_given_up_when_the_program_uses_another_release(play, setup):
     assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
 
 
+def test_starting_cupti_is_not_in_the_wall_time(play):
+    """This CUPTI takes 2 s to start."""
+    play("device 0 start push R sleep 50 pop finish", extra={"MOCK_CUPTI": "slow"})
+    report, nodes, _ = recorded()
+    assert 0.05 <= nodes["R"]["time_s"]["mean"] <= report["run"]["wall_s"]["mean"] < 2
+
+
+def test_mpi_abort_does_not_wait_for_a_long_kernel(play):
+    mpi = f"open {harness.program('libmpi-plugin-mpich.so')} use start_mpi"
+    script = f"device 0 {mpi} start for quick 1000 sync for long 8000000 use abort_mpi"
+    play(script, status=3, extra={"LSAN_OPTIONS": "detect_leaks=0"})
+    _, nodes, _ = recorded()
+    assert gpu_s(nodes["quick"]) == 0.001 and gpu_s(nodes["long"]) == 0
+
+
 def test_a_missing_shim_is_named(play, tmp_path):
     alone = shutil.copy(harness.LIBRARY, tmp_path)
     done = play("device 0 start for k 1000 finish", extra={"KOKKOS_TOOLS_LIBS": alone})

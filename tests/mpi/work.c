@@ -5,6 +5,7 @@
 
 void start_mpi(void) { MPI_Init(NULL, NULL); }
 void end_mpi(void) { MPI_Finalize(); }
+void abort_mpi(void) { MPI_Abort(MPI_COMM_WORLD, 3); }
 
 void work(void) {
   __typeof__(MPI_Bcast) *volatile broadcast = MPI_Bcast;

@@ -18,6 +18,7 @@
 #include "libkpmpi/modules/gpu/vendor.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/module.h"
+#include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/recorder.h"
 
 /* How long to wait for work that is still on the device. The device is never synchronised: a kernel
@@ -196,8 +197,13 @@ static void choose_timing(void) {
   }
 }
 
+/* No region is open yet, so only the wall time would hold the time that a timer takes to start. */
 static void start(void) {
+  uint64_t since = kp_ticks();
   choose_timing();
+  if (timed_process) {
+    kp_pause_cut_from_wall(kp_ticks() - since);
+  }
   kp_fence_use_guard(&kp_capture_guard);
 }
 

@@ -145,6 +145,9 @@ __attribute__((constructor)) static void start_on_the_real_clock(void) {
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
+  if (has_fault("slow")) {
+    nanosleep(&(struct timespec){2, 0}, NULL);
+  }
   *version = CUPTI_API_VERSION + (has_fault("version") ? 100 : 0);
   return CUPTI_SUCCESS;
 }
