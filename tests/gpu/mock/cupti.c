@@ -3,6 +3,7 @@
  *   refuse   it cannot trace this device
  *   hoard    it returns no buffer until it is forced to
  *   forget   it makes no callback for every second launch
+ *   slow     it takes 2 s to start
  *   fatal    it breaks down at the tenth piece of work */
 #include <pthread.h>
 #include <stdatomic.h>
