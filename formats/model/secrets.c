@@ -1,11 +1,14 @@
 #include "formats/model/secrets.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "formats/model/cell.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { STARS = 3 };
 
 static bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 static bool is_letter(char c) { return is_upper(c) || (c >= 'a' && c <= 'z'); }
@@ -49,13 +52,24 @@ static bool names_secret(const char *start, const char *end) {
   return false;
 }
 
-/* Replaces the text from `start` to `stop` by stars. Returns by how much the text shrank. */
-static size_t mask(char *start, const char *stop) {
-  size_t length = (size_t)(stop - start);
-  size_t stars = length < 3 ? length : 3;
-  memset(start, '*', stars);
+/* Replaces the text from `start` to `stop`, unless it is empty, by three stars. Returns by how much
+ * the text shrank, which may be negative. */
+static ptrdiff_t mask(char *start, const char *stop) {
+  ptrdiff_t stars = stop > start ? STARS : 0;
   memmove(start + stars, stop, strlen(stop) + 1);
-  return length - stars;
+  memset(start, '*', (size_t)stars);
+  return stop - start - stars;
+}
+
+/* As curl's "-u", "--user" and "--proxy-user", whose value may be USER:PASSWORD. */
+static bool names_user(const char *start, const char *end) {
+  return *start == '-' && (ends_with(start, end, "user") || (end - start == 2 && start[1] == 'u'));
+}
+
+/* Masks what follows the colon of USER:PASSWORD, but not of a range such as 0:10. */
+static ptrdiff_t mask_password(char *start, const char *stop) {
+  char *colon = memchr(start, ':', (size_t)(stop - start));
+  return colon && is_letter(*start) ? mask(colon + 1, stop) : 0;
 }
 
 /* The first of the characters from `at` on, or `end`. */
@@ -105,6 +119,8 @@ static char *mask_within(char *start, char *end) {
     char *value = at > name ? value_after(name, at, end) : NULL;
     if (value && (names_secret(name, at) || (in_query && ends_with(name, at, "sig")))) {
       end -= mask(value, in_query ? find_any(value, end, "&") : end);
+    } else if (value && names_user(name, at)) {
+      end -= mask_password(value, find_any(value, end, " "));
     }
     at++;
   }
@@ -139,8 +155,16 @@ static bool is_secret_name_alone(const char *start, const char *end) {
   return names_secret(start, end);
 }
 
-void kp_mask_command(char *command) {
+/* Each character can become the stars of one secret. */
+static char *copy_with_room(const char *text) {
+  size_t size = strlen(text) + 1;
+  char *copy = malloc(STARS * size);
+  return copy ? memcpy(copy, text, size) : NULL;
+}
+
+static void mask_command(char *command) {
   bool is_value_of_secret = false;
+  bool is_value_of_user = false;
   for (char *word = command; *word; word += strspn(word, " ")) {
     char *start = word + (word[0] == '$' && word[1] == '\'');
     char *end = end_of_word(word);
@@ -151,6 +175,10 @@ void kp_mask_command(char *command) {
       end -= mask(start, end);
       is_value_of_secret = false;
     } else {
+      if (is_value_of_user) {
+        end -= mask_password(start, end);
+      }
+      is_value_of_user = names_user(start, end);
       is_value_of_secret = word != command && is_secret_name_alone(start, end);
       end = mask_within(start, end);
     }
@@ -158,26 +186,31 @@ void kp_mask_command(char *command) {
   }
 }
 
-void kp_mask_metadata(const char *key, char *value) {
-  if (names_secret(key, key + strlen(key))) {
-    mask(value, value + strlen(value));
-  } else {
-    mask_within(value, value + strlen(value));
+char *kp_masked_command(const char *command) {
+  char *masked = copy_with_room(command);
+  if (masked) {
+    mask_command(masked);
   }
+  return masked;
+}
+
+char *kp_masked_metadata(const char *key, const char *value) {
+  char *masked = copy_with_room(value);
+  if (masked && names_secret(key, key + strlen(key))) {
+    mask(masked, masked + strlen(masked));
+  } else if (masked) {
+    mask_within(masked, masked + strlen(masked));
+  }
+  return masked;
 }
 
 /* `key` is that of the metadata, or NULL for the command. */
 static void mask_cell(kp_profile *profile, kp_metric metric, uint32_t row, const char *key) {
   const char *text = kp_get_text(profile, metric, row);
-  char *masked = strdup(text);
+  char *masked = key ? kp_masked_metadata(key, text) : kp_masked_command(text);
   if (!masked) {
     profile->failed = true;
     return;
-  }
-  if (key) {
-    kp_mask_metadata(key, masked);
-  } else {
-    kp_mask_command(masked);
   }
   uint32_t id = strcmp(masked, text) == 0 ? KP_NONE : kp_intern_text(profile, masked);
   if (id != KP_NONE) {

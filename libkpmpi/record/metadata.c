@@ -53,11 +53,10 @@ static bool set_value(entry *at, const char *value) {
 
 void kp_metadata_store(const char *key, const char *value) {
   static atomic_bool warned;
-  char *masked = strdup(value);
+  char *masked = kp_masked_metadata(key, value);
   if (!masked) {
     return;
   }
-  kp_mask_metadata(key, masked);
   kp_lock_take(&lock);
   entry *at = find_or_add(key);
   bool is_stored = at && set_value(at, masked);

@@ -30,8 +30,9 @@ static void describe_command(void) {
   if (out) {
     fclose(out);
   }
-  kp_mask_command(command);
-  kp_fact_set_text(KP_RUN_COMMAND, command);
+  char *masked = kp_masked_command(command);
+  kp_fact_set_text(KP_RUN_COMMAND, masked ? masked : "");
+  free(masked);
   kp_fact_set_text(KP_RUN_PROGRAM, program_invocation_short_name);
 }
 

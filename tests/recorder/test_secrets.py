@@ -17,6 +17,9 @@ ARGUMENTS = [
     ("--password=S -n 4", "--password=*** -n 4"),
     ("--password S in.txt", "--password *** in.txt"),
     ("-db-pass 'S it'\"'\"'s S' next", "-db-pass *** next"),
+    ("--pass 2 --pw=ab --key=c", "--pass *** --pw=*** --key=***"),
+    ("--user me:S -u me:S --proxy-user=me:S", "--user me:*** -u me:*** --proxy-user=me:***"),
+    ("'curl -u me:S -v'", "'curl -u me:*** -v'"),
     ("-var token S", "-var token ***"),
     ("--apiKey=S --WANDB_API_KEY=S,S", "--apiKey=*** --WANDB_API_KEY=***"),
     ("--client.secret S AWS_SECRET_ACCESS_KEY=S", "--client.secret *** AWS_SECRET_ACCESS_KEY=***"),
@@ -32,7 +35,7 @@ ARGUMENTS = [
     ("--kokkos-tools-args=--meta=token=S", "--kokkos-tools-args=--meta=token=***"),
 ]
 HARMLESS = "--max-tokens 5 --secretion=2 --author me --bypass 1 --sig 0.3 key.txt 7 --no-auth --n=1"
-HARMLESS += " https://host:80/a@b"
+HARMLESS += " https://host:80/a@b --user me -u 0:10"
 METADATA = {"api_key": SECRET, "source": f"ftp://me:{SECRET}@host/x", "steps": "10"}
 MASKED_METADATA = {"api_key": "***", "source": "ftp://***@host/x", "steps": "10"}
 
