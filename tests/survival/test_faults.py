@@ -160,3 +160,12 @@ def test_a_stderr_that_nobody_reads():
 def test_the_signal_mask_is_kept():
     out = play("mask", "init", "for K", "mask", "finalize", "mask")
     assert len(set(out.stdout.split())) == 1
+
+
+def test_the_tool_s_thread_does_not_take_a_stack_as_large_as_the_limit():
+    def address_space(limit_kib):
+        show = "system grep%20VmSize%20/proc/$PPID/status"
+        command = ["sh", "-c", f'ulimit -s {limit_kib} && exec "$@"', "sh", program("play")]
+        return int(run([*command, "for K", show], environment()).stdout.split()[1])
+
+    assert address_space(64 << 10) - address_space(8 << 10) < 4 << 10
