@@ -65,7 +65,10 @@ static void adopt(int number) {
   if (action.sa_sigaction != own_handler) {
     of_program[number] = action;
   }
-  install(number, false);
+  /* Setting an inherited SIG_IGN again would add a flag of the C library's to it. */
+  if (action.sa_handler != SIG_IGN) {
+    install(number, false);
+  }
 }
 
 /* A handler that was set past the stand-ins may call the tool's as the one before it. Adopting it

@@ -51,3 +51,10 @@ def test_a_handler_that_is_set_past_the_stand_ins_stays_in_charge():
     done = run(command, env=environment(PLAIN), status=-signal.SIGTERM)
     assert done.stdout.startswith("chain\n15: 0 other") and done.stdout.count("chain") == 1
     assert report()["run"]["unfinished"][0]["path"] == ["solve", "later"]
+
+
+def test_an_inherited_ignored_signal_looks_the_same():
+    """A shell starts a background job in this way."""
+    command = ["sh", "-c", 'trap "" QUIT; exec "$@"', "sh", program("handlers"), "look_at_actions"]
+    alone, profiled = (run(command, environment(tool=tool), None) for tool in (False, True))
+    assert "ignore" in alone.stdout and profiled.stdout == alone.stdout
