@@ -20,20 +20,20 @@ static void stand_in_exit(int status) {
 
 typedef char *const *strings;
 
-#define EXEC_WITH_ARRAY(name, parameters, arguments)                                               \
+#define EXEC_WITH_ARRAY(name, parameters, ...)                                                     \
   static void *_Atomic real_##name;                                                                \
   static int stand_in_##name parameters {                                                          \
     kp_save_before_exec();                                                                         \
-    return ((__typeof__(stand_in_##name) *)real_##name)arguments;                                  \
+    return ((__typeof__(stand_in_##name) *)real_##name)(__VA_ARGS__);                              \
   }
 
-EXEC_WITH_ARRAY(execv, (const char *path, strings words), (path, words))
-EXEC_WITH_ARRAY(execvp, (const char *path, strings words), (path, words))
-EXEC_WITH_ARRAY(execve, (const char *path, strings words, strings env), (path, words, env))
-EXEC_WITH_ARRAY(execvpe, (const char *path, strings words, strings env), (path, words, env))
-EXEC_WITH_ARRAY(fexecve, (int file, strings words, strings env), (file, words, env))
+EXEC_WITH_ARRAY(execv, (const char *path, strings words), path, words)
+EXEC_WITH_ARRAY(execvp, (const char *path, strings words), path, words)
+EXEC_WITH_ARRAY(execve, (const char *path, strings words, strings env), path, words, env)
+EXEC_WITH_ARRAY(execvpe, (const char *path, strings words, strings env), path, words, env)
+EXEC_WITH_ARRAY(fexecve, (int file, strings words, strings env), file, words, env)
 EXEC_WITH_ARRAY(execveat, (int folder, const char *path, strings words, strings env, int flags),
-                (folder, path, words, env, flags))
+                folder, path, words, env, flags)
 
 /* C cannot pass a list of arguments on, so it becomes an array, as it does in the C library. */
 static int exec_list(__typeof__(execve) *exec, bool has_env, const char *path, char *first,

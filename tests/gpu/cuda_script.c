@@ -165,7 +165,7 @@ static void copy(player *p, bool announced) {
 
 static void begin_capture(player *p) {
   __typeof__(cuStreamBeginCapture) *begin =
-      runtime ? dlsym(runtime, "runtime_begin_capture") : cuStreamBeginCapture;
+      runtime ? dlsym(runtime, "runtime_begin_capture") : (void *)cuStreamBeginCapture;
   CUDA(begin(p->streams[p->stream], p->capture_mode));
 }
 
@@ -173,7 +173,7 @@ static void replay(player *p, uint64_t count) {
   CUgraph captured = NULL;
   CUgraphExec ready = NULL;
   __typeof__(cuStreamEndCapture) *end =
-      runtime ? dlsym(runtime, "runtime_end_capture") : cuStreamEndCapture;
+      runtime ? dlsym(runtime, "runtime_end_capture") : (void *)cuStreamEndCapture;
   CUDA(end(p->streams[p->stream], &captured));
   CUDA(cuGraphInstantiateWithFlags(&ready, captured, 0));
   for (; count > 0; count--) {

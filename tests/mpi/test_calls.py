@@ -146,7 +146,9 @@ def test_the_first_call_of_an_mpi_that_is_loaded_after_the_start(mpi):
 
 def test_calls_through_pointers_from_dlsym():
     program("mpi-pie-mpich")
-    commands = [[program("mpi-by-name"), name] for name in ("libmpich.so.12", library("tool-mpich"))]
+    commands = [
+        [program("mpi-by-name"), name] for name in ("libmpich.so.12", library("tool-mpich"))
+    ]
     assert launch("mpich", *commands).stdout == "saw 3 barriers and 1 broadcasts\n"
     assert [calls(rank) for rank in range(2)] == [work()] * 2
     assert report()["warnings"] == [] and "merged.kpt" in files()

@@ -65,7 +65,7 @@ static void redirect_runtime(const kp_object *object, void *context) {
 }
 
 #define WRAPPER(name, function)                                                                    \
-  { name, (void (*)(void))function, &real_##function }
+  { name, (void (*)(void))(function), &real_##function }
 
 bool kp_stand_in_for_driver(const kp_driver_call *calls, size_t count, const void *code) {
   static const kp_wrapper lookups[] = {WRAPPER("cuGetProcAddress", linked_lookup),
