@@ -107,7 +107,7 @@ def file_requests(build: Path, ranks: int, files: str) -> list[dict]:
         script = f'exec strace -f -y -o {folder}/trace$OMPI_COMM_WORLD_RANK "$@"'
         job = ["sh", "-c", script, "sh", tests.TEST_BIN / "mpi-costs-openmpi", "finalize"]
         output = f"{folder}/output"
-        env = tests.environment(output=output, files=files)
+        env = tests.environment(output=output, files=files, checkpoint=0)
         tests.run([*tests.mpirun("openmpi", ranks), *job], env=env, timeout=600)
         first, *others = (
             sum(output in line and "write(2<" not in line for line in trace.splitlines())

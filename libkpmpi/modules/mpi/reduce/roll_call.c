@@ -7,6 +7,9 @@ static const double SHORTEST_PAUSE = 100e-6;
 static const double LONGEST_PAUSE = 20e-3;
 static const double SHORTEST_LOOK_GAP = 2e-3;
 static const double LOOK_GAP_PER_RANK = 1e-6; /* spares the file system in a large job */
+/* Hosts give up one after the other, so that most find the "no" there and need not rename. */
+static const double STAGGER_PER_RANK = 2e-6;
+static const double LONGEST_STAGGER = 0.2;
 /* A host that has reported ranks may not leave without the verdict, since a "go" would strand the
  * others. This is how long it goes on asking a file system that fails. */
 static const double FAILURE_PATIENCE = 10;
@@ -43,7 +46,10 @@ static void look_at_meeting(const kp_roll_call *call) {
 
 static void call_off(const kp_roll_call *call) {
   double give_up = call->clock->now() + FAILURE_PATIENCE;
-  kp_verdict verdict = kp_meeting_decide(call->meeting, KP_NO_GO);
+  kp_verdict verdict = kp_meeting_verdict(call->meeting);
+  if (verdict == KP_UNDECIDED) {
+    verdict = kp_meeting_decide(call->meeting, KP_NO_GO);
+  }
   while (verdict == KP_UNDECIDED && atomic_load(&call->host->reported) > 0 &&
          call->clock->now() < give_up) {
     call->clock->pause(FAILURE_PAUSE);
@@ -77,6 +83,7 @@ bool kp_roll_call_take(const kp_roll_call *call) {
   }
   double start = call->clock->now();
   double deadline = call->meeting ? call->deadline : call->deadline_if_alone;
+  deadline += fmin(LONGEST_STAGGER, STAGGER_PER_RANK * call->size) * call->rank / call->size;
   double next_look = start;
   double next_count = call->deadline_if_alone;
   bool has_reported = false;
