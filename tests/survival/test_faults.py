@@ -162,6 +162,7 @@ def test_the_signal_mask_is_kept():
     assert len(set(out.stdout.split())) == 1
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers start threads of their own")
 def test_the_tool_s_thread_does_not_take_a_stack_as_large_as_the_limit():
     def address_space(limit_kib):
         show = "system grep%20VmSize%20/proc/$PPID/status"
