@@ -2,7 +2,6 @@
  * profile that is not yet in merged.kpt is put into a file before it is handed to another rank. */
 #include "libkpmpi/run/finish.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "analysis/run_facts.h"
@@ -204,8 +203,7 @@ static void end_run(void) {
   }
   kp_note_all_saved();
   kp_signals_remove();
-  free(last.bytes.data);
-  last = (kp_staged){0};
+  kp_staged_free(&last);
 }
 
 void kp_finish_kokkos(void) {

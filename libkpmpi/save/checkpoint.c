@@ -1,7 +1,5 @@
 #include "libkpmpi/save/checkpoint.h"
 
-#include <stdlib.h>
-
 #include "libkpmpi/base/futex.h"
 #include "libkpmpi/base/worker.h"
 #include "libkpmpi/core/identity.h"
@@ -148,7 +146,7 @@ static void *work(void *unused) {
       keep_schedule();
     }
   }
-  free(plan.staged.bytes.data);
+  kp_staged_free(&plan.staged);
   kp_board_set_answering(false);
   running = false;
   return unused;
@@ -173,7 +171,6 @@ void kp_checkpoint_start(void) {
 
 void kp_checkpoint_watch_for_alarms(void) {
   plan.next_snapshot = plan.next_write = NEVER;
-  plan.staged = (kp_staged){0};
   atomic_store(&requests, 0);
   running = kp_options.signals && kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
   kp_board_set_answering(running);

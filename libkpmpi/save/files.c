@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -262,6 +263,31 @@ bool kp_files_save(kp_state state, const kp_node *position, int patience_ms) {
   return kp_store_leave(write_rank_file(&(content){.state = state, .position = position}));
 }
 
+void kp_staged_free(kp_staged *staged) {
+  if (staged->bytes.data) {
+    munmap(staged->bytes.data, staged->bytes.capacity);
+  }
+  *staged = (kp_staged){0};
+}
+
+/* A kp_sink whose context is the bytes of a kp_staged. */
+static bool append_to_pages(void *context, const void *data, size_t size) {
+  kp_buffer *bytes = context;
+  if (size > bytes->capacity - bytes->size) {
+    size_t capacity = 2 * (bytes->size + size);
+    void *pages = bytes->data ? mremap(bytes->data, bytes->capacity, capacity, MREMAP_MAYMOVE)
+                              : kp_pages_reserve(capacity);
+    if (!pages || pages == MAP_FAILED) {
+      return false;
+    }
+    bytes->data = pages;
+    bytes->capacity = capacity;
+  }
+  memcpy(bytes->data + bytes->size, data, size);
+  bytes->size += size;
+  return true;
+}
+
 bool kp_files_stage(kp_staged *staged, kp_state state) {
   staged->bytes.size = 0;
   if (!kp_store_enter(-1)) {
@@ -272,7 +298,7 @@ bool kp_files_stage(kp_staged *staged, kp_state state) {
   }
   kp_origin origin = {.rank = kp_self()->rank};
   kp_writer *writer =
-      kp_writer_open(writer_memory, &origin, false, kp_buffer_append, &staged->bytes);
+      kp_writer_open(writer_memory, &origin, false, append_to_pages, &staged->bytes);
   kp_head head = own_head(rank_file.run_id);
   kp_write_head(writer, &head);
   kp_snapshot_write(writer, state, kp_snapshot_position());

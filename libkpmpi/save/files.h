@@ -37,11 +37,16 @@ const char *kp_files_folder(void);
  * where the rank is. Async-signal-safe. */
 bool kp_files_save(kp_state state, const kp_node *position, int patience_ms);
 
-/* A snapshot that is held in memory, not deflated. Its owner frees bytes.data. */
+/* A snapshot that is held in memory, not deflated. That memory is not from malloc, which would give
+ * the snapshot thread a heap of its own, with 64 MiB of address space. All zeros is an empty one.
+ */
 typedef struct {
   kp_buffer bytes;
   uint64_t number;
 } kp_staged;
+
+/* Gives its memory back, and leaves it empty. */
+void kp_staged_free(kp_staged *staged);
 
 /* Takes a snapshot into `staged`, in place of the one that it held. False when out of memory. */
 bool kp_files_stage(kp_staged *staged, kp_state state);

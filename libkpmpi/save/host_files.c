@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,6 +19,21 @@ static const char *host_path(const char *kind) {
   return kp_folders_named_path(1, kp_run_id, name);
 }
 
+/* A rank that has taken no snapshot yet has no file. */
+static bool copy_file(const char *path, int out) {
+  static char piece[16 << 10];
+  int in = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (in < 0) {
+    return true;
+  }
+  ssize_t length = 0;
+  while ((length = read(in, piece, sizeof piece)) > 0 &&
+         kp_store_write(&out, piece, (size_t)length)) {
+  }
+  close(in);
+  return length == 0;
+}
+
 /* The earlier file is replaced only by a whole one. */
 static void copy_snapshots_out(void) {
   const char *temporary = kp_folders_path(0, kp_run_id, KP_TEMPORARY_FILE);
@@ -28,13 +42,10 @@ static void copy_snapshots_out(void) {
     return;
   }
   bool written = true;
-  kp_buffer bytes = {0};
   for (uint32_t i = 0; written && i < kp_board_roll()->joined; i++) {
     char path[KP_BOARD_PATH_SIZE];
-    kp_store_read(kp_board_snapshot_path(path, i), &bytes);
-    written = kp_store_write(&file, bytes.data, bytes.size);
+    written = copy_file(kp_board_snapshot_path(path, i), file);
   }
-  free(bytes.data);
   if (close(file) != 0 || !written || rename(temporary, host_path(SNAPSHOTS)) != 0) {
     unlink(temporary);
   }
