@@ -91,29 +91,30 @@ static int compare_keys(const void *left, const void *right, void *profile) {
                 kp_row_label(profile, KP_TABLE_META, *(const uint32_t *)right));
 }
 
-static uint32_t *rows_in_order(const kp_profile *profile, kp_table table,
-                               int (*compare)(const void *, const void *, void *)) {
+uint32_t *kp_rows_in_order(const kp_profile *profile, kp_table table,
+                           int (*compare)(const void *, const void *, void *),
+                           const void *context) {
   uint32_t count = kp_row_count(profile, table);
   uint32_t *rows = malloc(((size_t)count + 1) * sizeof *rows);
   if (rows) {
     for (uint32_t row = 0; row < count; row++) {
       rows[row] = row;
     }
-    qsort_r(rows, count, sizeof *rows, compare, (void *)profile);
+    qsort_r(rows, count, sizeof *rows, compare, (void *)context);
   }
   return rows;
 }
 
 uint32_t *kp_ranks_in_order(const kp_profile *profile) {
-  return rows_in_order(profile, KP_TABLE_RANKS, compare_ranks);
+  return kp_rows_in_order(profile, KP_TABLE_RANKS, compare_ranks, profile);
 }
 
 uint32_t *kp_warnings_in_order(const kp_profile *profile) {
-  return rows_in_order(profile, KP_TABLE_WARNINGS, compare_warnings);
+  return kp_rows_in_order(profile, KP_TABLE_WARNINGS, compare_warnings, profile);
 }
 
 uint32_t *kp_metadata_in_order(const kp_profile *profile) {
-  return rows_in_order(profile, KP_TABLE_META, compare_keys);
+  return kp_rows_in_order(profile, KP_TABLE_META, compare_keys, profile);
 }
 
 static kp_line how_often(const kp_profile *profile, uint32_t row) {

@@ -39,8 +39,11 @@ bool kp_rank_mpi_is_known(const kp_profile *profile, uint32_t row);
 /* A metric of the table of ranks as a stat over them. */
 kp_stat kp_rank_stat(const kp_profile *profile, kp_metric metric);
 
-/* All rows of a table: ranks by rising rank, warnings by code, text and path, metadata by key. The
- * caller frees the list; NULL when out of memory. */
+/* All rows of a table, sorted as by qsort_r. The caller frees the list; NULL when out of memory. */
+uint32_t *kp_rows_in_order(const kp_profile *profile, kp_table table,
+                           int (*compare)(const void *, const void *, void *), const void *context);
+
+/* Likewise ranks by rising rank, warnings by code, text and path, and metadata by key. */
 uint32_t *kp_ranks_in_order(const kp_profile *profile);
 uint32_t *kp_warnings_in_order(const kp_profile *profile);
 uint32_t *kp_metadata_in_order(const kp_profile *profile);

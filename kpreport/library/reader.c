@@ -32,29 +32,20 @@ size_t kpmpi_read_rows(const kpmpi_profile *profile, kpmpi_table table) {
              : 0;
 }
 
-static uint32_t *sorted(const kpmpi_profile *profile, kpmpi_table table, kp_metric weight) {
-  size_t count = kpmpi_read_rows(profile, table);
-  kp_sorted_row *order = kp_sort_rows(profile->model, &profile->tree, tables[table], weight);
-  uint32_t *rows = kp_xcalloc(count, sizeof *rows);
-  for (size_t i = 0; i < count; i++) {
-    rows[i] = order[i].row;
-  }
-  free(order);
-  return rows;
-}
-
 static void order_rows(kpmpi_profile *profile) {
-  kp_check_memory(kp_tree_build(&profile->tree, profile->model));
-  profile->rows[KPMPI_RUN] = sorted(profile, KPMPI_RUN, KP_NO_METRIC);
-  profile->rows[KPMPI_RANKS] = kp_allocated(kp_ranks_in_order(profile->model));
-  profile->rows[KPMPI_KERNELS] = sorted(profile, KPMPI_KERNELS, KP_LABEL_TIME);
-  profile->rows[KPMPI_SECTIONS] = sorted(profile, KPMPI_SECTIONS, KP_SECTION_TIME);
-  profile->rows[KPMPI_MEMORY] = sorted(profile, KPMPI_MEMORY, KP_NO_METRIC);
-  profile->rows[KPMPI_WARNINGS] = kp_allocated(kp_warnings_in_order(profile->model));
+  const kp_profile *model = profile->model;
+  kp_tree *tree = &profile->tree;
+  kp_check_memory(kp_tree_build(tree, model));
+  profile->rows[KPMPI_RUN] = kp_report_order(model, tree, KP_TABLE_RUN, KP_NO_METRIC);
+  profile->rows[KPMPI_RANKS] = kp_allocated(kp_ranks_in_order(model));
+  profile->rows[KPMPI_KERNELS] = kp_report_order(model, tree, KP_TABLE_LABELS, KP_LABEL_TIME);
+  profile->rows[KPMPI_SECTIONS] = kp_report_order(model, tree, KP_TABLE_SECTIONS, KP_SECTION_TIME);
+  profile->rows[KPMPI_MEMORY] = kp_report_order(model, tree, KP_TABLE_SPACES, KP_NO_METRIC);
+  profile->rows[KPMPI_WARNINGS] = kp_allocated(kp_warnings_in_order(model));
   size_t warnings = kpmpi_read_rows(profile, KPMPI_WARNINGS);
   profile->messages = kp_xcalloc(warnings + 1, sizeof(char *));
   for (uint32_t row = 0; row < warnings; row++) {
-    profile->messages[row] = kp_allocated(kp_warning_message(profile->model, row));
+    profile->messages[row] = kp_allocated(kp_warning_message(model, row));
   }
 }
 

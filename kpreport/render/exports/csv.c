@@ -148,13 +148,13 @@ static void put_described(FILE *out, const kp_profile *profile, const kp_tree *t
   }
   put_titles(out, profile, metrics, count);
   fputs("\r\n", out);
-  kp_sorted_row *rows = kp_sort_rows(profile, tree, table, KP_NO_METRIC);
-  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
-    kp_key key = kp_row_key(profile, table, at->row);
+  uint32_t *rows = kp_report_order(profile, tree, table, KP_NO_METRIC);
+  for (uint32_t i = 0; i < kp_row_count(profile, table); i++) {
+    kp_key key = kp_row_key(profile, table, rows[i]);
     put_path(out, profile, key.node);
     put_key_part(out, profile, info->label, !info->label_is_number, key.label);
     put_key_part(out, profile, info->tag, info->tag_is_text, key.tag);
-    put_cells(out, profile, metrics, count, at->row);
+    put_cells(out, profile, metrics, count, rows[i]);
     fputs("\r\n", out);
   }
   free(rows);

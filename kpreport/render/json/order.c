@@ -1,53 +1,49 @@
 #include "kpreport/render/json/order.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "analysis/run_facts.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 
-static int compare_rows(const void *left, const void *right) {
-  const kp_sorted_row *a = left;
-  const kp_sorted_row *b = right;
-  if (a->group != b->group) {
-    return strcmp(a->group, b->group);
+typedef struct {
+  const kp_profile *profile;
+  const kp_tree *tree;
+  kp_table table;
+  kp_metric weight;
+} ordering;
+
+static kp_u128 weight_of(const ordering *order, uint32_t row) {
+  if (kp_rule_has_stat(kp_metric_of(order->profile, order->weight)->rule)) {
+    return kp_get_stat(order->profile, order->weight, row).sum;
   }
-  KP_ORDER_BY(b->weight, a->weight)
-  if (a->label != b->label) {
-    return strcmp(a->label, b->label);
+  return kp_get(order->profile, order->weight, row);
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+  const ordering *order = context;
+  const kp_profile *profile = order->profile;
+  const kp_table_info *info = kp_table_of(profile, order->table);
+  const kp_tree_node *nodes = order->tree->nodes;
+  uint32_t rows[] = {*(const uint32_t *)left, *(const uint32_t *)right};
+  kp_key a = kp_row_key(profile, order->table, rows[0]);
+  kp_key b = kp_row_key(profile, order->table, rows[1]);
+  if (order->weight == KP_NO_METRIC) {
+    KP_ORDER_BY(nodes[a.node].position, nodes[b.node].position)
   }
-  KP_ORDER_BY(a->label_number, b->label_number)
-  KP_ORDER_BY(a->position, b->position)
-  KP_ORDER_BY(a->tag, b->tag)
+  if (info->tag_is_text && a.tag != b.tag) {
+    return strcmp(kp_text(profile, a.tag), kp_text(profile, b.tag));
+  }
+  KP_ORDER_BY(weight_of(order, rows[1]), weight_of(order, rows[0]))
+  if (!info->label_is_number && a.label != b.label) {
+    return strcmp(kp_text(profile, a.label), kp_text(profile, b.label));
+  }
+  KP_ORDER_BY(a.label, b.label)
+  KP_ORDER_BY(nodes[a.node].position, nodes[b.node].position)
+  KP_ORDER_BY(a.tag, b.tag)
   return 0;
 }
 
-static int compare_by_node(const void *left, const void *right) {
-  const kp_sorted_row *a = left;
-  const kp_sorted_row *b = right;
-  KP_ORDER_BY(a->position, b->position)
-  return compare_rows(a, b);
-}
-
-kp_sorted_row *kp_sort_rows(const kp_profile *profile, const kp_tree *tree, kp_table table,
-                            kp_metric weight) {
-  const kp_table_info *info = kp_table_of(profile, table);
-  bool weight_is_stat =
-      weight != KP_NO_METRIC && kp_rule_has_stat(kp_metric_of(profile, weight)->rule);
-  uint32_t count = kp_row_count(profile, table);
-  kp_sorted_row *rows = kp_xcalloc((size_t)count + 1, sizeof *rows);
-  for (uint32_t row = 0; row < count; row++) {
-    kp_key key = kp_row_key(profile, table, row);
-    rows[row] = (kp_sorted_row){.group = kp_text(profile, info->tag_is_text ? key.tag : 0),
-                                .weight = weight_is_stat ? kp_get_stat(profile, weight, row).sum
-                                                         : kp_get(profile, weight, row),
-                                .label = kp_text(profile, info->label_is_number ? 0 : key.label),
-                                .label_number = info->label_is_number ? key.label : 0,
-                                .position = tree->nodes[key.node].position,
-                                .tag = info->tag_is_text ? 0 : key.tag,
-                                .row = row};
-  }
-  qsort(rows, count, sizeof *rows, weight == KP_NO_METRIC ? compare_by_node : compare_rows);
-  rows[count].row = KP_NONE;
-  return rows;
+uint32_t *kp_report_order(const kp_profile *profile, const kp_tree *tree, kp_table table,
+                          kp_metric weight) {
+  ordering order = {profile, tree, table, weight};
+  return kp_allocated(kp_rows_in_order(profile, table, compare_rows, &order));
 }

@@ -10,10 +10,11 @@
 #include "kpreport/render/json/writing.h"
 
 static void write_metadata(kp_writing *out) {
-  kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, KP_TABLE_META, KP_NO_METRIC);
+  uint32_t *rows = kp_allocated(kp_metadata_in_order(out->profile));
   kp_json_object(&out->json, "metadata");
-  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
-    kp_json_string(&out->json, at->label, kp_get_text(out->profile, KP_META_VALUE, at->row));
+  for (uint32_t i = 0; i < kp_row_count(out->profile, KP_TABLE_META); i++) {
+    kp_json_string(&out->json, kp_row_label(out->profile, KP_TABLE_META, rows[i]),
+                   kp_get_text(out->profile, KP_META_VALUE, rows[i]));
   }
   kp_json_end_object(&out->json);
   free(rows);
@@ -118,25 +119,35 @@ static void write_call_times(kp_writing *out, uint32_t node) {
   kp_json_end_object(&out->json);
 }
 
-/* Writes the peaks of the node at that position, and returns those of later nodes. */
-static const kp_sorted_row *write_peaks(kp_writing *out, const kp_sorted_row *at,
-                                        uint32_t position) {
-  if (at->row != KP_NONE && at->position == position) {
+/* The rows of KP_TABLE_NODE_SPACES, in the order of their nodes, and how many have been passed. */
+typedef struct {
+  uint32_t *rows;
+  uint32_t passed;
+} peak_list;
+
+static bool next_peak_is_of(const kp_profile *profile, const peak_list *peaks, uint32_t node) {
+  return peaks->passed < kp_row_count(profile, KP_TABLE_NODE_SPACES) &&
+         kp_row_key(profile, KP_TABLE_NODE_SPACES, peaks->rows[peaks->passed]).node == node;
+}
+
+static void write_peaks(kp_writing *out, peak_list *peaks, uint32_t node) {
+  const kp_profile *profile = out->profile;
+  if (next_peak_is_of(profile, peaks, node)) {
     kp_json_object(&out->json, "peak_bytes");
-    for (; at->row != KP_NONE && at->position == position; at++) {
-      kp_write_stat_object(out, at->group, kp_get_stat(out->profile, KP_NODE_SPACE_PEAK, at->row),
-                           0);
+    while (next_peak_is_of(profile, peaks, node)) {
+      uint32_t row = peaks->rows[peaks->passed++];
+      const char *space = kp_text(profile, kp_row_key(profile, KP_TABLE_NODE_SPACES, row).tag);
+      kp_write_stat_object(out, space, kp_get_stat(profile, KP_NODE_SPACE_PEAK, row), 0);
     }
     kp_json_end_object(&out->json);
   }
-  return at;
 }
 
 static void write_nodes(kp_writing *out) {
-  kp_sorted_row *peaks = kp_sort_rows(out->profile, &out->tree, KP_TABLE_NODE_SPACES, KP_NO_METRIC);
-  const kp_sorted_row *peak = peaks;
-  while (peak->row != KP_NONE && peak->position == 0) {
-    peak++; /* The root's are those of "memory". */
+  peak_list peaks = {kp_report_order(out->profile, &out->tree, KP_TABLE_NODE_SPACES, KP_NO_METRIC),
+                     0};
+  while (next_peak_is_of(out->profile, &peaks, KP_ROOT)) {
+    peaks.passed++; /* The root's are those of "memory". */
   }
   kp_json_array(&out->json, "nodes");
   for (uint32_t position = 1; position < out->tree.count && !ferror(out->json.out); position++) {
@@ -148,12 +159,12 @@ static void write_nodes(kp_writing *out) {
     kp_json_string(&out->json, "kind", kp_kind_name(kp_node_kind(out->profile, node)));
     kp_write_cells(out, KP_TABLE_NODES, node);
     write_call_times(out, node);
-    peak = write_peaks(out, peak, position);
+    write_peaks(out, &peaks, node);
     kp_write_site(out, KP_NODE_SITE, node);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
-  free(peaks);
+  free(peaks.rows);
 }
 
 static void write_warnings(kp_writing *out) {

@@ -135,10 +135,10 @@ static void write_key_part(kp_writing *out, const char *name, bool is_text, uint
 
 void kp_write_list(kp_writing *out, const char *name, kp_table table, kp_metric weight) {
   const kp_table_info *info = kp_table_of(out->profile, table);
-  kp_sorted_row *rows = kp_sort_rows(out->profile, &out->tree, table, weight);
+  uint32_t *rows = kp_report_order(out->profile, &out->tree, table, weight);
   kp_json_array(&out->json, name);
-  for (const kp_sorted_row *at = rows; at->row != KP_NONE; at++) {
-    kp_key key = kp_row_key(out->profile, table, at->row);
+  for (uint32_t i = 0; i < kp_row_count(out->profile, table); i++) {
+    kp_key key = kp_row_key(out->profile, table, rows[i]);
     kp_json_object(&out->json, NULL);
     if (info->has_node) {
       kp_write_place(out, key.node);
@@ -149,7 +149,7 @@ void kp_write_list(kp_writing *out, const char *name, kp_table table, kp_metric 
     } else {
       write_key_part(out, info->tag, info->tag_is_text, key.tag);
     }
-    kp_write_cells(out, table, at->row);
+    kp_write_cells(out, table, rows[i]);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);

@@ -30,7 +30,7 @@ bool kp_write_cell(kp_writing *out, const char *key, kp_metric metric, uint32_t 
 void kp_write_cells(kp_writing *out, kp_table table, uint32_t row);
 void kp_write_described_cells(kp_writing *out, kp_table table, uint32_t row);
 
-/* All rows of a table, in the order that kp_sort_rows gives for `weight`. */
+/* All rows of a table, in the order that kp_report_order gives for `weight`. */
 void kp_write_list(kp_writing *out, const char *name, kp_table table, kp_metric weight);
 
 void kp_write_id(kp_writing *out, const char *key, uint32_t node); /* its place in "nodes" */
