@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -33,15 +32,4 @@ kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width) {
     }
   }
   return line;
-}
-
-void kp_core_set_add(kp_core_set *set, const char *list) {
-  for (char *end = NULL; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
-    unsigned long core = strtoul(list, &end, 10);
-    unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : core;
-    for (; core <= last && core < KP_MAX_CORES; core++) {
-      set->count += !(set->bits[core / 64] >> core % 64 & 1);
-      set->bits[core / 64] |= (uint64_t)1 << core % 64;
-    }
-  }
 }

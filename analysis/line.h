@@ -15,15 +15,4 @@ void kp_line_add(kp_line *line, const char *format, ...) __attribute__((format(p
 /* "0-2,4-63" for rising numbers. If it takes more than `width` columns it ends in ",...". */
 kp_line kp_rank_list(const uint32_t *ranks, size_t count, size_t width);
 
-enum { KP_MAX_CORES = 8192 };
-
-/* All zeros is an empty set. */
-typedef struct {
-  uint64_t bits[KP_MAX_CORES / 64];
-  uint32_t count;
-} kp_core_set;
-
-/* Adds the cores of a list such as "0-3,8". */
-void kp_core_set_add(kp_core_set *set, const char *list);
-
 #endif

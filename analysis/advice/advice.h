@@ -6,12 +6,12 @@
 
 typedef struct {
   const char *code;
-  uint32_t node;      /* row of the profile's nodes; KP_ROOT for the whole run */
-  const char *site;   /* the backtrace to resolve, borrowed from the profile; "" if none */
-  double cost_ns;     /* wall time at stake; 0 where mending it saves none */
-  char *subject;      /* the View, kernel or rank to look at */
-  char *evidence;     /* a sentence or two, which name the subject */
-  const char *remedy; /* likewise, and a constant */
+  uint32_t node;        /* row of the profile's nodes; KP_ROOT for the whole run */
+  const char *site;     /* the backtrace to resolve, borrowed from the profile; "" if none */
+  double cost_ns;       /* wall time at stake; 0 where mending it saves none */
+  const char *subject;  /* the View, kernel or rank to look at */
+  const char *evidence; /* a sentence or two, which name the subject */
+  const char *remedy;   /* likewise, and a constant */
 } kp_finding;
 
 enum { KP_MAX_CAVEATS = 16 };

@@ -113,8 +113,8 @@ bool kp_advise(const kp_profile *profile, const kp_tree *tree, kp_findings *find
 
 void kp_findings_free(kp_findings *findings) {
   for (size_t i = 0; i < findings->count; i++) {
-    free(findings->items[i].subject);
-    free(findings->items[i].evidence);
+    free((void *)findings->items[i].subject);
+    free((void *)findings->items[i].evidence);
   }
   free(findings->items);
   *findings = (kp_findings){0};

@@ -3,9 +3,25 @@
 #include <string.h>
 
 #include "analysis/advice/rules.h"
+#include "analysis/core_set.h"
 #include "analysis/status.h"
 
 enum { RANKS_NAMED = 256 };
+
+/* What ranks may share. */
+typedef struct {
+  kp_metric list;    /* those that a rank has */
+  kp_metric on_host; /* how many its host has */
+  kp_metric busy;    /* how long the rank uses them */
+  const char *remedy;
+} resource_kind;
+
+static const resource_kind cores = {
+    KP_RANK_CORES, KP_RANK_HOST_CORES, KP_RANK_WALL,
+    "Give each rank its own cores, as with mpirun --bind-to core or srun --cpu-bind=cores."};
+static const resource_kind gpus = {
+    KP_RANK_GPU_ID, KP_RANK_HOST_GPUS, KP_RANK_GPU,
+    "Give each rank its own GPU, as with --kokkos-map-device-id-by=mpi_rank."};
 
 typedef struct {
   const char *host;
@@ -23,22 +39,23 @@ typedef struct {
 } sharing;
 
 /* How many cores or GPUs the placements have between them. Texts are interned, and sorted. */
-static uint32_t count_units(const placement *placements, uint32_t count, bool gpus) {
-  kp_core_set cores = {0};
+static uint32_t count_units(const placement *placements, uint32_t count,
+                            const resource_kind *kind) {
+  kp_core_set used = {0};
   uint32_t devices = 0;
   for (uint32_t i = 0; i < count; i++) {
     if (i > 0 && placements[i].resource == placements[i - 1].resource) {
       continue;
     }
-    if (gpus) {
+    if (kind == &gpus) {
       for (const char *id = placements[i].resource; id; id = strchr(id + 1, ',')) {
         devices++;
       }
     } else {
-      kp_core_set_add(&cores, placements[i].resource);
+      kp_core_set_add(&used, placements[i].resource);
     }
   }
-  return gpus ? devices : cores.count;
+  return devices + used.count;
 }
 
 static int by_host_and_resource(const void *left, const void *right) {
@@ -49,25 +66,23 @@ static int by_host_and_resource(const void *left, const void *right) {
 }
 
 static sharing worst_on_host(kp_adviser *adviser, const placement *placements, uint32_t count,
-                             bool gpus) {
+                             const resource_kind *kind) {
   const kp_profile *profile = adviser->profile;
-  uint64_t present =
-      kp_get(profile, gpus ? KP_RANK_HOST_GPUS : KP_RANK_HOST_CORES, placements->row);
-  uint32_t used = count_units(placements, count, gpus);
+  uint64_t present = kp_get(profile, kind->on_host, placements->row);
+  uint32_t used = count_units(placements, count, kind);
   uint32_t idle = present > used ? (uint32_t)(present - used) : 0;
   sharing worst = {0};
   for (uint32_t first = 0, end = 0; first < count; first = end) {
     double busy = 0;
     for (; end < count && placements[end].resource == placements[first].resource; end++) {
-      busy = fmax(busy,
-                  (double)kp_get(profile, gpus ? KP_RANK_GPU : KP_RANK_WALL, placements[end].row));
+      busy = fmax(busy, (double)kp_get(profile, kind->busy, placements[end].row));
     }
     uint32_t ranks = end - first;
-    uint32_t units = ranks > 1 ? count_units(placements + first, 1, gpus) : 0;
+    uint32_t units = ranks > 1 ? count_units(placements + first, 1, kind) : 0;
     if (units == 0 || units >= ranks) {
       continue;
     }
-    adviser->oversubscribed |= !gpus && idle == 0;
+    adviser->oversubscribed |= kind == &cores && idle == 0;
     double cost = fmin(busy, adviser->wall) * (1 - units / fmin(ranks, (double)units + idle));
     if (cost > worst.cost) {
       worst = (sharing){placements + first, ranks, idle, cost};
@@ -76,7 +91,8 @@ static sharing worst_on_host(kp_adviser *adviser, const placement *placements, u
   return worst;
 }
 
-static void report_sharing(kp_adviser *adviser, const sharing *worst, uint32_t hosts, bool gpus) {
+static void report_sharing(kp_adviser *adviser, const sharing *worst, uint32_t hosts,
+                           const resource_kind *kind) {
   uint32_t numbers[RANKS_NAMED];
   uint32_t count = 0;
   for (; count < worst->ranks && count < RANKS_NAMED; count++) {
@@ -89,33 +105,31 @@ static void report_sharing(kp_adviser *adviser, const sharing *worst, uint32_t h
   if (hosts > 1) {
     snprintf(elsewhere, sizeof elsewhere, "; %u hosts are like this", hosts);
   }
-  kp_draft_finding draft = {
+  kp_finding finding = {
       .code = "bad-binding",
-      .cost = worst->cost,
+      .cost_ns = worst->cost,
       .subject = ranks.text,
-      .remedy = gpus ? "Give each rank its own GPU, as with --kokkos-map-device-id-by=mpi_rank."
-                     : "Give each rank its own cores, as with mpirun --bind-to core or srun "
-                       "--cpu-bind=cores.",
+      .remedy = kind->remedy,
   };
   const char *resource = worst->placements->resource;
   const char *shared = "share the GPU";
-  if (!gpus) {
+  if (kind == &cores) {
     shared =
         strpbrk(resource, ",-") ? "are pinned to the same cores," : "are pinned to the same core,";
     adviser->bad_binding_found = true;
   }
-  kp_add_finding(adviser, draft, "On host %s, %s %s %s, while %u other %s idle%s.",
+  kp_add_finding(adviser, finding, "On host %s, %s %s %s, while %u other %s idle%s.",
                  kp_mention(worst->placements->host).text, ranks.text, shared,
                  kp_mention(resource).text, worst->idle, worst->idle > 1 ? "ones are" : "is",
                  elsewhere);
 }
 
-static void check_resource(kp_adviser *adviser, placement *placements, bool gpus) {
+static void check_resource(kp_adviser *adviser, placement *placements, const resource_kind *kind) {
   const kp_profile *profile = adviser->profile;
   uint32_t count = 0;
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
     kp_key key = kp_row_key(profile, KP_TABLE_RANKS, row);
-    const char *resource = kp_get_text(profile, gpus ? KP_RANK_GPU_ID : KP_RANK_CORES, row);
+    const char *resource = kp_get_text(profile, kind->list, row);
     if (resource[0]) {
       placements[count++] = (placement){kp_text(profile, key.label), resource, key.tag, row};
     }
@@ -127,7 +141,7 @@ static void check_resource(kp_adviser *adviser, placement *placements, bool gpus
     while (end < count && placements[end].host == placements[first].host) {
       end++;
     }
-    sharing found = worst_on_host(adviser, placements + first, end - first, gpus);
+    sharing found = worst_on_host(adviser, placements + first, end - first, kind);
     if (found.placements && kp_matters(adviser, found.cost, 0.05)) {
       hosts++;
       if (found.cost > worst.cost) {
@@ -137,7 +151,7 @@ static void check_resource(kp_adviser *adviser, placement *placements, bool gpus
   }
   /* A rank whose file is missing may have used what looks idle. */
   if (worst.placements && profile->head.ranks == profile->head.run_ranks) {
-    report_sharing(adviser, &worst, hosts, gpus);
+    report_sharing(adviser, &worst, hosts, kind);
   }
 }
 
@@ -146,8 +160,8 @@ void kp_advise_binding(kp_adviser *adviser) {
       malloc((kp_row_count(adviser->profile, KP_TABLE_RANKS) + 1) * sizeof *placements);
   adviser->failed |= !placements;
   if (placements) {
-    check_resource(adviser, placements, false);
-    check_resource(adviser, placements, true);
+    check_resource(adviser, placements, &cores);
+    check_resource(adviser, placements, &gpus);
   }
   free(placements);
 }

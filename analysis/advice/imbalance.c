@@ -74,20 +74,20 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
     adviser->failed = true;
     return;
   }
-  kp_draft_finding draft = {
+  kp_finding finding = {
       .code = "imbalance",
       .node = node,
-      .cost = saving + rest,
+      .cost_ns = saving + rest,
       .subject = subject,
       .remedy = "Give that rank less of the work or, if its share is already even, check its host.",
   };
   kp_add_finding(
-      adviser, draft,
+      adviser, finding,
       "%s \"%s\" takes %s on %s against a mean of %s%s, so an even load would save %s.",
       kp_work_noun(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
       kp_rank_and_host(adviser->profile, work->max_rank).text,
       kp_duration(kp_stat_mean(work, adviser->ranks)).text,
-      rest > 0 ? ", and other kernels are slow there too" : "", kp_duration(draft.cost).text);
+      rest > 0 ? ", and other kernels are slow there too" : "", kp_duration(finding.cost_ns).text);
   free(subject);
 }
 

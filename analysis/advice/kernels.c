@@ -59,12 +59,12 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
     snprintf(others, sizeof others, "; other kernels as short (%u in all) are launched %s times",
              adviser->tally_count - 1, kp_count(launches - most->calls).text);
   }
-  kp_draft_finding draft = {.code = "tiny-kernels",
-                            .node = most->node,
-                            .cost = cost,
-                            .remedy = "Move the loop into one kernel, or fuse neighbouring "
-                                      "kernels, so that each launch does more work."};
-  kp_add_finding(adviser, draft,
+  kp_finding finding = {.code = "tiny-kernels",
+                        .node = most->node,
+                        .cost_ns = cost,
+                        .remedy = "Move the loop into one kernel, or fuse neighbouring "
+                                  "kernels, so that each launch does more work."};
+  kp_add_finding(adviser, finding,
                  "Kernel \"%s\" is launched %s times and runs for only %s each time%s.",
                  kp_mention(kp_node_label(adviser->profile, most->node)).text,
                  kp_count(most->calls).text, kp_duration(most->time / most->calls).text, others);
@@ -94,12 +94,12 @@ void kp_advise_unnamed(kp_adviser *adviser) {
   }
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *kernel = &adviser->tallies[i];
-    kp_draft_finding draft = {.code = "unnamed-kernel",
-                              .node = kernel->node,
-                              .remedy = "Pass a label as the first argument, so that you can find "
-                                        "the kernel and compare it between builds."};
+    kp_finding finding = {.code = "unnamed-kernel",
+                          .node = kernel->node,
+                          .remedy = "Pass a label as the first argument, so that you can find "
+                                    "the kernel and compare it between builds."};
     if (kp_matters(adviser, kernel->weight, 0.02)) {
-      kp_add_finding(adviser, draft, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
+      kp_add_finding(adviser, finding, "Kernel \"%s\" has no label, and takes %s, %s of the run.",
                      kp_mention(kp_node_label(adviser->profile, kernel->node)).text,
                      kp_duration(kernel->weight).text,
                      kp_share_of_run(adviser, kernel->weight).text);

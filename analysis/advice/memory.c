@@ -23,13 +23,13 @@ static kp_tally *tally_view(kp_adviser *adviser, uint32_t row, double weight) {
   return tally;
 }
 
-static kp_draft_finding draft_on_view(const kp_adviser *adviser, const kp_tally *tally,
-                                      const char *code, const char *remedy) {
-  return (kp_draft_finding){.code = code,
-                            .node = tally->node,
-                            .site = kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->allocation),
-                            .subject = kp_text(adviser->profile, tally->label),
-                            .remedy = remedy};
+static kp_finding finding_on_view(const kp_adviser *adviser, const kp_tally *tally,
+                                  const char *code, const char *remedy) {
+  return (kp_finding){.code = code,
+                      .node = tally->node,
+                      .site = kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->allocation),
+                      .subject = kp_text(adviser->profile, tally->label),
+                      .remedy = remedy};
 }
 
 /* Many Views of one name that are in use together are not one View made over and over. */
@@ -83,19 +83,19 @@ static double allocator_time(kp_adviser *adviser, uint32_t label) {
 
 static void report_churn(kp_adviser *adviser, const kp_tally *view) {
   bool in_kernel = kp_kind_is_kernel(kp_node_kind(adviser->profile, view->node));
-  kp_draft_finding draft = draft_on_view(
+  kp_finding finding = finding_on_view(
       adviser, view, "allocation-churn",
       in_kernel ? "Allocate it once before the kernel, or use the team's scratch memory."
                 : "Allocate it once outside the loop and reuse it, growing it only when needed.");
   double allocator = allocator_time(adviser, view->label);
-  draft.cost = fmin(view->time + allocator, adviser->wall);
-  kp_add_finding(adviser, draft,
+  finding.cost_ns = fmin(view->time + allocator, adviser->wall);
+  kp_add_finding(adviser, finding,
                  "View \"%s\" (%s) is allocated %s times%s, or %s times a second. Initialising it "
                  "takes %s, and allocating it takes up to %s.",
-                 kp_mention(draft.subject).text, kp_size(view->bytes / view->calls).text,
+                 kp_mention(finding.subject).text, kp_size(view->bytes / view->calls).text,
                  kp_count(view->calls).text, in_kernel ? " inside a kernel" : "",
                  kp_count(round(view->calls / adviser->wall * KP_S)).text,
-                 kp_duration(view->time).text, kp_duration(draft.cost - view->time).text);
+                 kp_duration(view->time).text, kp_duration(finding.cost_ns - view->time).text);
 }
 
 void kp_advise_churn(kp_adviser *adviser) {
@@ -146,11 +146,12 @@ void kp_advise_leaks(kp_adviser *adviser) {
     const kp_tally *view = &adviser->tallies[i];
     uint32_t space = alloc_key(adviser, view->allocation).tag;
     if (view->weight >= fmin(KP_MIB, 0.01 * peak_of(adviser, space))) {
-      kp_draft_finding draft = draft_on_view(
+      kp_finding finding = finding_on_view(
           adviser, view, "never-freed",
           "Free it, or let the last View that refers to it go out of scope, before Kokkos ends.");
-      kp_add_finding(adviser, draft, "\"%s\" in %s memory is never freed: %s in %s allocation%s%s.",
-                     kp_mention(draft.subject).text, kp_mention(kp_text(profile, space)).text,
+      kp_add_finding(adviser, finding,
+                     "\"%s\" in %s memory is never freed: %s in %s allocation%s%s.",
+                     kp_mention(finding.subject).text, kp_mention(kp_text(profile, space)).text,
                      kp_size(view->weight).text, kp_count(view->calls).text,
                      view->calls == 1 ? "" : "s", adviser->ranks > 1 ? " on the average rank" : "");
     }

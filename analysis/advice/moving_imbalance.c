@@ -94,17 +94,17 @@ typedef struct {
 
 static void report_moving(kp_adviser *adviser, candidate found, double waiting) {
   uint32_t node = found.node;
-  kp_draft_finding draft = {
+  kp_finding finding = {
       .code = "moving-imbalance",
       .node = node,
-      .cost = found.cost,
+      .cost_ns = found.cost,
       .remedy = adviser->oversubscribed
                     ? "Give each rank a core of its own and, if this remains, spread each step's "
                       "work evenly."
                     : "Spread each step's work evenly over the ranks, or synchronise less often.",
   };
   kp_add_finding(
-      adviser, draft,
+      adviser, finding,
       "%s \"%s\" has an even total on all ranks, but %s %s to %s, and ranks wait %s in MPI: the "
       "slow rank changes from step to step.",
       kp_work_noun(adviser, node), kp_mention(kp_node_label(adviser->profile, node)).text,

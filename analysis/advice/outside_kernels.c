@@ -68,28 +68,28 @@ static double beyond_concurrent_work(const kp_adviser *adviser, double time) {
 }
 
 static void report_serial(kp_adviser *adviser, uint32_t node, double cost, double self) {
-  kp_draft_finding draft = {.code = "outside-kernels",
-                            .node = node,
-                            .cost = cost,
-                            .remedy = "If that time is in your own loops, turn them into kernels. "
-                                      "Otherwise add regions inside it to see which part is slow."};
+  kp_finding finding = {.code = "outside-kernels",
+                        .node = node,
+                        .cost_ns = cost,
+                        .remedy = "If that time is in your own loops, turn them into kernels. "
+                                  "Otherwise add regions inside it to see which part is slow."};
   if (may_hide_sparse_product(adviser, node)) {
     /* With one thread, a kernel would be no faster even if the loop is the program's own. */
     if (back_end_is_serial(adviser->profile)) {
       adviser->skipped_sparse_product = true;
       return;
     }
-    draft.remedy = "Move its loops into kernels, unless the time is in a sparse product, which "
-                   "Kokkos Kernels can run as a plain loop.";
+    finding.remedy = "Move its loops into kernels, unless the time is in a sparse product, which "
+                     "Kokkos Kernels can run as a plain loop.";
   }
   if (node == KP_ROOT) {
-    draft.subject = "the top level";
+    finding.subject = "the top level";
     kp_add_finding(
-        adviser, draft,
+        adviser, finding,
         "The top level spends %s, %s of the run, outside every region, kernel and timed MPI call.",
         kp_duration(self).text, kp_share_of_run(adviser, self).text);
   } else {
-    kp_add_finding(adviser, draft,
+    kp_add_finding(adviser, finding,
                    "Region \"%s\" spends %s, %s of the run, outside kernels and MPI calls.",
                    kp_mention(kp_node_label(adviser->profile, node)).text, kp_duration(self).text,
                    kp_share_of_run(adviser, self).text);

@@ -92,7 +92,7 @@ uint32_t kp_heaviest_tallies(kp_adviser *adviser) {
   return count;
 }
 
-void kp_add_finding(kp_adviser *adviser, kp_draft_finding draft, const char *evidence, ...) {
+void kp_add_finding(kp_adviser *adviser, kp_finding finding, const char *evidence, ...) {
   const kp_profile *profile = adviser->profile;
   kp_findings *list = adviser->findings;
   kp_finding *items = realloc(list->items, (list->count + 1) * sizeof *items);
@@ -100,19 +100,16 @@ void kp_add_finding(kp_adviser *adviser, kp_draft_finding draft, const char *evi
     adviser->failed = true;
     return;
   }
-  kp_finding finding = {
-      .code = draft.code,
-      .node = draft.node,
-      .site = draft.site ? draft.site : kp_get_text(profile, KP_NODE_SITE, draft.node),
-      .cost_ns = round(draft.cost),
-      .subject = strdup(draft.subject ? draft.subject : kp_node_label(profile, draft.node)),
-      .remedy = draft.remedy,
-  };
+  if (!finding.site) {
+    finding.site = kp_get_text(profile, KP_NODE_SITE, finding.node);
+  }
+  finding.cost_ns = round(finding.cost_ns);
+  finding.subject =
+      strdup(finding.subject ? finding.subject : kp_node_label(profile, finding.node));
+  char *text = NULL;
   va_list arguments;
   va_start(arguments, evidence);
-  if (vasprintf(&finding.evidence, evidence, arguments) < 0) {
-    finding.evidence = NULL;
-  }
+  finding.evidence = vasprintf(&text, evidence, arguments) < 0 ? NULL : text;
   va_end(arguments);
   adviser->failed |= !finding.subject || !finding.evidence;
   size_t place = list->count++;

@@ -98,18 +98,9 @@ kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label);
  * without weight are left out. Nothing can be added or found afterwards. */
 uint32_t kp_heaviest_tallies(kp_adviser *adviser);
 
-/* A finding before it has its evidence. The texts are borrowed. */
-typedef struct {
-  const char *code;
-  uint32_t node;
-  const char *site; /* NULL for the node's own */
-  double cost;
-  const char *subject; /* NULL for the node's label */
-  const char *remedy;
-} kp_draft_finding;
-
-/* Adds the finding, with its evidence as printf would print it. */
-void kp_add_finding(kp_adviser *adviser, kp_draft_finding draft, const char *evidence, ...)
+/* Adds the finding, with its evidence as printf would print it and a copy of its subject. A site or
+ * subject that is NULL is the node's own site or label. */
+void kp_add_finding(kp_adviser *adviser, kp_finding finding, const char *evidence, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* A label, short enough for a sentence. */

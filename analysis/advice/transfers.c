@@ -54,13 +54,13 @@ void kp_advise_copies(kp_adviser *adviser) {
   }
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *copy = &adviser->tallies[i];
-    kp_draft_finding draft = {
+    kp_finding finding = {
         .code = "repeated-copy",
         .node = copy->node,
-        .cost = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
+        .cost_ns = copy->weight * (1 - 1 / copy->calls) * exposed_share(adviser),
         .remedy = "Keep the data in the space that uses it, and copy it only when it has changed."};
-    if (kp_matters(adviser, draft.cost, 0.05)) {
-      kp_add_finding(adviser, draft,
+    if (kp_matters(adviser, finding.cost_ns, 0.05)) {
+      kp_add_finding(adviser, finding,
                      "Copy \"%s\" moves %s between memory spaces %s times, which takes %s.",
                      kp_mention(kp_node_label(adviser->profile, copy->node)).text,
                      kp_size(copy->bytes / copy->calls).text, kp_count(copy->calls).text,
@@ -85,14 +85,14 @@ void kp_advise_fences(kp_adviser *adviser) {
   }
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *fence = &adviser->tallies[i];
-    kp_draft_finding draft = {.code = "fence-wait",
-                              .node = fence->node,
-                              .cost = fmin(fence->weight, adviser->gpu_idle),
-                              .remedy =
-                                  "Fence only where the result is needed, as late as possible, and "
-                                  "only the execution space instance that computes it."};
-    if (kp_matters(adviser, draft.cost, 0.05)) {
-      kp_add_finding(adviser, draft, "Fence \"%s\" is called %s times, and waits %s in all.",
+    kp_finding finding = {.code = "fence-wait",
+                          .node = fence->node,
+                          .cost_ns = fmin(fence->weight, adviser->gpu_idle),
+                          .remedy =
+                              "Fence only where the result is needed, as late as possible, and "
+                              "only the execution space instance that computes it."};
+    if (kp_matters(adviser, finding.cost_ns, 0.05)) {
+      kp_add_finding(adviser, finding, "Fence \"%s\" is called %s times, and waits %s in all.",
                      kp_mention(kp_node_label(adviser->profile, fence->node)).text,
                      kp_count(fence->calls).text, kp_duration(fence->time).text);
     }

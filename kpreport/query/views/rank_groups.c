@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/core_set.h"
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
 #include "kpreport/base/memory.h"
