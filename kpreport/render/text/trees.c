@@ -128,7 +128,6 @@ static void add_hidden(tree_printer *print, const kp_outline_row *parent) {
   bool top = print->bottom_up && parent->depth == 0;
   if (top || !print->bottom_up) {
     print->hidden.time_ns += hidden->time_ns;
-    print->hidden.gpu_ns += hidden->gpu_ns;
   }
   print->hidden.count += hidden->count;
   double mean = fmax(hidden->time_ns, hidden->gpu_ns) / print->view->ranks;
