@@ -205,3 +205,18 @@ def test_a_described_metric_gets_a_column_with_its_name_and_unit():
     work = by(table(view("top-down", write(ranks))), "name")["  work"]
     assert (work["spilled"], work["stalled"]) == ("2.00 MiB", "3.00 ms") and "hint" not in work
     assert table(view("kernels", "run"), "Kernels")[0]["spilled"] == "2.00 MiB"
+
+
+def test_metrics_without_a_column_are_named():
+    rank = Rank(0, size=1)
+    figures = {f"m{number}": 1 + number for number in range(10)}
+    for name in figures:
+        rank.describe("nodes", name)
+        rank.describe("labels", name, source=("nodes", name))
+    rank.node("work", time=S, **figures)
+    text = view("top-down", write([rank]))
+    assert by(table(text), "name")["work"]["m7"] == "8"
+    assert "Hidden: the columns m8, m9;" in text
+    assert "Hidden: the columns m7, m8, m9;" in view("kernels", "run")
+    assert "Hidden: the columns" not in view("bottom-up", "run")
+    assert '["m9","count"]' in kpreport("html", "run").stdout

@@ -6,7 +6,7 @@ kp_metric_list kp_with_described_metrics(kp_metric_list list, const kp_profile *
                                          kp_table table) {
   kp_metric described[KP_MAX_COLUMNS];
   uint32_t count = kp_described_metrics(&profile->schema, table, described);
-  for (uint32_t i = 0; i < count && list.count < KP_MAX_SHOWN_METRICS; i++) {
+  for (uint32_t i = 0; i < count; i++) {
     const kp_metric_info *info = kp_metric_of(profile, described[i]);
     if (!info->detail && info->scope != KP_SCOPE_CALL && kp_rule_has_stat(info->rule)) {
       list.items[list.count++] = described[i];

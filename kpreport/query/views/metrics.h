@@ -4,14 +4,12 @@
 
 #include "formats/model/profile.h"
 
-enum { KP_MAX_SHOWN_METRICS = 8 };
-
 typedef struct {
-  kp_metric items[KP_MAX_SHOWN_METRICS];
+  kp_metric items[KP_MAX_COLUMNS];
   uint32_t count;
 } kp_metric_list;
 
-/* Returns `list` with as many as fit of the table's metrics that a module described, by name. Those
+/* Returns `list` with the table's metrics that a module described, by name. Those
  * that only explain another, or have no figure for each rank, are left out. */
 kp_metric_list kp_with_described_metrics(kp_metric_list list, const kp_profile *profile,
                                          kp_table table);

@@ -149,6 +149,7 @@ void kp_print_kernels(kp_text_view *view) {
   show_labels(view, &flat, KP_KIND_REGION, "Regions");
   show_sections(view, &flat.table);
   show_marks(view);
+  kp_note_further_metrics(&flat.table, &view->screen, view->profile);
   free(flat.labels.rows);
   free(flat.paths);
   if (kp_other_threads_node(view->profile) != KP_NONE) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/line.h"
 #include "formats/base/units.h"
 
 static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
@@ -29,7 +30,7 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
 kp_time_columns kp_time_columns_for(const kp_profile *profile, kp_metric_list metrics) {
   kp_time_columns table = {.metrics = metrics};
   memcpy(table.columns, usual_columns, sizeof usual_columns);
-  for (uint32_t i = 0; i < KP_MAX_SHOWN_METRICS; i++) {
+  for (uint32_t i = 0; i < METRIC_COLUMNS; i++) {
     const char *title = i < metrics.count ? kp_metric_of(profile, metrics.items[i])->name : "";
     table.columns[METRIC + i] = (kp_grid_column){title, KP_GRID_FIGURE, 9};
   }
@@ -45,12 +46,24 @@ void kp_cell_metrics(const kp_time_columns *table, kp_grid *grid, const kp_profi
                                                  [KP_UNIT_NS] = kp_duration,
                                                  [KP_UNIT_PS] = kp_duration,
                                                  [KP_UNIT_BYTES] = kp_size};
-  for (uint32_t i = 0; i < table->metrics.count; i++) {
+  for (uint32_t i = 0; i < table->metrics.count && i < METRIC_COLUMNS; i++) {
     kp_metric metric = table->metrics.items[i];
     double value = kp_shown_value(profile, metric, row);
     if (value > 0) {
       kp_grid_set(grid, METRIC + i, KP_PLAIN,
                   in_unit[kp_metric_of(profile, metric)->unit](value).text);
     }
+  }
+}
+
+void kp_note_further_metrics(const kp_time_columns *table, const kp_screen *screen,
+                             const kp_profile *profile) {
+  kp_line names = {""};
+  for (uint32_t i = METRIC_COLUMNS; i < table->metrics.count; i++) {
+    kp_line_add(&names, "%s%s", names.text[0] ? ", " : "",
+                kp_metric_of(profile, table->metrics.items[i])->name);
+  }
+  if (names.text[0]) {
+    kp_screen_say(screen, KP_DIM, "Hidden: the columns %s; see kpreport json or html.", names.text);
   }
 }

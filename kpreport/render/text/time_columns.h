@@ -5,7 +5,7 @@
 #include "kpreport/query/views/metrics.h"
 #include "kpreport/render/text/grid.h"
 
-enum { PEAK_COLUMNS = 3 };
+enum { METRIC_COLUMNS = 8, PEAK_COLUMNS = 3 };
 
 enum {
   TIME,
@@ -25,7 +25,7 @@ enum {
   CALLS,
   PER_CALL,
   METRIC,
-  PEAK = METRIC + KP_MAX_SHOWN_METRICS,
+  PEAK = METRIC + METRIC_COLUMNS,
   KIND = PEAK + PEAK_COLUMNS,
   NAME,
   SITE,
@@ -34,7 +34,7 @@ enum {
 
 typedef struct {
   kp_grid_column columns[COLUMN_COUNT + 1];
-  kp_metric_list metrics; /* those of the columns from METRIC on */
+  kp_metric_list metrics; /* the first of them have the columns from METRIC on */
 } kp_time_columns;
 
 /* The columns, with one for each of `metrics` under the name that the profile gives it. */
@@ -43,5 +43,9 @@ kp_time_columns kp_time_columns_for(const kp_profile *profile, kp_metric_list me
 /* Sets those columns in the grid's newest row, where the profile's row has a figure above 0. */
 void kp_cell_metrics(const kp_time_columns *table, kp_grid *grid, const kp_profile *profile,
                      uint32_t row);
+
+/* Prints a note that names the metrics for which there was no column, if there are any. */
+void kp_note_further_metrics(const kp_time_columns *table, const kp_screen *screen,
+                             const kp_profile *profile);
 
 #endif

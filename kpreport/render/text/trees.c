@@ -170,6 +170,9 @@ static void note_hidden(const tree_printer *print) {
 static void print_notes(const tree_printer *print) {
   const kp_text_view *view = print->view;
   note_hidden(print);
+  if (!print->bottom_up) {
+    kp_note_further_metrics(&print->table, &view->screen, view->profile);
+  }
   if (print->outline->cut_by_depth) {
     kp_screen_say(&view->screen, KP_DIM, "Hidden: all rows deeper than --depth %zu.",
                   view->options.limits.depth);
