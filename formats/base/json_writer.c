@@ -7,13 +7,20 @@
 
 static void put_char(kp_json *json, char c) { putc_unlocked(c, json->out); }
 
+/* Most pieces are a few bytes, for which a call of fwrite costs more than the copy. */
 static void put(kp_json *json, const char *text, size_t length) {
-  fwrite_unlocked(text, 1, length, json->out);
+  FILE *out = json->out;
+  for (size_t i = 0; i < length; i++) {
+    putc_unlocked(text[i], out);
+  }
 }
 
 static void put_text(kp_json *json, const char *text) {
   put_char(json, '"');
-  size_t length = strlen(text);
+  for (FILE *out = json->out; (*text >= 'a' && *text <= 'z') || *text == '_'; text++) {
+    putc_unlocked(*text, out);
+  }
+  size_t length = *text ? strlen(text) : 0;
   size_t plain = 0;
   for (size_t at = 0; at < length;) {
     uint32_t code = (unsigned char)text[at];
