@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 static const uint8_t marker[8] = {0x89, 'K', 'P', 'T', '\r', '\n', 0x1a, '\n'};
@@ -115,6 +116,24 @@ kp_chunk_status kp_chunk_next(const uint8_t *data, size_t size, size_t *offset, 
   return status;
 }
 
+/* The chunk's CRC has vouched for these bytes, so zlib's own checksum is passed over. */
+static int inflate_payload(const kp_chunk *chunk, uint8_t *out) {
+  enum { ZLIB_HEADER_SIZE = 2, RAW_DEFLATE = -15 };
+  if (chunk->stored_size < ZLIB_HEADER_SIZE) {
+    return Z_DATA_ERROR;
+  }
+  z_stream stream = {.next_in = chunk->stored + ZLIB_HEADER_SIZE,
+                     .avail_in = chunk->stored_size - ZLIB_HEADER_SIZE,
+                     .next_out = out,
+                     .avail_out = chunk->size + 1};
+  int status = inflateInit2(&stream, RAW_DEFLATE);
+  if (status == Z_OK) {
+    status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+  }
+  return status == Z_STREAM_END && stream.avail_out != 1 ? Z_DATA_ERROR : status;
+}
+
 bool kp_chunk_open(const kp_chunk *chunk, kp_buffer *inflated, kp_cursor *payload,
                    kp_error *error) {
   if (chunk->version > KP_CHUNK_VERSION || chunk->flags > KP_CHUNK_DEFLATED) {
@@ -138,13 +157,11 @@ bool kp_chunk_open(const kp_chunk *chunk, kp_buffer *inflated, kp_cursor *payloa
     inflated->data = malloc((size_t)chunk->size + 1);
     inflated->capacity = inflated->data ? (size_t)chunk->size + 1 : 0;
   }
-  uLongf size = (uLongf)chunk->size + 1;
-  int status = inflated->data ? uncompress(inflated->data, &size, chunk->stored, chunk->stored_size)
-                              : Z_MEM_ERROR;
+  int status = inflated->data ? inflate_payload(chunk, inflated->data) : Z_MEM_ERROR;
   if (status == Z_MEM_ERROR) {
     return KP_FAIL(error, "out of memory");
   }
-  if (status != Z_OK || size != chunk->size) {
+  if (status != Z_STREAM_END) {
     return KP_FAIL(error, "a chunk does not inflate to the %u bytes it declares", chunk->size);
   }
   *payload = (kp_cursor){inflated->data, inflated->data + chunk->size, false};

@@ -40,10 +40,18 @@ typedef struct {
 static void fold_labels(kp_profile *profile, const label_walk *walk, kp_metric metric) {
   kp_metric source = source_in(profile, metric, KP_TABLE_NODES);
   bool outermost_only = kp_metric_of(profile, metric)->scope == KP_SCOPE_SUBTREE;
-  uint32_t count = profile->columns[source] ? kp_row_count(profile, KP_TABLE_NODES) : 0;
+  const uint64_t *values = profile->columns[source];
+  uint64_t *sums = values && !profile->head.merged ? kp_column(profile, metric) : NULL;
+  uint32_t count = values ? kp_row_count(profile, KP_TABLE_NODES) : 0;
   for (uint32_t node = 1; node < count; node++) {
-    if (!outermost_only || !walk[node].nested) {
-      fold(profile, metric, walk[node].label_row, source, node);
+    uint32_t row = walk[node].label_row;
+    if (row == KP_NONE || (outermost_only && walk[node].nested)) {
+      continue;
+    }
+    if (sums) {
+      sums[row] = kp_add_u64(sums[row], values[node]);
+    } else {
+      fold(profile, metric, row, source, node);
     }
   }
 }

@@ -104,15 +104,6 @@ static void merge_absent_rows(merging *merge, kp_table table, const bool *presen
   }
 }
 
-/* A profile of no ranks has no stats to merge with. */
-static void join_stat(const merging *merge, kp_stat *held, kp_stat stat) {
-  if (merge->into->head.ranks == 0) {
-    *held = stat;
-  } else {
-    kp_stat_merge(held, &stat);
-  }
-}
-
 /* Rows of `from` that share a row of `into` are added up first, as figures of the same ranks. */
 static void merge_shared_stats(merging *merge, kp_metric metric, const row_map *map) {
   const kp_metric_info *info = kp_metric_of(merge->into, metric);
@@ -131,12 +122,42 @@ static void merge_shared_stats(merging *merge, kp_metric metric, const row_map *
   }
   kp_stat *stats = merge->into->columns[metric];
   for (uint32_t row = 0; slots && sums && row < map->count; row++) {
-    if (slots[map->rows[row]] == row + 1) {
-      join_stat(merge, &stats[map->rows[row]], sums[row]);
+    if (slots[map->rows[row]] != row + 1) {
+      continue;
+    }
+    if (merge->into->head.ranks == 0) {
+      stats[map->rows[row]] = sums[row];
+    } else {
+      kp_stat_merge(&stats[map->rows[row]], &sums[row]);
     }
   }
   free(slots);
   free(sums);
+}
+
+static void merge_stats(merging *merge, kp_metric metric, const row_map *map) {
+  const kp_profile *from = merge->from;
+  kp_metric from_metric = merge->in_from.metrics[metric];
+  kp_stat *stats = merge->into->columns[metric];
+  const uint64_t *from_values = from->columns[from_metric];
+  if (map->shared) {
+    merge_shared_stats(merge, metric, map);
+  } else if (merge->into->head.ranks == 0) {
+    for (uint32_t row = 0; row < map->count; row++) {
+      stats[map->rows[row]] = kp_get_stat(from, from_metric, row);
+    }
+  } else if (from_values && !from->head.merged && !from->unknown[from_metric]) {
+    uint32_t rank = from->head.first_rank;
+    for (uint32_t row = 0; row < map->count; row++) {
+      kp_stat stat = kp_stat_of(from_values[row], rank);
+      kp_stat_merge(&stats[map->rows[row]], &stat);
+    }
+  } else {
+    for (uint32_t row = 0; row < map->count; row++) {
+      kp_stat stat = kp_get_stat(from, from_metric, row);
+      kp_stat_merge(&stats[map->rows[row]], &stat);
+    }
+  }
 }
 
 static bool space_is_won(const merging *merge, uint32_t alloc_row) {
@@ -198,13 +219,8 @@ static void merge_column(merging *merge, kp_metric metric, const row_map *map) {
       !kp_column(into, metric)) {
     return;
   }
-  if (kp_rule_has_stat(rule) && map->shared) {
-    merge_shared_stats(merge, metric, map);
-  } else if (kp_rule_has_stat(rule)) {
-    kp_stat *stats = into->columns[metric];
-    for (uint32_t row = 0; row < map->count; row++) {
-      join_stat(merge, &stats[map->rows[row]], kp_get_stat(from, from_metric, row));
-    }
+  if (kp_rule_has_stat(rule)) {
+    merge_stats(merge, metric, map);
   } else if (rule == KP_RULE_AT_PEAK) {
     merge_at_peak(merge, metric, map);
   } else if ((metric == KP_NODE_RANKS || metric == KP_WARNING_RANKS) && map->shared) {
