@@ -31,7 +31,7 @@ void kp_declare_distribution(kp_distribution *distribution) {
   if (distribution->declared) {
     return;
   }
-  static const unsigned percents[KP_QUANTILES] = {0, 10, 25, 50, 75, 90};
+  static const unsigned percents[KP_QUANTILES] = {0, 10, 25, 50, 75};
   distribution->declared = kp_declare_node_storage(1, &distribution->slot);
   for (int i = 0; distribution->declared && i < KP_QUANTILES; i++) {
     kp_node_metric metric = {.name = distribution->names[i],

@@ -7,7 +7,7 @@
 #include "libkpmpi/record/histogram.h"
 #include "libkpmpi/record/metrics.h"
 
-enum { KP_QUANTILES = 6 };
+enum { KP_QUANTILES = 5 };
 
 typedef struct kp_distribution kp_distribution;
 
@@ -19,7 +19,7 @@ typedef struct {
 
 /* It must be static. The first two members describe it. */
 struct kp_distribution {
-  const char *names[KP_QUANTILES]; /* of the least value, and percentiles 10, 25, 50, 75 and 90 */
+  const char *names[KP_QUANTILES]; /* of the least value, and percentiles 10, 25, 50 and 75 */
   /* The values are ticks of the calls that were long enough to be added; the node's other calls
    * were shorter. Otherwise they are nanoseconds, and all are added. */
   bool of_long_calls;

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import kpreport, nodes, play, report
+from series import write_run
 
 BIN_WIDTH = 1 / 16
 
@@ -34,6 +35,10 @@ def test_the_slowest_rank_reaches_the_merged_file_and_a_stored_report():
         for rank in parsed["ranks"]:
             assert 0 < rank["probe_p10_s"] <= rank["probe_p50_s"]
             assert 0 < rank["cpu_s"] and rank["preemptions"] >= 0
+
+
+def test_a_rank_that_was_never_preempted_says_so():
+    assert report(write_run("run", {"k:for": 1}, probe=1))["ranks"][0]["preemptions"] == 0
 
 
 def test_sleeping_takes_no_cpu_time():

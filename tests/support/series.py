@@ -2,7 +2,8 @@
 
 A program is {path: own milliseconds}. A path is labels joined by "/", each a region unless it ends
 in ":kind". A value is a number, a list with one for each rank, or a dict that has it as "ms" beside
-calls, gpu (milliseconds), bytes and allocs. The path "" is time outside all of them.
+calls, gpu (milliseconds), bytes and allocs; and "usual", the milliseconds if no call had stalled,
+which gives the node quantiles. The path "" is time outside all of them.
 """
 
 import json
@@ -18,6 +19,7 @@ COUNTS_ONLY = [
     {"metric": "wall", "threshold_pct": 1e6},
     {"metric": "calls", "threshold_pct": 0},
 ]
+QUANTILES = {"fastest": 0.9, "p10": 0.95, "p25": 0.97, "p50": 1, "p75": 1.05}
 
 
 def _of_rank(value, rank):
@@ -41,13 +43,27 @@ def _add_nodes(out, program, rank, factor):
         entry = {key: _of_rank(value, rank) for key, value in entries.get(path, {}).items()}
         cells = {"gpu": int(entry.get("gpu", 0) * MS), "bytes": entry.get("bytes", 0)}
         calls = entry.get("calls", 10)
+        if "usual" in entry:
+            usual = entry["usual"] * factor[path] * MS / calls
+            cells.update({f"call_{name}": int(usual * share) for name, share in QUANTILES.items()})
         rows[path] = out.node(label, kind or "region", rows[above], time, calls, **cells)
         if entry.get("allocs"):
             out.alloc("tmp", node=rows[path], count=entry["allocs"], size=8 * entry["allocs"])
 
 
+def _describe_conditions(out, slowness):
+    for name in QUANTILES:
+        out.describe("nodes", f"call_{name}", "ns", "peak", "call", detail=True)
+    out.describe("ranks", "preemptions", rule="max")
+    probes = {f"probe_{name}": int(1000 * slowness) for name in ("fastest", "p10", "p25", "p50")}
+    for name, value in {"cpu": 100 * S, **probes}.items():
+        out.describe("ranks", name, "ns", "max")
+        out.summary[name] = value
+
+
 def write_run(folder, program, ranks=1, noise=0, day=0, meta=None, peaks=None, **facts):
-    """Noise is lognormal for each path. `facts` are timing, filter, host and stop."""
+    """Noise is lognormal for each path. `facts` are timing, filter, host, stop, and probe: how
+    slow the core was, for a run that records its conditions."""
     draw = random.Random(str(folder))
     factor = {path: draw.lognormvariate(0, noise) for path in program}
     for rank in range(ranks):
@@ -56,6 +72,8 @@ def write_run(folder, program, ranks=1, noise=0, day=0, meta=None, peaks=None, *
         out = Rank(rank, ranks, run=name, host=facts.get("host", "node0"), started=started)
         out.run["timing"] = TIMINGS.index(facts.get("timing", "host"))
         out.run["filter"] = facts.get("filter", "")
+        if "probe" in facts:
+            _describe_conditions(out, facts["probe"])
         _add_nodes(out, program, rank, factor)
         for space, peak in (peaks or {}).items():
             out.alloc("field", space, size=peak, at_peak=peak, reached=peak)

@@ -29,6 +29,11 @@ static bool shows_zero(const kp_profile *profile, const kp_metric_info *info, ui
     uint32_t kind = kp_row_key(profile, info->table, row).tag;
     return kind == KP_KIND_COPY || kind == KP_KIND_MPI;
   }
+  /* Every rank has a count that its modules declared, such as that of its preemptions. */
+  if (info->table == KP_TABLE_RANKS && info->unit == KP_UNIT_COUNT && info->rule != KP_RULE_TEXT &&
+      !kp_metric_is_built_in(kp_metric_find(&profile->schema, info->table, info->name))) {
+    return true;
+  }
   return info->show & KP_SHOW_ALWAYS ||
          (info->show & KP_SHOW_WITH_GPU && kp_run_has_flag(profile, KP_RUN_GPU_TIMED));
 }

@@ -20,7 +20,7 @@ static kp_node_metric device_time = {.name = "gpu", .unit = KP_UNIT_NS, .add_chi
 static kp_node_metric device_launches = {.name = "gpu_launches", .detail = true};
 
 static kp_distribution launch_times = {
-    .names = {"gpu_fastest", "gpu_p10", "gpu_p25", "gpu_p50", "gpu_p75", "gpu_p90"}};
+    .names = {"gpu_fastest", "gpu_p10", "gpu_p25", "gpu_p50", "gpu_p75"}};
 
 static kp_launches *launches;
 

@@ -10,7 +10,7 @@
 enum { SHORTEST_CALL_NS = 400 };
 
 static kp_distribution call_times = {
-    .names = {"call_fastest", "call_p10", "call_p25", "call_p50", "call_p75", "call_p90"},
+    .names = {"call_fastest", "call_p10", "call_p25", "call_p50", "call_p75"},
     .of_long_calls = true};
 
 static void long_call_ended(kp_node *node, uint64_t ticks, uint64_t now) {

@@ -5,7 +5,7 @@
 #include "libkpmpi/record/histogram.h"
 #include "libkpmpi/record/setup_time.h"
 
-enum { WORDS = 128, WARM_UP_ROUNDS = 2, ROUNDS = 16 };
+enum { WARM_UP_ROUNDS = 10, ROUNDS = 300 };
 /* From one probe to the next passes this many times the fastest one's time, so that probes take
  * under 0.1% of the run even at half that speed. */
 enum { SPACING = 2500 };
@@ -18,22 +18,24 @@ static struct {
   kp_metric metric;
 } quantiles[] = {{"probe_fastest", 0, KP_NO_METRIC},
                  {"probe_p10", 10, KP_NO_METRIC},
-                 {"probe_p50", 50, KP_NO_METRIC},
-                 {"probe_p90", 90, KP_NO_METRIC}};
+                 {"probe_p25", 25, KP_NO_METRIC},
+                 {"probe_p50", 50, KP_NO_METRIC}};
 
-/* Independent loads and stores in the first-level cache. Of the loops that were tried, this one
- * follows real kernels best: one of arithmetic alone hardly notices a busy sibling thread. Stored
- * runs are compared with new ones, so the work must stay the same in every release. */
+#define COPY_1(i) words[128 + (i)] = words[i] + 1
+#define COPY_4(i) COPY_1(i), COPY_1((i) + 1), COPY_1((i) + 2), COPY_1((i) + 3)
+
+/* Independent loads and stores in the first-level cache, as many a cycle as the core can do. Of the
+ * loops that were tried, this one follows real kernels best; arithmetic hardly notices a busy
+ * sibling thread. It is unrolled in the source, since the speed of a short loop depends on where
+ * the compiler puts it. Stored runs are compared with new ones, so the work must never change. */
 __attribute__((noinline, aligned(64), no_sanitize("address", "thread", "undefined"))) static void
 work(int rounds) {
-  static _Alignas(64) volatile uint64_t words[2 * WORDS];
+  static _Alignas(64) volatile uint64_t words[128 + 16];
   for (int round = 0; round < rounds; round++) {
-    for (int i = 0; i < WORDS; i += 4) {
-      words[WORDS + i] = words[i] + 1;
-      words[WORDS + i + 1] = words[i + 1] + 1;
-      words[WORDS + i + 2] = words[i + 2] + 1;
-      words[WORDS + i + 3] = words[i + 3] + 1;
-    }
+    COPY_4(0);
+    COPY_4(4);
+    COPY_4(8);
+    COPY_4(12);
   }
 }
 
