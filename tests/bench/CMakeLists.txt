@@ -7,3 +7,8 @@ if(KPMPI_EXAMPLES)
     kp_example(kernel_loop kernel_loop.cpp)
   endif()
 endif()
+
+add_executable(gate_draws gate_draws.c)
+target_link_libraries(gate_draws PRIVATE kp_report)
+add_executable(gate_neighbour gate_neighbour.c)
+target_link_libraries(gate_neighbour PRIVATE m)

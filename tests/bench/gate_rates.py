@@ -1,96 +1,147 @@
-"""Measures compare's false alarms and detections on real repeated runs of the examples.
+"""Measures the gate's false alarms and detections on fresh runs of real programs.
 
-    KP_TEST_BUILD=build python3 tests/bench/gate_rates.py [--runs N] [--keep FOLDER]
+    KP_TEST_BUILD=build python3 tests/bench/gate_rates.py [--sparta PROGRAM SOURCE] [--minutes N]
 
-Each example runs N times as it is, and after every second run once more with its costliest repeated
-parallel_for 30% slower on that kernel's slowest rank. Comparisons draw their sides from those runs,
-so they are not independent of each other. Runs that --keep already holds are not made again.
+Each program runs on two ranks, as it is and with extra work planted in one kernel, in random order,
+on the machine as it is and beside a neighbour that takes a core and memory bandwidth in bursts. The
+runs are stored as JSON reports, and the sides of each verdict are drawn from those pools, so
+verdicts share runs. With --keep FOLDER the pools stay, and --minutes 0 judges them again.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import random
+import re
+import shutil
+import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import harness  # noqa: E402
 
-EXAMPLES = {
-    "stencil": ["512", "200"],
-    "tpetra_cg": ["48"],
-    "faults": ["--mend", "all", "--steps", "10"],
+
+class Workload(NamedTuple):
+    command: list
+    label: str  # of the kernel that is slowed
+    rank: int  # on which that kernel takes longest
+
+
+# What is planted: the percentage, whether on one rank only, and in every how many calls.
+PLANTS = {
+    "30% on one rank": (30, True, 1),
+    "15% on all ranks": (15, False, 1),
+    "three times": (200, False, 1),
+    "every tenth call": (500, False, 10),
 }
-SIDES = [(5, 5), (5, 3), (5, 1), (1, 1)]
-RANKS = 2
+ROUND = ["plain"] * 3 + list(PLANTS)
+# How a verdict is taken: the base runs, which are 0 for bench, and the new runs.
+GATES = {"bench": (0, 15), "5 against 5": (5, 5), "5 against 1": (5, 1), "1 against 1": (1, 1)}
+SETTINGS = ["as it is", "neighbour"]
 
 
-def record(example, path, slowed=None):
-    if path.exists():
-        return path
+def sparta_workload(program, source, scratch):
+    """The flow around a circle, whose kernels' work grows as particles fill the box."""
+    for name in ("air.species", "air.vss", "data.circle", "in.circle"):
+        shutil.copy(source / "examples/circle" / name, scratch)
+    deck = scratch / "in.circle"
+    deck.write_text(re.sub(r"(?m)^run\s.*$", "run 200", deck.read_text()))
+    words = "-k on -sf kk -in in.circle -log none -screen none".split()
+    return Workload([program.resolve(), *words], "TagUpdateMove", 0)
+
+
+def record(workload, plant, pool, scratch):
     tool = str(harness.TEST_BIN / "slow_kernel.so")
-    extra = {"KOKKOS_TOOLS_LIBS": tool, "KOKKOS_PROFILE_LIBRARY": tool, **(slowed or {})}
-    with tempfile.TemporaryDirectory() as output:
-        command = [*harness.mpirun("openmpi", RANKS), harness.program(example), *EXAMPLES[example]]
-        harness.run(command, harness.environment(extra, output=output, summary="none"))
-        harness.kpreport("merge", output, "-o", path)
-    return path
-
-
-def record_all(example, folder, count):
-    plain = [record(example, folder / f"{example}-0.kpt")]
-    kernels = harness.report(plain[0])["kernels"]
-    loops = [kernel for kernel in kernels if kernel["kind"] == "for" and kernel["calls"]["max"] > 9]
-    kernel = max(loops, key=lambda kernel: kernel["time_s"]["max"])
-    slowed = {"SLOW_LABEL": kernel["label"], "SLOW_RANK": str(kernel["time_s"]["max_rank"])}
-    slow = []
-    for i in range(1, count):
-        plain.append(record(example, folder / f"{example}-{i}.kpt"))
-        if i % 2:
-            slow.append(record(example, folder / f"{example}-slow-{i}.kpt", slowed))
-    return plain, slow, kernel["label"]
-
-
-def regressions(base, new):
-    words = [f"--base={path}" for path in base] + [f"--new={path}" for path in new]
-    result = json.loads(harness.kpreport("compare", "--format=json", *words, status=None).stdout)
-    return [change for change in result["changes"] if change["status"] == "regressed"]
-
-
-def print_rates(example, plain, slow, label, trials):
-    walls = sorted(harness.report(path)["run"]["wall_s"]["max"] for path in plain)
-    print(
-        f"{example}: wall {walls[0]:.3f} to {walls[-1]:.3f} s, median {walls[len(walls) // 2]:.3f}"
-    )
-    draw = random.Random(1)
-    for base_count, new_count in SIDES:
-        alarms = caught = named = 0
-        for _ in range(trials):
-            runs = draw.sample(plain, base_count + new_count)
-            alarms += bool(regressions(runs[:base_count], runs[base_count:]))
-            found = regressions(runs[:base_count], draw.sample(slow, new_count))
-            caught += bool(found)
-            named += any(change["path"][-1:] == [label] for change in found)
-        print(
-            f"  {base_count} v {new_count}: identical fail {alarms / trials:4.0%}; "
-            f"{label} slowed: fail {caught / trials:4.0%}, named {named / trials:4.0%}"
+    variables = {"KOKKOS_TOOLS_LIBS": tool, "KOKKOS_PROFILE_LIBRARY": tool}
+    if plant in PLANTS:
+        percent, on_one_rank, every = PLANTS[plant]
+        variables.update(
+            SLOW_LABEL=workload.label, SLOW_PERCENT=str(percent), SLOW_EVERY=str(every)
         )
+        if on_one_rank:
+            variables["SLOW_RANK"] = str(workload.rank)
+    pool.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as output:
+        env = harness.environment(variables, output=output, summary="none")
+        harness.run([*harness.mpirun("openmpi", 2), *workload.command], env, cwd=scratch)
+        harness.kpreport("json", output, "-o", pool / f"{len(os.listdir(pool))}.json")
+
+
+@contextlib.contextmanager
+def neighbour(setting):
+    if setting == "as it is":
+        yield
+        return
+    with subprocess.Popen([harness.program("gate_neighbour")]) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def record_pools(workloads, folder, scratch, minutes):
+    end = time.monotonic() + 60 * minutes
+    loads = []
+    while time.monotonic() < end:
+        for setting in SETTINGS:
+            turns = [(name, plant) for name in workloads for plant in ROUND]
+            random.shuffle(turns)
+            with neighbour(setting):
+                for name, plant in turns:
+                    record(workloads[name], plant, folder / name / setting / plant, scratch)
+            loads.append(os.getloadavg()[0])
+    if loads:
+        print(f"load average {min(loads):.1f} to {max(loads):.1f} on {os.cpu_count()} cores")
+
+
+def draw(draws, runs, label, *pools):
+    """The percentages that failed, named the label and were unsettled, and the mean runs a side."""
+    done = harness.run([harness.program("gate_draws"), draws, *runs, label, *pools])
+    return [float(word) for word in done.stdout.split()]
+
+
+def print_rates(title, label, pools, draws):
+    reports = [json.loads(path.read_text()) for path in (pools / "plain").iterdir()]
+    walls = sorted(report["run"]["wall_s"]["max"] for report in reports)
+    print(
+        f"\n{title}: {len(walls)} runs as they are, with wall times of {walls[0]:.2f} to "
+        f"{walls[-1]:.2f} s (median {statistics.median(walls):.2f}); named are:"
+    )
+    print(f"{'':12} identical fail  unsettled  runs", *(f"{plant:>17}" for plant in PLANTS))
+    for gate, runs in GATES.items():
+        failed, _, unsettled, taken = draw(draws, runs, label, pools / "plain")
+        named = [draw(draws // 4, runs, label, pools / "plain", pools / p)[1] for p in PLANTS]
+        shares = (f"{share:16.1f}%" for share in named)
+        print(f"{gate:12} {failed:13.1f}% {unsettled:9.1f}% {taken:5.1f}", *shares, flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=20, choices=range(10, 1001), metavar="N")
-    parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--sparta", nargs=2, type=Path, metavar=("PROGRAM", "SOURCE"))
+    parser.add_argument("--minutes", type=float, default=13, help="of running; 5 at least")
+    parser.add_argument("--draws", type=int, default=1000, help="of identical sides")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        for example in EXAMPLES:
-            print_rates(example, *record_all(example, folder, options.runs), options.trials)
-    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        workloads = {
+            "stencil": Workload([harness.program("stencil"), "512", "200"], "diffuse", 1),
+            "tpetra_cg": Workload([harness.program("tpetra_cg"), "48"], "Axpby", 0),
+        }
+        if options.sparta:
+            workloads["SPARTA"] = sparta_workload(*options.sparta, scratch)
+        folder = options.keep or scratch / "pools"
+        record_pools(workloads, folder, scratch, options.minutes)
+        for name, workload in workloads.items():
+            for setting in SETTINGS:
+                pools = folder / name / setting
+                print_rates(f"{name}, {setting}", workload.label, pools, options.draws)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,8 @@ def test_a_command_that_fails_is_no_verdict(new, cause):
 
 
 @pytest.mark.parametrize(
-    "words", [[], ["--new=a"], ["--base=a", "--new=a", "b"], ["--base=a", "--baseline=a", "--new=a"]]
+    "words",
+    [[], ["--new=a"], ["--base=a", "--new=a", "b"], ["--base=a", "--baseline=a", "--new=a"]],
 )
 def test_usage(words):
     assert "--base 'COMMAND'" in kpreport("bench", *words, status=2).stderr

@@ -167,7 +167,11 @@ CASES = {
     "new costly region": (APP, {**APP, "solve/log": 200}, ["solve/log time"]),
     "new cheap kernel": ({"a:for": 500}, {"a:for": 500, "tiny:for": 1}, []),
     "removed kernel": (APP, without(APP, "solve/b:for"), []),
-    "doubled cheap kernel": ({**APP, "x:for": cheap(calls=3)}, {**APP, "x:for": cheap(calls=6)}, []),
+    "doubled cheap kernel": (
+        {**APP, "x:for": cheap(calls=3)},
+        {**APP, "x:for": cheap(calls=6)},
+        [],
+    ),
     "a flood of cheap fences": (APP, {**APP, "f:fence": cheap(calls=5000)}, []),
     "the same work in more calls": (APP, {**APP, "solve/a:for": {"ms": 400, "calls": 40}}, []),
     "doubled kernel, time and calls as one": (
@@ -200,7 +204,11 @@ CASES = {
         {**APP, COPY: {"ms": 320, "bytes": 15 * 10**8}},
         ["io/x -> y (Host->Host) bytes"],
     ),
-    "a few more allocations": ({**APP, "solve": {"allocs": 5}}, {**APP, "solve": {"allocs": 9}}, []),
+    "a few more allocations": (
+        {**APP, "solve": {"allocs": 5}},
+        {**APP, "solve": {"allocs": 9}},
+        [],
+    ),
     "doubled allocations": (
         {**APP, "solve": {"allocs": 5000}},
         {**APP, "solve": {"allocs": 10000}},
@@ -311,17 +319,17 @@ def test_what_does_not_fail_is_a_note_that_says_why():
 @pytest.mark.parametrize(
     "rule, change, expected",
     [
-        ({"metric": "calls"}, {"x:for": cheap(calls=4)}, "x calls"),
+        ({"metric": "calls"}, {"x:for": {"ms": 2, "calls": 4}}, "x calls"),
         ({"metric": "calls"}, {"new:fence": cheap(calls=1)}, "new calls"),
         ({"metric": "calls"}, {"solve/a:for": 50, "new:for": cheap(calls=1)}, "new calls"),
         ({"metric": "allocs", "path": "solve"}, {"solve": {"allocs": 1}}, "solve allocs"),
         ({"metric": "bytes"}, {"y:copy": cheap(bytes=8)}, "y bytes"),
-        ({"metric": "time", "path": "x"}, {"x:for": {"ms": 0.3, "calls": 3}}, "x time"),
+        ({"metric": "time", "path": "x"}, {"x:for": {"ms": 6, "calls": 3}}, "x time"),
         ({"metric": "time", "path": "log*"}, {"logging:for": 1}, "logging time"),
     ],
 )
 def test_an_explicit_rule_is_exact(rule, change, expected):
-    base = {**APP, "x:for": cheap(calls=3), "c:copy": cheap(bytes=10**6)}
+    base = {**APP, "x:for": {"ms": 2, "calls": 3}, "c:copy": cheap(bytes=10**6)}
     assert not listed(judge(base, {**base, **change}))
     rules = write_rules(rules=[{**rule, "threshold_pct": 0}])
     assert listed(verdict("base", "new", rules)) == [expected]
@@ -352,7 +360,11 @@ def test_counts_that_vary_are_judged_like_times(counts, status):
     def programs(values):
         return [{**APP, "x:for": cheap(calls=value)} for value in values]
 
-    result = judge(programs((100, 80, 120, 90, 110)), programs(counts), write_rules(rules=[{"metric": "calls", "threshold_pct": 10}]))
+    result = judge(
+        programs((100, 80, 120, 90, 110)),
+        programs(counts),
+        write_rules(rules=[{"metric": "calls", "threshold_pct": 10}]),
+    )
     assert [(change["metric"], change["status"]) for change in result["changes"]] == [
         ("calls", status)
     ]

@@ -41,12 +41,8 @@ def test_reports_merged_files_and_folders_agree():
 
 
 def test_few_runs_say_what_they_cannot_tell():
-    single = judge(APP, SLOW)
-    assert "noise is unknown" in notes(single) and "3%" in notes(single)
-    assert "run again" in notes(single)
+    assert "One run a side" in notes(judge(APP, SLOW))
     several = write_side("several", APP, 3, noise=0.01)
-    assert "run again" in notes(verdict(several, "new"))
-    assert "noise is unknown" not in notes(verdict(several, "new"))
     assert not verdict(several, write_side("slow", SLOW, 3, noise=0.01))["notes"]
 
 
@@ -188,7 +184,9 @@ def test_a_metric_that_the_runs_describe_is_followed():
         rank = Rank(run=str(run), started=(run + 1) * 10**18)
         rank.describe("nodes", "faults")
         rank.describe("nodes", "minor", detail=True)
-        rank.node("k", parent=rank.node("r", "region", time=MS), time=MS, faults=faults, minor=faults)
+        rank.node(
+            "k", parent=rank.node("r", "region", time=MS), time=MS, faults=faults, minor=faults
+        )
         rank.write(f"runs/{['base', 'new'][run // 3]}/{run}")
     (change,) = verdict("runs/base", "runs/new")["changes"]
     assert (change["path"], change["metric"], change["new"]) == (["r", "k"], "faults", 800)
@@ -233,7 +231,7 @@ def test_labels_stay_text():
     for side, time in (("base", 100), ("new", 200)):
         rank = Rank(run=side, wall=len(HOSTILE) * time * MS)
         for label in HOSTILE:
-            rank.node(label, time=time * MS)
+            rank.node(label, time=time * MS, calls=10)
         rank.write(side)
     assert sorted(c["path"][0] for c in verdict("base", "new")["changes"]) == sorted(HOSTILE)
     text, markdown, junit = (

@@ -1,6 +1,7 @@
 """history, on runs with planted steps and drift."""
 
 import json
+import random
 import struct
 from pathlib import Path
 
@@ -56,6 +57,25 @@ def test_steps_drift_and_stalls(runs):
     assert max(bars[:14]) < min(bars[-8:])
     page = kpreport("history", runs, "--format=html").stdout
     assert page.lower().startswith("<!doctype html") and '"c25"' in page
+
+
+def test_a_slow_core_and_stalls_neither_make_a_step_nor_hide_one():
+    draw = random.Random(1)
+    for day in range(DAYS):
+        core = 1.6 if 5 <= day < 12 or draw.random() < 0.3 else 1
+        usual = {"same": 300, "slower": 300 if day < 25 else 345}
+        program = {
+            f"{label}:for": {"ms": ms * core * draw.uniform(1, 1.7), "usual": ms * core}
+            for label, ms in usual.items()
+        }
+        program["some calls:for"] = {"ms": core * (100 if day < 18 else 150), "usual": 100 * core}
+        write_run(f"runs/{day}", program, noise=0.01, day=day, probe=core)
+    found = series(history("runs")["groups"][0])
+    assert not found["same"]["change_points"] + found["same"]["drifts"]
+    (step,) = found["slower"]["change_points"]
+    assert step["run"] == 25 and step["change_pct"] == pytest.approx(15, abs=2)
+    (step,) = found["some calls"]["change_points"]
+    assert (step["run"], found["some calls"]["fitted_to"]) == (18, "total")
 
 
 def test_groups_stand_side_by_side():

@@ -35,11 +35,22 @@ kp_levels kp_series_levels(const kp_aligned_runs *aligned, double *values) {
                      kp_median(values + aligned->base_runs, aligned->runs - aligned->base_runs)};
 }
 
-void kp_series_logs(const kp_aligned_runs *aligned, double *values, kp_levels levels) {
-  double floor = fmax(levels.base, levels.new) / 20;
-  for (size_t run = 0; run < aligned->runs; run++) {
-    values[run] = log(fmax(values[run], floor > 0 ? floor : 1));
+kp_call_times kp_item_call_times(const kp_aligned_runs *aligned, kp_measure measure, uint32_t item,
+                                 size_t run) {
+  const kp_call_times *column = aligned->comparison->runs[run].call_times[measure];
+  kp_call_times sum = {.spread = NAN};
+  for (uint32_t node = item; column && node != KP_NONE; node = aligned->nodes[node].next) {
+    uint32_t row = aligned->rows[run * aligned->count + node];
+    if (row && column[row - 1].highest[KP_FASTEST_CALL].total != 0) {
+      kp_call_times_add(&sum, &column[row - 1]);
+    }
   }
+  return sum;
+}
+
+double kp_floored_log(double value, kp_levels levels) {
+  double floor = fmax(levels.base, levels.new) / 20;
+  return log(fmax(value, floor > 0 ? floor : 1));
 }
 
 kp_levels kp_node_levels(const kp_aligned_runs *aligned, kp_measure measure, uint32_t node,

@@ -61,8 +61,13 @@ kp_levels kp_item_levels(const kp_aligned_runs *aligned, kp_measure measure, uin
 /* Of one value a run, which it reorders. */
 kp_levels kp_series_levels(const kp_aligned_runs *aligned, double *values);
 
-/* Replaces one value a run by its logarithm, with a floor that keeps zeros finite. */
-void kp_series_logs(const kp_aligned_runs *aligned, double *values, kp_levels levels);
+/* The calls of an item in one run. Its totals are 0 where the run lacks the item, or has no
+ * figures. */
+kp_call_times kp_item_call_times(const kp_aligned_runs *aligned, kp_measure measure, uint32_t item,
+                                 size_t run);
+
+/* The logarithm of a value of a figure with those levels, with a floor that keeps zeros finite. */
+double kp_floored_log(double value, kp_levels levels);
 
 static inline double kp_growth(kp_levels levels) { return levels.new - levels.base; }
 

@@ -39,9 +39,12 @@ typedef struct {
   uint32_t counterpart; /* the node that its work came from or went to, or whose finding it is part
                            of; or KP_NONE */
   unsigned runs_needed; /* a side, to settle a noisy one */
-  unsigned related;     /* how many notes are part of this finding */
-  kp_excuse excuse;     /* of a noted one */
-  bool by_rule;         /* a rule asks for this very check, so nothing excuses it */
+  /* The calls that showed a slowdown which noise hid in the total, and how much they grew; or 0. */
+  kp_quantile quantile;
+  double quantile_growth;
+  unsigned related; /* how many notes are part of this finding */
+  kp_excuse excuse; /* of a noted one */
+  bool by_rule;     /* a rule asks for this very check, so nothing excuses it */
 } kp_change;
 
 typedef struct {

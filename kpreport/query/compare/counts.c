@@ -1,24 +1,25 @@
 /* Judges what has little or no noise: calls, allocations, bytes and peak memory. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
 static const double alpha = 0.004;
+/* The deviation between runs to go by, for a count that varies and for a time. */
+static const double count_deviation = 0.03;
+static const double time_deviation = 0.25;
 /* Generous prices, in nanoseconds, for judging whether more of something could cost time. */
 static const double price_of_a_byte = 1;
+static const double price_of_a_wait = 2e4; /* an MPI call or a fence, without its waiting */
 static const double price_of_a_host_allocation = 1e4;
 static const double price_of_a_device_allocation = 1e5;
 
 typedef struct {
   kp_aligned_runs *aligned;
   kp_measure measure;
-  kp_levels total;    /* of all nodes, on the mean rank */
-  kp_change *varying; /* the counts that vary among the base runs */
-  size_t varying_count;
-  double *logs;      /* of those, by run */
+  kp_levels total;   /* of all nodes, on the mean rank */
+  size_t changed;    /* how many nodes differ at all */
   uint8_t *statuses; /* by node, plus one, of the changes found or inherited */
 } count_tests;
 
@@ -72,6 +73,7 @@ static double time_at_stake(const kp_aligned_runs *aligned, const kp_change *cha
   double stake = fmin(kp_growth(time), time.new *gain / change->levels.new);
   if (aligned->nodes[change->node].role == KP_ROLE_WAIT) {
     stake = fmin(stake, kp_growth(aligned->wall));
+    stake = fmin(stake, change->measure == KP_MEASURE_CALLS ? gain * price_of_a_wait : INFINITY);
   }
   return change->measure == KP_MEASURE_BYTES ? fmin(stake, gain * price_of_a_byte) : stake;
 }
@@ -119,6 +121,28 @@ static void report(count_tests *counts, kp_change change) {
   }
 }
 
+/* The runs' values are in the scratch of the aligned runs. */
+static void judge_varying(count_tests *counts, kp_change change) {
+  const kp_aligned_runs *aligned = counts->aligned;
+  kp_observation *runs = kp_xcalloc(aligned->runs, sizeof *runs);
+  for (size_t run = 0; run < aligned->runs; run++) {
+    runs[run].value = kp_floored_log(aligned->scratch[run], change.levels);
+  }
+  double deviation = change.info->unit == KP_UNIT_NS ? time_deviation : count_deviation;
+  kp_evidence evidence = kp_weigh(&(kp_observations){
+      runs, aligned->base_runs, aligned->runs - aligned->base_runs, deviation, 0});
+  free(runs);
+  double own_alpha = alpha / fmax(1, (double)counts->changed) / aligned->looks;
+  change.status = direction(counts, &change, change.levels);
+  bool agrees = (evidence.difference > 0) == (change.status != KP_IMPROVED);
+  if (agrees && kp_chance(&evidence) < own_alpha) {
+    report(counts, change);
+  } else if (change.status == KP_REGRESSED) {
+    kp_mark_noisy(aligned, &change, &evidence, own_alpha);
+    report(counts, change);
+  }
+}
+
 static void judge_item(count_tests *counts, uint32_t item) {
   kp_aligned_runs *aligned = counts->aligned;
   kp_change change = kp_change_of(aligned, item, counts->measure, KP_UNCHANGED,
@@ -128,12 +152,7 @@ static void judge_item(count_tests *counts, uint32_t item) {
     return;
   }
   if (sorted[0] != sorted[aligned->base_runs - 1] || change.info->unit == KP_UNIT_NS) {
-    kp_series_logs(aligned, sorted, change.levels);
-    size_t size = aligned->runs * sizeof *sorted;
-    counts->varying = kp_xgrow(counts->varying, counts->varying_count, sizeof change);
-    counts->logs = kp_xgrow(counts->logs, counts->varying_count, size);
-    memcpy(counts->logs + counts->varying_count * aligned->runs, sorted, size);
-    counts->varying[counts->varying_count++] = change;
+    judge_varying(counts, change);
     return;
   }
   /* Most new runs must show a rise; all of them, if one base run cannot show that it is exact. */
@@ -146,30 +165,6 @@ static void judge_item(count_tests *counts, uint32_t item) {
   report(counts, change);
 }
 
-static void judge_varying(count_tests *counts) {
-  kp_aligned_runs *aligned = counts->aligned;
-  size_t count = counts->varying_count;
-  kp_family family = {
-      counts->logs, count, aligned->base_runs, aligned->runs - aligned->base_runs, false,
-      INFINITY,     NULL};
-  kp_evidence *evidence = kp_xcalloc(count, sizeof *evidence);
-  kp_weigh(&family, evidence);
-  for (size_t i = 0; i < count; i++) {
-    kp_change change = counts->varying[i];
-    change.status = direction(counts, &change, change.levels);
-    bool agrees = (evidence[i].difference > 0) == (change.status != KP_IMPROVED);
-    if (!agrees ||
-        kp_chance(&evidence[i], evidence[i].difference) >= alpha / (double)count / aligned->looks) {
-      if (change.status != KP_REGRESSED) {
-        continue;
-      }
-      kp_mark_noisy(aligned, &change, &evidence[i], alpha / (double)count / aligned->looks);
-    }
-    report(counts, change);
-  }
-  free(evidence);
-}
-
 void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure) {
   count_tests counts = {aligned, measure, .statuses = kp_xcalloc(aligned->count, 1)};
   for (uint32_t node = 0; node < aligned->count; node++) {
@@ -177,6 +172,7 @@ void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure) {
       kp_levels levels = kp_node_levels(aligned, measure, node, KP_PART_MEAN);
       counts.total.base += fmax(0, levels.base);
       counts.total.new += fmax(0, levels.new);
+      counts.changed += levels.new != levels.base;
     }
   }
   for (uint32_t node = 0; node < aligned->count; node++) {
@@ -184,8 +180,6 @@ void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure) {
       judge_item(&counts, node);
     }
   }
-  judge_varying(&counts);
+
   free(counts.statuses);
-  free(counts.varying);
-  free(counts.logs);
 }

@@ -126,16 +126,18 @@ static cause cause_of(const kp_aligned_runs *aligned, kp_change *change) {
   return (cause){change->node, 0, change};
 }
 
-static int by_cause_and_order(const void *left, const void *right) {
+static int by_cause(const void *left, const void *right) {
   const cause *a = left;
   const cause *b = right;
   if (a->place != b->place) {
     return a->place < b->place ? -1 : 1;
   }
-  if (a->call_factor != b->call_factor) {
-    return a->call_factor < b->call_factor ? -1 : 1;
-  }
-  return (a->change > b->change) - (a->change < b->change);
+  return (a->call_factor > b->call_factor) - (a->call_factor < b->call_factor);
+}
+
+/* Factors count as equal within 3%, since the calls before a loop are in them too. */
+static bool is_same_cause(const cause *a, const cause *b) {
+  return a->place == b->place && labs(b->call_factor - a->call_factor) * 33 <= labs(a->call_factor);
 }
 
 /* Of the sorted regressions with one cause, the first stands for the others. */
@@ -146,16 +148,22 @@ static void join_related(kp_aligned_runs *aligned) {
   for (; count < c->change_count && c->changes[count].status == KP_REGRESSED; count++) {
     causes[count] = cause_of(aligned, &c->changes[count]);
   }
-  qsort(causes, count, sizeof *causes, by_cause_and_order);
-  const cause *first = causes;
-  for (const cause *next = causes + 1; next < causes + count; next++) {
-    if (next->place != first->place || next->call_factor != first->call_factor) {
-      first = next;
-    } else if (!next->change->by_rule) {
-      next->change->status = KP_NOTED;
-      next->change->excuse = KP_PART_OF_A_FINDING;
-      next->change->counterpart = first->change->node;
-      first->change->related++;
+  qsort(causes, count, sizeof *causes, by_cause);
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    kp_change *finding = causes[first].change;
+    for (; end < count && is_same_cause(&causes[first], &causes[end]); end++) {
+      if (causes[end].change < finding) {
+        finding = causes[end].change;
+      }
+    }
+    for (size_t i = first; i < end; i++) {
+      kp_change *change = causes[i].change;
+      if (change != finding && !change->by_rule) {
+        change->status = KP_NOTED;
+        change->excuse = KP_PART_OF_A_FINDING;
+        change->counterpart = finding->node;
+        finding->related++;
+      }
     }
   }
   free(causes);

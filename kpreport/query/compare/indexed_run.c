@@ -118,6 +118,29 @@ static void take_root(indexer *in) {
   }
 }
 
+/* A run that is taken by label keeps only the spread of its calls as a whole. */
+static void take_call_times(indexer *in, kp_measure measure) {
+  kp_indexed_run *run = in->run;
+  kp_call_source source = kp_call_source_of(in->profile, measure == KP_MEASURE_GPU);
+  double weighted_spread = 0;
+  double weight = 0;
+  run->call_times[measure] = kp_xcalloc(run->count, sizeof(kp_call_times));
+  for (uint32_t row = 0; row < kp_row_count(in->profile, KP_TABLE_NODES); row++) {
+    kp_call_times times = kp_call_times_of(&source, row);
+    if (!in->index->by_label) {
+      kp_call_times_add(&run->call_times[measure][in->rows[in->nodes[row]] - 1], &times);
+    }
+    if (!isnan(times.spread)) {
+      double time = (double)kp_get_stat(in->profile,
+                                        measure == KP_MEASURE_GPU ? KP_NODE_GPU : KP_NODE_TIME, row)
+                        .sum;
+      weighted_spread += time * times.spread;
+      weight += time;
+    }
+  }
+  run->usual_spread[measure] = weight > 0 ? weighted_spread / weight : NAN;
+}
+
 /* In the order of reports, so that the result does not depend on the order of the input's rows. */
 static void take_nodes(indexer *in) {
   kp_tree tree;
@@ -225,6 +248,12 @@ kp_indexed_run kp_index_run(kp_path_index *index, const kp_profile *profile, con
     take_nodes(&in);
   }
   take_spaces(&in);
+  for (kp_measure measure = KP_MEASURE_TIME; measure <= KP_MEASURE_GPU; measure++) {
+    if (run.figures[measure]) {
+      take_call_times(&in, measure);
+    }
+  }
+  run.conditions = kp_conditions_of(profile);
   free(in.labels);
   free(in.nodes);
   free(in.rows);
@@ -236,6 +265,12 @@ void kp_indexed_run_drop_figures(kp_indexed_run *run) {
     free(run->figures[measure]);
     run->figures[measure] = NULL;
   }
+  for (kp_measure measure = KP_MEASURE_TIME; measure <= KP_MEASURE_GPU; measure++) {
+    free(run->call_times[measure]);
+    run->call_times[measure] = NULL;
+  }
+  free(run->conditions);
+  run->conditions = NULL;
   free(run->nodes);
   run->nodes = NULL;
   run->count = 0;

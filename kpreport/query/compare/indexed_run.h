@@ -3,6 +3,7 @@
 #ifndef KP_INDEXED_RUN_H
 #define KP_INDEXED_RUN_H
 
+#include "kpreport/query/compare/call_times.h"
 #include "kpreport/query/compare/path_index.h"
 
 typedef enum {
@@ -48,6 +49,11 @@ typedef struct {
   uint32_t *nodes;                         /* by row; row 0 is the root */
   kp_over_ranks *figures[KP_MAX_MEASURES]; /* by row; NULL for zeros */
   bool known[KP_MAX_MEASURES];
+  /* Of the two times, KP_MEASURE_TIME and KP_MEASURE_GPU: by row, or NULL like the figures; and
+   * the spread of the run's calls as a whole, or NAN. */
+  kp_call_times *call_times[2];
+  double usual_spread[2];
+  kp_conditions *conditions; /* see kp_conditions_of */
 } kp_indexed_run;
 
 /* Adds the profile's paths to `index`, and returns its figures, which the caller frees with
@@ -58,6 +64,18 @@ void kp_indexed_run_free(kp_indexed_run *run);
 
 /* Frees the figures, and keeps who the run was. */
 void kp_indexed_run_drop_figures(kp_indexed_run *run);
+
+/* How the machine treated a rank, or for KP_NONE the worst that any rank met. */
+static inline const kp_conditions *kp_rank_conditions(const kp_indexed_run *run, uint32_t rank) {
+  return &run->conditions[rank < run->ranks ? rank : run->ranks];
+}
+
+/* The conditions that a node met on `rank`. Other ranks pass their delays on to a region or a wait,
+ * so it meets the worst of any. */
+static inline const kp_conditions *kp_node_conditions(const kp_indexed_run *run, kp_kind kind,
+                                                      uint32_t rank) {
+  return kp_rank_conditions(run, kp_kind_is_kokkos(kind) ? rank : KP_NONE);
+}
 
 /* The value of a META key, or NULL if the run has no such key. */
 const char *kp_run_meta(const kp_indexed_run *run, const char *key);

@@ -77,20 +77,19 @@ static void list_one_sided(kp_aligned_runs *aligned) {
 }
 
 static void note_limits(kp_comparison *c) {
-  bool time_failed = false;
-  for (size_t i = 0; i < c->status_counts[KP_REGRESSED]; i++) {
-    time_failed |= c->changes[i].measure <= KP_MEASURE_GPU;
+  size_t runs = c->run_counts[KP_BASE] + c->run_counts[KP_NEW];
+  bool all_probed = true;
+  for (size_t run = 0; run < runs; run++) {
+    all_probed &= !isnan(kp_rank_conditions(&c->runs[run], KP_NONE)->cpu);
   }
-  if (time_failed && c->run_counts[KP_NEW] == 1) {
-    kp_add_note(&c->index, "One new run cannot tell a stall from a regression: run again, and give "
-                           "three or more new runs.");
+  if (!all_probed && !kp_comparison_is_settled(c)) {
+    kp_add_note(
+        &c->index,
+        "Some runs do not record how the machine treated them, so less can be told from them.");
   }
-  if (c->run_counts[KP_BASE] + c->run_counts[KP_NEW] == 2) {
-    kp_add_note(&c->index,
-                "With one run a side, noise is unknown. It was assumed to be a quarter of "
-                "the threshold, at most %.0f%%, plus the scatter among the nodes' changes; "
-                "counts were assumed to be exact.",
-                KP_ASSUMED_NOISE * 100);
+  if (runs == 2) {
+    kp_add_note(&c->index, "One run a side shows only large changes of time, and its counts are "
+                           "taken to be exact; kpreport bench takes as many runs as are needed.");
   }
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "kpreport/base/memory.h"
-#include "kpreport/query/compare/evidence.h"
+#include "kpreport/query/compare/slow_rank.h"
 
 /* What the losers of an item gave up is shared among its gainers, and cancels where they meet. */
 static void account_item(kp_time_tests *times, uint32_t item) {
@@ -82,6 +82,23 @@ static double new_work_growth(const kp_time_tests *times) {
   return fmax(0, kp_growth(times->new_work.change.levels));
 }
 
+/* The node of the new work on one side with the most own time, if that is costly. */
+static uint32_t costliest(const kp_time_tests *times, uint8_t side, size_t *costly) {
+  uint32_t best = KP_NONE;
+  double most = 0;
+  *costly = 0;
+  for (uint32_t node = 1; node < times->aligned->count; node++) {
+    const kp_timed_node *t = &times->nodes[node];
+    if (t->with_new_work && times->aligned->nodes[node].sides == side &&
+        kp_is_costly(times->aligned, t->own)) {
+      ++*costly;
+      best = fabs(kp_growth(t->own)) > most ? node : best;
+      most = fmax(most, fabs(kp_growth(t->own)));
+    }
+  }
+  return best;
+}
+
 static void account_new_work(kp_time_tests *times) {
   const kp_aligned_runs *aligned = times->aligned;
   double gain = mark_one_sided(times);
@@ -96,7 +113,9 @@ static void account_new_work(kp_time_tests *times) {
   for (size_t run = 0; run < aligned->runs; run++) {
     aligned->scratch[run] = times->new_work_series[run];
   }
+  size_t costly = 0;
   times->new_work.change.levels = kp_series_levels(aligned, aligned->scratch);
+  times->new_work.change.node = costliest(times, KP_IN_NEW, &costly);
   for (uint32_t node = 1; gain > 0 && node < aligned->count; node++) {
     kp_timed_node *t = &times->nodes[node];
     if (t->with_new_work) {
@@ -121,23 +140,6 @@ void kp_account_moves(kp_time_tests *times) {
   }
 }
 
-/* The node of the new work on one side with the most own time, if that is costly. */
-static uint32_t costliest(const kp_time_tests *times, uint8_t side, size_t *costly) {
-  uint32_t best = KP_NONE;
-  double most = 0;
-  *costly = 0;
-  for (uint32_t node = 1; node < times->aligned->count; node++) {
-    const kp_timed_node *t = &times->nodes[node];
-    if (t->with_new_work && times->aligned->nodes[node].sides == side &&
-        kp_is_costly(times->aligned, t->own)) {
-      ++*costly;
-      best = fabs(kp_growth(t->own)) > most ? node : best;
-      most = fmax(most, fabs(kp_growth(t->own)));
-    }
-  }
-  return best;
-}
-
 static void report_new_node(kp_time_tests *times, uint32_t node, uint32_t predecessor,
                             bool certain) {
   kp_aligned_runs *aligned = times->aligned;
@@ -154,8 +156,7 @@ static void report_new_node(kp_time_tests *times, uint32_t node, uint32_t predec
     times->gpu_causes[node] |= times->measure == KP_MEASURE_GPU;
     times->gpu_loss += times->measure == KP_MEASURE_GPU ? loss : 0;
   } else {
-    kp_mark_noisy(aligned, &change, &times->new_work.views[KP_VIEW_LEVEL],
-                  kp_test_alpha(times, &times->new_work, KP_VIEW_LEVEL));
+    kp_mark_noisy(aligned, &change, &times->new_work.total, times->new_work.alpha);
   }
   kp_report_change(aligned, change);
 }
@@ -177,7 +178,7 @@ void kp_judge_new_work(kp_time_tests *times) {
       (!replaces && !kp_is_costly(aligned, (kp_levels){0, new_work_growth(times)}))) {
     return;
   }
-  bool certain = kp_is_significant(times, &times->new_work, threshold, 1);
+  bool certain = times->new_work.shown == KP_REGRESSED;
   for (uint32_t node = 1; node < aligned->count; node++) {
     /* Where most of the sum is old work, its smaller nodes may well be that. */
     bool named = node == largest ||

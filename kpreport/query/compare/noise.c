@@ -1,3 +1,5 @@
+/* Fits value = the side's level + slope * slowness + noise, by weighted least squares. Noise only
+ * ever adds time, so a run that lies far above its side loses weight, and one below does not. */
 #include "kpreport/query/compare/noise.h"
 
 #include <math.h>
@@ -5,19 +7,21 @@
 
 #include "kpreport/base/memory.h"
 
+/* Real kernels slowed by a power of the probe's time that mostly lay between 0.5 and 2. */
+static const double usual_slope = 1.3;
+static const double slope_deviation = 0.45;
 /* No figure counts as steadier than this, however well a few runs agree. */
 static const double least_deviation = 0.01;
-static const double least_single_deviation = 0.02;
-static const double most_scatter = 0.2;
-/* A run is a stall this many deviations above the others, and counts towards noise as if at fewer.
- */
-static const double stall_deviations = 4;
-static const double stall_counts_as = 3;
-/* Where the typical deviation is above this, stalls are the rule, and count in full. */
-static const double unsettled_deviation = 0.1;
-static const double most_borrowed_freedom = 10;
-static const double least_freedom = 4;
-enum { FEWEST_FOR_SCATTER = 8 };
+/* The usual deviation counts for so many runs. As it errs on the high side, the test of the
+ * difference has a few more degrees of freedom than that. */
+static const double extra_freedom = 2;
+static const double usual_freedom = 3;
+static const double freedom_of_two_runs = 20;
+/* A run has its full weight up to the first of these deviations above its side, and widens the
+ * noise only up to the second. */
+static const double stall_deviations = 2;
+static const double stall_counts_as = 2.5;
+enum { ROUNDS = 4 };
 
 static int by_value(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -37,161 +41,124 @@ double kp_median(double *values, size_t count) {
   return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
 }
 
+/* The weighted means of one side. */
 typedef struct {
-  double mean;
-  double squares; /* about the mean */
-  double count;
-} moments;
-
-static moments moments_of(const double *values, size_t count) {
-  moments m = {0, 0, (double)count};
-  for (size_t i = 0; i < count; i++) {
-    m.mean += values[i] / m.count;
-  }
-  for (size_t i = 0; i < count; i++) {
-    m.squares += (values[i] - m.mean) * (values[i] - m.mean);
-  }
-  return m;
-}
-
-double kp_pooled_variance(const double *values, size_t base_runs, size_t new_runs) {
-  double squares =
-      moments_of(values, base_runs).squares + moments_of(values + base_runs, new_runs).squares;
-  return base_runs + new_runs > 2 ? squares / (double)(base_runs + new_runs - 2) : 0;
-}
-
-/* How many of a side's fastest runs are above suspicion. Of two runs, one can be called a stall
- * only if the other side shows what is normal. */
-static size_t trusted(size_t runs, size_t other_runs) {
-  return runs >= 10                                    ? runs - runs / 5
-         : runs >= 3 || (runs == 2 && other_runs >= 4) ? runs - 1
-                                                       : runs;
-}
-
-/* Sorts each side, and yields the deviation of the trusted runs. */
-static double calm_deviation(const kp_family *family, double *series) {
-  kp_sort_doubles(series, family->base_runs);
-  kp_sort_doubles(series + family->base_runs, family->new_runs);
-  moments base = moments_of(series, trusted(family->base_runs, family->new_runs));
-  moments new =
-      moments_of(series + family->base_runs, trusted(family->new_runs, family->base_runs));
-  return sqrt((base.squares + new.squares) / fmax(1, base.count + new.count - 2));
-}
-
-static moments without_stalls(const double *sorted, size_t runs, size_t other_runs, double calm,
-                              bool unsettled) {
-  size_t kept = trusted(runs, other_runs);
-  double limit = moments_of(sorted, kept).mean + stall_deviations * calm;
-  while (kept < runs && sorted[kept] <= limit) {
-    kept++;
-  }
-  moments m = moments_of(sorted, kept);
-  m.squares = unsettled ? moments_of(sorted, runs).squares
-                        : m.squares + (double)(runs - kept) * pow(stall_counts_as * calm, 2);
-  return m;
-}
+  double weight;
+  double value;
+  double slowness;
+} side_means;
 
 typedef struct {
+  const kp_observations *figure;
+  size_t count;
+  double *weights; /* by run; 1 for a run that has the variance below and no more */
+  side_means sides[2];
+  double slope;
+  double slope_variance;
   double variance;
-  double freedom;
-} prior;
+} fit;
 
-/* The mean and variance of log(s^2 / sigma^2) for a variance of so many degrees of freedom. */
-static double log_bias(double freedom) { return -1 / freedom - 1 / (3 * freedom * freedom); }
-static double log_spread(double freedom) {
-  return 2 / freedom + 2 / pow(freedom, 2) + 1 / pow(freedom, 3);
+static const side_means *side_of(const fit *f, size_t run) {
+  return &f->sides[run >= f->figure->base_runs];
 }
 
-/* Empirical Bayes: the more alike the family's variances are, the more each borrows from the rest.
- */
-static prior fit_prior(const kp_evidence *evidence, size_t count, double freedom, double *scratch) {
-  for (size_t i = 0; i < count; i++) {
-    scratch[i] = log(evidence[i].variance);
-  }
-  moments logs = moments_of(scratch, count);
-  if (count < 2) {
-    return (prior){0, 0};
-  }
-  double excess = logs.squares / (logs.count - 1) - log_spread(freedom);
-  double borrowed = fmin(excess > 0 ? 2 / excess + 1 : INFINITY,
-                         fmin(most_borrowed_freedom, (logs.count - 1) * freedom / 4));
-  return (prior){exp(logs.mean - log_bias(freedom) + log_bias(fmax(borrowed, 4))), borrowed};
+static double residual(const fit *f, size_t run) {
+  const kp_observation *o = &f->figure->runs[run];
+  return o->value - side_of(f, run)->value - f->slope * (o->slowness - side_of(f, run)->slowness);
 }
 
-static void shrink(kp_evidence *e, const kp_family *family, prior from) {
-  double own = e->freedom;
-  e->variance = (own * e->variance + from.freedom * from.variance) / (own + from.freedom);
-  /* What all series share was seen once a run, not once a series: nothing of it can be borrowed. */
-  double shared = fmin(1, family->shared_variance / e->variance);
-  e->freedom = 1 / (pow(shared, 2) / own + pow(1 - shared, 2) / (own + from.freedom));
-  if (e->freedom < least_freedom) {
-    double assumed = (1 - e->freedom / least_freedom) * pow(KP_ASSUMED_NOISE, 2);
-    e->variance = fmax(e->variance, e->variance * e->freedom / least_freedom + assumed);
-    e->freedom = least_freedom;
+/* The first guess at each side's level is the lower median of its runs. */
+static void start_fit(fit *f) {
+  const kp_observations *figure = f->figure;
+  f->slope = usual_slope * figure->sensitivity;
+  f->variance = pow(fmax(figure->usual_deviation, least_deviation), 2);
+  for (size_t run = 0; run < f->count; run++) {
+    f->weights[run] = residual(f, run);
   }
-  e->variance = fmax(e->variance, pow(least_deviation, 2));
-  e->error *= sqrt(e->variance);
+  kp_sort_doubles(f->weights, figure->base_runs);
+  kp_sort_doubles(f->weights + figure->base_runs, figure->new_runs);
+  f->sides[0].value = f->weights[(figure->base_runs - 1) / 2];
+  f->sides[1].value = f->weights[figure->base_runs + (figure->new_runs - 1) / 2];
 }
 
-static void weigh_repeated(const kp_family *family, kp_evidence *evidence, double *scratch) {
-  size_t runs = family->base_runs + family->new_runs;
-  double freedom = (double)runs - 2;
-  for (size_t i = 0; i < family->count; i++) {
-    scratch[i] = evidence[i].variance = calm_deviation(family, family->values + i * runs);
-  }
-  double typical = fmax(kp_median(scratch, family->count), least_deviation);
-  bool unsettled = typical > unsettled_deviation;
-  for (size_t i = 0; i < family->count; i++) {
-    const double *series = family->values + i * runs;
-    double calm = fmax(evidence[i].variance, typical);
-    moments base = without_stalls(series, family->base_runs, family->new_runs, calm, unsettled);
-    moments new = without_stalls(series + family->base_runs, family->new_runs, family->base_runs,
-                                 calm, unsettled);
-    evidence[i] =
-        (kp_evidence){new.mean - base.mean,
-                      fmax((base.squares + new.squares) / freedom, pow(least_deviation / 2, 2)),
-                      freedom, sqrt(1 / base.count + 1 / new.count)};
-  }
-  prior from = fit_prior(evidence, family->count, freedom, scratch);
-  for (size_t i = 0; i < family->count; i++) {
-    shrink(&evidence[i], family, from);
+static double own_variance(const fit *f, size_t run) {
+  return f->variance + pow(f->figure->runs[run].doubt, 2);
+}
+
+static void choose_weights(fit *f) {
+  for (size_t run = 0; run < f->count; run++) {
+    double stall = fmax(0, residual(f, run)) / stall_deviations;
+    f->weights[run] = f->variance / fmax(own_variance(f, run), stall * stall);
   }
 }
 
-/* The deviation of normal values, from the shortest range that holds half of them: a change that
- * slows the other half does not widen it. Few values make that range too short. */
-static double scatter_of(double *values, size_t count) {
-  const double normal_range = 1.349;
-  size_t half = (count + 1) / 2;
-  double shortest = INFINITY;
-  kp_sort_doubles(values, count);
-  for (size_t i = 0; i + half <= count; i++) {
-    shortest = fmin(shortest, values[i + half - 1] - values[i]);
-  }
-  return shortest / normal_range * (1 + 7 / (double)count);
-}
-
-/* With one run a side, most series are taken to be unchanged, so that their scatter is noise. */
-static void weigh_single(const kp_family *family, kp_evidence *evidence, double *scratch) {
-  size_t count = 0;
-  for (size_t i = 0; i < family->count; i++) {
-    scratch[count] = evidence[i].difference = family->values[2 * i + 1] - family->values[2 * i];
-    count += family->independent[i];
-  }
-  double scatter =
-      count < FEWEST_FOR_SCATTER ? 0 : fmin(most_scatter, scatter_of(scratch, count) / M_SQRT2);
-  double deviation = family->whole_run_noise ? hypot(scatter, KP_ASSUMED_NOISE)
-                                             : fmax(scatter, least_single_deviation);
-  for (size_t i = 0; i < family->count; i++) {
-    evidence[i] = (kp_evidence){evidence[i].difference, pow(deviation, 2), 60, deviation * M_SQRT2};
+static void fit_levels(fit *f) {
+  for (int side = 0; side < 2; side++) {
+    side_means sums = {0};
+    size_t end = side ? f->count : f->figure->base_runs;
+    for (size_t run = side ? f->figure->base_runs : 0; run < end; run++) {
+      sums.weight += f->weights[run];
+      sums.value += f->weights[run] * f->figure->runs[run].value;
+      sums.slowness += f->weights[run] * f->figure->runs[run].slowness;
+    }
+    f->sides[side] =
+        (side_means){sums.weight, sums.value / sums.weight, sums.slowness / sums.weight};
   }
 }
 
-void kp_weigh(const kp_family *family, kp_evidence *evidence) {
-  double *scratch = kp_xcalloc(family->count, sizeof *scratch);
-  (family->base_runs + family->new_runs > 2 ? weigh_repeated : weigh_single)(family, evidence,
-                                                                             scratch);
-  free(scratch);
+/* The slope is learnt within the sides, where the code is the same. Returns the share of it that
+ * comes from the runs rather than from the usual slope. */
+static double fit_slope(fit *f) {
+  double usual_precision = 1 / pow(slope_deviation * fmax(f->figure->sensitivity, 0.01), 2);
+  double precision = usual_precision;
+  double sum = usual_precision * usual_slope * f->figure->sensitivity;
+  for (size_t run = 0; run < f->count; run++) {
+    double slowness = f->figure->runs[run].slowness - side_of(f, run)->slowness;
+    double value = f->figure->runs[run].value - side_of(f, run)->value;
+    precision += f->weights[run] * slowness * slowness / f->variance;
+    sum += f->weights[run] * slowness * value / f->variance;
+  }
+  f->slope = fmax(0, sum / precision);
+  f->slope_variance = 1 / precision;
+  return 1 - usual_precision / precision;
+}
+
+/* Runs that agree better than usual are believed sooner than a plain average would have it. */
+static void fit_variance(fit *f, double freedom) {
+  double squares = 0;
+  for (size_t run = 0; run < f->count; run++) {
+    double square = pow(residual(f, run), 2) * f->variance / own_variance(f, run);
+    squares += residual(f, run) > 0 ? fmin(square, pow(stall_counts_as, 2) * f->variance) : square;
+  }
+  double least = pow(least_deviation, 2);
+  double usual = fmax(pow(f->figure->usual_deviation, 2), least);
+  double seen = fmax(squares / freedom, least);
+  double share = freedom / (freedom + usual_freedom);
+  f->variance = seen < usual ? usual * pow(seen / usual, share) : usual + share * (seen - usual);
+}
+
+kp_evidence kp_weigh(const kp_observations *figure) {
+  size_t count = figure->base_runs + figure->new_runs;
+  fit f = {figure, count, .weights = kp_xcalloc(count, sizeof *f.weights)};
+  double freedom = 0;
+  start_fit(&f);
+  for (int round = 0; round < ROUNDS; round++) {
+    choose_weights(&f);
+    fit_levels(&f);
+    freedom = (double)count - 2 - fit_slope(&f);
+    if (freedom > 0) {
+      fit_variance(&f, freedom);
+    }
+  }
+  free(f.weights);
+  double slowness = f.sides[1].slowness - f.sides[0].slowness;
+  double of_levels = f.variance * (1 / f.sides[0].weight + 1 / f.sides[1].weight);
+  return (kp_evidence){
+      .difference = f.sides[1].value - f.sides[0].value - f.slope * slowness,
+      .measured = f.sides[1].value - f.sides[0].value,
+      .error = sqrt(of_levels + f.slope_variance * slowness * slowness),
+      .freedom = count == 2 ? freedom_of_two_runs : freedom + usual_freedom + extra_freedom,
+      .variance = of_levels / (1 / (double)figure->base_runs + 1 / (double)figure->new_runs)};
 }
 
 /* Wallace's approximation of Student's t by a normal variable. */
@@ -200,8 +167,8 @@ static double t_tail(double t, double freedom) {
   return erfc(z / M_SQRT2) / 2;
 }
 
-double kp_chance(const kp_evidence *evidence, double difference) {
-  return t_tail(difference / evidence->error, evidence->freedom);
+double kp_chance(const kp_evidence *evidence) {
+  return t_tail(evidence->difference / evidence->error, evidence->freedom);
 }
 
 unsigned kp_runs_needed(const kp_evidence *evidence, double difference, double alpha) {

@@ -1,48 +1,45 @@
-/* The statistics of the gate: a t-test on logarithms that sets stalled runs aside, with variances
- * shrunk across a family of tests. Nothing here knows of profiles. */
+/* The statistics of the gate: how much a figure grew from the base runs to the new ones, and how
+ * far noise could have moved that estimate. Nothing here knows of profiles. */
 #ifndef KP_NOISE_H
 #define KP_NOISE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The deviation between whole runs that is assumed where too few runs show it. */
-#define KP_ASSUMED_NOISE 0.03
-
 enum { KP_MOST_RUNS_ADVISED = 1000 };
 
+/* One run's value of a figure. All three are natural logarithms, or differences of them. */
 typedef struct {
-  double difference; /* new less base */
-  double variance;   /* of one run */
-  double freedom;    /* the degrees of freedom behind the variance */
-  double error;      /* the difference's standard error */
-} kp_evidence;
+  double value;
+  double slowness; /* of the core, against that of the fastest run; 0 if unknown */
+  double doubt;    /* a deviation that is known to be in this run's value alone */
+} kp_observation;
 
-/* Series of logarithms, each the base runs' and then the new runs'. */
 typedef struct {
-  double *values; /* reordered by kp_weigh */
-  size_t count;
+  const kp_observation *runs; /* the base runs, and then the new ones */
   size_t base_runs;
   size_t new_runs;
-  /* Whether noise that slows whole runs is in the values, and its variance if that is known. */
-  bool whole_run_noise;
-  double shared_variance;
-  /* By series: it does not mostly repeat others. Needed with one run a side. */
-  bool *independent;
-} kp_family;
+  double usual_deviation; /* between runs, to go by until the runs show their own */
+  double sensitivity;     /* 1 if the figure may follow the core's speed, 0 if it cannot */
+} kp_observations;
 
-/* Fills in the evidence of each series. */
-void kp_weigh(const kp_family *family, kp_evidence *evidence);
+/* In logarithms. An error of 0 means that there is no evidence. */
+typedef struct {
+  double difference; /* new less base, had the core kept one speed */
+  double measured;   /* new less base, as it was measured */
+  double error;      /* the difference's standard error */
+  double freedom;    /* the degrees of freedom behind the error */
+  double variance;   /* of one run */
+} kp_evidence;
 
-/* The chance of a difference of this size or more, in its direction, from noise alone. */
-double kp_chance(const kp_evidence *evidence, double difference);
+kp_evidence kp_weigh(const kp_observations *figure);
+
+/* The chance that noise alone makes a difference as far from 0, in the same direction. */
+double kp_chance(const kp_evidence *evidence);
 
 /* The runs a side that would show a true `difference` with a chance below `alpha`, four times in
  * five. */
 unsigned kp_runs_needed(const kp_evidence *evidence, double difference, double alpha);
-
-/* The variance of one series about the mean of each side; 0 with one run a side. */
-double kp_pooled_variance(const double *values, size_t base_runs, size_t new_runs);
 
 /* Sorts the values, none of which is NAN, from the lowest up. */
 void kp_sort_doubles(double *values, size_t count);

@@ -4,20 +4,13 @@
 
 #include "kpreport/query/compare/aligned_runs.h"
 
-/* Three ways to see that an item slowed, each blind to some noise that the others suffer. */
-typedef enum {
-  KP_VIEW_LEVEL,    /* its slowest rank's time */
-  KP_VIEW_RELATIVE, /* that, over the pace of the run's other items */
-  KP_VIEW_SKEW,     /* that, over its mean rank's time */
-  KP_VIEW_COUNT
-} kp_view;
-
 typedef struct {
   kp_levels time; /* of the node alone */
   kp_levels own;
   double moved;     /* growth at or beneath it that left other nodes, or that the rules ignore */
   double explained; /* growth at or beneath it that was reported, or that the rules allow */
   double waited;    /* growth at or beneath it that is waiting for other work */
+  double waiting;   /* the new time of the waits at or beneath it */
   uint32_t test;    /* its item's, plus one, if it leads one that is tested */
   uint32_t dominant_child; /* the test, plus one, of the child with the most unexplained growth */
   uint8_t beneath;         /* a bit for each status given beneath it */
@@ -28,7 +21,14 @@ typedef struct {
   kp_change change;
   uint32_t height;
   double unexplained;
-  kp_evidence views[KP_VIEW_COUNT]; /* with an error of 0 where there is no such view */
+  /* What kp_gather_evidence finds. */
+  kp_status shown; /* KP_REGRESSED or KP_IMPROVED if noise cannot explain it, else KP_UNCHANGED */
+  bool suspect;    /* it may well have passed its threshold */
+  double growth;   /* the best estimate, in nanoseconds */
+  double alpha;    /* the chance of a false alarm that each of its figures may take */
+  kp_evidence total;
+  kp_evidence clearest;  /* that of the figure which `growth` comes from */
+  double tested_beneath; /* the base time of the tests beneath it */
 } kp_test;
 
 typedef struct {

@@ -6,12 +6,15 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/evidence.h"
 #include "kpreport/query/compare/new_work.h"
+#include "kpreport/query/compare/slow_rank.h"
 #include "kpreport/query/compare/steps.h"
 
 /* Waiting may exceed the delay behind it by this factor, for noise. */
 static const double wait_slack = 1.5;
 /* A child with this much of its parent's growth is its cause. */
 static const double dominant_share = 0.7;
+/* A change of this many errors above the estimate is taken to be possible. */
+static const double hiding_errors = 1.7;
 
 /* The growth that waiting could be a consequence of. */
 typedef struct {
@@ -38,6 +41,12 @@ static delays find_delays(const kp_time_tests *times) {
          node = aligned->nodes[node].next) {
       own.base += times->nodes[node].own.base;
       own.new += times->nodes[node].own.new;
+    }
+    /* Noise can hide in the totals a slowdown that the calls show. */
+    const kp_test *test =
+        times->nodes[item].test ? &times->tests[times->nodes[item].test - 1] : NULL;
+    if (test && test->height == 0 && test->suspect) {
+      own.new = fmax(own.new, own.base + test->growth);
     }
     if (role == KP_ROLE_WAIT || role == KP_ROLE_POLL) {
       found.waiting += kp_growth(own);
@@ -91,7 +100,7 @@ static bool only_waits(const kp_time_tests *times, const delays *delay, const kp
 }
 
 static double find_unexplained(const kp_time_tests *times, const kp_test *test) {
-  double growth = kp_growth(test->change.levels);
+  double growth = test->growth;
   for (uint32_t node = test->change.node; node != KP_NONE;
        node = times->aligned->nodes[node].next) {
     const kp_timed_node *t = &times->nodes[node];
@@ -119,76 +128,73 @@ static void blame(kp_time_tests *times, kp_test *test) {
   times->gpu_causes[cause->change.node] |= times->measure == KP_MEASURE_GPU;
 }
 
-static void offer_as_dominant_child(kp_time_tests *times, kp_test *test) {
-  uint32_t node = test->change.node;
+/* The nearest ancestor that is tested, or NULL. */
+static kp_timed_node *tested_above(const kp_time_tests *times, uint32_t node) {
   while (node != KP_ROOT) {
     node = kp_node_parent(times->aligned->paths, node);
-    kp_timed_node *above = &times->nodes[node];
-    if (above->test) {
-      if (!above->dominant_child ||
-          times->tests[above->dominant_child - 1].unexplained < test->unexplained) {
-        above->dominant_child = (uint32_t)(test - times->tests) + 1;
-      }
-      return;
+    if (times->nodes[node].test) {
+      return &times->nodes[node];
     }
   }
+  return NULL;
 }
 
-static bool has_improved(const kp_time_tests *times, const kp_test *test, double threshold) {
-  uint32_t item = test->change.node;
-
-  return !(times->nodes[item].beneath & 1 << KP_IMPROVED) &&
-         kp_exceeds(-test->unexplained, test->change.levels.base, fmin(threshold, 0.9)) &&
-         kp_is_significant(times, test, threshold, -1);
-}
-
-/* With one run a side, noise that is only assumed must not overrule the threshold that was asked
- * for. */
-static void limit_assumed_noise(kp_evidence *level, double threshold) {
-  double assumed = fmin(KP_ASSUMED_NOISE, fmax(threshold / 4, 1e-4));
-  if (level->variance >= pow(KP_ASSUMED_NOISE, 2)) {
-    level->variance += pow(assumed, 2) - pow(KP_ASSUMED_NOISE, 2);
-    level->error = sqrt(2 * level->variance);
+static void offer_as_dominant_child(kp_time_tests *times, const kp_test *test) {
+  kp_timed_node *above = tested_above(times, test->change.node);
+  if (above && (!above->dominant_child ||
+                times->tests[above->dominant_child - 1].unexplained < test->unexplained)) {
+    above->dominant_child = (uint32_t)(test - times->tests) + 1;
   }
+}
+
+/* Whether the noise of an item could hide a regression that matters, in the time that no test
+ * beneath it covers. Waiting matters only through the run's length, which is tested itself. */
+static bool could_hide_a_regression(const kp_time_tests *times, const kp_test *test) {
+  const kp_aligned_runs *aligned = times->aligned;
+  uint32_t item = test->change.node;
+  double own = test->change.levels.base - test->tested_beneath;
+  double most = expm1(test->clearest.difference + hiding_errors * test->clearest.error) -
+                (test->growth - test->unexplained) / test->change.levels.base;
+  return aligned->nodes[item].role != KP_ROLE_WAIT &&
+         most > fmax(threshold_of(times, item), 0.05) &&
+         kp_is_costly(aligned, (kp_levels){own * most, 0});
 }
 
 static void judge_test(kp_time_tests *times, const delays *delay, kp_test *test) {
   uint32_t item = test->change.node;
-  const kp_evidence *evidence = &test->views[KP_VIEW_LEVEL];
   double threshold = threshold_of(times, item);
   double base = test->change.levels.base;
   uint8_t beneath = times->nodes[item].beneath;
-  if (times->aligned->runs == 2) {
-    limit_assumed_noise(&test->views[KP_VIEW_LEVEL], threshold);
+  const kp_timed_node *above = tested_above(times, item);
+  if (above) {
+    times->tests[above->test - 1].tested_beneath += base;
   }
   if (item == KP_ROOT && times->measure == KP_MEASURE_TIME) {
-    times->aligned->run_is_shorter = kp_is_significant(times, test, fmin(threshold, 0.1), -1);
+    times->aligned->run_is_shorter = test->shown == KP_IMPROVED;
   }
   test->unexplained = find_unexplained(times, test);
   if (only_waits(times, delay, test)) {
     kp_pass_up(times, item, 0, test->unexplained, KP_UNCHANGED);
     return;
   }
-  bool grew = kp_exceeds(fmin(test->unexplained, kp_growth(test->change.levels)), base, threshold);
+  bool grew = kp_exceeds(fmin(test->unexplained, test->growth), base, threshold);
   /* Beside a cause that is already named, the rest must stand out from the noise by itself. */
   bool stands_out = !(beneath & 1 << KP_REGRESSED) ||
-                    test->unexplained > 3 * evidence->error * test->change.levels.new;
-  if (grew && stands_out && kp_is_significant(times, test, threshold, 1)) {
+                    test->unexplained > 3 * test->total.error * test->change.levels.new;
+  if (grew && stands_out && test->shown == KP_REGRESSED) {
     blame(times, test);
     return;
   }
-  double resolution = fmax(threshold, 0.05);
-  bool blurred = evidence->error > 0.75 * resolution &&
-                 evidence->difference + 2 * evidence->error > resolution;
-  if (has_improved(times, test, threshold)) {
+  bool fell = kp_exceeds(-test->unexplained, base, fmin(threshold, 0.9));
+  bool is_open = (grew && test->suspect) || could_hide_a_regression(times, test);
+  if (fell && test->shown == KP_IMPROVED && !(beneath & 1 << KP_IMPROVED)) {
     bool waits_less = times->aligned->nodes[item].role == KP_ROLE_WAIT &&
                       (-test->unexplained <= wait_slack * delay->saved ||
                        kp_growth(times->aligned->wall) > test->unexplained / 2);
     test->change.status = waits_less ? KP_UNCHANGED : KP_IMPROVED;
     kp_pass_up(times, item, 0, 0, KP_IMPROVED);
-  } else if ((grew || blurred) && !(beneath & (1 << KP_REGRESSED | 1 << KP_NOISY))) {
-    kp_mark_noisy(times->aligned, &test->change, evidence,
-                  kp_test_alpha(times, test, KP_VIEW_LEVEL));
+  } else if (is_open && !(beneath & (1 << KP_REGRESSED | 1 << KP_NOISY))) {
+    kp_mark_noisy(times->aligned, &test->change, &test->clearest, test->alpha);
   }
   bool allowed =
       !grew && threshold > threshold_of(times, kp_node_parent(times->aligned->paths, item));
@@ -247,6 +253,13 @@ static void prepare(kp_time_tests *times) {
   for (uint32_t node = 0; node < aligned->count; node++) {
     times->nodes[node].time = kp_node_levels(aligned, times->measure, node, KP_PART_MAX);
     times->nodes[node].own = kp_node_levels(aligned, times->measure, node, KP_PART_OWN);
+  }
+  for (uint32_t node = aligned->count; times->measure == KP_MEASURE_TIME && node-- > 1;) {
+    kp_timed_node *t = &times->nodes[node];
+    if (aligned->nodes[node].role == KP_ROLE_WAIT || aligned->nodes[node].role == KP_ROLE_POLL) {
+      t->waiting = t->time.new;
+    }
+    times->nodes[kp_node_parent(aligned->paths, node)].waiting += t->waiting;
   }
   kp_account_moves(times);
   for (uint32_t node = 0; node < aligned->count; node++) {

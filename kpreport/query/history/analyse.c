@@ -101,7 +101,7 @@ static bool make_groups(kp_history *history, kp_error *error) {
   history->groups = kp_xcalloc(history->run_count, sizeof *history->groups);
   for (size_t i = 0; i < history->run_count; i++) {
     if (i == 0 || by_group(&history->runs[i - 1], &history->runs[i]) != 0) {
-      history->groups[history->group_count++] = (kp_group){history->runs[i].group, i, 0, NULL};
+      history->groups[history->group_count++] = (kp_group){history->runs[i].group, .first = i};
     }
     history->groups[history->group_count - 1].count++;
   }
@@ -177,7 +177,10 @@ static void fill_series(kp_history *history, const candidate *chosen, size_t slo
     const candidate *c = &chosen[s];
     history->series[s] = (kp_series){c->node, kp_measure_at(&history->index, c->measure, c->node),
                                      history->index.limits[c->measure][c->node],
-                                     kp_xcalloc(history->run_count, sizeof(double))};
+                                     .values = kp_xcalloc(history->run_count, sizeof(double))};
+    if (c->measure <= KP_MEASURE_GPU) {
+      history->series[s].times = kp_xcalloc(history->run_count, sizeof(kp_time_in_run));
+    }
     series_of[slot_of(history, c->node, c->measure)] = s + 1;
     means |= c->lacks_max;
   }
@@ -190,6 +193,9 @@ static void fill_series(kp_history *history, const candidate *chosen, size_t slo
       size_t s = series_of[slot_of(history, point->node, point->measure)];
       if (s > 0 && s <= history->series_count) {
         history->series[s - 1].values[i] = chosen[s - 1].lacks_max ? point->mean : point->max;
+        if (history->series[s - 1].times) {
+          history->series[s - 1].times[i] = point->time;
+        }
       }
     }
   }
@@ -223,10 +229,17 @@ static void choose_series(kp_history *history, size_t top) {
 
 static void fit_trends(const kp_history *history, kp_group *group) {
   group->trends = kp_xcalloc(history->series_count, sizeof *group->trends);
+  group->bases = kp_xcalloc(history->series_count, sizeof *group->bases);
   for (size_t s = 0; s < history->series_count; s++) {
     const kp_series *series = &history->series[s];
-    kp_trend_fit(&group->trends[s], series->values + group->first, group->count,
-                 series->limit.threshold, series->info->unit != KP_UNIT_NS);
+    const double *values = series->values + group->first;
+    if (series->times) {
+      group->bases[s] = kp_fit_time(&group->trends[s], values, series->times + group->first,
+                                    group->count, series->limit.threshold);
+    } else {
+      kp_trend_fit(&group->trends[s], values, group->count, series->limit.threshold,
+                   series->info->unit != KP_UNIT_NS);
+    }
   }
 }
 

@@ -1,12 +1,28 @@
 /* Collects the runs of a history, keeping only their times and peaks. */
 #include "kpreport/query/history/history.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kpreport/base/memory.h"
 
-static void keep_points(kp_history_run *run, kp_measure measure) {
+static kp_time_in_run time_in_run(const kp_indexed_run *run, const kp_profile *paths,
+                                  kp_measure measure, uint32_t row) {
+  if (measure > KP_MEASURE_GPU) {
+    return (kp_time_in_run){{0}, {0}};
+  }
+  const kp_call_times *calls = &run->call_times[measure][row];
+  const kp_conditions *conditions = kp_node_conditions(run, kp_node_kind(paths, run->nodes[row]),
+                                                       calls->highest[KP_CALL_P10].rank);
+  float low = measure == KP_MEASURE_TIME ? (float)conditions->probe[KP_CALL_P10] : NAN;
+  float median = measure == KP_MEASURE_TIME ? (float)conditions->probe[KP_CALL_P50] : NAN;
+  return (kp_time_in_run){
+      {0, (float)calls->highest[KP_CALL_P10].total, (float)calls->highest[KP_CALL_P50].total},
+      {median, low, median}};
+}
+
+static void keep_points(kp_history_run *run, const kp_profile *paths, kp_measure measure) {
   const kp_indexed_run *indexed = &run->indexed;
   bool is_followed = measure <= KP_MEASURE_GPU || measure >= KP_MEASURE_PEAK;
   for (uint32_t row = 0; is_followed && indexed->figures[measure] && row < indexed->count; row++) {
@@ -14,7 +30,8 @@ static void keep_points(kp_history_run *run, kp_measure measure) {
     if (parts[KP_PART_MAX] > 0 || parts[KP_PART_MEAN] > 0) {
       run->points = kp_xgrow(run->points, run->point_count, sizeof *run->points);
       run->points[run->point_count++] =
-          (kp_point){indexed->nodes[row], measure, parts[KP_PART_MAX], parts[KP_PART_MEAN]};
+          (kp_point){indexed->nodes[row], measure, parts[KP_PART_MAX], parts[KP_PART_MEAN],
+                     time_in_run(indexed, paths, measure, row)};
     }
   }
 }
@@ -51,7 +68,7 @@ void kp_history_add(kp_history *history, const kp_profile *profile, const char *
     return;
   }
   for (kp_measure measure = 0; measure < history->index.measure_count; measure++) {
-    keep_points(&run, measure);
+    keep_points(&run, history->index.paths, measure);
   }
   kp_indexed_run_drop_figures(&run.indexed);
   history->runs = kp_xgrow(history->runs, history->run_count, sizeof run);
@@ -68,9 +85,11 @@ void kp_history_free(kp_history *history) {
       kp_trend_free(&history->groups[i].trends[s]);
     }
     free(history->groups[i].trends);
+    free(history->groups[i].bases);
   }
   for (size_t i = 0; i < history->series_count; i++) {
     free(history->series[i].values);
+    free(history->series[i].times);
   }
   free(history->runs);
   free(history->skipped);

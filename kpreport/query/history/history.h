@@ -4,7 +4,7 @@
 #define KP_HISTORY_H
 
 #include "kpreport/query/compare/indexed_run.h"
-#include "kpreport/query/history/trend.h"
+#include "kpreport/query/history/fit_series.h"
 
 /* One figure of one run. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
   kp_measure measure;
   double max;
   double mean;
+  kp_time_in_run time; /* of a time */
 } kp_point;
 
 typedef struct {
@@ -27,7 +28,8 @@ typedef struct {
   uint32_t node;
   const kp_measure_info *info;
   kp_limit limit;
-  double *values; /* by run; NAN where a run lacks it */
+  double *values;        /* by run; NAN where a run lacks it */
+  kp_time_in_run *times; /* likewise, for host and GPU time; else NULL */
 } kp_series;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
   size_t first; /* of the runs */
   size_t count;
   kp_trend *trends; /* by series; their runs count from `first` */
+  kp_basis *bases;  /* by series: what its trend was fitted to */
 } kp_group;
 
 typedef struct {

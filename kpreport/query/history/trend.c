@@ -172,6 +172,7 @@ static void fit(fitter *f, kp_trend *trend, const double *values, double thresho
   for (int pass = 0; !exact && pass < 2; pass++) {
     remove_stalls(f);
   }
+  trend->deviation = f->deviation;
   split(f);
   list_segments(f, values, &trend->segments);
   find_changes(trend, threshold, f->deviation);
@@ -185,7 +186,7 @@ void kp_trend_fit(kp_trend *trend, const double *values, size_t count, double th
   fitter f = {0, kp_xcalloc(count + 1, sizeof *f.runs), kp_xcalloc(count + 1, sizeof *f.logs),
               kp_xcalloc(count + 1, sizeof *f.scratch),
               .sums = kp_xcalloc(count + 1, sizeof *f.sums)};
-  *trend = (kp_trend){{stretches, 0}, .first = NAN, .latest = NAN};
+  *trend = (kp_trend){{stretches, 0}, .first = NAN, .latest = NAN, .deviation = NAN};
   for (size_t run = 0; run < count; run++) {
     if (values[run] > 0) {
       f.unit = f.count ? f.unit : values[run];

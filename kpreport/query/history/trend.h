@@ -28,6 +28,7 @@ typedef struct {
   kp_stretches drifts; /* between two steps */
   double first;        /* NAN without values */
   double latest;
+  double deviation; /* of the logarithms from run to run; NAN if too few runs show it */
 } kp_trend;
 
 /* Values that are not above 0 are gaps. Steps and drifts count once they pass `threshold`, a

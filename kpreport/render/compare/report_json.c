@@ -14,7 +14,15 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
   kp_json_string(json, "status", kp_status_name(change->status));
   put_levels(json, change->info, change->levels);
   if (change->status == KP_REGRESSED && change->info->unit == KP_UNIT_NS) {
-    kp_json_seconds(json, "lost_s", change->levels.new - change->levels.base);
+    kp_json_seconds(json, "lost_s", fmax(0, change->levels.new - change->levels.base));
+  }
+  if (change->quantile_growth != 0) {
+    static const char *const names[KP_QUANTILE_COUNT] = {"fastest", "fastest", "p10",
+                                                         "p25",     "p50",     "p75"};
+    kp_json_object(json, "shown_by");
+    kp_json_string(json, "calls", names[change->quantile]);
+    kp_json_number(json, "change_pct", 100 * change->quantile_growth);
+    kp_json_end_object(json);
   }
   if (change->rank != KP_NONE) {
     kp_json_integer(json, "rank", change->rank);

@@ -72,16 +72,23 @@ kp_line kp_change_remark(const kp_change *change) {
   } else if (change->status == KP_REGRESSED && change->levels.base == 0) {
     kp_line_add(&line, "new");
   }
+  if (change->status <= KP_IMPROVED && change->quantile_growth != 0) {
+    static const char *const calls[KP_QUANTILE_COUNT] = {"the fastest", "the fastest", "a fast",
+                                                         "a fast",      "a typical",   "a typical"};
+    kp_line_add(&line, "%s%s call takes %s", comma(&line), calls[change->quantile],
+                kp_change_figure(1, 1 + change->quantile_growth).text);
+  }
   if (is_time && change->status == KP_REGRESSED && growth > 0) {
     kp_line_add(&line, "%s%s lost", comma(&line), kp_duration(growth).text);
-  } else if (is_time && change->status == KP_IMPROVED) {
-    kp_line_add(&line, "%s saved", kp_duration(-growth).text);
+  } else if (is_time && change->status == KP_IMPROVED && growth < 0) {
+    kp_line_add(&line, "%s%s saved", comma(&line), kp_duration(-growth).text);
   } else if (change->status == KP_NOISY) {
-    kp_line_add(&line, "%u%s runs a side would settle it", change->runs_needed,
+    kp_line_add(&line, "%s%u%s runs a side would settle it", comma(&line), change->runs_needed,
                 change->runs_needed >= KP_MOST_RUNS_ADVISED ? " or more" : "");
   } else if (change->status == KP_NOTED && change->excuse != KP_PART_OF_A_FINDING) {
-    kp_line_add(&line, change->excuse == KP_PAID_FOR ? "the run is shorter all the same"
-                                                     : "too small to matter");
+    kp_line_add(&line, "%s%s", comma(&line),
+                change->excuse == KP_PAID_FOR ? "the run is shorter all the same"
+                                              : "too small to matter");
   }
   if (change->related > 0) {
     kp_line_add(&line, "%swith %u related note%s", comma(&line), change->related,

@@ -65,6 +65,8 @@ static void put_series(kp_json *json, const kp_history *history, const kp_group 
     kp_measure_json(json, NULL, measure, series->values[group->first + i]);
   }
   kp_json_end_array(json);
+  static const char *const bases[KP_BASIS_COUNT] = {"total", "p10", "p50"};
+  kp_json_string(json, "fitted_to", bases[group->bases[index]]);
   kp_measure_json(json, "first", measure, trend->first);
   kp_measure_json(json, "latest", measure, trend->latest);
   kp_json_number(json, "trend_pct", kp_change_pct(trend->first, trend->latest));
