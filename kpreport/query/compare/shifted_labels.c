@@ -131,8 +131,10 @@ void kp_match_shifted_labels(kp_comparison *comparison) {
                     kp_text(index->paths, key.label), kp_text(index->paths, label));
         noted = true;
       }
-      new_nodes[nodes[row]] =
-          kp_row_add(index->paths, KP_TABLE_NODES, (kp_key){new_nodes[key.node], label, key.tag});
+      kp_key new_key = {new_nodes[key.node], label, key.tag};
+      new_nodes[nodes[row]] = kp_same_key(key, new_key)
+                                  ? nodes[row]
+                                  : kp_row_add(index->paths, KP_TABLE_NODES, new_key);
       kp_check_memory(!index->paths->failed);
       nodes[row] = new_nodes[nodes[row]];
     }
