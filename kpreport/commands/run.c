@@ -16,7 +16,8 @@ static bool is_one_of_several_ranks(void) {
   static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PALS_LOCAL_SIZE",
                                       "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-    if (getenv(sizes[i]) && strtol(getenv(sizes[i]), NULL, 10) > 1) {
+    const char *size = getenv(sizes[i]);
+    if (size && strtol(size, NULL, 10) > 1) {
       return true;
     }
   }

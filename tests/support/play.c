@@ -78,8 +78,9 @@ static char *expand(const char *word, size_t length, uint64_t count) {
 static uint64_t own_rank(void) {
   static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
   for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-    if (getenv(variables[i])) {
-      return play_number(getenv(variables[i]));
+    const char *rank = getenv(variables[i]);
+    if (rank) {
+      return play_number(rank);
     }
   }
   return 0;

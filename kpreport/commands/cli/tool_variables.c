@@ -93,10 +93,11 @@ static void carry_options(void) {
  * lists. */
 static void add_to_slurm_exports(void) {
   static const char exports[] = "SLURM_EXPORT_ENV";
-  if (!getenv(exports) || strncasecmp(getenv(exports), "ALL", strlen("ALL")) == 0) {
+  const char *listed = getenv(exports);
+  if (!listed || strncasecmp(listed, "ALL", strlen("ALL")) == 0) {
     return;
   }
-  char *names = kp_xstrdup(strcasecmp(getenv(exports), "NONE") == 0 ? "" : getenv(exports));
+  char *names = kp_xstrdup(strcasecmp(listed, "NONE") == 0 ? "" : listed);
   for (char **setting = environ; *setting; setting++) {
     if (strncmp(*setting, "KPMPI_", strlen("KPMPI_")) == 0 ||
         strstr(*setting, "KOKKOS_TOOLS_LIBS=") == *setting ||
