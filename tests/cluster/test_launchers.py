@@ -22,8 +22,8 @@ def start(cluster, how, command, **options):
 
 
 def assert_only_the_summary(stderr):
-    # Open MPI 5's mpirun loses a race with its own ssh now and then.
-    lines = [line for line in stderr.splitlines() if "plm:ssh: Warning: setpgid" not in line]
+    # Open MPI's mpirun loses a race with its own ssh now and then.
+    lines = [line for line in stderr.splitlines() if "Warning: setpgid" not in line]
     assert re.match(r"kpmpi summary of .*: 6 ranks", lines[0]), stderr
     assert all(line.startswith("  ") for line in lines[1:]), stderr
 

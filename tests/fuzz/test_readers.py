@@ -7,11 +7,15 @@ import struct
 import zlib
 from pathlib import Path
 
-from harness import ROOT, kpreport, program, run
+import pytest
+from harness import ROOT, SANITIZED, kpreport, program, run
 from kpt import MARKER, MS, Rank, S
 from traces import ALLOCATE, FREE, MARK, Timeline
 
 DATA = ROOT / "tests/input/version-1"
+
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the fuzzers bring their own sanitizers")
 
 
 def stored(data):

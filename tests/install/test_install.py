@@ -82,7 +82,7 @@ def test_fetch_content_with_clang_and_no_optional_dependency():
         *("-DKPMPI_WERROR=ON", "-DCMAKE_BUILD_TYPE=None", *(f"-D{part}=OFF" for part in parts)),
     )
     assert len(parts) >= 5 and "  off  " in printed and "  on  " not in printed
-    assert main_job(kpreport, with_mpi=False).stderr.count("kpreport merge") == 1
+    assert main_job(kpreport, with_mpi=False).stderr.count("kpmpi summary") == 1
 
 
 def test_pkg_config(prefix):

@@ -102,10 +102,10 @@ def test_work_after_mpi_finalize_is_kept_without_rank_files(mpi, calls):
 
 
 def test_a_crash_after_mpi_finalize_marks_the_run():
-    steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "rank 1 segv"]
+    steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "rank 1 abort"]
     play(*steps, "finalize", mpi="mpich", ranks=2, files="merged", status=None)
     unfinished = {row["rank"]: row["reason"] for row in report()["run"]["unfinished"]}
-    assert unfinished[1] == "SIGSEGV"
+    assert unfinished[1] == "SIGABRT"
     assert "after" in nodes(report("--ranks", "1"))
 
 
@@ -204,7 +204,7 @@ def test_a_crashed_run_under_the_same_id_is_not_filled_up():
     play(
         "for first",
         "barrier",
-        "rank 0 segv",
+        "rank 0 abort",
         "sleep 20000",
         mpi="mpich",
         ranks=2,

@@ -60,7 +60,8 @@ def on_mpi(mpi, name):
     """The words that run a program, which was linked with Debian's MPI of the family, on `mpi`."""
     folder = prefix(mpi)
     if not folder:
-        return [program(name)]
+        # The MPIs leak, and Open MPI would not pass this on to other hosts.
+        return ["env", "LSAN_OPTIONS=detect_leaks=0", program(name)]
     alias = Path(f"{mpi}-alias").absolute()
     if FAMILIES[mpi] == "mpich" and not alias.exists():
         alias.mkdir()

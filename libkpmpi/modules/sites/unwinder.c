@@ -104,11 +104,12 @@ READS_FOREIGN_FRAMES static int access_memory(unw_addr_space_t space, unw_word_t
   return 0;
 }
 
+/* Another thread may have taken these descriptors first, for a file of its own. */
 static bool is_probing_pipe(const int ends[2]) {
   struct stat files[2];
   for (int i = 0; i < 2; i++) {
-    if (fstat(ends[i], &files[i]) != 0 || !S_ISFIFO(files[i].st_mode) ||
-        !(fcntl(ends[i], F_GETFL) & O_NONBLOCK)) {
+    if (fcntl(ends[i], F_GETPIPE_SZ) < 0 || !(fcntl(ends[i], F_GETFL) & O_NONBLOCK) ||
+        fstat(ends[i], &files[i]) != 0) {
       return false;
     }
   }
