@@ -16,8 +16,15 @@ typedef struct {
   const char *filter;
   const char *chain;
   const char *meta;
+  const char *metrics;
+  const char *counters;
+  const char *check;
+  const char *dump;
+  const char *tune;
   double reduce_timeout; /* seconds */
   double checkpoint;     /* seconds */
+  double sample;         /* samples a second */
+  double stall;          /* seconds */
   double timeline_limit; /* MiB */
   double threshold;      /* percent, for SUMMARY=sts */
   int summary;

@@ -23,7 +23,7 @@ enum {
   KP_NO_COUNTER = 1024, /* the fast path reads the cycle counter without asking */
 };
 
-enum { KP_MAX_MODULES = 16, KP_MAX_CUT_SHORT = 8 };
+enum { KP_MAX_MODULES = 24, KP_MAX_CUT_SHORT = 8 };
 
 /* A kernel that was closed because a call around it ended first, and whose own end may yet come. */
 typedef struct {
