@@ -4,6 +4,7 @@
 #define KP_TIMELINE_RECORD_H
 
 #include "formats/base/varint.h"
+#include "formats/kpt/mpi_action.h"
 
 typedef enum {
   KP_RECORD_BEGIN, /* the id is a node */
@@ -16,6 +17,7 @@ typedef enum {
   KP_RECORD_DEVICE, /* a node; nanoseconds, a duration and device << 32 | stream */
   KP_RECORD_THREAD, /* these two only set the coder's state */
   KP_RECORD_JUMP,
+  KP_RECORD_ACTION, /* inside an MPI call; it has an `action` in place of an id */
 } kp_record_kind;
 
 typedef struct {
@@ -25,15 +27,20 @@ typedef struct {
   uint64_t time;
   uint64_t bytes;
   uint64_t pointer;
+  kp_mpi_action action;
 } kp_lane_record;
 
-enum { KP_RECORD_MAX_SIZE = 64, KP_RECORD_SLOTS = 64 };
+enum { KP_RECORD_MAX_SIZE = 96, KP_RECORD_SLOTS = 64 };
 
 /* A record starts with the time since the one before, above two bits for its form. */
 enum { KP_FORM_END, KP_FORM_NEXT_NODE, KP_FORM_OTHER_NODE, KP_FORM_LONG, KP_FORM_BITS = 2 };
 
 /* The long form goes on with the id, above these flags and four bits for the kind. */
 enum { KP_LONG_KIND = 15, KP_LONG_BYTES = 16, KP_LONG_POINTER = 32, KP_LONG_BITS = 6 };
+
+/* An MPI action's id is its kind, below a bit for each field that differs from the last action of
+ * that kind. The differences follow. */
+enum { KP_ACTION_KIND_BITS = 3, KP_ACTION_FIELDS = 5 };
 
 typedef struct {
   uint64_t time;
@@ -43,6 +50,7 @@ typedef struct {
     uint64_t bytes;
     uint64_t pointer;
   } slots[KP_RECORD_SLOTS];
+  uint64_t actions[KP_ACTION_KINDS][KP_ACTION_FIELDS];
 } kp_record_coder;
 
 /* Writes any record in the long form, and returns the end. */

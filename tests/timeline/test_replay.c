@@ -34,6 +34,30 @@ static void records_come_back(uint64_t seed) {
   }
 }
 
+static void mpi_actions_come_back(uint64_t seed) {
+  kp_record_coder writer = {0};
+  kp_record_coder reader = {0};
+  kp_lane_record in = {.kind = KP_RECORD_ACTION};
+  for (int i = 0; i < 100000; i++) {
+    in.thread = (uint32_t)any_size(&seed);
+    in.time = any_size(&seed);
+    in.action = (kp_mpi_action){(kp_mpi_action_kind)(next_random(&seed) % KP_ACTION_KINDS),
+                                (uint32_t)any_size(&seed),
+                                (uint32_t)any_size(&seed),
+                                any_size(&seed),
+                                any_size(&seed),
+                                any_size(&seed)};
+    uint8_t bytes[KP_RECORD_MAX_SIZE];
+    kp_cursor cursor = {bytes, kp_record_put_long(&writer, bytes, &in), false};
+    kp_lane_record out;
+    CHECK(kp_record_get(&reader, &cursor, &out) && cursor.at == cursor.end);
+    CHECK(out.kind == in.kind && out.thread == in.thread && out.time == in.time);
+    CHECK(out.action.kind == in.action.kind && out.action.peer == in.action.peer);
+    CHECK(out.action.tag == in.action.tag && out.action.communicator == in.action.communicator);
+    CHECK(out.action.bytes == in.action.bytes && out.action.request == in.action.request);
+  }
+}
+
 static uint8_t *put_item(uint8_t *out, kp_timeline_item item, const void *body, size_t size) {
   out = kp_varint_put(kp_varint_put(out, item), size);
   return (uint8_t *)memcpy(out, body, size) + size;
@@ -51,12 +75,13 @@ static size_t write_payload(uint8_t *payload, uint64_t *seed) {
     uint8_t body[1024] = {(uint8_t)thread};
     uint8_t *end = body + 1;
     for (int i = 0; i < 12; i++) {
-      kp_lane_record record = {(kp_record_kind)(next_random(seed) % KP_RECORD_THREAD),
-                               thread,
-                               1,
-                               next_random(seed) % 127,
-                               next_random(seed) % 99,
-                               0};
+      kp_lane_record record = {.thread = thread, .id = 1, .action.tag = thread};
+      record.kind = (kp_record_kind)(next_random(seed) % (KP_RECORD_THREAD + 1));
+      if (record.kind == KP_RECORD_THREAD) {
+        record.kind = KP_RECORD_ACTION;
+      }
+      record.time = next_random(seed) % 127;
+      record.bytes = next_random(seed) % 99;
       end = kp_record_put_long(&coder, end, &record);
     }
     out = put_item(out, KP_ITEM_RECORDS, body, (size_t)(end - body));
@@ -119,6 +144,7 @@ static void changed_timelines_stay_sound(uint64_t seed) {
 
 int main(void) {
   records_come_back(1);
+  mpi_actions_come_back(3);
   changed_timelines_stay_sound(2);
   return 0;
 }

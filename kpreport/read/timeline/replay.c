@@ -130,6 +130,20 @@ static verdict play_memory(kp_replay *replay, uint32_t group, kp_timeline_event 
   return PLAYED;
 }
 
+/* Its call is missing if that was filtered out, or made while recording was paused. */
+static verdict play_action(kp_replay *replay, kp_timeline_event *event) {
+  stack *open = kp_array_at(&replay->threads, event->thread, sizeof *open);
+  open->time = MAX(event->time, open->time);
+  event->start = event->time = open->time;
+  const frame *call = open->top ? frame_at(replay, open->top) : NULL;
+  if (call && kp_node_kind(kp_replay_names(replay), call->node) == KP_KIND_MPI) {
+    event->start = call->start;
+    event->node = call->node;
+    event->label = kp_row_key(kp_replay_names(replay), KP_TABLE_NODES, call->node).label;
+  }
+  return PLAYED;
+}
+
 static verdict play(kp_replay *replay, const kp_lane_record *record, kp_timeline_event *event) {
   const kp_timeline_names *names = &replay->rounds.names;
   *event = (kp_timeline_event){.kind = record->kind,
@@ -137,9 +151,13 @@ static verdict play(kp_replay *replay, const kp_lane_record *record, kp_timeline
                                .start = record->time,
                                .time = record->time,
                                .bytes = record->bytes,
-                               .pointer = record->pointer};
+                               .pointer = record->pointer,
+                               .action = record->action};
   if (record->thread >= MAX_THREADS) {
     return IMPOSSIBLE;
+  }
+  if (record->kind == KP_RECORD_ACTION) {
+    return play_action(replay, event);
   }
   if (record->kind == KP_RECORD_ALLOCATE || record->kind == KP_RECORD_FREE) {
     return play_memory(replay, kp_timeline_names_find(&names->groups, record->id), event);

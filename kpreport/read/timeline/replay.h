@@ -9,19 +9,21 @@
 
 /* Ids are those of kp_replay_names; times are nanoseconds. */
 typedef struct {
-  kp_record_kind kind; /* up to KP_RECORD_DEVICE */
+  kp_record_kind kind; /* any but KP_RECORD_THREAD and KP_RECORD_JUMP */
   uint32_t thread;
-  uint32_t node;  /* the root for a section */
+  uint32_t node;  /* the root for a section; for an MPI action its MPI call, or else the root */
   uint32_t label; /* of the node, the View or the section */
   uint32_t space;
   uint32_t device;
   uint32_t stream;
   bool unfinished; /* it ends only because the timeline does */
-  uint64_t start;  /* of what ends, stops or ran on a device; else the same as `time` */
+  uint64_t
+      start; /* of what ends, stops or ran on a device, or of an MPI action's call; else `time` */
   uint64_t time;
   uint64_t bytes;   /* of a copy, an MPI call, an allocation or a free */
   uint64_t pointer; /* of an allocation or free; the destination of a copy */
   uint64_t in_use;  /* in the space, after an allocation or free */
+  kp_mpi_action action;
 } kp_timeline_event;
 
 typedef struct kp_replay kp_replay;

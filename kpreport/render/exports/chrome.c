@@ -230,7 +230,8 @@ void kp_chrome_add_rank(kp_playback *playback, void *context) {
        !ferror_unlocked(whole->json.out) && kp_replay_next(playback->replay, &event);) {
     if (event.kind == KP_RECORD_ALLOCATE || event.kind == KP_RECORD_FREE) {
       put_memory(&rank, &event);
-    } else if (event.kind != KP_RECORD_BEGIN && event.kind != KP_RECORD_SECTION_START) {
+    } else if (event.kind != KP_RECORD_BEGIN && event.kind != KP_RECORD_SECTION_START &&
+               event.kind != KP_RECORD_ACTION) {
       put_call(&rank, event);
     }
   }

@@ -44,8 +44,16 @@ static kp_lane *add_lane(uint32_t number) {
 bool kp_lanes_open(void) { return add_lane(KP_LANE_SHARED) && add_lane(KP_LANE_DEVICE); }
 
 kp_lane *kp_lane_for_thread(uint32_t thread) {
-  kp_lane *own = thread < KP_LANE_SHARED ? add_lane(thread) : NULL;
-  return own ? own : lanes[KP_LANE_SHARED];
+  /* A thread never changes its lane, or its records could be read out of order. */
+  static kp_lane *chosen[KP_LANE_SHARED];
+  if (thread >= KP_LANE_SHARED) {
+    return lanes[KP_LANE_SHARED];
+  }
+  if (!chosen[thread]) {
+    kp_lane *own = add_lane(thread);
+    chosen[thread] = own ? own : lanes[KP_LANE_SHARED];
+  }
+  return chosen[thread];
 }
 
 kp_lane *kp_lane_at(uint32_t number) { return lanes[number]; }

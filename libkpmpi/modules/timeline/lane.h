@@ -25,7 +25,7 @@ typedef struct {
 /* Makes the lanes that there must be. False when out of memory. */
 bool kp_lanes_open(void);
 
-/* The thread's own lane, or the shared one if there is none to be had. */
+/* The thread's own lane, or the shared one if there is none to be had. Only that thread asks. */
 kp_lane *kp_lane_for_thread(uint32_t thread);
 
 /* NULL if it was never used. Async-signal-safe, as are the next two. */

@@ -3,13 +3,16 @@
 
 #include <errno.h>
 
+#include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/base/worker.h"
 #include "libkpmpi/core/options.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/timeline/lane.h"
 #include "libkpmpi/modules/timeline/spool.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/module.h"
+#include "libkpmpi/record/thread.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/snapshot.h"
 
@@ -37,8 +40,12 @@ static kp_lane_record record_of(const kp_event *event) {
   } else if (event->section) {
     id = event->section->id;
   }
-  return (kp_lane_record){kinds[event->type], event->thread, id,
-                          event->ticks,       event->bytes,  (uintptr_t)event->pointer};
+  return (kp_lane_record){.kind = kinds[event->type],
+                          .thread = event->thread,
+                          .id = id,
+                          .time = event->ticks,
+                          .bytes = event->bytes,
+                          .pointer = (uintptr_t)event->pointer};
 }
 
 static __attribute__((noinline)) void record_any(const kp_event *event, void **state) {
@@ -67,6 +74,18 @@ void kp_timeline_device(const kp_node *node, uint32_t device, uint32_t stream, u
                              .bytes = end_ns > start_ns ? end_ns - start_ns : 0,
                              .pointer = (uint64_t)device << 32 | stream};
     kp_lane_put(kp_lane_at(KP_LANE_DEVICE), &record);
+  }
+}
+
+void kp_timeline_mpi(const kp_mpi_action *action) {
+  if (!started || !kp_is_recording() || kp_lanes_end()) {
+    return;
+  }
+  const kp_thread *thread = kp_thread_known();
+  if (thread) {
+    kp_lane_record record = {
+        .kind = KP_RECORD_ACTION, .thread = thread->number, .time = kp_ticks(), .action = *action};
+    kp_lane_put(kp_lane_for_thread(thread->number), &record);
   }
 }
 

@@ -2,7 +2,13 @@
 #ifndef KP_TIMELINE_H
 #define KP_TIMELINE_H
 
+#include "formats/kpt/mpi_action.h"
 #include "libkpmpi/record/node.h"
+
+/* A message or collective, on the thread of the MPI call that made it and between that call's begin
+ * and end. Messages are paired by counting, so tell of every one, also while recording is paused.
+ * It may wait for the disk. */
+void kp_timeline_mpi(const kp_mpi_action *action);
 
 /* Work on a device, in CLOCK_MONOTONIC nanoseconds. From any thread, late and in any order, up to
  * the end of the caller's `finish`. It may wait for the disk, so not from a signal handler. */
