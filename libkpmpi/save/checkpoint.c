@@ -11,6 +11,7 @@
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/host_files.h"
+#include "libkpmpi/save/requests.h"
 #include "libkpmpi/save/schedule.h"
 #include "libkpmpi/save/snapshot.h"
 
@@ -26,6 +27,9 @@ static pthread_t thread;
 static atomic_bool running;
 static _Atomic uint32_t requests;
 
+static kp_checkpoint_task *tasks[KP_MAX_MODULES];
+static size_t task_count;
+
 /* The thread's own while SAVE_ENDING is set. */
 static void (*save_ending)(const kp_ending *);
 static kp_ending requested_ending;
@@ -34,14 +38,15 @@ static kp_ending requested_ending;
 static struct {
   uint64_t interval; /* CHECKPOINT, or 0 */
   uint64_t next_snapshot;
-  uint64_t next_write;  /* of `staged` */
+  uint64_t next_write; /* of `staged` */
+  uint64_t next_task;
   uint64_t next_growth; /* no snapshot for growth comes before this */
   uint64_t rss;         /* at the last snapshot */
   uint64_t views;
   kp_staged staged;
   kp_ending ending;
   uint64_t ending_expires;
-} plan = {.next_snapshot = NEVER, .next_write = NEVER};
+} plan = {.next_snapshot = NEVER, .next_write = NEVER, .next_task = NEVER};
 
 static uint64_t now(void) { return kp_clock_ns(CLOCK_MONOTONIC); }
 
@@ -52,6 +57,11 @@ static void request(uint32_t what) {
 
 /* Where no rank files are kept, the ranks of a host share one for their snapshots. */
 static bool shares_file(void) { return !kp_files_per_rank() && kp_board_roll(); }
+
+/* Without a board, one rank stands for its host where no rank files are kept. */
+static bool takes_part(void) {
+  return kp_files_per_rank() || shares_file() || kp_self()->first_on_host;
+}
 
 static void write_staged(void) {
   plan.next_write = NEVER;
@@ -93,7 +103,6 @@ static bool memory_has_grown(void) {
 }
 
 static void keep_schedule(void) {
-  bool takes_part = kp_files_per_rank() || shares_file() || kp_self()->first_on_host;
   if (now() >= plan.next_write) {
     write_staged();
   }
@@ -105,11 +114,48 @@ static void keep_schedule(void) {
                             .rank = kp_self()->rank,
                             .ranks = kp_self()->size};
     plan.next_snapshot = moment.monotonic_ns + kp_time_to_next_snapshot(schedule);
-    if (takes_part) {
+    if (takes_part()) {
       take_snapshot(false, kp_time_to_write(schedule));
     }
-  } else if (takes_part && memory_has_grown()) {
+  } else if (takes_part() && memory_has_grown()) {
     take_snapshot(kp_self()->first_on_host, 0);
+  }
+}
+
+static void write_awaited(void) {
+  plan.next_write = NEVER;
+  if (!kp_host_save_awaited_snapshot(&plan.staged)) {
+    kp_files_save_staged(&plan.staged);
+  }
+}
+
+void kp_checkpoint_save_now(void) {
+  if (takes_part()) {
+    take_snapshot(false, 0);
+  }
+  if (shares_file() && plan.next_write != NEVER) {
+    write_awaited();
+  }
+}
+
+/* A request is answered at the wake after the look that found it, by all ranks together. */
+static void serve_requests(void) {
+  if (!kp_requests_take()) {
+    kp_requests_look();
+  } else if (!kp_has_finished()) {
+    kp_checkpoint_save_now();
+  } else if (shares_file() && kp_files_stage(&plan.staged, KP_STATE_COMPLETE)) {
+    write_awaited();
+  }
+  kp_host_copy_out_if_due();
+}
+
+void kp_checkpoint_add_task(kp_checkpoint_task *task) { tasks[task_count++] = task; }
+
+static void run_tasks(void) {
+  for (size_t i = 0; i < task_count; i++) {
+    uint64_t next = tasks[i](now());
+    plan.next_task = next < plan.next_task ? next : plan.next_task;
   }
 }
 
@@ -119,6 +165,7 @@ static uint64_t time_to_sleep(void) {
   uint64_t wake = moment.monotonic_ns + POLL_INTERVAL - moment.real_ns % POLL_INTERVAL;
   wake = plan.next_snapshot < wake ? plan.next_snapshot : wake;
   wake = plan.next_write < wake ? plan.next_write : wake;
+  wake = plan.next_task < wake ? plan.next_task : wake;
   return wake > moment.monotonic_ns ? wake - moment.monotonic_ns : 0;
 }
 
@@ -142,8 +189,13 @@ static void *work(void *unused) {
       atomic_fetch_and(&requests, STOP);
     } else if (!asked && kp_board_alarm_is_waiting()) {
       save_for_alarm();
-    } else if (!asked && !kp_has_finished()) {
-      keep_schedule();
+    } else if (!asked) {
+      plan.next_task = NEVER;
+      if (!kp_has_finished()) {
+        run_tasks();
+        keep_schedule();
+      }
+      serve_requests();
     }
   }
   kp_staged_free(&plan.staged);
@@ -161,7 +213,10 @@ void kp_checkpoint_start(void) {
     plan.next_snapshot = origin.monotonic_ns + kp_time_to_next_snapshot(schedule);
     plan.rss = kp_process_rss();
   }
-  if (plan.interval || kp_options.signals) {
+  if (task_count > 0) {
+    plan.next_task = 0;
+  }
+  if (plan.interval || kp_options.signals || task_count > 0) {
     running = kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
   }
   if (!running) {
@@ -170,7 +225,7 @@ void kp_checkpoint_start(void) {
 }
 
 void kp_checkpoint_watch_for_alarms(void) {
-  plan.next_snapshot = plan.next_write = NEVER;
+  plan.next_snapshot = plan.next_write = plan.next_task = NEVER;
   atomic_store(&requests, 0);
   running = kp_options.signals && kp_worker_start(&thread, "kpmpi-snapshot", work, NULL);
   kp_board_set_answering(running);

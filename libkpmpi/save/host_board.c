@@ -22,9 +22,12 @@
 
 enum { MAX_MEMBERS = 2048, NAME_SIZE = 96, OPEN_TRIES = 8 };
 
+/* The files beside a board are numbered: one for each member's snapshot, and then this one. */
+enum { SHARED_MEMORY = MAX_MEMBERS };
+
 /* Raise it with any change to the two structures below. A job of another release would otherwise
  * misread a board that is in use, and remove it. */
-enum { LAYOUT = 1 };
+enum { LAYOUT = 2 };
 
 typedef struct {
   _Atomic pid_t process; /* 0 once it has left */
@@ -35,6 +38,7 @@ typedef struct {
 /* In the file, the profiles that ranks have left follow this, each after its size. */
 typedef struct {
   kp_host_roll roll;
+  kp_host_requests requests;
   _Atomic uint32_t left;
   _Atomic uint32_t alarms;
   _Atomic uint32_t snapshots_in_round;
@@ -128,6 +132,7 @@ static void remove_board(const char *path, const board *mapped) {
   for (uint32_t i = 0; i < mapped->roll.joined && i < MAX_MEMBERS; i++) {
     unlink(snapshot_path(snapshot, path, i));
   }
+  unlink(snapshot_path(snapshot, path, SHARED_MEMORY));
   unlink(path);
 }
 
@@ -223,6 +228,8 @@ bool kp_board_join(void (*choose)(kp_host_run *run)) {
 
 kp_host_roll *kp_board_roll(void) { return shared ? &shared->roll : NULL; }
 
+kp_host_requests *kp_board_requests(void) { return shared ? &shared->requests : NULL; }
+
 const kp_host_run *kp_board_run(void) { return shared ? &shared->run : NULL; }
 
 bool kp_board_has_other_with_own_rank(void) {
@@ -262,6 +269,24 @@ bool kp_board_snapshot_ends_round(void) {
   }
   atomic_store(&shared->snapshots_in_round, 0);
   return true;
+}
+
+void *kp_board_share_memory(size_t size) {
+  char path[KP_BOARD_PATH_SIZE];
+  struct stat status;
+  if (!shared) {
+    return NULL;
+  }
+  int file = open_and_lock(snapshot_path(path, own_path, SHARED_MEMORY), O_CREAT, LOCK_EX, &status);
+  if (file < 0) {
+    return NULL;
+  }
+  void *mapped = MAP_FAILED;
+  if (posix_fallocate(file, 0, (off_t)size) == 0) {
+    mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  }
+  unlock_and_close(file);
+  return mapped == MAP_FAILED ? NULL : mapped;
 }
 
 bool kp_board_in_turn(bool (*work)(const void *context), const void *context) {

@@ -20,6 +20,15 @@ typedef struct {
   atomic_bool found_alone;   /* the meeting had no sign of any other host */
 } kp_host_roll;
 
+/* What the host's ranks know of requests for a snapshot: see requests.h. */
+typedef struct {
+  _Atomic uint64_t round;  /* of the last look at the file system */
+  _Atomic uint64_t digest; /* of the requests that were there */
+  _Atomic uint32_t count;  /* of the looks that have found a new one */
+  atomic_bool stall_is_announced;
+  _Atomic uint64_t copy_time; /* when the snapshots in /dev/shm are to be copied out, or 0 */
+} kp_host_requests;
+
 /* What the first rank of the host has chosen. All of it is empty if OUTPUT cannot be written. */
 typedef struct {
   char run_id[KP_RUN_ID_SIZE];
@@ -35,6 +44,7 @@ bool kp_board_join(void (*choose)(kp_host_run *run));
 
 /* Each is NULL unless this rank has joined. Async-signal-safe. */
 kp_host_roll *kp_board_roll(void);
+kp_host_requests *kp_board_requests(void);
 const kp_host_run *kp_board_run(void);
 
 /* Whether a living process other than this one has joined as this process's rank. */
@@ -48,6 +58,11 @@ const char *kp_board_snapshot_path(char path[KP_BOARD_PATH_SIZE], uint32_t index
 /* Counts a snapshot that this rank has put there. Returns true once for as many snapshots as the
  * host has ranks that take them. */
 bool kp_board_snapshot_ends_round(void);
+
+/* Maps `size` bytes that all ranks of the host share, which start as zeros and last as long as the
+ * process. There is one such area, so all must ask for the same size. NULL if there is no room, or
+ * if this rank has not joined. */
+void *kp_board_share_memory(size_t size);
 
 /* Calls `work` while no other rank of the host does, and returns its result. False if the board has
  * gone. */

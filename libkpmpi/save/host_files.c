@@ -6,12 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libkpmpi/base/clock.h"
 #include "libkpmpi/save/disk.h"
 #include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/store.h"
 
 #define PREFIX "host-"
 #define SNAPSHOTS "-snapshots"
+#define COPY_DELAY (100 * KP_MILLISECOND)
 
 static const char *host_path(const char *kind) {
   char name[64];
@@ -62,14 +64,44 @@ static bool replace_snapshot(const void *snapshot) {
   close(file);
   if (!written) {
     unlink(path);
-  } else if (kp_board_snapshot_ends_round()) {
+  }
+  return written;
+}
+
+static bool replace_snapshot_in_round(const void *snapshot) {
+  bool written = replace_snapshot(snapshot);
+  if (written && kp_board_snapshot_ends_round()) {
     copy_snapshots_out();
   }
   return written;
 }
 
 bool kp_host_save_snapshot(const kp_staged *snapshot) {
-  return kp_store_enter(-1) && kp_store_leave(kp_board_in_turn(replace_snapshot, snapshot));
+  return kp_store_enter(-1) &&
+         kp_store_leave(kp_board_in_turn(replace_snapshot_in_round, snapshot));
+}
+
+bool kp_host_save_awaited_snapshot(const kp_staged *snapshot) {
+  if (!kp_store_enter(-1) || !kp_store_leave(kp_board_in_turn(replace_snapshot, snapshot))) {
+    return false;
+  }
+  atomic_store(&kp_board_requests()->copy_time, kp_clock_ns(CLOCK_MONOTONIC) + COPY_DELAY);
+  return true;
+}
+
+static bool copy_out_in_turn(const void *unused) {
+  (void)unused;
+  copy_snapshots_out();
+  return true;
+}
+
+void kp_host_copy_out_if_due(void) {
+  kp_host_requests *host = kp_board_requests();
+  uint64_t due = host ? atomic_load(&host->copy_time) : 0;
+  if (due && kp_clock_ns(CLOCK_MONOTONIC) >= due &&
+      atomic_compare_exchange_strong(&host->copy_time, &due, 0) && kp_store_enter(-1)) {
+    kp_store_leave(kp_board_in_turn(copy_out_in_turn, NULL));
+  }
 }
 
 static bool append_profile(const void *profile) {

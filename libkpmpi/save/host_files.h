@@ -10,6 +10,12 @@
  * these to host-ID-snapshots.kpt. False if there is no room for it. */
 bool kp_host_save_snapshot(const kp_staged *snapshot);
 
+/* The same for a snapshot that somebody waits for. kp_host_copy_out_if_due copies it a moment
+ * later, with whatever the other ranks have put there by then, so a rank that is stuck holds nobody
+ * up. */
+bool kp_host_save_awaited_snapshot(const kp_staged *snapshot);
+void kp_host_copy_out_if_due(void);
+
 /* Appends the rank's final profile to host-ID.kpt. */
 bool kp_host_save_profile(const kp_staged *profile);
 

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
+#include "formats/kpt/run_folder.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/save/disk.h"
 
-#define MEETING ".meeting"
 #define GROUP "group-"
 #define AT_WORK "at-work-"
 #define ARRIVED "arrived-"
@@ -42,6 +42,9 @@ kp_meeting_entry kp_meeting_entry_of(const char *name, uint32_t *ranks) {
   if (starts_with(name, ARRIVED)) {
     return KP_ENTRY_ARRIVED;
   }
+  if (starts_with(name, KP_REQUEST_PREFIX)) {
+    return KP_ENTRY_REQUEST;
+  }
   return starts_with(name, PART) ? KP_ENTRY_PART : KP_ENTRY_OTHER;
 }
 
@@ -61,7 +64,7 @@ uint32_t kp_meeting_own_group(const kp_meeting *meeting) {
 static kp_phrase path_in(kp_meeting *meeting, int slot, uint32_t place, const char *name) {
   kp_phrase path = kp_phrase_in(meeting->paths[slot], KP_PATH_SIZE);
   kp_phrase_add(&path, meeting->run_folder);
-  kp_phrase_add(&path, "/" MEETING);
+  kp_phrase_add(&path, "/" KP_MEETING_FOLDER);
   if (place != KP_MEETING_TOP) {
     kp_phrase_add(&path, "/" GROUP);
     kp_phrase_number(&path, place, 10);
@@ -142,7 +145,7 @@ typedef struct {
 
 static void note_content(const char *name, void *context) {
   folder_content *content = context;
-  content->has_meeting |= strcmp(name, MEETING) == 0;
+  content->has_meeting |= strcmp(name, KP_MEETING_FOLDER) == 0;
   content->has_files |= name[0] != '.';
 }
 

@@ -4,6 +4,7 @@
  *
  *   .meeting/open-KEY              The launch that owns the run. The verdict of the roll call
  *                                  renames it to go-KEY or no-KEY.
+ *   .meeting/.request-ID           Somebody asks for a snapshot: see requests.h.
  *   .meeting/group-N/at-work-HOST  A host whose ranks have not all finished.
  *   .meeting/group-N/arrived-COUNT-ID   So many ranks of a host wait in MPI_Finalize.
  *   .../part-COUNT-ID              The merged profile of so many ranks that have finished.
@@ -80,7 +81,8 @@ typedef enum {
   KP_ENTRY_GROUP,
   KP_ENTRY_AT_WORK,
   KP_ENTRY_ARRIVED,
-  KP_ENTRY_PART
+  KP_ENTRY_PART,
+  KP_ENTRY_REQUEST
 } kp_meeting_entry;
 
 /* Tells what `name` is. For arrivals and parts, *ranks gets their count. */
