@@ -22,9 +22,14 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 static bool is_hex_digit(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f'); }
 
-/* Sets *number to the next number, which is decimal or starts with "0x", and returns its end. Both
- * are `end` if there is none. */
-static const char *find_number(const char *text, const char *end, const char **number) {
+enum { LONGEST_HEX_WORD = 64 };
+
+static bool is_in_word(char c) { return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
+
+/* Sets *number to the next number and returns its end. Both are `end` if there is none. A number is
+ * decimal, or starts with "0x", or is a word of three or more hexadecimal digits, such as "c0f". */
+static const char *find_number(const char *start, const char *end, const char **number) {
+  const char *text = start;
   while (text < end && !is_digit(*text)) {
     text++;
   }
@@ -36,6 +41,20 @@ static const char *find_number(const char *text, const char *end, const char **n
   }
   while (text < end && is_part(*text)) {
     text++;
+  }
+  const char *word = *number;
+  const char *word_end = text;
+  while (word > start && is_hex_digit(word[-1])) {
+    word--;
+  }
+  while (word_end < end && word_end - word < LONGEST_HEX_WORD && is_hex_digit(*word_end)) {
+    word_end++;
+  }
+  bool is_whole_word =
+      (word == start || !is_in_word(word[-1])) && (word_end == end || !is_in_word(*word_end));
+  if (*number < end && is_whole_word && word_end - word >= 3) {
+    *number = word;
+    return word_end;
   }
   return text;
 }

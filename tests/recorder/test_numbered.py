@@ -77,7 +77,10 @@ def test_nested_numbers_do_not_multiply_up_to_the_limit(inner):
     assert list(warnings(long)) == ["numbered-labels"]
 
 
-@pytest.mark.parametrize(("label", "shared"), [("t=0.{}s", "t=[n].[n]s"), ("0xa{}f_", "[n]_")])
+@pytest.mark.parametrize(
+    ("label", "shared"),
+    [("t=0.{}s", "t=[n].[n]s"), ("0xa{}f_", "[n]_"), ("face_c{}e_2d", "face_[n]_[n]d")],
+)
 def test_fractions_and_addresses_are_numbers(label, shared):
     play(f"repeat {FAMILY + 5}", f"for {label}", "done", summary="none")
     assert nodes(report())[shared]["calls"]["mean"] == 5
