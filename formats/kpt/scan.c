@@ -16,6 +16,7 @@ typedef struct {
   kp_entry open; /* the profile whose chunks are being passed */
   bool is_open;
   uint32_t next_sequence;
+  uint64_t appending_writer; /* that of the latest KP_CHUNK_MORE, while no other has followed */
 } scanning;
 
 static void note_damage(kp_contents *contents, const char *what, size_t offset) {
@@ -94,6 +95,11 @@ static bool read_head(scanning *scan, const kp_chunk *chunk, kp_head *head, kp_e
 
 static bool take_chunk(scanning *scan, const kp_chunk *chunk, size_t begin, size_t end,
                        kp_error *error) {
+  if (chunk->type == KP_CHUNK_MORE) {
+    scan->appending_writer = chunk->origin.writer;
+  } else if (chunk->origin.writer != scan->appending_writer) {
+    scan->appending_writer = 0;
+  }
   if (chunk->type == KP_CHUNK_HEAD) {
     if (!close_entry(scan, error)) {
       return false;
@@ -146,13 +152,16 @@ bool kp_scan(const uint8_t *data, size_t size, bool mapped, kp_contents *content
     if (status == KP_CHUNK_OK) {
       any_chunk = true;
       ok = take_chunk(&scan, &chunk, begin, offset, error);
-    } else {
+    } else if (status != KP_CHUNK_CUT || offset < size || !scan.appending_writer) {
       note_damage(contents,
                   status == KP_CHUNK_CUT ? "truncated: it ends inside the chunk"
                                          : "corrupt: wrong checksum in the chunk",
                   begin);
       ok = close_entry(&scan, error);
     }
+  }
+  if (scan.appending_writer) {
+    scan.is_open = false;
   }
   ok = ok && close_entry(&scan, error);
   kp_index_free(&scan.writers);

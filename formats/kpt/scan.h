@@ -5,6 +5,10 @@
 #include "formats/kpt/chunk.h"
 #include "formats/model/profile.h"
 
+/* An empty chunk by which a writer says that it will append further snapshots. One of those that is
+ * cut short by the end of the file is then no damage: the writer was killed, or is still at it. */
+#define KP_CHUNK_MORE KP_CHUNK_TYPE('M', 'O', 'R', 'E')
+
 /* One writer's profile: its last committed one, or else the intact start of its last. */
 typedef struct {
   kp_head head;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "formats/kpt/encode.h"
+#include "formats/kpt/scan.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
@@ -22,6 +23,7 @@
 #include "libkpmpi/save/store.h"
 
 enum { ALL_FILES_UP_TO = 1024 };
+#define END_OF_EARLY_SNAPSHOTS (30 * KP_SECOND)
 
 static void *writer_memory;
 
@@ -180,14 +182,28 @@ typedef struct {
   const void *data;
   size_t size;
   bool stored;
+  bool announces_more;
 } content;
 
-static bool write_content(int file, const char *run_id, const content *what) {
+static uint64_t age_of_run(void) {
+  return kp_clock_ns(CLOCK_MONOTONIC) - kp_clock_origin().monotonic_ns;
+}
+
+/* Early snapshots come often. Deflating one and replacing the file would cost several times what
+ * it costs to take it, so small ones are appended as they are. Readers use the latest. */
+static bool is_appended_snapshot(const content *what) {
+  enum { MOST_NODES = 10000, LARGEST_FILE = 1 << 20 };
+  return what->state == KP_STATE_CHECKPOINT && !kp_options.timeline &&
+         age_of_run() < END_OF_EARLY_SNAPSHOTS && kp_node_count() <= MOST_NODES &&
+         kp_files_size() < LARGEST_FILE;
+}
+
+static bool write_chunks(int file, const char *run_id, const content *what) {
   rank_file.origin.run = kp_run_key(run_id);
   rank_file.origin.writer = kp_self()->writer;
   rank_file.origin.rank = kp_self()->rank;
-  kp_writer *writer =
-      kp_writer_open(writer_memory, &rank_file.origin, !what->stored, kp_store_write, &file);
+  kp_writer *writer = kp_writer_open(writer_memory, &rank_file.origin, !what->stored,
+                                     kp_store_write_buffered, &file);
   if (what->type) {
     return kp_write_chunk(writer, what->type, what->data, what->size);
   }
@@ -205,12 +221,19 @@ static bool write_content(int file, const char *run_id, const content *what) {
       kp_write_chunk(writer, chunk.type, chunk.stored, chunk.stored_size);
     }
   }
-  return kp_write_commit(writer);
+  if (!kp_write_commit(writer)) {
+    return false;
+  }
+  return !what->announces_more || kp_write_chunk(writer, KP_CHUNK_MORE, "", 0);
 }
 
-/* A file that has a snapshot is replaced only by a whole one. A timeline's file is appended to, and
- * cut back if that fails. */
-static bool write_rank_file(const content *what) {
+static bool write_content(int file, const char *run_id, const content *what) {
+  return write_chunks(file, run_id, what) && kp_store_flush(file);
+}
+
+/* A file that has a snapshot is replaced only by a whole one. A file that is appended to, as a
+ * timeline's always is, is cut back if that fails. */
+static bool write_rank_file(content *what) {
   move_rank_file();
   if (!have_writer_memory()) {
     return kp_store_failed(kp_folders_shown(""), ENOMEM);
@@ -220,7 +243,10 @@ static bool write_rank_file(const content *what) {
   }
   rank_file.streaming |= what->type != 0;
   uint64_t size = atomic_load(&rank_file.size);
-  bool replacing = size > 0 && !rank_file.streaming;
+  bool is_appended = is_appended_snapshot(what);
+  what->stored |= is_appended;
+  what->announces_more = is_appended;
+  bool replacing = size > 0 && !rank_file.streaming && !is_appended;
   const char *path =
       replacing ? kp_folders_path(0, rank_file.run_id, KP_TEMPORARY_FILE) : rank_path();
   int file = kp_store_open(path, O_CREAT | (replacing ? O_TRUNC : O_APPEND));
@@ -231,6 +257,11 @@ static bool write_rank_file(const content *what) {
   }
   bool ok = file >= 0 && write_content(file, rank_file.run_id, what);
   int error = errno;
+  if (ok && replacing && what->state == KP_STATE_CHECKPOINT) {
+    /* The host may fail. This sends the snapshot to the disk, but does not wait for it, since that
+     * would hold up the save of a rank that dies meanwhile. */
+    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
   off_t end = ok ? lseek(file, 0, SEEK_CUR) : 0;
   bool cut_back = !ok && file >= 0 && !replacing && ftruncate(file, (off_t)size) == 0;
   if (file >= 0 && close(file) != 0 && ok) {
@@ -303,6 +334,7 @@ bool kp_files_stage(kp_staged *staged, kp_state state) {
   kp_write_head(writer, &head);
   kp_snapshot_write(writer, state, kp_snapshot_position());
   staged->number = ++snapshots;
+  staged->state = state;
   bool whole = kp_write_commit(writer);
   staged->bytes.size = whole ? staged->bytes.size : 0;
   return kp_store_leave(whole);
@@ -316,7 +348,7 @@ bool kp_files_save_staged(const kp_staged *staged) {
     return kp_store_leave(true);
   }
   rank_file.snapshot = staged->number;
-  return kp_store_leave(write_rank_file(&(content){.staged = staged}));
+  return kp_store_leave(write_rank_file(&(content){.state = staged->state, .staged = staged}));
 }
 
 bool kp_files_write_staged_to(int file, const kp_staged *staged) {

@@ -43,6 +43,7 @@ bool kp_files_save(kp_state state, const kp_node *position, int patience_ms);
 typedef struct {
   kp_buffer bytes;
   uint64_t number;
+  kp_state state;
 } kp_staged;
 
 /* Gives its memory back, and leaves it empty. */

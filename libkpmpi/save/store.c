@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/phrase.h"
@@ -17,6 +18,10 @@ static kp_lock lock;
 static _Atomic uintptr_t lock_holder;
 static sigset_t holder_mask;
 static bool failure_told;
+static struct {
+  size_t size;
+  char bytes[32 << 10];
+} held_back;
 
 /* Signals wait while the lock is held, so that no handler finds its own thread writing. A fault
  * inside the writer cannot wait, and then nothing more is saved. */
@@ -68,6 +73,24 @@ void kp_store_note_failure_told(void) { failure_told = true; }
 
 bool kp_store_write(void *file, const void *data, size_t size) {
   return kp_write_all(*(int *)file, data, size);
+}
+
+bool kp_store_flush(int file) {
+  size_t size = held_back.size;
+  held_back.size = 0;
+  return size == 0 || kp_write_all(file, held_back.bytes, size);
+}
+
+bool kp_store_write_buffered(void *file, const void *data, size_t size) {
+  if (size > sizeof held_back.bytes - held_back.size && !kp_store_flush(*(int *)file)) {
+    return false;
+  }
+  if (size > sizeof held_back.bytes) {
+    return kp_store_write(file, data, size);
+  }
+  memcpy(held_back.bytes + held_back.size, data, size);
+  held_back.size += size;
+  return true;
 }
 
 /* Never a standard stream's number, which is free if the program closed that stream. */

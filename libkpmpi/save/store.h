@@ -27,6 +27,11 @@ int kp_store_open(const char *path, int flags);
 /* A kp_sink whose context points at a descriptor. */
 bool kp_store_write(void *file, const void *data, size_t size);
 
+/* The same, but small pieces are held back and written together, at the latest by kp_store_flush.
+ * Both are for the holder of the lock, and a failure drops what was held back. */
+bool kp_store_write_buffered(void *file, const void *data, size_t size);
+bool kp_store_flush(int file);
+
 /* Replaces the content of `bytes` with as much of the file as can be read. It calls malloc, and so
  * is not for a signal handler. */
 void kp_store_read(const char *path, kp_buffer *bytes);

@@ -62,11 +62,12 @@ def test_a_crash_inside_malloc():
 
 
 @needs_own_malloc
-@pytest.mark.parametrize("write", [1, 3, 5])
+@pytest.mark.parametrize("write", [1, 2])
 def test_a_kill_during_a_snapshot_leaves_the_one_before(write):
+    """The first write appends the second snapshot, and the next replaces the file at exit."""
     hostile("kill-during-snapshot", f"kill {write}", status=-signal.SIGKILL)
     assert "warning" not in kpreport("json").stderr.replace("incomplete", "")
-    assert nodes(report())["solve"]["calls"]["mean"] == 1
+    assert nodes(report())["solve"]["calls"]["mean"] == write
 
 
 def test_a_crash_inside_a_hook():
