@@ -28,6 +28,9 @@ struct kp_group {
   const kp_label *space_name;
   uint32_t id;
   _Atomic uint32_t site; /* id of the label that holds its backtrace */
+  /* The first kernel inside which one of them was freed, and how many were freed there. */
+  const kp_node *_Atomic freeing_kernel;
+  _Atomic uint64_t kernel_frees;
   kp_group_figures copy; /* what the running snapshot saw */
 };
 

@@ -195,6 +195,15 @@ static bool belongs_to_kokkos(const kp_node *node, const char *label) {
          (kp_kind_is_kernel(node->kind) && strcmp(label, "[unlabeled]") == 0);
 }
 
+static void count_kernel_free(kp_group *group, const kp_node *kernel) {
+  if (!KP_LOAD(group->freeing_kernel)) {
+    KP_STORE(group->freeing_kernel, kernel);
+  }
+  if (KP_LOAD(group->freeing_kernel) == kernel) {
+    KP_ADD(group->kernel_frees, 1);
+  }
+}
+
 void kp_memory_free(kp_thread *thread, const char *space_name, const char *label,
                     const void *pointer, uint64_t bytes) {
   kp_space *space = pointer ? space_named(thread, space_name) : NULL;
@@ -210,6 +219,10 @@ void kp_memory_free(kp_thread *thread, const char *space_name, const char *label
     entry = *slot;
     release(space, slot);
     kp_pointers_remove(&space->pointers, slot);
+    const kp_node *node = KP_LOAD(thread->top);
+    if (kp_kind_is_kernel(node->kind)) {
+      count_kernel_free(entry.group, node);
+    }
     if (kp_modules_watch(thread)) {
       emit(thread, KP_EVENT_FREE, &entry);
     }
@@ -288,4 +301,23 @@ static void write_groups(const kp_snapshot *snapshot) {
   }
 }
 
-void kp_memory_declare(void) { kp_declare_table(&kp_tables[KP_TABLE_ALLOCS], write_groups); }
+static kp_metric kernel_frees;
+
+static void write_kernel_frees(const kp_snapshot *snapshot) {
+  for (uint32_t id = 0; id < snapshot->groups; id++) {
+    const kp_group *group = kp_group_at(id);
+    const kp_node *kernel = KP_LOAD(group->freeing_kernel);
+    if (kernel && kp_snapshot_row(snapshot, kernel, group->label->id, 0)) {
+      kp_snapshot_cell(snapshot, kernel_frees, KP_LOAD(group->kernel_frees));
+    }
+  }
+}
+
+void kp_memory_declare(void) {
+  kp_declare_table(&kp_tables[KP_TABLE_ALLOCS], write_groups);
+  kp_table table = kp_declare_table(
+      &(kp_table_info){.name = "kernel_frees", .label = "label", .has_node = true},
+      write_kernel_frees);
+  kernel_frees =
+      kp_declare_metric(&(kp_metric_info){.table = table, .name = "frees", .detail = true});
+}
