@@ -34,6 +34,11 @@ KPMPI_API void kpmpi_pop_region(void);
 /* For Fortran: the label has no NUL, and blanks at its end are dropped. */
 KPMPI_API void kpmpi_push_region_n(const char *label, size_t length);
 
+/* Declares the bytes that one call moves to and from memory, and its floating-point operations, for
+ * `kpreport roofline`. They are added to the innermost open kernel or region, so call this inside
+ * a host kernel, or inside a region that holds the launch. */
+KPMPI_API void kpmpi_work(double bytes, double flops);
+
 /* Stores a value with the run. Both texts are copied, and secrets in the value are masked. */
 KPMPI_API void kpmpi_metadata(const char *key, const char *value);
 

@@ -7,6 +7,7 @@
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/hooks/enter.h"
 #include "libkpmpi/hooks/kokkos_abi.h"
+#include "libkpmpi/modules/work/work.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/save/files.h"
 #include "libkpmpi/save/snapshot.h"
@@ -71,6 +72,12 @@ void kpmpi_push_region_n(const char *label, size_t length) {
 void kpmpi_pop_region(void) {
   if (start()) {
     kokkosp_pop_profile_region();
+  }
+}
+
+void kpmpi_work(double bytes, double flops) {
+  if (start()) {
+    kp_work_add(bytes, flops);
   }
 }
 

@@ -1,0 +1,1 @@
+kp_module(counters events.c module.c thread_counters.c)

@@ -1,0 +1,1 @@
+kp_module(work work.c)
