@@ -33,6 +33,7 @@ struct kp_binary {
   kp_frame *symbols;
   size_t symbol_count;
   kp_ranges symbol_ranges; /* to places in `symbols` */
+  bool with_lines;
   bool symbols_read;
 };
 
@@ -77,7 +78,8 @@ __attribute__((format(printf, 2, 3))) static void try_file(kp_binary *binary, co
   int length = vsnprintf(path, sizeof path, format, arguments);
   va_end(arguments);
   elf_file *file = binary->code.elf ? &binary->debug : &binary->code;
-  if (binary->info || length >= PATH_MAX || !open_file(file, path, binary->build_id)) {
+  if (binary->info || length >= PATH_MAX || file->elf || !open_file(file, path, binary->build_id) ||
+      !binary->with_lines) {
     return;
   }
   binary->info = kp_debug_info_open(file->elf);
@@ -107,13 +109,14 @@ static void follow_debug_link(kp_binary *binary, const char *path) {
   }
 }
 
-kp_binary *kp_binary_open(const char *path, const char *build_id) {
+kp_binary *kp_binary_open(const char *path, const char *build_id, bool with_lines) {
   if (strlen(build_id) <= 2) {
     return NULL;
   }
   kp_binary *binary = kp_xcalloc(1, sizeof *binary);
   elf_version(EV_CURRENT);
   binary->build_id = build_id;
+  binary->with_lines = with_lines;
   try_file(binary, "%s", path);
   search_folders(binary, getenv("KPREPORT_DEBUG_PATH"), basename(path));
   search_folders(binary, SYSTEM_DEBUG_FOLDER, basename(path));
@@ -162,6 +165,31 @@ static void read_symbols(kp_binary *binary, Elf *elf) {
   }
 }
 
+static bool is_plainer(const char *name, const char *other) {
+  size_t underscores = strspn(name, "_");
+  size_t others = strspn(other, "_");
+  if (underscores != others) {
+    return underscores < others;
+  }
+  return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
+}
+
+/* A function may have several names, such as "__libc_malloc" and "malloc". */
+static const kp_frame *plainest_symbol(const kp_binary *binary, const kp_range *found) {
+  const kp_ranges *all = &binary->symbol_ranges;
+  const kp_range *alias = found;
+  while (alias > all->items && alias[-1].start == found->start) {
+    alias--;
+  }
+  const kp_frame *best = &binary->symbols[found->value];
+  for (; alias < all->items + all->count && alias->start == found->start; alias++) {
+    if (is_plainer(binary->symbols[alias->value].function, best->function)) {
+      best = &binary->symbols[alias->value];
+    }
+  }
+  return best;
+}
+
 bool kp_binary_frames(kp_binary *binary, uint64_t address, kp_frame_visitor *visit, void *context) {
   if (binary->info && kp_debug_info_frames(binary->info, address, visit, context)) {
     return true;
@@ -173,15 +201,15 @@ bool kp_binary_frames(kp_binary *binary, uint64_t address, kp_frame_visitor *vis
   }
   const kp_range *symbol = kp_ranges_find(&binary->symbol_ranges, address);
   if (symbol) {
-    visit(&binary->symbols[symbol->value], context);
+    visit(plainest_symbol(binary, symbol), context);
   }
   return symbol != NULL;
 }
 
 #else
 
-kp_binary *kp_binary_open(const char *path, const char *build_id) {
-  (void)path, (void)build_id;
+kp_binary *kp_binary_open(const char *path, const char *build_id, bool with_lines) {
+  (void)path, (void)build_id, (void)with_lines;
   return NULL;
 }
 

@@ -7,8 +7,9 @@
 
 typedef struct kp_binary kp_binary;
 
-/* NULL if neither the binary nor a debug file of that build is found, and without libdw. */
-kp_binary *kp_binary_open(const char *path, const char *build_id);
+/* NULL if neither the binary nor a debug file of that build is found, and without libdw. Without
+ * `with_lines` only its symbols are read. */
+kp_binary *kp_binary_open(const char *path, const char *build_id, bool with_lines);
 void kp_binary_close(kp_binary *binary);
 
 /* Visits the functions at the address, from the innermost inlined one out. False if it has none. */

@@ -4,26 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const binaries[] = {
-    "libkokkoscore*",
-    "libkokkoscontainers*",
-    "libkokkosalgorithms*",
-    "libkokkossimd*",
-    "libkokkoskernels*",
-    "libtrilinos_kokkos*",
-    "libkokkos.*",
-    "libkpmpi*",
-    "libstdc++.*",
-    "libc++.*",
-    "libc.so*",
-    "libc-2.*",
-    "libpthread[.-]*",
-    "libgomp[.-]*",
-    "libomp.*",
-    "libiomp5.*",
-    "lib[at]san.*",
-    NULL,
-};
+#include "formats/model/runtimes.h"
 
 static const char *const namespaces[] = {
     "Kokkos",        "KokkosKernels", "KokkosBlas",         "KokkosSparse",    "KokkosGraph",
@@ -55,7 +36,14 @@ static bool matches_any(const char *const *patterns, const char *text) {
   return *patterns != NULL;
 }
 
-bool kp_foreign_binary(const char *path) { return matches_any(binaries, basename(path)); }
+kp_code kp_code_of_binary(const char *path) {
+  static const char *const packages[] = {"/usr/*.so*", "/lib/*.so*", "/lib64/*.so*", NULL};
+  static const char *const sources[] = {"/usr/src/*", "/usr/local/src/*", NULL};
+  if (kp_binary_is_runtime(path)) {
+    return KP_CODE_RUNTIME;
+  }
+  return matches_any(packages, path) && !matches_any(sources, path) ? KP_CODE_PACKAGE : KP_CODE_OWN;
+}
 
 static bool is_foreign_namespace(const char *name, size_t length) {
   for (const char *const *known = namespaces; *known; known++) {
@@ -98,6 +86,9 @@ static const char *outermost_scope(const char *function, size_t *length) {
 }
 
 bool kp_foreign_function(const char *name, const char *file) {
+  if (strcmp(name, "_start") == 0) {
+    return true;
+  }
   size_t length = 0;
   const char *scope = outermost_scope(name, &length);
   if (length > 0) {
