@@ -8,9 +8,21 @@
 
 /* A later rule leaves out what an earlier one has explained. */
 static void (*const rules[])(kp_adviser *) = {
-    kp_advise_binding, kp_advise_churn,     kp_advise_tiny_kernels,     kp_advise_copies,
-    kp_advise_fences,  kp_advise_imbalance, kp_advise_moving_imbalance, kp_advise_outside_kernels,
-    kp_advise_leaks,   kp_advise_unnamed,
+    // clang-format off
+    kp_advise_binding,
+    kp_advise_core_contention,
+    kp_advise_views_in_kernels,
+    kp_advise_churn,
+    kp_advise_tiny_kernels,
+    kp_advise_copies,
+    kp_advise_fences,
+    kp_advise_imbalance,
+    kp_advise_moving_imbalance,
+    kp_advise_outside_kernels,
+    kp_advise_leaks,
+    kp_advise_unnamed,
+    kp_note_unexplained,
+    // clang-format on
 };
 
 static void gather_facts(kp_adviser *adviser) {
@@ -32,6 +44,9 @@ static void gather_facts(kp_adviser *adviser) {
                                !kp_kind_is_kokkos(kp_node_kind(profile, parent)) &&
                                !adviser->tree.nodes[node].other_threads;
   }
+  for (uint32_t node = 0; node < adviser->tree.count; node++) {
+    kp_explain(adviser, node, kp_mpi_setup_ns(profile, node));
+  }
 }
 
 static void add_caveats(const kp_adviser *adviser) {
@@ -47,8 +62,9 @@ static void add_caveats(const kp_adviser *adviser) {
        "Ranks wait in MPI for over a quarter of the run, and no single kernel explains it. Record "
        "with KPMPI_TIMELINE=1 to see which rank is late in each step."},
       {adviser->skipped_sparse_product,
-       "On the Serial back end, Kokkos Kernels runs sparse products as plain loops. They show as "
-       "their region's self time, and need no fix."},
+       "On the Serial back end, Kokkos Kernels runs sparse products as plain loops. Without "
+       "samples "
+       "they cannot be told from the program's own, so the solver's regions were not judged."},
       {adviser->findings->count > 0 && tool_ns > KP_TOOL_SHARE_TO_NOTE * adviser->wall,
        "Over 5% of the run is kpmpi's own overhead, and these figures include it. kpreport "
        "top-down marks the times that it affects."},
@@ -84,10 +100,16 @@ static void apply_rules(kp_adviser *adviser) {
 }
 
 bool kp_advise(const kp_profile *profile, const kp_tree *tree, kp_findings *findings) {
+  return kp_advise_with_symbols(profile, tree, NULL, findings);
+}
+
+bool kp_advise_with_symbols(const kp_profile *profile, const kp_tree *tree,
+                            const kp_symbols *symbols, kp_findings *findings) {
   *findings = (kp_findings){0};
   size_t nodes = kp_row_count(profile, KP_TABLE_NODES);
   kp_adviser adviser = {
       .profile = profile,
+      .symbols = symbols,
       .tree = *tree,
       .ranks = profile->head.ranks,
       .outermost = malloc(nodes * sizeof(bool)),
@@ -96,11 +118,16 @@ bool kp_advise(const kp_profile *profile, const kp_tree *tree, kp_findings *find
       .tallies = malloc(profile->strings.count * sizeof(kp_tally)),
       .findings = findings,
   };
-  adviser.failed =
-      !adviser.outermost || !adviser.explained || !adviser.tally_of_label || !adviser.tallies;
+  if (kp_sampled_time_of(&adviser.sampled, profile, symbols)) {
+    adviser.uses = calloc(adviser.sampled.count + 1, sizeof *adviser.uses);
+  }
+  adviser.failed = !adviser.uses || !adviser.outermost || !adviser.explained ||
+                   !adviser.tally_of_label || !adviser.tallies;
   if (!adviser.failed) {
     apply_rules(&adviser);
   }
+  kp_sampled_time_free(&adviser.sampled);
+  free(adviser.uses);
   free(adviser.outermost);
   free(adviser.explained);
   free(adviser.tally_of_label);
@@ -112,10 +139,10 @@ bool kp_advise(const kp_profile *profile, const kp_tree *tree, kp_findings *find
 }
 
 void kp_findings_free(kp_findings *findings) {
-  for (size_t i = 0; i < findings->count; i++) {
-    free((void *)findings->items[i].subject);
-    free((void *)findings->items[i].evidence);
+  while (findings->count > 0) {
+    kp_remove_finding(findings, findings->count - 1);
   }
+  free(findings->unexplained);
   free(findings->items);
   *findings = (kp_findings){0};
 }

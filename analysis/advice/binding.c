@@ -117,6 +117,7 @@ static void report_sharing(kp_adviser *adviser, const sharing *worst, uint32_t h
     shared =
         strpbrk(resource, ",-") ? "are pinned to the same cores," : "are pinned to the same core,";
     adviser->bad_binding_found = true;
+    kp_explain_waiting(adviser, worst->cost);
   }
   kp_add_finding(adviser, finding, "On host %s, %s %s %s, while %u other %s idle%s.",
                  kp_mention(worst->placements->host).text, ranks.text, shared,

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/advice/rules.h"
+#include "analysis/advice/host_code.h"
 
 /* About what a launch costs: a shorter kernel does less work than it takes to start it. */
 #define HOST_LAUNCH (5 * KP_US)
@@ -33,6 +33,16 @@ static bool is_tiny(const kp_adviser *adviser, uint32_t node) {
          !kp_view_of_kernel(kp_node_label(adviser->profile, node), &length);
 }
 
+/* The launches lie in the caller's self time. Without samples, only a bound on them is known. */
+static double explain_launches(kp_adviser *adviser, uint32_t node) {
+  uint32_t caller = kp_node_parent(adviser->profile, node);
+  if (kp_has_named_samples(adviser)) {
+    return kp_take_stretches(adviser, caller, kp_stack_launches);
+  }
+  double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
+  return kp_explain(adviser, caller, calls * launch_cost(adviser, node));
+}
+
 /* One finding for them all: a loop's kernels often sit in regions of their own. */
 void kp_advise_tiny_kernels(kp_adviser *adviser) {
   double cost = 0;
@@ -43,9 +53,7 @@ void kp_advise_tiny_kernels(kp_adviser *adviser) {
       double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
       kp_tally_node(adviser, node, calls)->time += work_of(adviser, node);
       launches += calls;
-      cost += kp_mean_of(adviser, KP_NODE_TIME, node) +
-              kp_explain(adviser, kp_node_parent(adviser->profile, node),
-                         calls * launch_cost(adviser, node));
+      cost += kp_mean_of(adviser, KP_NODE_TIME, node) + explain_launches(adviser, node);
     }
   }
   /* Launches cost nothing while the device is busy with earlier ones. */

@@ -1,7 +1,8 @@
-/* allocation-churn and never-freed. */
+/* view-in-kernel, allocation-churn and never-freed. */
 #include <string.h>
 
-#include "analysis/advice/rules.h"
+#include "analysis/advice/host_code.h"
+#include "analysis/line.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
 
@@ -25,11 +26,13 @@ static kp_tally *tally_view(kp_adviser *adviser, uint32_t row, double weight) {
 
 static kp_finding finding_on_view(const kp_adviser *adviser, const kp_tally *tally,
                                   const char *code, const char *remedy) {
-  return (kp_finding){.code = code,
-                      .node = tally->node,
-                      .site = kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->allocation),
-                      .subject = kp_text(adviser->profile, tally->label),
-                      .remedy = remedy};
+  bool has_site = tally->allocation != KP_NONE;
+  return (kp_finding){
+      .code = code,
+      .node = tally->node,
+      .site = has_site ? kp_get_text(adviser->profile, KP_ALLOC_SITE, tally->allocation) : NULL,
+      .subject = kp_text(adviser->profile, tally->label),
+      .remedy = remedy};
 }
 
 /* Many Views of one name that are in use together are not one View made over and over. */
@@ -40,12 +43,21 @@ static bool is_remade(const kp_adviser *adviser, uint32_t row) {
          strcmp(kp_row_label(adviser->profile, KP_TABLE_ALLOCS, row), KP_OTHER_LABEL) != 0;
 }
 
-static void add_initialisation(kp_adviser *adviser) {
+/* The kernel that the node is, or lies in; KP_NONE if there is none. */
+static uint32_t kernel_around(const kp_adviser *adviser, uint32_t node) {
+  while (node != KP_ROOT && !kp_kind_is_kernel(kp_node_kind(adviser->profile, node))) {
+    node = kp_node_parent(adviser->profile, node);
+  }
+  return node == KP_ROOT ? KP_NONE : node;
+}
+
+static void add_initialisation(kp_adviser *adviser, bool in_kernels) {
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
     size_t length = 0;
     const char *view = kp_view_of_kernel(kp_node_label(adviser->profile, node), &length);
-    if (!view || adviser->tree.nodes[node].other_threads) {
+    if (!view || adviser->tree.nodes[node].other_threads ||
+        in_kernels != (kernel_around(adviser, kp_node_parent(adviser->profile, node)) != KP_NONE)) {
       continue;
     }
     kp_tally *tally = kp_tally_find(
@@ -56,58 +68,179 @@ static void add_initialisation(kp_adviser *adviser) {
   }
 }
 
-/* No hook brackets the allocator, so its time is a part of the self time of the nodes that call it.
- * This takes as much of that as allocating and freeing can account for. */
-static double allocator_time(kp_adviser *adviser, uint32_t label) {
-  double main_thread = 0;
-  double other_threads = 0;
-  for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
-    kp_key key = alloc_key(adviser, row);
-    if (key.label != label || !is_remade(adviser, row)) {
-      continue;
-    }
-    double each = kp_space_is_host(kp_text(adviser->profile, key.tag)) ? 3 * KP_US : 100 * KP_US;
-    double limit = round(kp_mean_of(adviser, KP_ALLOC_COUNT, row) * each +
-                         kp_mean_of(adviser, KP_ALLOC_BYTES, row) / KP_MIB * 50 * KP_US);
-    if (adviser->tree.nodes[key.node].other_threads) {
-      other_threads += limit;
-    } else {
-      main_thread += kp_explain(adviser, key.node, limit);
-      /* A slow allocator takes several times that, so what is left is not known to be serial work.
-       */
-      kp_explain(adviser, key.node, 9 * limit);
-    }
-  }
-  return main_thread > 0 ? main_thread : other_threads;
+/* Kokkos itself grows its scratch memory at the start of a kernel. */
+static bool is_in_kernel(const kp_adviser *adviser, kp_key view) {
+  const char *label = kp_text(adviser->profile, view.label);
+  return kernel_around(adviser, view.node) != KP_NONE && !kp_is_kokkos_scratch(label) &&
+         strcmp(label, "[unlabeled]") != 0;
 }
 
-static void report_churn(kp_adviser *adviser, const kp_tally *view) {
-  bool in_kernel = kp_kind_is_kernel(kp_node_kind(adviser->profile, view->node));
+static bool churns_outside_kernels(const kp_adviser *adviser, uint32_t row) {
+  return is_remade(adviser, row) && !is_in_kernel(adviser, alloc_key(adviser, row));
+}
+
+/* No hook brackets the allocator, so its time is a part of the self time of the nodes that call it.
+ * Samples measure it. Without them, only a region's whole self time is known to hold it. */
+static double allocator_time(kp_adviser *adviser, uint32_t label, bool in_kernels) {
+  double time = 0;
+  for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
+    kp_key key = alloc_key(adviser, row);
+    if (key.label != label || adviser->tree.nodes[key.node].other_threads ||
+        !(in_kernels ? is_in_kernel(adviser, key) : churns_outside_kernels(adviser, row))) {
+      continue;
+    }
+    if (kp_has_named_samples(adviser)) {
+      time += kp_take_stretches(adviser, key.node, kp_stack_allocates);
+    } else if (kp_node_kind(adviser->profile, key.node) == KP_KIND_REGION && !in_kernels) {
+      time += kp_explain(adviser, key.node, INFINITY);
+    }
+  }
+  return time;
+}
+
+static void describe_cost(kp_line *line, const kp_adviser *adviser, double initialising,
+                          double allocating) {
+  kp_line_add(line, " Initialising takes %s", kp_duration(initialising).text);
+  if (kp_has_named_samples(adviser)) {
+    kp_line_add(line, ", and samples put allocating and freeing at %s.",
+                kp_duration(allocating).text);
+  } else if (allocating > 0) {
+    kp_line_add(line, ", and allocating at most the %s that its region spends outside kernels.",
+                kp_duration(allocating).text);
+  } else {
+    kp_line_add(line, "; the allocator's time is not included.");
+  }
+}
+
+static void describe_other_views(kp_line *line, uint32_t count, const char *first) {
+  if (count > 0) {
+    kp_line_add(line, " The same goes for \"%s\"", kp_mention(first).text);
+    if (count > 1) {
+      kp_line_add(line, " and %u more", count - 1);
+    }
+    kp_line_add(line, ".");
+  }
+}
+
+/* Views that one function makes on one path are one cause. */
+static bool are_made_together(const kp_adviser *adviser, const kp_tally *a, const kp_tally *b) {
+  if (a->node != b->node) {
+    return false;
+  }
+  if (a->allocation == KP_NONE || b->allocation == KP_NONE) {
+    return true;
+  }
+  kp_stack stacks[] = {
+      kp_stack_of(adviser->symbols, kp_get_text(adviser->profile, KP_ALLOC_SITE, a->allocation)),
+      kp_stack_of(adviser->symbols, kp_get_text(adviser->profile, KP_ALLOC_SITE, b->allocation))};
+  const kp_site *one = kp_charged_site(&stacks[0]);
+  const kp_site *other = kp_charged_site(&stacks[1]);
+  /* Samples cannot tell apart the allocations of one node, except at the top level by function. */
+  return a->node != KP_ROOT || (one && other && one->function == other->function);
+}
+
+/* Adds the finding on the View, and on those that are made with it, which lose their weight. */
+static void report_views(kp_adviser *adviser, kp_tally *view, kp_finding finding, kp_line evidence,
+                         bool in_kernels) {
+  double initialising = 0;
+  double allocating = 0;
+  uint32_t others = 0;
+  const char *first_other = NULL;
+  for (kp_tally *at = view; at < adviser->tallies + adviser->tally_count; at++) {
+    if (at->weight == 0 || (at != view && !are_made_together(adviser, view, at))) {
+      continue;
+    }
+    at->weight = 0;
+    initialising += at->time;
+    allocating += allocator_time(adviser, at->label, in_kernels);
+    const char *label = kp_text(adviser->profile, at->label);
+    if (at != view && (others++ == 0 || strcmp(label, first_other) < 0)) {
+      first_other = label;
+    }
+  }
+  describe_other_views(&evidence, others, first_other);
+  finding.cost_ns = fmin(initialising + allocating, adviser->wall);
+  if (finding.cost_ns > 0) {
+    describe_cost(&evidence, adviser, initialising, allocating);
+  }
+  kp_add_finding(adviser, finding, "%s", evidence.text);
+}
+
+static kp_figure times(double count) {
+  kp_figure figure = {"once"};
+  if (count != 1) {
+    snprintf(figure.text, sizeof figure.text, "%.24s times", kp_count(count).text);
+  }
+  return figure;
+}
+
+static void report_in_kernel(kp_adviser *adviser, kp_tally *view) {
+  bool is_made = view->allocation != KP_NONE;
+  kp_finding finding = finding_on_view(
+      adviser, view, "view-in-kernel",
+      is_made ? "Allocate it once before the kernel, or use the team's scratch memory. Making a "
+                "View inside a kernel fails on a GPU, and can deadlock on a host."
+              : "Free it before or after the kernel; for a View of Views, assign an empty View to "
+                "each inner one first. Freeing inside a kernel can deadlock.");
+  kp_line evidence = {""};
+  kp_line_add(&evidence, "View \"%s\" is %s %s inside a kernel, \"%s\".",
+              kp_mention(finding.subject).text, is_made ? "allocated" : "freed",
+              times(view->calls).text,
+              kp_mention(kp_node_label(adviser->profile, kernel_around(adviser, view->node))).text);
+  report_views(adviser, view, finding, evidence, true);
+}
+
+static void tally_kernel_frees(kp_adviser *adviser) {
+  const kp_profile *profile = adviser->profile;
+  kp_table table = kp_table_find(&profile->schema, "kernel_frees");
+  kp_metric frees = kp_metric_find(&profile->schema, table, "frees");
+  for (uint32_t row = 0; row < kp_row_count(profile, table); row++) {
+    kp_key key = kp_row_key(profile, table, row);
+    const kp_tally *known = kp_tally_find(adviser, key.label);
+    if (is_in_kernel(adviser, key) && (!known || known->allocation == KP_NONE)) {
+      double count = kp_mean_of(adviser, frees, row);
+      kp_tally_add(adviser, key.label, key.node, count)->calls += count;
+    }
+  }
+}
+
+void kp_advise_views_in_kernels(kp_adviser *adviser) {
+  for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
+    if (is_in_kernel(adviser, alloc_key(adviser, row))) {
+      double count = kp_mean_of(adviser, KP_ALLOC_COUNT, row);
+      tally_view(adviser, row, count)->calls += count;
+    }
+  }
+  add_initialisation(adviser, true);
+  tally_kernel_frees(adviser);
+  for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
+    if (adviser->tallies[i].weight > 0) {
+      report_in_kernel(adviser, &adviser->tallies[i]);
+    }
+  }
+}
+
+static void report_churn(kp_adviser *adviser, kp_tally *view) {
   kp_finding finding = finding_on_view(
       adviser, view, "allocation-churn",
-      in_kernel ? "Allocate it once before the kernel, or use the team's scratch memory."
-                : "Allocate it once outside the loop and reuse it, growing it only when needed.");
-  double allocator = allocator_time(adviser, view->label);
-  finding.cost_ns = fmin(view->time + allocator, adviser->wall);
-  kp_add_finding(adviser, finding,
-                 "View \"%s\" (%s) is allocated %s times%s, or %s times a second. Initialising it "
-                 "takes %s, and allocating it takes up to %s.",
-                 kp_mention(finding.subject).text, kp_size(view->bytes / view->calls).text,
-                 kp_count(view->calls).text, in_kernel ? " inside a kernel" : "",
-                 kp_count(round(view->calls / adviser->wall * KP_S)).text,
-                 kp_duration(view->time).text, kp_duration(finding.cost_ns - view->time).text);
+      "Allocate it once outside the loop and reuse it, growing it only when needed.");
+  kp_line evidence = {""};
+  kp_line_add(&evidence, "View \"%s\" (%s) is allocated %s times, or %s times a second.",
+              kp_mention(finding.subject).text, kp_size(view->bytes / view->calls).text,
+              kp_count(view->calls).text, kp_count(round(view->calls / adviser->wall * KP_S)).text);
+  report_views(adviser, view, finding, evidence, false);
 }
 
 void kp_advise_churn(kp_adviser *adviser) {
   for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
-    if (is_remade(adviser, row)) {
+    if (churns_outside_kernels(adviser, row)) {
       double count = kp_mean_of(adviser, KP_ALLOC_COUNT, row);
       kp_tally *view = tally_view(adviser, row, count);
       view->calls += count;
       view->bytes += kp_mean_of(adviser, KP_ALLOC_BYTES, row);
     }
   }
-  add_initialisation(adviser);
+  add_initialisation(adviser, false);
   kp_tally *end = adviser->tallies + adviser->tally_count;
   double total = 0;
   for (const kp_tally *view = adviser->tallies; view < end; view++) {
@@ -122,7 +255,9 @@ void kp_advise_churn(kp_adviser *adviser) {
     view->weight = churns ? view->time + view->calls * KP_US : 0;
   }
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
-    report_churn(adviser, &adviser->tallies[i]);
+    if (adviser->tallies[i].weight > 0) {
+      report_churn(adviser, &adviser->tallies[i]);
+    }
   }
 }
 

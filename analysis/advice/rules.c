@@ -21,6 +21,23 @@ double kp_explain(kp_adviser *adviser, uint32_t node, double limit) {
   return time;
 }
 
+double kp_beyond_concurrent_work(const kp_adviser *adviser, double time) {
+  uint32_t others = kp_other_threads_node(adviser->profile);
+  double elsewhere = others == KP_NONE ? 0 : adviser->tree.nodes[others].kokkos_ns / adviser->ranks;
+  return fmin(time - elsewhere, adviser->gpu_idle);
+}
+
+bool kp_is_math_routine(const kp_adviser *adviser, uint32_t node) {
+  const char *label = kp_node_label(adviser->profile, node);
+  return kp_starts_with(label, "KokkosBlas::") || kp_starts_with(label, "KokkosSparse::") ||
+         kp_starts_with(label, "KokkosLapack::");
+}
+
+bool kp_holds_untimed_mpi_setup(const kp_adviser *adviser, uint32_t node) {
+  return kp_get(adviser->profile, KP_NODE_FLAGS, node) & KP_NODE_MPI_SETUP &&
+         kp_mpi_setup_ns(adviser->profile, node) == 0;
+}
+
 double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind) {
   double time = 0;
   const kp_tree_node *nodes = adviser->tree.nodes;
@@ -100,9 +117,8 @@ void kp_add_finding(kp_adviser *adviser, kp_finding finding, const char *evidenc
     adviser->failed = true;
     return;
   }
-  if (!finding.site) {
-    finding.site = kp_get_text(profile, KP_NODE_SITE, finding.node);
-  }
+  finding.site =
+      strdup(finding.site ? finding.site : kp_get_text(profile, KP_NODE_SITE, finding.node));
   finding.cost_ns = round(finding.cost_ns);
   finding.subject =
       strdup(finding.subject ? finding.subject : kp_node_label(profile, finding.node));
@@ -111,13 +127,21 @@ void kp_add_finding(kp_adviser *adviser, kp_finding finding, const char *evidenc
   va_start(arguments, evidence);
   finding.evidence = vasprintf(&text, evidence, arguments) < 0 ? NULL : text;
   va_end(arguments);
-  adviser->failed |= !finding.subject || !finding.evidence;
+  adviser->failed |= !finding.site || !finding.subject || !finding.evidence;
   size_t place = list->count++;
   for (; place > 0 && items[place - 1].cost_ns < finding.cost_ns; place--) {
     items[place] = items[place - 1];
   }
   items[place] = finding;
   list->items = items;
+}
+
+void kp_remove_finding(kp_findings *findings, size_t place) {
+  kp_finding *finding = &findings->items[place];
+  free((void *)finding->site);
+  free((void *)finding->subject);
+  free((void *)finding->evidence);
+  memmove(finding, finding + 1, (--findings->count - place) * sizeof *finding);
 }
 
 bool kp_starts_with(const char *text, const char *prefix) {

@@ -6,6 +6,7 @@
 
 #include "analysis/advice/advice.h"
 #include "analysis/figures.h"
+#include "analysis/sampled_time.h"
 #include "formats/base/units.h"
 #include "formats/model/label.h"
 
@@ -26,8 +27,13 @@ typedef struct {
   uint32_t allocation; /* for a View: that path's row in the table of allocations */
 } kp_tally;
 
+/* What has become of a stretch of sampled time: one that was tried was too small for a finding. */
+typedef enum { KP_UNTRIED, KP_TRIED, KP_TAKEN } kp_stretch_use;
+
 typedef struct {
   const kp_profile *profile;
+  const kp_symbols *symbols; /* for kp_stack_of; NULL inside a job */
+  kp_sampled_time sampled;
   kp_tree tree;
   uint32_t ranks;
   double wall;
@@ -41,9 +47,12 @@ typedef struct {
   bool waits_unexplained;      /* much time goes to waiting in MPI, and no finding says why */
   bool oversubscribed;         /* some host has more ranks than cores to give them */
   bool bad_binding_found;      /* a finding says that ranks share cores needlessly */
+  bool contention_found;       /* a finding says that a rank lost its core */
 
   bool *outermost;   /* by node: on the main thread, and not a part of a kernel or copy */
   double *explained; /* by node: the part of its self time that findings so far account for */
+  double explained_waiting; /* the time in MPI calls that they account for */
+  kp_stretch_use *uses;     /* by stretch of `sampled` */
   uint32_t *tally_of_label; /* by string id: place in `tallies`, plus one */
   kp_tally *tallies;
   uint32_t tally_count;
@@ -54,6 +63,8 @@ typedef struct {
 
 /* The rules. Each adds its findings to the adviser. */
 void kp_advise_binding(kp_adviser *adviser);
+void kp_advise_core_contention(kp_adviser *adviser);
+void kp_advise_views_in_kernels(kp_adviser *adviser);
 void kp_advise_churn(kp_adviser *adviser);
 void kp_advise_tiny_kernels(kp_adviser *adviser);
 void kp_advise_copies(kp_adviser *adviser);
@@ -63,6 +74,9 @@ void kp_advise_moving_imbalance(kp_adviser *adviser);
 void kp_advise_outside_kernels(kp_adviser *adviser);
 void kp_advise_leaks(kp_adviser *adviser);
 void kp_advise_unnamed(kp_adviser *adviser);
+
+/* After the rules: sets the findings' `unexplained_ns` and `unexplained`. */
+void kp_note_unexplained(kp_adviser *adviser);
 
 static inline double kp_mean_of(const kp_adviser *adviser, kp_metric metric, uint32_t row) {
   return kp_get_mean(adviser->profile, metric, row);
@@ -76,6 +90,28 @@ double kp_unexplained(const kp_adviser *adviser, uint32_t node);
 
 /* Accounts for up to `limit` of it, and returns how much. */
 double kp_explain(kp_adviser *adviser, uint32_t node, double limit);
+
+/* Accounts for that much of the time in MPI calls. */
+static inline void kp_explain_waiting(kp_adviser *adviser, double time) {
+  adviser->explained_waiting += fmax(time, 0);
+}
+
+/* Whether core-contention has been found, and is the reason why this rank is later than others. */
+bool kp_rank_lost_core(const kp_adviser *adviser, uint32_t rank);
+
+/* The function in which the rank spends most beyond the others, within the node's self time. NULL
+ * without symbols, and in a job whose samples do not keep the ranks apart. */
+const kp_site *kp_slow_function(kp_adviser *adviser, uint32_t node, uint32_t rank);
+
+/* The part of a time on the host in which neither other threads nor the GPU ran kernels. */
+double kp_beyond_concurrent_work(const kp_adviser *adviser, double time);
+
+/* Whether the node is a region that Kokkos Kernels pushes around one of its routines. */
+bool kp_is_math_routine(const kp_adviser *adviser, uint32_t node);
+
+/* Whether the node's self time holds MPI_Init or MPI_Finalize, of a length that was not measured.
+ */
+bool kp_holds_untimed_mpi_setup(const kp_adviser *adviser, uint32_t node);
 
 /* The time of a node's children of one kind. */
 double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind);
@@ -98,10 +134,13 @@ kp_tally *kp_tally_find(const kp_adviser *adviser, uint32_t label);
  * without weight are left out. Nothing can be added or found afterwards. */
 uint32_t kp_heaviest_tallies(kp_adviser *adviser);
 
-/* Adds the finding, with its evidence as printf would print it and a copy of its subject. A site or
- * subject that is NULL is the node's own site or label. */
+/* Adds the finding, with its evidence as printf would print it and copies of its subject and site.
+ * A site or subject that is NULL is the node's own site or label. */
 void kp_add_finding(kp_adviser *adviser, kp_finding finding, const char *evidence, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Takes a finding out of the list, and frees it. */
+void kp_remove_finding(kp_findings *findings, size_t place);
 
 /* A label, short enough for a sentence. */
 static inline kp_shown_label kp_mention(const char *label) { return kp_label_short(label, 60); }

@@ -69,6 +69,18 @@ void kp_advise_copies(kp_adviser *adviser) {
   }
 }
 
+static void explain_fences(kp_adviser *adviser, uint32_t label) {
+  for (uint32_t node = 1; node < adviser->tree.count; node++) {
+    uint32_t parent = kp_node_parent(adviser->profile, node);
+    kp_key own = kp_row_key(adviser->profile, KP_TABLE_NODES, node);
+    kp_key above = kp_row_key(adviser->profile, KP_TABLE_NODES, parent);
+    if ((own.tag == KP_KIND_FENCE && own.label == label) ||
+        (above.tag == KP_KIND_FENCE && above.label == label)) {
+      kp_explain(adviser, node, INFINITY);
+    }
+  }
+}
+
 /* With a device timer, a fence's time is mostly that of the kernels it waits for. What is lost is
  * the pause before the device has work again. */
 void kp_advise_fences(kp_adviser *adviser) {
@@ -95,6 +107,7 @@ void kp_advise_fences(kp_adviser *adviser) {
       kp_add_finding(adviser, finding, "Fence \"%s\" is called %s times, and waits %s in all.",
                      kp_mention(kp_node_label(adviser->profile, fence->node)).text,
                      kp_count(fence->calls).text, kp_duration(fence->time).text);
+      explain_fences(adviser, fence->label);
     }
   }
 }

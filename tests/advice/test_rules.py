@@ -64,13 +64,14 @@ def test_churn_starts_above_5000_a_second(count, found):
     assert findings([rank]) == [("allocation-churn", "tmp", 0.3)] * found
 
 
-def test_churn_inside_a_kernel_names_the_view_and_its_line():
+def test_a_view_inside_a_kernel_is_one_finding_with_its_line():
     (rank,) = job()
     kernel = rank.node("neighbours", time=8 * S, site="=7\nlaunch\na.cpp")
     rank.alloc("bins", node=kernel, count=10**6, size=0, site="=42\nbuild\nb.cpp")
     rank.node("Kokkos::View::initialization [bins]", parent=kernel, time=S, calls=10**6)
     (finding,) = advise([rank])["findings"]
-    assert (finding["subject"], finding["path"], finding["cost_s"]) == ("bins", ["neighbours"], 4)
+    assert (finding["subject"], finding["path"], finding["cost_s"]) == ("bins", ["neighbours"], 1)
+    assert finding["code"] == "view-in-kernel"
     assert finding["site"] == {"function": "build", "file": "b.cpp", "line": 42}
     assert "inside a kernel" in finding["message"]
     assert "b.cpp:42 in build" in kpreport("advise", "run").stdout

@@ -68,7 +68,7 @@ bool kp_page_content_read(kp_page_content *page) {
                              !read_usage(selection, profile, &page->usage))) {
     return false;
   }
-  page->advice = kp_advice_of(profile);
+  page->advice = kp_advice_of(profile, page->sites);
   if (page->base) {
     page->changes = kp_find_path_changes(profile, page->base);
   }

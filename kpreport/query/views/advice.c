@@ -99,10 +99,12 @@ static char *nsight_command(const kp_profile *profile, uint32_t node) {
   return command;
 }
 
-kp_advice kp_advice_of(const kp_profile *profile) {
+kp_advice kp_advice_of(const kp_profile *profile, kp_sites *sites) {
   kp_advice advice = {.gpu_kernel = costliest_gpu_kernel(profile)};
   kp_tree tree;
-  kp_check_memory(kp_tree_build(&tree, profile) && kp_advise(profile, &tree, &advice.findings));
+  kp_symbols symbols = kp_symbols_of(sites);
+  kp_check_memory(kp_tree_build(&tree, profile) &&
+                  kp_advise_with_symbols(profile, &tree, &symbols, &advice.findings));
   kp_tree_free(&tree);
   if (advice.gpu_kernel != KP_NONE) {
     advice.nsight = nsight_command(profile, advice.gpu_kernel);

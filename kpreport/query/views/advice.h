@@ -3,6 +3,7 @@
 #define KP_QUERY_ADVICE_H
 
 #include "analysis/advice/advice.h"
+#include "kpreport/query/views/symbols.h"
 
 typedef struct {
   kp_findings findings;
@@ -10,8 +11,8 @@ typedef struct {
   char *nsight;        /* the shell command that profiles it with Nsight Compute, or NULL */
 } kp_advice;
 
-/* The caller frees the advice with kp_advice_free. It borrows from the profile. */
-kp_advice kp_advice_of(const kp_profile *profile);
+/* The caller frees the advice with kp_advice_free. It borrows from the profile and `sites`. */
+kp_advice kp_advice_of(const kp_profile *profile, kp_sites *sites);
 void kp_advice_free(kp_advice *advice);
 
 #endif

@@ -7,8 +7,8 @@
 #include "kpreport/render/json/write_path.h"
 
 void kp_write_advice(FILE *out, const kp_profile *profile) {
-  kp_advice advice = kp_advice_of(profile);
   kp_sites *sites = kp_sites_open(profile);
+  kp_advice advice = kp_advice_of(profile, sites);
   kp_json json = {.out = out, .line_depth = 3};
   kp_json_object(&json, NULL);
   kp_json_array(&json, "findings");
@@ -20,6 +20,7 @@ void kp_write_advice(FILE *out, const kp_profile *profile) {
     kp_json_string(&json, "code", finding->code);
     kp_json_path(&json, profile, finding->node);
     kp_json_string(&json, "subject", finding->subject);
+    kp_json_string(&json, "function", finding->function);
     kp_json_seconds(&json, "cost_s", finding->cost_ns);
     kp_json_string(&json, "message", message.text);
     kp_json_site(&json, sites, finding->site);
@@ -31,6 +32,10 @@ void kp_write_advice(FILE *out, const kp_profile *profile) {
     kp_json_string(&json, NULL, advice.findings.caveats[i]);
   }
   kp_json_end_array(&json);
+  kp_json_object(&json, "unexplained");
+  kp_json_seconds(&json, "time_s", advice.findings.unexplained_ns);
+  kp_json_string(&json, "message", advice.findings.unexplained);
+  kp_json_end_object(&json);
   if (advice.nsight) {
     kp_json_object(&json, "gpu_kernel");
     kp_json_path(&json, profile, advice.gpu_kernel);
@@ -39,6 +44,6 @@ void kp_write_advice(FILE *out, const kp_profile *profile) {
     kp_json_end_object(&json);
   }
   kp_json_end_object(&json);
-  kp_sites_close(sites);
   kp_advice_free(&advice);
+  kp_sites_close(sites);
 }

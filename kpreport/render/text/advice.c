@@ -39,7 +39,7 @@ static void print_finding(const kp_text_view *view, size_t number, const kp_find
 
 void kp_print_advice(kp_text_view *view) {
   const kp_screen *screen = &view->screen;
-  kp_advice advice = kp_advice_of(view->profile);
+  kp_advice advice = kp_advice_of(view->profile, view->sites);
   kp_view_begin(view);
   for (size_t i = 0; i < advice.findings.caveat_count; i++) {
     kp_screen_say(screen, KP_YELLOW, "%s", advice.findings.caveats[i]);
@@ -47,7 +47,10 @@ void kp_print_advice(kp_text_view *view) {
   for (size_t i = 0; i < advice.findings.count; i++) {
     print_finding(view, i + 1, &advice.findings.items[i]);
   }
-  if (advice.findings.count == 0) {
+  if (advice.findings.unexplained) {
+    kp_screen_heading(screen, "Unexplained");
+    kp_screen_say(screen, KP_PLAIN, "   %s", advice.findings.unexplained);
+  } else if (advice.findings.count == 0) {
     kp_screen_heading(screen, "No findings.");
   }
   if (advice.nsight) {

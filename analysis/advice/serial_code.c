@@ -1,0 +1,211 @@
+#include "analysis/advice/serial_code.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/line.h"
+
+/* What the samples, or else the gaps, show of the code. */
+typedef struct {
+  kp_code_sums sums;
+  kp_code_part function; /* the hottest */
+  kp_code_part line;     /* its hottest */
+  kp_code_part library;  /* that it spends most in */
+  uint32_t gap;          /* the longest row of the gaps, or KP_NONE */
+} code_facts;
+
+static uint32_t longest_gap(const kp_adviser *adviser, const bool *nodes) {
+  const kp_sample_tables *tables = &adviser->sampled.tables;
+  uint32_t longest = KP_NONE;
+  double most = 0;
+  for (uint32_t row = 0; row < kp_row_count(adviser->profile, tables->gaps); row++) {
+    double time = kp_mean_of(adviser, tables->gap_time, row);
+    if (nodes[kp_row_key(adviser->profile, tables->gaps, row).node] && time > most) {
+      longest = row;
+      most = time;
+    }
+  }
+  return longest;
+}
+
+static code_facts look_at(kp_adviser *adviser, kp_code_scope scope) {
+  code_facts facts = {.sums = kp_sum_code(adviser, scope),
+                      .function = kp_largest_part(adviser, scope, KP_BY_FUNCTION),
+                      .gap = adviser->symbols ? longest_gap(adviser, scope.nodes) : KP_NONE};
+  if (facts.function.site) {
+    kp_code_scope hottest = {scope.nodes, facts.function.site->function, .charged_only = true};
+    facts.line = kp_largest_part(adviser, hottest, KP_BY_LINE);
+    facts.library = kp_largest_part(adviser, hottest, KP_BY_LIBRARY);
+  }
+  if (facts.library.time < 0.5 * facts.function.time) {
+    facts.library = (kp_code_part){0};
+  }
+  return facts;
+}
+
+/* The share of the scope's time whose stacks have one of the words beneath the charged frame. */
+static double share_in(const kp_adviser *adviser, kp_code_scope scope, const char *const *words) {
+  double time = 0;
+  for (uint32_t i = 0; i < adviser->sampled.count; i++) {
+    const kp_stretch *stretch = &adviser->sampled.items[i];
+    if (kp_in_scope(adviser, scope, i) && kp_stack_calls_any(&stretch->stack, words)) {
+      time += stretch->cpu + stretch->blocked;
+    }
+  }
+  return time / kp_sum_code(adviser, scope).time;
+}
+
+static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *code,
+                              const code_facts *facts) {
+  static const struct {
+    const char *words[8];
+    const char *remedy;
+  } by_library[] = {
+      {{"KokkosSparse::"},
+       "This is a sparse product that Kokkos Kernels runs as a plain loop, as it does on the "
+       "Serial "
+       "back end. Use more ranks or a parallel back end, or fewer products."},
+      {{"printf", "scanf", "strto", "std::ostream", "std::istream", "std::num_"},
+       "Converting numbers to and from text is slow: write less often, write less, or use a binary "
+       "format."},
+      {{"Impl::SharedAllocation", "Space::allocate", "Space::deallocate"},
+       "The time goes into allocating and freeing Views. Make them once, and reuse them."},
+      {{"malloc", "operator new", "operator delete", "_int_free", "cfree"},
+       "The time goes into allocating and freeing memory. Allocate it once, and reuse it."}};
+  const kp_code_sums *sums = &facts->sums;
+  if (sums->blocked > 0.5 * code->time) {
+    return sums->read_bytes + sums->written_bytes >= KP_MIB
+               ? "Read and write less or less often, or let another thread do it while kernels run."
+               : "Remove the sleep, or find the lock, file or thread that it waits for.";
+  }
+  for (size_t i = 0; i < sizeof by_library / sizeof *by_library; i++) {
+    if (share_in(adviser, code->scope, by_library[i].words) >= 0.5) {
+      return by_library[i].remedy;
+    }
+  }
+  if (facts->function.site) {
+    return "Turn its loops into kernels, or call it less often. kpreport functions lists its "
+           "lines.";
+  }
+  if (adviser->sampled.period_ns > 0 && !adviser->symbols) {
+    return "kpreport advise names the function and line, and kpreport functions lists them all.";
+  }
+  return "If that time is in your own loops, turn them into kernels.";
+}
+
+static void describe_whole(kp_line *line, const kp_adviser *adviser, const kp_serial_code *code) {
+  kp_figure time = kp_duration(code->time);
+  kp_figure share = kp_share_of_run(adviser, code->time);
+  if (code->scope.function) {
+    kp_line_add(line, "Function %s", kp_mention(code->scope.function).text);
+  } else if (code->node == KP_ROOT) {
+    kp_line_add(line, "The top level");
+  } else {
+    kp_line_add(line, "Region \"%s\"",
+                kp_mention(kp_node_label(adviser->profile, code->node)).text);
+  }
+  kp_line_add(line, " spends %s, %s of the run, outside kernels and MPI calls.", time.text,
+              share.text);
+}
+
+static void describe_function(kp_line *line, const kp_serial_code *code, const code_facts *facts) {
+  const kp_site *hottest = facts->line.site;
+  if (hottest->function != code->scope.function) {
+    kp_line_add(line, " Of that, %s is in %s.", kp_duration(facts->function.time).text,
+                kp_mention(hottest->function).text);
+  }
+  if (hottest->file) {
+    kp_line_add(line, " Its hottest line is %s, with %s.", kp_name_of_site(hottest).text,
+                kp_duration(facts->line.time).text);
+  }
+  if (facts->library.site) {
+    kp_line_add(line, " It spends %s in %s.", kp_duration(facts->library.time).text,
+                kp_mention(facts->library.site->function).text);
+  }
+}
+
+static void describe_blocking(kp_line *line, const kp_code_sums *sums) {
+  kp_line_add(line, " It is blocked for %s", kp_duration(sums->blocked).text);
+  if (sums->read_bytes + sums->written_bytes > 0) {
+    kp_line_add(line, ", reads %s and writes %s", kp_size(sums->read_bytes).text,
+                kp_size(sums->written_bytes).text);
+  }
+  kp_line_add(line, ".");
+}
+
+static void describe_gap(kp_line *line, const kp_adviser *adviser, uint32_t row) {
+  const kp_sample_tables *tables = &adviser->sampled.tables;
+  kp_line_add(line, " Of that, %s lies %s.",
+              kp_duration(kp_mean_of(adviser, tables->gap_time, row)).text,
+              kp_name_of_gap(adviser->profile, adviser->symbols, row).text);
+}
+
+/* The place of the finding on an imbalance that the same code causes, or the count of findings. */
+static size_t same_cause(const kp_adviser *adviser, const kp_serial_code *code,
+                         const char *function) {
+  const kp_findings *findings = adviser->findings;
+  for (size_t place = 0; place < findings->count; place++) {
+    const kp_finding *other = &findings->items[place];
+    bool is_same = other->node == code->node && !code->scope.function;
+    if (other->function && function) {
+      is_same |= other->function == function || other->function == code->scope.function;
+    }
+    if (strstr(other->code, "imbalance") && is_same) {
+      return place;
+    }
+  }
+  return findings->count;
+}
+
+/* An imbalance that costs little beside the code itself becomes a part of the finding on the code.
+ */
+static void add_with_imbalance(kp_adviser *adviser, kp_finding finding, const char *evidence,
+                               size_t place) {
+  kp_finding other = adviser->findings->items[place];
+  if (3 * other.cost_ns >= finding.cost_ns) {
+    kp_add_finding(adviser, other, "%s It runs outside kernels, for %s on the average rank.",
+                   other.evidence, kp_duration(finding.cost_ns).text);
+  } else {
+    finding.cost_ns += other.cost_ns;
+    kp_add_finding(adviser, finding, "%s %s", evidence, other.evidence);
+  }
+  for (place = 0; adviser->findings->items[place].evidence != other.evidence;) {
+    place++;
+  }
+  kp_remove_finding(adviser->findings, place);
+}
+
+void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
+  code_facts facts = look_at(adviser, code->scope);
+  kp_finding finding = {.code = "outside-kernels",
+                        .node = code->node,
+                        .cost_ns = code->cost,
+                        .subject = code->node == KP_ROOT ? "the top level" : NULL,
+                        .remedy = code->remedy ? code->remedy : remedy_for(adviser, code, &facts)};
+  kp_line evidence = {""};
+  char *site = NULL;
+  describe_whole(&evidence, adviser, code);
+  if (facts.line.site) {
+    describe_function(&evidence, code, &facts);
+    finding.function = facts.line.site->function;
+    finding.site = site = kp_site_as_backtrace(facts.line.site);
+    adviser->failed |= !site;
+  } else if (facts.gap != KP_NONE) {
+    describe_gap(&evidence, adviser, facts.gap);
+    finding.site = kp_row_label(adviser->profile, adviser->sampled.tables.gaps, facts.gap);
+  }
+  if (facts.sums.blocked >= 0.1 * code->time) {
+    describe_blocking(&evidence, &facts.sums);
+  }
+  if (code->scope.function) {
+    bool is_most = facts.function.time >= 0.5 * code->time;
+    finding.subject = is_most ? finding.function : code->scope.function;
+  }
+  size_t place = same_cause(adviser, code, finding.function);
+  if (place < adviser->findings->count) {
+    add_with_imbalance(adviser, finding, evidence.text, place);
+  } else {
+    kp_add_finding(adviser, finding, "%s", evidence.text);
+  }
+  free(site);
+}
