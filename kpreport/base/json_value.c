@@ -1,6 +1,34 @@
 #include "kpreport/base/json_value.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "formats/base/spelling.h"
+
+bool kp_check_keys(const cJSON *object, const char *const *keys, kp_error *error) {
+  if (!cJSON_IsObject(object)) {
+    return KP_FAIL(error, "must be a JSON object, with keys such as \"%s\"", keys[0]);
+  }
+  for (const cJSON *member = object->child; member; member = member->next) {
+    const char *name = member->string;
+    kp_nearest nearest = {0};
+    bool known = false;
+    if (strspn(name, "_$#") > 0 || strcmp(name, "comment") == 0) {
+      continue;
+    }
+    for (const char *const *key = keys; *key; key++) {
+      known |= strcmp(*key, name) == 0;
+      kp_nearest_offer(&nearest, name, strlen(name), *key);
+    }
+    if (!known) {
+      return KP_FAIL(error, "unknown key \"%.80s\"; the nearest is \"%s\"", name, nearest.word);
+    }
+    if (cJSON_GetObjectItemCaseSensitive(object, name) != member) {
+      return KP_FAIL(error, "\"%s\" is given twice", name);
+    }
+  }
+  return true;
+}
 
 const char *kp_required_text(const cJSON *object, const char *key, kp_error *error) {
   const cJSON *member = kp_member(object, key);

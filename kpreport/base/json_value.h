@@ -19,6 +19,11 @@ static inline const char *kp_member_text(const cJSON *object, const char *key) {
   return cJSON_IsString(member) ? member->valuestring : "";
 }
 
+/* For a file that people write: false unless `object` is one, and has only these keys, each once.
+ * `keys` ends with NULL. "comment", and keys that start with _, $ or #, are for the user's notes.
+ */
+bool kp_check_keys(const cJSON *object, const char *const *keys, kp_error *error);
+
 /* Text that has to be there; else NULL with an error. */
 const char *kp_required_text(const cJSON *object, const char *key, kp_error *error);
 

@@ -123,21 +123,23 @@ bool kp_check_utf8(const kp_bytes *bytes, kp_error *error) {
   return true;
 }
 
-static cJSON *parse_file(const char *path, kp_bytes *bytes, kp_error *error) {
+bool kp_text_read(kp_bytes *bytes, const char *path, kp_error *error) {
   if (!kp_bytes_read(bytes, path, error) || !kp_bytes_inflate(bytes, error) ||
       !kp_bytes_to_utf8(bytes, error) || !kp_check_utf8(bytes, error)) {
-    return NULL;
+    return false;
   }
   if (bytes->size == 0) {
-    kp_error_set(error, "the file is empty");
-    return NULL;
+    return KP_FAIL(error, "the file is empty");
   }
-  return kp_span_parse(kp_span_of(bytes->data, bytes->size), error);
+  return true;
 }
 
 cJSON *kp_read_json_file(const char *path, kp_error *error) {
   kp_bytes bytes;
-  cJSON *value = parse_file(path, &bytes, error);
+  cJSON *value = NULL;
+  if (kp_text_read(&bytes, path, error)) {
+    value = kp_span_parse(kp_span_of(bytes.data, bytes.size), error);
+  }
   if (!value) {
     kp_error_set(error, "%s: %s", path, error->text);
   }

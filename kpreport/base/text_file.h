@@ -19,6 +19,10 @@ bool kp_bytes_to_utf8(kp_bytes *bytes, kp_error *error);
 /* False, with an error that gives the line, unless the bytes are UTF-8 text. */
 bool kp_check_utf8(const kp_bytes *bytes, kp_error *error);
 
+/* Reads the file and takes all those steps. An empty file is an error, which gives the cause alone.
+ * The caller frees the bytes either way. */
+bool kp_text_read(kp_bytes *bytes, const char *path, kp_error *error);
+
 /* The file's one JSON value, which the caller frees with cJSON_Delete. NULL with an error that
  * names the file and, for bad syntax, the line. */
 cJSON *kp_read_json_file(const char *path, kp_error *error);

@@ -7,36 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "formats/base/spelling.h"
 #include "formats/model/path.h"
 #include "kpreport/base/json_value.h"
 #include "kpreport/base/memory.h"
-
-/* Keys that start with one of "_$#", and "comment", are for people and editors. */
-static bool check_keys(const cJSON *object, const char *const *keys, kp_error *error) {
-  if (!cJSON_IsObject(object)) {
-    return KP_FAIL(error, "must be a JSON object, with keys such as \"%s\"", keys[0]);
-  }
-  for (const cJSON *member = object->child; member; member = member->next) {
-    const char *name = member->string;
-    kp_nearest nearest = {0};
-    bool known = false;
-    if (strspn(name, "_$#") > 0 || strcmp(name, "comment") == 0) {
-      continue;
-    }
-    for (const char *const *key = keys; *key; key++) {
-      known |= strcmp(*key, name) == 0;
-      kp_nearest_offer(&nearest, name, strlen(name), *key);
-    }
-    if (!known) {
-      return KP_FAIL(error, "unknown key \"%.80s\"; the nearest is \"%s\"", name, nearest.word);
-    }
-    if (cJSON_GetObjectItemCaseSensitive(object, name) != member) {
-      return KP_FAIL(error, "\"%s\" is given twice", name);
-    }
-  }
-  return true;
-}
 
 static bool read_number(const cJSON *object, const char *key, double most, double scale,
                         double *value, kp_error *error) {
@@ -115,7 +88,7 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
   static const char *const keys[] = {"path", "metric", "threshold_pct", "budget", "expires", NULL};
   const cJSON *path = kp_member(object, "path");
   const cJSON *metric = kp_member(object, "metric");
-  if (!check_keys(object, keys, error) || (path && !read_path(rule, path, error)) ||
+  if (!kp_check_keys(object, keys, error) || (path && !read_path(rule, path, error)) ||
       (metric && !kp_required_text(object, "metric", error)) ||
       !read_number(object, "threshold_pct", KP_MOST_THRESHOLD_PCT, 0.01, &rule->threshold, error) ||
       !read_number(object, "budget", 1e19, 1, &rule->budget, error)) {
@@ -137,7 +110,7 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
 /* An entry is a path, or an object that holds one. */
 static bool read_ignored(kp_path_rule *rule, const cJSON *entry, kp_error *error) {
   static const char *const keys[] = {"path", "expires", NULL};
-  if (cJSON_IsObject(entry) && !check_keys(entry, keys, error)) {
+  if (cJSON_IsObject(entry) && !kp_check_keys(entry, keys, error)) {
     return false;
   }
   const cJSON *path = cJSON_IsObject(entry) ? kp_member(entry, "path") : entry;
@@ -152,7 +125,7 @@ static bool read_rename(kp_rules *rules, const cJSON *object, const char *place,
   static const char *const keys[] = {"pattern", "to", NULL};
   const char *pattern = cJSON_GetStringValue(kp_member(object, "pattern"));
   const char *to = cJSON_GetStringValue(kp_member(object, "to"));
-  if (!check_keys(object, keys, error)) {
+  if (!kp_check_keys(object, keys, error)) {
     return false;
   }
   if (!pattern || !to) {
@@ -224,7 +197,7 @@ static size_t length_of(const cJSON *file, const char *key) {
 bool kp_rules_parse(kp_rules *rules, const cJSON *file, kp_error *error) {
   static const char *const keys[] = {"rules",  "threshold_pct", "min_share_pct",
                                      "ignore", "rename",        NULL};
-  if (!check_keys(file, keys, error)) {
+  if (!kp_check_keys(file, keys, error)) {
     return false;
   }
   rules->paths =

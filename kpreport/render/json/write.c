@@ -6,6 +6,7 @@
 
 #include "analysis/run_facts.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/query/roofline/counters.h"
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/json/writing.h"
 
@@ -143,7 +144,20 @@ static void write_peaks(kp_writing *out, peak_list *peaks, uint32_t node) {
   }
 }
 
+static void write_counters(kp_writing *out, const kp_counters *counters, uint32_t node) {
+  if (counters->event_count == 0) {
+    return;
+  }
+  kp_json_object(&out->json, "counters");
+  for (uint32_t i = 0; i < counters->event_count; i++) {
+    kp_write_stat_object(out, counters->events[i].name,
+                         kp_get_stat(out->profile, counters->events[i].of_node, node), 0);
+  }
+  kp_json_end_object(&out->json);
+}
+
 static void write_nodes(kp_writing *out) {
+  kp_counters counters = kp_counters_of(out->profile);
   peak_list peaks = {kp_report_order(out->profile, &out->tree, KP_TABLE_NODE_SPACES, KP_NO_METRIC),
                      0};
   while (next_peak_is_of(out->profile, &peaks, KP_ROOT)) {
@@ -160,6 +174,7 @@ static void write_nodes(kp_writing *out) {
     kp_write_cells(out, KP_TABLE_NODES, node);
     write_call_times(out, node);
     write_peaks(out, &peaks, node);
+    write_counters(out, &counters, node);
     kp_write_site(out, KP_NODE_SITE, node);
     kp_json_end_object(&out->json);
   }

@@ -1,0 +1,14 @@
+/* The options that tell the roofline each kernel's work and the machine's ceilings. */
+#ifndef KP_WORK_OPTIONS_H
+#define KP_WORK_OPTIONS_H
+
+#include "kpreport/commands/cli/args.h"
+#include "kpreport/query/roofline/roofline.h"
+
+extern const kp_option kp_work_options[]; /* --work and --ceilings */
+
+/* Reads their files, and works out the profile's roofline, which the caller frees with
+ * kp_roofline_free. False after printing an error, and there is then nothing to free. */
+bool kp_roofline_for(const kp_args *args, const kp_profile *profile, kp_roofline *roofline);
+
+#endif

@@ -1,0 +1,230 @@
+#include "kpreport/query/roofline/roofline.h"
+
+#include <stdlib.h>
+
+#include "analysis/figures.h"
+#include "formats/model/cost.h"
+#include "formats/model/counter_names.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/views/rank_groups.h"
+#include "kpreport/read/ncu_csv.h"
+
+const char *kp_work_source_name(kp_work_source source) {
+  static const char *const names[] = {"kpmpi_work", "file", "ncu"};
+  return names[source];
+}
+
+static double highest_of_ranks(const kp_rank_group *all, const char *name) {
+  kp_metric metric = kp_metric_find(&all->profile->schema, KP_TABLE_RANKS, name);
+  return fmax(kp_group_max(all, metric), 0);
+}
+
+static void set_ceilings(kp_roofline *roofline, const kp_profile *profile) {
+  kp_rank_groups hosts = kp_group_ranks(profile, true);
+  roofline->ranks_per_host = 1;
+  for (uint32_t i = 0; i < hosts.count; i++) {
+    if (hosts.items[i].count > roofline->ranks_per_host) {
+      roofline->ranks_per_host = hosts.items[i].count;
+    }
+  }
+  kp_ceiling *host = &roofline->ceilings.host.ceiling;
+  host->bytes /= roofline->ranks_per_host;
+  host->double_flops /= roofline->ranks_per_host;
+  host->single_flops /= roofline->ranks_per_host;
+  kp_named_ceiling *gpu = &roofline->ceilings.gpu;
+  if (!gpu->name[0] && highest_of_ranks(&hosts.all, KP_GPU_CEILING_BYTES) > 0) {
+    const char *name = kp_get_text(profile, KP_RANK_GPU_NAME, hosts.all.rows[0]);
+    snprintf(gpu->name, sizeof gpu->name, "%s", name[0] ? name : "the run's GPU");
+    gpu->ceiling = (kp_ceiling){highest_of_ranks(&hosts.all, KP_GPU_CEILING_BYTES),
+                                highest_of_ranks(&hosts.all, KP_GPU_CEILING_DOUBLE),
+                                highest_of_ranks(&hosts.all, KP_GPU_CEILING_SINGLE)};
+  }
+  kp_rank_groups_free(&hosts);
+}
+
+bool kp_has_label(const kp_profile *profile, const char *label) {
+  uint32_t text = kp_text_find(profile, label);
+  for (uint32_t kind = 0; kind < KP_KIND_COUNT && text != KP_NONE; kind++) {
+    if (kp_row_find(profile, KP_TABLE_LABELS, (kp_key){0, text, kind}) != KP_NONE) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* By string id, the item of `files` that counts for that label. The caller frees the array. */
+static const kp_labelled_work **index_files(const kp_profile *profile, const kp_work_list *files) {
+  const kp_labelled_work **by_label = kp_xcalloc(profile->strings.count, sizeof(void *));
+  for (size_t i = 0; i < files->count; i++) {
+    uint32_t label = kp_text_find(profile, files->items[i].label);
+    if (label != KP_NONE) {
+      by_label[label] = &files->items[i];
+    }
+  }
+  return by_label;
+}
+
+/* The KP_NODE_* flags of each node together with those beneath it. The caller frees them. */
+static uint64_t *flags_of_subtrees(const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
+  uint64_t *flags = kp_xcalloc(count, sizeof *flags);
+  for (uint32_t node = count; node-- > 1;) {
+    flags[node] |= kp_get(profile, KP_NODE_FLAGS, node);
+    flags[kp_node_parent(profile, node)] |= flags[node];
+  }
+  return flags;
+}
+
+static double declared_work(const kp_profile *profile, kp_metric metric, uint32_t node) {
+  kp_stat total = kp_get_stat(profile, metric, node);
+  return total.max == UINT64_MAX ? NAN : kp_stat_mean(&total, 1);
+}
+
+typedef struct {
+  const kp_profile *profile;
+  const kp_labelled_work **files;
+  uint64_t *flags;
+  kp_metric bytes;
+  kp_metric flops;
+} sources;
+
+/* Fills in a row for one path, and returns whether its work is known. */
+static bool describe_node(const sources *from, uint32_t node, kp_roofline_row *row) {
+  const kp_profile *profile = from->profile;
+  kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
+  double device_ns = (double)kp_gpu_stat(profile, KP_NODE_GPU, node).sum;
+  *row = (kp_roofline_row){.node = node,
+                           .on_gpu = device_ns > 0 || (from->flags[node] & KP_NODE_ASYNC),
+                           .calls = kp_get_sum(profile, KP_NODE_CALLS, node),
+                           .time_ns = device_ns};
+  if (device_ns == 0) {
+    bool is_launch_only = from->flags[node] & KP_NODE_LAUNCH_ONLY;
+    row->time_ns = is_launch_only ? NAN : kp_get_sum(profile, KP_NODE_TIME, node);
+  }
+  const kp_labelled_work *given = from->files[key.label];
+  if (!given || (given->launches && !kp_kind_is_kernel(key.tag))) {
+    row->work = (kp_work){declared_work(profile, from->bytes, node),
+                          declared_work(profile, from->flops, node), 0};
+    return row->work.bytes + row->work.double_flops > 0;
+  }
+  /* Kokkos does a scan on a GPU in two launches. */
+  double times = given->launches && key.tag == KP_KIND_SCAN ? 2 * row->calls : row->calls;
+  row->source = given->launches ? KP_WORK_FROM_NCU : KP_WORK_FROM_FILE;
+  row->work = (kp_work){times * given->work.bytes, times * given->work.double_flops,
+                        times * given->work.single_flops};
+  return true;
+}
+
+/* `row->node` is so far the costliest path, with that time. */
+static void add_path(kp_roofline_row *row, double *costliest_ns, const kp_roofline_row *path) {
+  if (row->node == KP_ROOT || path->time_ns > *costliest_ns) {
+    row->node = path->node;
+    *costliest_ns = path->time_ns;
+  }
+  row->source = path->source;
+  row->on_gpu |= path->on_gpu;
+  row->calls += path->calls;
+  row->time_ns += path->time_ns;
+  row->work.bytes += path->work.bytes;
+  row->work.double_flops += path->work.double_flops;
+  row->work.single_flops += path->work.single_flops;
+}
+
+/* How long the amount takes at that rate; NAN if the rate is needed and not known. */
+static double seconds_at(double amount, double rate) {
+  if (amount == 0) {
+    return 0;
+  }
+  return rate > 0 ? amount / rate : NAN;
+}
+
+static void set_rates(kp_roofline_row *row, const kp_ceilings *ceilings) {
+  const kp_ceiling *ceiling = row->on_gpu ? &ceilings->gpu.ceiling : &ceilings->host.ceiling;
+  double seconds = row->time_ns > 0 ? row->time_ns / 1e9 : NAN;
+  double moving = seconds_at(row->work.bytes, ceiling->bytes);
+  double computing = seconds_at(row->work.double_flops, ceiling->double_flops) +
+                     seconds_at(row->work.single_flops, ceiling->single_flops);
+  row->bytes_per_s = row->work.bytes / seconds;
+  row->flops_per_s = (row->work.double_flops + row->work.single_flops) / seconds;
+  row->bound_by_memory = moving >= computing;
+  row->share = isnan(moving + computing) ? NAN : fmax(moving, computing) / seconds;
+}
+
+static int by_time(const void *left, const void *right, void *profile) {
+  const kp_roofline_row *a = left;
+  const kp_roofline_row *b = right;
+  int order = KP_LARGER_FIRST(fmax(a->time_ns, 0), fmax(b->time_ns, 0));
+  return order ? order : kp_compare_paths(profile, a->node, b->node);
+}
+
+/* ncu measures one process. The other ranks do the same kind of work, and run without it. */
+static char *ncu_command(const kp_profile *profile) {
+  const char *program = kp_get_text(profile, KP_RUN_COMMAND, 0);
+  program = program[0] ? program : "PROGRAM";
+  char *measured = kp_xasprintf("ncu %s --log-file work.csv %s", kp_ncu_work_options, program);
+  static const char lead[] = "KPMPI_NVTX=1 KPMPI_GPU=off KPMPI_FENCE=never kpreport run --";
+  char *command = profile->head.run_ranks > 1
+                      ? kp_xasprintf("%s mpirun -np 1 %s : -np %u %s", lead, measured,
+                                     profile->head.run_ranks - 1, program)
+                      : kp_xasprintf("%s %s", lead, measured);
+  free(measured);
+  return command;
+}
+
+static bool is_inside_known_work(const kp_profile *profile, const bool *is_known, uint32_t node) {
+  while (node != KP_ROOT && !is_known[node]) {
+    node = kp_node_parent(profile, node);
+  }
+  return node != KP_ROOT;
+}
+
+kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
+                           const kp_ceilings *ceilings) {
+  uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
+  uint32_t labels = kp_row_count(profile, KP_TABLE_LABELS);
+  kp_roofline roofline = {.rows = kp_xcalloc(labels, sizeof *roofline.rows), .ceilings = *ceilings};
+  set_ceilings(&roofline, profile);
+  sources from = {profile, index_files(profile, files), flags_of_subtrees(profile),
+                  kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_BYTES),
+                  kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_FLOPS)};
+  double *costliest_ns = kp_xcalloc(labels, sizeof(double));
+  bool *lacks_work = kp_xcalloc(labels, sizeof(bool));
+  bool *is_known = kp_xcalloc(nodes, sizeof(bool));
+  bool gpu_lacks_work = false;
+  for (uint32_t node = 1; node < nodes; node++) {
+    kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
+    uint32_t label = kp_row_find(profile, KP_TABLE_LABELS, (kp_key){0, key.label, key.tag});
+    kp_roofline_row path;
+    if (label == KP_NONE) {
+      continue;
+    }
+    is_known[node] = describe_node(&from, node, &path);
+    if (is_known[node]) {
+      add_path(&roofline.rows[label], &costliest_ns[label], &path);
+    } else if (kp_kind_is_kernel(key.tag) && !is_inside_known_work(profile, is_known, node)) {
+      roofline.unknown_count += !lacks_work[label];
+      roofline.unknown_ns += fmax(path.time_ns, 0);
+      lacks_work[label] = true;
+      gpu_lacks_work |= path.on_gpu;
+    }
+  }
+  for (uint32_t label = 0; label < labels; label++) {
+    if (roofline.rows[label].node != KP_ROOT) {
+      set_rates(&roofline.rows[label], &roofline.ceilings);
+      roofline.rows[roofline.count++] = roofline.rows[label];
+    }
+  }
+  qsort_r(roofline.rows, roofline.count, sizeof *roofline.rows, by_time, (void *)profile);
+  roofline.ncu_command = gpu_lacks_work ? ncu_command(profile) : NULL;
+  free(costliest_ns);
+  free(lacks_work);
+  free(is_known);
+  free(from.files);
+  free(from.flags);
+  return roofline;
+}
+
+void kp_roofline_free(kp_roofline *roofline) {
+  free(roofline->rows);
+  free(roofline->ncu_command);
+}

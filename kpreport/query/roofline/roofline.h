@@ -1,0 +1,50 @@
+/* How fast each kernel moves bytes and computes, against what the hardware can do. Rates are those
+ * of one rank, as means over the ranks. See docs/roofline.md. */
+#ifndef KP_ROOFLINE_H
+#define KP_ROOFLINE_H
+
+#include "formats/model/profile.h"
+#include "kpreport/read/ceilings_file.h"
+#include "kpreport/read/work_list.h"
+
+typedef enum { KP_WORK_DECLARED, KP_WORK_FROM_FILE, KP_WORK_FROM_NCU } kp_work_source;
+
+/* The calls with one label and kind whose work is known. */
+typedef struct {
+  uint32_t node; /* the costliest of their paths */
+  kp_work_source source;
+  bool on_gpu;
+  double calls;   /* these three are sums over the ranks */
+  double time_ns; /* NAN if only the launches were timed */
+  kp_work work;
+  double bytes_per_s;
+  double flops_per_s;
+  double share;         /* of the ceiling, from 0 to 1 or more; NAN without a ceiling */
+  bool bound_by_memory; /* at the ceiling, its bytes would take longer than its arithmetic */
+} kp_roofline_row;
+
+typedef struct {
+  kp_roofline_row *rows; /* the costliest first */
+  size_t count;
+  /* What one rank can reach: its GPU, and an equal share of its host. */
+  kp_ceilings ceilings;
+  uint32_t ranks_per_host;
+  /* The kernels whose work is not known, and their time summed over the ranks. */
+  uint32_t unknown_count;
+  double unknown_ns;
+  char *ncu_command; /* NULL unless a kernel on a GPU lacks its work */
+} kp_roofline;
+
+/* `files` wins over what the program declared, and a later item over an earlier one. A GPU in
+ * `ceilings` wins over the one that the run recorded. Free the result with kp_roofline_free. */
+kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
+                           const kp_ceilings *ceilings);
+void kp_roofline_free(kp_roofline *roofline);
+
+/* Whether any call of the run has that label. */
+bool kp_has_label(const kp_profile *profile, const char *label);
+
+/* As reports name it: "kpmpi_work", "file" or "ncu". */
+const char *kp_work_source_name(kp_work_source source);
+
+#endif
