@@ -72,9 +72,9 @@ static bool ends_with(const char *name, const char *end) {
 
 /* A name is safe as it stands in CSV and on a terminal, and is no key that the report uses. */
 static bool name_is_allowed(const char *name) {
-  static const char *const taken[] = {"id",      "parent", "path",      "node",
-                                      "call",    "format", "version",   "schema",
-                                      "kernels", "memory", "peak_bytes"};
+  static const char *const taken[] = {"id",      "parent", "path",       "node",
+                                      "call",    "format", "version",    "schema",
+                                      "kernels", "memory", "peak_bytes", "frames"};
   for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) {
     if (strcmp(name, taken[i]) == 0) {
       return false;

@@ -33,6 +33,7 @@ struct kp_node {
   kp_node *first;              /* the guess before any child has come */
   kp_group *last_group;
   kp_thread *thread;
+  uint64_t next_site_check; /* see record/call_sites.h */
 
   _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
   /* What the running snapshot saw, and where it puts the node. */
@@ -43,6 +44,7 @@ struct kp_node {
     uint32_t calls_left_out; /* those beneath it that FILTER rejects */
     uint32_t row;            /* its own, or else that of the nearest ancestor that is written */
   } copy;
+  struct kp_call_site *_Atomic call_site;
   _Atomic uint32_t site;        /* id of the label that holds its backtrace */
   _Atomic uint32_t setup_units; /* see record/setup_time.h */
   _Atomic uint8_t flags;        /* KP_NODE_* of formats/model/schema.h */

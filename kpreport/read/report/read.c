@@ -12,6 +12,7 @@ enum {
   SECTIONS,
   MEMORY,
   WARNINGS,
+  FRAMES,
   DESCRIBED,
   PARTS = DESCRIBED + KP_MAX_TABLES
 };
@@ -52,6 +53,7 @@ static bool read_parts(kp_reading *in, const kp_span parts[PARTS]) {
             kp_read_table(in, KP_TABLE_LABELS, parts[KERNELS]) &&
             kp_read_table(in, KP_TABLE_SECTIONS, parts[SECTIONS]) &&
             kp_span_each(parts[WARNINGS], read_warning, in, in->error) &&
+            kp_span_each(parts[FRAMES], kp_read_frame, in, in->error) &&
             kp_read_memory(in, parts[MEMORY]) && kp_read_run(in, run, parts[RANKS], unfinished);
   cJSON_Delete(run);
   for (kp_table table = KP_TABLE_COUNT; ok && table < in->profile->schema.table_count; table++) {
@@ -64,7 +66,8 @@ static bool read_parts(kp_reading *in, const kp_span parts[PARTS]) {
 }
 
 bool kp_report_read(kp_profile *profile, kp_span text, kp_error *error) {
-  const char *keys[PARTS] = {"run", "ranks", "nodes", "kernels", "sections", "memory", "warnings"};
+  const char *keys[PARTS] = {"run",      "ranks",  "nodes",    "kernels",
+                             "sections", "memory", "warnings", "frames"};
   kp_span parts[PARTS];
   kp_reading in = {.profile = profile, .error = error};
   in.nodes =

@@ -24,7 +24,9 @@ uint32_t kp_read_row(kp_reading *in, kp_table table, kp_key key) {
 static bool read_site(kp_reading *in, const cJSON *item, kp_metric metric, uint32_t row) {
   const cJSON *value = kp_member(item, "site");
   long double line = 0;
-  if (!value) {
+  const char *stack = kp_member_text(item, "site_stack");
+  if (!value || *stack) {
+    kp_put_text(in->profile, metric, row, stack);
     return true;
   }
   if (!kp_member_figure(value, "line", 0, &line, in->error)) {

@@ -47,4 +47,7 @@ bool kp_read_memory(kp_reading *in, kp_span memory);
 /* Adds what the report's "schema" describes, if it has one. */
 bool kp_read_descriptions(kp_reading *in, kp_span report);
 
+/* For kp_span_each, with a kp_reading: one item of "frames". */
+bool kp_read_frame(const cJSON *item, void *context);
+
 #endif

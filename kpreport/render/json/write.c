@@ -176,6 +176,7 @@ static void write_nodes(kp_writing *out) {
     write_peaks(out, &peaks, node);
     write_counters(out, &counters, node);
     kp_write_site(out, KP_NODE_SITE, node);
+    kp_write_node_sites(out, node);
     kp_json_end_object(&out->json);
   }
   kp_json_end_array(&out->json);
@@ -209,6 +210,7 @@ void kp_report_write(FILE *file, const kp_profile *profile) {
                     .profile = profile,
                     .sites = kp_sites_open(profile),
                     .ranks = kp_allocated(kp_ranks_in_order(profile))};
+  out.lines = kp_node_lines_of(profile, out.sites);
   kp_check_memory(kp_tree_build(&out.tree, profile));
   kp_json_object(&out.json, NULL);
   kp_json_string(&out.json, "format", KP_REPORT_FORMAT);
@@ -221,9 +223,11 @@ void kp_report_write(FILE *file, const kp_profile *profile) {
   kp_write_list(&out, "sections", KP_TABLE_SECTIONS, KP_SECTION_TIME);
   kp_write_memory(&out);
   kp_write_described_tables(&out);
+  kp_json_frames(&out.json, out.sites);
   write_warnings(&out);
   kp_json_end_object(&out.json);
   kp_tree_free(&out.tree);
   kp_sites_close(out.sites);
+  free(out.lines.items);
   free(out.ranks);
 }

@@ -127,6 +127,9 @@ void kp_write_site(kp_writing *out, kp_metric metric, uint32_t row) {
   if (*backtrace) {
     kp_json_site(&out->json, out->sites, backtrace);
   }
+  if (*backtrace && *backtrace != '=') {
+    kp_json_string(&out->json, "site_stack", backtrace);
+  }
 }
 
 /* A number of KP_NONE stands for the rows that a merge had no room for. */

@@ -3,7 +3,7 @@
 #define KP_REPORT_WRITING_H
 
 #include "analysis/figures.h"
-#include "kpreport/query/sites/sites.h"
+#include "kpreport/query/sites/node_lines.h"
 #include "kpreport/read/report/fields.h"
 #include "kpreport/render/json/order.h"
 
@@ -15,6 +15,7 @@ typedef struct {
   const kp_profile *profile;
   kp_tree tree;
   kp_sites *sites;
+  kp_node_lines lines;
   uint32_t *ranks;
 } kp_writing;
 
@@ -36,6 +37,7 @@ void kp_write_list(kp_writing *out, const char *name, kp_table table, kp_metric 
 void kp_write_id(kp_writing *out, const char *key, uint32_t node); /* its place in "nodes" */
 void kp_write_place(kp_writing *out, uint32_t node);               /* "path" and "node" */
 void kp_write_site(kp_writing *out, kp_metric metric, uint32_t row);
+void kp_write_node_sites(kp_writing *out, uint32_t node);
 void kp_write_memory(kp_writing *out);
 void kp_write_descriptions(kp_writing *out); /* "schema" */
 void kp_write_described_tables(kp_writing *out);

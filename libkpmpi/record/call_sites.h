@@ -1,0 +1,37 @@
+/* The stacks from which a node is called, and which of them its latest call came from. The module
+ * `sites` finds them; in a build without it, and with SITES off, there are none. */
+#ifndef KP_CALL_SITES_H
+#define KP_CALL_SITES_H
+
+#include "libkpmpi/record/node.h"
+
+/* It lasts as long as the process, and only its node's thread writes to it. */
+typedef struct kp_call_site {
+  uint32_t stack; /* id of the label with its backtrace; 0 for those past the limits */
+} kp_call_site;
+
+/* The site of the node's open call, or else of its latest; NULL if it has none. It is found when
+ * the call begins, for every MPI call and for all but the most frequent of the others. This only
+ * reads it, and is async-signal-safe. */
+static inline kp_call_site *kp_call_site_of(const kp_node *node) {
+  return atomic_load_explicit(&node->call_site, memory_order_acquire);
+}
+
+/* The id of the label with that site's backtrace, or else with the node's first; 0 if unknown. */
+static inline uint32_t kp_call_stack_of(const kp_node *node) {
+  const kp_call_site *site = kp_call_site_of(node);
+  return site ? site->stack : KP_LOAD(node->site);
+}
+
+/* Set by the module in its `start`. It is called on the node's thread, before the clock of a call
+ * starts and before the call is counted, whenever `calls` has reached `next_site_check`. It leaves
+ * the caller's state alone. */
+extern __attribute__((visibility("hidden"))) void (*kp_check_call_site)(kp_node *node);
+
+static inline void kp_check_call_site_if_due(kp_node *node) {
+  if (__builtin_expect(KP_LOAD(node->calls) >= node->next_site_check, 0)) {
+    kp_check_call_site(node);
+  }
+}
+
+#endif
