@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "kpreport/commands/cli/request.h"
+#include "kpreport/commands/cli/work_options.h"
 #include "kpreport/render/html/page.h"
 
 static const kp_option options[] = {
@@ -26,11 +27,13 @@ static bool answer(kp_request *request) {
   }
   kp_page_content page = {&request->selection, request->profile, base,
                           .sites = request->view.sites};
-  bool ok = kp_page_content_read(&page);
+  bool ok = kp_roofline_for(request->args, request->profile, &page.roofline) &&
+ kp_page_content_read(&page);
   if (ok) {
     kp_html_report(request->out, &page);
   }
   kp_page_content_free(&page);
+  kp_roofline_free(&page.roofline);
   kp_profile_free(base);
   return ok;
 }
@@ -51,7 +54,7 @@ const kp_command kp_command_html = {
         "ranks, and memory. The heat map shows single kernels only if the rank files are given. "
         "The chart of memory over time needs a run with KPMPI_TIMELINE=1.",
     .order = 140,
-    .options = {options, kp_selection_options, kp_output_options},
+    .options = {options, kp_work_options, kp_selection_options, kp_output_options},
     .examples = {{"kpreport html -o report.html", "The newest run in kpmpi-out."},
                  {"kpreport html --base base.json -o change.html",
                   "The same, against an earlier run."}},

@@ -9,6 +9,7 @@
  *   backend TYPE   later kernels are that back end's; unless it is 0, their MS pass in the next
  * fence fences         prints how many the tool has asked for, and whether it wanted global ones
  *   call NAME      calls a function of kpmpi.h that takes nothing
+ *   work BYTES FLOPS   calls kpmpi_work
  *   tune           calls each tuning and DualView hook once */
 #include <errno.h>
 #include <stdatomic.h>
@@ -73,6 +74,8 @@ static bool play_setup(step_words words) {
   } else if (play_is(words, "fences")) {
     dprintf(STDOUT_FILENO, "fences %d global %d\n", fences, global_fences);
     errno = ERRNO_MARK;
+  } else if (play_is(words, "work")) {
+    ((void (*)(double, double))play_tool_function("kpmpi_work"))(strtod(words[1], NULL), strtod(words[2], NULL));
   } else if (play_is(words, "call")) {
     ((void (*)(void))play_tool_function(words[1]))();
   } else {

@@ -8,7 +8,7 @@
 extern const kp_option kp_work_options[]; /* --work and --ceilings */
 
 /* Reads their files, and works out the profile's roofline, which the caller frees with
- * kp_roofline_free. False after printing an error, and there is then nothing to free. */
+ * kp_roofline_free. False after printing an error, and `roofline` is then left alone. */
 bool kp_roofline_for(const kp_args *args, const kp_profile *profile, kp_roofline *roofline);
 
 #endif

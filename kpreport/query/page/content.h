@@ -5,16 +5,18 @@
 #include "kpreport/query/page/changes.h"
 #include "kpreport/query/page/heat.h"
 #include "kpreport/query/page/listing.h"
+#include "kpreport/query/roofline/roofline.h"
 #include "kpreport/query/sites/sites.h"
 #include "kpreport/query/timeline/usage.h"
 #include "kpreport/query/views/advice.h"
 
 typedef struct {
-  /* The caller sets these four, which are borrowed, and kp_page_content_read the rest. */
+  /* The caller sets these five, which are borrowed, and kp_page_content_read the rest. */
   const kp_selection *selection;
   const kp_profile *profile;
   const kp_profile *base; /* NULL without --base */
   kp_sites *sites;
+  kp_roofline roofline;
   kp_heat heat;
   kp_usage usage;
   kp_outline bottom_up;

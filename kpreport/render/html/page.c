@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kpreport/render/html/data.h"
+#include "kpreport/render/json/roofline.h"
 
 static const unsigned char report[] = {
 #include "report.html.inc"
@@ -28,6 +29,7 @@ void kp_html_report(FILE *out, const kp_page_content *page) {
   kp_write_tree_data(&json, page);
   kp_write_rank_data(&json, page);
   kp_write_memory_data(&json, page);
+  kp_json_roofline(&json, "roofline", page->profile, &page->roofline);
   kp_json_end_object(&json);
   fputs(rest, out);
 }

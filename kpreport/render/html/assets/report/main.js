@@ -24,6 +24,7 @@ function showReport(report) {
   }
   trees.addSection();
   addRanks(report, showNode);
+  addRoofline(report);
   addMemory(report);
   addRunFacts(report);
 

@@ -1,0 +1,6 @@
+add_library(shared_counters MODULE shared_counters.c)
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_executable(faulting_workers faulting_workers.c)
+  target_link_libraries(faulting_workers PRIVATE kpmpi::kpmpi OpenMP::OpenMP_C)
+endif()
