@@ -28,7 +28,7 @@ struct kp_node {
   uint8_t failed_guesses; /* at its next child, since one was last seen to hold */
 
   _Alignas(64) _Atomic uint64_t shortest;
-  _Atomic uint64_t longest;
+  _Atomic uint64_t longest;    /* since it was last taken: see record/reading.h */
   _Atomic uint64_t squares[2]; /* low, high */
   kp_node *first;              /* the guess before any child has come */
   kp_group *last_group;
@@ -36,6 +36,7 @@ struct kp_node {
   uint64_t next_site_check; /* see record/call_sites.h */
 
   _Alignas(64) _Atomic uint64_t ended; /* ticks at which another thread ended the open call */
+  _Atomic uint64_t longest_taken;      /* see record/reading.h */
   /* What the running snapshot saw, and where it puts the node. */
   struct {
     uint64_t calls;

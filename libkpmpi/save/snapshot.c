@@ -5,8 +5,8 @@
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/memory.h"
 #include "libkpmpi/record/own_cost.h"
-#include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/process.h"
+#include "libkpmpi/record/reading.h"
 #include "libkpmpi/record/setup_time.h"
 
 const kp_node *kp_snapshot_position(void) {
@@ -61,39 +61,15 @@ static void count_calls_left_out(const kp_snapshot *shot) {
   }
 }
 
-/* The ticks of the open call so far. */
-static uint64_t open_ticks(const kp_node *node, uint64_t start) {
-  uint64_t end = kp_has_finished() ? kp_snapshot_moment().ticks : kp_ticks();
-  uint64_t paused = kp_paused_ticks(end);
-  for (const kp_node *at = node; at; at = at->parent) {
-    uint64_t ended = KP_LOAD(at->ended);
-    if (ended && ended < end) {
-      end = ended;
-    }
-  }
-  uint64_t seen = KP_LOAD(node->thread->paused_seen);
-  if (!node->parent) {
-    start += kp_ticks_cut_from_wall();
-  } else if (paused > seen) {
-    start += paused - seen;
-  }
-  return end > start ? end - start : 0;
-}
-
 /* Children before their parents, so that a parent holds all the time that its children show
  * although the threads go on recording. */
 static void copy_times(const kp_snapshot *shot) {
   for (uint32_t id = shot->nodes; id-- > 0;) {
     kp_node *node = kp_node_at(id);
-    int64_t word = 0;
-    uint64_t start = 0;
-    for (int tries = 0; tries == 0 || (tries < 8 && word != atomic_load(&node->ticks)); tries++) {
-      word = atomic_load(&node->ticks);
-      start = atomic_load(&node->start);
-    }
-    node->copy.calls = KP_LOAD(node->calls);
-    node->copy.open = word < 0 ? open_ticks(node, start) : UINT64_MAX;
-    node->copy.ticks = (uint64_t)word + (word < 0 ? start + node->copy.open : 0);
+    kp_reading reading = kp_node_read(node);
+    node->copy.calls = reading.calls;
+    node->copy.open = reading.open;
+    node->copy.ticks = reading.ticks;
   }
 }
 
@@ -111,7 +87,7 @@ static kp_u128 squares_to_ns(kp_u128 squares, uint64_t rate) {
 static void write_times(const kp_snapshot *shot, const kp_node *node) {
   uint64_t calls = node->copy.calls;
   uint64_t shortest = KP_LOAD(node->shortest);
-  uint64_t longest = KP_LOAD(node->longest);
+  uint64_t longest = kp_node_longest(node);
   kp_u128 squares = (kp_u128)KP_LOAD(node->squares[1]) << 64 | KP_LOAD(node->squares[0]);
   uint64_t ticks = node->copy.ticks;
   uint64_t open = node->copy.open;
