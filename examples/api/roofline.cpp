@@ -36,7 +36,8 @@ void triad(int length) {
   Kokkos::deep_copy(b, 1);
   Kokkos::deep_copy(c, 2);
   measure(
-      "triad", length, 24.0 * length, 2.0 * length, KOKKOS_LAMBDA(int i) { a(i) = b(i) + 3 * c(i); });
+      "triad", length, 24.0 * length, 2.0 * length,
+      KOKKOS_LAMBDA(int i) { a(i) = b(i) + 3 * c(i); });
 }
 
 void product(int side) {

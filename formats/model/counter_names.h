@@ -9,8 +9,9 @@
 
 enum { KP_MAX_COUNTERS = 8, KP_MAX_EVENT_NAME = 40 };
 
-/* A text of the run: the events that were counted, as the user spelt them, joined by commas. */
+/* A table of the events that were counted, as the user spelt them, with each one's place from 1. */
 #define KP_COUNTED_EVENTS "counted_events"
+#define KP_COUNTER_PLACE "place"
 
 /* A table of (node, event) with a row where the event had to share the processor's counters. Its
  * metrics are the node's own time in which the event was wanted, and in which it was counted. */

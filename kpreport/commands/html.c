@@ -28,7 +28,7 @@ static bool answer(kp_request *request) {
   kp_page_content page = {&request->selection, request->profile, base,
                           .sites = request->view.sites};
   bool ok = kp_roofline_for(request->args, request->profile, &page.roofline) &&
- kp_page_content_read(&page);
+            kp_page_content_read(&page);
   if (ok) {
     kp_html_report(request->out, &page);
   }

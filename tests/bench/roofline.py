@@ -39,7 +39,9 @@ def compare_ceilings():
         ours.append((host["gb_per_s"], host["gflop_per_s"]))
         cores = host["cores"]
         bandwidth = likwid("stream", f"{max(1000, 48 * cores)}MB", cores, "MByte/s", "20")
-        theirs.append((bandwidth, likwid("peakflops", f"{16 * cores}kB", cores, "MFlops/s", "30000")))
+        theirs.append(
+            (bandwidth, likwid("peakflops", f"{16 * cores}kB", cores, "MFlops/s", "30000"))
+        )
     for column, unit in enumerate(["GB/s", "GFLOP/s"]):
         best, reference = (max(row[column] for row in rows) for rows in (ours, theirs))
         print(f"ceilings {best:.1f} {unit}, likwid-bench {reference:.1f}: {best / reference:.3f}")
@@ -51,7 +53,9 @@ def compare_rates(program):
     with tempfile.TemporaryDirectory() as folder:
         output(KPREPORT, "ceilings", "--format", "json", "-o", "top.json", cwd=folder)
         own = output(*program, cwd=folder, env=tool)
-        rates = output(KPREPORT, "roofline", "--ceilings", "top.json", "--format", "json", cwd=folder)
+        rates = output(
+            KPREPORT, "roofline", "--ceilings", "top.json", "--format", "json", cwd=folder
+        )
     for row in json.loads(rates)["kernels"]:
         timed = float(re.search(rf"{row['label']}: (\S+) GB/s", own)[1])
         print(

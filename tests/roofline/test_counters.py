@@ -39,7 +39,7 @@ def test_each_node_has_its_own_faults_and_those_beneath_it():
     assert faults(found["outer/a"]) == about(16 * PER_MIB)
     assert faults(found["outer/b"]) == about(32 * PER_MIB)
     assert faults(found["outer/idle"]) < 20
-    assert faults(found["outer"]) == about(56 * PER_MIB + 100)
+    assert faults(found["outer"]) == about(56 * PER_MIB)
     assert list(found["a"]["counters"]) == ["page-faults", "task-clock"]
     text = kpreport("counters").stdout
     (count,) = re.findall(r" ([\d,]+) +[\d.]+ .s +for +a$", text, re.MULTILINE)

@@ -10,7 +10,9 @@ from harness import warnings as warnings_of
 from kpt import MS, Rank, S
 
 ASYNC, LAUNCH_ONLY = 4, 2
-CEILINGS = {"host": {"name": "node", "gb_per_s": 100, "gflop_per_s": 400, "single_gflop_per_s": 800}}
+CEILINGS = {
+    "host": {"name": "node", "gb_per_s": 100, "gflop_per_s": 400, "single_gflop_per_s": 800}
+}
 
 
 def write(name, content):
@@ -84,7 +86,15 @@ def test_a_launch_has_no_rate():
 
 
 def test_declared_work_goes_to_the_open_kernel_or_region():
-    in_kernel = ["begin for a 0", "work 1000 10", "thread", "work 500 5", "done", "join", "end for 0"]
+    in_kernel = [
+        "begin for a 0",
+        "work 1000 10",
+        "thread",
+        "work 500 5",
+        "done",
+        "join",
+        "end for 0",
+    ]
     paused = ["call kpmpi_stop", "work 9 9", "call kpmpi_resume"]
     play("push r", "work 64 0", *paused, "repeat 3", *in_kernel, "done", "work -1 nan", "pop",
          "work 1 1")  # fmt: skip
@@ -93,7 +103,9 @@ def test_declared_work_goes_to_the_open_kernel_or_region():
     assert set(warnings_of(parsed)) == {"bad-work", "work-outside-scope"}
     kpreport("json", "-o", "stored.json")
     for source in ("kpmpi-out", "stored.json"):
-        found = {name: (r["bytes_per_call"], r["flops_per_call"]) for name, r in rows(source).items()}
+        found = {
+            name: (r["bytes_per_call"], r["flops_per_call"]) for name, r in rows(source).items()
+        }
         assert found == {"a": (1500, 15), "r": (64, 0)}
 
 
@@ -139,7 +151,9 @@ def test_measured_ceilings_can_be_read_back():
     kpreport("ceilings", "--format", "json", "-o", "here.json")
     host = json.loads(Path("here.json").read_text())["host"]
     write_host_run()
-    share = rows("run", "--work", "work.json", "--ceilings", "here.json")["triad"]["share_of_ceiling"]
+    share = rows("run", "--work", "work.json", "--ceilings", "here.json")["triad"][
+        "share_of_ceiling"
+    ]
     assert share == pytest.approx(20 / (host["gb_per_s"] / 2))
 
 
@@ -152,7 +166,9 @@ def test_the_page_plots_each_kernel_under_the_roof():
     try:
         browser.open("page.html")
         assert browser.each("#roofline img", "e.src") == []
-        assert label in browser.text("#roofline .grid") and "40.0%" in browser.text("#roofline .grid")
+        assert label in browser.text("#roofline .grid") and "40.0%" in browser.text(
+            "#roofline .grid"
+        )
         (is_under,) = browser.each(
             "#roofline .kernel",
             "document.querySelector('#roofline .fit').getBBox().y < e.cy.baseVal.value",

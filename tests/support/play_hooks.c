@@ -75,7 +75,8 @@ static bool play_setup(step_words words) {
     dprintf(STDOUT_FILENO, "fences %d global %d\n", fences, global_fences);
     errno = ERRNO_MARK;
   } else if (play_is(words, "work")) {
-    ((void (*)(double, double))play_tool_function("kpmpi_work"))(strtod(words[1], NULL), strtod(words[2], NULL));
+    ((void (*)(double, double))play_tool_function("kpmpi_work"))(strtod(words[1], NULL),
+                                                                 strtod(words[2], NULL));
   } else if (play_is(words, "call")) {
     ((void (*)(void))play_tool_function(words[1]))();
   } else {

@@ -47,23 +47,26 @@ static void find_ratios(kp_counters *counters) {
   }
 }
 
+static void add_event(kp_counters *counters, const kp_schema *schema, const char *name) {
+  kp_counted_event event = {
+      .of_node = kp_metric_find(schema, KP_TABLE_NODES, kp_counter_metric_name(name).text),
+      .of_label = kp_metric_find(schema, KP_TABLE_LABELS, kp_counter_metric_name(name).text),
+      .is_time = strcasestr(name, "-clock") != NULL};
+  snprintf(event.name, sizeof event.name, "%s", name);
+  if (event.of_node != KP_NO_METRIC && counters->event_count < KP_MAX_COUNTERS) {
+    counters->events[counters->event_count++] = event;
+  }
+}
+
 kp_counters kp_counters_of(const kp_profile *profile) {
-  const kp_schema *schema = &profile->schema;
   kp_counters counters = {0};
-  kp_metric list = kp_metric_find(schema, KP_TABLE_RUN, KP_COUNTED_EVENTS);
-  bool is_text = kp_metric_of(profile, list)->rule == KP_RULE_TEXT;
-  const char *rest = is_text ? kp_get_text(profile, list, 0) : "";
-  while (*rest && counters.event_count < KP_MAX_COUNTERS) {
-    kp_counted_event event = {0};
-    size_t length = strcspn(rest, ",");
-    snprintf(event.name, sizeof event.name, "%.*s", (int)length, rest);
-    rest += length + (rest[length] == ',');
-    event.of_node = kp_metric_find(schema, KP_TABLE_NODES, kp_counter_metric_name(event.name).text);
-    event.of_label =
-        kp_metric_find(schema, KP_TABLE_LABELS, kp_counter_metric_name(event.name).text);
-    event.is_time = strcasestr(event.name, "-clock") != NULL;
-    if (event.of_node != KP_NO_METRIC) {
-      counters.events[counters.event_count++] = event;
+  kp_table table = kp_table_find(&profile->schema, KP_COUNTED_EVENTS);
+  kp_metric places = kp_metric_find(&profile->schema, table, KP_COUNTER_PLACE);
+  for (uint64_t place = 1; place <= KP_MAX_COUNTERS; place++) {
+    for (uint32_t row = 0; row < kp_row_count(profile, table); row++) {
+      if (kp_get(profile, places, row) == place) {
+        add_event(&counters, &profile->schema, kp_row_label(profile, table, row));
+      }
     }
   }
   find_ratios(&counters);

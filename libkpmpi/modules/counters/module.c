@@ -6,7 +6,6 @@
 
 #include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/clock.h"
-#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/modules/counters/thread_counters.h"
@@ -25,6 +24,7 @@ static const kp_label *event_names[KP_MAX_COUNTERS];
 static kp_counter_name metric_names[KP_MAX_COUNTERS];
 static kp_node_metric metrics[KP_MAX_COUNTERS];
 static kp_slot first_slot;
+static kp_metric place_metric;
 static kp_metric wanted_metric;
 static kp_metric counted_metric;
 
@@ -43,6 +43,14 @@ static uint64_t read_count(const kp_node_metric *metric, const kp_node *node, ui
   uint64_t counted = KP_LOAD(words[COUNTED]);
   uint64_t wanted = KP_LOAD(words[WANTED]);
   return counted > 0 && counted < wanted ? (uint64_t)((kp_u128)count * wanted / counted) : count;
+}
+
+static void write_events(const kp_snapshot *snapshot) {
+  for (uint32_t event = 0; event < event_count; event++) {
+    if (kp_snapshot_row(snapshot, NULL, event_names[event]->id, 0)) {
+      kp_snapshot_cell(snapshot, place_metric, event + 1);
+    }
+  }
 }
 
 static void write_shared_counters(const kp_snapshot *snapshot) {
@@ -133,19 +141,17 @@ static void add_event(const char *name) {
 }
 
 static void declare(void) {
-  char list[KP_MAX_COUNTERS * (KP_MAX_EVENT_NAME + 1) + 1];
-  kp_phrase names = kp_phrase_in(list, sizeof list);
   for (uint32_t i = 0; i < event_count; i++) {
     metrics[i] = (kp_node_metric){
         .name = metric_names[i].text, .add_children = true, .detail = true, .read = read_count};
     kp_declare_node_metric(&metrics[i]);
-    kp_phrase_add(&names, i > 0 ? "," : "");
-    kp_phrase_add(&names, event_names[i]->text);
   }
-  kp_metric_info counted_events = {KP_TABLE_RUN, KP_COUNTED_EVENTS, .rule = KP_RULE_TEXT};
-  kp_fact_set_text(kp_declare_metric(&counted_events), list);
-  kp_table table = kp_declare_table(&(kp_table_info){KP_SHARED_COUNTERS, "event", .has_node = true},
-                                    write_shared_counters);
+  kp_table table =
+      kp_declare_table(&(kp_table_info){KP_COUNTED_EVENTS, .label = "event"}, write_events);
+  place_metric = kp_declare_metric(
+      &(kp_metric_info){table, KP_COUNTER_PLACE, .rule = KP_RULE_MAX, .detail = true});
+  table = kp_declare_table(&(kp_table_info){KP_SHARED_COUNTERS, "event", .has_node = true},
+                           write_shared_counters);
   wanted_metric =
       kp_declare_metric(&(kp_metric_info){table, KP_COUNTER_WANTED, KP_UNIT_NS, .detail = true});
   counted_metric =
