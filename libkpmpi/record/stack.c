@@ -166,6 +166,7 @@ uint64_t kp_stack_begin(kp_thread *thread, kp_kind kind, const char *label, uint
     kp_fence_before(thread, node, device);
     errno = saved;
   }
+  kp_check_call_site_if_due(node);
   KP_STORE(node->ended, 0);
   kp_timer_set_top(thread, node);
   uint64_t now = kp_ticks();

@@ -6,6 +6,7 @@
 
 #include "formats/model/stat.h"
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/record/call_sites.h"
 #include "libkpmpi/record/thread.h"
 
 /* What a begin hands to Kokkos for its end. The constant keeps 0, which Kokkos passes when it
@@ -71,6 +72,7 @@ static inline void kp_timer_set_top(kp_thread *thread, kp_node *node) {
 
 /* For the fast path, whose clock is the cycle counter. */
 static inline void kp_timer_open(kp_thread *thread, kp_node *node) {
+  kp_check_call_site_if_due(node);
   KP_ADD(node->calls, 1);
   kp_timer_set_top(thread, node);
   kp_timer_start(node, kp_counter());
