@@ -13,6 +13,9 @@ void kp_pause_set(bool paused);
 /* Async-signal-safe. */
 bool kp_is_paused(void);
 
+/* Whether recording was paused at a recent tick, as far as the last thousand changes tell. */
+bool kp_was_paused(uint64_t moment);
+
 /* The ticks spent paused up to `now`. Async-signal-safe. */
 uint64_t kp_paused_ticks(uint64_t now);
 
