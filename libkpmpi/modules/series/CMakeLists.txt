@@ -1,0 +1,1 @@
+kp_module(series binning.c module.c rows.c)
