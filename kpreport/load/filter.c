@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/series/series.h"
 #include "analysis/shares.h"
 #include "formats/model/cost.h"
 #include "formats/model/derive.h"
@@ -59,11 +60,10 @@ static void decide_fates(filtering *filter, const regex_t *focus, const regex_t 
   }
 }
 
-static uint32_t copy_row(filtering *filter, kp_table table, uint32_t row) {
-  const kp_profile *from = filter->from;
-  kp_profile *into = filter->into;
+uint32_t kp_copy_key(kp_profile *into, const kp_profile *from, kp_table table, uint32_t row,
+                     uint32_t node) {
   kp_key key = kp_row_key(from, table, row);
-  key.node = filter->nodes[key.node].row;
+  key.node = node;
   if (!kp_table_of(from, table)->label_is_number) {
     key.label = kp_intern_text(into, kp_text(from, key.label));
   }
@@ -72,6 +72,14 @@ static uint32_t copy_row(filtering *filter, kp_table table, uint32_t row) {
   }
   uint32_t copy = kp_row_add(into, table, key);
   kp_check_memory(!into->failed);
+  return copy;
+}
+
+static uint32_t copy_row(filtering *filter, kp_table table, uint32_t row) {
+  const kp_profile *from = filter->from;
+  kp_profile *into = filter->into;
+  uint32_t node = filter->nodes[kp_row_key(from, table, row).node].row;
+  uint32_t copy = kp_copy_key(into, from, table, row, node);
   KP_EACH_METRIC (metric, from, table) {
     /* Two warnings that now share a node may have come from the same ranks. */
     if (metric != KP_WARNING_RANKS || kp_get(into, metric, copy) == 0) {
@@ -187,7 +195,7 @@ static void restore_label_spreads(kp_profile *into, const kp_profile *from) {
   }
 }
 
-static void set_rank_shares(kp_profile *profile) {
+void kp_set_rank_shares(kp_profile *profile) {
   kp_shares shares = {0};
   kp_check_memory(kp_shares_of_tree(&shares, profile));
   const struct {
@@ -207,11 +215,62 @@ static void set_rank_shares(kp_profile *profile) {
   }
 }
 
+/* Changes a cell of the series in the node's row for the bin of `key`, if it has one. */
+static void change_bin(filtering *filter, kp_metric metric, kp_key key, uint32_t node,
+                       kp_stat (*change)(kp_stat, kp_stat, uint32_t), kp_stat by) {
+  kp_profile *into = filter->into;
+  key.node = filter->nodes[node].row;
+  uint32_t row = kp_row_find(into, kp_metric_of(into, metric)->table, key);
+  if (row != KP_NONE) {
+    kp_set_stat(into, metric, row, change(kp_get_stat(into, metric, row), by, into->head.ranks));
+  }
+}
+
+/* As for the nodes' totals, a node that leads to a match has the time of what is kept beneath it,
+ * and a kept node loses that of what goes. The root's time is wall time, and stays. */
+static void copy_series(filtering *filter, kp_series_table series) {
+  const kp_profile *from = filter->from;
+  kp_metric time = series.metrics[KP_SERIES_TIME];
+  kp_metric children = series.metrics[KP_SERIES_CHILDREN];
+  const kp_stat zero = kp_stat_of(0, from->head.first_rank);
+  for (uint32_t row = 0; row < kp_row_count(from, series.table); row++) {
+    uint32_t node = kp_row_key(from, series.table, row).node;
+    uint32_t copy = stays(&filter->nodes[node]) ? copy_row(filter, series.table, row) : KP_NONE;
+    if (filter->nodes[node].fate == LEADS) {
+      clear_cell(filter->into, children, copy, zero);
+      clear_cell(filter->into, series.metrics[KP_SERIES_GPU], copy, zero);
+      clear_cell(filter->into, series.metrics[KP_SERIES_LONGEST], copy, zero);
+      clear_cell(filter->into, node == KP_ROOT ? KP_NO_METRIC : time, copy, zero);
+    }
+  }
+  /* All that is added comes first, since a difference stops at 0. */
+  for (int subtracting = 0; subtracting <= 1 && time && children; subtracting++) {
+    for (uint32_t row = 0; row < kp_row_count(from, series.table); row++) {
+      kp_key key = kp_row_key(from, series.table, row);
+      fate own = filter->nodes[key.node].fate;
+      fate above = filter->nodes[kp_node_parent(from, key.node)].fate;
+      bool counts = subtracting ? own == IGNORED && above == KEPT : own == KEPT && above == LEADS;
+      kp_stat amount = kp_get_stat(from, time, row);
+      for (uint32_t node = key.node; counts && node != KP_ROOT;) {
+        node = kp_node_parent(from, node);
+        change_bin(filter, children, key, node, subtracting ? kp_stat_subtract : kp_stat_add,
+                   amount);
+        if (node != KP_ROOT) {
+          change_bin(filter, time, key, node, subtracting ? kp_stat_subtract : kp_stat_add, amount);
+        }
+      }
+    }
+  }
+}
+
 static void fill(filtering *filter) {
   kp_profile *into = filter->into;
+  kp_series_table series = kp_series_table_of(filter->from);
   kp_profile_add_schema(into, &filter->from->schema, &(kp_schema_map){0});
   for (kp_table table = 0; table < into->schema.table_count; table++) {
-    if (table != KP_TABLE_LABELS) {
+    if (table == series.table) {
+      copy_series(filter, series);
+    } else if (table != KP_TABLE_LABELS) {
       copy_table(filter, table);
     }
   }
@@ -238,7 +297,7 @@ static void fill(filtering *filter) {
     restore_label_spreads(into, filter->from);
   }
   memcpy(into->unknown, filter->from->unknown, sizeof into->unknown);
-  set_rank_shares(into);
+  kp_set_rank_shares(into);
 }
 
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,

@@ -19,4 +19,13 @@
 kp_profile *kp_profile_filter(const kp_profile *profile, const regex_t *focus,
                               const regex_t *ignore);
 
+/* Adds to `into` a row with the key that `row` has in `from`, but under `node`, and returns it. The
+ * table must have the same number in both. */
+uint32_t kp_copy_key(kp_profile *into, const kp_profile *from, kp_table table, uint32_t row,
+                     uint32_t node);
+
+/* Sets the ranks' kernel, MPI, fence and GPU time from the tree, after that has changed. In a
+ * profile of several ranks they become unknown. */
+void kp_set_rank_shares(kp_profile *profile);
+
 #endif

@@ -8,6 +8,7 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/load/filter.h"
+#include "kpreport/load/window.h"
 
 static bool compile(regex_t **pattern, const char *option, const char *text) {
   if (!text) {
@@ -66,39 +67,113 @@ static bool parse_ranks(const char *text, const kp_run *run, kp_rank_set *set, k
   return true;
 }
 
-static kp_profile *apply_patterns(kp_profile *profile, void *context) {
+static kp_profile *narrow(kp_profile *profile, void *context) {
   const kp_selection *selection = context;
-  kp_profile *kept = kp_profile_filter(profile, selection->focus, selection->ignore);
-  kp_profile_free(profile);
-  return kp_allocated(kept);
+  if (selection->span.end > 0) {
+    kp_profile *window = kp_profile_window(profile, &selection->span);
+    kp_profile_free(profile);
+    profile = window;
+  }
+  if (selection->focus || selection->ignore) {
+    kp_profile *kept = kp_profile_filter(profile, selection->focus, selection->ignore);
+    kp_profile_free(profile);
+    profile = kept;
+  }
+  return profile;
+}
+
+bool kp_run_find_span(const kp_run *run, const kp_period *period, kp_bin_span *span,
+                      kp_error *error) {
+  kp_profile *whole = kp_run_load(run, &(kp_load_options){.quiet = true}, error);
+  if (!whole) {
+    return false;
+  }
+  kp_error cause;
+  bool found = kp_find_span(whole, period, span, &cause);
+  if (!found) {
+    kp_error_set(error, "cannot take a part of %s: %s", kp_run_name(run), cause.text);
+  }
+  kp_profile_free(whole);
+  return found;
+}
+
+kp_profile *kp_run_load_period(const kp_run *run, const kp_period *period, bool quiet,
+                               kp_error *error) {
+  kp_selection selection = {0};
+  if (kp_period_is_part(period) && !kp_run_find_span(run, period, &selection.span, error)) {
+    return NULL;
+  }
+  kp_load_options options = {.transform = narrow, .context = &selection, .quiet = quiet};
+  kp_profile *profile = kp_run_load(run, &options, error);
+  if (profile && selection.span.end > 0) {
+    kp_window_finish(profile);
+  }
+  return profile;
+}
+
+static bool prepare(kp_selection *selection, kp_narrowing given) {
+  *selection = (kp_selection){.given = given, .options.context = selection};
+  if (given.focus || given.ignore || kp_period_is_part(&given.period)) {
+    selection->options.transform = narrow;
+  }
+  return compile(&selection->focus, "focus", given.focus) &&
+         compile(&selection->ignore, "ignore", given.ignore);
+}
+
+static bool choose_run(kp_selection *selection, const kp_run *run) {
+  const kp_narrowing *given = &selection->given;
+  selection->run = run;
+  selection->options.ranks = given->ranks ? &selection->ranks : NULL;
+  selection->by_rank = given->ranks || kp_run_has_ranks(run);
+  kp_rank_set_free(&selection->ranks);
+  selection->ranks = (kp_rank_set){0};
+  kp_error error;
+  if ((given->ranks && !parse_ranks(given->ranks, run, &selection->ranks, &error)) ||
+      (kp_period_is_part(&given->period) &&
+       !kp_run_find_span(run, &given->period, &selection->span, &error))) {
+    kp_complain("%s", error.text);
+    return false;
+  }
+  return true;
 }
 
 bool kp_selection_open(kp_selection *selection, const char *const *paths, size_t count,
                        kp_narrowing given) {
-  *selection = (kp_selection){.given = given, .options.context = selection};
-  if (!compile(&selection->focus, "focus", given.focus) ||
-      !compile(&selection->ignore, "ignore", given.ignore)) {
+  if (!prepare(selection, given)) {
     return false;
-  }
-  if (selection->focus || selection->ignore) {
-    selection->options.transform = apply_patterns;
   }
   kp_error error;
   if (!kp_find_newest(paths, count, &selection->list, &error)) {
     kp_complain("%s", error.text);
     return false;
   }
-  selection->run = selection->list.runs[selection->list.count - 1];
-  selection->options.ranks = given.ranks ? &selection->ranks : NULL;
-  selection->by_rank = given.ranks || kp_run_has_ranks(selection->run);
+  const kp_run *newest = selection->list.runs[selection->list.count - 1];
   if (selection->list.count > 1) {
-    kp_note("using the newest of %zu runs, %s", selection->list.count, kp_run_name(selection->run));
+    kp_note("using the newest of %zu runs, %s", selection->list.count, kp_run_name(newest));
   }
-  if (given.ranks && !parse_ranks(given.ranks, selection->run, &selection->ranks, &error)) {
+  return choose_run(selection, newest);
+}
+
+bool kp_selection_each_run(const char *const *paths, size_t count, kp_narrowing given,
+                           kp_run_visit *visit, void *context) {
+  kp_selection selection;
+  kp_error error;
+  bool ok = prepare(&selection, given);
+  if (ok && !kp_find_runs(paths, count, &selection.list, &error)) {
     kp_complain("%s", error.text);
-    return false;
+    ok = false;
   }
-  return true;
+  for (size_t i = 0; ok && i < selection.list.count; i++) {
+    const kp_run *run = selection.list.runs[i];
+    kp_profile *profile = choose_run(&selection, run) ? kp_selection_load(&selection, 0) : NULL;
+    ok = profile != NULL;
+    if (ok) {
+      visit(profile, kp_run_name(run), context);
+    }
+    kp_profile_free(profile);
+  }
+  kp_selection_close(&selection);
+  return ok;
 }
 
 void kp_selection_close(kp_selection *selection) {
@@ -138,7 +213,7 @@ typedef struct {
 static kp_profile *prepare_rank(kp_profile *rank, void *context) {
   const pass *reading = context;
   if (reading->selection->options.transform) {
-    rank = apply_patterns(rank, (void *)reading->selection);
+    rank = narrow(rank, (void *)reading->selection);
   }
   if (reading->depth) {
     limit_labels(rank, reading->depth);
@@ -163,9 +238,14 @@ static kp_profile *load(pass reading) {
   kp_profile *profile = kp_run_load(selection->run, &options, &error);
   if (!profile) {
     kp_complain("%s", error.text);
-  } else if (selection->options.transform && !options.quiet &&
-             kp_row_count(profile, KP_TABLE_NODES) == 1) {
+    return NULL;
+  }
+  if ((selection->focus || selection->ignore) && !options.quiet &&
+      kp_row_count(profile, KP_TABLE_NODES) == 1) {
     kp_warn("no label is left after --focus and --ignore");
+  }
+  if (selection->span.end > 0) {
+    kp_window_finish(profile);
   }
   return profile;
 }

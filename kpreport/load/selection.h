@@ -1,28 +1,31 @@
-/* The run that a command reports on: the newest among its paths, narrowed by --ranks, --focus and
- * --ignore. Functions here print their own errors. */
+/* The run that a command reports on: the newest among its paths, narrowed by --ranks, --focus,
+ * --ignore and a period of time. Functions here print their own errors. */
 #ifndef KP_SELECTION_H
 #define KP_SELECTION_H
 
 #include <regex.h>
 
 #include "kpreport/load/input.h"
+#include "kpreport/load/span.h"
 
-/* The values of the three options; NULL for one that was not given. */
+/* The values of the options; NULL for one that was not given. */
 typedef struct {
   const char *focus;
   const char *ignore;
   const char *ranks;
+  kp_period period;
 } kp_narrowing;
 
 typedef struct {
   kp_narrowing given;
   kp_run_list list;
   const kp_run *run;
-  kp_load_options options; /* what the three options ask for; it points to this selection */
+  kp_load_options options; /* what the options ask for; it points to this selection */
   kp_rank_set ranks;
   regex_t *focus; /* NULL if it was not given */
   regex_t *ignore;
-  bool by_rank; /* the run is read from its rank files */
+  kp_bin_span span; /* of the period */
+  bool by_rank;     /* the run is read from its rank files */
 } kp_selection;
 
 /* Finds the run among `count` paths, and borrows the texts of `given`. Close the selection whatever
@@ -30,6 +33,22 @@ typedef struct {
 bool kp_selection_open(kp_selection *selection, const char *const *paths, size_t count,
                        kp_narrowing given);
 void kp_selection_close(kp_selection *selection);
+
+/* Visits the profile of every run among the paths, oldest first, narrowed as `given` says. The
+ * profile and the name are borrowed for the visit. */
+typedef void kp_run_visit(const kp_profile *profile, const char *run_name, void *context);
+bool kp_selection_each_run(const char *const *paths, size_t count, kp_narrowing given,
+                           kp_run_visit *visit, void *context);
+
+/* The part of a run that `period` asks for, with all its ranks and labels. The caller frees it.
+ * NULL with an error, which is not printed. */
+kp_profile *kp_run_load_period(const kp_run *run, const kp_period *period, bool quiet,
+                               kp_error *error);
+
+/* Finds the period in the run, whose ranks all count for this, whichever are selected. False with
+ * an error, which is not printed. */
+bool kp_run_find_span(const kp_run *run, const kp_period *period, kp_bin_span *span,
+                      kp_error *error);
 
 /* The selected run's profile, which the caller frees, or NULL. Its table of labels counts only the
  * nodes down to `depth`, unless that is 0. */

@@ -1,0 +1,325 @@
+#include "analysis/series/changes.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "analysis/series/robust.h"
+
+/* The least changes that are reported, as shares of a step's time. */
+#define LEAST_JUMP 0.08
+#define LEAST_WARM_UP 0.1
+#define LEAST_DRIFT 0.05
+/* A node is named as the cause of a change if it has this share of it. */
+#define LEAST_CAUSE 0.25
+
+/* In bins: a level is the median of up to LEVEL, and of no fewer than SHORTEST_LEVEL. */
+enum { LEVEL = 7, SHORTEST_LEVEL = 3, FEWEST_FOR_DRIFT = 8, MAX_BREAKS = 32 };
+
+/* A jump. Its bin may hold steps of both levels, and so belongs to neither. */
+typedef struct {
+  uint32_t bin;
+  double before;
+  double after;
+} level_break;
+
+typedef struct {
+  kp_steps *steps;
+  uint32_t count;
+  double x[KP_MAX_RUN_BINS]; /* the middle of each bin, in steps */
+  double y[KP_MAX_RUN_BINS]; /* the time of its ordinary steps */
+  level_break breaks[MAX_BREAKS];
+  uint32_t break_count;
+} curve;
+
+typedef struct {
+  uint32_t first;
+  uint32_t end;
+} bin_range;
+
+static uint32_t before_by(uint32_t bin, uint32_t distance) { return bin - MIN(bin, distance); }
+
+/* One call more or less of periodic output in a bin is no change of the steps. */
+static double rare_work_per_step(const kp_steps *steps, uint32_t bin) {
+  double time = 0;
+  for (uint32_t i = 0; i < steps->slow_count; i++) {
+    const kp_series_track *track = kp_series_track_of(&steps->series, steps->slow[i].node);
+    for (uint32_t at = 0; at < steps->series.bins.count; at++) {
+      if (track->points[at].time > 0) {
+        time += track->points[at].time * kp_share_of_bin(steps, at, bin, bin + 1);
+      }
+    }
+  }
+  return time / (double)steps->bins[bin].steps;
+}
+
+static void make_curve(curve *line) {
+  for (uint32_t i = 0; i < line->count; i++) {
+    const kp_step_bin *bin = &line->steps->bins[i];
+    double rare = rare_work_per_step(line->steps, i);
+    line->x[i] = (double)bin->first_step + (double)bin->steps / 2;
+    line->y[i] = rare < bin->step_ns ? bin->step_ns - rare : bin->step_ns;
+  }
+}
+
+/* How far the level changes across the bin, beyond what its trend explains; 0 if that is no jump.
+ */
+static double jump_across(const curve *line, uint32_t bin, level_break *found) {
+  bin_range left = {before_by(bin, LEVEL), bin};
+  bin_range right = {bin + 1, MIN(bin + 1 + LEVEL, line->count)};
+  bin_range around = {before_by(bin, 2 * LEVEL), MIN(bin + 1 + 2 * LEVEL, line->count)};
+  double differences[4 * LEVEL];
+  for (uint32_t i = around.first + 1; i < around.end; i++) {
+    differences[i - around.first - 1] = line->y[i] - line->y[i - 1];
+  }
+  double trend = kp_median_of(differences, 0, around.end - around.first - 1);
+  double far = kp_median_of(line->y, right.first, right.end) -
+               kp_median_of(line->y, left.first, left.end) -
+               trend * (right.first + right.end - left.first - left.end) / 2;
+  *found = (level_break){bin, kp_median_of(line->y, bin - SHORTEST_LEVEL, bin),
+                         kp_median_of(line->y, bin + 1, bin + 1 + SHORTEST_LEVEL)};
+  double near = found->after - found->before - trend * (SHORTEST_LEVEL + 1);
+  double size = near * far > 0 ? fmin(fabs(near), fabs(far)) : 0;
+  bool is_large = size >= LEAST_JUMP * fmin(found->before, found->after) &&
+                  size >= 4 * kp_noise_of(line->y, around.first, around.end);
+  bool is_sudden = fabs(near) >= 0.6 * fabs(far);
+  return is_large && is_sudden ? size : 0;
+}
+
+/* Of the bins around the break's, the one that leaves the others nearest to their levels. */
+static uint32_t place_break(const curve *line, level_break found) {
+  uint32_t first = found.bin - SHORTEST_LEVEL;
+  uint32_t end = found.bin + SHORTEST_LEVEL + 1;
+  uint32_t best = found.bin;
+  double least = INFINITY;
+  for (uint32_t bin = first + 1; bin + 1 < end; bin++) {
+    double error = 0;
+    for (uint32_t i = first; i < end; i++) {
+      error += i == bin ? 0 : fabs(line->y[i] - (i < bin ? found.before : found.after));
+    }
+    if (error < least) {
+      least = error;
+      best = bin;
+    }
+  }
+  return best;
+}
+
+/* Takes the largest jumps first, each of which rules out the bins around it. */
+static void find_breaks(curve *line) {
+  double sizes[KP_MAX_RUN_BINS] = {0};
+  level_break found[KP_MAX_RUN_BINS];
+  for (uint32_t bin = SHORTEST_LEVEL; bin + SHORTEST_LEVEL < line->count; bin++) {
+    sizes[bin] = jump_across(line, bin, &found[bin]);
+  }
+  while (line->break_count < MAX_BREAKS) {
+    uint32_t largest = 0;
+    for (uint32_t bin = 1; bin < line->count; bin++) {
+      largest = sizes[bin] > sizes[largest] ? bin : largest;
+    }
+    if (sizes[largest] == 0) {
+      return;
+    }
+    level_break next = found[largest];
+    next.bin = place_break(line, next);
+    for (uint32_t bin = before_by(MIN(largest, next.bin), SHORTEST_LEVEL);
+         bin <= MAX(largest, next.bin) + SHORTEST_LEVEL && bin < line->count; bin++) {
+      sizes[bin] = 0;
+    }
+    uint32_t place = line->break_count++;
+    for (; place > 0 && line->breaks[place - 1].bin > next.bin; place--) {
+      line->breaks[place] = line->breaks[place - 1];
+    }
+    line->breaks[place] = next;
+  }
+}
+
+/* The first step at the new level, from how the bin's mean lies between the two. */
+static uint64_t step_of(const curve *line, level_break at) {
+  const kp_step_bin *bin = &line->steps->bins[at.bin];
+  double old_part = (line->y[at.bin] - at.after) / (at.before - at.after);
+  return bin->first_step + (uint64_t)llround(fmin(fmax(old_part, 0), 1) * (double)bin->steps);
+}
+
+static kp_step_cause cause_of(const kp_steps *steps, bin_range before, bin_range after,
+                              double change) {
+  kp_step_cause cause = {KP_NONE, 0};
+  double all = 0;
+  for (uint32_t i = 0; i < steps->series.track_count; i++) {
+    const kp_series_track *track = &steps->series.tracks[i];
+    double part = kp_own_time_per_step(steps, track, after.first, after.end) -
+                  kp_own_time_per_step(steps, track, before.first, before.end);
+    all += part;
+    if (part * change > cause.ns * change) {
+      cause = (kp_step_cause){track->node, part};
+    }
+  }
+  /* The ranges lie within a change, so the node's share of theirs is taken for that of the whole.
+   */
+  double share = all * change > 0 ? fmin(cause.ns / all, 1) : 0;
+  return share >= LEAST_CAUSE ? (kp_step_cause){cause.node, share * change}
+                              : (kp_step_cause){KP_NONE, 0};
+}
+
+/* The bins from `first` up to the next jump. */
+static bin_range level_from(const curve *line, uint32_t first) {
+  bin_range range = {first, line->count};
+  for (uint32_t i = line->break_count; i-- > 0 && line->breaks[i].bin >= first;) {
+    range.end = line->breaks[i].bin;
+  }
+  return range;
+}
+
+/* The first bin that begins after that share of the steps. */
+static uint32_t bin_after_share(const curve *line, double share) {
+  const kp_steps *steps = line->steps;
+  uint32_t bin = 0;
+  while (bin < line->count && (double)steps->bins[bin].first_step <= share * (double)steps->count) {
+    bin++;
+  }
+  return bin;
+}
+
+/* The last jump in the first half of the steps to a level below that of most steps before it. */
+static const level_break *last_fall(const curve *line) {
+  uint32_t half = bin_after_share(line, 0.5);
+  for (uint32_t i = line->break_count; i-- > 0;) {
+    const level_break *at = &line->breaks[i];
+    double slower_steps = 0;
+    for (uint32_t bin = 0; bin < at->bin; bin++) {
+      bool is_slower = line->y[bin] > (1 + LEAST_WARM_UP) * at->after;
+      slower_steps += is_slower ? (double)line->steps->bins[bin].steps : 0;
+    }
+    if (at->bin < half && at->after < at->before &&
+        slower_steps > 0.6 * kp_steps_in(line->steps, 0, at->bin)) {
+      return at;
+    }
+  }
+  return NULL;
+}
+
+/* Passes the bins from `first` on that lie above both the level and the trend that follow. */
+static uint32_t skip_slow_bins(const curve *line, uint32_t first) {
+  uint32_t half = MIN(bin_after_share(line, 0.5), line->count - 1);
+  uint32_t quarter = MAX(bin_after_share(line, 0.25), first + 1);
+  if (quarter >= line->count) {
+    return first;
+  }
+  bin_range later = level_from(line, quarter);
+  kp_trend_line trend = kp_fit_line(line->x, line->y, later.first, later.end);
+  double level = INFINITY;
+  for (uint32_t bin = first + 1; bin <= MAX(half, first + 1); bin++) {
+    level = fmin(level, kp_median_of(line->y, bin, MIN(bin + LEVEL, line->count)));
+  }
+  double noise = kp_noise_of(line->y, later.first, later.end);
+  uint32_t bin = first;
+  for (; bin < half; bin++) {
+    double usual = fmax(level, kp_line_at(trend, line->x[bin]));
+    if (line->y[bin] <= usual + fmax(LEAST_WARM_UP * usual, 3 * noise)) {
+      break;
+    }
+  }
+  return bin;
+}
+
+static void find_warm_up(const curve *line) {
+  kp_steps *steps = line->steps;
+  const level_break *fall = last_fall(line);
+  uint32_t after_fall = fall ? fall->bin + 1 : 0;
+  uint32_t steady = skip_slow_bins(line, after_fall);
+  if (steady == 0) {
+    return;
+  }
+  steps->warm_up_steps = steps->bins[steady].first_step;
+  if (fall && steady == after_fall) {
+    steps->warm_up_steps = step_of(line, *fall);
+  } else if (steady >= 2 && line->y[steady - 2] > line->y[steady]) {
+    steps->warm_up_steps =
+        step_of(line, (level_break){steady - 1, line->y[steady - 2], line->y[steady]});
+  }
+  steps->first_steady_bin = steady;
+  double steady_start =
+      steps->bins[steady].start_ns -
+      (double)(steps->bins[steady].first_step - steps->warm_up_steps) * steps->bins[steady].step_ns;
+  steps->warm_up_step_ns = (steady_start - steps->bins[0].start_ns) / (double)steps->warm_up_steps;
+  bin_range settled = {steady, MIN(steady + 2 * LEVEL, line->count)};
+  steps->warm_up_cause =
+      cause_of(steps, settled, (bin_range){0, steady},
+               steps->warm_up_step_ns - kp_median_of(line->y, settled.first, settled.end));
+}
+
+static void list_jumps(const curve *line) {
+  kp_steps *steps = line->steps;
+  for (uint32_t i = 0; i < line->break_count && steps->jump_count < KP_MAX_JUMPS; i++) {
+    level_break at = line->breaks[i];
+    if (at.bin > steps->first_steady_bin) {
+      bin_range before = {before_by(at.bin, SHORTEST_LEVEL), at.bin};
+      bin_range after = {at.bin + 1, MIN(at.bin + 1 + SHORTEST_LEVEL, line->count)};
+      steps->jumps[steps->jump_count++] =
+          (kp_step_jump){step_of(line, at), at.before, at.after,
+                         cause_of(steps, before, after, at.after - at.before)};
+    }
+  }
+}
+
+/* A level's first and last step. Where a line fits badly, the ends themselves are taken. */
+static void ends_of(const curve *line, bin_range range, double ends[2]) {
+  kp_trend_line trend = kp_fit_line(line->x, line->y, range.first, range.end);
+  uint32_t some = MIN(range.end - range.first, SHORTEST_LEVEL);
+  const bin_range parts[2] = {{range.first, range.first + some}, {range.end - some, range.end}};
+  const kp_step_bin *last = &line->steps->bins[range.end - 1];
+  const double steps[2] = {(double)line->steps->bins[range.first].first_step,
+                           (double)(last->first_step + last->steps)};
+  for (int side = 0; side < 2; side++) {
+    double level = kp_median_of(line->y, parts[side].first, parts[side].end);
+    double fitted = kp_line_at(trend, kp_median_of(line->x, parts[side].first, parts[side].end));
+    double at_end = kp_line_at(trend, steps[side]);
+    ends[side] = fabs(fitted - level) <= 0.25 * level && at_end > 0 ? at_end : level;
+  }
+}
+
+static void find_drift(const curve *line) {
+  kp_steps *steps = line->steps;
+  bin_range longest = {0};
+  double variance = 0;
+  for (uint32_t first = steps->first_steady_bin; first < line->count;) {
+    bin_range range = level_from(line, first);
+    uint32_t bins = range.end - range.first;
+    double ends[2] = {0, 0};
+    if (bins >= FEWEST_FOR_DRIFT) {
+      ends_of(line, range, ends);
+      /* That of the rise of a line through so many values, with an allowance for medians. */
+      variance += 25 * pow(kp_noise_of(line->y, range.first, range.end), 2) / bins;
+    } else {
+      ends[0] = ends[1] = kp_median_of(line->y, range.first, range.end);
+    }
+    steps->drift_from_ns = steps->drift_from_ns > 0 ? steps->drift_from_ns : ends[0];
+    steps->drift_ns += ends[1] - ends[0];
+    longest = bins > longest.end - longest.first ? range : longest;
+    first = range.end + 1;
+  }
+  steps->drifts = fabs(steps->drift_ns) > LEAST_DRIFT * steps->drift_from_ns &&
+                  fabs(steps->drift_ns) > 3 * sqrt(variance);
+  steps->drift_cause.node = KP_NONE;
+  if (steps->drifts) {
+    uint32_t third = (longest.end - longest.first) / 3;
+    steps->drift_cause = cause_of(steps, (bin_range){longest.first, longest.first + third},
+                                  (bin_range){longest.end - third, longest.end}, steps->drift_ns);
+  }
+}
+
+void kp_find_changes(kp_steps *steps, bool has_start) {
+  curve line = {.steps = steps, .count = steps->bin_count};
+  make_curve(&line);
+  find_breaks(&line);
+  steps->warm_up_cause.node = KP_NONE;
+  if (has_start) {
+    find_warm_up(&line);
+  }
+  list_jumps(&line);
+  find_drift(&line);
+  double time = 0;
+  for (uint32_t bin = steps->first_steady_bin; bin < steps->bin_count; bin++) {
+    time += (double)steps->bins[bin].steps * steps->bins[bin].step_ns;
+  }
+  steps->steady_step_ns = time / kp_steps_in(steps, steps->first_steady_bin, steps->bin_count);
+}

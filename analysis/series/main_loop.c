@@ -1,0 +1,285 @@
+/* The nodes at the top of the tree are grouped by their number of calls. The search starts at the
+ * busiest group, and moves out to a rarer one while that looks like the loop around it rather than
+ * like work that the loop does now and then. */
+#include "analysis/series/main_loop.h"
+
+#include <string.h>
+
+#include "analysis/figures.h"
+
+enum { FEWEST_STEPS = 3, MAX_GROUPS = 64, MOST_STAGES = 4, SCORE_TO_MOVE_OUT = 2 };
+
+typedef struct {
+  double calls; /* of its costliest node */
+  double time;
+  double first_call;
+  double costliest_time;
+  double output_time; /* of the nodes that are named like output */
+  uint32_t nodes;     /* that are not fences */
+  bool has_region;
+  bool is_named_step;
+} group;
+
+typedef struct {
+  const kp_run_series *series;
+  const kp_profile *profile;
+  group groups[MAX_GROUPS]; /* by falling calls */
+  uint32_t count;
+  double time; /* of them all */
+} search;
+
+/* On the ranks that have the node. */
+static double calls_of(const kp_profile *profile, uint32_t node) {
+  double ranks = (double)kp_get(profile, KP_NODE_RANKS, node);
+  return kp_get_sum(profile, KP_NODE_CALLS, node) / (ranks > 0 ? ranks : profile->head.ranks);
+}
+
+static double time_of(const kp_profile *profile, uint32_t node) {
+  return fmax(kp_get_mean(profile, KP_NODE_TIME, node), kp_get_mean(profile, KP_NODE_GPU, node));
+}
+
+static bool mentions_any(const char *label, const char *const *words) {
+  while (*words && !strcasestr(label, *words)) {
+    words++;
+  }
+  return *words != NULL;
+}
+
+static bool is_named_output(const char *label) {
+  static const char *const words[] = {"output", "dump",   "write",   "checkpoint", "restart",
+                                      "plot",   "print",  "diagnos", "thermo",     "snapshot",
+                                      "save",   "report", NULL};
+  return mentions_any(label, words) || strcasecmp(label, "io") == 0;
+}
+
+static bool is_named_step(const search *in, const kp_series_track *track) {
+  const char *label = kp_node_label(in->profile, track->node);
+  return (track->kind == KP_KIND_REGION || track->kind == KP_KIND_MARK) &&
+         strcasestr(label, "step") && !strcasestr(label, "substep") && !is_named_output(label);
+}
+
+static bool recurs(const search *in, const kp_series_track *track) {
+  return track->node != KP_ROOT && track->is_whole && track->kind != KP_KIND_DEVICE &&
+         calls_of(in->profile, track->node) >= FEWEST_STEPS &&
+         strcmp(kp_node_label(in->profile, track->node), KP_OTHER_LABEL) != 0;
+}
+
+/* Whether it recurs, and nothing around it does. */
+static bool is_candidate(const search *in, const kp_series_track *track) {
+  uint32_t other_threads = kp_other_threads_node(in->profile);
+  if (!recurs(in, track) || track->node == other_threads) {
+    return false;
+  }
+  for (uint32_t node = kp_node_parent(in->profile, track->node); node != KP_ROOT;
+       node = kp_node_parent(in->profile, node)) {
+    if (node == other_threads || calls_of(in->profile, node) >= FEWEST_STEPS) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* A few calls more are those of the set-up, or of a step that is under way. */
+static bool are_alike(double calls, double other) {
+  double fewer = fmin(calls, other);
+  return fabs(calls - other) <= fmax(fewer < 10 ? 1 : 2, 0.005 * fewer);
+}
+
+static group *group_of(search *in, double calls) {
+  uint32_t place = 0;
+  for (; place < in->count; place++) {
+    if (are_alike(in->groups[place].calls, calls)) {
+      return &in->groups[place];
+    }
+  }
+  if (in->count == MAX_GROUPS) {
+    return NULL;
+  }
+  for (in->count++; place > 0 && in->groups[place - 1].calls < calls; place--) {
+    in->groups[place] = in->groups[place - 1];
+  }
+  in->groups[place] = (group){.calls = calls, .first_call = NAN};
+  return &in->groups[place];
+}
+
+/* Whether the node's calls are spread over half of that time or more, unlike those of a set-up. */
+static bool spans(const kp_run_series *series, const kp_series_track *track, double time) {
+  uint32_t first = KP_NONE;
+  uint32_t last = 0;
+  for (uint32_t bin = 0; bin < series->bins.count; bin++) {
+    if (track->points[bin].calls > 0 || track->points[bin].time > 0) {
+      first = first == KP_NONE ? bin : first;
+      last = bin;
+    }
+  }
+  return kp_bin_start(&series->bins, last + 1) - kp_bin_start(&series->bins, first) >= time / 2;
+}
+
+/* Tracks come costliest first, so a group takes its calls from its costliest node. */
+static void make_groups(search *in) {
+  for (uint32_t i = 0; i < in->series->track_count; i++) {
+    if (is_candidate(in, &in->series->tracks[i])) {
+      in->time += time_of(in->profile, in->series->tracks[i].node);
+    }
+  }
+  double loop_time = fmin(in->time, kp_get_mean(in->profile, KP_NODE_TIME, KP_ROOT));
+  for (uint32_t i = 0; i < in->series->track_count; i++) {
+    const kp_series_track *track = &in->series->tracks[i];
+    if (!is_candidate(in, track) || !spans(in->series, track, loop_time)) {
+      continue;
+    }
+    group *into = group_of(in, calls_of(in->profile, track->node));
+    if (!into) {
+      continue;
+    }
+    double time = time_of(in->profile, track->node);
+    into->time += time;
+    into->costliest_time = fmax(into->costliest_time, time);
+    into->first_call = fmin(into->first_call, track->first_call);
+    into->output_time += is_named_output(kp_node_label(in->profile, track->node)) ? time : 0;
+    into->nodes += track->kind != KP_KIND_FENCE;
+    into->has_region |= track->kind == KP_KIND_REGION;
+    into->is_named_step |= is_named_step(in, track);
+  }
+}
+
+/* Whether `often` has a whole number of calls for each of `seldom`, which may have one more at
+ * either end of the loop. */
+static bool is_multiple(const group *often, const group *seldom) {
+  double ratio = round(often->calls / seldom->calls);
+  return fabs(often->calls / ratio - seldom->calls) <= 2;
+}
+
+static bool is_round(double calls) { return fmod(calls, 10) == 0; }
+
+/* What still rarer work says: output every so many steps divides the number of steps. */
+static int score_by_rarer_groups(const search *in, const group *inner, const group *outer) {
+  int score = 0;
+  for (const group *rare = outer + 1; rare < in->groups + in->count; rare++) {
+    if (outer->calls > MOST_STAGES * rare->calls && rare->output_time > rare->time / 2) {
+      score += is_multiple(outer, rare) ? 2 : -2 * is_multiple(inner, rare);
+    }
+  }
+  return score;
+}
+
+/* The evidence that `outer` is called once a step, and `inner` several times in each. */
+static int score_as_outer_loop(const search *in, const group *inner, const group *outer) {
+  double ratio = inner->calls / outer->calls;
+  const struct {
+    bool holds;
+    int score;
+  } signs[] = {
+      {!is_multiple(inner, outer), 3},  /* an inner loop of varying length */
+      {round(ratio) <= MOST_STAGES, 2}, /* the stages of a Runge-Kutta step */
+      {is_multiple(inner, outer) && is_round(round(ratio)), -1}, /* every 10 or 100 steps */
+      {outer->first_call < inner->first_call, 1},
+      {outer->nodes >= inner->nodes, 1},
+      {3 * outer->nodes <= inner->nodes, -1},
+      {outer->time < 0.01 * in->time, -2},
+      {outer->nodes == 0, -4},
+      {is_round(outer->calls) && !is_round(inner->calls), 1},
+      {is_round(inner->calls) && !is_round(outer->calls), -2},
+      {inner->has_region && inner->costliest_time > 0.8 * in->time, -2},
+      {outer->output_time > outer->time / 2, -6},
+      {outer->is_named_step, 8},
+      {inner->is_named_step, -8},
+  };
+  int score = score_by_rarer_groups(in, inner, outer);
+  for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+    score += signs[i].holds ? signs[i].score : 0;
+  }
+  return score;
+}
+
+static const group *choose_group(const search *in) {
+  double most = 0;
+  for (uint32_t i = 0; i < in->count; i++) {
+    most = fmax(most, in->groups[i].time);
+  }
+  const group *chosen = NULL;
+  for (const group *next = in->groups; next < in->groups + in->count; next++) {
+    if (!chosen && (next->time >= 0.1 * most || next->is_named_step)) {
+      chosen = next;
+    } else if (chosen && chosen->calls >= 1.5 * next->calls &&
+               score_as_outer_loop(in, chosen, next) >= SCORE_TO_MOVE_OUT) {
+      chosen = next;
+    }
+  }
+  return chosen;
+}
+
+/* Of the group's nodes, what a user would call a step comes before what only goes with one. */
+static int suitability(const search *in, const group *chosen, const kp_series_track *track) {
+  if (is_named_step(in, track)) {
+    return 4;
+  }
+  if (time_of(in->profile, track->node) < 0.05 * chosen->costliest_time ||
+      calls_of(in->profile, track->node) != chosen->calls) {
+    return 0;
+  }
+  if (track->kind == KP_KIND_REGION) {
+    return 3;
+  }
+  return kp_kind_is_kernel(track->kind) ? 2 : 1;
+}
+
+/* The earliest of the most suitable, since its start is nearest to that of the step. */
+static const kp_series_track *choose_node(const search *in, const group *chosen) {
+  const kp_series_track *best = NULL;
+  for (uint32_t i = 0; i < in->series->track_count; i++) {
+    const kp_series_track *track = &in->series->tracks[i];
+    if (!is_candidate(in, track) || !are_alike(chosen->calls, calls_of(in->profile, track->node))) {
+      continue;
+    }
+    int lead = best ? suitability(in, chosen, track) - suitability(in, chosen, best) : 1;
+    if (lead > 0 || (lead == 0 && track->first_call < best->first_call)) {
+      best = track;
+    }
+  }
+  return best;
+}
+
+/* A region that is called a step and holds most of `outer` is the step, however deep it lies. */
+static const kp_series_track *prefer_named_child(const search *in, const kp_series_track *outer) {
+  for (uint32_t i = 0; !is_named_step(in, outer) && i < in->series->track_count; i++) {
+    const kp_series_track *track = &in->series->tracks[i];
+    if (recurs(in, track) && is_named_step(in, track) &&
+        kp_node_parent(in->profile, track->node) == outer->node &&
+        time_of(in->profile, track->node) > time_of(in->profile, outer->node) / 2) {
+      return track;
+    }
+  }
+  return outer;
+}
+
+/* Whether `path` is the node's label, after any number of those above it, joined by "/". */
+static bool is_called(const kp_profile *profile, uint32_t node, const char *path, size_t length) {
+  const char *label = kp_node_label(profile, node);
+  size_t own = strlen(label);
+  if (node == KP_ROOT || own > length || memcmp(path + length - own, label, own) != 0) {
+    return false;
+  }
+  return own == length ||
+         (path[length - own - 1] == '/' &&
+          is_called(profile, kp_node_parent(profile, node), path, length - own - 1));
+}
+
+const kp_series_track *kp_find_step(const kp_run_series *series, const kp_profile *profile,
+                                    const char *label) {
+  if (label) {
+    for (uint32_t i = 0; i < series->track_count; i++) {
+      const kp_series_track *track = &series->tracks[i];
+      if (track->is_whole && calls_of(profile, track->node) >= 2 &&
+          is_called(profile, track->node, label, strlen(label))) {
+        return track;
+      }
+    }
+    return NULL;
+  }
+  search in = {.series = series, .profile = profile};
+  make_groups(&in);
+  const group *chosen = choose_group(&in);
+  const kp_series_track *track = chosen ? choose_node(&in, chosen) : NULL;
+  return track ? prefer_named_child(&in, track) : NULL;
+}

@@ -1,0 +1,24 @@
+/* Levels, slopes and noise of at most KP_MAX_RUN_BINS values, which a few outliers do not move. */
+#ifndef KP_ROBUST_H
+#define KP_ROBUST_H
+
+#include <stdint.h>
+
+/* Each is about the values from `first` to below `end`, and is 0 if they are too few. */
+
+double kp_median_of(const double *values, uint32_t first, uint32_t end);
+
+/* The deviation of single values about their trend, from the differences between neighbours. */
+double kp_noise_of(const double *values, uint32_t first, uint32_t end);
+
+/* y = base + slope * x. */
+typedef struct {
+  double base;
+  double slope;
+} kp_trend_line;
+
+kp_trend_line kp_fit_line(const double *x, const double *y, uint32_t first, uint32_t end);
+
+static inline double kp_line_at(kp_trend_line line, double x) { return line.base + line.slope * x; }
+
+#endif

@@ -1,0 +1,214 @@
+#include "analysis/series/slow_steps.h"
+
+#include <sys/param.h>
+
+#include "analysis/figures.h"
+#include "analysis/series/robust.h"
+
+/* A step is slow if it takes this much longer than an ordinary one. */
+#define LEAST_EXTRA 0.5
+
+enum { FEWEST_CALLS = 3, FEWEST_SPIKES = 4, NEIGHBOURS = 4, FEWEST_BINS = 16 };
+
+static void add_slow(kp_steps *steps, kp_slow_steps found) {
+  if (steps->slow_count < KP_MAX_SLOW_STEPS) {
+    steps->slow[steps->slow_count++] = found;
+  }
+}
+
+static bool is_within(const kp_profile *profile, uint32_t node, uint32_t outer) {
+  while (node != outer && node != KP_ROOT) {
+    node = kp_node_parent(profile, node);
+  }
+  return node == outer;
+}
+
+static bool is_listed(const kp_steps *steps, const kp_profile *profile, uint32_t node) {
+  for (uint32_t i = 0; i < steps->slow_count; i++) {
+    if (is_within(profile, node, steps->slow[i].node)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A node's figures in the bins of the loop. */
+typedef struct {
+  double calls;
+  double time;
+  double steps; /* from the bin of its first call to that of its last */
+} loop_sums;
+
+static loop_sums sum_in_loop(const kp_steps *steps, const kp_series_track *track) {
+  const kp_bins *bins = &steps->series.bins;
+  loop_sums sums = {0};
+  double first = NAN;
+  double last = NAN;
+  for (uint32_t bin = 0; bin < bins->count; bin++) {
+    const kp_series_point *point = &track->points[bin];
+    if (kp_bin_start(bins, bin + 1) > steps->bins[0].start_ns) {
+      sums.calls += point->calls;
+      sums.time += fmax(point->time, point->gpu);
+      if (point->calls > 0) {
+        first = fmin(first, kp_bin_start(bins, bin));
+        last = kp_bin_start(bins, bin + 1);
+      }
+    }
+  }
+  sums.steps = sums.calls > 0 ? kp_steps_done_at(steps, last) - kp_steps_done_at(steps, first) : 0;
+  return sums;
+}
+
+/* Tracks come costliest first, and so a node comes before those within it. */
+void kp_find_rare_work(kp_steps *steps, const kp_profile *profile) {
+  double count = (double)steps->count;
+  double loop_time = steps->end_ns - steps->bins[0].start_ns;
+  uint32_t other_threads = kp_other_threads_node(profile);
+  for (uint32_t i = 1; i < steps->series.track_count; i++) {
+    const kp_series_track *track = &steps->series.tracks[i];
+    double ranks_with_it = fmax((double)kp_get(profile, KP_NODE_RANKS, track->node), 1);
+    double per_rank = profile->head.ranks / ranks_with_it;
+    if (!track->is_whole || kp_get_mean(profile, KP_NODE_CALLS, track->node) > count / 2 + 1 ||
+        is_within(profile, steps->node, track->node) ||
+        is_within(profile, track->node, other_threads) || is_listed(steps, profile, track->node)) {
+      continue;
+    }
+    loop_sums sums = sum_in_loop(steps, track);
+    double calls = sums.calls * per_rank;
+    double ordinary = fmax(loop_time - sums.time * per_rank, 0) / count;
+    if (calls >= FEWEST_CALLS && calls <= count / 2 + 1 && sums.steps >= count / 2 &&
+        sums.time / sums.calls >= LEAST_EXTRA * ordinary) {
+      add_slow(steps, (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls});
+    }
+  }
+}
+
+/* The node that takes most longer in those bins of steps than in the ones before them. */
+static uint32_t node_behind(const kp_steps *steps, const uint32_t *spikes, uint32_t count) {
+  uint32_t node = KP_ROOT;
+  double most = 0;
+  for (uint32_t i = 0; i < steps->series.track_count; i++) {
+    const kp_series_track *track = &steps->series.tracks[i];
+    double extra = 0;
+    for (const uint32_t *bin = spikes; bin < spikes + count; bin++) {
+      extra += kp_own_time_per_step(steps, track, *bin, *bin + 1) -
+               kp_own_time_per_step(steps, track, *bin - 1, *bin);
+    }
+    if (extra > most) {
+      most = extra;
+      node = track->node;
+    }
+  }
+  return node;
+}
+
+/* Bins that stand out at regular distances, which noise does not. */
+static void find_spikes(kp_steps *steps, const kp_profile *profile) {
+  double times[KP_MAX_RUN_BINS];
+  for (uint32_t bin = 0; bin < steps->bin_count; bin++) {
+    times[bin] = steps->bins[bin].step_ns;
+  }
+  uint32_t first = steps->first_steady_bin;
+  double noise = kp_noise_of(times, first, steps->bin_count);
+  uint32_t spikes[KP_MAX_RUN_BINS];
+  double extras[KP_MAX_RUN_BINS] = {0};
+  double gaps[KP_MAX_RUN_BINS];
+  uint32_t count = 0;
+  for (uint32_t bin = first + 1; bin < steps->bin_count; bin++) {
+    double usual = kp_median_of(times, bin - MIN(bin - first, NEIGHBOURS),
+                                MIN(bin + NEIGHBOURS + 1, steps->bin_count));
+    double extra = (times[bin] - usual) * (double)steps->bins[bin].steps;
+    if (extra >= LEAST_EXTRA * usual && times[bin] - usual >= 5 * noise) {
+      gaps[count] = count > 0 ? kp_steps_in(steps, spikes[count - 1], bin) : 0;
+      extras[count] = extra;
+      spikes[count++] = bin;
+    }
+  }
+  double every = kp_median_of(gaps, 1, count);
+  double blur = kp_steps_in(steps, first, steps->bin_count) / (steps->bin_count - first);
+  uint32_t regular = 0;
+  double regular_steps = 0;
+  for (uint32_t i = 1; i < count; i++) {
+    if (fabs(gaps[i] - every) <= fmin(blur + 0.5, 0.3 * every)) {
+      regular++;
+      regular_steps += gaps[i];
+    }
+  }
+  if (regular + 1 < FEWEST_SPIKES || regular < 0.7 * (count - 1) ||
+      regular_steps < kp_steps_in(steps, first, steps->bin_count) / 2) {
+    return;
+  }
+  uint32_t node = node_behind(steps, spikes, count);
+  if (!is_listed(steps, profile, node)) {
+    add_slow(steps,
+             (kp_slow_steps){node, count, regular_steps / regular, kp_median_of(extras, 0, count)});
+  }
+}
+
+/* What a call of the node takes beyond its mean, if nearly every bin has one of much the same
+ * length that does; else 0. */
+static double extra_in_every_bin(const kp_steps *steps, const kp_series_track *track) {
+  double extras[KP_MAX_RUN_BINS] = {0};
+  uint32_t count = 0;
+  for (uint32_t bin = 0; bin < steps->series.bins.count; bin++) {
+    const kp_series_point *point = &track->points[bin];
+    if (point->calls >= FEWEST_CALLS &&
+        kp_share_of_bin(steps, bin, steps->first_steady_bin, steps->bin_count) == 1) {
+      double others = (point->time - point->longest) / (point->calls - 1);
+      extras[count++] = point->longest > 4 * others ? point->longest - others : 0;
+    }
+  }
+  double usual = kp_median_of(extras, 0, count);
+  uint32_t alike = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    alike += fabs(extras[i] - usual) <= 0.1 * usual;
+  }
+  return count >= FEWEST_BINS && alike >= 0.8 * count ? usual : 0;
+}
+
+/* A scheduler that takes the core away leaves the same trace. */
+static bool was_often_preempted(const kp_steps *steps, const kp_profile *profile) {
+  kp_metric preemptions = kp_metric_find(&profile->schema, KP_TABLE_RANKS, "preemptions");
+  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
+    /* The ticker's own wakings count too, and there are about six for each bin in a long run. */
+    if (kp_get(profile, preemptions, row) > 10 * (uint64_t)steps->series.bins.count) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Where a bin holds several slow steps, only a node's longest call shows them. Noise would show in
+ * every node, so there must be just one such kernel among several. */
+static void find_long_calls(kp_steps *steps, const kp_profile *profile) {
+  kp_slow_steps found = {.node = KP_NONE, .count = NAN, .every = NAN};
+  uint32_t kernels = 0;
+  uint32_t slow_kernels = 0;
+  for (uint32_t i = 1; i < steps->series.track_count; i++) {
+    const kp_series_track *track = &steps->series.tracks[i];
+    if (!kp_kind_is_kokkos(track->kind) || is_listed(steps, profile, track->node) ||
+        kp_get_mean(profile, KP_NODE_CALLS, track->node) < (double)steps->count / 2) {
+      continue;
+    }
+    kernels++;
+    double extra = extra_in_every_bin(steps, track);
+    if (extra >= fmax(LEAST_EXTRA * steps->steady_step_ns, 2e5)) {
+      slow_kernels++;
+      found.node = track->node;
+      found.extra_ns = extra;
+    }
+  }
+  if (kernels > 1 && slow_kernels == 1 && !was_often_preempted(steps, profile)) {
+    add_slow(steps, found);
+  }
+}
+
+void kp_find_slow_steps_without_node(kp_steps *steps, const kp_profile *profile) {
+  uint32_t named = steps->slow_count;
+  if (named == 0) {
+    find_spikes(steps, profile);
+  }
+  if (steps->slow_count == named) {
+    find_long_calls(steps, profile);
+  }
+}

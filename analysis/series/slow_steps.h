@@ -1,0 +1,14 @@
+/* Slow steps that recur. Both functions add to steps->slow. docs/steps.md states the rules. */
+#ifndef KP_SLOW_STEPS_H
+#define KP_SLOW_STEPS_H
+
+#include "analysis/series/steps.h"
+
+/* Those that call a node which the other steps do not. It needs the bins alone. */
+void kp_find_rare_work(kp_steps *steps, const kp_profile *profile);
+
+/* Those in which a node of every step, or code outside all nodes, takes longer. It needs to know
+ * where the warm-up ends. */
+void kp_find_slow_steps_without_node(kp_steps *steps, const kp_profile *profile);
+
+#endif
