@@ -10,7 +10,7 @@
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/bench_runs.h"
 #include "kpreport/commands/cli/gate.h"
-#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/request.h"
 #include "kpreport/render/compare/report.h"
 
 enum { BAR_WIDTH = 24 };
@@ -22,6 +22,7 @@ typedef struct {
   size_t max_runs;
   double max_seconds;
   kp_rules rules;
+  kp_period period;
   kp_judging judging;
   double started;
   size_t runs; /* a side, so far */
@@ -76,7 +77,7 @@ static bool look(const bench *b, kp_comparison *comparison, kp_error *error) {
   *comparison = (kp_comparison){0};
   bool judged = kp_find_runs((const char *const *)&b->paths[KP_BASE], 1, &sides[KP_BASE], error) &&
                 kp_find_runs((const char *const *)&b->paths[KP_NEW], 1, &sides[KP_NEW], error) &&
-                kp_load_comparison(comparison, &b->rules, sides, error) &&
+                kp_load_comparison(comparison, &b->rules, sides, &b->period, error) &&
                 kp_comparison_judge(comparison, b->judging, error);
   kp_run_list_free(&sides[KP_BASE]);
   kp_run_list_free(&sides[KP_NEW]);
@@ -164,7 +165,7 @@ static int run(const kp_args *args) {
   int status = KP_EXIT_ERROR;
   if (kp_arg_count(args, "max-runs", 1, &b.max_runs) &&
       kp_arg_number(args, "max-time", 0, 1e9, &b.max_seconds) && kp_read_rules(&b.rules, args) &&
-      kp_output(args)) {
+      kp_read_period(args, &b.period) && kp_output(args)) {
     kp_comparison comparison = {0};
     kp_error error;
     bool judged = prepare(&b, args, &error) && run_until_settled(&b, &comparison, &error) &&
@@ -198,7 +199,7 @@ const kp_command kp_command_bench = {
                    "the verdict several times. The runs stay in a folder, with the report as "
                    "verdict.md, verdict.json and junit.xml. A command that fails gives status 2.",
     .order = 108,
-    .options = {options, kp_gate_options, kp_screen_options, kp_output_options},
+    .options = {options, kp_gate_options, kp_window_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport bench --base 'mpirun -np 4 old/app' --new 'mpirun -np 4 new/app'",
                   "The gate of a pull request."},
                  {"kpreport bench --baseline reports --new './app' --max-time 600",

@@ -4,7 +4,7 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/gate.h"
-#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/request.h"
 
 static bool find_side(kp_run_list *list, kp_side side, const kp_args *args, kp_error *error) {
   const char *name = side == KP_BASE ? "base" : "new";
@@ -26,13 +26,17 @@ static bool find_side(kp_run_list *list, kp_side side, const kp_args *args, kp_e
 }
 
 static int compare(const kp_args *args, const kp_rules *rules) {
+  kp_period period;
+  if (!kp_read_period(args, &period)) {
+    return KP_EXIT_ERROR;
+  }
   kp_comparison comparison = {0};
   kp_run_list sides[2] = {{0}, {0}};
   kp_error error;
   bool judged =
       find_side(&sides[KP_BASE], KP_BASE, args, &error) &&
       find_side(&sides[KP_NEW], KP_NEW, args, &error) &&
-      kp_load_comparison(&comparison, rules, sides, &error) &&
+      kp_load_comparison(&comparison, rules, sides, &period, &error) &&
       kp_comparison_judge(&comparison, (kp_judging){kp_arg(args, "force"), .looks = 1}, &error);
   int status = judged ? kp_report_comparison(&comparison, args) : kp_complain("%s", error.text);
   kp_run_list_free(&sides[KP_BASE]);
@@ -70,7 +74,7 @@ const kp_command kp_command_compare = {
         "runs a side are best. The exit status is 0 for a pass or an unsettled verdict, 1 for a "
         "regression, and 2 for runs that cannot be compared.",
     .order = 110,
-    .options = {options, kp_gate_options, kp_screen_options, kp_output_options},
+    .options = {options, kp_gate_options, kp_window_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport compare base-runs new-runs",
                   "Every run in one folder against every run in another."},
                  {"kpreport compare base.json kpmpi-out --rules perf.json",

@@ -2,7 +2,7 @@
 
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/gate.h"
-#include "kpreport/commands/cli/output.h"
+#include "kpreport/commands/cli/request.h"
 #include "kpreport/render/compare/difference_report.h"
 
 static int print(const kp_args *args, const kp_comparison *comparison,
@@ -20,13 +20,17 @@ static int print(const kp_args *args, const kp_comparison *comparison,
 }
 
 static int diff(const kp_args *args, const kp_rules *rules) {
+  kp_period period;
+  if (!kp_read_period(args, &period)) {
+    return KP_EXIT_ERROR;
+  }
   kp_comparison comparison = {0};
   kp_difference difference = {0};
   kp_run_list sides[2] = {{0}, {0}};
   kp_error error;
   bool found = kp_find_runs(&args->paths[KP_BASE], 1, &sides[KP_BASE], &error) &&
                kp_find_runs(&args->paths[KP_NEW], 1, &sides[KP_NEW], &error) &&
-               kp_load_comparison(&comparison, rules, sides, &error) &&
+               kp_load_comparison(&comparison, rules, sides, &period, &error) &&
                kp_find_difference(&difference, &comparison, &error);
   int status = found ? print(args, &comparison, &difference) : kp_complain("%s", error.text);
   kp_run_list_free(&sides[KP_BASE]);
@@ -61,7 +65,7 @@ const kp_command kp_command_diff = {
         "the peak of each memory space. The runs may differ in anything, such as their number of "
         "ranks. A folder of several runs stands for their median.",
     .order = 105,
-    .options = {options, kp_screen_options, kp_output_options},
+    .options = {options, kp_window_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport diff before.json kpmpi-out/1234",
                   "Where a change gained and lost time."}},
     .run = run,

@@ -1,6 +1,7 @@
 /* kpreport memory: peaks, churn and leaks of Views, and the memory of processes and hosts. */
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/request.h"
+#include "kpreport/render/steps/report.h"
 #include "kpreport/render/text/reports.h"
 
 static bool list_events(kp_request *request) {
@@ -17,9 +18,19 @@ static bool list_usage(kp_request *request) {
   return ok;
 }
 
+static bool is_window(const kp_profile *profile) { return kp_window_facts_of(profile).to > 0; }
+
+static void print(kp_text_view *view) {
+  if (is_window(view->profile)) {
+    kp_print_memory_in_window(view);
+  } else {
+    kp_print_memory(view);
+  }
+}
+
 static const char *lacks(const kp_profile *profile) {
   bool unknown = profile->unknown[KP_SPACE_PEAK] && kp_row_count(profile, KP_TABLE_SPACES) == 0;
-  return unknown ? "figures of memory" : NULL;
+  return unknown && !is_window(profile) ? "figures of memory" : NULL;
 }
 
 static int run(const kp_args *args) {
@@ -39,10 +50,7 @@ static int run(const kp_args *args) {
     return kp_handle(
         args, (kp_handler){.answer = events ? list_events : list_usage, .reads_ranks = true});
   }
-  if (kp_arg(args, "from") || kp_arg(args, "to")) {
-    return kp_complain("--from and --to need --events or --over-time");
-  }
-  return kp_handle(args, (kp_handler){.print = kp_print_memory, .lacks = lacks});
+  return kp_handle(args, (kp_handler){.print = print, .lacks = lacks});
 }
 
 static const kp_option options[] = {
@@ -62,8 +70,7 @@ const kp_command kp_command_memory = {
         "each host's resident memory with its limit (that of the cgroup, or the physical memory). "
         "Counts and totals are means over ranks.",
     .order = 40,
-    .options = {options, kp_window_options, kp_selection_options, kp_screen_options,
-                kp_output_options},
+    .options = {options, kp_selection_options, kp_screen_options, kp_output_options},
     .examples = {{"kpreport memory --sites", "What fills memory, and where it is allocated."},
                  {"kpreport memory --ranks 3 --top 0", "Every row, for rank 3."},
                  {"kpreport memory --over-time", "Use over time, from a run with a timeline."}},

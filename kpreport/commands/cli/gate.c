@@ -3,6 +3,7 @@
 #include "kpreport/base/messages.h"
 #include "kpreport/base/text_file.h"
 #include "kpreport/commands/cli/output.h"
+#include "kpreport/load/compared_windows.h"
 #include "kpreport/render/compare/report.h"
 
 const kp_option kp_gate_options[] = {
@@ -51,29 +52,36 @@ bool kp_read_rules(kp_rules *rules, const kp_args *args) {
          read_share(args, "min-share", 100, &rules->min_share);
 }
 
-static bool add_runs(kp_comparison *comparison, const kp_run_list sides[2], kp_error *error) {
-  const kp_load_options options = {.quiet = comparison->index.by_label};
+static bool add_runs(kp_comparison *comparison, const kp_run_list sides[2], const kp_period *period,
+                     kp_error *error) {
+  bool quiet = comparison->index.by_label;
+  kp_compared_windows windows = {0};
   for (kp_side side = KP_BASE; side <= KP_NEW; side++) {
     for (size_t i = 0; i < sides[side].count; i++) {
-      kp_profile *profile = kp_run_load(sides[side].runs[i], &options, error);
-      if (!profile) {
+      const char *name = kp_run_name(sides[side].runs[i]);
+      kp_profile *profile = kp_run_load_period(sides[side].runs[i], period, quiet, error);
+      if (!profile || !kp_prepare_window_to_compare(&windows, profile, name, error)) {
+        kp_profile_free(profile);
         return false;
       }
-      kp_comparison_add(comparison, side, profile, kp_run_name(sides[side].runs[i]));
+      kp_comparison_add(comparison, side, profile, name);
       kp_profile_free(profile);
     }
+  }
+  if (windows.note.text[0]) {
+    kp_add_note(&comparison->index, "%s", windows.note.text);
   }
   return true;
 }
 
 bool kp_load_comparison(kp_comparison *comparison, const kp_rules *rules,
-                        const kp_run_list sides[2], kp_error *error) {
+                        const kp_run_list sides[2], const kp_period *period, kp_error *error) {
   kp_comparison_open(comparison, rules, false);
-  bool loaded = add_runs(comparison, sides, error);
+  bool loaded = add_runs(comparison, sides, period, error);
   if (loaded && comparison->index.needs_labels) {
     kp_comparison_free(comparison);
     kp_comparison_open(comparison, rules, true);
-    loaded = add_runs(comparison, sides, error);
+    loaded = add_runs(comparison, sides, period, error);
   }
   return loaded;
 }
