@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/wait_tables.h"
 
 typedef struct {
   kp_profile *into;
@@ -352,6 +353,7 @@ bool kp_profile_merge(kp_profile *into, const kp_profile *from) {
     into->unknown[metric] |= from->unknown[metric];
   }
   merge_head(&into->head, &from->head);
+  kp_trim_wait_tables(into, into->head.ranks < into->head.run_ranks);
   if (merge.over_limit) {
     kp_profile_warn(into, "merge-limit",
                     "the ranks have more than 250,000 paths or 64 MiB of labels between them; the "

@@ -1,5 +1,8 @@
 kp_module(mpi module.c attach.c library.c reduce/reduction.c reduce/roll_call.c reduce/name_call.c
-          reduce/tree.c rebind.c fatal_errors.c)
+          reduce/tree.c rebind.c fatal_errors.c ledger/calls.c ledger/channels.c
+          ledger/communicators.c ledger/intervals.c ledger/requests.c
+          waits/meetings.c tables.c waits/times.c
+          waits/work_log.c)
 
 include(shim/calls.cmake)
 kp_generate_calls(${CMAKE_CURRENT_SOURCE_DIR}/shim/calls.txt ${CMAKE_CURRENT_BINARY_DIR}/calls.inc)
@@ -10,7 +13,7 @@ foreach(family IN ITEMS openmpi mpich)
   set(found_${family} OFF)
   if(TARGET kp_mpi_${family})
     set(found_${family} ON)
-    kp_plugin(mpi_${family} shim/entry.c shim/traffic.c shim/bytes.c shim/wrappers.c)
+    kp_plugin(mpi_${family} shim/entry.c shim/traffic.c shim/bytes.c shim/objects.c shim/wrappers.c)
     target_include_directories(mpi_${family} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_include_directories(mpi_${family} SYSTEM PRIVATE
                                $<TARGET_PROPERTY:kp_mpi_${family},INTERFACE_INCLUDE_DIRECTORIES>)

@@ -8,12 +8,16 @@
 #include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/mpi/attach.h"
 #include "libkpmpi/modules/mpi/fatal_errors.h"
+#include "libkpmpi/modules/mpi/ledger/calls.h"
 #include "libkpmpi/modules/mpi/library.h"
 #include "libkpmpi/modules/mpi/rebind.h"
+#include "libkpmpi/modules/mpi/tables.h"
+#include "libkpmpi/modules/mpi/waits/times.h"
+#include "libkpmpi/modules/mpi/waits/work_log.h"
 #include "libkpmpi/rebind/dlsym_watch.h"
 #include "libkpmpi/rebind/imports.h"
 #include "libkpmpi/record/facts.h"
-#include "libkpmpi/record/recorder.h"
+#include "libkpmpi/record/thread.h"
 #include "libkpmpi/save/dying.h"
 
 #ifdef __x86_64__
@@ -44,33 +48,31 @@ static void rescan(void) {
   }
 }
 
-static uint64_t call_begin(const char *name) {
+static void call_begin(kp_mpi_call *call) {
   if (__builtin_expect(kp_attach_is_waiting(), 0)) {
     guarded(attach_in_call);
   }
-  return kp_call_begin(KP_KIND_MPI, name);
+  kp_ledger_begin(call);
 }
 
-/* MPI's start and end take long and are no nodes, so advice has to know where they are. */
-static void mark_setup(void) {
-  kp_node *node = kp_current_node();
-  if (node) {
-    atomic_fetch_or(&node->flags, KP_NODE_MPI_SETUP);
-  }
-}
+static void initialising(void) { guarded(kp_mpi_setup_begin); }
 
 static void initialised(void) {
-  mark_setup();
+  guarded(kp_mpi_setup_end);
   guarded(rescan);
   guarded(attach_in_call);
 }
 
 static void finalizing(void) {
-  mark_setup();
+  kp_ledger_note_finalizing();
   guarded(kp_attach_finalizing);
+  guarded(kp_mpi_setup_begin);
 }
 
-static void finalized(void) { guarded(kp_attach_finalized); }
+static void finalized(void) {
+  guarded(kp_mpi_setup_end);
+  guarded(kp_attach_finalized);
+}
 
 static void note_untimed(const char *why) {
   kp_error message;
@@ -99,7 +101,10 @@ static void close_calls(void) {
 
 static void detached(void) {
   guarded(close_calls);
+  /* The reduction is the tool's time, and its snapshot should hold MPI_Finalize so far. */
+  guarded(kp_mpi_setup_suspend);
   guarded(kp_attach_detached);
+  guarded(kp_mpi_setup_resume);
 }
 
 static void note_caught(void) {
@@ -117,6 +122,7 @@ static void time_calls(void) {
   } else if (kp_options.mpi_calls == KP_AUTO && !(library.tested && TESTED_PROCESSOR)) {
     note_untimed("that is not tested with this MPI or processor; KPMPI_MPI_CALLS=on tries it");
   } else {
+    kp_ledger_start(library.shim->objects);
     kp_rebind_start(library.handle, library.shim->wrappers, has_started, note_caught);
     rebinding = true;
   }
@@ -129,7 +135,8 @@ static void look_for_mpi(void) {
   }
   kp_error obstacle;
   kp_shim_host host = {.call_begin = call_begin,
-                       .call_end = kp_call_end,
+                       .call_end = kp_ledger_end,
+                       .initialising = initialising,
                        .initialised = initialised,
                        .finalizing = finalizing,
                        .finalized = finalized,
@@ -165,6 +172,9 @@ static void on_load(void) {
 }
 
 static void start(void) {
+  if (kp_options.mpi_calls != KP_OFF) {
+    kp_declare_wait_tables();
+  }
   look_for_mpi();
   if (kp_options.mpi_calls != KP_OFF) {
     kp_watch_dlsym(on_load);
@@ -178,6 +188,9 @@ static void node_added(kp_node *node) {
   if (kp_on_main_thread()) {
     look_for_mpi();
     kp_attach_advance(false);
+    if (rebinding) {
+      kp_work_log_start();
+    }
   }
 }
 

@@ -29,7 +29,7 @@ static bool bind_to_library(const kp_shim_host *host, kp_error *error) {
   return true;
 }
 
-static kp_mpi_phase phase(void) {
+kp_mpi_phase kp_mpi_phase_now(void) {
   int initialised = 0;
   int finalized = 0;
   kp_pmpi.Initialized(&initialised);
@@ -83,19 +83,21 @@ static int on_delete(MPI_Comm comm, int key, void *value, void *state) {
   return MPI_SUCCESS;
 }
 
-static bool attach(void) {
+bool kp_mpi_on_free(MPI_Comm comm, MPI_Comm_delete_attr_function *function, void *value) {
   int key = MPI_KEYVAL_INVALID;
-  if (kp_pmpi.Comm_create_keyval(copy_nothing, on_delete, &key, NULL) != MPI_SUCCESS) {
+  if (kp_pmpi.Comm_create_keyval(copy_nothing, function, &key, NULL) != MPI_SUCCESS) {
     return false;
   }
-  bool attached = kp_pmpi.Comm_set_attr(MPI_COMM_SELF, key, NULL) == MPI_SUCCESS;
+  bool attached = kp_pmpi.Comm_set_attr(comm, key, value) == MPI_SUCCESS;
   kp_pmpi.Comm_free_keyval(&key);
   return attached;
 }
 
+static bool attach(void) { return kp_mpi_on_free(MPI_COMM_SELF, on_delete, NULL); }
+
 __attribute__((visibility("default"))) const kp_shim kpmpi_shim = {
     .bind = bind_to_library,
-    .phase = phase,
+    .phase = kp_mpi_phase_now,
     .place = place,
     .may_call = may_call,
     .borrow = borrow,
@@ -105,5 +107,6 @@ __attribute__((visibility("default"))) const kp_shim kpmpi_shim = {
     .names = &kp_mpi_names,
     .connect = kp_mpi_connect,
     .disconnect = kp_mpi_disconnect,
+    .objects = &kp_objects,
     .wrappers = kp_wrappers,
 };

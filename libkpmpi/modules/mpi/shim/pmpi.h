@@ -15,6 +15,7 @@
   X(Comm_free_keyval) X(Comm_group) X(Group_free) X(Comm_create) X(Comm_free) X(Publish_name) \
   X(Lookup_name) X(Info_create) X(Info_set) X(Info_free) \
   X(Iprobe) X(Isend) X(Irecv) X(Test) X(Type_size_x) \
+  X(Comm_remote_group) X(Group_translate_ranks) X(Test_cancelled) \
   X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
 /* clang-format on */
 
@@ -23,7 +24,7 @@
 /* clang-format off */
 #define KP_PMPI_OBJECTS(X) \
   X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_errors_return) \
-  X(ompi_mpi_info_null) X(ompi_mpi_byte) X(ompi_mpi_datatype_null)
+  X(ompi_mpi_info_null) X(ompi_mpi_byte) X(ompi_mpi_datatype_null) X(ompi_request_null)
 /* clang-format on */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)kp_pmpi.global)
@@ -43,6 +44,14 @@ typedef struct {
 #pragma GCC visibility push(hidden)
 extern kp_pmpi_table kp_pmpi;
 extern kp_shim_host kp_host;
+
+/* In entry.c. kp_mpi_on_free has MPI call `function` with `value` when the communicator is freed.
+ */
+kp_mpi_phase kp_mpi_phase_now(void);
+bool kp_mpi_on_free(MPI_Comm comm, MPI_Comm_delete_attr_function *function, void *value);
+
+/* In objects.c. */
+extern const kp_mpi_objects kp_objects;
 
 /* In traffic.c. */
 extern const kp_waiting kp_mpi_waiting;

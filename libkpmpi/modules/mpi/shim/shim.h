@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
+#include "libkpmpi/modules/mpi/shim/call.h"
 #include "libkpmpi/modules/mpi/shim/link.h"
 #include "libkpmpi/rebind/stand_in.h"
 
@@ -16,9 +17,11 @@
 typedef struct {
   /* The address that the application uses for a name of the MPI library, or NULL. */
   void *(*symbol)(const char *name);
-  /* Around each of the application's outermost calls; the name is a constant. */
-  uint64_t (*call_begin)(const char *name);
-  void (*call_end)(uint64_t token, uint64_t bytes);
+  /* Around each of the application's outermost calls. */
+  void (*call_begin)(kp_mpi_call *call);
+  void (*call_end)(kp_mpi_call *call);
+  /* Before MPI_Init. */
+  void (*initialising)(void);
   /* On the thread of the application's call, so MPI may be called: after MPI_Init, before
    * MPI_Finalize, before MPI_Abort. */
   void (*initialised)(void);
@@ -59,6 +62,7 @@ typedef struct {
   const kp_link *(*connect)(void);
   void (*disconnect)(void);
 
+  const kp_mpi_objects *objects;
   /* Ends with a NULL name. */
   const kp_wrapper *wrappers;
 } kp_shim;

@@ -11,27 +11,33 @@
 #undef MPI_Pready_list
 
 #include "libkpmpi/modules/mpi/rebind.h"
-#include "libkpmpi/modules/mpi/shim/bytes.h"
+#include "libkpmpi/modules/mpi/shim/roles.h"
 
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
 
 bool kp_inside_mpi(void) { return inside; }
 
-typedef struct {
-  uint64_t token;
-  uint64_t bytes;
-} open_call;
+/* Only what the host reads whatever the role is, since clearing it all takes a slow instruction. */
+static void clear(kp_mpi_call *call, const char *name) {
+  call->name = name;
+  call->role = KP_ROLE_NONE;
+  call->form = KP_FORM_BLOCKING;
+  call->requests = call->statuses = NULL;
+  call->succeeded = false;
+  call->done = 0;
+  call->indices = NULL;
+  call->bytes = call->sent_bytes = call->made = 0;
+}
 
-static open_call enter(const char *name) {
-  uint64_t token = kp_host.call_begin(name);
+static void enter(kp_mpi_call *call) {
+  kp_host.call_begin(call);
   inside = true;
-  return (open_call){token, 0};
 }
 
 /* A cleanup, so that it also runs when an error handler throws a C++ exception. */
-static void leave(const open_call *call) {
+static void leave(kp_mpi_call *call) {
+  kp_host.call_end(call);
   inside = false;
-  kp_host.call_end(call->token, call->bytes);
 }
 
 /* The shim also serves libraries that are newer than the mpi.h which it is built with. */
@@ -56,12 +62,21 @@ typedef int MPI_Session;
   ENTRY(PMPI_##function, function, parameters, body)
 
 /* The declaration holds the table to mpi.h, if that has the function. */
-#define KP_CALL(function, label, parameters, arguments, size)                                      \
+#define KP_CALL(function, label, parameters, arguments, size, ending, its_role)                    \
   int MPI_##function parameters;                                                                   \
   static int around_##function(EXPAND parameters, __typeof__(MPI_##function) *real) {              \
-    open_call call __attribute__((cleanup(leave))) = enter("MPI_" #label);                         \
+    kp_mpi_call call __attribute__((cleanup(leave)));                                              \
+    clear(&call, "MPI_" #label);                                                                   \
+    PLAN_##ending;                                                                                 \
+    BEFORE_##its_role;                                                                             \
+    enter(&call);                                                                                  \
+    ADOPT_##ending;                                                                                \
     int result = real arguments;                                                                   \
-    call.bytes = result == MPI_SUCCESS ? (size) : 0;                                               \
+    if (result == MPI_SUCCESS) {                                                                   \
+      call.succeeded = true;                                                                       \
+      call.bytes = (size);                                                                         \
+      AFTER_##its_role;                                                                            \
+    }                                                                                              \
     return result;                                                                                 \
   }                                                                                                \
   ENTRIES(function, parameters, inside ? real arguments : around_##function(EXPAND arguments, real))
@@ -72,7 +87,8 @@ typedef int MPI_Session;
 int MPI_Buffer_flush(void);
 
 static int around_Buffer_flush(__typeof__(MPI_Buffer_flush) *real) {
-  open_call call __attribute__((cleanup(leave), unused)) = enter("MPI_Buffer_flush");
+  kp_mpi_call call __attribute__((cleanup(leave))) = {.name = "MPI_Buffer_flush"};
+  enter(&call);
   return real();
 }
 
@@ -88,12 +104,14 @@ static int initialised(int result) {
 }
 
 static int around_Init(int *argc, char ***argv, __typeof__(MPI_Init) *real) {
+  kp_host.initialising();
   inside = true;
   return initialised(real(argc, argv));
 }
 
 static int around_Init_thread(int *argc, char ***argv, int wanted, int *given,
                               __typeof__(MPI_Init_thread) *real) {
+  kp_host.initialising();
   inside = true;
   return initialised(real(argc, argv, wanted, given));
 }

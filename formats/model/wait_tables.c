@@ -1,0 +1,193 @@
+#include "formats/model/wait_tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+kp_wait_tables kp_wait_tables_of(const kp_schema *schema) {
+  kp_wait_tables found = {.wait = kp_metric_find(schema, KP_TABLE_NODES, KP_WAIT_METRIC),
+                          .unsplit = kp_metric_find(schema, KP_TABLE_NODES, KP_UNSPLIT_METRIC),
+                          .mpi_setup = kp_metric_find(schema, KP_TABLE_NODES, KP_MPI_SETUP_METRIC)};
+#define FIND_TABLE(member, name, ...) found.member = kp_table_find(schema, name);
+  /* A file may describe a metric of that name otherwise, and its cells may then be of another size.
+   */
+#define FIND_METRIC(member, table, name, unit, its_rule)                                           \
+  found.member = kp_metric_find(schema, found.table, name);                                        \
+  if (schema->metrics[found.member].rule != KP_RULE_##its_rule) {                                  \
+    found.member = KP_NO_METRIC;                                                                   \
+  }
+  KP_WAIT_TABLES(FIND_TABLE)
+  KP_WAIT_METRICS(FIND_METRIC)
+  return found;
+}
+
+/* From the top, a late cell has 16 bits of earliness, 24 of the rank and 24 of the time. The two
+ * times are floating-point numbers whose exponent has 6 bits. */
+enum { EARLINESS_DIGITS = 10, RANK_BITS = 24, TIME_BITS = 24, TIME_DIGITS = 18 };
+
+static uint64_t round_down(uint64_t value, unsigned digits) {
+  unsigned length = 64 - (unsigned)__builtin_clzll(value | 1);
+  unsigned shift = length > digits ? length - digits : 0;
+  return (uint64_t)shift << digits | value >> shift;
+}
+
+uint64_t kp_late_cell(uint64_t earliness, uint32_t rank, uint64_t time) {
+  uint64_t order = round_down(earliness, EARLINESS_DIGITS) + 1;
+  return (order << RANK_BITS | rank) << TIME_BITS | round_down(time, TIME_DIGITS);
+}
+
+uint64_t kp_late_cell_by_lateness(uint64_t lateness, uint32_t rank, uint64_t time) {
+  uint64_t order = UINT16_MAX - round_down(lateness, EARLINESS_DIGITS);
+  return (order << RANK_BITS | rank) << TIME_BITS | round_down(time, TIME_DIGITS);
+}
+
+uint32_t kp_late_rank(uint64_t cell) { return cell >> TIME_BITS & ((1U << RANK_BITS) - 1); }
+
+uint64_t kp_late_time(uint64_t cell) {
+  return (cell & ((1U << TIME_DIGITS) - 1)) << (cell >> TIME_DIGITS & 63);
+}
+
+/* Removes the rows that are not marked. Their metrics must have plain cells. */
+static void keep_rows(kp_profile *profile, kp_table table, const bool *kept) {
+  kp_rows *rows = &profile->tables[table];
+  uint32_t count = rows->count;
+  rows->count = rows->expected = 0;
+  kp_index_empty(&rows->index);
+  for (uint32_t row = 0; row < count; row++) {
+    uint32_t place = kept[row] ? kp_row_add(profile, table, rows->keys[row]) : KP_NONE;
+    KP_EACH_METRIC (metric, profile, table) {
+      uint64_t *cells = profile->columns[metric];
+      if (cells && place != row) {
+        if (place != KP_NONE) {
+          cells[place] = cells[row];
+        }
+        cells[row] = 0;
+      }
+    }
+  }
+}
+
+/* Returns a mark for each row, or NULL if the table cannot be trimmed. */
+static bool *new_marks(kp_profile *profile, kp_table table) {
+  KP_EACH_METRIC (metric, profile, table) {
+    if (kp_cell_size(profile, metric) != sizeof(uint64_t)) {
+      return NULL;
+    }
+  }
+  bool *marks = calloc(kp_row_count(profile, table) + 1, sizeof *marks);
+  profile->failed |= !marks;
+  return marks;
+}
+
+typedef struct {
+  uint64_t weight;
+  kp_key key;
+  uint32_t row;
+} weighed_row;
+
+static int heaviest_first(const void *left, const void *right) {
+  const weighed_row *a = left;
+  const weighed_row *b = right;
+  if (a->weight != b->weight) {
+    return a->weight > b->weight ? -1 : 1;
+  }
+  if (a->key.tag != b->key.tag) {
+    return a->key.tag < b->key.tag ? -1 : 1;
+  }
+  return (a->key.label > b->key.label) - (a->key.label < b->key.label);
+}
+
+/* The caller frees the list. NULL when out of memory. */
+static weighed_row *rows_by_weight(kp_profile *profile, kp_table table, kp_metric weight) {
+  uint32_t count = kp_row_count(profile, table);
+  weighed_row *rows = calloc(count + 1, sizeof *rows);
+  profile->failed |= !rows;
+  for (uint32_t row = 0; rows && row < count; row++) {
+    rows[row] = (weighed_row){kp_get(profile, weight, row), kp_row_key(profile, table, row), row};
+  }
+  if (rows) {
+    qsort(rows, count, sizeof *rows, heaviest_first);
+  }
+  return rows;
+}
+
+static void trim_peers(kp_profile *profile, const kp_wait_tables *tables) {
+  uint32_t rest = kp_row_add(profile, tables->peers, (kp_key){KP_ROOT, KP_NONE, KP_NONE});
+  weighed_row *rows = rows_by_weight(profile, tables->peers, tables->peer_bytes);
+  bool *kept = new_marks(profile, tables->peers);
+  if (rest != KP_NONE && rows && kept) {
+    uint32_t named = 0;
+    for (uint32_t i = 0; i < kp_row_count(profile, tables->peers); i++) {
+      uint32_t row = rows[i].row;
+      kept[row] = row == rest || named++ < KP_MAX_MERGED_PEERS;
+      KP_EACH_METRIC (metric, profile, tables->peers) {
+        kp_put(profile, metric, rest, kept[row] ? 0 : kp_get(profile, metric, row));
+      }
+    }
+    keep_rows(profile, tables->peers, kept);
+  }
+  free(rows);
+  free(kept);
+}
+
+static void drop_rows_without_meeting(kp_profile *profile, const kp_wait_tables *tables,
+                                      kp_table table) {
+  bool *kept = new_marks(profile, table);
+  if (kept && table != KP_NO_TABLE) {
+    for (uint32_t row = 0; row < kp_row_count(profile, table); row++) {
+      kp_key meeting = {.tag = kp_row_key(profile, table, row).tag};
+      kept[row] = kp_row_find(profile, tables->meetings, meeting) != KP_NONE;
+    }
+    keep_rows(profile, table, kept);
+  }
+  free(kept);
+}
+
+/* A meeting that is dropped may come again with later ranks. Its least priority is then wrong, but
+ * it lacks ranks, and so is not used. */
+static void trim_meetings(kp_profile *profile, const kp_wait_tables *tables) {
+  weighed_row *rows = rows_by_weight(profile, tables->meetings, tables->priority);
+  bool *kept = new_marks(profile, tables->meetings);
+  if (rows && kept) {
+    uint32_t seen[KP_MEETING_KINDS] = {0};
+    for (uint32_t i = 0; i < kp_row_count(profile, tables->meetings); i++) {
+      kp_meeting_kind kind = kp_meeting_kind_of(rows[i].key.tag);
+      kept[rows[i].row] = seen[kind] < KP_MAX_MERGED_MEETINGS;
+      if (seen[kind]++ == KP_MAX_MERGED_MEETINGS) {
+        uint32_t row = kp_row_add(profile, tables->thresholds, (kp_key){.tag = kind});
+        kp_put(profile, tables->threshold, row, rows[i].weight);
+      }
+    }
+    keep_rows(profile, tables->meetings, kept);
+    drop_rows_without_meeting(profile, tables, tables->calls);
+    drop_rows_without_meeting(profile, tables, tables->work);
+  }
+  free(rows);
+  free(kept);
+}
+
+static bool has_too_many_meetings(const kp_profile *profile, kp_table meetings, uint32_t limit) {
+  uint32_t seen[KP_MEETING_KINDS] = {0};
+  for (uint32_t row = 0; row < kp_row_count(profile, meetings); row++) {
+    if (++seen[kp_meeting_kind_of(kp_row_key(profile, meetings, row).tag)] > limit) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void kp_trim_wait_tables(kp_profile *profile, bool more_may_come) {
+  if (profile->failed || kp_table_find(&profile->schema, "peers") == KP_NO_TABLE) {
+    return;
+  }
+  kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
+  uint32_t quarters = more_may_come ? 5 : 4;
+  uint32_t pairs = kp_row_count(profile, tables.peers);
+  pairs -= kp_row_find(profile, tables.peers, (kp_key){KP_ROOT, KP_NONE, KP_NONE}) != KP_NONE;
+  if (pairs > KP_MAX_MERGED_PEERS / 4 * quarters) {
+    trim_peers(profile, &tables);
+  }
+  if (tables.threshold != KP_NO_METRIC &&
+      has_too_many_meetings(profile, tables.meetings, KP_MAX_MERGED_MEETINGS / 4 * quarters)) {
+    trim_meetings(profile, &tables);
+  }
+}

@@ -1,0 +1,122 @@
+/* The tables that say who waited for whom. The library declares them under these names, and readers
+ * find them with kp_wait_tables_of. See docs/waits.md.
+ *
+ * A meeting is a collective, or a message, as all of its ranks saw it. The ranks keep the same
+ * sample of meetings, and merging joins what they saw. kp_resolve_waits (analysis/waits/resolve.h)
+ * then replaces the sample with each node's waiting and its causes. */
+#ifndef KP_WAIT_TABLES_H
+#define KP_WAIT_TABLES_H
+
+#include "formats/model/cell.h"
+
+/* A merged profile keeps this many meetings of each kind, and this many pairs of ranks. */
+enum { KP_MAX_MERGED_MEETINGS = 1024, KP_MAX_MERGED_PEERS = 8192 };
+
+/* The low bits of a meeting's id say what it is. The two ends of a message have a row each, and
+ * their ids differ in the lowest bit alone. */
+typedef enum {
+  KP_MEETING_SEND,
+  KP_MEETING_RECEIVE,
+  KP_MEETING_LOOSE, /* a collective that a rank may leave before the last one has come */
+  KP_MEETING_TIGHT, /* one that no rank can leave before that */
+  KP_MEETING_TYPES
+} kp_meeting_type;
+
+static inline kp_meeting_type kp_meeting_type_of(uint32_t id) { return id % KP_MEETING_TYPES; }
+
+/* Messages and collectives are sampled apart, so that neither crowds the other out. */
+typedef enum { KP_MESSAGES, KP_COLLECTIVES, KP_MEETING_KINDS } kp_meeting_kind;
+
+static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
+  return kp_meeting_type_of(id) >= KP_MEETING_LOOSE ? KP_COLLECTIVES : KP_MESSAGES;
+}
+
+/* X(member, name, further members of its description).
+ *   peers:       what a rank received from another. KP_NONE stands for the ranks that had no room.
+ *   sizes:       received messages by the number of bits in their size.
+ *   times:       one row, for the efficiency.
+ *   causes:      waiting that a rank's work in a node caused. The rank KP_NONE is an unknown one.
+ *   meetings:    the sample.
+ *   calls, work: the MPI calls of each meeting, and the work in the interval before it.
+ *   thresholds:  for each kind, the highest priority of a meeting that was left out. */
+#define KP_WAIT_TABLES(X)                                                                          \
+  X(peers, "peers", .label = "from", .label_is_number = true, .tag = "to")                         \
+  X(sizes, "message_sizes", .tag = "bits")                                                         \
+  X(times, "mpi_times", )                                                                          \
+  X(causes, "wait_causes", .has_node = true, .tag = "rank")                                        \
+  X(meetings, "meetings", .tag = "meeting")                                                        \
+  X(calls, "meeting_calls", .has_node = true, .label = "stack", .tag = "meeting")                  \
+  X(work, "meeting_work", .has_node = true, .outlives_node = true, .tag = "meeting")               \
+  X(thresholds, "meeting_thresholds", .tag = "kind")
+
+/* X(member, table, name, unit, rule). All are details. A meeting's interval begins when its ranks
+ * last met, and ends with its call. The "late" metrics are cells of kp_late_cell. */
+#define KP_WAIT_METRICS(X)                                                                         \
+  X(peer_messages, peers, "messages", COUNT, SUM)                                                  \
+  X(peer_bytes, peers, "bytes", BYTES, SUM)                                                        \
+  X(peer_time, peers, "time", NS, SUM) /* of the receiver's calls that completed them */           \
+  X(size_messages, sizes, "messages", COUNT, SUM)                                                  \
+  X(size_bytes, sizes, "bytes", BYTES, SUM)                                                        \
+  X(elapsed, times, "elapsed", NS, TOTAL) /* wall time less pauses, MPI_Init and MPI_Finalize */   \
+  X(useful, times, "useful", NS, TOTAL)   /* its part outside MPI calls */                         \
+  X(in_step, times, "in_step", NS, SUM)   /* its part up to the last tight meeting of all ranks */ \
+  X(ideal, times, "ideal", NS, MAX)       /* the elapsed time if messages took none */             \
+  X(all_unsplit, times, "unsplit", NS, MAX) /* the mean rank's MPI time that could be either */    \
+  X(cause_wait, causes, "wait", NS, SUM)    /* of all ranks together */                            \
+  X(cause_passed_on, causes, "passed_on", NS, SUM) /* the part that came through other ranks */    \
+  X(ranks, meetings, "ranks", COUNT, SUM)          /* that kept it */                              \
+  X(size, meetings, "size", COUNT, MAX)            /* the ranks of a collective */                 \
+  X(sharers, meetings, "sharers", COUNT, MAX)      /* how many meetings its call ended */          \
+  X(adrift, meetings, "adrift", COUNT, MAX) /* 1 if the ranks' intervals did not begin together */ \
+  X(least_priority, meetings, "least_priority", COUNT, MIN)                                        \
+  X(priority, meetings, "priority", COUNT, MAX)                                                    \
+  X(period, meetings, "period", NS, MIN) /* the length of its interval */                          \
+  X(duration, meetings, "duration", NS, SUM)                                                       \
+  X(shortest, meetings, "shortest", NS, MIN)                                                       \
+  X(arrival, meetings, "arrival", NS, SUM) /* the part of the interval before the call */          \
+  X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
+  X(worked, meetings, "worked", NS, SUM) /* the part of that outside MPI */                        \
+  X(most_worked, meetings, "most_worked", NS, MAX)                                                 \
+  X(late_worked, meetings, "late_worked", COUNT, MIN)                                              \
+  X(call_count, calls, "calls", COUNT, SUM)                                                        \
+  X(call_time, calls, "time", NS, SUM)                                                             \
+  X(work_time, work, "time", NS, SUM)                                                              \
+  X(late_work_time, work, "late_time", COUNT, MIN)                                                 \
+  X(threshold, thresholds, "priority", COUNT, MAX)
+
+/* Metrics of the nodes. Waiting lies between the first and the sum of the first two. */
+#define KP_WAIT_METRIC "wait"
+#define KP_UNSPLIT_METRIC "unsplit"
+#define KP_MPI_SETUP_METRIC "mpi_setup" /* the part of the self time in MPI_Init or MPI_Finalize   \
+                                         */
+
+/* What a profile lacks is KP_NO_TABLE, which has no rows, or KP_NO_METRIC, which reads as 0. */
+typedef struct {
+#define KP_TABLE_MEMBER(member, ...) kp_table member;
+#define KP_METRIC_MEMBER(member, ...) kp_metric member;
+  KP_WAIT_TABLES(KP_TABLE_MEMBER)
+  KP_WAIT_METRICS(KP_METRIC_MEMBER)
+#undef KP_TABLE_MEMBER
+#undef KP_METRIC_MEMBER
+  kp_metric wait;
+  kp_metric unsplit;
+  kp_metric mpi_setup;
+} kp_wait_tables;
+
+/* Looks up the numbers that these tables and metrics have in the schema. */
+kp_wait_tables kp_wait_tables_of(const kp_schema *schema);
+
+/* A cell holds a time together with its rank and how early that rank came, so that the smallest
+ * cell over the ranks is that of the last to arrive. `earliness` is any figure that is smaller for
+ * a later rank, and `lateness` any that is larger. The time keeps five decimal digits. */
+uint64_t kp_late_cell(uint64_t earliness, uint32_t rank, uint64_t time);
+uint64_t kp_late_cell_by_lateness(uint64_t lateness, uint32_t rank, uint64_t time);
+uint32_t kp_late_rank(uint64_t cell);
+uint64_t kp_late_time(uint64_t cell);
+
+/* Drops the meetings of the lowest priority and joins the smallest pairs of ranks, so that the
+ * tables keep to their limits. While `more_may_come` it allows them a quarter more. The final
+ * result does not depend on when this was called before. It sets `failed` when memory runs out. */
+void kp_trim_wait_tables(kp_profile *profile, bool more_may_come);
+
+#endif

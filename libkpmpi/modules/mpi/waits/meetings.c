@@ -1,0 +1,230 @@
+#include "libkpmpi/modules/mpi/waits/meetings.h"
+
+#include <sys/param.h>
+
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/core/identity.h"
+#include "libkpmpi/modules/mpi/waits/declared_tables.h"
+#include "libkpmpi/modules/mpi/waits/work_log.h"
+
+enum { KEPT = 256 };
+
+/* Work that is shorter than this part of its interval is not listed. */
+enum { SMALLEST_PART = 64 };
+
+static const uint64_t HIGHEST_PRIORITY = UINT64_C(1) << 56;
+
+/* Times are in ticks. */
+typedef struct {
+  uint32_t id;
+  uint32_t size;
+  uint64_t priority;
+  uint64_t period;
+  uint64_t worked;
+  kp_meeting_call call;
+  bool is_adrift;
+  uint32_t part_count;
+  kp_work_part parts[KP_MAX_WORK_PARTS];
+} meeting;
+
+typedef struct {
+  _Atomic uint32_t count;
+  _Atomic uint32_t versions[KEPT]; /* odd while the meeting is being written */
+  uint16_t heap[KEPT];             /* places in `meetings`, with the lowest priority on top */
+  meeting meetings[KEPT];
+} sample;
+
+_Atomic uint64_t kp_thresholds[KP_MEETING_KINDS];
+static sample samples[KP_MEETING_KINDS];
+
+/* The tables of one snapshot have to agree, so it works on a copy. */
+static meeting copies[KP_MEETING_KINDS * KEPT];
+static uint32_t copy_count;
+
+static uint64_t priority_at(const sample *kept, uint32_t position) {
+  return kept->meetings[kept->heap[position]].priority;
+}
+
+static void swap(sample *kept, uint32_t a, uint32_t b) {
+  uint16_t place = kept->heap[a];
+  kept->heap[a] = kept->heap[b];
+  kept->heap[b] = place;
+}
+
+static void sift_up(sample *kept, uint32_t position) {
+  for (; position > 0 && priority_at(kept, position) < priority_at(kept, (position - 1) / 2);
+       position = (position - 1) / 2) {
+    swap(kept, position, (position - 1) / 2);
+  }
+}
+
+static void sift_down(sample *kept) {
+  for (uint32_t position = 0, child = 1; child < KEPT; position = child, child = 2 * child + 1) {
+    if (child + 1 < KEPT && priority_at(kept, child + 1) < priority_at(kept, child)) {
+      child++;
+    }
+    if (priority_at(kept, position) <= priority_at(kept, child)) {
+      return;
+    }
+    swap(kept, position, child);
+  }
+}
+
+static void begin_writing(sample *kept, uint32_t place) {
+  atomic_fetch_add_explicit(&kept->versions[place], 1, memory_order_acq_rel);
+}
+
+static uint32_t end_writing(sample *kept, uint32_t place) {
+  return atomic_fetch_add_explicit(&kept->versions[place], 1, memory_order_release) + 1;
+}
+
+static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
+  uint64_t period = offer->until->ticks - offer->since->ticks;
+  uint64_t idle = offer->until->idle_ticks - offer->since->idle_ticks;
+  *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
+                    .size = offer->size,
+                    .priority = priority,
+                    .period = period,
+                    .worked = period - MIN(idle, period),
+                    .is_adrift = offer->is_adrift};
+  if (offer->call) {
+    kept->call = *offer->call;
+  }
+  kept->part_count = kp_work_since(offer->since->work_mark, period / SMALLEST_PART, kept->parts);
+}
+
+uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
+  kp_meeting_kind kind = kp_meeting_kind_of(offer->type);
+  sample *kept = &samples[kind];
+  kp_u128 period = offer->until->ticks - offer->since->ticks;
+  kp_u128 exact = (period << 32) / kp_chance_of(offer->identity);
+  uint64_t priority = (uint64_t)MIN(exact, HIGHEST_PRIORITY);
+  uint32_t count = KP_LOAD(kept->count);
+  if (count == KEPT) {
+    KP_STORE(kp_thresholds[kind], MIN(priority, priority_at(kept, 0)));
+    if (priority <= priority_at(kept, 0)) {
+      return 0;
+    }
+  }
+  uint32_t place = count == KEPT ? kept->heap[0] : count;
+  begin_writing(kept, place);
+  fill(&kept->meetings[place], offer, priority);
+  uint32_t version = end_writing(kept, place);
+  if (count == KEPT) {
+    sift_down(kept);
+  } else {
+    kept->heap[count] = (uint16_t)place;
+    sift_up(kept, count);
+    atomic_store_explicit(&kept->count, count + 1, memory_order_release);
+  }
+  return (uint64_t)version << 32 | place;
+}
+
+void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call) {
+  sample *kept = &samples[KP_MESSAGES];
+  uint32_t place = (uint32_t)ticket;
+  if (KP_LOAD(kept->versions[place]) == ticket >> 32) {
+    begin_writing(kept, place);
+    kept->meetings[place].call = *call;
+    end_writing(kept, place);
+  }
+}
+
+/* A meeting that the main thread is writing meanwhile is left out. */
+__attribute__((no_sanitize("thread"))) static void copy_sample(const sample *kept) {
+  uint32_t count = atomic_load_explicit(&kept->count, memory_order_acquire);
+  for (uint32_t place = 0; place < count; place++) {
+    uint32_t version = atomic_load(&kept->versions[place]);
+    copies[copy_count] = kept->meetings[place];
+    atomic_signal_fence(memory_order_seq_cst);
+    if (version % 2 == 0 && version == atomic_load(&kept->versions[place])) {
+      copy_count++;
+    }
+  }
+}
+
+static uint64_t arrival_of(const meeting *kept) {
+  return kept->period - MIN(kept->call.ticks, kept->period);
+}
+
+/* Where the ranks' intervals began together, the longest one before the call is that of the last
+ * rank to come. Otherwise the shortest call is. */
+static uint64_t late_cell(const kp_snapshot *snapshot, const meeting *kept, uint64_t ticks) {
+  uint64_t time = kp_ticks_to_ns(ticks, snapshot->rate);
+  if (kp_meeting_type_of(kept->id) == KP_MEETING_TIGHT && !kept->is_adrift) {
+    uint64_t arrival = kp_ticks_to_ns(arrival_of(kept), snapshot->rate);
+    return kp_late_cell_by_lateness(arrival, kp_self()->rank, time);
+  }
+  return kp_late_cell(kp_ticks_to_ns(kept->call.ticks, snapshot->rate), kp_self()->rank, time);
+}
+
+/* At least 1, since the smallest of several cells passes over those that are 0. */
+static void write_time(const kp_snapshot *snapshot, kp_metric metric, uint64_t ticks) {
+  kp_snapshot_cell(snapshot, metric, MAX(kp_ticks_to_ns(ticks, snapshot->rate), 1));
+}
+
+static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
+  const kp_wait_tables *tables = &kp_declared_waits;
+  kp_snapshot_cell(snapshot, tables->ranks, 1);
+  kp_snapshot_cell(snapshot, tables->sharers, kept->call.sharers);
+  write_time(snapshot, tables->priority, kept->priority);
+  write_time(snapshot, tables->period, kept->period);
+  write_time(snapshot, tables->duration, kept->call.ticks);
+  kp_snapshot_cell(snapshot, tables->late_worked, late_cell(snapshot, kept, kept->worked));
+  if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
+    kp_snapshot_cell(snapshot, tables->size, kept->size);
+    kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
+    write_time(snapshot, tables->least_priority, kept->priority);
+    write_time(snapshot, tables->shortest, kept->call.ticks);
+    write_time(snapshot, tables->arrival, arrival_of(kept));
+    write_time(snapshot, tables->last_arrival, arrival_of(kept));
+    write_time(snapshot, tables->worked, kept->worked);
+    write_time(snapshot, tables->most_worked, kept->worked);
+  }
+}
+
+void kp_write_meetings(const kp_snapshot *snapshot) {
+  copy_count = 0;
+  /* A rank on its own waits for nobody. */
+  for (kp_meeting_kind kind = 0; kp_self()->size > 1 && kind < KP_MEETING_KINDS; kind++) {
+    copy_sample(&samples[kind]);
+  }
+  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
+    if (kp_snapshot_row(snapshot, NULL, 0, kept->id)) {
+      write_meeting(snapshot, kept);
+    }
+  }
+}
+
+void kp_write_meeting_calls(const kp_snapshot *snapshot) {
+  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
+    if (kept->call.node && kp_snapshot_row(snapshot, kept->call.node, kept->call.stack, kept->id)) {
+      kp_snapshot_cell(snapshot, kp_declared_waits.call_count, 1);
+      write_time(snapshot, kp_declared_waits.call_time, kept->call.ticks);
+    }
+  }
+}
+
+void kp_write_meeting_work(const kp_snapshot *snapshot) {
+  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
+    for (const kp_work_part *part = kept->parts; part < kept->parts + kept->part_count; part++) {
+      if (!kp_snapshot_row(snapshot, kp_node_at(part->node), 0, kept->id)) {
+        continue;
+      }
+      write_time(snapshot, kp_declared_waits.work_time, part->ticks);
+      if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
+        kp_snapshot_cell(snapshot, kp_declared_waits.late_work_time,
+                         late_cell(snapshot, kept, part->ticks));
+      }
+    }
+  }
+}
+
+void kp_write_meeting_thresholds(const kp_snapshot *snapshot) {
+  for (kp_meeting_kind kind = 0; copy_count > 0 && kind < KP_MEETING_KINDS; kind++) {
+    uint64_t threshold = KP_LOAD(kp_thresholds[kind]);
+    if (threshold > 0 && kp_snapshot_row(snapshot, NULL, 0, kind)) {
+      write_time(snapshot, kp_declared_waits.threshold, threshold);
+    }
+  }
+}

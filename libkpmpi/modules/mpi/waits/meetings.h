@@ -1,0 +1,56 @@
+/* Keeps a bounded sample of the main thread's meetings (formats/model/wait_tables.h).
+ *
+ * A meeting's priority is the length of its interval, divided by a random number that follows from
+ * its identity. Every rank of a meeting sees nearly the same length, whether it worked or waited.
+ * So the ranks keep the same meetings with no message, and a rare long stall is sure to be among
+ * them.
+ */
+#ifndef KP_MEETINGS_H
+#define KP_MEETINGS_H
+
+#include "formats/model/wait_tables.h"
+#include "libkpmpi/modules/mpi/waits/times.h"
+
+/* The MPI call in which a meeting ends. */
+typedef struct {
+  const kp_node *node;
+  uint32_t stack;
+  uint32_t sharers; /* how many meetings end in it */
+  uint64_t ticks;   /* with those of the polls that came before it in vain */
+} kp_meeting_call;
+
+typedef struct {
+  uint64_t identity; /* a hash that is the same on all of its ranks */
+  kp_meeting_type type;
+  uint32_t size;  /* the ranks of a collective */
+  bool is_adrift; /* its ranks' intervals did not begin together */
+  const kp_mpi_moment *since;
+  const kp_mpi_moment *until;
+  const kp_meeting_call *call; /* NULL for a send that a later call completes */
+} kp_meeting_offer;
+
+/* For each kind, the highest priority that has been left out. */
+extern __attribute__((visibility("hidden"))) _Atomic uint64_t kp_thresholds[KP_MEETING_KINDS];
+
+/* The divisor of a priority, as a fraction of 2^32. */
+static inline uint64_t kp_chance_of(uint64_t identity) { return (identity >> 32) + 1; }
+
+/* The quick test of whether a meeting with an interval of so many ticks is worth offering. */
+static inline bool kp_meeting_is_wanted(kp_meeting_kind kind, uint64_t identity, uint64_t ticks) {
+  return ((kp_u128)ticks << 32) > (kp_u128)KP_LOAD(kp_thresholds[kind]) * kp_chance_of(identity);
+}
+
+/* Keeps the meeting, in place of the one with the lowest priority if need be. Returns a ticket for
+ * kp_meeting_complete, or 0 if it was not kept. Only the main thread calls these two. */
+uint64_t kp_meeting_keep(const kp_meeting_offer *offer);
+
+/* Gives a meeting its call afterwards. It does nothing if the meeting has been dropped since. */
+void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call);
+
+/* Each writes the rows of one table, and is async-signal-safe. They are called in this order. */
+void kp_write_meetings(const kp_snapshot *snapshot);
+void kp_write_meeting_calls(const kp_snapshot *snapshot);
+void kp_write_meeting_work(const kp_snapshot *snapshot);
+void kp_write_meeting_thresholds(const kp_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,31 @@
+/* Where the main thread's time outside MPI has lately gone. A meeting is chosen only when it is
+ * over, so the work before it has to be at hand by then. Only the main thread calls these. */
+#ifndef KP_WORK_LOG_H
+#define KP_WORK_LOG_H
+
+#include "libkpmpi/record/node.h"
+
+enum { KP_MAX_WORK_PARTS = 6, KP_WORK_NODE_BITS = 19, KP_WORK_TICK_BITS = 45 };
+
+/* A kernel, copy or fence with all that is in it, or a region's time outside its children. */
+typedef struct {
+  uint64_t node : KP_WORK_NODE_BITS; /* its id */
+  uint64_t ticks : KP_WORK_TICK_BITS;
+} kp_work_part;
+
+/* Has the recorder report its calls to the log. It joins the observer that another module has set
+ * in its `start`, so call it after that. Further calls do nothing. */
+void kp_work_log_start(void);
+
+/* The time from `start` to `end`, while `node` was open, was spent in MPI and is no work. */
+void kp_work_log_skip(const kp_node *node, uint64_t start, uint64_t end);
+
+/* The place in the log from which later work is listed. */
+uint64_t kp_work_log_mark(void);
+
+/* Fills `parts` with the nodes that took longest since the mark and at least `least_ticks`, the
+ * longest first, and returns how many they are. If the log has overflowed, the oldest work is
+ * missing. */
+uint32_t kp_work_since(uint64_t mark, uint64_t least_ticks, kp_work_part parts[KP_MAX_WORK_PARTS]);
+
+#endif
