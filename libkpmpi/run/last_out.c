@@ -64,7 +64,7 @@ static bool turn_mark_into_part(uint32_t place, uint64_t id, const kp_part *part
 
 /* What a place holds. */
 typedef struct {
-  kp_buffer names; /* of its parts and arrivals, each with its NUL */
+  kp_buffer names; /* of its parts, arrivals and requests, each with its NUL */
   char launch[NAME_MAX + 1];
   uint32_t finished_ranks;
   bool is_busy; /* with a host or a group that has not finished */
@@ -77,7 +77,7 @@ static void note_entry(const char *name, void *context) {
   if (entry == KP_ENTRY_PART) {
     found->finished_ranks += ranks;
   }
-  if (entry == KP_ENTRY_PART || entry == KP_ENTRY_ARRIVED) {
+  if (entry == KP_ENTRY_PART || entry == KP_ENTRY_ARRIVED || entry == KP_ENTRY_REQUEST) {
     found->is_busy |= !kp_buffer_append(&found->names, name, strlen(name) + 1);
   } else if (entry == KP_ENTRY_LAUNCH) {
     memcpy(found->launch, name, strlen(name) + 1);
