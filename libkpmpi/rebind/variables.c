@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* For what reads other code's variables, and the gaps that sanitizers put between them. */
+#define READS_ANY_WORD __attribute__((no_sanitize("address", "thread")))
+
 const kp_wrapper *kp_wrapper_of(const kp_wrapper *wrappers, const void *function) {
   for (const kp_wrapper *it = wrappers; function && it->name; it++) {
     if (*it->target == function) {
@@ -13,29 +16,17 @@ const kp_wrapper *kp_wrapper_of(const kp_wrapper *wrappers, const void *function
   return NULL;
 }
 
-/* It reads other code's variables, and the gaps that sanitizers put between them. */
-__attribute__((no_sanitize("address", "thread"))) static bool
-redirect_words(void **word, void **end, const kp_wrapper *wrappers) {
-  bool found = false;
-  for (; word < end; word++) {
-    void *value = __atomic_load_n(word, __ATOMIC_RELAXED);
-    const kp_wrapper *wrapper = kp_wrapper_of(wrappers, value);
-    if (wrapper && __sync_bool_compare_and_swap(word, value, (void *)wrapper->wrapper)) {
-      found |= wrapper == wrappers;
-    }
-  }
-  return found;
-}
-
 /* Large arrays are mostly untouched, and must stay so. The program may have protected a page. */
 static bool is_worth_reading(uintptr_t page) {
   unsigned char resident = 0;
   return mincore((void *)page, 1, &resident) == 0 && (resident & 1) && kp_page_is_writable(page);
 }
 
-bool kp_redirect_variables(const kp_object *object, const kp_wrapper *wrappers) {
+/* Visits the variables that started as zero, at most a page at a time, until `visit` gives false.
+ */
+static void each_span(const kp_object *object,
+                      bool (*visit)(void **word, void **end, void *context), void *context) {
   uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-  bool found = false;
   for (size_t i = 0; i < object->header_count; i++) {
     const ElfW(Phdr) *segment = &object->headers[i];
     if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W)) {
@@ -46,11 +37,61 @@ bool kp_redirect_variables(const kp_object *object, const kp_wrapper *wrappers) 
     for (uintptr_t at = (start + segment->p_filesz) & -sizeof(void *); at < end;) {
       uintptr_t page = at & -page_size;
       uintptr_t next = page + page_size < end ? page + page_size : end;
-      if (is_worth_reading(page)) {
-        found |= redirect_words((void **)at, (void **)next, wrappers);
+      if (is_worth_reading(page) && !visit((void **)at, (void **)next, context)) {
+        return;
       }
       at = next;
     }
   }
-  return found;
+}
+
+typedef struct {
+  const kp_wrapper *wrappers;
+  bool found;
+} redirection;
+
+READS_ANY_WORD static bool redirect_words(void **word, void **end, void *context) {
+  redirection *work = context;
+  for (; word < end; word++) {
+    void *value = __atomic_load_n(word, __ATOMIC_RELAXED);
+    const kp_wrapper *wrapper = kp_wrapper_of(work->wrappers, value);
+    if (wrapper && __sync_bool_compare_and_swap(word, value, (void *)wrapper->wrapper)) {
+      work->found |= wrapper == work->wrappers;
+    }
+  }
+  return true;
+}
+
+bool kp_redirect_variables(const kp_object *object, const kp_wrapper *wrappers) {
+  redirection work = {wrappers, false};
+  each_span(object, redirect_words, &work);
+  return work.found;
+}
+
+typedef struct {
+  void *const *values;
+  size_t count;
+  void **start; /* of the words that have matched so far */
+  size_t matched;
+} sequence;
+
+READS_ANY_WORD static bool match_words(void **word, void **end, void *context) {
+  sequence *wanted = context;
+  for (; word < end && wanted->matched < wanted->count; word++) {
+    void *value = __atomic_load_n(word, __ATOMIC_RELAXED);
+    if (wanted->matched > 0 && word == wanted->start + wanted->matched &&
+        value == wanted->values[wanted->matched]) {
+      wanted->matched++;
+    } else {
+      wanted->start = word;
+      wanted->matched = value == wanted->values[0];
+    }
+  }
+  return wanted->matched < wanted->count;
+}
+
+void **kp_find_variables(const kp_object *object, void *const *values, size_t count) {
+  sequence wanted = {.values = values, .count = count};
+  each_span(object, match_words, &wanted);
+  return wanted.matched == count ? wanted.start : NULL;
 }

@@ -13,4 +13,8 @@ const kp_wrapper *kp_wrapper_of(const kp_wrapper *wrappers, const void *function
  * wrapper there. Returns whether that happened for the first of the wrappers. */
 bool kp_redirect_variables(const kp_object *object, const kp_wrapper *wrappers);
 
+/* The first place at which the object's variables that started as zero hold these `count` pointers
+ * in a row, or NULL. */
+void **kp_find_variables(const kp_object *object, void *const *values, size_t count);
+
 #endif
