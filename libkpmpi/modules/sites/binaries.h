@@ -1,19 +1,40 @@
-/* The binaries that backtraces pass through, and the text of a backtrace (see docs/kpt-format.md),
- * which is the same wherever they are loaded. For one thread at a time. */
+/* The binaries that stacks pass through. Each has a name that is the same wherever it is loaded,
+ * and is noted for the rank's file. A list is for one thread at a time. */
 #ifndef KP_BINARIES_H
 #define KP_BINARIES_H
 
+#include <limits.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A frame takes at most a space, a binary's name, a plus and an offset. */
-enum { KP_BINARY_NAME_LENGTH = 8, KP_FRAME_TEXT = KP_BINARY_NAME_LENGTH + 18 };
+enum { KP_BINARY_NAME_LENGTH = 8, KP_MAX_BINARIES = 256 };
 
-/* Whether code has been unloaded since the last call; what was known of it is then forgotten. */
-bool kp_binaries_refresh(void);
+typedef struct {
+  uintptr_t start; /* of all its segments */
+  uintptr_t end;
+  uintptr_t bias;
+  uintptr_t unwind_index; /* the address of its .eh_frame_hdr, or 0 */
+  char name[KP_BINARY_NAME_LENGTH + 1];
+  bool is_runtime; /* see formats/model/runtimes.h */
+  bool is_kpmpi;
+} kp_loaded_binary;
 
-/* Writes the frames, from the first that is outside this library, and notes each binary
- * for the rank's file. `out` holds count * KP_FRAME_TEXT + 1 bytes. */
-void kp_backtrace_text(char *out, const uintptr_t *frames, int count);
+/* All zeros is empty. */
+typedef struct {
+  kp_loaded_binary known[KP_MAX_BINARIES];
+  size_t count;
+} kp_binaries;
+
+/* Copies memory of this process, or returns false. */
+typedef bool kp_memory_reader(void *to, uintptr_t from, size_t size);
+
+/* The binary in the list that holds the address, or NULL. */
+const kp_loaded_binary *kp_binary_known(const kp_binaries *binaries, uintptr_t address);
+
+/* Adds a binary, whose `dlpi_name` is its absolute path, and returns it. The result is NULL if the
+ * list is full. It does not enter the loader, and reads the binary's notes through `read`. */
+const kp_loaded_binary *kp_binary_add(kp_binaries *binaries, const struct dl_phdr_info *info,
+                                      kp_memory_reader *read);
 
 #endif

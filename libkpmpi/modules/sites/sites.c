@@ -1,36 +1,46 @@
-/* Keeps a short backtrace for each new kernel, region, copy, fence and allocation. Equal backtraces
- * share one label. kpreport turns them into source lines. */
+/* Notes the stack of each new allocation, and shares each node's calls and time out among the
+ * stacks that call it. kpreport turns them into source lines. */
 #include <string.h>
 
+#include "libkpmpi/base/caller_state.h"
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/pool.h"
 #include "libkpmpi/core/options.h"
-#include "libkpmpi/modules/sites/binaries.h"
-#include "libkpmpi/modules/sites/unwinder.h"
+#include "libkpmpi/modules/sites/backtrace.h"
+#include "libkpmpi/modules/sites/tables.h"
+#include "libkpmpi/record/call_sites.h"
 #include "libkpmpi/record/module.h"
+#include "libkpmpi/record/setup_time.h"
 
-/* The tool's own frames count too. Regions are pushed directly or by a guard object, but a View's
- * constructor is 15 frames deep in an unoptimised Kokkos. */
-enum { REGION_FRAMES = 14 };
+enum {
+  MAX_SITES = 4096,
+  MAX_SITES_OF_NODE = 64,
+  MAX_SITES_OF_MPI_CALL = 1024,
+  /* After so many calls in a row from one stack, only some calls are looked at: one in about
+   * CHECK_EVERY_NS of the node's time, and at least one in MAX_STRIDE. */
+  STEADY_CALLS = 1024,
+  CHECK_EVERY_NS = 100000,
+  MAX_STRIDE = 128,
+};
 
-static uint32_t intern_backtrace(const uintptr_t *frames, int count) {
-  static char text[KP_MAX_FRAMES * KP_FRAME_TEXT + 1];
-  kp_backtrace_text(text, frames, count);
-  const kp_label *label = kp_label_own(text);
-  return label ? label->id : 0;
-}
+/* A turn lasts from a call that comes from the site until one that comes from another. Its calls
+ * and time are what the node's own counters gain meanwhile, so the end of a call has no work. */
+typedef struct site {
+  kp_call_site shared;
+  const kp_backtrace *backtrace; /* NULL for the site that takes all calls past the limits */
+  struct site *next;             /* the node's sites form a ring, in the order in which they came */
+  const kp_node *node;
+  _Atomic uint64_t calls_before_turn; /* the node's */
+  _Atomic uint64_t ticks_before_turn;
+  _Atomic uint64_t calls; /* of the turns that have ended */
+  _Atomic uint64_t ticks;
+  _Atomic uint64_t unchecked_calls;
+} site;
 
-static uint32_t current_site(int limit) {
-  static kp_lock lock;
-  if (!kp_options.sites || !kp_unwinder_ready()) {
-    return 0;
-  }
-  kp_lock_take(&lock);
-  if (kp_binaries_refresh()) {
-    kp_unwinder_forget();
-  }
-  uint32_t id = kp_backtrace_id(limit, intern_backtrace);
-  kp_lock_drop(&lock);
-  return id;
-}
+static kp_sample_tables tables;
+static kp_lock adding;
+static kp_pool sites;
+static uint64_t check_every_ticks;
 
 /* These gather work from many places. */
 static bool is_catch_all(const kp_label *label) {
@@ -38,18 +48,149 @@ static bool is_catch_all(const kp_label *label) {
          strcmp(label->text, KP_OTHER_THREADS_LABEL) == 0;
 }
 
-static void node_added(kp_node *node) {
-  bool region = node->kind == KP_KIND_REGION;
-  if ((region || kp_kind_is_kokkos(node->kind) || node->kind == KP_KIND_FENCE) &&
-      !is_catch_all(node->label)) {
-    atomic_store(&node->site, current_site(region ? REGION_FRAMES : KP_MAX_FRAMES));
+static site *add_site(const kp_node *node, site *after, const kp_backtrace *backtrace) {
+  kp_lock_take(&adding);
+  site *added = kp_pool_next(&sites, sizeof *added);
+  if (added) {
+    added->shared.stack = backtrace ? backtrace->label : 0;
+    added->backtrace = backtrace;
+    added->node = node;
+    added->next = after ? after->next : added;
+    if (after) {
+      after->next = added;
+    }
+    kp_pool_publish(&sites);
+  }
+  kp_lock_drop(&adding);
+  return added;
+}
+
+/* NULL if the node is to have no sites. `known` is how many it has. */
+static site *new_site(kp_node *node, site *current, uint32_t known, kp_registers registers) {
+  uint32_t limit = node->kind == KP_KIND_MPI ? MAX_SITES_OF_MPI_CALL : MAX_SITES_OF_NODE;
+  bool has_room = known < limit && kp_pool_count(&sites) < MAX_SITES;
+  const kp_backtrace *backtrace = NULL;
+  if (!current) {
+    if (!is_catch_all(node->label)) {
+      atomic_store(&node->site, kp_backtrace_take(registers, &backtrace));
+    }
+    return backtrace && has_room ? add_site(node, NULL, backtrace) : NULL;
+  }
+  if (has_room) {
+    kp_backtrace_take(registers, &backtrace);
+  }
+  return add_site(node, current, backtrace);
+}
+
+/* For a call that comes from neither the current site nor the one after it. */
+__attribute__((noinline)) static site *find_site(kp_node *node, site *current,
+                                                 kp_registers registers) {
+  site *overflow = NULL;
+  uint32_t known = 0;
+  for (site *other = current; other && (known == 0 || other != current); other = other->next) {
+    known++;
+    if (!other->backtrace) {
+      overflow = other;
+    } else if (kp_backtrace_repeats(other->backtrace, registers)) {
+      return other;
+    }
+  }
+  if (overflow) {
+    return overflow;
+  }
+  uint64_t since = kp_ticks();
+  kp_caller_state caller = kp_caller_state_save();
+  site *found = new_site(node, current, known, registers);
+  kp_caller_state_restore(&caller);
+  kp_note_setup(node->parent, since);
+  return found;
+}
+
+static void pass_turn(kp_node *node, site *from, site *to) {
+  uint64_t calls = KP_LOAD(node->calls);
+  uint64_t ticks = (uint64_t)KP_LOAD(node->ticks);
+  KP_STORE(to->calls_before_turn, calls);
+  KP_STORE(to->ticks_before_turn, ticks);
+  atomic_store_explicit(&node->call_site, &to->shared, memory_order_release);
+  if (from) {
+    KP_ADD(from->calls, calls - KP_LOAD(from->calls_before_turn));
+    KP_ADD(from->ticks, ticks - KP_LOAD(from->ticks_before_turn));
   }
 }
 
-static void group_added(kp_group *group) {
-  if (!is_catch_all(group->label)) {
-    atomic_store(&group->site, current_site(KP_MAX_FRAMES));
+/* The number varies, so that it cannot keep step with a loop of the program. */
+static void skip_some_calls(kp_node *node, site *current) {
+  uint64_t calls = KP_LOAD(node->calls);
+  uint64_t ticks = (uint64_t)KP_LOAD(node->ticks);
+  uint64_t stride = check_every_ticks / (ticks / (calls + 1) + 1);
+  stride = stride < MAX_STRIDE ? stride : MAX_STRIDE;
+  uint64_t skipped = stride / 2 + (stride * (ticks * 0x9e3779b97f4a7c15U >> 56) >> 9);
+  node->next_site_check = calls + 1 + skipped;
+  KP_ADD(current->unchecked_calls, skipped);
+}
+
+static inline bool is_called_from(const site *candidate, kp_registers registers) {
+  return candidate && candidate->backtrace && kp_backtrace_repeats(candidate->backtrace, registers);
+}
+
+KP_READS_FOREIGN_FRAMES __attribute__((noinline)) static void check_call_site(kp_node *node) {
+  kp_registers registers = KP_REGISTERS_OF_CALLER();
+  site *current = (site *)KP_LOAD(node->call_site);
+  if (is_called_from(current, registers)) {
+    if (node->kind != KP_KIND_MPI &&
+        KP_LOAD(node->calls) - KP_LOAD(current->calls_before_turn) >= STEADY_CALLS) {
+      skip_some_calls(node, current);
+    }
+    return;
+  }
+  site *found = current && is_called_from(current->next, registers)
+                    ? current->next
+                    : find_site(node, current, registers);
+  if (!found) {
+    node->next_site_check = UINT64_MAX;
+    return;
+  }
+  if (found != current) {
+    pass_turn(node, current, found);
+  }
+  if (!found->backtrace) {
+    /* It took a search of all the others to come here. */
+    skip_some_calls(node, found);
   }
 }
 
-const kp_module kp_module_sites = {.node_added = node_added, .group_added = group_added};
+static uint64_t gain(uint64_t now, uint64_t before) { return now > before ? now - before : 0; }
+
+static void write_sites(const kp_snapshot *snapshot) {
+  for (uint32_t id = 0; id < kp_pool_count(&sites); id++) {
+    site *at = kp_pool_at(&sites, id, sizeof *at);
+    uint64_t calls = KP_LOAD(at->calls);
+    uint64_t ticks = KP_LOAD(at->ticks);
+    if (kp_call_site_of(at->node) == &at->shared && at->node->id < snapshot->nodes) {
+      calls += gain(at->node->copy.calls, KP_LOAD(at->calls_before_turn));
+      ticks += gain(at->node->copy.ticks, KP_LOAD(at->ticks_before_turn));
+    }
+    if ((calls > 0 || ticks > 0) && kp_snapshot_row(snapshot, at->node, at->shared.stack, 0)) {
+      uint64_t unchecked = KP_LOAD(at->unchecked_calls);
+      kp_snapshot_cell(snapshot, tables.site_calls, calls);
+      kp_snapshot_cell(snapshot, tables.site_time, kp_ticks_to_ns(ticks, snapshot->rate));
+      kp_snapshot_cell(snapshot, tables.site_estimated, unchecked < calls ? unchecked : calls);
+    }
+  }
+}
+
+KP_READS_FOREIGN_FRAMES static void group_added(kp_group *group) {
+  if (kp_options.sites && !is_catch_all(group->label)) {
+    atomic_store(&group->site, kp_backtrace_take(KP_REGISTERS_OF_CALLER(), NULL));
+  }
+}
+
+static void start(void) {
+  if (kp_options.sites) {
+    tables = kp_declare_sample_table("call_sites", write_sites);
+    check_every_ticks = ((uint64_t)CHECK_EVERY_NS << 40) / (kp_clock_rate(kp_clock_now()) >> 8);
+    kp_check_call_site = check_call_site;
+  }
+}
+
+const kp_module kp_module_sites = {.start = start, .group_added = group_added};

@@ -1,107 +1,144 @@
 #include "libkpmpi/modules/sites/unwinder.h"
 
-#define UNW_LOCAL_ONLY
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <libunwind.h>
-#include <pthread.h>
-#include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/lock.h"
+#include "libkpmpi/base/pages.h"
 
-#define LIBRARY "libunwind.so.8"
 #define QUOTED(name) #name
-#define SYMBOL(name) QUOTED(name)
-#define READS_FOREIGN_FRAMES __attribute__((no_sanitize("address", "thread")))
+#define TEXT_OF(name) QUOTED(name)
+#define LIBRARY "libunwind-" TEXT_OF(UNW_TARGET) ".so.8"
 
-/* Saving the registers is a function of libunwind's on x86-64, a macro on AArch64, and the C
- * library's getcontext on POWER. */
-#ifdef __x86_64__
-#define SAVE_REGISTERS(context) unw.save_registers(context)
+#if defined(__x86_64__)
+enum { FRAME_REGISTER = UNW_X86_64_RBP, LINK_REGISTER = -1 };
+#elif defined(__aarch64__)
+enum { FRAME_REGISTER = UNW_AARCH64_X29, LINK_REGISTER = UNW_AARCH64_X30 };
 #else
-#define SAVE_REGISTERS(context) unw_getcontext(context)
+enum { FRAME_REGISTER = -1, LINK_REGISTER = -2 };
 #endif
 
-/* unw_backtrace is not among them: its cache is thread-local data, which the loader allocates at
- * the first use and ends the process if it cannot. That cache also outlives unloaded code. */
+/* The library exports this one for tools such as perf, but no header declares it. */
+#define unw_search_table UNW_OBJ(dwarf_search_unwind_table)
+int unw_search_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                     unw_proc_info_t *found, int with_rules, void *argument);
+
+/* unw_step is not among them: it takes a lock and makes two system calls for each frame. */
 #define ENTRY_POINTS(X)                                                                            \
-  X(get_accessors)                                                                                 \
-  X(local_addr_space) X(set_caching_policy) X(flush_cache) X(init_local) X(step) X(get_reg)
+  X(create_addr_space)                                                                             \
+  X(init_remote) X(reg_states_iterate) X(apply_reg_state) X(get_reg) X(search_table)
 
 typedef struct {
 #define MEMBER(name) __typeof__(unw_##name) *(name);
   ENTRY_POINTS(MEMBER)
 #undef MEMBER
-  int (*save_registers)(unw_context_t *context);
 } entry_points;
 
-enum { SMALLEST_PAGE = 4096, MAX_READS = 3 * KP_MAX_FRAMES, WALKS = 32 };
+/* How to get from the frame at an address to its caller's. */
+typedef struct kp_unwind_rule {
+  uintptr_t address;
+  uintptr_t function;
+  const kp_loaded_binary *binary;
+  uint32_t generation;
+  uintptr_t state[]; /* libunwind's */
+} rule;
 
-/* Unwinding is a function of the words that it reads. While they are all the same, so is the
- * backtrace, and comparing them is many times quicker. */
+/* What libunwind hands back to the functions below. */
 typedef struct {
-  const void *start; /* where the registers were saved; NULL if this walk cannot be used again */
-  int limit;
-  int count;
-  uint32_t id;
-  struct {
-    unw_word_t address;
-    unw_word_t value;
-  } reads[MAX_READS];
+  kp_unwinder *unwinder;
+  kp_registers registers;
+  const kp_loaded_binary *binary; /* of the frame at hand */
+  kp_unwound *stack;
+  rule **slot;
+  uintptr_t function;
 } walk;
 
-typedef unw_word_t unaligned_word __attribute__((aligned(1)));
-
-static kp_lock opening;
-static atomic_bool tried;
 static entry_points unw;
+static unw_addr_space_t space;
 
-static walk walks[WALKS];
-static size_t newest;
-static unw_word_t readable_page;
-static _Atomic pthread_t walker; /* the application may use libunwind too */
+/* The start of .eh_frame_hdr, as every linker writes it. A sorted list of functions follows. */
+typedef struct {
+  uint8_t encodings[4];
+  int32_t frames;
+  uint32_t count;
+} unwind_index;
 
-/* The kernel reads the mask before it looks at `how`, which is invalid, so nothing changes. */
-static bool is_readable(unw_word_t address) {
-  return address != 0 &&
-         (syscall(SYS_rt_sigprocmask, -1, address, NULL, _NSIG / 8) == 0 || errno != EFAULT);
-}
-
-static bool walker_may_read(unw_word_t address) {
-  if (address / SMALLEST_PAGE == readable_page && address % sizeof address == 0) {
-    return true;
-  }
-  if (!is_readable(address)) {
+static bool read_index(const walk *at, unwind_index *index) {
+  uintptr_t words[2];
+  uintptr_t address = at->binary->unwind_index;
+  uintptr_t aligned = address & ~(sizeof address - 1);
+  if (!address || address - aligned > sizeof words - sizeof *index ||
+      !at->unwinder->read_binary(aligned, &words[0]) ||
+      !at->unwinder->read_binary(aligned + sizeof address, &words[1])) {
     return false;
   }
-  readable_page = address / SMALLEST_PAGE;
-  return true;
+  memcpy(index, (char *)words + (address - aligned), sizeof *index);
+  return memcmp(index->encodings, "\x01\x1b\x03\x3b", sizeof index->encodings) == 0;
 }
 
-READS_FOREIGN_FRAMES static int access_memory(unw_addr_space_t space, unw_word_t address,
-                                              unw_word_t *value, int write, void *argument) {
-  (void)space;
-  (void)argument;
-  if (write) {
-    *(unaligned_word *)address = *value;
-    return 0;
+static int find_function(unw_addr_space_t in, unw_word_t address, unw_proc_info_t *found,
+                         int with_rules, void *argument) {
+  const walk *at = argument;
+  unwind_index index;
+  if (address < at->binary->start || address >= at->binary->end || !read_index(at, &index)) {
+    return -UNW_ENOINFO;
   }
-  walk *current = pthread_equal(KP_LOAD(walker), pthread_self()) ? &walks[newest] : NULL;
-  if (!(current ? walker_may_read(address) : is_readable(address))) {
-    return -UNW_EINVAL;
+  unw_dyn_info_t table = {.start_ip = at->binary->start,
+                          .end_ip = at->binary->end,
+                          .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+                          .u.rti = {.segbase = at->binary->unwind_index,
+                                    .table_len = index.count,
+                                    .table_data = at->binary->unwind_index + sizeof index}};
+  return unw.search_table(in, address, &table, found, with_rules, argument);
+}
+
+static void release_function(unw_addr_space_t in, unw_proc_info_t *found, void *argument) {
+  (void)in, (void)found, (void)argument;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): libunwind gives the type
+static int find_generated_code(unw_addr_space_t in, unw_word_t *list, void *argument) {
+  (void)in, (void)list, (void)argument;
+  return -UNW_ENOINFO;
+}
+
+static int read_memory(unw_addr_space_t in, unw_word_t address, unw_word_t *value, int write,
+                       void *argument) {
+  (void)in;
+  const walk *at = argument;
+  /* A fibre's stack can lie in a binary's data, so its tables are told by their place. */
+  bool is_table = at->slot || (address >= at->binary->start && address < at->binary->end &&
+                               address - at->registers.stack > (1U << 20));
+  bool (*read)(uintptr_t, uintptr_t *) =
+      is_table ? at->unwinder->read_binary : at->unwinder->read_stack;
+  return !write && read(address, value) ? 0 : -UNW_EINVAL;
+}
+
+static int read_register(unw_addr_space_t in, unw_regnum_t number, unw_word_t *value, int write,
+                         void *argument) {
+  (void)in;
+  const walk *at = argument;
+  *value = 0;
+  if (number == UNW_REG_SP) {
+    *value = at->registers.stack;
+  } else if (number == FRAME_REGISTER) {
+    *value = at->registers.frame;
+    at->stack->used_frame_register = true;
+    at->stack->lacks_frame_register = *value == 0;
+  } else if (number == LINK_REGISTER) {
+    *value = at->registers.link;
+#ifdef __aarch64__
+  } else if (number == UNW_AARCH64_PC) {
+#else
+  } else if (number == UNW_REG_IP) {
+#endif
+    *value = at->registers.instruction;
   }
-  *value = *(const unaligned_word *)address;
-  if (current && current->count < MAX_READS) {
-    current->reads[current->count].address = address;
-    current->reads[current->count++].value = *value;
-  } else if (current) {
-    current->start = NULL;
-  }
-  return 0;
+  return !write && *value ? 0 : -UNW_EBADREG;
 }
 
 /* Another thread may have taken these descriptors first, for a file of its own. */
@@ -116,35 +153,39 @@ static bool is_probing_pipe(const int ends[2]) {
   return files[0].st_ino == files[1].st_ino;
 }
 
-/* libunwind tests addresses by writing them to a pipe that it opens on the lowest free descriptors
- * and keeps. That pipe can become a closed stdout; and once the application has closed and reused
- * its numbers, libunwind reads, writes and closes the application's files. So it gets another test,
- * and loses the pipe. */
-static bool take_pipe_away(const entry_points *library) {
+/* When it starts, libunwind opens a pipe on the lowest free descriptors and keeps it, to test
+ * addresses in a way that is not used here. That pipe could become a closed stdout, so it goes. */
+static unw_addr_space_t start_library(const entry_points *library) {
+  static unw_accessors_t accessors = {.find_proc_info = find_function,
+                                      .put_unwind_info = release_function,
+                                      .get_dyn_info_list_addr = find_generated_code,
+                                      .access_mem = read_memory,
+                                      .access_reg = read_register};
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {
-    return false;
+    return NULL;
   }
   close(ends[0]);
   close(ends[1]);
-  library->get_accessors(*library->local_addr_space)->access_mem = access_memory;
+  unw_addr_space_t made = library->create_addr_space(&accessors, 0);
+  unw_cursor_t cursor;
+  if (made) {
+    library->init_remote(&cursor, made, &(walk){.stack = NULL});
+  }
   if (is_probing_pipe(ends)) {
     close(ends[0]);
     close(ends[1]);
   }
-  return true;
+  return made;
 }
 
 /* Opened globally, the library's _Unwind_* could take over C++ exceptions. */
 static bool open_library(entry_points *library) {
-  void *handle = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+  void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
   bool found = handle != NULL;
-#define FIND(name) found = found && (library->name = dlsym(handle, SYMBOL(unw_##name)));
+#define FIND(name) found = found && (library->name = dlsym(handle, TEXT_OF(unw_##name)));
   ENTRY_POINTS(FIND)
 #undef FIND
-#ifdef __x86_64__
-  found = found && (library->save_registers = dlsym(handle, SYMBOL(unw_tdep_getcontext)));
-#endif
   if (!found) {
     dlerror();
   }
@@ -152,80 +193,90 @@ static bool open_library(entry_points *library) {
 }
 
 bool kp_unwinder_ready(void) {
+  static kp_lock opening;
+  static atomic_bool tried;
   if (!atomic_load_explicit(&tried, memory_order_acquire)) {
     /* Not under the lock: another thread may come to a hook while it holds the loader's. */
     entry_points library;
     bool opened = open_library(&library);
     kp_lock_take(&opening);
-    if (!KP_LOAD(tried) && opened && take_pipe_away(&library)) {
-      library.set_caching_policy(*library.local_addr_space, UNW_CACHE_GLOBAL);
+    if (!KP_LOAD(tried) && opened) {
       unw = library;
+      space = start_library(&library);
     }
     atomic_store_explicit(&tried, true, memory_order_release);
     kp_lock_drop(&opening);
   }
-  return unw.step != NULL;
+  return space != NULL;
 }
 
-READS_FOREIGN_FRAMES static bool would_repeat(const walk *earlier) {
-  for (int i = 0; i < earlier->count; i++) {
-    unw_word_t address = earlier->reads[i].address;
-    if (!walker_may_read(address) || *(const unaligned_word *)address != earlier->reads[i].value) {
-      return false;
-    }
+/* It is called for each stretch of a function in turn. */
+static int keep_rule(void *argument, void *state, size_t size, unw_word_t start, unw_word_t end) {
+  walk *at = argument;
+  if (!at->function) {
+    at->function = start;
   }
-  return true;
-}
-
-static bool has_read(const walk *current, unw_word_t value) {
-  int i = current->count;
-  while (i > 0 && current->reads[i - 1].value != value) {
-    i--;
+  if (at->registers.instruction >= end) {
+    return 0;
   }
-  return i > 0;
+  if (!*at->slot) {
+    *at->slot = kp_keep(sizeof(rule) + size, _Alignof(rule));
+  }
+  if (*at->slot) {
+    **at->slot =
+        (rule){at->registers.instruction, at->function, at->binary, at->unwinder->generation};
+    memcpy((*at->slot)->state, state, size);
+  }
+  return -UNW_ESTOPUNWIND;
 }
 
-static int unwind(unw_context_t *context, uintptr_t *frames, walk *current) {
+static bool is_rule_for(const kp_unwinder *unwinder, const rule *known, uintptr_t address) {
+  return known && known->address == address && known->generation == unwinder->generation;
+}
+
+/* NULL for code that has no unwind tables. */
+static rule *rule_at(kp_unwinder *unwinder, uintptr_t address) {
+  rule **slot = &unwinder->rules[(address * 0x9e3779b97f4a7c15U >> 32) % KP_UNWIND_RULES];
+  if (is_rule_for(unwinder, *slot, address)) {
+    return *slot;
+  }
+  walk search = {.unwinder = unwinder,
+                 .registers = {.instruction = address, .stack = 1, .link = address},
+                 .binary = unwinder->binary_at(address),
+                 .slot = slot};
   unw_cursor_t cursor;
-  unw_word_t address;
-  int count = 0;
-  KP_STORE(walker, pthread_self());
-  bool started = unw.init_local(&cursor, context) == 0;
-  while (started && count < current->limit && unw.step(&cursor) > 0 &&
-         unw.get_reg(&cursor, UNW_REG_IP, &address) == 0) {
-    frames[count++] = address;
-    /* On some processors libunwind reads memory without asking. */
-    if (!has_read(current, address)) {
-      current->start = NULL;
-    }
+  if (search.binary && unw.init_remote(&cursor, space, &search) == 0) {
+    unw.reg_states_iterate(&cursor, keep_rule, &search);
   }
-  KP_STORE(walker, 0);
-  return count;
+  return is_rule_for(unwinder, *slot, address) ? *slot : NULL;
 }
 
-uint32_t kp_backtrace_id(int limit, kp_backtrace_namer *name) {
-  unw_context_t context;
-  SAVE_REGISTERS(&context);
-  readable_page = (uintptr_t)&context / SMALLEST_PAGE;
-  for (size_t age = 0; age < WALKS; age++) {
-    const walk *earlier = &walks[(newest + WALKS - age) % WALKS];
-    if (earlier->start == &context && earlier->limit == limit && would_repeat(earlier)) {
-      return earlier->id;
+void kp_unwind(kp_unwinder *unwinder, kp_registers registers, uint32_t limit, kp_unwound *stack) {
+  stack->count = 0;
+  stack->is_whole = stack->used_frame_register = stack->lacks_frame_register = false;
+  walk at = {.unwinder = unwinder, .registers = registers, .stack = stack};
+  unw_cursor_t cursor;
+  if (unw.init_remote(&cursor, space, &at) != 0) {
+    return;
+  }
+  for (unw_word_t address = registers.instruction + 1; stack->count < limit;) {
+    rule *found = rule_at(unwinder, address - 1);
+    at.binary = found ? found->binary : unwinder->binary_at(address - 1);
+    if (!at.binary) {
+      /* Generated code, or no code at all. */
+      return;
+    }
+    stack->frames[stack->count++] =
+        (kp_unwound_frame){address, found ? found->function : address - 1, at.binary};
+    int result = found ? unw.apply_reg_state(&cursor, found->state) : -UNW_ENOINFO;
+    if (result <= 0 || unw.get_reg(&cursor, UNW_REG_IP, &address) != 0 || address == 0) {
+      stack->is_whole = result == 0 || address == 0;
+      return;
     }
   }
-  newest = (newest + 1) % WALKS;
-  walk *current = &walks[newest];
-  current->start = &context;
-  current->limit = limit;
-  current->count = 0;
-  uintptr_t frames[KP_MAX_FRAMES];
-  current->id = name(frames, unwind(&context, frames, current));
-  return current->id;
 }
 
-void kp_unwinder_forget(void) {
-  for (size_t i = 0; i < WALKS; i++) {
-    walks[i].start = NULL;
-  }
-  unw.flush_cache(*unw.local_addr_space, 0, 0);
+void kp_unwinder_forget(kp_unwinder *unwinder) {
+  unwinder->binaries.count = 0;
+  unwinder->generation++;
 }

@@ -1,26 +1,56 @@
-/* Backtraces through libunwind, which is kept from touching the application's exceptions,
- * descriptors and heap. All of it may change errno, and saving the registers masks the
- * floating-point traps, so it must run inside kp_caller_state_save. */
+/* Unwinds a stack, or a copy of one, through libunwind. The library is kept from touching the
+ * application's exceptions, descriptors and heap, and shares no lock with the loader: all that it
+ * reads comes through the functions below. Unwinding may change errno. */
 #ifndef KP_UNWINDER_H
 #define KP_UNWINDER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "libkpmpi/modules/sites/binaries.h"
 
-enum { KP_MAX_FRAMES = 32 };
+/* Where a thread stands. */
+typedef struct {
+  uintptr_t instruction;
+  uintptr_t stack;
+  uintptr_t frame; /* 0 if unknown */
+  uintptr_t link;  /* the return address, on processors that keep it in a register; 0 if unknown */
+} kp_registers;
 
-/* Opens libunwind at the first call, and says whether it can be used. Safe from many threads; the
- * others are for one thread at a time. */
+typedef struct {
+  uintptr_t address; /* just past the instruction, as a return address is */
+  uintptr_t function;
+  const kp_loaded_binary *binary;
+} kp_unwound_frame;
+
+enum { KP_MAX_FRAMES = 128, KP_UNWIND_RULES = 2048 };
+
+typedef struct {
+  kp_unwound_frame frames[KP_MAX_FRAMES]; /* innermost first */
+  uint32_t count;
+  bool is_whole;             /* it reaches the thread's first function */
+  bool used_frame_register;  /* it depends on kp_registers.frame */
+  bool lacks_frame_register; /* it stopped for want of that */
+} kp_unwound;
+
+/* It is for one thread at a time. The owner sets the functions, and the rest starts as zeros. */
+typedef struct {
+  /* The binary that holds the code at the address, from `binaries`; NULL if there is none. */
+  const kp_loaded_binary *(*binary_at)(uintptr_t address);
+  /* Each reads a word, of a binary or of the stack, or returns false. */
+  bool (*read_binary)(uintptr_t address, uintptr_t *word);
+  bool (*read_stack)(uintptr_t address, uintptr_t *word);
+
+  kp_binaries binaries;
+  struct kp_unwind_rule *rules[KP_UNWIND_RULES];
+  uint32_t generation;
+} kp_unwinder;
+
+/* Opens libunwind at the first call, which enters the loader, and says whether it can be used.
+ * Safe from many threads. */
 bool kp_unwinder_ready(void);
 
-/* Makes an id for return addresses, which come innermost first. */
-typedef uint32_t kp_backtrace_namer(const uintptr_t *frames, int count);
+/* Fills `stack` with up to `limit` frames. */
+void kp_unwind(kp_unwinder *unwinder, kp_registers registers, uint32_t limit, kp_unwound *stack);
 
-/* The id of the caller's backtrace of up to `limit` frames. One that was seen lately is neither
- * unwound nor named again. */
-uint32_t kp_backtrace_id(int limit, kp_backtrace_namer *name);
-
-/* For when code has been unloaded. */
-void kp_unwinder_forget(void);
+/* Forgets all binaries, for when code has been unloaded. */
+void kp_unwinder_forget(kp_unwinder *unwinder);
 
 #endif

@@ -1,0 +1,164 @@
+/* Samples the program's stacks without a signal: see docs/sampling.md. The kernel copies them into
+ * rings, and a thread of this module reads those in rounds. */
+#include <sys/syscall.h>
+
+#include "formats/model/samples.h"
+#include "libkpmpi/base/futex.h"
+#include "libkpmpi/base/worker.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/modules/samples/calls.h"
+#include "libkpmpi/modules/samples/gaps.h"
+#include "libkpmpi/modules/samples/main_thread.h"
+#include "libkpmpi/modules/samples/other_threads.h"
+#include "libkpmpi/modules/samples/rows.h"
+#include "libkpmpi/record/facts.h"
+
+extern const kp_module kp_module_samples;
+
+/* A round period would keep step with a program that works by the clock, and then always hit the
+ * same line. This factor, from the golden ratio, spreads the samples over any round cycle. */
+#define PERIOD_FACTOR 0.9618034
+#define LOWEST_RATE 0.001
+#define HIGHEST_RATE 5000.0
+#define LONGEST_ROUND_NS (40 * KP_MILLISECOND)
+/* A job that is over sooner does not pay for opening a ring. */
+#define FIRST_ROUND_NS (20 * KP_MILLISECOND)
+
+enum { SAMPLES_A_ROUND = 4, LOCK_WAIT_MS = 1000 };
+
+static pid_t main_thread;
+static _Atomic uint32_t is_over;
+
+static kp_lock lock; /* for what follows, and for all that a round touches */
+static kp_round round_of_reading;
+static kp_ring main_ring;
+
+static bool read_rings(void) {
+  kp_round_begin(&round_of_reading);
+  kp_round_look_for_new_code(&main_ring);
+  kp_other_threads_look_for_new_code();
+  kp_other_threads_read(&round_of_reading);
+  return kp_main_thread_read(&main_ring, &round_of_reading);
+}
+
+/* For a snapshot in a signal handler, which cannot read the rings itself. */
+static void publish_counts(void) {
+  static kp_sample_tables tables;
+  if (tables.rank_period == KP_NO_METRIC) {
+    tables = kp_sample_tables_of(kp_declared_schema());
+  }
+  kp_fact_set(tables.rank_period, round_of_reading.period_ns);
+  kp_fact_set(tables.rank_samples, round_of_reading.samples);
+  kp_fact_set(tables.rank_lost, round_of_reading.lost_samples);
+}
+
+static bool sleep_unless_over(uint64_t ns) {
+  kp_sleep_while(&is_over, false, ns);
+  return !atomic_load(&is_over);
+}
+
+static void sample(kp_ring ring, uint64_t period) {
+  uint64_t longest = SAMPLES_A_ROUND * period;
+  longest = longest < LONGEST_ROUND_NS ? longest : LONGEST_ROUND_NS;
+  bool is_urgent = false;
+  do {
+    kp_lock_take(&lock);
+    main_ring = ring;
+    if (!atomic_load(&is_over)) {
+      is_urgent = read_rings();
+      publish_counts();
+    }
+    kp_lock_drop(&lock);
+    kp_other_threads_update(main_thread, period, &lock);
+  } while (sleep_unless_over(is_urgent && period < longest ? period : longest));
+  kp_lock_take(&lock);
+  main_ring.control = NULL;
+  kp_lock_drop(&lock);
+  kp_ring_close(&ring);
+  kp_other_threads_close();
+}
+
+static void look_for_gaps(uint64_t period) {
+  uint64_t before = kp_clock_ns(CLOCK_MONOTONIC);
+  while (sleep_unless_over(period)) {
+    uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+    kp_lock_take(&lock);
+    if (!atomic_load(&is_over)) {
+      kp_gaps_look(now - before);
+    }
+    kp_lock_drop(&lock);
+    before = now;
+  }
+}
+
+/* Gives this thread an empty table of descriptors of its own. Those that it opens can then neither
+ * take a number that the program expects, nor be closed by it, nor reach its children. Before Linux
+ * 5.9 the table stays shared, and each descriptor is open only for a moment. */
+static void leave_descriptors(void) {
+  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
+  syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
+}
+
+static void *run(void *unused) {
+  uint64_t period = round_of_reading.period_ns;
+  kp_ring ring;
+  if (sleep_unless_over(FIRST_ROUND_NS)) {
+    leave_descriptors();
+    if (kp_ring_open(&ring, main_thread, period, true)) {
+      sample(ring, period);
+    } else {
+      look_for_gaps(period);
+    }
+  }
+  return unused;
+}
+
+static void start(void) {
+  if (kp_options.sample <= 0 || !kp_unwinder_ready() || !kp_call_log_start()) {
+    return;
+  }
+#define DECLARE(member, name, unit) kp_declare_rank_metric(name, KP_UNIT_##unit);
+  KP_SAMPLE_RANK_METRICS(DECLARE)
+  kp_sample_rows_declare();
+  kp_gaps_start(&kp_module_samples);
+  double rate = kp_options.sample < HIGHEST_RATE ? kp_options.sample : HIGHEST_RATE;
+  rate = rate > LOWEST_RATE ? rate : LOWEST_RATE;
+  round_of_reading.period_ns = (uint64_t)(PERIOD_FACTOR * (double)KP_SECOND / rate);
+  main_thread = kp_main_thread_start();
+  pthread_t thread;
+  if (kp_worker_start(&thread, "kpmpi-sampler", run, NULL)) {
+    pthread_detach(thread);
+  }
+}
+
+static void bring_up_to_date(bool is_last) {
+  if (!main_thread || !kp_lock_within(&lock, LOCK_WAIT_MS)) {
+    return;
+  }
+  if (!atomic_load(&is_over)) {
+    if (main_ring.control) {
+      read_rings();
+      publish_counts();
+    }
+    kp_main_thread_publish();
+  }
+  if (is_last) {
+    kp_gaps_finish();
+    atomic_store(&is_over, true);
+  }
+  kp_lock_drop(&lock);
+}
+
+static void flush(bool in_signal) {
+  if (!in_signal) {
+    bring_up_to_date(false);
+  }
+}
+
+static void finish(void) {
+  bring_up_to_date(true);
+  kp_wake(&is_over);
+}
+
+const kp_module kp_module_samples = {
+    .start = start, .finish = finish, .flush = flush, .event = kp_gaps_event};

@@ -1,0 +1,44 @@
+/* The tables `samples` and `compiled_functions`, as the sampler fills them. Their size is bounded.
+ * One thread at a time may write, while a snapshot reads. */
+#ifndef KP_SAMPLE_ROWS_H
+#define KP_SAMPLE_ROWS_H
+
+#include "libkpmpi/modules/sites/unwinder.h"
+#include "libkpmpi/record/node.h"
+
+/* The first four add up to the row's time. */
+typedef enum {
+  KP_PART_USER,
+  KP_PART_SYSTEM,
+  KP_PART_CORE_WAIT,
+  KP_PART_BLOCKED,
+  KP_PART_WORKERS,
+  KP_PART_READ_BYTES,
+  KP_PART_WRITTEN_BYTES,
+  KP_PART_COUNT
+} kp_sample_part;
+
+typedef struct {
+  const kp_node *node;
+  uint32_t stack; /* id of a label */
+  _Atomic uint64_t parts[KP_PART_COUNT];
+  /* In a larger job, the rows of compiled_functions that its time counts for. */
+  struct kp_compiled_function **functions;
+  uint32_t function_count;
+} kp_sample_row;
+
+/* In the module's `start`. */
+void kp_sample_rows_declare(void);
+
+/* The row of a node and a stack, which it simplifies. `stack` is NULL if unknown. Once room is
+ * short, a rare stack gets the row of its innermost frames, or none. The result lasts as long as
+ * the process, and is NULL if there is no room at all. */
+kp_sample_row *kp_sample_row_of(const kp_node *node, kp_unwound *stack);
+
+/* Adds to a part of the row, which may be NULL. */
+void kp_sample_row_add(kp_sample_row *row, kp_sample_part part, uint64_t amount);
+
+/* Moves a part from the row of `node` that has no stack, where it has waited for one, to `row`. */
+void kp_sample_row_adopt(kp_sample_row *row, const kp_node *node, kp_sample_part part);
+
+#endif

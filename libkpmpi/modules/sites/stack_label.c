@@ -1,0 +1,69 @@
+#include "libkpmpi/modules/sites/stack_label.h"
+
+#include "formats/base/hash.h"
+#include "formats/model/samples.h"
+#include "libkpmpi/base/labels.h"
+#include "libkpmpi/base/lock.h"
+
+/* A frame takes at most a space, a binary's name, a plus and an offset. */
+enum { FRAME_TEXT = KP_BINARY_NAME_LENGTH + 18 };
+
+void kp_stack_simplify(kp_unwound *stack) {
+  uint32_t first = 0;
+  for (uint32_t i = 0; i < stack->count && stack->frames[i].binary->is_runtime; i++) {
+    if (stack->frames[i].binary->is_kpmpi) {
+      first = i;
+    }
+  }
+  uint32_t kept = 0;
+  for (uint32_t i = first; i < stack->count; i++) {
+    kp_unwound_frame frame = stack->frames[i];
+    if (frame.binary->is_runtime) {
+      if (i + 1 < stack->count && stack->frames[i + 1].binary == frame.binary) {
+        continue;
+      }
+      frame.address = frame.function + 1;
+    }
+    stack->frames[kept++] = frame;
+  }
+  stack->count = kept;
+}
+
+uint64_t kp_stack_hash(const kp_unwound_frame *frames, uint32_t count, bool is_whole) {
+  uint64_t hash = is_whole;
+  for (uint32_t i = 0; i < count; i++) {
+    uint64_t name;
+    memcpy(&name, frames[i].binary->name, sizeof name);
+    hash = kp_hash_mix(hash ^ name, frames[i].address - frames[i].binary->bias);
+  }
+  return hash | 1;
+}
+
+static char *put_hexadecimal(char *out, uint64_t number) {
+  for (int shift = (63 - __builtin_clzll(number | 1)) / 4 * 4; shift >= 0; shift -= 4) {
+    *out++ = "0123456789abcdef"[number >> shift & 15];
+  }
+  return out;
+}
+
+uint32_t kp_stack_label(const kp_unwound_frame *frames, uint32_t count, bool is_whole) {
+  static kp_lock lock;
+  static char text[KP_MAX_FRAMES * FRAME_TEXT + sizeof KP_STACK_CUT]; /* too big for a fibre */
+  if (count == 0) {
+    return 0;
+  }
+  kp_lock_take(&lock);
+  char *out = text;
+  for (uint32_t i = 0; i < count; i++) {
+    if (i > 0 && frames[i].binary == frames[i - 1].binary) {
+      *out++ = ',';
+    } else {
+      out = stpcpy(stpcpy(stpcpy(out, i > 0 ? " " : ""), frames[i].binary->name), "+");
+    }
+    out = put_hexadecimal(out, frames[i].address - frames[i].binary->bias);
+  }
+  stpcpy(out, is_whole ? "" : KP_STACK_CUT);
+  const kp_label *label = kp_label_own(text);
+  kp_lock_drop(&lock);
+  return label ? label->id : 0;
+}
