@@ -7,6 +7,7 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/query/views/callers.h"
+#include "kpreport/query/views/shown_trees.h"
 
 enum { MAX_CALLER_ROWS = 200000, USAGE_POINTS = 2000 };
 
@@ -38,8 +39,8 @@ static bool read_usage(const kp_selection *selection, const kp_profile *profile,
 }
 
 /* The nodes that other parts of the page point to. */
-static bool *find_pinned(const kp_page_content *page) {
-  bool *pinned = kp_xcalloc(kp_row_count(page->profile, KP_TABLE_NODES), sizeof *pinned);
+static bool *find_pinned(const kp_page_content *page, uint32_t node_count) {
+  bool *pinned = kp_xcalloc(node_count, sizeof *pinned);
   for (size_t i = 0; i < page->advice.findings.count; i++) {
     pinned[page->advice.findings.items[i].node] = true;
   }
@@ -72,12 +73,21 @@ bool kp_page_content_read(kp_page_content *page) {
   if (page->base) {
     page->changes = kp_find_path_changes(profile, page->base);
   }
-  bool *pinned = find_pinned(page);
-  kp_check_memory(kp_outline_top_down(&page->top_down, profile, (kp_limits){0}));
+  bool filtered = selection->given.focus || selection->given.ignore;
+  page->lines = kp_node_lines_of(profile, page->sites);
+  page->by_regions = kp_tree_by_regions(profile, page->sites, filtered);
+  if (page->by_regions || page->lines.count > 0) {
+    page->by_calls = kp_tree_by_calls(profile, page->sites, filtered);
+    kp_check_memory(kp_outline_top_down(&page->calls, page->by_calls, (kp_limits){0}));
+    page->call_rows = kp_list_outline(&page->calls, profile->head.ranks, NULL);
+  }
+  const kp_profile *shown = page->by_regions ? page->by_regions : profile;
+  bool *pinned = find_pinned(page, kp_row_count(shown, KP_TABLE_NODES));
+  kp_check_memory(kp_outline_top_down(&page->top_down, shown, (kp_limits){0}));
   page->top_down_rows = kp_list_outline(&page->top_down, profile->head.ranks, pinned);
   page->bottom_up_rows = kp_list_outline(&page->bottom_up, profile->head.ranks, NULL);
   free(pinned);
-  size_t size = kp_row_count(profile, KP_TABLE_NODES) * sizeof *page->places;
+  size_t size = kp_row_count(shown, KP_TABLE_NODES) * sizeof *page->places;
   page->places = memset(kp_xcalloc(size, 1), 0xff, size);
   for (uint32_t i = 0; i < page->top_down_rows.count; i++) {
     page->places[page->top_down_rows.items[i].row->node] = i;
@@ -87,6 +97,11 @@ bool kp_page_content_read(kp_page_content *page) {
 
 void kp_page_content_free(kp_page_content *page) {
   free(page->places);
+  free(page->lines.items);
+  free(page->call_rows.items);
+  kp_outline_free(&page->calls);
+  kp_profile_free(page->by_calls);
+  kp_profile_free(page->by_regions);
   free(page->bottom_up_rows.items);
   free(page->top_down_rows.items);
   free(page->changes.base_nodes);

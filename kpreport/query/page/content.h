@@ -6,7 +6,7 @@
 #include "kpreport/query/page/heat.h"
 #include "kpreport/query/page/listing.h"
 #include "kpreport/query/roofline/roofline.h"
-#include "kpreport/query/sites/sites.h"
+#include "kpreport/query/sites/node_lines.h"
 #include "kpreport/query/timeline/usage.h"
 #include "kpreport/query/views/advice.h"
 
@@ -22,7 +22,14 @@ typedef struct {
   kp_outline bottom_up;
   kp_advice advice;
   kp_path_changes changes;
+  /* The trees of query/views/shown_trees.h, or NULL. Where there is the first, the rows of
+   * `top_down` are its nodes, which start with those of the profile. */
+  kp_profile *by_regions;
+  kp_profile *by_calls;
+  kp_node_lines lines;
   kp_outline top_down;
+  kp_outline calls;
+  kp_listing call_rows;
   kp_listing top_down_rows;
   kp_listing bottom_up_rows;
   uint32_t *places; /* by node: its place in top_down_rows, or KP_NONE */

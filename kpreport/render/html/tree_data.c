@@ -1,4 +1,4 @@
-/* The two trees, and their labels, each written once. */
+/* The trees, and their labels, each written once. */
 #include <stdlib.h>
 
 #include "analysis/figures.h"
@@ -8,49 +8,43 @@
 #include "formats/model/label.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/metrics.h"
+#include "kpreport/query/views/sampled_rows.h"
 #include "kpreport/render/html/data.h"
 
-enum { SHORT_WIDTH = 80, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES = 2 << 20 };
+enum { SHORT_WIDTH = 80, MOST_LINES = 6, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES = 2 << 20 };
 
 typedef struct {
-  uint32_t *numbers; /* by string of the profile: 1 + its place in `texts`, or 0 */
-  const char **texts;
-  uint32_t count;
+  kp_string_table texts;
   size_t limit; /* a label's bytes that are kept */
 } label_list;
 
 typedef struct {
   const kp_page_content *page;
+  const kp_profile *profile; /* whose nodes the rows are */
   const kp_listing *listing;
   const label_list *labels;
   kp_metric_list metrics;
 } tree;
 
-static uint32_t label_of(const kp_profile *profile, const kp_outline_row *row) {
-  return kp_row_key(profile, KP_TABLE_NODES, row->node).label;
-}
-
-static void list_labels(label_list *labels, const kp_profile *profile, const kp_listing *listing) {
+static void list_labels(label_list *labels, const kp_listing *listing) {
   for (uint32_t i = 0; i < listing->count; i++) {
-    uint32_t id = label_of(profile, listing->items[i].row);
-    if (labels->numbers[id] == 0) {
-      labels->texts[labels->count++] = kp_text(profile, id);
-      labels->numbers[id] = labels->count;
-    }
+    const char *label = listing->items[i].row->label;
+    kp_check_memory(kp_strings_intern(&labels->texts, kp_string_key(label, strlen(label))) !=
+                    KP_NONE);
   }
 }
 
 static size_t bytes_kept(const label_list *labels) {
   size_t bytes = 0;
-  for (uint32_t i = 0; i < labels->count; i++) {
-    bytes += strnlen(labels->texts[i], labels->limit);
+  for (uint32_t i = 0; i < labels->texts.count; i++) {
+    bytes += strnlen(labels->texts.items[i].text, labels->limit);
   }
   return bytes;
 }
 
 static void describe_label(kp_record *record, size_t index, const void *context) {
   const label_list *labels = context;
-  const char *text = labels->texts[index];
+  const char *text = labels->texts.items[index].text;
   size_t length = strlen(text);
   size_t kept = kp_utf8_cut(text, length, labels->limit);
   kp_shown_label shortened = kp_label_shown(text, SHORT_WIDTH);
@@ -71,14 +65,16 @@ static void describe_gpu(kp_record *record, const tree *from, const kp_outline_r
 
 static void describe_row(kp_record *record, size_t index, const void *context) {
   const tree *from = context;
-  const kp_profile *profile = from->page->profile;
+  const kp_profile *profile = from->profile;
   const kp_listed *item = &from->listing->items[index];
   const kp_outline_row *row = item->row;
   uint32_t ranks = profile->head.ranks;
   double mean = kp_stat_mean(&row->time, ranks);
   double overhead = kp_overhead_to_note(profile, row->tool_ns, (double)row->time.sum);
   kp_field_index(record, "parent", item->parent);
-  kp_field_index(record, "label", from->labels->numbers[label_of(profile, row)] - 1);
+  kp_field_index(
+      record, "label",
+      kp_strings_find(&from->labels->texts, kp_string_key(row->label, strlen(row->label))));
   kp_field_index(record, "kind", row->kind);
   kp_field_count(record, "calls", row->kind == KP_KIND_ROOT ? NAN : row->calls / ranks);
   kp_field_whole(record, "time", mean);
@@ -93,11 +89,14 @@ static void describe_row(kp_record *record, size_t index, const void *context) {
 
 static void describe_change(kp_record *record, const char *base_name, const char *change_name,
                             const kp_page_content *page, kp_metric metric, uint32_t node) {
-  uint32_t base_node = page->changes.base_nodes[node];
-  double before = base_node == KP_NONE ? NAN : kp_get_max(page->base, metric, base_node);
+  double before = NAN;
+  double change = NAN;
+  if (node != KP_NONE && page->changes.base_nodes[node] != KP_NONE) {
+    before = kp_get_max(page->base, metric, page->changes.base_nodes[node]);
+    change = kp_percent_change(before, kp_get_max(page->profile, metric, node));
+  }
   kp_field_whole(record, base_name, before);
-  kp_field_percent(record, change_name,
-                   kp_percent_change(before, kp_get_max(page->profile, metric, node)));
+  kp_field_percent(record, change_name, change);
 }
 
 /* A filter that cuts into a region leaves the lengths of its calls unknown. */
@@ -107,12 +106,33 @@ static double call_length(const kp_profile *profile, kp_metric metric, uint32_t 
   return known ? (double)kp_get(profile, metric, node) : NAN;
 }
 
+/* For a node that several lines call: one line of text for each of the costliest. */
+static void describe_lines(kp_record *record, const kp_page_content *page, uint32_t node) {
+  kp_node_lines lines = kp_lines_of_node(page->lines, node);
+  uint32_t ranks = page->profile->head.ranks;
+  kp_line text = {""};
+  for (uint32_t i = 0; lines.count > 1 && i < lines.count && i < MOST_LINES; i++) {
+    const kp_node_line *line = &lines.items[i];
+    kp_line_add(&text, "%s%s: %s%s, calls: %s", i ? "\n" : "",
+                kp_name_of_site(line->site.function ? &line->site : NULL).text,
+                line->is_estimated ? "about " : "",
+                kp_duration(kp_stat_mean(&line->time, ranks)).text,
+                kp_count(kp_stat_mean(&line->calls, ranks)).text);
+  }
+  if (lines.count > MOST_LINES) {
+    kp_line_add(&text, "\nand %u more", lines.count - MOST_LINES);
+  }
+  kp_field_text(record, "lines", text.text[0] ? text.text : NULL);
+}
+
 static void describe_node(kp_record *record, size_t index, const void *context) {
   const tree *from = context;
   const kp_page_content *page = from->page;
-  const kp_profile *profile = page->profile;
+  const kp_profile *profile = from->profile;
   const kp_outline_row *row = from->listing->items[index].row;
   uint32_t node = row->node;
+  bool is_recorded = profile != page->by_calls && row->kind < KP_KIND_COUNT;
+  uint32_t recorded = is_recorded ? node : KP_NONE;
   describe_row(record, index, context);
   kp_field_whole(record, "self", kp_get_mean(profile, KP_NODE_SELF, node));
   kp_field_whole(record, "min", kp_stat_min(&row->time));
@@ -130,12 +150,15 @@ static void describe_node(kp_record *record, size_t index, const void *context) 
   kp_field_index(record, "launchOnly",
                  !!(kp_get(profile, KP_NODE_FLAGS, node) & KP_NODE_LAUNCH_ONLY));
   kp_field_site(record, "site", page->sites, kp_get_text(profile, KP_NODE_SITE, node));
+  if (page->lines.count > 0) {
+    describe_lines(record, page, recorded);
+  }
   if (page->base) {
-    kp_field_index(record, "added", page->changes.base_nodes[node] == KP_NONE);
-    describe_change(record, "baseMax", "change", page, KP_NODE_TIME, node);
+    kp_field_index(record, "added", is_recorded && page->changes.base_nodes[node] == KP_NONE);
+    describe_change(record, "baseMax", "change", page, KP_NODE_TIME, recorded);
   }
   if (page->base && page->top_down.device_timed) {
-    describe_change(record, "baseGpuMax", "gpuChange", page, KP_NODE_GPU, node);
+    describe_change(record, "baseGpuMax", "gpuChange", page, KP_NODE_GPU, recorded);
   }
 }
 
@@ -146,7 +169,7 @@ static void describe_metric(kp_record *record, size_t index, const void *context
                                         [KP_UNIT_PS] = "duration",
                                         [KP_UNIT_BYTES] = "size"};
   const tree *from = context;
-  const kp_metric_info *info = kp_metric_of(from->page->profile, from->metrics.items[index]);
+  const kp_metric_info *info = kp_metric_of(from->profile, from->metrics.items[index]);
   kp_field_text(record, "name", info->name);
   kp_field_text(record, "format", formats[info->unit]);
 }
@@ -162,31 +185,35 @@ static void write_names(kp_json *json) {
   kp_json_string(json, "outsideLabel", KP_OUTSIDE_LABEL);
   kp_json_string(json, "otherThreadsLabel", KP_OTHER_THREADS_LABEL);
   kp_json_array(json, "kinds");
-  for (uint32_t kind = 0; kind < KP_KIND_COUNT; kind++) {
-    kp_json_string(json, NULL, kp_kind_name(kind));
+  for (uint32_t kind = 0; kind < KP_ROW_KIND_COUNT; kind++) {
+    kp_json_string(json, NULL, kp_row_kind_name(kind));
   }
   kp_json_end_array(json);
 }
 
 void kp_write_tree_data(kp_json *json, const kp_page_content *page) {
   const kp_profile *profile = page->profile;
-  label_list labels = {.numbers = kp_xcalloc(profile->strings.count, sizeof *labels.numbers),
-                       .texts = kp_xcalloc(profile->strings.count, sizeof *labels.texts),
-                       .limit = KP_MAX_STRING};
-  list_labels(&labels, profile, &page->top_down_rows);
-  list_labels(&labels, profile, &page->bottom_up_rows);
+  label_list labels = {.limit = KP_MAX_STRING};
+  list_labels(&labels, &page->top_down_rows);
+  list_labels(&labels, &page->bottom_up_rows);
+  list_labels(&labels, &page->call_rows);
   while (labels.limit > MIN_LABEL_BYTES && bytes_kept(&labels) > ALL_LABEL_BYTES) {
     labels.limit /= 2;
   }
   write_names(json);
-  kp_write_records(json, "labels", labels.count, describe_label, &labels);
+  kp_write_records(json, "labels", labels.texts.count, describe_label, &labels);
+  const kp_profile *shown = page->by_regions ? page->by_regions : profile;
   kp_metric_list built_in = {{KP_NODE_BYTES, KP_NODE_ALLOCS}, 2};
-  tree shown = {page, &page->top_down_rows, &labels,
-                kp_with_described_metrics(built_in, profile, KP_TABLE_NODES)};
-  kp_write_records(json, "metrics", shown.metrics.count, describe_metric, &shown);
-  write_tree(json, "topDown", &shown, describe_node);
-  shown.listing = &page->bottom_up_rows;
-  write_tree(json, "bottomUp", &shown, describe_row);
-  free(labels.numbers);
-  free(labels.texts);
+  tree top_down = {page, shown, &page->top_down_rows, &labels,
+                   kp_with_described_metrics(built_in, shown, KP_TABLE_NODES)};
+  kp_write_records(json, "metrics", top_down.metrics.count, describe_metric, &top_down);
+  write_tree(json, "topDown", &top_down, describe_node);
+  write_tree(json, "bottomUp", &(tree){page, profile, &page->bottom_up_rows, .labels = &labels},
+             describe_row);
+  if (page->by_calls) {
+    write_tree(json, "byCalls", &(tree){page, page->by_calls, &page->call_rows, .labels = &labels},
+               describe_node);
+  }
+  kp_json_string(json, "unexplained", page->advice.findings.unexplained);
+  kp_strings_free(&labels.texts);
 }

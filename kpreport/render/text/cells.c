@@ -115,17 +115,21 @@ void kp_cell_path(const kp_text_view *view, kp_grid *grid, size_t column, uint32
   }
 }
 
-void kp_cell_site(const kp_text_view *view, kp_grid *grid, size_t column, const char *backtrace) {
-  kp_site site;
-  if (!view->options.show_sites) {
-    return;
-  }
-  if (!kp_sites_resolve(view->sites, backtrace, &site)) {
-    kp_grid_set(grid, column, KP_DIM, "-");
-  } else if (site.file) {
-    kp_grid_format(grid, column, KP_GREEN, "%s:%u", file_name(view, &site), site.line);
+void kp_cell_line(const kp_text_view *view, kp_grid *grid, size_t column, const kp_site *site) {
+  if (site->file) {
+    kp_grid_format(grid, column, KP_GREEN, "%s:%u", file_name(view, site), site->line);
+  } else if (site->function) {
+    kp_grid_set(grid, column, KP_GREEN, site->function);
   } else {
-    kp_grid_set(grid, column, KP_GREEN, site.function ? site.function : "-");
+    kp_grid_set(grid, column, KP_DIM, "-");
+  }
+}
+
+void kp_cell_site(const kp_text_view *view, kp_grid *grid, size_t column, const char *backtrace) {
+  if (view->options.show_sites) {
+    kp_site site = {0};
+    kp_sites_resolve(view->sites, backtrace, &site);
+    kp_cell_line(view, grid, column, &site);
   }
 }
 

@@ -37,6 +37,9 @@ void kp_cell_name(const kp_text_view *view, kp_grid *grid, size_t column, kp_sty
                   uint32_t node);
 void kp_cell_path(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t node);
 
+/* "file:line", or the function, or "-". */
+void kp_cell_line(const kp_text_view *view, kp_grid *grid, size_t column, const kp_site *site);
+
 /* With --sites: "file:line", or the function. */
 void kp_cell_site(const kp_text_view *view, kp_grid *grid, size_t column, const char *backtrace);
 

@@ -5,6 +5,7 @@
 #include "analysis/sorted_rows.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/query/views/calling_lines.h"
 #include "kpreport/query/views/flat.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
@@ -26,7 +27,24 @@ typedef struct {
   kp_time_columns table;
   kp_sorted_rows labels;
   kp_label_paths *paths;
+  kp_node_lines lines; /* with --sites */
 } flat_profile;
+
+/* A label that several lines call gets a row for each. */
+static void add_lines(const kp_text_view *view, kp_grid *grid, kp_node_lines lines, uint32_t node) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < lines.count; i++) {
+    count += kp_same_label(view->profile, lines.items[i].node, node);
+  }
+  for (const kp_node_line *at = lines.items; count > 1 && at < lines.items + lines.count; at++) {
+    if (kp_same_label(view->profile, at->node, node)) {
+      kp_grid_tree_row(grid, 1);
+      kp_cell_time(view, grid, TIME, (double)at->time.sum);
+      set_spread(view, grid, &at->time, kp_stat_mean(&at->calls, 1));
+      kp_cell_calling_line(view, grid, at);
+    }
+  }
+}
 
 static void add_label(kp_text_view *view, kp_grid *grid, const flat_profile *flat, uint32_t row) {
   const kp_profile *profile = view->profile;
@@ -53,6 +71,7 @@ static void add_label(kp_text_view *view, kp_grid *grid, const flat_profile *fla
     kp_cell_name(view, grid, NAME, KP_PLAIN, node);
   }
   kp_cell_site(view, grid, SITE, kp_get_text(profile, KP_NODE_SITE, node));
+  add_lines(view, grid, flat->lines, node);
 }
 
 /* All kinds of work share the table of KP_KIND_FOR. */
@@ -138,7 +157,11 @@ void kp_print_kernels(kp_text_view *view) {
   kp_metric_list metrics = kp_with_described_metrics((kp_metric_list){{KP_LABEL_BYTES}, 1},
                                                      view->profile, KP_TABLE_LABELS);
   flat_profile flat = {kp_time_columns_for(view->profile, metrics),
-                       kp_labels_by_cost(view->profile), kp_paths_of_labels(view->profile)};
+                       kp_labels_by_cost(view->profile),
+                       .paths = kp_paths_of_labels(view->profile)};
+  if (view->options.show_sites) {
+    flat.lines = kp_label_lines_of(view->profile, view->sites);
+  }
   kp_check_memory(flat.labels.rows);
   kp_view_begin_times(view);
   show_labels(view, &flat, KP_KIND_FOR,
@@ -152,6 +175,7 @@ void kp_print_kernels(kp_text_view *view) {
   kp_note_further_metrics(&flat.table, &view->screen, view->profile);
   free(flat.labels.rows);
   free(flat.paths);
+  free(flat.lines.items);
   if (kp_other_threads_node(view->profile) != KP_NONE) {
     kp_screen_say(&view->screen, KP_DIM,
                   "The tables include the work under %s; the percentages in the heading do not.",

@@ -7,6 +7,7 @@
 
 /* The reports of the commands of these names. */
 void kp_print_kernels(kp_text_view *view);
+void kp_print_functions(kp_text_view *view);
 void kp_print_imbalance(kp_text_view *view);
 void kp_print_ranks(kp_text_view *view);
 void kp_print_memory(kp_text_view *view);
@@ -15,6 +16,10 @@ void kp_print_advice(kp_text_view *view);
 
 /* The report of top-down or bottom-up, for an outline of the view's profile. */
 void kp_print_outline(kp_text_view *view, const kp_outline *outline);
+
+/* The same for an outline of `tree`, which is one of those of query/views/shown_trees.h. */
+void kp_print_shown_tree(kp_text_view *view, const kp_outline *outline, const kp_profile *tree,
+                         bool by_calls);
 
 /* The last part of kp_print_memory: the resident memory of hosts and processes. */
 void kp_print_resident(const kp_text_view *view);

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analysis/line.h"
+#include "analysis/symbols.h"
 #include "formats/base/units.h"
+#include "kpreport/render/text/cells.h"
 
 static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [TIME] = {"time", KP_GRID_FIGURE, 0},
@@ -54,6 +56,14 @@ void kp_cell_metrics(const kp_time_columns *table, kp_grid *grid, const kp_profi
                   in_unit[kp_metric_of(profile, metric)->unit](value).text);
     }
   }
+}
+
+void kp_cell_calling_line(const kp_text_view *view, kp_grid *grid, const kp_node_line *line) {
+  kp_cell_imbalance(view, grid, IMBALANCE, &line->time);
+  kp_cell(grid, CALLS, kp_count(kp_stat_mean(&line->calls, view->ranks)));
+  kp_grid_format(grid, NAME, KP_GREEN, "from %s%s",
+                 kp_name_of_site(line->site.function ? &line->site : NULL).text,
+                 line->is_estimated ? " (estimated)" : "");
 }
 
 void kp_note_further_metrics(const kp_time_columns *table, const kp_screen *screen,

@@ -2,8 +2,9 @@
 #ifndef KP_TIME_COLUMNS_H
 #define KP_TIME_COLUMNS_H
 
+#include "kpreport/query/sites/node_lines.h"
 #include "kpreport/query/views/metrics.h"
-#include "kpreport/render/text/grid.h"
+#include "kpreport/render/text/view.h"
 
 enum { METRIC_COLUMNS = 8, PEAK_COLUMNS = 3 };
 
@@ -43,6 +44,9 @@ kp_time_columns kp_time_columns_for(const kp_profile *profile, kp_metric_list me
 /* Sets those columns in the grid's newest row, where the profile's row has a figure above 0. */
 void kp_cell_metrics(const kp_time_columns *table, kp_grid *grid, const kp_profile *profile,
                      uint32_t row);
+
+/* Fills the grid's newest row with one of the lines that call the label in the row above. */
+void kp_cell_calling_line(const kp_text_view *view, kp_grid *grid, const kp_node_line *line);
 
 /* Prints a note that names the metrics for which there was no column, if there are any. */
 void kp_note_further_metrics(const kp_time_columns *table, const kp_screen *screen,

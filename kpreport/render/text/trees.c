@@ -1,23 +1,26 @@
 /* The top-down and bottom-up trees. */
 #include <stdlib.h>
 
+#include "analysis/coverage.h"
 #include "analysis/figures.h"
 #include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/query/views/functions.h"
+#include "kpreport/query/views/sampled_rows.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
 #include "kpreport/render/text/time_columns.h"
 
-enum { SPACE_WIDTH = 16 };
+enum { SPACE_WIDTH = 16, FUNCTION_WIDTH = 60 };
 
 /* Regions stand out, and so do MPI calls. */
-static const kp_style kind_styles[KP_KIND_COUNT] = {[KP_KIND_ROOT] = KP_DIM,
-                                                    [KP_KIND_REGION] = KP_BOLD,
-                                                    [KP_KIND_MPI] = KP_CYAN,
-                                                    [KP_KIND_FENCE] = KP_DIM};
+static const kp_style kind_styles[KP_ROW_KIND_COUNT] = {
+    [KP_KIND_ROOT] = KP_DIM,  [KP_KIND_REGION] = KP_BOLD, [KP_KIND_MPI] = KP_CYAN,
+    [KP_KIND_FENCE] = KP_DIM, [KP_ROW_LIBRARY] = KP_DIM,  [KP_ROW_OFF_CPU] = KP_YELLOW,
+    [KP_ROW_UNKNOWN] = KP_DIM};
 
 typedef struct {
   kp_text_view *view;
@@ -27,10 +30,13 @@ typedef struct {
   kp_line peak_titles[PEAK_COLUMNS];
   uint32_t spaces[PEAK_COLUMNS]; /* string ids */
   uint32_t space_count;
+  kp_node_lines lines; /* of the recorded nodes, in the tree by regions */
   bool bottom_up;
+  bool by_calls;
   bool mpi_timed;
   bool other_threads; /* the rows that are being added are those of [other threads] */
   bool saw_inexact;
+  bool saw_sampled;
   kp_hidden hidden;
 } tree_printer;
 
@@ -89,7 +95,9 @@ static void add_row(tree_printer *print, const kp_outline_row *row) {
   kp_grid *grid = &print->grid;
   double time = kp_stat_mean(&row->time, 1);
   const kp_stat *deciding = kp_deciding(row->kind, &row->time, &row->gpu);
-  bool is_region = row->kind == KP_KIND_REGION || row->kind == KP_KIND_ROOT;
+  bool is_region = row->kind == KP_KIND_REGION || row->kind == KP_KIND_ROOT ||
+                   (print->by_calls && row->kind == KP_ROW_FUNCTION);
+  bool is_recorded = row->kind < KP_KIND_COUNT;
   start_row(print, row->depth, time, (double)row->gpu.sum);
   /* Beneath the top of a bottom-up tree, the time is still that of the label at the top. */
   if (!print->bottom_up || row->depth == 1) {
@@ -108,13 +116,19 @@ static void add_row(tree_printer *print, const kp_outline_row *row) {
   }
   kp_cell_imbalance(view, grid, IMBALANCE, deciding);
   print->saw_inexact |= (deciding->unknown & KP_UNKNOWN_MAX) && view->has_spread;
+  print->saw_sampled |= row->kind == KP_ROW_FUNCTION || row->kind == KP_ROW_OFF_CPU;
   if (row->kind != KP_KIND_ROOT) {
-    kp_cell(grid, CALLS, kp_count(row->calls / view->ranks));
-    kp_grid_set(grid, KIND, KP_DIM, kp_kind_name(row->kind));
+    if (is_recorded) {
+      kp_cell(grid, CALLS, kp_count(row->calls / view->ranks));
+    }
+    kp_grid_set(grid, KIND, KP_DIM, kp_row_kind_name(row->kind));
     kp_cell_site(view, grid, SITE, kp_get_text(view->profile, KP_NODE_SITE, row->node));
   }
   if (row->depth == 0 && !print->other_threads) {
     kp_grid_set(grid, NAME, KP_DIM, "[whole run]");
+  } else if (!is_recorded && !view->screen.full_names) {
+    kp_grid_set(grid, NAME, kind_styles[row->kind],
+                kp_label_shown(row->label, FUNCTION_WIDTH).text);
   } else {
     kp_style style = row->depth == 1 ? KP_BOLD : KP_PLAIN;
     kp_cell_name(view, grid, NAME, print->bottom_up ? style : kind_styles[row->kind], row->node);
@@ -138,12 +152,40 @@ static void add_hidden(tree_printer *print, const kp_outline_row *parent) {
   }
 }
 
+/* An MPI call that several lines make gets a row for each. With --sites, so does any other node. */
+static void add_lines(tree_printer *print, const kp_outline_row *row) {
+  const kp_text_view *view = print->view;
+  size_t depth = view->options.limits.depth;
+  if (print->lines.count == 0 || (row->kind != KP_KIND_MPI && !view->options.show_sites) ||
+      (depth && row->depth >= depth)) {
+    return;
+  }
+  kp_node_lines lines = kp_lines_of_node(print->lines, row->node);
+  kp_hidden hidden = {0};
+  for (const kp_node_line *at = lines.items; lines.count > 1 && at < lines.items + lines.count;
+       at++) {
+    if (view->options.show_sites ||
+        kp_slowest_ns(&at->time, view->ranks) >= print->outline->floor_ns) {
+      start_row(print, row->depth + 1, (double)at->time.sum, 0);
+      kp_cell_calling_line(view, &print->grid, at);
+      kp_grid_set(&print->grid, KIND, KP_DIM, "line");
+    } else {
+      kp_hide(&hidden, (double)at->time.sum, 0);
+    }
+  }
+  if (hidden.time_ns / view->ranks >= print->outline->floor_ns && hidden.count > 0) {
+    start_row(print, row->depth + 1, hidden.time_ns, 0);
+    kp_grid_format(&print->grid, NAME, KP_DIM, "[%s more lines]", kp_count(hidden.count).text);
+  }
+}
+
 static void add_children(tree_printer *print, const kp_outline_row *parent) {
   for (uint32_t i = 0; i < parent->child_count; i++) {
     const kp_outline_row *row = &print->outline->rows[parent->first_child + i];
     /* After a filter, the root's own time is mostly what was filtered out. */
     if (row->kind != KP_KIND_ROOT || !print->view->options.filtered) {
       add_row(print, row);
+      add_lines(print, row);
       add_children(print, row);
     }
   }
@@ -186,6 +228,11 @@ static void print_notes(const tree_printer *print) {
     kp_screen_say(&view->screen, KP_DIM,
                   "For work on the GPU, imbal and slowest refer to its GPU time.");
   }
+  if (print->saw_sampled) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The time outside kernels is measured, and its split among functions is "
+                  "estimated from samples.");
+  }
   if (print->saw_inexact) {
     kp_screen_say(&view->screen, KP_DIM,
                   "A \"-\" is a figure that this input does not hold exactly.");
@@ -193,16 +240,42 @@ static void print_notes(const tree_printer *print) {
   kp_view_end(view);
 }
 
+/* Says why a large part of the run has no rows. */
+static void note_missing_samples(const tree_printer *print) {
+  const kp_profile *profile = print->view->profile;
+  const kp_outline_row *root = &print->outline->rows[KP_OUTLINE_MAIN];
+  const char *reason = kp_why_no_samples(profile);
+  double outside = (double)root->time.sum - root->kokkos_ns - root->mpi_ns;
+  bool matters =
+      print->by_calls || (!print->bottom_up && !print->view->options.filtered &&
+                          !print->view->device_timed && outside > 0.25 * (double)root->time.sum);
+  if (reason && matters && kp_lists_every_node(profile)) {
+    kp_screen_say(&print->view->screen, KP_DIM, "%s", reason);
+  }
+}
+
 void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
+  kp_print_shown_tree(view, outline, view->profile, false);
+}
+
+void kp_print_shown_tree(kp_text_view *view, const kp_outline *outline, const kp_profile *tree,
+                         bool by_calls) {
+  const kp_profile *recorded = view->profile;
+  kp_view_begin_times(view);
   tree_printer print = {.view = view,
+                        .by_calls = by_calls,
                         .outline = outline,
                         .bottom_up = outline->sources != NULL,
                         .mpi_timed = kp_mpi_timing_of(view->profile) == KP_MPI_TIMED};
+  if (!print.bottom_up && !by_calls) {
+    print.lines = kp_node_lines_of(recorded, view->sites);
+  }
+  /* The cells read the view's profile, while the heading and the notes are about the run. */
+  view->profile = tree;
   print.table = kp_time_columns_for(
       view->profile, kp_with_described_metrics((kp_metric_list){0}, view->profile, KP_TABLE_NODES));
   print.grid = (kp_grid){.screen = &view->screen, .columns = print.table.columns};
   choose_spaces(&print);
-  kp_view_begin_times(view);
   const kp_outline_row *threads = &outline->rows[KP_OUTLINE_OTHER_THREADS];
   if (print.bottom_up) {
     print.table.columns[TIME].title = "self";
@@ -220,5 +293,8 @@ void kp_print_outline(kp_text_view *view, const kp_outline *outline) {
   }
   fputc('\n', view->screen.out);
   kp_grid_print(&print.grid);
+  view->profile = recorded;
+  free(print.lines.items);
+  note_missing_samples(&print);
   print_notes(&print);
 }

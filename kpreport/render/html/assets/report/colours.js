@@ -3,12 +3,18 @@
 
 const KIND_KEYS = [
   ["region", ["region"]],
+  ["function", ["function"]],
+  ["library", ["library"]],
+  ["off the CPU", ["off-cpu"]],
   ["kernel", ["for", "reduce", "scan", "single"]],
   ["copy", ["copy"]],
   ["fence", ["fence"]],
   ["MPI", ["mpi"]],
   ["other GPU work", ["device"]],
 ];
+
+// The rows that come from samples, and have no count of calls.
+const SAMPLED_KINDS = ["function", "library", "off-cpu", "unknown"];
 
 // Percentages at which the colour deepens.
 const CHANGE_STEPS = [5, 15, 30, 60];

@@ -19,7 +19,7 @@ function nodeFigures(node, report) {
   return [
     [report.hasGpu ? "Host time" : "Time", `${format.duration(node.time)} (${format.percent(node.share)} of wall)`],
     ["Self", "self" in node && format.duration(node.self)],
-    ["Calls", node.parent && format.count(node.calls)],
+    ["Calls", node.parent && !SAMPLED_KINDS.includes(node.kind) && format.count(node.calls)],
     ["One call", node.parent && isKnown(node.callMax) && `${format.duration(node.callMin)} to ${format.duration(node.callMax)}`],
     ["Slowest", spread && onRank(format.duration(node.max), node.maxRank)],
     ["Fastest", spread && "min" in node && onRank(format.duration(node.min), node.minRank)],
@@ -32,7 +32,8 @@ function nodeFigures(node, report) {
     [spread ? "GPU, slowest, against base" : "GPU, against base", compared && gpu && !node.added && againstBase(node.baseGpuMax, node.gpuMax, node.gpuChange)],
     ["Timed", node.launchOnly && "launch only"],
     ["kpmpi's overhead", isKnown(node.overhead) && format.percent(node.overhead)],
-    ["Source", node.site && el("code", null, node.site)],
+    ["Called from", node.lines?.split("\n").map((line) => el("code", { style: "display:block" }, line))],
+    ["Source", !node.lines && node.site && el("code", null, node.site)],
   ].filter(([, value]) => value);
 }
 

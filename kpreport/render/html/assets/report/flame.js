@@ -12,7 +12,7 @@ const GPU_TIME = { title: "GPU time", key: "gpu", change: "gpuChange" };
 const fitsBeside = (name, figure, pixels) => (name.length + figure.length) * 7.2 + 16 < pixels;
 
 // Other threads lie outside the wall time, so they get a graph of their own.
-function flameViews({ topDown: { root }, hasGpu, otherThreadsLabel }) {
+function flameViews({ root }, { hasGpu, otherThreadsLabel }) {
   const others = root.children.find((node) => node.kind === "region" && node.label === otherThreadsLabel);
   return [
     hasGpu && { ...GPU_TIME, root },
@@ -24,7 +24,10 @@ function flameViews({ topDown: { root }, hasGpu, otherThreadsLabel }) {
 class Flame {
   constructor(report, onSelect) {
     Object.assign(this, { report, onSelect, byChange: Boolean(report.base), searching: false });
-    this.views = flameViews(report);
+    this.trees = [{ title: "By regions", tree: report.topDown }, report.byCalls && { title: "By calls", tree: report.byCalls }]
+      .filter(Boolean).map((each) => ({ ...each, views: flameViews(each.tree, report) }));
+    this.treeChoice = choice("Tree", this.trees, (each) => this.setTree(each));
+    this.viewPlace = el("span");
     this.details = new Details(report);
     this.frames = el("div");
     this.legend = el("div", { class: "legend end" });
@@ -32,7 +35,6 @@ class Flame {
       this.zoom(this.view.root);
       this.element.focus();
     });
-    this.viewChoice = choice("Width", this.views, (view) => this.setView(view));
     this.element = el("div", {
       class: "flame",
       role: "tree",
@@ -49,13 +51,13 @@ class Flame {
       }),
     }, this.frames);
     new ResizeObserver(() => this.element.clientWidth !== this.width && this.draw()).observe(this.element);
-    this.setView(this.views[0]);
+    this.treeChoice.choose(this.trees[report.opensOnCalls ? 1 : 0]);
   }
 
   addSection() {
     const colours = [{ title: "Colour by change", byChange: true }, { title: "By kind", byChange: false }];
     addSection("flame", "Flame graph",
-      [this.viewChoice.element,
+      [this.treeChoice.element, this.viewPlace,
         this.report.base && choice("Colour", colours, ({ byChange }) => this.update({ byChange })).element,
         this.reset, this.legend],
       this.element,
@@ -66,6 +68,15 @@ class Flame {
   update(state) {
     Object.assign(this, state);
     this.draw();
+  }
+
+  setTree({ tree, views }) {
+    Object.assign(this, { tree, views });
+    this.viewChoice = choice("Width", views, (view) => this.setView(view));
+    fill(this.viewPlace, this.viewChoice.element);
+    this.viewPlace.hidden = views.length < 2;
+    this.setView(views[0]);
+    this.onSelect(tree.root);
   }
 
   setView(view) {
@@ -111,6 +122,9 @@ class Flame {
 
   // Selects a node from elsewhere on the page, in a view where it has a width.
   show(node) {
+    if (node.tree !== this.tree) {
+      this.treeChoice.choose(this.trees.find(({ tree }) => tree === node.tree));
+    }
     const path = pathOf(node);
     const holds = (view) => node[view.key] > 0 && !path.includes(view.without) && (!view.root.parent || path.includes(view.root));
     const view = [this.view, ...this.views].find(holds);
@@ -140,7 +154,7 @@ class Flame {
     this.reset.disabled = this.top === this.view.root;
     fill(this.legend, this.byChange
       ? [this.report.severalRanks && "On the slowest rank:", changeLegend(), el("span", null, swatch("added"), "new")]
-      : kindLegend(this.report.topDown.nodes));
+      : kindLegend(this.tree.nodes));
   }
 
   place(node, left, width) {
@@ -190,7 +204,7 @@ class Flame {
       pointermove: (event) => tooltip.show(event, node.name,
         `${this.view.title}: ${time} (${format.percent(this.view.key === "gpu" ? node.gpuShare : node.share)})`,
         this.byChange && `Against the base: ${figure}`,
-        node.parent && `${node.kind}, ${format.many(node.calls, "call")}`),
+        node.parent && (isKnown(node.calls) ? `${node.kind}, ${format.many(node.calls, "call")}` : node.kind)),
     }, node.name, fitsBeside(node.name, figure, width * this.width) && el("span", { class: "figure" }, figure));
   }
 

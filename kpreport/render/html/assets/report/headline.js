@@ -121,10 +121,11 @@ function addFindings(report, showNode) {
           node && link(node),
           finding.site && shortSite(finding.site))));
   };
-  const { findings, caveats, gpuKernel } = report;
+  const { findings, caveats, gpuKernel, unexplained } = report;
   const costliest = gpuKernel && report.topDown.nodes[gpuKernel.node];
-  addSection("findings", "Findings", hint(findings.length ? "By the time that a fix could save" : "None."),
+  addSection("findings", "Findings", hint(findings.length ? "By the time that a fix could save" : !unexplained && "None."),
     findings.length > 0 && el("ol", { class: "findings" }, findings.map(item)),
+    unexplained && el("p", null, unexplained),
     caveats.length > 0 && hint(caveats.join(" ")),
     costliest && el("div", null,
       el("p", null, "The costliest GPU kernel is ", link(costliest), ". To look inside it with Nsight Compute:"),

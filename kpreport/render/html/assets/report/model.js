@@ -27,7 +27,11 @@ function treeOf(tree, labels, { kinds, outsideLabel }) {
     node.children = [];
     node.parent?.children.push(node);
   }
-  return { nodes, root: nodes[0], omitted: tree.omitted };
+  const linked = { nodes, root: nodes[0], omitted: tree.omitted };
+  for (const node of nodes) {
+    node.tree = linked;
+  }
+  return linked;
 }
 
 function pathOf(node) {
@@ -59,9 +63,15 @@ function loadReport() {
   const data = pageData();
   const labels = rowsOf(data.labels);
   const topDown = treeOf(data.topDown, labels, data);
+  const byCalls = data.byCalls && treeOf(data.byCalls, labels, data);
+  const hasRegions = topDown.nodes.some((node) => node.kind === "region" && node.label !== data.otherThreadsLabel && !node.label.startsWith("Kokkos"));
+  const hasFunctions = byCalls?.nodes.some((node) => node.kind === "function");
   return {
     ...data,
     topDown,
+    byCalls,
+    // Only the tree by regions is compared with a base.
+    opensOnCalls: Boolean(hasFunctions && !hasRegions && !data.base),
     bottomUp: treeOf(data.bottomUp, labels, data),
     metrics: rowsOf(data.metrics).map((metric, index) => ({ name: metric.name, key: `metric${index}`, show: format[metric.format] })),
     findings: rowsOf(data.findings),

@@ -1,0 +1,238 @@
+/* The sampled functions and lines, the time off the CPU, and the lines that call MPI. */
+#include "kpreport/query/views/functions.h"
+
+#include <stdlib.h>
+
+#include "analysis/figures.h"
+#include "analysis/run_facts.h"
+#include "analysis/sorted_rows.h"
+#include "formats/model/cost.h"
+#include "formats/model/label.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/views/calling_lines.h"
+#include "kpreport/query/views/symbols.h"
+#include "kpreport/render/text/cells.h"
+#include "kpreport/render/text/reports.h"
+
+enum {
+  TIME,
+  WALL_SHARE,
+  TOTAL,
+  TOTAL_SHARE,
+  BLOCKED,
+  CORE_WAIT,
+  READ,
+  WRITTEN,
+  SYSTEM,
+  WORKERS,
+  WAIT,
+  CALLS,
+  IMBALANCE,
+  SLOWEST,
+  LINE,
+  NAME,
+  LIBRARY,
+  LABEL,
+  COLUMN_COUNT
+};
+
+typedef struct {
+  kp_grid_column items[COLUMN_COUNT + 1];
+} column_list;
+
+static const column_list usual_columns = {{[TIME] = {"self", KP_GRID_FIGURE, 0},
+                                           [WALL_SHARE] = {"wall%", KP_GRID_FIGURE, 0},
+                                           [TOTAL] = {"total", KP_GRID_FIGURE, 6},
+                                           [TOTAL_SHARE] = {"total%", KP_GRID_FIGURE, 2},
+                                           [BLOCKED] = {"blocked", KP_GRID_FIGURE, 0},
+                                           [CORE_WAIT] = {"no core", KP_GRID_FIGURE, 0},
+                                           [READ] = {"read", KP_GRID_FIGURE, 3},
+                                           [WRITTEN] = {"written", KP_GRID_FIGURE, 3},
+                                           [SYSTEM] = {"system", KP_GRID_FIGURE, 7},
+                                           [WORKERS] = {"threads", KP_GRID_FIGURE, 7},
+                                           [WAIT] = {"waiting", KP_GRID_FIGURE, 2},
+                                           [CALLS] = {"calls", KP_GRID_FIGURE, 2},
+                                           [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
+                                           [SLOWEST] = {"slowest", KP_GRID_FIGURE, 1},
+                                           [LINE] = {"line", KP_GRID_WORD, 0},
+                                           [NAME] = {"function", KP_GRID_LABEL, 0},
+                                           [LIBRARY] = {"mostly in", KP_GRID_LABEL, 4},
+                                           [LABEL] = {"kernel", KP_GRID_LABEL, 5}}};
+
+enum { NAME_WIDTH = 60, LIBRARY_WIDTH = 40 };
+
+static void set_name(const kp_text_view *view, kp_grid *grid, size_t column, const char *name,
+                     size_t width) {
+  if (name) {
+    kp_grid_set(grid, column, KP_PLAIN,
+                view->screen.full_names ? name : kp_label_shown(name, width).text);
+  }
+}
+
+static bool passes(const kp_text_view *view, const kp_stat *time) {
+  double floor_ns = kp_floor_ns(view->profile, view->options.limits.threshold_pct);
+  return time->sum > 0 && kp_slowest_ns(time, view->ranks) >= floor_ns;
+}
+
+static void set_time_if_any(const kp_text_view *view, kp_grid *grid, size_t column,
+                            const kp_stat *time) {
+  if (time->sum > 0) {
+    kp_cell(grid, column, kp_duration(kp_stat_mean(time, view->ranks)));
+  }
+}
+
+static void start_row(const kp_text_view *view, kp_grid *grid, const kp_stat *time,
+                      const kp_site *site) {
+  kp_grid_row(grid);
+  kp_cell_time(view, grid, TIME, (double)time->sum);
+  kp_cell_imbalance(view, grid, IMBALANCE, time);
+  if (site->file) {
+    kp_cell_line(view, grid, LINE, site);
+  }
+  set_name(view, grid, NAME, site->function, NAME_WIDTH);
+}
+
+static void show_on_cpu(const kp_text_view *view, kp_functions functions, kp_place place,
+                        bool are_lines, const char *title) {
+  column_list columns = usual_columns;
+  columns.items[LINE].title = are_lines ? "line" : "hottest line";
+  kp_grid grid = {.screen = &view->screen, .columns = columns.items};
+  size_t rows = 0;
+  for (const kp_function *at = functions.items; at < functions.items + functions.count; at++) {
+    if (!passes(view, &at->self) || rows++ >= view->options.top) {
+      continue;
+    }
+    start_row(view, &grid, &at->self, &at->site);
+    if (!are_lines) {
+      kp_cell_time(view, &grid, TOTAL, (double)at->total.sum);
+      set_time_if_any(view, &grid, SYSTEM, &at->system);
+      set_time_if_any(view, &grid, WORKERS, &at->workers);
+    }
+    set_name(view, &grid, LIBRARY, at->library, LIBRARY_WIDTH);
+    if (place == KP_IN_KERNEL) {
+      set_name(view, &grid, LABEL, at->label, LIBRARY_WIDTH);
+    }
+  }
+  kp_print_top(&grid, rows, title);
+  free(functions.items);
+}
+
+static void show_place(const kp_text_view *view, kp_place place, const char *functions_title,
+                       const char *lines_title) {
+  show_on_cpu(view, kp_functions_of(view->profile, view->sites, 1U << place), place, false,
+              functions_title);
+  kp_functions lines = kp_hot_lines_of(view->profile, view->sites, 1U << place);
+  size_t kept = 0;
+  for (size_t i = 0; i < lines.count; i++) {
+    if (lines.items[i].site.file) {
+      lines.items[kept++] = lines.items[i];
+    }
+  }
+  lines.count = kept;
+  show_on_cpu(view, lines, place, true, lines_title);
+}
+
+/* What a rank does with its core while it is in MPI or in a fence is a part of that waiting. */
+static void show_off_cpu(const kp_text_view *view) {
+  column_list columns = usual_columns;
+  columns.items[TIME].title = "time";
+  kp_grid grid = {.screen = &view->screen, .columns = columns.items};
+  kp_functions lines =
+      kp_hot_lines_of(view->profile, view->sites, 1U << KP_OUTSIDE_KERNELS | 1U << KP_IN_KERNEL);
+  kp_sort_by_time_off_cpu(&lines);
+  size_t rows = 0;
+  for (const kp_function *at = lines.items; at < lines.items + lines.count; at++) {
+    if (!passes(view, &at->off_cpu) || rows++ >= view->options.top) {
+      continue;
+    }
+    start_row(view, &grid, &at->off_cpu, &at->site);
+    set_time_if_any(view, &grid, BLOCKED, &at->blocked);
+    set_time_if_any(view, &grid, CORE_WAIT, &at->core_wait);
+    kp_cell_bytes_if_any(&grid, READ, kp_stat_mean(&at->read_bytes, view->ranks));
+    kp_cell_bytes_if_any(&grid, WRITTEN, kp_stat_mean(&at->written_bytes, view->ranks));
+    set_name(view, &grid, LIBRARY, at->library, LIBRARY_WIDTH);
+  }
+  kp_print_top(&grid, rows, "Off the CPU: blocked, or waiting for a core");
+  free(lines.items);
+}
+
+static void show_gaps(const kp_text_view *view, const kp_sample_tables *tables) {
+  if (kp_row_count(view->profile, tables->gaps) == 0) {
+    return;
+  }
+  column_list columns = usual_columns;
+  columns.items[TIME].title = "time";
+  columns.items[NAME].title = "gap";
+  columns.items[LABEL].title = "in";
+  kp_grid grid = {.screen = &view->screen, .columns = columns.items};
+  kp_symbols symbols = kp_symbols_of(view->sites);
+  kp_sorted_rows gaps = kp_rows_by_mean(view->profile, tables->gap_time);
+  kp_check_memory(gaps.rows);
+  size_t rows = 0;
+  for (uint32_t i = 0; i < gaps.count; i++) {
+    kp_stat time = kp_get_stat(view->profile, tables->gap_time, gaps.rows[i]);
+    if (passes(view, &time) && rows++ < view->options.top) {
+      start_row(view, &grid, &time, &(kp_site){0});
+      kp_grid_set(&grid, NAME, KP_PLAIN,
+                  kp_name_of_gap(view->profile, &symbols, gaps.rows[i]).text);
+      kp_cell_path(view, &grid, LABEL, kp_row_key(view->profile, tables->gaps, gaps.rows[i]).node);
+    }
+  }
+  kp_print_top(&grid, rows, "Gaps between kernels and MPI calls");
+  free(gaps.rows);
+}
+
+static void show_mpi_lines(const kp_text_view *view) {
+  column_list columns = usual_columns;
+  columns.items[TIME].title = "time";
+  columns.items[LIBRARY] = (kp_grid_column){"call", KP_GRID_WORD, 0};
+  kp_grid grid = {.screen = &view->screen, .columns = columns.items};
+  kp_node_lines lines = kp_label_lines_of(view->profile, view->sites);
+  size_t rows = 0;
+  for (const kp_node_line *at = lines.items; at < lines.items + lines.count; at++) {
+    if (kp_node_kind(view->profile, at->node) == KP_KIND_MPI && at->site.function &&
+        passes(view, &at->time) && rows++ < view->options.top) {
+      start_row(view, &grid, &at->time, &at->site);
+      set_time_if_any(view, &grid, WAIT, &at->wait);
+      kp_cell(&grid, CALLS, kp_count(kp_stat_mean(&at->calls, view->ranks)));
+      kp_grid_set(&grid, LIBRARY, KP_CYAN, kp_node_label(view->profile, at->node));
+    }
+  }
+  kp_print_top(&grid, rows, "MPI calls by the line that makes them");
+  free(lines.items);
+}
+
+static void note_samples(const kp_text_view *view, const kp_sample_tables *tables) {
+  double taken = (double)kp_rank_stat(view->profile, tables->rank_samples).sum;
+  double lost = (double)kp_rank_stat(view->profile, tables->rank_lost).sum;
+  double period = kp_sample_period_ns(view->profile);
+  /* The standard error of a share is largest at one half. */
+  double error = 0.5 / sqrt(view->wall_ns * view->ranks / period);
+  fputc('\n', view->screen.out);
+  kp_screen_say(&view->screen, KP_DIM,
+                "The times of functions and lines are estimates from %s samples, one every %s. "
+                "Their shares have a standard error of at most %s points.",
+                kp_count(taken).text, kp_duration(period).text, kp_fixed(100 * error, 1).text);
+  if (lost > 0) {
+    kp_screen_say(&view->screen, KP_YELLOW, "%s more samples were lost.", kp_count(lost).text);
+  }
+}
+
+void kp_print_functions(kp_text_view *view) {
+  kp_sample_tables tables = kp_sample_tables_of(&view->profile->schema);
+  const char *no_samples = kp_why_no_samples(view->profile);
+  kp_view_begin_times(view);
+  if (no_samples) {
+    kp_screen_say(&view->screen, KP_YELLOW, "%s", no_samples);
+  }
+  show_place(view, KP_OUTSIDE_KERNELS, "Functions outside kernels", "Hot lines outside kernels");
+  show_gaps(view, &tables);
+  show_place(view, KP_IN_KERNEL, "Functions inside kernels and copies",
+             "Hot lines inside kernels and copies");
+  show_off_cpu(view);
+  show_mpi_lines(view);
+  if (!no_samples) {
+    note_samples(view, &tables);
+  }
+  kp_view_end(view);
+}
