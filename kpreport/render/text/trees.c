@@ -74,7 +74,9 @@ static void set_split(tree_printer *print, const kp_outline_row *row, double tim
   }
   kp_cell(grid, SELF, kp_share(kp_get_sum(print->view->profile, KP_NODE_SELF, row->node), time));
   bool counted = !print->view->profile->unknown[KP_NODE_CALLS];
-  kp_cell(grid, RATE, kp_count(counted ? 1e9 * row->kernel_calls / time : NAN));
+  if (!print->by_calls) {
+    kp_cell(grid, RATE, kp_count(counted ? 1e9 * row->kernel_calls / time : NAN));
+  }
 }
 
 /* The main root's children are not indented beneath it. */

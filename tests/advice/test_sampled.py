@@ -1,0 +1,159 @@
+"""The advice that stands on samples, on known figures."""
+
+import json
+
+import pytest
+from harness import kpreport
+from kpt import MS, S
+from sampled import call, sample, sampled_rank, simulation, stack
+
+MIB = 1 << 20
+MPI_SETUP = 8
+
+
+def advise(*ranks):
+    """The advice, after checking that every form of the run gives the same."""
+    for rank in ranks:
+        rank.write("run")
+    kpreport("merge", "run", "-o", "merged.kpt")
+    kpreport("json", "run", "-o", "report.json")
+    forms = ("run", "merged.kpt", "report.json")
+    (answer,) = {kpreport("advise", "--format", "json", form).stdout for form in forms}
+    return json.loads(answer)
+
+
+def findings(*ranks):
+    return [(f["code"], f["subject"], f["cost_s"]) for f in advise(*ranks)["findings"]]
+
+
+def test_a_task_is_one_finding_with_its_hottest_line():
+    dump, sleep = advise(simulation(0, 2), simulation(1, 2))["findings"]
+    assert (dump["code"], dump["subject"], dump["cost_s"]) == ("outside-kernels", "to_text", 6)
+    assert dump["site"] == {"function": "to_text", "file": "app.cpp", "line": 50}
+    assert all(words in dump["message"] for words in ("Function dump", "sprintf", "binary format"))
+    assert (sleep["site"]["line"], sleep["cost_s"]) == (6, 1) and "blocked" in sleep["message"]
+
+
+def test_large_functions_of_one_caller_are_separate_findings():
+    rank = sampled_rank()
+    for name, seconds in [("large", 6), ("middle", 3), ("small", 1)]:
+        sample(rank, f"main:1 > step:2 > {name}:3", cpu=seconds * S)
+    assert [found[1:] for found in findings(rank)] == [("large", 6), ("middle", 3), ("small", 1)]
+
+
+def test_many_small_functions_are_reported_as_their_caller():
+    rank = sampled_rank()
+    rank.node("work", time=6 * S)
+    for number in range(10):
+        sample(rank, f"main:1 > remesh:2 > part{number}:3", cpu=400 * MS)
+    assert findings(rank) == [("outside-kernels", "remesh", 4)]
+
+
+def test_a_function_in_several_regions_is_one_finding():
+    rank = sampled_rank()
+    rank.node("work", time=7 * S)
+    for label in "abcd":
+        region = rank.node(label, "region", time=750 * MS)
+        sample(rank, f"main:1 > {label}:2 > lookup:3", region, 750 * MS)
+    assert findings(rank) == [("outside-kernels", "lookup", 3)]
+
+
+def test_a_region_is_named_with_the_sparse_product_in_it():
+    rank = sampled_rank()
+    rank.meta("Default Device", "Serial")
+    rank.node("KokkosBlas::dot", "region", time=5400 * MS)
+    matvec = rank.node("matvec", "region", time=4 * S, calls=100)
+    sample(rank, "main:7 > KokkosSparse::spmv", matvec, 4 * S)
+    sample(rank, "main:3", rank.node("setup", "region", time=600 * MS), 600 * MS)
+    (found,) = advise(rank)["findings"]
+    assert (found["subject"], found["cost_s"], found["site"]["line"]) == ("matvec", 4, 7)
+    assert "KokkosSparse::spmv" in found["message"] and "plain loop" in found["message"]
+
+
+def test_blocked_time_comes_with_its_bytes():
+    rank = sampled_rank()
+    rank.node("work", time=7 * S)
+    sample(rank, "main:1 > save:2 > fwrite", blocked=3 * S, written_bytes=900 * MIB)
+    (found,) = advise(rank)["findings"]
+    assert "blocked for 3.00 s" in found["message"] and "writes 900 MiB" in found["message"]
+
+
+def test_mpi_s_start_and_end_hide_only_their_own_time():
+    rank = sampled_rank()
+    rank.node("work", time=4 * S)
+    rank.rows["nodes"][0][3].update(mpi_setup=3 * S, flags=MPI_SETUP)
+    sample(rank, "main:9 > MPI_Finalize", blocked=3 * S)
+    sample(rank, "main:2 > read_mesh:5", cpu=3 * S)
+    advice = advise(rank)
+    assert [(f["subject"], f["cost_s"]) for f in advice["findings"]] == [("read_mesh", 3)]
+    assert advice["unexplained"] == {"time_s": 0, "message": None}
+
+
+def test_allocation_time_is_what_the_samples_show():
+    rank = sampled_rank()
+    rank.node("work", time=4 * S)
+    loop = rank.node("loop", "region", time=6 * S)
+    for view in ("a", "b"):
+        rank.alloc(view, node=loop, count=10**5, size=10**6, site=stack("main:1 > smooth:10"))
+    sample(rank, "main:1 > smooth:10 > Kokkos::View<double*>::View<char [2]> > malloc", loop, 3 * S)
+    sample(rank, "main:1 > smooth:14 > Kokkos::View<double*>::~View > free", loop, S)
+    sample(rank, "main:1 > smooth:12 > Kokkos::View<double*>::operator()<int>", loop, 2 * S)
+    assert findings(rank) == [("allocation-churn", "a", 4), ("outside-kernels", "loop", 2)]
+
+
+def two_ranks(work, core_wait):
+    """Rank 1's kernel takes `work` and loses `core_wait`. Rank 0 works for 4 s, and then waits."""
+    ranks = [sampled_rank(0, 2), sampled_rank(1, 2, core_wait=core_wait)]
+    for rank, cpu, lost in zip(ranks, (4 * S, work), (0, core_wait), strict=True):
+        kernel = call(rank, "push", "for", {"main:1": cpu + lost})
+        sample(rank, "main:1 > Kokkos::parallel_for", kernel, cpu, core_wait=lost)
+        call(rank, "MPI_Barrier", "mpi", {"main:2": 10 * S - cpu - lost + 1})
+    return ranks
+
+
+def test_a_rank_that_lost_its_core_is_not_told_to_work_less():
+    advice = advise(*two_ranks(4 * S, 6 * S))
+    found = advice["findings"][0]
+    assert (found["code"], found["subject"], found["cost_s"]) == ("core-contention", "rank 1", 6)
+    assert "host node1" in found["message"] and advice["unexplained"]["message"] is None
+
+
+def test_waiting_for_a_core_inside_mpi_costs_nothing():
+    rank = sampled_rank(core_wait=3 * S)
+    rank.node("work", time=6 * S)
+    wait = call(rank, "MPI_Wait", "mpi", {"main:1": 4 * S})
+    sample(rank, "main:1 > MPI_Wait", wait, S, core_wait=3 * S)
+    assert findings(rank) == []
+
+
+@pytest.mark.parametrize(
+    "label, how, found",
+    [
+        ("tmp", "allocated", True),
+        ("tmp", "freed", True),
+        ("Kokkos::thread_scratch", "allocated", False),
+    ],
+)
+def test_a_view_made_or_freed_inside_a_kernel(label, how, found):
+    rank = sampled_rank()
+    kernel = rank.node("build", time=10 * S)
+    rank.alloc(label, node=kernel if how == "allocated" else 0, size=8)
+    rank.add("kernel_frees", kernel, label, 0, frees=1)
+    advice = advise(rank)["findings"]
+    assert [(f["code"], f["subject"], f["path"]) for f in advice] == [
+        ("view-in-kernel", "tmp", ["build"])
+    ] * found
+    assert all(f"is {how} once inside a kernel" in f["message"] for f in advice)
+
+
+@pytest.mark.parametrize("each, is_quiet", [(490 * MS, True), (510 * MS, False)])
+def test_no_findings_is_said_only_with_under_a_tenth_unexplained(each, is_quiet):
+    rank = sampled_rank()
+    rank.node("work", time=10 * S - 2 * each)
+    rank.node("MPI_Alltoall", "mpi", time=each)
+    sample(rank, "main:1 > pack:2", rank.node("halo", "region", time=each), each)
+    advice = advise(rank)
+    assert advice["findings"] == [] and advice["unexplained"]["time_s"] == 2 * each / S
+    text = kpreport("advise", "run").stdout
+    assert ("No findings" in text) == is_quiet
+    assert ("5.1% in MPI_Alltoall" in text and 'region "halo"' in text) != is_quiet
