@@ -1,6 +1,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "analysis/advice/over_time.h"
 #include "analysis/advice/rules.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
@@ -19,7 +20,7 @@ static void (*const rules[])(kp_adviser *) = {
     kp_advise_imbalance,
     kp_advise_moving_imbalance,
     kp_advise_outside_kernels,
-    kp_advise_leaks,
+    kp_advise_over_time, kp_advise_leaks,
     kp_advise_unnamed,
     kp_note_unexplained,
     // clang-format on

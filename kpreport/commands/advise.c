@@ -20,11 +20,12 @@ const kp_command kp_command_advise = {
         "Looks for common performance faults, and lists them by the time that a fix could save, "
         "each with its evidence, path, source line and remedy. The checks are allocation-churn, "
         "imbalance, moving-imbalance, outside-kernels, tiny-kernels, repeated-copy, fence-wait, "
-        "bad-binding, never-freed and unnamed-kernel. With GPU timing it also prints the Nsight "
+        "bad-binding, drift, growing-imbalance, memory-growth, never-freed and unnamed-kernel. "
+        "With GPU timing it also prints the Nsight "
         "Compute command for the costliest kernel. Source lines need the binaries that ran; "
         "KPREPORT_DEBUG_PATH lists further folders to search for them.",
     .order = 70,
-    .options = {options, kp_output_options},
+    .options = {options, kp_window_options, kp_output_options},
     .examples = {{"kpreport advise", "What to fix in the newest run."},
                  {"kpreport advise --format json | jq '.findings[0]'", "The first, for a script."}},
     .run = run,

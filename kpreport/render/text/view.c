@@ -4,6 +4,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
+#include "analysis/series/window.h"
 #include "analysis/shares.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
@@ -57,6 +58,7 @@ void kp_view_begin(kp_text_view *view) {
   kp_screen_say(&view->screen, KP_BOLD, "%s (%s)", kp_headline(profile).text,
                 kp_run_id_and_age(profile).text);
   say_if_any(view, KP_RED, kp_incomplete_line(profile).text);
+  say_if_any(view, KP_YELLOW, kp_window_line(profile).text);
   const char *filter = kp_get_text(profile, KP_RUN_FILTER, 0);
   if (filter[0]) {
     kp_screen_say(&view->screen, KP_YELLOW,
