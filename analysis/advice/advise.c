@@ -20,7 +20,8 @@ static void (*const rules[])(kp_adviser *) = {
     kp_advise_imbalance,
     kp_advise_moving_imbalance,
     kp_advise_outside_kernels,
-    kp_advise_over_time, kp_advise_leaks,
+    kp_advise_over_time,
+    kp_advise_leaks,
     kp_advise_unnamed,
     kp_note_unexplained,
     // clang-format on

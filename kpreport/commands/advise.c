@@ -20,8 +20,10 @@ const kp_command kp_command_advise = {
         "Looks for common performance faults, and lists them by the time that a fix could save, "
         "each with its evidence, path, source line and remedy. The checks are allocation-churn, "
         "imbalance, moving-imbalance, outside-kernels, tiny-kernels, repeated-copy, fence-wait, "
-        "bad-binding, drift, growing-imbalance, memory-growth, never-freed and unnamed-kernel. "
-        "With GPU timing it also prints the Nsight "
+        "bad-binding, core-contention, view-in-kernel, drift, growing-imbalance, memory-growth, "
+        "never-freed and unnamed-kernel. "
+        "If a tenth of the run is left unexplained, it says where that lies. With GPU timing it "
+        "also prints the Nsight "
         "Compute command for the costliest kernel. Source lines need the binaries that ran; "
         "KPREPORT_DEBUG_PATH lists further folders to search for them.",
     .order = 70,

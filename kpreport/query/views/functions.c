@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/figures.h"
+#include "analysis/series/window.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/sampled_rows.h"
@@ -245,6 +246,10 @@ const char *kp_why_no_samples(const kp_profile *profile) {
   kp_sample_tables tables = kp_sample_tables_of(&profile->schema);
   if (kp_row_count(profile, tables.samples) > 0) {
     return NULL;
+  }
+  if (kp_window_facts_of(profile).to > 0) {
+    return "Samples cover the whole run, so a part of it has none. Leave out --from, --to and "
+           "--steady to see them.";
   }
   if (kp_sample_period_ns(profile) > 0) {
     return "This run has no samples: it was too short, or all of them were filtered out.";
