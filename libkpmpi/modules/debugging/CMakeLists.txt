@@ -1,0 +1,1 @@
+kp_module(debugging module.c check.c contents.c dump.c pattern.c views.c)
