@@ -61,36 +61,10 @@ void kokkosp_destroy_profile_section(uint32_t id) {
   use_section(kp_section_destroy, id);
 }
 
-/* Kokkos declares its tuning types before it passes the arguments, so these do not start recording;
- * tools that are named in the environment are loaded by then. */
-
 void kokkosp_dual_view_sync(const char *label, const void *pointer, bool to_device) {
   KP_CHAIN_FORWARD(dual_view_sync, label, pointer, to_device);
 }
 
 void kokkosp_dual_view_modify(const char *label, const void *pointer, bool on_device) {
   KP_CHAIN_FORWARD(dual_view_modify, label, pointer, on_device);
-}
-
-void kokkosp_declare_input_type(const char *name, size_t id, void *info) {
-  KP_CHAIN_FORWARD(declare_input_type, name, id, info);
-}
-
-void kokkosp_declare_output_type(const char *name, size_t id, void *info) {
-  KP_CHAIN_FORWARD(declare_output_type, name, id, info);
-}
-
-void kokkosp_request_values(size_t context, size_t input_count, const void *inputs,
-                            size_t output_count, void *outputs) {
-  KP_CHAIN_FORWARD(request_values, context, input_count, inputs, output_count, outputs);
-}
-
-void kokkosp_begin_context(size_t context) { KP_CHAIN_FORWARD(begin_context, context); }
-
-void kokkosp_end_context(size_t context, kp_kokkos_value value) {
-  KP_CHAIN_FORWARD(end_context, context, value);
-}
-
-void kokkosp_declare_optimization_goal(size_t context, kp_kokkos_goal goal) {
-  KP_CHAIN_FORWARD(declare_optimization_goal, context, goal);
 }

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libkpmpi/modules/tuning/kokkos_types.h"
+
 typedef struct {
   char name[64];
 } kp_kokkos_space;
@@ -64,22 +66,6 @@ typedef struct {
   X(begin_context, (size_t context))                                                               \
   X(end_context, (size_t context, kp_kokkos_value value))                                          \
   X(declare_optimization_goal, (size_t context, kp_kokkos_goal goal))
-
-/* The two tuning types that are passed by value. */
-typedef struct {
-  size_t type_id;
-  union {
-    int64_t integer;
-    double real;
-    char text[64];
-  } value;
-  void *metadata;
-} kp_kokkos_value;
-
-typedef struct {
-  size_t type_id;
-  int direction;
-} kp_kokkos_goal;
 
 /* A tool's hooks; NULL where it has none. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/hooks/chain.h"
 #include "libkpmpi/hooks/enter.h"
+#include "libkpmpi/hooks/tuning.h"
 #include "libkpmpi/record/fence.h"
 #include "libkpmpi/record/metadata.h"
 
@@ -10,6 +11,7 @@ void kokkosp_init_library(int sequence, uint64_t version, uint32_t device_count,
   (void)sequence;
   if (kp_lifecycle_init(KP_BY_KOKKOS)) {
     kp_chain_init(version, device_count, devices);
+    kp_tuning_hooks_update();
   }
 }
 
@@ -41,6 +43,7 @@ void kokkosp_parse_args(int argc, char **argv) {
   kp_caller_state_restore(&caller);
   words[count] = NULL;
   kp_chain_arguments(count, words);
+  kp_tuning_hooks_update();
 }
 
 void kokkosp_print_help(char *program) {
@@ -55,6 +58,7 @@ void kokkosp_declare_metadata(const char *key, const char *value) {
     kp_caller_state caller = kp_caller_state_save();
     kp_metadata_store(kp_or_empty(key), kp_or_empty(value));
     kp_caller_state_restore(&caller);
+    kp_tuning_hooks_note_metadata(kp_or_empty(key), kp_or_empty(value));
   }
   KP_CHAIN_FORWARD(declare_metadata, key, value);
 }

@@ -1,0 +1,1 @@
+kp_module(tuning tuner.c choices_file.c choices_text.c kernels.c problems.c search.c variables.c)

@@ -1,0 +1,234 @@
+#include "libkpmpi/modules/tuning/search.h"
+
+#include <string.h>
+
+#include "formats/base/hash.h"
+
+/* With these, 32 values and the default take 194 trials. */
+enum {
+  RANDOM_POINTS = 16,
+  SWEEPS_PER_VARIABLE = 2,
+  RACERS_OF_LARGE_SPACE = 32,
+  KEPT_PERCENT = 70,
+  FINALISTS = 3,
+  FINAL_ROUNDS = 13,
+  LEAST_GAIN_PERCENT = 2,
+  MAX_TRIALS_OF_POINT = 32,
+  MIDDLE_POINT = 1,
+};
+
+static uint32_t random_below(kp_search *search, uint32_t limit) {
+  return (uint32_t)(kp_hash_mix(++search->random, 0) >> 32) % limit;
+}
+
+/* Adds the point to this round, unless it has been seen or there is no room. */
+static void add_point(kp_search *search, kp_point point) {
+  for (uint32_t known = MIDDLE_POINT; known < search->point_count; known++) {
+    if (memcmp(&search->points[known], &point, sizeof point) == 0) {
+      return;
+    }
+  }
+  if (search->point_count < KP_MAX_POINTS) {
+    search->round[search->round_size++] = (uint8_t)search->point_count;
+    search->points[search->point_count++] = point;
+  }
+}
+
+static uint64_t size_of_space(const kp_search_space *space) {
+  uint64_t size = 1;
+  for (uint32_t i = 0; i < space->variable_count; i++) {
+    size *= space->level_counts[i];
+  }
+  return size;
+}
+
+static bool is_large(const kp_search_space *space) { return size_of_space(space) > KP_MAX_LEVELS; }
+
+static void add_first_points(kp_search *search) {
+  const kp_search_space *space = &search->space;
+  kp_point point = {{0}};
+  for (uint32_t i = 0; i < space->variable_count; i++) {
+    point.levels[i] = (uint8_t)(space->level_counts[i] / 2);
+  }
+  add_point(search, point);
+  uint64_t count = is_large(space) ? RANDOM_POINTS : size_of_space(space);
+  for (uint32_t number = 0; number < count; number++) {
+    uint32_t rest = number;
+    for (uint32_t i = 0; i < space->variable_count; i++) {
+      uint32_t levels = space->level_counts[i];
+      point.levels[i] = (uint8_t)(is_large(space) ? random_below(search, levels) : rest % levels);
+      rest /= levels;
+    }
+    add_point(search, point);
+  }
+}
+
+void kp_search_start(kp_search *search, const kp_search_space *space) {
+  *search = (kp_search){.space = *space, .point_count = MIDDLE_POINT};
+  if (space->has_default) {
+    search->round[search->round_size++] = KP_DEFAULT_POINT;
+  }
+  add_first_points(search);
+  search->rounds_left = is_large(space) ? SWEEPS_PER_VARIABLE * space->variable_count : 0;
+}
+
+uint32_t kp_search_next(const kp_search *search) {
+  return search->phase == KP_SETTLED ? search->result.point : search->round[search->round_place];
+}
+
+/* The time that `1 / divisor` of the point's trials from `start` on stay under. */
+static uint64_t quantile(const kp_search *search, uint32_t point, uint32_t start,
+                         uint32_t divisor) {
+  uint64_t times[MAX_TRIALS_OF_POINT];
+  uint32_t count = 0;
+  for (uint32_t trial = start; trial < search->trial_count; trial++) {
+    if (search->trial_points[trial] == point && count < MAX_TRIALS_OF_POINT) {
+      uint32_t place = count++;
+      for (; place > 0 && times[place - 1] > search->trial_ns[trial]; place--) {
+        times[place] = times[place - 1];
+      }
+      times[place] = search->trial_ns[trial];
+    }
+  }
+  return count ? times[(count - 1) / divisor] : UINT64_MAX;
+}
+
+/* Noise mostly adds time, so a low quantile is steadier than the median. */
+static uint64_t score(const kp_search *search, uint32_t point) {
+  return quantile(search, point, search->final_start, 3);
+}
+
+static uint64_t final_median(const kp_search *search, uint32_t point) {
+  return quantile(search, point, search->final_start, 2);
+}
+
+uint32_t kp_search_best_guess(const kp_search *search) {
+  uint32_t best = MIDDLE_POINT;
+  uint64_t best_ns = UINT64_MAX;
+  for (uint32_t trial = 0; trial < search->trial_count; trial++) {
+    if (search->trial_points[trial] != KP_DEFAULT_POINT && search->trial_ns[trial] < best_ns) {
+      best = search->trial_points[trial];
+      best_ns = search->trial_ns[trial];
+    }
+  }
+  return best;
+}
+
+/* Fills the round with the new points along the next variable. False when exploring is over. */
+static bool sweep(kp_search *search) {
+  search->round_size = 0;
+  while (search->round_size == 0 && search->rounds_left > 0) {
+    uint32_t variable = --search->rounds_left % search->space.variable_count;
+    kp_point point = search->points[kp_search_best_guess(search)];
+    for (uint32_t level = 0; level < search->space.level_counts[variable]; level++) {
+      point.levels[variable] = (uint8_t)level;
+      add_point(search, point);
+    }
+  }
+  return search->round_size > 0;
+}
+
+/* Leaves the `count` best points in the round, the best first. */
+static void keep_best(kp_search *search, uint32_t count) {
+  uint64_t scores[KP_MAX_POINTS];
+  for (uint32_t i = 0; i < search->round_size; i++) {
+    uint8_t point = search->round[i];
+    uint64_t own = point == KP_DEFAULT_POINT ? UINT64_MAX : score(search, point);
+    uint32_t place = i;
+    for (; place > 0 && scores[place - 1] > own; place--) {
+      scores[place] = scores[place - 1];
+      search->round[place] = search->round[place - 1];
+    }
+    scores[place] = own;
+    search->round[place] = point;
+  }
+  if (count < search->round_size) {
+    search->round_size = count;
+  }
+}
+
+/* In a small space every point gets a second trial, in case its first was disturbed. */
+static void start_race(kp_search *search) {
+  search->phase = KP_RACING;
+  search->round_size = 0;
+  for (uint32_t point = MIDDLE_POINT; point < search->point_count; point++) {
+    search->round[search->round_size++] = (uint8_t)point;
+  }
+  keep_best(search, is_large(&search->space) ? RACERS_OF_LARGE_SPACE : KP_MAX_LEVELS);
+}
+
+static void drop_slowest(kp_search *search) {
+  uint32_t kept = (search->round_size * KEPT_PERCENT + 99) / 100;
+  keep_best(search, kept);
+  if (kept <= FINALISTS) {
+    search->phase = KP_IN_FINAL;
+    search->rounds_left = FINAL_ROUNDS;
+    search->final_start = search->trial_count;
+    if (search->space.has_default) {
+      search->round[search->round_size++] = KP_DEFAULT_POINT;
+    }
+  }
+}
+
+static bool beats_default(const kp_search *search, uint32_t point) {
+  uint64_t own = score(search, point);
+  uint64_t margin = own / 100 * LEAST_GAIN_PERCENT + search->space.least_gain_ns;
+  return own + margin < score(search, KP_DEFAULT_POINT) &&
+         final_median(search, point) < final_median(search, KP_DEFAULT_POINT);
+}
+
+static void settle(kp_search *search) {
+  keep_best(search, 1);
+  kp_search_result *result = &search->result;
+  result->point = search->round[0];
+  if (search->space.has_default) {
+    result->default_ns = final_median(search, KP_DEFAULT_POINT);
+    if (!beats_default(search, result->point)) {
+      result->point = KP_DEFAULT_POINT;
+    }
+  }
+  result->chosen_ns = final_median(search, result->point);
+  search->phase = KP_SETTLED;
+}
+
+/* So that nothing which recurs in the program keeps meeting the same point. */
+static void shuffle_round(kp_search *search) {
+  for (uint32_t left = search->round_size; left > 1; left--) {
+    uint32_t other = random_below(search, left);
+    uint8_t point = search->round[other];
+    search->round[other] = search->round[left - 1];
+    search->round[left - 1] = point;
+  }
+}
+
+static void start_next_round(kp_search *search) {
+  if (search->phase == KP_EXPLORING) {
+    if (!sweep(search)) {
+      start_race(search);
+    }
+  } else if (search->phase == KP_RACING) {
+    drop_slowest(search);
+  } else if (--search->rounds_left == 0) {
+    settle(search);
+  }
+  search->round_place = 0;
+  shuffle_round(search);
+}
+
+void kp_search_record(kp_search *search, uint64_t ns) {
+  search->trial_points[search->trial_count] = search->round[search->round_place++];
+  search->trial_ns[search->trial_count++] = ns;
+  if (search->round_place == search->round_size) {
+    start_next_round(search);
+  }
+}
+
+void kp_search_adopt(kp_search *search, const kp_point *point, uint64_t chosen_ns,
+                     uint64_t default_ns) {
+  search->result = (kp_search_result){KP_DEFAULT_POINT, chosen_ns, default_ns};
+  if (point) {
+    search->result.point = search->point_count++;
+    search->points[search->result.point] = *point;
+  }
+  search->phase = KP_SETTLED;
+}
