@@ -3,6 +3,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/shares.h"
+#include "formats/base/units.h"
 #include "formats/base/utf8.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
