@@ -9,6 +9,7 @@
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
+#include "formats/model/stall_tables.h"
 
 enum { NAME_WIDTH = 40, STOPS_IN_A_LINE = 3 };
 
@@ -216,5 +217,9 @@ kp_line kp_incomplete_line(const kp_profile *profile) {
                 unfinished);
   }
   kp_stops_free(&stops);
+  uint32_t stalled = kp_row_count(profile, kp_stall_tables_of(&profile->schema).stalls);
+  if (stalled > 0) {
+    kp_line_add(&line, " (%u stalled: see kpreport info)", stalled);
+  }
   return line;
 }

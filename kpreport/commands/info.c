@@ -11,8 +11,9 @@ const kp_command kp_command_info = {
     .summary = "Describe the run, its warnings and its unfinished ranks",
     .description = "Shows the command, ranks and hosts of a run, how it was timed, its metadata "
                    "and its warnings. For a run that crashed, hung or was killed, it groups the "
-                   "unfinished ranks by where they stopped. A rank that stopped in a place of its "
-                   "own is usually the one that held up the rest.",
+                   "unfinished ranks by where they stopped. If ranks have made no progress for "
+                   "KPMPI_STALL seconds, it says which rank the others wait for, at which line, "
+                   "and why.",
     .order = 80,
     .options = {kp_rank_options, kp_output_options},
     .examples = {{"kpreport info", "The newest run in kpmpi-out."},

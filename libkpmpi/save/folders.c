@@ -77,9 +77,7 @@ const char *kp_folders_shown(const char *run_id) {
   return folder_in(path, shown_output, run_id).text;
 }
 
-/* mkdir, with its parents. */
-static bool make_folder(const char *run_id) {
-  char *path = (char *)kp_folders_path(0, run_id, KP_FOLDER);
+bool kp_make_folder_and_parents(char *path) {
   if (mkdir(path, 0777) == 0) {
     return true;
   }
@@ -92,6 +90,10 @@ static bool make_folder(const char *run_id) {
     *slash = '/';
   }
   return mkdir(path, 0777) == 0;
+}
+
+static bool make_folder(const char *run_id) {
+  return kp_make_folder_and_parents((char *)kp_folders_path(0, run_id, KP_FOLDER));
 }
 
 int kp_folders_probe(void) {

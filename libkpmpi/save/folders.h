@@ -10,6 +10,10 @@
 /* Takes OUTPUT and RUN_ID from the options. */
 void kp_folders_configure(void);
 
+/* Makes any folder, with its parents. False with errno set, which is EEXIST if it is there. It
+ * changes `path` meanwhile. */
+bool kp_make_folder_and_parents(char *path);
+
 /* 0 if a run's folder could be made under OUTPUT, else the errno. */
 int kp_folders_probe(void);
 

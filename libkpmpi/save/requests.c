@@ -73,6 +73,7 @@ bool kp_requests_announce_stall(void) {
     return false;
   }
   announced_for = host;
+  atomic_fetch_add(&host->count, 1);
   const char *folder = kp_self()->size > 1 ? request_folder() : NULL;
   if (!folder) {
     return true;

@@ -7,6 +7,7 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/rank_groups.h"
 #include "kpreport/render/text/cells.h"
+#include "kpreport/render/text/hang.h"
 #include "kpreport/render/text/reports.h"
 
 enum { INDENT = 12, LISTED_HOSTS = 4, STOP_WIDTH = 200, LONGEST_KEY = 40 };
@@ -160,5 +161,6 @@ void kp_print_info(kp_text_view *view) {
   show_run(view);
   show_metadata(view);
   show_stops(view);
+  kp_print_hang(view);
   show_warnings(view);
 }

@@ -1,0 +1,1 @@
+kp_module(prometheus module.c figures.c text_file.c)

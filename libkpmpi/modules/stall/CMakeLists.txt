@@ -1,0 +1,1 @@
+kp_module(stall module.c progress.c account.c)
