@@ -8,4 +8,7 @@
 /* Whether the binary at `path` is one of them. It does not allocate. */
 bool kp_binary_is_runtime(const char *path);
 
+/* Whether it is the library of kpmpi, or one of its shims. */
+bool kp_binary_is_kpmpi(const char *path);
+
 #endif
