@@ -13,6 +13,10 @@ static const unsigned char history[] = {
 #include "history.html.inc"
 };
 
+static const unsigned char scaling[] = {
+#include "scaling.html.inc"
+};
+
 /* Writes the page up to the place of its data, and returns the rest. */
 static const char *write_beginning(FILE *out, const unsigned char *page) {
   static const char opening[] = "<script id=\"data\" type=\"application/json\">";
@@ -37,5 +41,11 @@ void kp_html_report(FILE *out, const kp_page_content *page) {
 void kp_html_history(FILE *out, const kp_history *runs) {
   const char *rest = write_beginning(out, history);
   kp_history_json(out, runs);
+  fputs(rest, out);
+}
+
+void kp_html_scaling(FILE *out, const kp_scaling *study) {
+  const char *rest = write_beginning(out, scaling);
+  kp_scaling_json(out, study);
   fputs(rest, out);
 }

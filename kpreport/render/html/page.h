@@ -7,11 +7,15 @@
 
 #include "kpreport/query/page/content.h"
 #include "kpreport/render/history/report.h"
+#include "kpreport/render/scaling/report.h"
 
 /* The page of `kpreport html`. */
 void kp_html_report(FILE *out, const kp_page_content *page);
 
 /* The dashboard of `kpreport history`. Its data is what `--format json` writes. */
 void kp_html_history(FILE *out, const kp_history *runs);
+
+/* The page of `kpreport scaling`, likewise. */
+void kp_html_scaling(FILE *out, const kp_scaling *study);
 
 #endif
