@@ -8,8 +8,11 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/request.h"
+#include "kpreport/commands/cli/study_runs.h"
 #include "kpreport/query/views/callers.h"
 #include "kpreport/render/exports/exports.h"
+#include "kpreport/render/exports/extrap.h"
+#include "kpreport/render/otf2/trace.h"
 
 static void warn_if_unfinished(uint32_t unfinished_ranks) {
   if (unfinished_ranks) {
@@ -18,13 +21,66 @@ static void warn_if_unfinished(uint32_t unfinished_ranks) {
   }
 }
 
+/* The pass that comes before a timeline is written. The second gives the warnings. */
+static bool pair_messages(const kp_request *request, kp_pairing *pairing) {
+  kp_request quiet = *request;
+  quiet.selection.options.quiet = true;
+  return kp_request_play(&quiet, kp_pairing_add_rank, pairing);
+}
+
 static bool export_chrome(kp_request *request) {
-  kp_chrome_trace trace = {.json.out = request->out, .window = request->window};
-  bool ok = kp_request_play(request, kp_chrome_add_rank, &trace);
+  kp_chrome_trace trace = {.json.out = request->out,
+                           .window = request->window,
+                           .pairing = kp_pairing_new(request->window)};
+  bool ok =
+      pair_messages(request, trace.pairing) && kp_request_play(request, kp_chrome_add_rank, &trace);
   if (ok) {
     kp_chrome_end(&trace);
   }
+  kp_pairing_free(trace.pairing);
   return ok;
+}
+
+static bool write_otf2(const kp_request *request, const char *folder, kp_pairing *pairing) {
+  kp_error error;
+  kp_otf2_trace *trace = kp_otf2_open(folder, request->window, pairing, &error);
+  if (!trace) {
+    kp_complain("%s", error.text);
+    return false;
+  }
+  bool played =
+      pair_messages(request, pairing) && kp_request_play(request, kp_otf2_add_rank, trace);
+  if (!kp_otf2_close(trace, played, &error)) {
+    kp_complain("%s", error.text);
+    return false;
+  }
+  return played;
+}
+
+static bool export_otf2(kp_request *request) {
+  const char *folder = kp_arg(request->args, "output");
+  if (!folder || !folder[0] || strcmp(folder, "-") == 0) {
+    kp_complain("an OTF2 trace is a folder: name it with -o FOLDER");
+    return false;
+  }
+  kp_pairing *pairing = kp_pairing_new(request->window);
+  bool ok = write_otf2(request, folder, pairing);
+  if (ok) {
+    kp_note("the file to open is %s/" KP_OTF2_ANCHOR, folder);
+  }
+  kp_pairing_free(pairing);
+  return ok;
+}
+
+/* The one format that holds several runs. */
+static int export_extrap(const kp_args *args) {
+  kp_study study = kp_study_new();
+  FILE *out = kp_load_study(&study, args) ? kp_output(args) : NULL;
+  if (out) {
+    kp_write_extrap(out, &study);
+  }
+  kp_study_free(&study);
+  return out ? KP_EXIT_OK : KP_EXIT_ERROR;
 }
 
 static bool export_stacks(kp_request *request) {
@@ -117,7 +173,8 @@ static bool export_csv(kp_request *request) {
   return true;
 }
 
-#define FORMATS "bencher|bencher-v1|benchmark|chrome|csv|folded|hatchet|speedscope|sts|sts-json"
+#define FORMATS                                                                                    \
+  "bencher|bencher-v1|benchmark|chrome|csv|extrap|folded|hatchet|otf2|speedscope|sts|sts-json"
 
 /* A writer of kpreport/render/exports that needs only the profile is {.write = kp_write_NAME}. */
 static const struct {
@@ -130,7 +187,8 @@ static const struct {
     {"chrome", {.answer = export_chrome, .reads_ranks = true}},
     {"csv", {.answer = export_csv}},
     {"folded", {.answer = export_stacks}},
-    {"hatchet", {.answer = export_hatchet, .reads_ranks = true}},
+    {"hatchet", {.answer = export_hatchet, .reads_ranks = true, .reads_profiles = true}},
+    {"otf2", {.answer = export_otf2, .reads_ranks = true, .own_output = true}},
     {"speedscope", {.answer = export_stacks}},
     {"sts", {.answer = export_sts}},
     {"sts-json", {.answer = export_sts_json}},
@@ -140,7 +198,7 @@ static const struct {
 static const struct {
   const char *option;
   const char *formats;
-} limited[] = {{"threshold", "sts"}, {"from", "chrome"}, {"to", "chrome"}, {"table", "csv"}};
+} limited[] = {{"threshold", "sts"}, {"table", "csv"}};
 
 static int run(const kp_args *args) {
   const char *name = kp_arg(args, "format");
@@ -150,6 +208,9 @@ static int run(const kp_args *args) {
       return kp_complain("--format %s cannot honour --%s, which is for --format %s", name,
                          limited[i].option, start);
     }
+  }
+  if (kp_arg_is(args, "format", "extrap")) {
+    return export_extrap(args);
   }
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
     if (kp_arg_is(args, "format", formats[i].name)) {
@@ -168,7 +229,7 @@ static const kp_option options[] = {
 
 const kp_command kp_command_export = {
     .name = "export",
-    .summary = "Write a run for Perfetto, speedscope, Hatchet and other tools",
+    .summary = "Write a run for Perfetto, Vampir, Extra-P, Hatchet and other tools",
     .description =
         "Writes a run in a format that another tool reads:\n\n"
         "bencher, bencher-v1: Times, counts and peak memory in Bencher Metric Format, version 0 or "
@@ -176,15 +237,19 @@ const kp_command kp_command_export = {
         "benchmark: Times and peak memory for github-action-benchmark (customSmallerIsBetter).\n"
         "chrome: The timeline as Trace Event JSON, for Perfetto. Needs KPMPI_TIMELINE=1.\n"
         "csv: A row for each node, for spreadsheets; no label can run as a formula.\n"
+        "extrap: All of the runs, at their rank counts, as JSON input for Extra-P.\n"
         "folded: Stacks for flame-graph scripts, in nanoseconds, as the mean over ranks.\n"
         "hatchet: Caliper's split JSON for Hatchet, with each rank's figures.\n"
+        "otf2: The timeline for Vampir and Score-P's tools, into the folder that -o names.\n"
         "speedscope: The tree for speedscope, as the mean over ranks.\n"
         "sts: The text report of space-time-stack.\n"
         "sts-json: The noname.json of space-time-stack.",
     .order = 130,
-    .options = {options, kp_selection_options, kp_window_options, kp_output_options},
+    .options = {options, kp_selection_options, kp_output_options},
     .examples = {{"kpreport export --format chrome --ranks 0-3 --from 10 --to 10.5 -o trace.json",
                   "Half a second of four ranks' timelines, to open in Perfetto."},
+                 {"kpreport export --format otf2 -o trace",
+                  "Writes trace/traces.otf2, for Vampir."},
                  {"kpreport export --format folded | flamegraph.pl --countname ns > flame.svg",
                   "A flame graph of the mean over ranks."},
                  {"kpreport export --format hatchet -o profile.json",

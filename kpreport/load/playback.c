@@ -89,18 +89,24 @@ static void find_fates(kp_playback *playback, kp_timeline_source source,
   kp_replay_free(replay);
 }
 
+void kp_playback_rewind(kp_playback *playback) {
+  kp_replay_free(playback->replay);
+  playback->replay = kp_replay_open(playback->source, playback->start);
+  playback->names = kp_replay_names(playback->replay);
+}
+
 /* Returns how the timeline ended. */
 static unsigned play(playing *all, const kp_rank_visit *rank, const kp_timeline_start *start) {
   uint64_t own = all->axis.compared ? start->rank_0_ns : start->real_ns;
   kp_playback playback = {.profile = rank->profile,
                           .axis = &all->axis,
+                          .source = source_of(rank),
                           .rank = rank->profile->head.first_rank,
                           .start = is_before(own, all->axis.zero) ? 0 : own - all->axis.zero};
   if (all->options->transform) {
     find_fates(&playback, source_of(rank), all->options);
   }
-  playback.replay = kp_replay_open(source_of(rank), playback.start);
-  playback.names = kp_replay_names(playback.replay);
+  kp_playback_rewind(&playback);
   all->played++;
   all->visit(&playback, all->context);
   /* A visit stops early when its reader has gone, and then nothing is known of the end. */

@@ -30,6 +30,7 @@ typedef struct {
   const kp_time_axis *axis;
   uint32_t rank;
   uint64_t start;
+  kp_timeline_source source;
   kp_replay *replay;
   kp_node_fate *fates; /* by node of the names; NULL without --focus and --ignore */
   uint32_t fate_count;
@@ -41,6 +42,10 @@ static inline kp_node_fate kp_playback_fate(const kp_playback *playback, uint32_
   }
   return node < playback->fate_count ? playback->fates[node] : KP_NODE_DROPPED;
 }
+
+/* Goes back to the timeline's start, for another pass with the same ids. It replaces `replay` and
+ * `names`. */
+void kp_playback_rewind(kp_playback *playback);
 
 typedef void kp_playback_visit(kp_playback *playback, void *context);
 

@@ -11,8 +11,15 @@ from kpt import KINDS, S, chunk, run_key, varints, zigzag
 
 START, LABEL, NODE, GROUP, RECORDS, CUT, ROUND, LAST = range(1, 9)
 BEGIN, END, MARK, ALLOCATE, FREE, SECTION_START, SECTION_STOP, DEVICE, THREAD, JUMP = range(10)
+ACTION = 10
+SEND, SEND_DONE, POSTED, RECEIVED, CANCELLED, COLLECTIVE, COLLECTIVE_DONE = range(7)
+NO_PEER = 2**32 - 1
 SHARED_LANE, DEVICE_LANE = 128, 129
 FINISHED, LIMIT = 1, 2
+
+
+def action(kind, peer=0, tag=0, size=0, request=0, communicator=0):
+    return (kind, request, peer, tag, size, communicator)
 
 
 class Timeline:
@@ -23,6 +30,7 @@ class Timeline:
         self.chunks, self.items, self.offset = [], b"", None
         self.labels, self.nodes, self.groups = {"": 0}, 0, 0
         self.times, self.pointers = defaultdict(int), defaultdict(int)
+        self.last_actions = defaultdict(lambda: [0] * 5)
         self.item(START, varints(self.ticks(0), monotonic, real))
 
     @staticmethod
@@ -67,6 +75,16 @@ class Timeline:
     def span(self, node, start, end, thread=0):
         self.records([(BEGIN, node, start), (END, node, end)], thread)
 
+    def call(self, node, start, end, *actions):
+        """An MPI call of the main thread, whose actions come 1 ns before its end."""
+        self.records([(BEGIN, node, start)])
+        for kind, *fields in actions:
+            last, self.last_actions[kind] = self.last_actions[kind], fields
+            step, self.times[0] = self.ticks(end - 1) - self.times[0], self.ticks(end - 1)
+            changes = (zigzag(new - old) for new, old in zip(fields, last, strict=True))
+            self.item(RECORDS, varints(0, step << 2 | 3, (31 << 3 | kind) << 6 | ACTION, *changes))
+        self.records([(END, node, end)])
+
     def device(self, *work):
         """Each is (node, device, stream, start, end)."""
         self.records(
@@ -99,6 +117,7 @@ class Timeline:
 
 
 Span = namedtuple("Span", "rank track path kind start end args")
+Arrow = namedtuple("Arrow", "sender receiver tag size")
 
 
 class Trace:
@@ -145,3 +164,24 @@ class Trace:
         for span in self.spans:
             found[span.path].append((span.start, span.end))
         return dict(found)
+
+    def arrows(self):
+        """Each joins the innermost spans that are open at its two ends. No end may be alone."""
+        ends = defaultdict(dict)
+        for event in self.events:
+            if event["ph"] in "sf":
+                assert event["ph"] not in ends[event["id"]]
+                ends[event["id"]][event["ph"]] = event
+        found = []
+        for pair in ends.values():
+            start, finish = pair["s"], pair["f"]
+            assert start["args"] == finish["args"] and finish["bp"] == "e"
+            tag, size = start["args"]["tag"], start["args"]["bytes"]
+            found.append(Arrow(self.span_at(start), self.span_at(finish), tag, size))
+        return sorted(found, key=lambda arrow: (arrow.sender.start, arrow.sender.rank))
+
+    def span_at(self, event):
+        track = event["pid"], self.tracks[event["pid"], event["tid"]]
+        time = event["ts"] * 1000
+        around = [s for s in self.spans if (s.rank, s.track) == track and s.start <= time < s.end]
+        return around[-1]

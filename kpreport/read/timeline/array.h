@@ -17,4 +17,13 @@ static inline void *kp_array_at(kp_buffer *array, size_t index, size_t element_s
   return array->data + index * element_size;
 }
 
+/* The same for a set of bits, all clear at first. */
+static inline void kp_set_bit(kp_buffer *bits, uint64_t index) {
+  *(uint8_t *)kp_array_at(bits, index / 8, 1) |= (uint8_t)(1U << index % 8);
+}
+
+static inline bool kp_bit_is_set(const kp_buffer *bits, uint64_t index) {
+  return index / 8 < bits->size && (bits->data[index / 8] >> index % 8 & 1);
+}
+
 #endif

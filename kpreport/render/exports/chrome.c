@@ -1,5 +1,6 @@
 /* The timeline as Trace Event JSON, for Perfetto. A span is written when it ends, as one complete
  * event; viewers sort by start, and put the longer of two first. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -7,6 +8,7 @@
 #include "formats/model/label.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/timeline/streams.h"
+#include "kpreport/query/timeline/window.h"
 #include "kpreport/read/timeline/array.h"
 #include "kpreport/render/exports/exports.h"
 
@@ -14,21 +16,15 @@
 enum { SECTIONS_ORDER = 1 << 21, STREAMS_ORDER = 1 << 29 };
 
 typedef struct {
-  uint64_t in_use;
-  bool seen;
-  bool written;
-} counter;
-
-typedef struct {
   kp_chrome_trace *trace;
   kp_json *json;
   const kp_playback *playback;
   kp_buffer threads;          /* the track of each, or 0 */
   kp_buffer sections;         /* the same, by label */
-  kp_buffer counters;         /* by the label of the space */
   kp_timeline_event *clipped; /* the spans that were open when the window opened, innermost first */
   size_t clipped_count;
   kp_streams streams;
+  kp_memory_counters memory;
 } process;
 
 static void put_time(kp_json *json, const char *key, uint64_t nanoseconds) {
@@ -145,7 +141,8 @@ static void put_device_work(const kp_timeline_event *work, kp_stream_row *row, v
   put_span(rank, row->track, work);
 }
 
-static void put_counter(const process *rank, uint32_t space, uint64_t time, uint64_t bytes) {
+static void put_counter(uint32_t space, uint64_t time, uint64_t bytes, void *context) {
+  const process *rank = context;
   open_event(rank, "C", kp_text(rank->playback->names, space), 0);
   put_time(rank->json, "ts", time);
   kp_json_object(rank->json, "args");
@@ -153,35 +150,35 @@ static void put_counter(const process *rank, uint32_t space, uint64_t time, uint
   close_with_args(rank->json);
 }
 
-/* A counter starts with what was in use when the window opened. */
-static void start_counter(const process *rank, uint32_t space, counter *usage) {
-  if (usage->seen && !usage->written) {
-    put_counter(rank, space, rank->trace->window.from, usage->in_use);
+/* One end of a message's arrow. Viewers attach it to the span that is open at its time, so a send
+ * is put just inside its call's beginning. */
+static void put_arrow(const kp_paired_end *end, void *context) {
+  process *rank = context;
+  const kp_timeline_event *event = end->event;
+  if (event->action.kind == KP_ACTION_COLLECTIVE) {
+    return;
   }
-  usage->written = true;
-}
-
-static void put_memory(process *rank, const kp_timeline_event *event) {
-  counter *usage = kp_array_at(&rank->counters, event->space, sizeof *usage);
-  if (event->time < rank->trace->window.from) {
-    usage->in_use = event->in_use;
-    usage->seen = true;
-  } else if (event->time <= rank->trace->window.to) {
-    start_counter(rank, event->space, usage);
-    put_counter(rank, event->space, event->time, event->in_use);
+  bool sends = event->action.kind == KP_ACTION_SEND;
+  char id[24];
+  snprintf(id, sizeof id, "0x%" PRIx64, end->id);
+  open_event(rank, sends ? "s" : "f", "message", host_track(rank, event));
+  kp_json_string(rank->json, "cat", "mpi");
+  kp_json_string(rank->json, "id", id);
+  put_time(rank->json, "ts", sends ? MIN(event->start + 1, event->time) : event->time);
+  if (!sends) {
+    kp_json_string(rank->json, "bp", "e");
   }
+  kp_json_object(rank->json, "args");
+  kp_json_integer(rank->json, "tag", event->action.tag);
+  kp_json_integer(rank->json, "bytes", event->action.bytes);
+  close_with_args(rank->json);
 }
 
 static void put_call(process *rank, kp_timeline_event event) {
-  kp_window window = rank->trace->window;
-  kp_node_fate needed = event.kind == KP_RECORD_DEVICE ? KP_NODE_KEPT : KP_NODE_LEADS;
-  if (kp_playback_fate(rank->playback, event.node) < needed || event.start > window.to ||
-      event.time < window.from) {
+  bool began_before = event.start < rank->trace->window.from;
+  if (!kp_clip_to_window(rank->playback, rank->trace->window, &event)) {
     return;
   }
-  bool began_before = event.start < window.from;
-  event.start = MAX(event.start, window.from);
-  event.time = MIN(event.time, window.to);
   if (event.kind == KP_RECORD_DEVICE) {
     kp_streams_add(&rank->streams, &event);
   } else if (began_before) {
@@ -225,21 +222,20 @@ void kp_chrome_add_rank(kp_playback *playback, void *context) {
   }
   process rank = {.trace = whole, .json = &whole->json, .playback = playback};
   rank.streams = (kp_streams){.sink = put_device_work, .context = &rank};
+  rank.memory =
+      (kp_memory_counters){.window = whole->window, .sink = put_counter, .context = &rank};
   describe_process(&rank);
+  kp_pairing_visit(whole->pairing, playback, put_arrow, &rank);
   for (kp_timeline_event event;
        !ferror_unlocked(whole->json.out) && kp_replay_next(playback->replay, &event);) {
     if (event.kind == KP_RECORD_ALLOCATE || event.kind == KP_RECORD_FREE) {
-      put_memory(&rank, &event);
+      kp_memory_counters_add(&rank.memory, &event);
     } else if (event.kind != KP_RECORD_BEGIN && event.kind != KP_RECORD_SECTION_START &&
                event.kind != KP_RECORD_ACTION) {
       put_call(&rank, event);
     }
   }
-  bool reaches_window = kp_replay_result(playback->replay).time >= whole->window.from;
-  for (uint32_t space = 0; reaches_window && space < rank.counters.size / sizeof(counter);
-       space++) {
-    start_counter(&rank, space, (counter *)rank.counters.data + space);
-  }
+  kp_memory_counters_close(&rank.memory, playback);
   kp_streams_close(&rank.streams);
   /* Clipping can make spans equal, and viewers then take the first for the outer one. */
   while (rank.clipped_count > 0) {
@@ -248,7 +244,6 @@ void kp_chrome_add_rank(kp_playback *playback, void *context) {
   free(rank.clipped);
   free(rank.threads.data);
   free(rank.sections.data);
-  free(rank.counters.data);
 }
 
 void kp_chrome_end(kp_chrome_trace *trace) {

@@ -4,7 +4,7 @@
 
 #include "formats/base/json_writer.h"
 #include "formats/model/tree.h"
-#include "kpreport/load/playback.h"
+#include "kpreport/query/timeline/pairing.h"
 
 /* What `kpreport advise --format json` writes. */
 void kp_write_advice(FILE *out, const kp_profile *profile);
@@ -17,10 +17,12 @@ void kp_write_csv(FILE *out, const kp_profile *profile, kp_table table);
 void kp_write_folded(FILE *out, const kp_profile *profile, const kp_tree *tree, bool filtered);
 void kp_write_speedscope(FILE *out, const kp_profile *profile, const kp_tree *tree, bool filtered);
 
-/* A trace for Perfetto, written a rank at a time. Set the stream of `json`, and `window`. */
+/* A trace for Perfetto, written a rank at a time. Set the stream of `json`, `window`, and a pairing
+ * that has all ranks. */
 typedef struct {
   kp_json json;
   kp_window window;
+  kp_pairing *pairing;
   uint32_t last_track; /* numbered through the whole file, as threads are on a host */
   uint64_t last_overlap;
 } kp_chrome_trace;

@@ -1,0 +1,25 @@
+/* An archive is written into a draft folder beside its place, and moved there once it is whole. */
+#ifndef KP_OTF2_FOLDER_H
+#define KP_OTF2_FOLDER_H
+
+#include <stdbool.h>
+
+#include "formats/base/error.h"
+
+/* An archive's creator, by which an earlier export is recognised. */
+#define KP_OTF2_CREATOR "kpreport of kpmpi"
+
+typedef struct {
+  char *path;
+  char *draft;
+} kp_otf2_folder;
+
+/* Makes the draft. False with an error if it cannot, or if `path` holds anything but an earlier
+ * export; there is then nothing to close. */
+bool kp_otf2_folder_open(kp_otf2_folder *folder, const char *path, kp_error *error);
+
+/* Moves the draft into place if `keep` is set, and otherwise removes it. Frees the folder's texts.
+ * False with an error if it could not be moved. */
+bool kp_otf2_folder_close(kp_otf2_folder *folder, bool keep, kp_error *error);
+
+#endif
