@@ -10,6 +10,7 @@
 #include "kpreport/commands/cli/request.h"
 #include "kpreport/commands/cli/study_runs.h"
 #include "kpreport/query/views/callers.h"
+#include "kpreport/query/views/shown_trees.h"
 #include "kpreport/render/exports/exports.h"
 #include "kpreport/render/exports/extrap.h"
 #include "kpreport/render/otf2/trace.h"
@@ -91,6 +92,14 @@ static bool export_stacks(kp_request *request) {
   }
   warn_if_unfinished(kp_unfinished_ranks(profile));
   bool filtered = request->options.filtered || kp_get_text(profile, KP_RUN_FILTER, 0)[0];
+  kp_profile *calls = NULL;
+  if (kp_arg_is(request->args, "by", "calls")) {
+    if (kp_lacks_call_stacks(profile)) {
+      kp_complain("--by calls needs call stacks, which the input does not have");
+      return false;
+    }
+    profile = calls = kp_tree_by_calls(profile, request->view.sites, filtered);
+  }
   kp_tree tree;
   kp_check_memory(kp_tree_build(&tree, profile));
   if (kp_arg_is(request->args, "format", "folded")) {
@@ -99,6 +108,7 @@ static bool export_stacks(kp_request *request) {
     kp_write_speedscope(request->out, profile, &tree, filtered);
   }
   kp_tree_free(&tree);
+  kp_profile_free(calls);
   return true;
 }
 
@@ -214,6 +224,10 @@ static int run(const kp_args *args) {
   }
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
     if (kp_arg_is(args, "format", formats[i].name)) {
+      if (kp_arg(args, "by") && formats[i].handler.answer != export_stacks) {
+        return kp_complain("--format %s cannot honour --by, which is for folded and speedscope",
+                           name);
+      }
       return kp_handle(args, formats[i].handler);
     }
   }
@@ -224,6 +238,8 @@ static const kp_option options[] = {
     {"format", FORMATS, "The format to write.", 0},
     {"threshold", "PCT",
      "For sts and sts-json: leave out nodes below PCT percent of wall time (default 0.1).", 0},
+    {"by", "regions|calls",
+     "For folded and speedscope: the tree of regions (the default), or of the call stacks.", 0},
     {"table", "NAME", "For csv: a table that a module has added, in place of the nodes.", 0},
     {0}};
 
