@@ -204,30 +204,37 @@ static const struct {
     {"sts-json", {.answer = export_sts_json}},
 };
 
-/* The options that only some formats can honour, and how the names of those formats start. */
+/* The options that only some formats can honour. */
 static const struct {
   const char *option;
-  const char *formats;
-} limited[] = {{"threshold", "sts"}, {"table", "csv"}};
+  const char *formats[2]; /* the second may be NULL */
+} limited[] = {
+    {"threshold", {"sts", "sts-json"}}, {"table", {"csv"}}, {"by", {"folded", "speedscope"}}};
 
-static int run(const kp_args *args) {
+static bool check_limited_options(const kp_args *args) {
   const char *name = kp_arg(args, "format");
   for (size_t i = 0; name && i < sizeof limited / sizeof *limited; i++) {
-    const char *start = limited[i].formats;
-    if (kp_arg(args, limited[i].option) && strncmp(name, start, strlen(start)) != 0) {
-      return kp_complain("--format %s cannot honour --%s, which is for --format %s", name,
-                         limited[i].option, start);
+    const char *first = limited[i].formats[0];
+    const char *second = limited[i].formats[1];
+    bool honours = strcmp(name, first) == 0 || (second && strcmp(name, second) == 0);
+    if (kp_arg(args, limited[i].option) && !honours) {
+      kp_complain("--format %s cannot honour --%s, which is for --format %s%s%s", name,
+                  limited[i].option, first, second ? " and " : "", second ? second : "");
+      return false;
     }
+  }
+  return true;
+}
+
+static int run(const kp_args *args) {
+  if (!check_limited_options(args)) {
+    return KP_EXIT_ERROR;
   }
   if (kp_arg_is(args, "format", "extrap")) {
     return export_extrap(args);
   }
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
     if (kp_arg_is(args, "format", formats[i].name)) {
-      if (kp_arg(args, "by") && formats[i].handler.answer != export_stacks) {
-        return kp_complain("--format %s cannot honour --by, which is for folded and speedscope",
-                           name);
-      }
       return kp_handle(args, formats[i].handler);
     }
   }
