@@ -14,6 +14,7 @@
 #define KP_ROOT 0U
 #define KP_OTHER_LABEL "[other]"
 #define KP_OTHER_THREADS_LABEL "[other threads]"
+#define KP_TOOL_FENCE_LABEL "[kpmpi timing a kernel]"
 
 enum {
   KP_MAX_DEPTH = 512,
@@ -44,13 +45,14 @@ typedef enum {
   KP_KIND_COUNT
 } kp_kind;
 
-/* Ordered so that the largest over the ranks describes the run. */
+/* The largest over the ranks describes the run. */
 typedef enum {
   KP_TIMING_UNKNOWN,
   KP_TIMING_HOST,
   KP_TIMING_DEVICE,
   KP_TIMING_FENCED,
   KP_TIMING_LAUNCH_ONLY,
+  KP_TIMING_SAMPLED,
   KP_TIMING_COUNT
 } kp_timing;
 

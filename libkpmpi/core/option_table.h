@@ -8,7 +8,7 @@
 enum { KP_SUMMARY_TOP, KP_SUMMARY_STS, KP_SUMMARY_NONE };
 enum { KP_FILES_AUTO, KP_FILES_ALL, KP_FILES_MERGED };
 enum { KP_FENCE_AUTO, KP_FENCE_ALWAYS, KP_FENCE_NEVER };
-enum { KP_OFF, KP_ON, KP_AUTO };
+enum { KP_OFF, KP_ON, KP_AUTO, KP_EXACT };
 
 typedef struct {
   const char *output;

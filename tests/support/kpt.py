@@ -14,7 +14,7 @@ from pathlib import Path
 US, MS, S = 10**3, 10**6, 10**9
 MARKER = b"\x89KPT\r\n\x1a\n"
 KINDS = "root region for reduce scan single copy fence mpi mark device".split()
-TIMINGS = "unknown host device fenced launch-only".split()
+TIMINGS = "unknown host device fenced launch-only sampled".split()
 STATES = (
     "complete checkpoint exit SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGTERM SIGINT SIGXCPU damaged "
     "SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGALRM SIGPIPE SIGTRAP SIGSYS SIGXFSZ SIGVTALRM SIGPROF SIGIO "
