@@ -1,9 +1,8 @@
 #include "analysis/symbols.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "formats/model/label.h"
 
 enum { NAME_WIDTH = 50 };
 
@@ -26,6 +25,52 @@ char *kp_site_as_backtrace(const kp_site *site) {
   return asprintf(&text, "=%u\n%s\n%s", site->line, site->function, file) < 0 ? NULL : text;
 }
 
+/* The length of the name up to its last list of parameters. */
+static size_t without_parameters(const char *function) {
+  const char *at = strrchr(function, ')');
+  if (!at || (at[1] && at[1] != ' ')) {
+    return strlen(function);
+  }
+  for (int depth = 0; at > function; at--) {
+    depth += (*at == ')') - (*at == '(');
+    if (depth == 0) {
+      break;
+    }
+  }
+  size_t length = (size_t)(at - function);
+  size_t word = strlen("operator");
+  bool is_the_name = length >= word && strncmp(at - word, "operator", word) == 0;
+  return length == 0 || is_the_name ? strlen(function) : length;
+}
+
+/* Only a template's name starts with its result type, which ends at the last space of its level. */
+static size_t result_type_length(const char *function, size_t length) {
+  size_t start = 0;
+  int depth = 0;
+  for (size_t i = 0; length > 0 && function[length - 1] == '>' && i < length; i++) {
+    if (depth == 0 && strncmp(function + i, "operator", strlen("operator")) == 0) {
+      break;
+    }
+    depth += (strchr("<({", function[i]) != NULL) - (strchr(">)}", function[i]) != NULL);
+    if (depth == 0 && function[i] == ')') {
+      break;
+    }
+    if (depth == 0 && function[i] == ' ') {
+      start = i + 1;
+    }
+  }
+  return start;
+}
+
+kp_shown_label kp_function_shown(const char *function, size_t width) {
+  size_t length = without_parameters(function);
+  size_t start = result_type_length(function, length);
+  char *name = strndup(function + start, length - start);
+  kp_shown_label shown = kp_label_shown(name ? name : function, width);
+  free(name);
+  return shown;
+}
+
 kp_site_name kp_name_of_site(const kp_site *site) {
   kp_site_name name = {"an unknown line"};
   if (site && site->file) {
@@ -33,7 +78,7 @@ kp_site_name kp_name_of_site(const kp_site *site) {
              kp_label_tail(basename(site->file), NAME_WIDTH).text, site->line);
   } else if (site) {
     snprintf(name.text, sizeof name.text, "%.240s",
-             kp_label_short(site->function, NAME_WIDTH).text);
+             kp_function_shown(site->function, NAME_WIDTH).text);
   }
   return name;
 }

@@ -4,6 +4,7 @@
 #define KP_SYMBOLS_H
 
 #include "analysis/line.h"
+#include "formats/model/label.h"
 #include "formats/model/samples.h"
 #include "formats/model/stack.h"
 
@@ -26,6 +27,9 @@ uint32_t kp_stack_find(const kp_stack *stack, const char *function);
 
 /* The site as a backtrace that needs no binary. The caller frees it; NULL when out of memory. */
 char *kp_site_as_backtrace(const kp_site *site);
+
+/* A function's name in at most `width` columns, without its result type and its parameters. */
+kp_shown_label kp_function_shown(const char *function, size_t width);
 
 /* "file.cpp:12", without the file's folder, or the function where no line is known. */
 typedef struct {

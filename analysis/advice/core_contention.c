@@ -121,6 +121,7 @@ void kp_advise_core_contention(kp_adviser *adviser) {
   }
   if (ranks > 0) {
     adviser->contention_found = true;
+    adviser->lost_to_contention = fmin(most, adviser->wall);
     report_contention(adviser, worst, most, ranks);
     explain_core_waits(adviser);
     kp_explain_waiting(adviser, most - sum / adviser->ranks);

@@ -17,6 +17,7 @@ typedef struct {
   bool *busy_nodes; /* those, and the kernels and copies of the main thread */
   bool *of_label;   /* the host nodes of the label that is being looked at */
   double *excused;  /* by node: self time that is not known to be the program's own work */
+  double share;     /* of the wall time, from which code is reported */
 } search;
 
 static bool holds_math_routine(const kp_adviser *adviser, uint32_t node) {
@@ -155,11 +156,11 @@ static const char *enclosing_task(search *at, const char *function) {
     double time = kp_sum_code(adviser, outer).time;
     double with_kernels = kp_sum_code(adviser, kp_code_in(at->busy_nodes, outer.function)).time;
     double rival = kp_largest_other_callee(adviser, outer, function);
-    if (time < 0.85 * with_kernels || rival >= 0.8 * SHARE_TO_REPORT * adviser->wall) {
+    if (time < 0.85 * with_kernels || rival >= 0.8 * at->share * adviser->wall) {
       break;
     }
     function = outer.function;
-    if (time >= task_time + 0.01 * adviser->wall) {
+    if (time >= task_time + 0.05 * at->share * adviser->wall) {
       task = function;
       task_time = time;
     }
@@ -219,7 +220,7 @@ static void judge_task(search *at, kp_code_scope task) {
   kp_adviser *adviser = at->adviser;
   double time = kp_sum_code(adviser, task).time;
   double cost = kp_beyond_concurrent_work(adviser, time);
-  if (!kp_matters(adviser, cost, SHARE_TO_REPORT) ||
+  if (!kp_matters(adviser, cost, at->share) ||
       time * adviser->ranks < FEWEST_SAMPLES * adviser->sampled.period_ns) {
     mark(adviser, task, KP_TRIED);
     return;
@@ -229,9 +230,8 @@ static void judge_task(search *at, kp_code_scope task) {
   kp_code_scope in_region = task;
   in_region.nodes = at->of_label;
   double within = kp_sum_code(adviser, in_region).time;
-  bool is_most_of_region =
-      within >= 0.5 * region && region - within < SHARE_TO_REPORT * adviser->wall;
-  bool is_only_there = within >= 0.95 * time || (kp_matters(adviser, within, SHARE_TO_REPORT) &&
+  bool is_most_of_region = within >= 0.5 * region && region - within < at->share * adviser->wall;
+  bool is_only_there = within >= 0.95 * time || (kp_matters(adviser, within, at->share) &&
                                                  has_own_line(adviser, task, in_region));
   if (node != KP_ROOT && is_most_of_region && is_only_there) {
     report_region(at, node, region, NULL);
@@ -253,7 +253,7 @@ static void judge_functions(search *at) {
     kp_code_scope task = kp_code_in(at->host_nodes, hot.site->function);
     kp_code_scope own = {at->host_nodes, hot.site->function, .charged_only = true};
     double in_callees = kp_sum_code(adviser, task).time - kp_sum_code(adviser, own).time;
-    if (fmin(in_callees, hot.time) >= SHARE_TO_REPORT * adviser->wall ||
+    if (fmin(in_callees, hot.time) >= at->share * adviser->wall ||
         strcmp(task.function, "main") == 0) {
       task = own;
     } else {
@@ -274,7 +274,7 @@ static void judge_regions(search *at) {
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {
     const kp_tally *region = &adviser->tallies[i];
     const char *remedy = NULL;
-    if (!kp_matters(adviser, kp_beyond_concurrent_work(adviser, region->weight), SHARE_TO_REPORT)) {
+    if (!kp_matters(adviser, kp_beyond_concurrent_work(adviser, region->weight), at->share)) {
       continue;
     }
     if (may_hide_sparse_product(adviser, region->node)) {
@@ -294,7 +294,7 @@ static void judge_regions(search *at) {
 static void judge_top_level(search *at) {
   double time = select_label(at, KP_ROOT);
   double cost = kp_beyond_concurrent_work(at->adviser, time);
-  if (cost >= 0.5 * KP_S && kp_matters(at->adviser, cost, 0.25)) {
+  if (cost >= 0.5 * KP_S && kp_matters(at->adviser, cost, 2.5 * at->share)) {
     report_region(at, KP_ROOT, time, NULL);
   }
 }
@@ -304,7 +304,14 @@ void kp_advise_outside_kernels(kp_adviser *adviser) {
     return;
   }
   size_t nodes = adviser->tree.count;
-  search at = {adviser, malloc(nodes), malloc(nodes), malloc(nodes), calloc(nodes, sizeof(double))};
+  /* Time without a core is no part of the code's cost, so the threshold leaves it out too. */
+  double with_a_core = fmax(1 - adviser->lost_to_contention / adviser->wall, 0.1);
+  search at = {.adviser = adviser,
+               .host_nodes = malloc(nodes),
+               .busy_nodes = malloc(nodes),
+               .of_label = malloc(nodes),
+               .excused = calloc(nodes, sizeof(double)),
+               .share = SHARE_TO_REPORT * with_a_core};
   adviser->failed |= !at.host_nodes || !at.busy_nodes || !at.of_label || !at.excused;
   if (!adviser->failed) {
     prepare(&at);

@@ -37,7 +37,8 @@ typedef struct {
   kp_tree tree;
   uint32_t ranks;
   double wall;
-  double gpu_idle; /* outside MPI, with a device timer; else the wall time */
+  double gpu_idle;           /* outside MPI, with a device timer; else the wall time */
+  double lost_to_contention; /* the cost of the finding core-contention */
   bool complete;
   bool mpi_untimed; /* time in MPI is hidden in its callers' */
   bool launch_only; /* time on the device is hidden in whatever waited for it */

@@ -5,6 +5,8 @@
 
 #include "analysis/line.h"
 
+enum { NAME_WIDTH = 60 };
+
 /* What the samples, or else the gaps, show of the code. */
 typedef struct {
   kp_code_sums sums;
@@ -61,10 +63,9 @@ static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *c
     const char *words[8];
     const char *remedy;
   } by_library[] = {
-      {{"KokkosSparse::"},
-       "This is a sparse product that Kokkos Kernels runs as a plain loop, as it does on the "
-       "Serial "
-       "back end. Use more ranks or a parallel back end, or fewer products."},
+      {{"KokkosSparse::", "kokkoskernels"},
+       "Kokkos Kernels runs this as a plain loop, as it does with sparse products on the Serial "
+       "back end. Use more ranks or a parallel back end, or fewer such calls."},
       {{"printf", "scanf", "strto", "std::ostream", "std::istream", "std::num_"},
        "Converting numbers to and from text is slow: write less often, write less, or use a binary "
        "format."},
@@ -97,7 +98,7 @@ static void describe_whole(kp_line *line, const kp_adviser *adviser, const kp_se
   kp_figure time = kp_duration(code->time);
   kp_figure share = kp_share_of_run(adviser, code->time);
   if (code->scope.function) {
-    kp_line_add(line, "Function %s", kp_mention(code->scope.function).text);
+    kp_line_add(line, "Function %s", kp_function_shown(code->scope.function, NAME_WIDTH).text);
   } else if (code->node == KP_ROOT) {
     kp_line_add(line, "The top level");
   } else {
@@ -112,7 +113,7 @@ static void describe_function(kp_line *line, const kp_serial_code *code, const c
   const kp_site *hottest = facts->line.site;
   if (hottest->function != code->scope.function) {
     kp_line_add(line, " Of that, %s is in %s.", kp_duration(facts->function.time).text,
-                kp_mention(hottest->function).text);
+                kp_function_shown(hottest->function, NAME_WIDTH).text);
   }
   if (hottest->file) {
     kp_line_add(line, " Its hottest line is %s, with %s.", kp_name_of_site(hottest).text,
@@ -120,7 +121,7 @@ static void describe_function(kp_line *line, const kp_serial_code *code, const c
   }
   if (facts->library.site) {
     kp_line_add(line, " It spends %s in %s.", kp_duration(facts->library.time).text,
-                kp_mention(facts->library.site->function).text);
+                kp_function_shown(facts->library.site->function, NAME_WIDTH).text);
   }
 }
 

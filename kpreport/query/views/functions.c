@@ -42,7 +42,7 @@ static void add_stack(sighting_list *list, uint32_t row, bool is_outside) {
   for (uint32_t frame = 0; frame < stack.count && !list->by_line; frame++) {
     const kp_site *site = &stack.frames[frame].site;
     /* A recursive function counts once. */
-    if (stack.frames[frame].code != KP_CODE_RUNTIME && site->function != charged.function &&
+    if (kp_frame_is_shown(&stack, frame) && site->function != charged.function &&
         kp_stack_find(&stack, site->function) == frame) {
       add_sighting(list, (sighting){.site = *site, .row = row});
     }

@@ -12,6 +12,8 @@ struct kp_added {
   kp_stat self;
   kp_stat time;
   kp_sample_sum spread;
+  double estimated; /* the part of `spread` that comes from samples, summed over ranks */
+  bool spread_is_measured;
   kp_site_weights lines;
 };
 
@@ -28,6 +30,11 @@ kp_site kp_site_to_show(const kp_stack *stack) {
     return *site;
   }
   return (kp_site){.function = stack->beneath ? stack->beneath->site.function : unknown};
+}
+
+bool kp_frame_is_shown(const kp_stack *stack, uint32_t frame) {
+  const kp_stack_frame *item = &stack->frames[frame];
+  return item->code != KP_CODE_RUNTIME && (!item->is_nameless || frame >= stack->charged);
 }
 
 static uint64_t whole(double value) { return value > 0 ? (uint64_t)fmin(round(value), 1e19) : 0; }
@@ -78,7 +85,20 @@ uint32_t kp_row_of_function(kp_row_builder *rows, uint32_t parent, kp_site site,
 
 void kp_row_add_measured(kp_row_builder *rows, uint32_t node, kp_stat time) {
   struct kp_added *row = &rows->added[node - rows->first];
-  row->self = kp_stat_add(row->self, time, rows->profile->head.ranks);
+  const kp_profile *profile = rows->profile;
+  row->self = kp_stat_add(row->self, time, profile->head.ranks);
+  /* The stat of two ranks holds the figure of each. */
+  if (time.unknown || profile->head.ranks != 2 || kp_row_count(profile, KP_TABLE_RANKS) != 2) {
+    return;
+  }
+  for (uint32_t i = 0; i < 2; i++) {
+    uint32_t rank = kp_row_key(profile, KP_TABLE_RANKS, i).tag;
+    if (rank < KP_MAX_RANKS_SAMPLED_APART) {
+      uint64_t *sum = &row->spread.of_rank[rank];
+      *sum = kp_add_u64(*sum, rank == time.max_rank ? time.max : time.min);
+      row->spread_is_measured = true;
+    }
+  }
 }
 
 static kp_stat stat_of_mean(const kp_profile *profile, double mean) {
@@ -95,7 +115,12 @@ void kp_row_add_mean(kp_row_builder *rows, uint32_t node, double time) {
 void kp_row_add_spread(kp_row_builder *rows, uint32_t node, const kp_stretch *stretch,
                        double time) {
   const kp_profile *profile = rows->profile;
-  kp_sample_sum *spread = &rows->added[node - rows->first].spread;
+  struct kp_added *row = &rows->added[node - rows->first];
+  kp_sample_sum *spread = &row->spread;
+  if (row->spread_is_measured) {
+    return;
+  }
+  row->estimated += time * profile->head.ranks;
   uint32_t rank = kp_row_key(profile, rows->sampled->tables.samples, stretch->row).tag;
   if (rank < KP_MAX_RANKS_SAMPLED_APART) {
     spread->of_rank[rank] = kp_add_u64(spread->of_rank[rank], whole(time * profile->head.ranks));
@@ -112,6 +137,7 @@ void kp_row_add_sampled(kp_row_builder *rows, uint32_t node, const kp_stretch *s
 
 static void add_to_parent(struct kp_added *parent, const struct kp_added *child, uint32_t ranks) {
   parent->time = kp_stat_add(parent->time, child->time, ranks);
+  parent->estimated += child->estimated;
   parent->spread.joined = kp_stat_add(parent->spread.joined, child->spread.joined, ranks);
   for (int rank = 0; rank < KP_MAX_RANKS_SAMPLED_APART; rank++) {
     parent->spread.of_rank[rank] =
@@ -122,11 +148,14 @@ static void add_to_parent(struct kp_added *parent, const struct kp_added *child,
 /* A sum has only its mean, so its spread is that of the samples in it. */
 static kp_stat time_with_spread(const kp_row_builder *rows, const struct kp_added *row) {
   kp_stat sampled = kp_sample_sum_stat(&row->spread, rows->profile);
-  if (row->time.unknown != KP_UNKNOWN_SPREAD || sampled.unknown || sampled.sum == 0 ||
-      (double)sampled.max < SAMPLES_FOR_SPREAD * rows->sampled->period_ns) {
+  double ratio = (double)row->time.sum / (double)sampled.sum;
+  bool is_enough = row->estimated < 0.1 * (double)sampled.sum ||
+                   (double)sampled.max >= SAMPLES_FOR_SPREAD * rows->sampled->period_ns;
+  bool covers_it = fabs(ratio - 1) <= 0.1;
+  if (row->time.unknown != KP_UNKNOWN_SPREAD || sampled.unknown || !is_enough || !covers_it) {
     return row->time;
   }
-  kp_stat time = kp_scaled_stat(sampled, (double)row->time.sum / (double)sampled.sum);
+  kp_stat time = kp_scaled_stat(sampled, ratio);
   time.sum = row->time.sum;
   return time;
 }

@@ -27,6 +27,10 @@ const char *kp_row_kind_name(uint32_t kind);
  * or "[unknown function]". */
 kp_site kp_site_to_show(const kp_stack *stack);
 
+/* Whether a frame gets a row. Those of the runtimes do not, nor do nameless ones inside a package.
+ */
+bool kp_frame_is_shown(const kp_stack *stack, uint32_t frame);
+
 /* The stat with every rank's figure times `factor`. */
 kp_stat kp_scaled_stat(kp_stat stat, double factor);
 

@@ -26,7 +26,7 @@ static uint32_t row_of_frames(builder *build, uint32_t top, const kp_stack *stac
   }
   uint32_t depth = 0;
   for (uint32_t frame = stack->count; frame-- > first && depth < KP_MAX_DEPTH;) {
-    if (stack->frames[frame].code != KP_CODE_RUNTIME) {
+    if (kp_frame_is_shown(stack, frame)) {
       node = kp_row_of_function(&build->rows, node, stack->frames[frame].site, weight);
       depth++;
     }
@@ -34,16 +34,20 @@ static uint32_t row_of_frames(builder *build, uint32_t top, const kp_stack *stac
   return node;
 }
 
-/* The runtime's function that the program's innermost frame called, or NULL. */
+/* The library function that the innermost frame with a row called, or NULL. */
 static const char *library_of(const kp_stack *stack) {
   uint32_t frame = 0;
-  while (frame < stack->count && stack->frames[frame].code == KP_CODE_RUNTIME) {
+  while (frame < stack->count && !kp_frame_is_shown(stack, frame)) {
     frame++;
   }
   if (frame == stack->count) {
     return kp_site_to_show(stack).function;
   }
-  return frame > 0 ? stack->frames[frame - 1].site.function : NULL;
+  if (frame == 0) {
+    return NULL;
+  }
+  const kp_stack_frame *called = &stack->frames[frame - 1];
+  return called->is_nameless && called->binary[0] ? called->binary : called->site.function;
 }
 
 static void add_stretch(builder *build, const kp_stretch *stretch) {
@@ -115,7 +119,7 @@ static void add_leaf(builder *build, uint32_t node, const char *backtrace, kp_st
   kp_put_stat(rows->tree, KP_NODE_CALLS, leaf, calls);
   kp_put(rows->tree, KP_NODE_FLAGS, leaf, kp_get(profile, KP_NODE_FLAGS, node));
   for (uint32_t frame = 0; frame < stack.count; frame++) {
-    if (stack.frames[frame].code != KP_CODE_RUNTIME) {
+    if (kp_frame_is_shown(&stack, frame)) {
       kp_row_weigh_line(rows, leaf, stack.frames[frame].site, (double)time.sum);
       break;
     }
@@ -170,7 +174,7 @@ static void add_spread(builder *build, const kp_stretch *stretch) {
   uint32_t node = build->tops[recorded];
   uint32_t leaf = KP_NONE;
   for (uint32_t frame = stack->count; frame-- > 0 && node != KP_NONE;) {
-    if (stack->frames[frame].code == KP_CODE_RUNTIME) {
+    if (!kp_frame_is_shown(stack, frame)) {
       continue;
     }
     node = find_child(tree, node, stack->frames[frame].site.function, KP_ROW_FUNCTION);

@@ -16,7 +16,8 @@ enum { SHORT_WIDTH = 80, MOST_LINES = 6, MIN_LABEL_BYTES = 128, ALL_LABEL_BYTES 
 
 typedef struct {
   kp_string_table texts;
-  size_t limit; /* a label's bytes that are kept */
+  bool *is_function; /* by text: only rows of functions have it */
+  size_t limit;      /* a label's bytes that are kept */
 } label_list;
 
 typedef struct {
@@ -29,9 +30,15 @@ typedef struct {
 
 static void list_labels(label_list *labels, const kp_listing *listing) {
   for (uint32_t i = 0; i < listing->count; i++) {
-    const char *label = listing->items[i].row->label;
-    kp_check_memory(kp_strings_intern(&labels->texts, kp_string_key(label, strlen(label))) !=
-                    KP_NONE);
+    const kp_outline_row *row = listing->items[i].row;
+    uint32_t known = labels->texts.count;
+    uint32_t id = kp_strings_intern(&labels->texts, kp_string_key(row->label, strlen(row->label)));
+    kp_check_memory(id != KP_NONE);
+    if (id == known) {
+      labels->is_function = kp_xgrow(labels->is_function, id, sizeof(bool));
+      labels->is_function[id] = true;
+    }
+    labels->is_function[id] &= row->kind == KP_ROW_FUNCTION || row->kind == KP_ROW_LIBRARY;
   }
 }
 
@@ -48,7 +55,8 @@ static void describe_label(kp_record *record, size_t index, const void *context)
   const char *text = labels->texts.items[index].text;
   size_t length = strlen(text);
   size_t kept = kp_utf8_cut(text, length, labels->limit);
-  kp_shown_label shortened = kp_label_shown(text, SHORT_WIDTH);
+  kp_shown_label shortened = labels->is_function[index] ? kp_function_shown(text, SHORT_WIDTH)
+                                                        : kp_label_shown(text, SHORT_WIDTH);
   char *whole = kp_xasprintf("%.*s%s", (int)kept, text, kept < length ? "..." : "");
   kp_field_text(record, "short", shortened.text);
   kp_field_text(record, "whole", length && strcmp(shortened.text, text) ? whole : NULL);
@@ -217,4 +225,5 @@ void kp_write_tree_data(kp_json *json, const kp_page_content *page) {
   }
   kp_json_string(json, "unexplained", page->advice.findings.unexplained);
   kp_strings_free(&labels.texts);
+  free(labels.is_function);
 }

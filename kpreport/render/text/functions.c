@@ -65,7 +65,7 @@ static void set_name(const kp_text_view *view, kp_grid *grid, size_t column, con
                      size_t width) {
   if (name) {
     kp_grid_set(grid, column, KP_PLAIN,
-                view->screen.full_names ? name : kp_label_shown(name, width).text);
+                view->screen.full_names ? name : kp_function_shown(name, width).text);
   }
 }
 
@@ -109,8 +109,10 @@ static void show_on_cpu(const kp_text_view *view, kp_functions functions, kp_pla
       set_time_if_any(view, &grid, WORKERS, &at->workers);
     }
     set_name(view, &grid, LIBRARY, at->library, LIBRARY_WIDTH);
-    if (place == KP_IN_KERNEL) {
-      set_name(view, &grid, LABEL, at->label, LIBRARY_WIDTH);
+    if (place == KP_IN_KERNEL && at->label) {
+      kp_grid_set(&grid, LABEL, KP_PLAIN,
+                  view->screen.full_names ? at->label
+                                          : kp_label_shown(at->label, LIBRARY_WIDTH).text);
     }
   }
   kp_print_top(&grid, rows, title);

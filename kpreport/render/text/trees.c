@@ -130,7 +130,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row) {
     kp_grid_set(grid, NAME, KP_DIM, "[whole run]");
   } else if (!is_recorded && !view->screen.full_names) {
     kp_grid_set(grid, NAME, kind_styles[row->kind],
-                kp_label_shown(row->label, FUNCTION_WIDTH).text);
+                kp_function_shown(row->label, FUNCTION_WIDTH).text);
   } else {
     kp_style style = row->depth == 1 ? KP_BOLD : KP_PLAIN;
     kp_cell_name(view, grid, NAME, print->bottom_up ? style : kind_styles[row->kind], row->node);
