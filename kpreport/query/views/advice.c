@@ -5,6 +5,7 @@
 #include "analysis/shell.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
+#include "kpreport/query/hang/hang.h"
 
 /* Device work in brackets is a copy or a memset, and Nsight cannot select a range with no name. */
 static bool can_be_selected(const kp_profile *profile, uint32_t node) {
@@ -106,6 +107,7 @@ kp_advice kp_advice_of(const kp_profile *profile, kp_sites *sites) {
   kp_check_memory(kp_tree_build(&tree, profile) &&
                   kp_advise_with_symbols(profile, &tree, &symbols, &advice.findings));
   kp_tree_free(&tree);
+  kp_add_hang_finding(&advice.findings, profile, sites);
   if (advice.gpu_kernel != KP_NONE) {
     advice.nsight = nsight_command(profile, advice.gpu_kernel);
   }
