@@ -6,6 +6,8 @@
 #include "analysis/series/steps.h"
 #include "analysis/status.h"
 
+#define LEAST_DRIFT 0.15
+
 enum { FEWEST_BINS = 12, FEWEST_STEPS = 12, THIRDS = 3, FEWEST_ALLOCATIONS = 4 };
 
 /* The bins of the series that hold nothing but steady steps, in three parts. */
@@ -15,58 +17,12 @@ typedef struct {
   uint32_t edges[THIRDS + 1];
 } steady_run;
 
-static bool times_are_disturbed(const kp_adviser *adviser) {
-  return adviser->oversubscribed || adviser->bad_binding_found || adviser->contention_found;
+static bool cores_were_lost(const kp_adviser *adviser) {
+  return adviser->bad_binding_found || adviser->contention_found;
 }
 
 static const char *name_of(const kp_adviser *adviser, uint32_t node) {
   return node == KP_ROOT ? "code outside kernels" : kp_node_label(adviser->profile, node);
-}
-
-/* Slowing that lasts, whether it comes gradually or in jumps. A busy machine makes small jumps. */
-static void advise_drift(const steady_run *run, bool waits_grow) {
-  const kp_steps *steps = run->steps;
-  double first = steps->drift_from_ns;
-  double rise = steps->drifts ? steps->drift_ns : 0;
-  bool is_gradual = rise >= 0.15 * first;
-  kp_step_cause cause = is_gradual ? steps->drift_cause : (kp_step_cause){KP_NONE, 0};
-  for (const kp_step_jump *jump = steps->jumps; jump < steps->jumps + steps->jump_count; jump++) {
-    rise += jump->after_ns - jump->before_ns;
-    cause = jump->cause.ns > cause.ns ? jump->cause : cause;
-  }
-  double times[KP_MAX_RUN_BINS] = {0};
-  for (uint32_t bin = 0; bin < steps->bin_count; bin++) {
-    times[bin] = steps->bins[bin].step_ns;
-  }
-  uint32_t start = steps->first_steady_bin;
-  uint32_t quarter = (steps->bin_count - start) / 4;
-  double early = kp_median_of(times, start, start + quarter);
-  double late = kp_median_of(times, steps->bin_count - quarter, steps->bin_count);
-  double cost = (steps->steady_step_ns - (early - fmin(rise / 8, early - first))) *
-                kp_steps_in(steps, start, steps->bin_count);
-  /* A lesser slowdown is as likely to be that of ranks that take turns on a core. */
-  double least = times_are_disturbed(run->adviser) ? 2 : (is_gradual ? 0.15 : 0.5);
-  bool is_waiting =
-      cause.node != KP_NONE && kp_node_kind(run->adviser->profile, cause.node) == KP_KIND_MPI;
-  if (rise < least * first || late < 1.08 * early || !kp_matters(run->adviser, cost, 0.04) ||
-      (waits_grow && is_waiting)) {
-    return;
-  }
-  uint32_t node = cause.node == KP_NONE ? steps->node : cause.node;
-  kp_finding finding = {.code = "drift",
-                        .node = node,
-                        .cost_ns = cost,
-                        .subject = name_of(run->adviser, node),
-                        .remedy = "Look for what builds up from step to step, such as a list that "
-                                  "is never emptied, data that needs sorting again, or a solver "
-                                  "that needs more iterations. kpreport steps shows the course."};
-  kp_add_finding(run->adviser, finding, "A step slows from %s to %s %s over %s steps. %s \"%s\".",
-                 kp_duration(first).text, kp_duration(first + rise).text,
-                 is_gradual ? "gradually" : "in jumps",
-                 kp_count(kp_steps_in(steps, start, steps->bin_count)).text,
-                 cause.node == KP_NONE ? "No single node explains it; a step is a call of"
-                                       : "The largest part of that is in",
-                 kp_mention(finding.subject).text);
 }
 
 /* What the node takes on the slowest rank beyond its mean, in one of the thirds. */
@@ -96,6 +52,63 @@ static uint32_t most_uneven_node(const steady_run *run, double growth) {
   return node;
 }
 
+/* The least slowing to report, as a share of the first step. Ranks that take turns on a core slow
+ * each other down by chance, and a busy machine makes small jumps. */
+static double least_slowing(const kp_adviser *adviser, bool is_gradual) {
+  if (cores_were_lost(adviser)) {
+    return 1.5;
+  }
+  return is_gradual && !adviser->oversubscribed ? LEAST_DRIFT : 0.4;
+}
+
+/* Slowing that lasts, whether it comes gradually or in jumps. */
+static void advise_drift(const steady_run *run, bool waits_grow) {
+  const kp_steps *steps = run->steps;
+  double first = steps->drift_from_ns;
+  double rise = steps->drifts ? steps->drift_ns : 0;
+  bool is_gradual = rise >= LEAST_DRIFT * first;
+  kp_step_cause cause = is_gradual ? steps->drift_cause : (kp_step_cause){KP_NONE, 0};
+  for (const kp_step_jump *jump = steps->jumps; jump < steps->jumps + steps->jump_count; jump++) {
+    rise += jump->after_ns - jump->before_ns;
+    cause = jump->cause.ns > cause.ns ? jump->cause : cause;
+  }
+  double times[KP_MAX_RUN_BINS] = {0};
+  for (uint32_t bin = 0; bin < steps->bin_count; bin++) {
+    times[bin] = steps->bins[bin].step_ns;
+  }
+  uint32_t start = steps->first_steady_bin;
+  uint32_t quarter = (steps->bin_count - start) / 4;
+  double early = kp_median_of(times, start, start + quarter);
+  double late = kp_median_of(times, steps->bin_count - quarter, steps->bin_count);
+  double cost = (steps->steady_step_ns - (early - fmin(rise / 8, early - first))) *
+                kp_steps_in(steps, start, steps->bin_count);
+  double least = least_slowing(run->adviser, is_gradual);
+  bool is_waiting =
+      cause.node != KP_NONE && kp_node_kind(run->adviser->profile, cause.node) == KP_KIND_MPI;
+  if (rise < least * first || late < 1.08 * early || !kp_matters(run->adviser, cost, 0.04) ||
+      (waits_grow && is_waiting)) {
+    return;
+  }
+  uint32_t node = cause.node == KP_NONE ? steps->node : cause.node;
+  /* Time in MPI grows because of what some rank does meanwhile. */
+  uint32_t uneven = is_waiting ? most_uneven_node(run, 0) : KP_ROOT;
+  node = uneven == KP_ROOT ? node : uneven;
+  kp_finding finding = {.code = "drift",
+                        .node = node,
+                        .cost_ns = cost,
+                        .subject = name_of(run->adviser, node),
+                        .remedy = "Look for what builds up from step to step, such as a list that "
+                                  "is never emptied, data that needs sorting again, or a solver "
+                                  "that needs more iterations. kpreport steps shows the course."};
+  kp_add_finding(run->adviser, finding, "A step slows from %s to %s %s over %s steps. %s \"%s\".",
+                 kp_duration(first).text, kp_duration(first + rise).text,
+                 is_gradual ? "gradually" : "in jumps",
+                 kp_count(kp_steps_in(steps, start, steps->bin_count)).text,
+                 cause.node == KP_NONE ? "No single node explains it; a step is a call of"
+                                       : "The largest part of that is in",
+                 kp_mention(finding.subject).text);
+}
+
 static bool advise_growing_imbalance(const steady_run *run) {
   const kp_run_series *series = &run->steps->series;
   double waits[THIRDS] = {0};
@@ -110,8 +123,9 @@ static bool advise_growing_imbalance(const steady_run *run) {
   double middle = waits[1] / walls[1];
   double late = waits[2] / walls[2];
   double cost = waits[1] + waits[2] - early * (walls[1] + walls[2]);
-  bool grows = late >= early + 0.08 && late >= 1.3 * early && middle >= early - 0.02;
-  if (!grows || times_are_disturbed(run->adviser) || !kp_matters(run->adviser, cost, 0.03)) {
+  double margin = run->adviser->oversubscribed ? 0.12 : 0.08;
+  bool grows = late >= early + margin && middle >= early + margin / 4;
+  if (!grows || cores_were_lost(run->adviser) || !kp_matters(run->adviser, cost, 0.03)) {
     return false;
   }
   uint32_t node = most_uneven_node(run, waits[2] - waits[0]);
