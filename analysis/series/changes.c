@@ -12,8 +12,9 @@
 /* A node is named as the cause of a change if it has this share of it. */
 #define LEAST_CAUSE 0.25
 
-/* In bins: a level is the median of up to LEVEL, and of no fewer than SHORTEST_LEVEL. */
-enum { LEVEL = 7, SHORTEST_LEVEL = 3, FEWEST_FOR_DRIFT = 8, MAX_BREAKS = 32 };
+/* In bins: a level is the median of up to LEVEL, and of no fewer than SHORTEST_LEVEL. Trend and
+ * noise are taken from AROUND on each side. */
+enum { LEVEL = 7, SHORTEST_LEVEL = 3, AROUND = 21, FEWEST_FOR_DRIFT = 8, MAX_BREAKS = 32 };
 
 /* A jump. Its bin may hold steps of both levels, and so belongs to neither. */
 typedef struct {
@@ -61,17 +62,27 @@ static void make_curve(curve *line) {
   }
 }
 
+/* The change from one bin to the next on both sides of `bin`, without that across it. */
+static double trend_beside(const curve *line, bin_range around, uint32_t bin) {
+  double slopes[2 * AROUND] = {0};
+  uint32_t count = 0;
+  const bin_range sides[] = {{around.first, bin}, {bin + 1, around.end}};
+  for (const bin_range *side = sides; side < sides + 2; side++) {
+    uint32_t lag = MAX((side->end - side->first) / 3, 1);
+    for (uint32_t i = side->first; i + lag < side->end; i++) {
+      slopes[count++] = (line->y[i + lag] - line->y[i]) / lag;
+    }
+  }
+  return kp_median_of(slopes, 0, count);
+}
+
 /* How far the level changes across the bin, beyond what its trend explains; 0 if that is no jump.
  */
 static double jump_across(const curve *line, uint32_t bin, level_break *found) {
   bin_range left = {before_by(bin, LEVEL), bin};
   bin_range right = {bin + 1, MIN(bin + 1 + LEVEL, line->count)};
-  bin_range around = {before_by(bin, 2 * LEVEL), MIN(bin + 1 + 2 * LEVEL, line->count)};
-  double differences[4 * LEVEL];
-  for (uint32_t i = around.first + 1; i < around.end; i++) {
-    differences[i - around.first - 1] = line->y[i] - line->y[i - 1];
-  }
-  double trend = kp_median_of(differences, 0, around.end - around.first - 1);
+  bin_range around = {before_by(bin, AROUND), MIN(bin + 1 + AROUND, line->count)};
+  double trend = trend_beside(line, around, bin);
   double far = kp_median_of(line->y, right.first, right.end) -
                kp_median_of(line->y, left.first, left.end) -
                trend * (right.first + right.end - left.first - left.end) / 2;
@@ -79,8 +90,9 @@ static double jump_across(const curve *line, uint32_t bin, level_break *found) {
                          kp_median_of(line->y, bin + 1, bin + 1 + SHORTEST_LEVEL)};
   double near = found->after - found->before - trend * (SHORTEST_LEVEL + 1);
   double size = near * far > 0 ? fmin(fabs(near), fabs(far)) : 0;
-  bool is_large = size >= LEAST_JUMP * fmin(found->before, found->after) &&
-                  size >= 4 * kp_noise_of(line->y, around.first, around.end);
+  double noise = kp_noise_of(line->y, around.first, around.end);
+  bool is_large = size >= LEAST_JUMP * fmin(found->before, found->after) && size >= 3 * noise &&
+                  fabs(far) >= 4 * noise;
   bool is_sudden = fabs(near) >= 0.6 * fabs(far);
   return is_large && is_sudden ? size : 0;
 }
