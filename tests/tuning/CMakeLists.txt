@@ -12,3 +12,4 @@ if("openmpi" IN_LIST KPMPI_MPI_FAMILIES)
   target_link_libraries(tuning_mimic-openmpi PRIVATE kp_mpi_openmpi)
 endif()
 
+target_sources(test_tuning_search PRIVATE ${PROJECT_SOURCE_DIR}/libkpmpi/modules/tuning/search.c)

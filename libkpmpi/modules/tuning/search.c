@@ -1,5 +1,6 @@
 #include "libkpmpi/modules/tuning/search.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "formats/base/hash.h"
@@ -7,13 +8,14 @@
 /* With these, 32 values and the default take 194 trials. */
 enum {
   RANDOM_POINTS = 16,
-  SWEEPS_PER_VARIABLE = 2,
+  SWEEPS_PER_VARIABLE = 3,
   RACERS_OF_LARGE_SPACE = 32,
   KEPT_PERCENT = 70,
   FINALISTS = 3,
   FINAL_ROUNDS = 13,
   LEAST_GAIN_PERCENT = 2,
   MAX_TRIALS_OF_POINT = 32,
+  NEIGHBOURS = 3, /* on each side of a trial */
   MIDDLE_POINT = 1,
 };
 
@@ -76,30 +78,60 @@ uint32_t kp_search_next(const kp_search *search) {
   return search->phase == KP_SETTLED ? search->result.point : search->round[search->round_place];
 }
 
-/* The time that `1 / divisor` of the point's trials from `start` on stay under. */
-static uint64_t quantile(const kp_search *search, uint32_t point, uint32_t start,
-                         uint32_t divisor) {
-  uint64_t times[MAX_TRIALS_OF_POINT];
+/* The value that `1 / divisor` of the values stay under. It sorts them. */
+static double low_quantile(double *values, uint32_t count, uint32_t divisor) {
+  for (uint32_t i = 1; i < count; i++) {
+    double value = values[i];
+    uint32_t place = i;
+    for (; place > 0 && values[place - 1] > value; place--) {
+      values[place] = values[place - 1];
+    }
+    values[place] = value;
+  }
+  return count ? values[(count - 1) / divisor] : INFINITY;
+}
+
+/* That quantile of the point's trials from `start` on, as if the machine had kept one speed. */
+static double steady_time(const kp_search *search, uint32_t point, uint32_t start,
+                          uint32_t divisor) {
+  double times[MAX_TRIALS_OF_POINT];
   uint32_t count = 0;
   for (uint32_t trial = start; trial < search->trial_count; trial++) {
     if (search->trial_points[trial] == point && count < MAX_TRIALS_OF_POINT) {
-      uint32_t place = count++;
-      for (; place > 0 && times[place - 1] > search->trial_ns[trial]; place--) {
-        times[place] = times[place - 1];
-      }
-      times[place] = search->trial_ns[trial];
+      times[count++] = (double)search->trial_ns[trial] / search->slowdowns[trial];
     }
   }
-  return count ? times[(count - 1) / divisor] : UINT64_MAX;
+  return low_quantile(times, count, divisor);
 }
 
 /* Noise mostly adds time, so a low quantile is steadier than the median. */
-static uint64_t score(const kp_search *search, uint32_t point) {
-  return quantile(search, point, search->final_start, 3);
+static double score(const kp_search *search, uint32_t point) {
+  return steady_time(search, point, 0, 3);
 }
 
-static uint64_t final_median(const kp_search *search, uint32_t point) {
-  return quantile(search, point, search->final_start, 2);
+static double final_median(const kp_search *search, uint32_t point) {
+  return steady_time(search, point, search->final_start, 2);
+}
+
+/* A machine is slow for a while, and then fast again. How slow it was during a trial shows in how
+ * far the trials around that one were from their own points' scores. */
+static void estimate_slowdowns(kp_search *search) {
+  double scores[KP_MAX_POINTS];
+  for (uint32_t point = 0; point < search->point_count; point++) {
+    scores[point] = fmax(score(search, point), 1);
+  }
+  for (uint32_t trial = 0; trial < search->trial_count; trial++) {
+    double ratios[2 * NEIGHBOURS];
+    uint32_t count = 0;
+    uint32_t other = trial > NEIGHBOURS ? trial - NEIGHBOURS : 0;
+    for (; other <= trial + NEIGHBOURS && other < search->trial_count; other++) {
+      if (other != trial) {
+        ratios[count++] =
+            fmax((double)search->trial_ns[other], 1) / scores[search->trial_points[other]];
+      }
+    }
+    search->slowdowns[trial] = (float)low_quantile(ratios, count, 2);
+  }
 }
 
 uint32_t kp_search_best_guess(const kp_search *search) {
@@ -130,10 +162,10 @@ static bool sweep(kp_search *search) {
 
 /* Leaves the `count` best points in the round, the best first. */
 static void keep_best(kp_search *search, uint32_t count) {
-  uint64_t scores[KP_MAX_POINTS];
+  double scores[KP_MAX_POINTS];
   for (uint32_t i = 0; i < search->round_size; i++) {
     uint8_t point = search->round[i];
-    uint64_t own = point == KP_DEFAULT_POINT ? UINT64_MAX : score(search, point);
+    double own = point == KP_DEFAULT_POINT ? INFINITY : score(search, point);
     uint32_t place = i;
     for (; place > 0 && scores[place - 1] > own; place--) {
       scores[place] = scores[place - 1];
@@ -171,9 +203,9 @@ static void drop_slowest(kp_search *search) {
 }
 
 static bool beats_default(const kp_search *search, uint32_t point) {
-  uint64_t own = score(search, point);
-  uint64_t margin = own / 100 * LEAST_GAIN_PERCENT + search->space.least_gain_ns;
-  return own + margin < score(search, KP_DEFAULT_POINT) &&
+  double own = steady_time(search, point, search->final_start, 3);
+  double margin = own / 100 * LEAST_GAIN_PERCENT + (double)search->space.least_gain_ns;
+  return own + margin < steady_time(search, KP_DEFAULT_POINT, search->final_start, 3) &&
          final_median(search, point) < final_median(search, KP_DEFAULT_POINT);
 }
 
@@ -182,12 +214,12 @@ static void settle(kp_search *search) {
   kp_search_result *result = &search->result;
   result->point = search->round[0];
   if (search->space.has_default) {
-    result->default_ns = final_median(search, KP_DEFAULT_POINT);
+    result->default_ns = (uint64_t)final_median(search, KP_DEFAULT_POINT);
     if (!beats_default(search, result->point)) {
       result->point = KP_DEFAULT_POINT;
     }
   }
-  result->chosen_ns = final_median(search, result->point);
+  result->chosen_ns = (uint64_t)final_median(search, result->point);
   search->phase = KP_SETTLED;
 }
 
@@ -207,8 +239,10 @@ static void start_next_round(kp_search *search) {
       start_race(search);
     }
   } else if (search->phase == KP_RACING) {
+    estimate_slowdowns(search);
     drop_slowest(search);
   } else if (--search->rounds_left == 0) {
+    estimate_slowdowns(search);
     settle(search);
   }
   search->round_place = 0;
@@ -217,6 +251,7 @@ static void start_next_round(kp_search *search) {
 
 void kp_search_record(kp_search *search, uint64_t ns) {
   search->trial_points[search->trial_count] = search->round[search->round_place++];
+  search->slowdowns[search->trial_count] = 1;
   search->trial_ns[search->trial_count++] = ns;
   if (search->round_place == search->round_size) {
     start_next_round(search);

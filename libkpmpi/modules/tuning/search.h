@@ -49,7 +49,8 @@ typedef struct {
   kp_search_result result; /* once it has settled */
 
   uint8_t trial_points[KP_MAX_TRIALS];
-  uint8_t round[KP_MAX_POINTS]; /* the points of this round, in order */
+  float slowdowns[KP_MAX_TRIALS]; /* of the machine during each trial */
+  uint8_t round[KP_MAX_POINTS];   /* the points of this round, in order */
   uint32_t round_size;
   uint32_t round_place;
   uint32_t rounds_left; /* of the sweeps while exploring, or of the final */
