@@ -14,8 +14,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/../../examples/kokkos.cmake)
 if(Kokkos_FOUND)
   kp_example(kokkos_known known.cpp)
   kp_example(kokkos_spoiled spoiled.cpp)
-  # Only a Kokkos that was built with tuning calls the hooks.
-  if("TUNING" IN_LIST Kokkos_OPTIONS)
-    kp_example(kokkos_tuned tuned.cpp)
-  endif()
+endif()
+# Debian's Kokkos has no tuning.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  kp_example(kokkos_tuned tuned.cpp)
 endif()

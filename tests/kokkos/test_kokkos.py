@@ -6,9 +6,6 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    BUILD,
-    ROOT,
-    SANITIZED,
     environment,
     kpreport,
     mpirun,
@@ -21,25 +18,6 @@ from harness import (
 MIB = 1 << 20
 THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"}
 KNOWN = Path(__file__).with_name("known.cpp")
-
-
-@pytest.fixture(scope="module", params=["system", "given"])
-def built(request):
-    """A function from a program's name to its path."""
-    if request.param == "system":
-        return program
-    prefix = re.search(r"KPMPI_TEST_KOKKOS:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    if not prefix or SANITIZED:
-        pytest.skip("needs -DKPMPI_TEST_KOKKOS=PREFIX, in a build without sanitizers")
-
-    def build(name):
-        source = ROOT / ("tests/kokkos" if name == "kokkos_known" else "examples")
-        folder = BUILD / "given-kokkos" / source.name
-        run(["cmake", "-S", source, "-B", folder, f"-DKokkos_ROOT={prefix}"])
-        run(["cmake", "--build", folder, "--target", name], timeout=500)
-        return folder / "bin" / name
-
-    return build
 
 
 @pytest.fixture(scope="module")

@@ -116,6 +116,9 @@ double tile_sum(int calls, int size) {
 
 int main(int argc, char **argv) {
   Kokkos::ScopeGuard kokkos(argc, argv);
+#ifndef KOKKOS_ENABLE_TUNING
+  std::fprintf(stderr, "this Kokkos was built without tuning\n");
+#endif
   std::string name = argc > 2 ? argv[1] : "";
   double (*workload)(int, int) = nullptr;
   for (auto known : {std::make_pair("planted", planted), std::make_pair("teams", teams),
