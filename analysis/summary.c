@@ -9,12 +9,13 @@
 #include "analysis/shares.h"
 #include "analysis/shell.h"
 #include "analysis/sorted_rows.h"
+#include "analysis/waits/efficiency.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
 #include "formats/model/label.h"
 
-/* With the heading's 6 lines at most, and one each for imbalance, memory, warnings and the next
- * command, these make 23 lines. */
+/* With the heading's 6 lines at most, and one each for efficiency, imbalance, memory, warnings and
+ * the next command, these make 24 lines. */
 enum { TOP_KERNELS = 5, TOP_FINDINGS = 3, TOP_SPACES = 3, NAME_WIDTH = 48 };
 
 static void print_line(FILE *out, const char *lead, const char *text) {
@@ -101,6 +102,15 @@ static bool print_kernels(FILE *out, const kp_profile *profile, const kp_tree *t
   return ok;
 }
 
+/* One process without a GPU has nothing to lose. */
+static void print_efficiency(FILE *out, const kp_profile *profile) {
+  kp_efficiency efficiency = kp_efficiency_of(profile);
+  if (profile->head.ranks == 1) {
+    efficiency.parallel = NAN;
+  }
+  print_line(out, "  ", kp_efficiency_line(&efficiency).text);
+}
+
 static bool print_imbalance(FILE *out, const kp_profile *profile) {
   kp_causes causes = {0};
   if (profile->head.ranks > 1 && !kp_find_worst_cause(profile, &causes)) {
@@ -152,6 +162,8 @@ static bool print_findings(FILE *out, const kp_profile *profile, const kp_tree *
   }
   if (findings.count > 0) {
     fputs("  What to fix (kpreport advise says more):\n", out);
+  } else {
+    print_line(out, "  ", findings.unexplained);
   }
   for (size_t i = 0; i < findings.count && i < TOP_FINDINGS; i++) {
     const kp_finding *finding = &findings.items[i];
@@ -172,6 +184,7 @@ bool kp_print_summary(FILE *out, const kp_profile *profile, const char *folder) 
   kp_tree tree = {0};
   bool has_tree = kp_tree_build(&tree, profile);
   ok &= print_kernels(out, profile, &tree);
+  print_efficiency(out, profile);
   ok &= print_imbalance(out, profile);
   ok &= print_memory(out, profile);
   ok &= has_tree && print_findings(out, profile, &tree);

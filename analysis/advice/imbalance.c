@@ -1,8 +1,9 @@
-/* imbalance. Time in MPI calls and fences is where ranks wait, so it bounds
- * what balance can save, and is never named as the cause. */
+/* imbalance. It comes from the measured waiting (late_ranks.c) where there is any. The ranks'
+ * totals serve for other inputs, and for ranks that meet only at their end. Time in MPI calls and
+ * fences then bounds what balance can save, and is never named as the cause. */
 #include <stdlib.h>
 
-#include "analysis/advice/rules.h"
+#include "analysis/advice/late_ranks.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
 
@@ -24,7 +25,7 @@ static double idle_time(const kp_adviser *adviser, uint32_t slow_row) {
   return fmax(waiting + kp_stat_max(&wall) - adviser->wall, kernel_excess(adviser, slow_row));
 }
 
-bool kp_can_be_cause(const kp_adviser *adviser, uint32_t node) {
+static bool can_be_cause(const kp_adviser *adviser, uint32_t node) {
   kp_kind kind = kp_node_kind(adviser->profile, node);
   if (!adviser->outermost[node]) {
     return false;
@@ -51,18 +52,10 @@ static kp_stat work_of(const kp_adviser *adviser, uint32_t node, bool all_paths)
                         : kp_get_stat(adviser->profile, metric, row);
 }
 
-double kp_saving_of(const kp_adviser *adviser, const kp_stat *work) {
+static double saving_of(const kp_adviser *adviser, const kp_stat *work) {
   return work->unknown & KP_UNKNOWN_MAX_RANK
              ? NAN
              : kp_stat_max(work) - kp_stat_mean(work, adviser->ranks);
-}
-
-const char *kp_work_noun(const kp_adviser *adviser, uint32_t node) {
-  kp_kind kind = kp_node_kind(adviser->profile, node);
-  if (kind == KP_KIND_REGION) {
-    return "The code outside kernels in region";
-  }
-  return kind == KP_KIND_COPY ? "Copy" : "Kernel";
 }
 
 /* `rest` is what the same rank loses in other kernels. */
@@ -84,10 +77,11 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
   kp_add_finding(
       adviser, finding,
       "%s \"%s\" takes %s on %s against a mean of %s%s, so an even load would save %s.",
-      kp_work_noun(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
+      kp_noun_for_work(adviser, node), kp_mention(label).text, kp_duration(kp_stat_max(work)).text,
       kp_rank_and_host(adviser->profile, work->max_rank).text,
       kp_duration(kp_stat_mean(work, adviser->ranks)).text,
       rest > 0 ? ", and other kernels are slow there too" : "", kp_duration(finding.cost_ns).text);
+  kp_explain_waiting(adviser, finding.cost_ns);
   free(subject);
 }
 
@@ -95,18 +89,21 @@ static void report_imbalance(kp_adviser *adviser, uint32_t node, const kp_stat *
 static kp_stat uneven_work(const kp_adviser *adviser, uint32_t node) {
   kp_stat path = work_of(adviser, node, false);
   kp_stat label = work_of(adviser, node, true);
-  return kp_saving_of(adviser, &label) > kp_saving_of(adviser, &path) ? label : path;
+  return saving_of(adviser, &label) > saving_of(adviser, &path) ? label : path;
 }
 
 void kp_advise_imbalance(kp_adviser *adviser) {
-  if (adviser->ranks < 2 || adviser->bad_binding_found) {
+  if (adviser->ranks < 2 || adviser->bad_binding_found || kp_advise_late_ranks(adviser)) {
     return;
   }
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
-    if (kp_can_be_cause(adviser, node)) {
+    bool is_within_error = kp_device_time(adviser, node) > 0 &&
+                           kp_node_kind(adviser->profile, node) != KP_KIND_REGION &&
+                           kp_device_excess(adviser, node) < 0;
+    if (can_be_cause(adviser, node) && !is_within_error) {
       kp_stat work = work_of(adviser, node, false);
-      kp_tally_node(adviser, node, kp_saving_of(adviser, &work));
+      kp_tally_node(adviser, node, saving_of(adviser, &work));
     }
   }
   size_t before = adviser->findings->count;
@@ -114,10 +111,11 @@ void kp_advise_imbalance(kp_adviser *adviser) {
     uint32_t node = adviser->tallies[i].node;
     kp_stat work = uneven_work(adviser, node);
     uint32_t row = kp_rank_row(adviser->profile, work.max_rank);
-    if (row == KP_NONE || !(kp_stat_imbalance_pct(&work, adviser->ranks) >= 10)) {
+    if (row == KP_NONE || !(kp_stat_imbalance_pct(&work, adviser->ranks) >= 10) ||
+        kp_rank_lost_core(adviser, work.max_rank)) {
       continue;
     }
-    double saving = fmin(kp_saving_of(adviser, &work), idle_time(adviser, row));
+    double saving = fmin(saving_of(adviser, &work), idle_time(adviser, row));
     double overall = adviser->complete ? kernel_excess(adviser, row) : 0;
     if (kp_matters(adviser, saving, 0.05)) {
       report_imbalance(adviser, node, &work, saving, 0);

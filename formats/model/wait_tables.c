@@ -20,6 +20,15 @@ kp_wait_tables kp_wait_tables_of(const kp_schema *schema) {
   return found;
 }
 
+bool kp_wait_figure_shows_zero(const kp_profile *profile, const kp_metric_info *info,
+                               uint32_t row) {
+  if (info->table == KP_TABLE_NODES) {
+    return kp_node_kind(profile, row) == KP_KIND_MPI && strcmp(info->name, KP_WAIT_METRIC) == 0;
+  }
+  return info->table >= KP_TABLE_COUNT &&
+         strcmp(kp_table_of(profile, info->table)->name, "peers") == 0;
+}
+
 /* From the top, a late cell has 16 bits of earliness, 24 of the rank and 24 of the time. The two
  * times are floating-point numbers whose exponent has 6 bits. */
 enum { EARLINESS_DIGITS = 10, RANK_BITS = 24, TIME_BITS = 24, TIME_DIGITS = 18 };

@@ -70,7 +70,7 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(adrift, meetings, "adrift", COUNT, MAX) /* 1 if the ranks' intervals did not begin together */ \
   X(least_priority, meetings, "least_priority", COUNT, MIN)                                        \
   X(priority, meetings, "priority", COUNT, MAX)                                                    \
-  X(period, meetings, "period", NS, MIN) /* the length of its interval */                          \
+  X(period, meetings, "period", NS, MIN) /* since the one before it */                             \
   X(duration, meetings, "duration", NS, SUM)                                                       \
   X(shortest, meetings, "shortest", NS, MIN)                                                       \
   X(arrival, meetings, "arrival", NS, SUM) /* the part of the interval before the call */          \
@@ -87,8 +87,9 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
 /* Metrics of the nodes. Waiting lies between the first and the sum of the first two. */
 #define KP_WAIT_METRIC "wait"
 #define KP_UNSPLIT_METRIC "unsplit"
-#define KP_MPI_SETUP_METRIC "mpi_setup" /* the part of the self time in MPI_Init or MPI_Finalize   \
-                                         */
+#define KP_MPI_SETUP_METRIC                                                                        \
+  "mpi_setup" /* the part of the self time in MPI_Init or MPI_Finalize                             \
+               */
 
 /* What a profile lacks is KP_NO_TABLE, which has no rows, or KP_NO_METRIC, which reads as 0. */
 typedef struct {
@@ -105,6 +106,9 @@ typedef struct {
 
 /* Looks up the numbers that these tables and metrics have in the schema. */
 kp_wait_tables kp_wait_tables_of(const kp_schema *schema);
+
+/* Whether a 0 in that cell is worth showing: an MPI call's waiting, or a figure of messages. */
+bool kp_wait_figure_shows_zero(const kp_profile *profile, const kp_metric_info *info, uint32_t row);
 
 /* A cell holds a time together with its rank and how early that rank came, so that the smallest
  * cell over the ranks is that of the last to arrive. `earliness` is any figure that is smaller for

@@ -79,11 +79,18 @@ static uint64_t identity_of(uint64_t sequence, uint64_t number) {
 uint64_t kp_meet_in_message(kp_message_stream *stream, kp_meeting_type type, uint64_t number,
                             const kp_meeting_call *call) {
   const kp_mpi_moment *since = later_of(&stream->last, &all_met);
+  /* After a collective, one end of a message can be over at once while the other takes long. The
+   * time since the message before is much the same for both. */
+  uint64_t period = ticks_since(stream->last.ticks ? &stream->last : &all_met);
   uint64_t identity = identity_of(stream->identity, number);
   uint64_t ticket = 0;
-  if (__builtin_expect(kp_meeting_is_wanted(KP_MESSAGES, identity, ticks_since(since)), 0)) {
-    ticket = kp_meeting_keep(&(kp_meeting_offer){
-        .identity = identity, .type = type, .since = since, .until = &now, .call = call});
+  if (__builtin_expect(kp_meeting_is_wanted(KP_MESSAGES, identity, period), 0)) {
+    ticket = kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
+                                                 .type = type,
+                                                 .period = period,
+                                                 .since = since,
+                                                 .until = &now,
+                                                 .call = call});
   }
   stream->last = remember_now();
   return ticket;
@@ -113,6 +120,7 @@ void kp_meet_in_collective(const kp_pending *collective, bool is_tight,
                                         .type = is_tight ? KP_MEETING_TIGHT : KP_MEETING_LOOSE,
                                         .size = communicator->group.size,
                                         .is_adrift = is_adrift,
+                                        .period = ticks,
                                         .since = since,
                                         .until = &now,
                                         .call = call});

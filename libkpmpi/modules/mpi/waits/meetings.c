@@ -79,25 +79,24 @@ static uint32_t end_writing(sample *kept, uint32_t place) {
 }
 
 static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
-  uint64_t period = offer->until->ticks - offer->since->ticks;
+  uint64_t interval = offer->until->ticks - offer->since->ticks;
   uint64_t idle = offer->until->idle_ticks - offer->since->idle_ticks;
   *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
                     .size = offer->size,
                     .priority = priority,
-                    .period = period,
-                    .worked = period - MIN(idle, period),
+                    .period = offer->period,
+                    .worked = interval - MIN(idle, interval),
                     .is_adrift = offer->is_adrift};
   if (offer->call) {
     kept->call = *offer->call;
   }
-  kept->part_count = kp_work_since(offer->since->work_mark, period / SMALLEST_PART, kept->parts);
+  kept->part_count = kp_work_since(offer->since->work_mark, interval / SMALLEST_PART, kept->parts);
 }
 
 uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
   kp_meeting_kind kind = kp_meeting_kind_of(offer->type);
   sample *kept = &samples[kind];
-  kp_u128 period = offer->until->ticks - offer->since->ticks;
-  kp_u128 exact = (period << 32) / kp_chance_of(offer->identity);
+  kp_u128 exact = ((kp_u128)offer->period << 32) / kp_chance_of(offer->identity);
   uint64_t priority = (uint64_t)MIN(exact, HIGHEST_PRIORITY);
   uint32_t count = KP_LOAD(kept->count);
   if (count == KEPT) {

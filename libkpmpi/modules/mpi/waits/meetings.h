@@ -22,8 +22,9 @@ typedef struct {
 typedef struct {
   uint64_t identity; /* a hash that is the same on all of its ranks */
   kp_meeting_type type;
-  uint32_t size;  /* the ranks of a collective */
-  bool is_adrift; /* its ranks' intervals did not begin together */
+  uint32_t size;   /* the ranks of a collective */
+  bool is_adrift;  /* its ranks' intervals did not begin together */
+  uint64_t period; /* the ticks that give its priority */
   const kp_mpi_moment *since;
   const kp_mpi_moment *until;
   const kp_meeting_call *call; /* NULL for a send that a later call completes */

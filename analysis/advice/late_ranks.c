@@ -1,0 +1,199 @@
+#include "analysis/advice/late_ranks.h"
+
+#include <stdlib.h>
+
+#include "analysis/status.h"
+#include "analysis/waits/late_work.h"
+
+enum { MOST_FINDINGS = 3 };
+
+/* The shares of the run from which waiting is a finding. Ranks on a busy machine are always a
+ * little late in turn. */
+static const double FIXED_SHARE = 0.05;
+static const double MOVING_SHARE = 0.1;
+
+const char *kp_noun_for_work(const kp_adviser *adviser, uint32_t node) {
+  switch (kp_node_kind(adviser->profile, node)) {
+  case KP_KIND_REGION:
+    return "The code outside kernels in region";
+  case KP_KIND_COPY:
+    return "Copy";
+  case KP_KIND_FENCE:
+    return "Fence";
+  default:
+    return "Kernel";
+  }
+}
+
+double kp_device_excess(const kp_adviser *adviser, uint32_t node) {
+  const kp_profile *profile = adviser->profile;
+  kp_metric error = kp_metric_find(&profile->schema, KP_TABLE_NODES, "gpu_error");
+  return kp_get_max(profile, KP_NODE_GPU, node) - kp_get_mean(profile, KP_NODE_GPU, node) -
+         kp_get_max(profile, error, node) - kp_get_mean(profile, error, node);
+}
+
+/* The host of a late rank waits for its GPU in whatever call comes next. This returns the kernel
+ * that kept the GPU busy for at least half of that, or KP_NONE. */
+static uint32_t kernel_behind(const kp_adviser *adviser, const kp_late_work *cause) {
+  uint32_t found = KP_NONE;
+  double most = cause->wait_ns / 2;
+  if (kp_is_host_code(adviser->profile, cause) || !(kp_device_time(adviser, KP_ROOT) > 0)) {
+    return KP_NONE;
+  }
+  for (uint32_t position = 1; position < adviser->tree.count; position++) {
+    uint32_t node = adviser->tree.order[position];
+    if (kp_node_kind(adviser->profile, node) != KP_KIND_REGION && adviser->outermost[node] &&
+        kp_get_stat(adviser->profile, KP_NODE_GPU, node).max_rank == cause->rank &&
+        kp_device_excess(adviser, node) > most) {
+      most = kp_device_excess(adviser, node);
+      found = node;
+    }
+  }
+  return found;
+}
+
+static const char *name_of(const kp_adviser *adviser, const kp_late_work *cause) {
+  if (cause->function) {
+    return cause->function->function;
+  }
+  return cause->node == KP_ROOT ? "the top level" : kp_node_label(adviser->profile, cause->node);
+}
+
+static kp_line describe_work(const kp_adviser *adviser, const kp_late_work *cause) {
+  kp_line line = {""};
+  kp_shown_label name = kp_mention(name_of(adviser, cause));
+  if (cause->function) {
+    kp_line_add(&line, "The function %s", name.text);
+  } else if (cause->node == KP_ROOT) {
+    kp_line_add(&line, "The code outside all regions and kernels");
+  } else {
+    kp_line_add(&line, "%s \"%s\"", kp_noun_for_work(adviser, cause->node), name.text);
+  }
+  return line;
+}
+
+/* `rest` is the waiting for smaller causes on the same rank, or on changing ranks. */
+static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, double rest) {
+  uint32_t waited_in = cause->node;
+  uint32_t kernel = kernel_behind(adviser, cause);
+  cause->node = kernel == KP_NONE ? waited_in : kernel;
+  kp_line line = describe_work(adviser, cause);
+  if (cause->rank == KP_NONE) {
+    kp_line_add(&line, " takes longer now on one rank and now on another: the late rank changes "
+                       "from step to step.");
+  } else {
+    kp_line_add(&line, " takes longer on %s%s than on the others.",
+                kp_rank_and_host(adviser->profile, cause->rank).text,
+                cause->rank_share < KP_MOSTLY_ONE_RANK ? " and some more ranks" : "");
+  }
+  if (cause->node != waited_in) {
+    kp_line_add(&line, " The host waits for that GPU in \"%s\".",
+                kp_mention(kp_node_label(adviser->profile, waited_in)).text);
+  }
+  kp_line_add(&line, " The average rank waits %s for it in MPI", kp_duration(cause->wait_ns).text);
+  if (rest >= 0.1 * cause->wait_ns) {
+    kp_line_add(&line, ", and %s for smaller delays%s", kp_duration(rest).text,
+                cause->rank == KP_NONE ? "" : " of the same rank");
+  }
+  kp_line_add(&line, ".");
+  return line;
+}
+
+static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cause) {
+  if (cause->rank != KP_NONE) {
+    return kp_is_host_code(adviser->profile, cause)
+               ? "Share that work among the ranks, do it less often, or let the others go on "
+                 "meanwhile."
+               : "Give that rank less of the work or, if its share is already even, check its "
+                 "host.";
+  }
+  if (adviser->oversubscribed || adviser->contention_found) {
+    return "Give each rank a core of its own and, if this remains, spread each step's work evenly.";
+  }
+  return "Spread each step's work evenly over the ranks, or synchronise less often.";
+}
+
+static void report(kp_adviser *adviser, kp_late_work cause, double rest) {
+  kp_line evidence = evidence_for(adviser, &cause, rest);
+  char *subject = NULL;
+  char *site = cause.function ? kp_site_as_backtrace(cause.function) : NULL;
+  if (cause.rank != KP_NONE &&
+      asprintf(&subject, "%s on rank %u", name_of(adviser, &cause), cause.rank) < 0) {
+    subject = NULL;
+    adviser->failed = true;
+  }
+  kp_finding finding = {.code = cause.rank == KP_NONE ? "moving-imbalance" : "imbalance",
+                        .node = cause.node,
+                        .site = site,
+                        .cost_ns = cause.wait_ns + rest,
+                        .subject = subject ? subject : name_of(adviser, &cause),
+                        .remedy = remedy_for(adviser, &cause),
+                        .function = cause.function ? cause.function->function : NULL};
+  kp_add_finding(adviser, finding, "%s", evidence.text);
+  kp_explain_waiting(adviser, finding.cost_ns);
+  free(subject);
+  free(site);
+}
+
+static bool is_same_work(const kp_adviser *adviser, const kp_late_work *a, const kp_late_work *b) {
+  if (a->function || b->function) {
+    return a->function && b->function && a->function->function == b->function->function;
+  }
+  kp_key a_key = kp_row_key(adviser->profile, KP_TABLE_NODES, a->node);
+  kp_key b_key = kp_row_key(adviser->profile, KP_TABLE_NODES, b->node);
+  return a_key.label == b_key.label && a_key.tag == b_key.tag;
+}
+
+/* Takes the later causes of the same rank out of the list: the same work on other paths joins the
+ * first, and the result is the sum of those too small for a finding of their own. */
+static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_late_work *end,
+                     double share) {
+  double rest = 0;
+  for (kp_late_work *other = first + 1; other < end; other++) {
+    if (other->rank != first->rank) {
+      continue;
+    }
+    if (is_same_work(adviser, first, other)) {
+      first->wait_ns += other->wait_ns;
+      other->wait_ns = 0;
+    } else if (!kp_matters(adviser, other->wait_ns, share)) {
+      rest += other->wait_ns;
+      other->wait_ns = 0;
+    }
+  }
+  return rest;
+}
+
+/* Returns whether the measured waiting matters. */
+static bool report_causes(kp_adviser *adviser, bool moving) {
+  kp_late_works causes;
+  if (!kp_find_late_work(adviser->profile, &adviser->sampled, 0, &causes)) {
+    adviser->failed = true;
+    return false;
+  }
+  double share = moving ? MOVING_SHARE : FIXED_SHARE;
+  uint32_t reported = 0;
+  for (uint32_t i = 0; i < causes.count && reported < MOST_FINDINGS; i++) {
+    kp_late_work *cause = &causes.items[i];
+    if (cause->wait_ns == 0 || (cause->rank == KP_NONE) != moving) {
+      continue;
+    }
+    double rest = gather(adviser, cause, causes.items + causes.count, share);
+    if (!moving && kp_rank_lost_core(adviser, cause->rank)) {
+      kp_explain_waiting(adviser, cause->wait_ns + rest);
+    } else if (kp_matters(adviser, cause->wait_ns + rest, share)) {
+      report(adviser, *cause, rest);
+      reported++;
+    }
+  }
+  free(causes.items);
+  return causes.count > 0 && kp_matters(adviser, causes.wait_ns, FIXED_SHARE);
+}
+
+bool kp_advise_late_ranks(kp_adviser *adviser) { return report_causes(adviser, false); }
+
+void kp_advise_moving_imbalance(kp_adviser *adviser) {
+  if (adviser->ranks > 1 && !adviser->bad_binding_found) {
+    report_causes(adviser, true);
+  }
+}

@@ -1,0 +1,19 @@
+/* The findings that come from measured waiting: imbalance where one rank is late, and
+ * moving-imbalance where the late rank changes. */
+#ifndef KP_LATE_RANKS_H
+#define KP_LATE_RANKS_H
+
+#include "analysis/advice/rules.h"
+
+/* Adds the findings on ranks that are late throughout. Returns false if the profile has no measured
+ * waiting that matters, so that only its totals can tell. */
+bool kp_advise_late_ranks(kp_adviser *adviser);
+
+/* What a sentence calls the work in a node: "Kernel", "Copy" and so on. */
+const char *kp_noun_for_work(const kp_adviser *adviser, uint32_t node);
+
+/* How far the slowest rank's device time in a node is above the mean, beyond the error of an
+ * estimate. */
+double kp_device_excess(const kp_adviser *adviser, uint32_t node);
+
+#endif

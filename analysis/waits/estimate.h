@@ -1,0 +1,92 @@
+/* What the steps of kp_resolve_waits share. Times are nanoseconds, summed over the ranks. */
+#ifndef KP_ESTIMATE_H
+#define KP_ESTIMATE_H
+
+#include "formats/model/samples.h"
+#include "formats/model/wait_tables.h"
+
+/* A row of the meetings, as the sample shows it. Its times are those of one rank. */
+typedef struct {
+  double weight;   /* how many meetings it stands for; 0 if it cannot be used */
+  double transfer; /* of a collective: what its call would take if nobody were late */
+  double
+      explained; /* of a collective: the share of its waiting that the late rank's work explains */
+  double extra_work;  /* of the late rank, or the other end of a message, beyond the others */
+  double work_listed; /* the part of that which the table of work accounts for */
+  double direct; /* the waiting in the whole run that it stands for, and that extra work explains */
+  uint32_t partner; /* the row of a message's other end */
+  uint32_t late_rank;
+  bool is_first; /* the ranks had not met before, so they may have started at different times */
+} kp_judged_meeting;
+
+/* Sums over sampled meetings, which are scaled to a total that was measured. */
+typedef struct {
+  double certain; /* of those that stand for themselves alone */
+  double drawn;   /* of the others, each times its weight */
+  double variance;
+} kp_sample_total;
+
+/* A call site of an MPI node, or the node's time that belongs to no site. */
+typedef struct {
+  kp_stat time;
+  uint32_t node; /* KP_NONE if it is no MPI call that can wait */
+  kp_sample_total sampled;
+  double scale; /* for the weights of drawn meetings */
+  double wait;
+  double unsplit;
+  /* Of its messages alone: */
+  double calls;
+  double undecided;    /* the time that the other end's extra work does not explain */
+  double late_weight;  /* how clearly it came later than the other end, */
+  double late_time;    /* and what its calls then took, times that */
+  double shorter_time; /* the shorter of the two ends' calls */
+} kp_call_group;
+
+typedef struct {
+  kp_profile *profile;
+  kp_wait_tables tables;
+  kp_sample_tables sites;
+  double ranks;
+  kp_judged_meeting *meetings; /* by row */
+  kp_call_group *groups;       /* by node, and then by row of the call sites */
+  uint32_t group_count;
+  bool *on_main_thread; /* by node */
+  double wait;          /* on the main threads */
+  double unsplit;
+  double start_up_wait; /* the part of `wait` for ranks that started later */
+  double must_wait;     /* what the ranks' totals alone show to be waiting */
+} kp_estimate;
+
+/* The steps, in their order. */
+void kp_judge_meetings(kp_estimate *estimate);
+void kp_split_calls(kp_estimate *estimate);
+bool kp_charge_causes(kp_estimate *estimate); /* false when out of memory */
+
+/* The time in which ranks would wait at collectives of the whole job, if messages took none. */
+double kp_ideal_collective_wait(const kp_estimate *estimate);
+
+/* The row of the meeting that a row of the calls or the work belongs to; KP_NONE if it is not used.
+ */
+uint32_t kp_meeting_of(const kp_estimate *estimate, kp_table table, uint32_t row);
+
+static inline double kp_cell_of(const kp_estimate *estimate, kp_metric metric, uint32_t row) {
+  return (double)kp_get(estimate->profile, metric, row);
+}
+
+static inline bool kp_is_message(const kp_estimate *estimate, uint32_t meeting) {
+  uint32_t id = kp_row_key(estimate->profile, estimate->tables.meetings, meeting).tag;
+  return kp_meeting_kind_of(id) == KP_MESSAGES;
+}
+
+void kp_sample_total_add(kp_sample_total *total, double weight, double value);
+
+/* The factor for the drawn meetings that brings the sample's total to the measured one, as far as
+ * chance can explain the difference. */
+double kp_scale_to(const kp_sample_total *total, double measured);
+
+/* A time as a cell; 0 if it is negative or not a number. */
+static inline uint64_t kp_time_cell(double time) {
+  return time > 0 && time < 0x1p63 ? (uint64_t)(time + 0.5) : 0;
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* The causes of waiting in a resolved profile: the work that late ranks did beyond the others.
+ * Times are nanoseconds, and means over the ranks. */
+#ifndef KP_LATE_WORK_H
+#define KP_LATE_WORK_H
+
+#include "analysis/sampled_time.h"
+
+/* A rank with this share of a cause is the late one, even if its total is not the largest. */
+#define KP_MOSTLY_ONE_RANK (2.0 / 3)
+
+typedef struct {
+  uint32_t node; /* a kernel, copy or fence, or a region or the root for its host code */
+  uint32_t rank; /* KP_NONE if the late rank changes */
+  double wait_ns;
+  double passed_on_ns;     /* the part that reached ranks by way of others */
+  double rank_share;       /* of the waiting, that `rank` is charged with */
+  uint32_t late_ranks;     /* how many ranks were seen to be late with it */
+  const kp_site *function; /* of host code; NULL if the samples do not show which */
+} kp_late_work;
+
+typedef struct {
+  kp_late_work *items; /* the costliest first; the caller frees them */
+  uint32_t count;
+  bool is_measured;  /* the profile has the data at all */
+  double wait_ns;    /* on the main threads, with a cause or without */
+  double unsplit_ns; /* the time in MPI that could be waiting or transfer */
+} kp_late_works;
+
+/* Lists the causes of at least `least_ns`. They borrow from what `sampled` was made with. False
+ * when out of memory. */
+bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled, double least_ns,
+                       kp_late_works *found);
+
+/* Whether the cause is code outside kernels, copies and fences. */
+static inline bool kp_is_host_code(const kp_profile *profile, const kp_late_work *cause) {
+  return kp_node_kind(profile, cause->node) <= KP_KIND_REGION;
+}
+
+#endif

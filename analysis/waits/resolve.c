@@ -1,0 +1,247 @@
+#include "analysis/waits/resolve.h"
+
+#include <stdlib.h>
+
+#include "analysis/figures.h"
+#include "analysis/waits/estimate.h"
+
+bool kp_waits_are_unresolved(const kp_profile *profile) {
+  kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
+  return kp_row_count(profile, tables.times) > 0 && tables.ideal != KP_NO_METRIC &&
+         kp_get(profile, tables.ideal, 0) == 0;
+}
+
+static kp_metric add_node_metric(kp_profile *profile, const char *name) {
+  return kp_profile_add_metric(
+      profile,
+      &(kp_metric_info){.table = KP_TABLE_NODES, .name = name, .unit = KP_UNIT_NS, .detail = true});
+}
+
+static kp_wait_tables add_node_metrics(kp_profile *profile) {
+  add_node_metric(profile, KP_WAIT_METRIC);
+  add_node_metric(profile, KP_UNSPLIT_METRIC);
+  return kp_wait_tables_of(&profile->schema);
+}
+
+/* The stat of a part of `time` that sums to `sum`. Each rank gives up the same `least`, and keeps
+ * the same share of the rest. */
+static kp_stat stat_of_part(kp_stat time, double sum, double least, double ranks) {
+  double rest = (double)time.sum - ranks * least;
+  double share = rest > 0 ? fmin(sum / rest, 1) : 0;
+  double deviation = share * kp_stat_stddev(&time, (uint32_t)ranks);
+  kp_stat part = time;
+  part.sum = kp_time_cell(sum);
+  part.min = kp_time_cell(share * ((double)time.min - least));
+  part.max = kp_time_cell(share * ((double)time.max - least));
+  part.squares = part.sum * part.sum / (kp_u128)ranks + 1;
+  if (deviation > 0) {
+    part.squares += (kp_u128)(ranks * deviation * deviation);
+  }
+  return part;
+}
+
+static void set_part(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat time, double sum,
+                     double least) {
+  if (metric != KP_NO_METRIC && kp_time_cell(sum) > 0) {
+    kp_set_stat(profile, metric, row, stat_of_part(time, sum, least, profile->head.ranks));
+  }
+}
+
+/* Transfer takes every rank about as long, so the ranks' waiting differs as their times do. */
+static void set_wait(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat time,
+                     double wait) {
+  double transfer = ((double)time.sum - wait) / profile->head.ranks;
+  set_part(profile, metric, row, time, wait, fmin(transfer, (double)time.min));
+}
+
+static void store_waits(kp_estimate *estimate) {
+  kp_profile *profile = estimate->profile;
+  uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
+  for (uint32_t i = estimate->group_count; i-- > 0;) {
+    const kp_call_group *group = &estimate->groups[i];
+    if (group->node == KP_NONE) {
+      continue;
+    }
+    if (i >= nodes) {
+      set_wait(profile, estimate->sites.site_wait, i - nodes, group->time, group->wait);
+      estimate->groups[group->node].wait += group->wait;
+      estimate->groups[group->node].unsplit += group->unsplit;
+    } else {
+      kp_stat time = kp_get_stat(profile, KP_NODE_TIME, i);
+      set_wait(profile, estimate->tables.wait, i, time, group->wait);
+      set_part(profile, estimate->tables.unsplit, i, time, group->unsplit, 0);
+    }
+  }
+}
+
+/* On an ideal network the run loses the mean rank's transfer. It still takes as long as the slowest
+ * rank's work between each two collectives. */
+static void store_ideal_time(kp_estimate *estimate) {
+  kp_profile *profile = estimate->profile;
+  const kp_wait_tables *tables = &estimate->tables;
+  double useful = kp_get_sum(profile, tables->useful, 0);
+  double transfer = kp_get_sum(profile, tables->elapsed, 0) - useful - estimate->wait;
+  double ideal = fmax(kp_get_max(profile, tables->elapsed, 0) - transfer / estimate->ranks,
+                      (useful + kp_ideal_collective_wait(estimate)) / estimate->ranks);
+  kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal, 1)));
+  kp_put(profile, tables->all_unsplit, 0, kp_time_cell(estimate->unsplit / estimate->ranks));
+}
+
+static void drop_sample(kp_profile *profile, const kp_wait_tables *tables) {
+  const kp_table sample[] = {tables->meetings, tables->calls, tables->work, tables->thresholds};
+  for (size_t i = 0; i < sizeof sample / sizeof *sample; i++) {
+    kp_table_clear(profile, sample[i]);
+  }
+}
+
+static bool run_steps(kp_estimate *estimate) {
+  kp_profile *profile = estimate->profile;
+  uint32_t other_threads = kp_other_threads_node(profile);
+  estimate->on_main_thread[KP_ROOT] = true;
+  for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    estimate->on_main_thread[node] =
+        node != other_threads && estimate->on_main_thread[kp_node_parent(profile, node)];
+  }
+  kp_judge_meetings(estimate);
+  kp_split_calls(estimate);
+  if (estimate->tables.causes != KP_NO_TABLE && !kp_charge_causes(estimate)) {
+    kp_table_clear(profile, estimate->tables.causes);
+    return false;
+  }
+  store_ideal_time(estimate);
+  store_waits(estimate);
+  drop_sample(profile, &estimate->tables);
+  return !profile->failed;
+}
+
+bool kp_resolve_waits(kp_profile *profile) {
+  if (!kp_waits_are_unresolved(profile)) {
+    return true;
+  }
+  kp_trim_wait_tables(profile, false);
+  kp_estimate estimate = {.profile = profile,
+                          .tables = add_node_metrics(profile),
+                          .sites = kp_sample_tables_of(&profile->schema),
+                          .ranks = profile->head.ranks};
+  uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
+  estimate.group_count = nodes + kp_row_count(profile, estimate.sites.call_sites);
+  estimate.meetings =
+      calloc(kp_row_count(profile, estimate.tables.meetings) + 1, sizeof *estimate.meetings);
+  estimate.groups = calloc(estimate.group_count, sizeof *estimate.groups);
+  estimate.on_main_thread = calloc(nodes, sizeof *estimate.on_main_thread);
+  bool ok = estimate.meetings && estimate.groups && estimate.on_main_thread && run_steps(&estimate);
+  free(estimate.meetings);
+  free(estimate.groups);
+  free(estimate.on_main_thread);
+  return ok;
+}
+
+/* The same cells in a part of a run and in the whole. */
+typedef struct {
+  kp_metric in_part;
+  kp_metric in_whole;
+} metric_pair;
+
+typedef struct {
+  kp_profile *part;
+  const kp_profile *whole;
+  uint32_t *nodes; /* the part's row for each of the whole's, or KP_NONE */
+} adoption;
+
+/* A call's transfer is the same in the part as in the whole. Returns the part's waiting. */
+static double adopt_wait(const adoption *of, metric_pair wait, metric_pair time, metric_pair calls,
+                         uint32_t row, uint32_t whole_row) {
+  double whole_wait = kp_get_sum(of->whole, wait.in_whole, whole_row);
+  double transfer = kp_get_sum(of->whole, time.in_whole, whole_row) - whole_wait;
+  double share =
+      kp_get_sum(of->part, calls.in_part, row) / kp_get_sum(of->whole, calls.in_whole, whole_row);
+  kp_stat own_time = kp_get_stat(of->part, time.in_part, row);
+  double own_wait = whole_wait > 0 ? fmax((double)own_time.sum - share * transfer, 0) : 0;
+  set_wait(of->part, wait.in_part, row, own_time, own_wait);
+  return own_wait;
+}
+
+/* Returns the part's share of the whole's waiting. */
+static double adopt_nodes(const adoption *of, const kp_wait_tables *own,
+                          const kp_wait_tables *all) {
+  double part_wait = 0;
+  double whole_wait = 0;
+  for (uint32_t node = 1; node < kp_row_count(of->whole, KP_TABLE_NODES); node++) {
+    kp_key key = kp_row_key(of->whole, KP_TABLE_NODES, node);
+    key.node = of->nodes[key.node];
+    key.label = kp_text_find(of->part, kp_text(of->whole, key.label));
+    uint32_t row = of->nodes[node] = kp_row_find(of->part, KP_TABLE_NODES, key);
+    whole_wait += kp_get_sum(of->whole, all->wait, node);
+    if (row == KP_NONE || key.tag != KP_KIND_MPI) {
+      continue;
+    }
+    double wait = adopt_wait(of, (metric_pair){own->wait, all->wait},
+                             (metric_pair){KP_NODE_TIME, KP_NODE_TIME},
+                             (metric_pair){KP_NODE_CALLS, KP_NODE_CALLS}, row, node);
+    kp_stat time = kp_get_stat(of->part, KP_NODE_TIME, row);
+    double share =
+        kp_get_sum(of->whole, all->unsplit, node) / kp_get_sum(of->whole, KP_NODE_TIME, node);
+    if (share > 0) {
+      set_part(of->part, own->unsplit, row, time,
+               fmin(share * (double)time.sum, (double)time.sum - wait), 0);
+    }
+    part_wait += wait;
+  }
+  bool has_all_ranks = of->part->head.ranks == of->whole->head.ranks;
+  if (has_all_ranks || whole_wait == 0) {
+    return (double)of->part->head.ranks / of->whole->head.ranks;
+  }
+  return part_wait / whole_wait;
+}
+
+static void adopt_sites(const adoption *of) {
+  kp_sample_tables own = kp_sample_tables_of(&of->part->schema);
+  kp_sample_tables all = kp_sample_tables_of(&of->whole->schema);
+  for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all.call_sites); whole_row++) {
+    kp_key key = kp_row_key(of->whole, all.call_sites, whole_row);
+    key.node = of->nodes[key.node];
+    key.label = kp_text_find(of->part, kp_text(of->whole, key.label));
+    uint32_t row = kp_row_find(of->part, own.call_sites, key);
+    if (row != KP_NONE) {
+      adopt_wait(of, (metric_pair){own.site_wait, all.site_wait},
+                 (metric_pair){own.site_time, all.site_time},
+                 (metric_pair){own.site_calls, all.site_calls}, row, whole_row);
+    }
+  }
+}
+
+/* A node that only a late rank outside the part has is charged to nothing. */
+static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all,
+                         double share) {
+  for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->causes); whole_row++) {
+    kp_key key = kp_row_key(of->whole, all->causes, whole_row);
+    key.node = of->nodes[key.node];
+    if (key.node != KP_NONE && own->causes != KP_NO_TABLE) {
+      uint32_t row = kp_row_add(of->part, own->causes, key);
+      kp_put(of->part, own->cause_wait, row,
+             kp_time_cell(share * (double)kp_get(of->whole, all->cause_wait, whole_row)));
+      kp_put(of->part, own->cause_passed_on, row,
+             kp_time_cell(share * (double)kp_get(of->whole, all->cause_passed_on, whole_row)));
+    }
+  }
+}
+
+bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
+  adoption of = {part, whole, calloc(kp_row_count(whole, KP_TABLE_NODES), sizeof(uint32_t))};
+  if (!of.nodes) {
+    return false;
+  }
+  kp_trim_wait_tables(part, false);
+  kp_wait_tables own = add_node_metrics(part);
+  kp_wait_tables all = kp_wait_tables_of(&whole->schema);
+  adopt_causes(&of, &own, &all, adopt_nodes(&of, &own, &all));
+  adopt_sites(&of);
+  if (kp_row_count(whole, all.times) > 0) {
+    double transfer = kp_get_max(whole, all.elapsed, 0) - (double)kp_get(whole, all.ideal, 0);
+    kp_put(part, own.ideal, 0, kp_time_cell(fmax(kp_get_max(part, own.elapsed, 0) - transfer, 1)));
+    kp_put(part, own.all_unsplit, 0, kp_get(whole, all.all_unsplit, 0));
+  }
+  drop_sample(part, &own);
+  free(of.nodes);
+  return !part->failed;
+}

@@ -1,0 +1,239 @@
+/* Splits the measured time of each MPI node and call site as its sampled meetings are split. */
+#include <math.h>
+#include <string.h>
+
+#include "analysis/figures.h"
+#include "analysis/status.h"
+#include "analysis/waits/estimate.h"
+
+static bool starts_with(const char *name, const char *start) {
+  return strncmp(name, start, strlen(start)) == 0;
+}
+
+static bool starts_with_any(const char *name, const char *const *starts) {
+  while (*starts && !starts_with(name, *starts)) {
+    starts++;
+  }
+  return *starts != NULL;
+}
+
+/* The others return whatever other ranks are doing. */
+static bool can_wait(const char *name) {
+  static const char *const look_local[] = {"MPI_Iprobe", "MPI_Improbe", "MPI_Intercomm", NULL};
+  static const char *const local[] = {"MPI_I",      "MPI_Start", "MPI_Cancel", "MPI_Request_free",
+                                      "MPI_Pready", "MPI_Mrecv", "MPI_Bsend",  "MPI_File_i",
+                                      NULL};
+  return starts_with_any(name, look_local) || !starts_with_any(name, local);
+}
+
+static void make_groups(kp_estimate *estimate) {
+  const kp_profile *profile = estimate->profile;
+  uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
+  for (uint32_t node = 0; node < nodes; node++) {
+    bool waits =
+        kp_node_kind(profile, node) == KP_KIND_MPI && can_wait(kp_node_label(profile, node));
+    estimate->groups[node] = (kp_call_group){.time = kp_get_stat(profile, KP_NODE_TIME, node),
+                                             .node = waits ? node : KP_NONE};
+  }
+  for (uint32_t row = 0; nodes + row < estimate->group_count; row++) {
+    kp_call_group *whole =
+        &estimate->groups[kp_row_key(profile, estimate->sites.call_sites, row).node];
+    kp_stat time = kp_get_stat(profile, estimate->sites.site_time, row);
+    estimate->groups[nodes + row] = (kp_call_group){.time = time, .node = whole->node};
+    whole->time = kp_stat_subtract(whole->time, time, profile->head.ranks);
+  }
+}
+
+/* A row of the calls, with what it belongs to. */
+typedef struct {
+  kp_call_group *group;
+  kp_judged_meeting *meeting;
+  uint32_t meeting_row;
+  double share; /* of each call that goes to this meeting */
+  double time;
+} sampled_call;
+
+/* False if the row is not used. */
+static bool find_call(const kp_estimate *estimate, uint32_t row, sampled_call *call) {
+  const kp_profile *profile = estimate->profile;
+  kp_key key = kp_row_key(profile, estimate->tables.calls, row);
+  uint32_t meeting = kp_meeting_of(estimate, estimate->tables.calls, row);
+  if (meeting == KP_NONE || estimate->groups[key.node].node == KP_NONE) {
+    return false;
+  }
+  uint32_t site =
+      kp_row_find(profile, estimate->sites.call_sites, (kp_key){key.node, key.label, 0});
+  uint32_t group = site == KP_NONE ? key.node : kp_row_count(profile, KP_TABLE_NODES) + site;
+  *call =
+      (sampled_call){.group = &estimate->groups[group],
+                     .meeting = &estimate->meetings[meeting],
+                     .meeting_row = meeting,
+                     .share = 1 / fmax(kp_cell_of(estimate, estimate->tables.sharers, meeting), 1),
+                     .time = kp_cell_of(estimate, estimate->tables.call_time, row)};
+  return true;
+}
+
+static void scale_groups(kp_estimate *estimate) {
+  sampled_call call;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.calls); row++) {
+    if (find_call(estimate, row, &call)) {
+      kp_sample_total_add(&call.group->sampled, call.meeting->weight, call.share * call.time);
+    }
+  }
+  for (kp_call_group *group = estimate->groups; group < estimate->groups + estimate->group_count;
+       group++) {
+    if (group->node != KP_NONE) {
+      double time = (double)group->time.sum;
+      group->scale = kp_scale_to(&group->sampled, time);
+      group->unsplit = fmax(time - group->sampled.certain - group->scale * group->sampled.drawn, 0);
+    }
+  }
+}
+
+static double weight_in_group(const sampled_call *call) {
+  double weight = call->meeting->weight;
+  return weight > 1 ? weight * call->group->scale : weight;
+}
+
+static void add_collective(kp_estimate *estimate, const sampled_call *call, double calls) {
+  double wait = fmax(call->time - calls * call->meeting->transfer, 0);
+  wait *= call->share * weight_in_group(call);
+  call->group->wait += wait;
+  call->meeting->direct += call->meeting->explained * wait;
+  if (call->meeting->is_first) {
+    estimate->start_up_wait += (1 - call->meeting->explained) * wait;
+  }
+}
+
+/* `delays` collects the extra work of late ranks. Each of a late rank's peers sees a part of it. */
+static void add_message(kp_estimate *estimate, const sampled_call *call, kp_sample_total *delays) {
+  const kp_wait_tables *tables = &estimate->tables;
+  kp_call_group *group = call->group;
+  double weight = call->share * weight_in_group(call);
+  double extra = call->meeting->extra_work;
+  double direct = fmin(fmax(extra, 0), call->time);
+  uint32_t partner = call->meeting->partner;
+  call->meeting->direct += weight * direct;
+  group->wait += weight * direct;
+  group->calls += weight;
+  group->undecided += weight * (call->time - direct);
+  group->shorter_time +=
+      weight * fmin(call->time - direct, kp_cell_of(estimate, tables->duration, partner));
+  if (extra < 0) {
+    group->late_weight += weight * extra * extra;
+    group->late_time += weight * extra * extra * call->time;
+  } else {
+    kp_sample_total_add(delays, call->meeting->weight,
+                        extra / fmax(kp_cell_of(estimate, tables->sharers, partner), 1));
+  }
+}
+
+/* A rank can be late because it waited for another. That shows as calls that take longer than they
+ * do on a rank that comes late itself. */
+static double seems_passed_on(const kp_call_group *group) {
+  double transfer = group->shorter_time;
+  if (group->late_weight > 0) {
+    transfer = group->calls * group->late_time / group->late_weight;
+  }
+  return fmax(group->undecided - transfer, 0);
+}
+
+/* A delay makes each other rank wait at most once. Beyond that, long calls are uneven transfers. */
+static void add_passed_on(kp_estimate *estimate, const kp_sample_total *delays) {
+  double room =
+      (estimate->ranks - 1) * (delays->certain + delays->drawn + 2 * sqrt(delays->variance));
+  double seeming = 0;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.meetings); row++) {
+    room -= kp_is_message(estimate, row) ? estimate->meetings[row].direct : 0;
+  }
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    seeming += seems_passed_on(&estimate->groups[i]);
+  }
+  for (uint32_t i = 0; seeming > 0 && room > 0 && i < estimate->group_count; i++) {
+    estimate->groups[i].wait += fmin(room / seeming, 1) * seems_passed_on(&estimate->groups[i]);
+  }
+}
+
+static void add_up(kp_estimate *estimate) {
+  estimate->wait = estimate->unsplit = 0;
+  for (const kp_call_group *group = estimate->groups;
+       group < estimate->groups + estimate->group_count; group++) {
+    if (group->node != KP_NONE && estimate->on_main_thread[group->node]) {
+      estimate->wait += group->wait;
+      estimate->unsplit += group->unsplit;
+    }
+  }
+}
+
+/* The other ranks' time in MPI beyond that of the busiest rank. */
+static double wait_for_busiest_rank(const kp_estimate *estimate) {
+  const kp_profile *profile = estimate->profile;
+  kp_stat useful = kp_get_stat(profile, estimate->tables.useful, 0);
+  uint32_t busiest = kp_rank_row(profile, useful.max_rank);
+  if (busiest == KP_NONE || profile->unknown[KP_RANK_MPI]) {
+    return 0;
+  }
+  double in_mpi = kp_get_sum(profile, estimate->tables.elapsed, 0) - (double)useful.sum;
+  return fmin(in_mpi - estimate->ranks * kp_cell_of(estimate, KP_RANK_MPI, busiest),
+              estimate->ranks * (double)useful.max - (double)useful.sum);
+}
+
+/* The waiting that a group may have beyond what its sample shows. A sample of a large job's
+ * messages can miss the one rank that all are waiting for. */
+static double hidden_wait(const kp_estimate *estimate, const kp_call_group *group) {
+  if (group->node == KP_NONE || !estimate->on_main_thread[group->node]) {
+    return 0;
+  }
+  double above_least = (double)group->time.sum - estimate->ranks * kp_stat_min(&group->time);
+  double hidden = fmax(above_least - group->wait, 0);
+  return group->calls > 0 && group->sampled.drawn > 0 ? hidden : fmin(hidden, group->unsplit);
+}
+
+static void add_hidden(kp_estimate *estimate) {
+  double missing = estimate->must_wait - estimate->wait;
+  double room = 0;
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    room += hidden_wait(estimate, &estimate->groups[i]);
+  }
+  for (uint32_t i = 0; missing > 0 && room > 0 && i < estimate->group_count; i++) {
+    kp_call_group *group = &estimate->groups[i];
+    double more = fmin(missing / room, 1) * hidden_wait(estimate, group);
+    group->wait += more;
+    group->unsplit = fmax(group->unsplit - more, 0);
+  }
+}
+
+/* A rank that is missing may be the one that the others waited for. */
+static void keep_within_time(kp_estimate *estimate) {
+  const kp_head *head = &estimate->profile->head;
+  for (kp_call_group *group = estimate->groups; group < estimate->groups + estimate->group_count;
+       group++) {
+    double time = group->node == KP_NONE || head->run_ranks == 1 ? 0 : (double)group->time.sum;
+    group->wait = fmin(group->wait, time);
+    group->unsplit =
+        fmin(head->ranks < head->run_ranks ? time : group->unsplit, time - group->wait);
+  }
+}
+
+void kp_split_calls(kp_estimate *estimate) {
+  make_groups(estimate);
+  scale_groups(estimate);
+  kp_sample_total delays = {0};
+  sampled_call call;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.calls); row++) {
+    if (!find_call(estimate, row, &call)) {
+      continue;
+    }
+    if (kp_is_message(estimate, call.meeting_row)) {
+      add_message(estimate, &call, &delays);
+    } else {
+      add_collective(estimate, &call, kp_cell_of(estimate, estimate->tables.call_count, row));
+    }
+  }
+  add_passed_on(estimate, &delays);
+  add_up(estimate);
+  estimate->must_wait = wait_for_busiest_rank(estimate);
+  add_hidden(estimate);
+  keep_within_time(estimate);
+  add_up(estimate);
+}

@@ -1,0 +1,227 @@
+#include "kpreport/render/text/waits.h"
+
+#include <stdlib.h>
+
+#include "analysis/figures.h"
+#include "analysis/run_facts.h"
+#include "analysis/sorted_rows.h"
+#include "analysis/status.h"
+#include "analysis/waits/efficiency.h"
+#include "formats/model/cost.h"
+#include "formats/model/wait_tables.h"
+#include "kpreport/base/memory.h"
+#include "kpreport/query/sites/node_lines.h"
+#include "kpreport/query/views/late_work.h"
+#include "kpreport/render/text/cells.h"
+
+/* A call's waiting is shown as a range once this share of its time could not be split. */
+static const double UNSPLIT_TO_SHOW = 0.05;
+
+static void show_efficiency(const kp_text_view *view) {
+  enum { VALUE, NAME, LOSS };
+  static const kp_grid_column columns[] = {[VALUE] = {"factor", KP_GRID_FIGURE, 0},
+                                           [NAME] = {"name", KP_GRID_LABEL, 0},
+                                           [LOSS] = {"the rest is lost because", KP_GRID_WORD, 1},
+                                           {0}};
+  static const char *const losses[KP_FACTORS] = {"ranks are in MPI, or have ended",
+                                                 "some ranks have more work than others",
+                                                 "ranks wait in turn for each other",
+                                                 "messages take time",
+                                                 "GPUs run no kernel",
+                                                 "some GPUs have more work than others",
+                                                 "kernels wait for copies",
+                                                 "the host leaves the GPU idle"};
+  kp_efficiency efficiency = kp_efficiency_of(view->profile);
+  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  for (unsigned index = 0; index < KP_FACTORS; index++) {
+    kp_factor factor = kp_factor_at(&efficiency, index);
+    if (!isnan(factor.value)) {
+      kp_grid_tree_row(&grid, factor.is_product ? 0 : 1);
+      kp_grid_format(&grid, VALUE, KP_PLAIN, "%s%s", factor.bound,
+                     kp_percent(100 * factor.value).text);
+      kp_grid_set(&grid, NAME, factor.is_product ? KP_BOLD : KP_PLAIN, factor.name);
+      kp_grid_set(&grid, LOSS, KP_DIM, losses[index]);
+    }
+  }
+  kp_print_table(&grid, "Efficiency of the whole run, as the product of its factors");
+}
+
+enum { WAIT, SHARE, PASSED_ON, LATE_RANK, HOST, KIND, PATH, FUNCTION, SITE };
+
+static const kp_grid_column cause_columns[] = {[WAIT] = {"waiting", KP_GRID_FIGURE, 0},
+                                               [SHARE] = {"wall%", KP_GRID_FIGURE, 1},
+                                               [PASSED_ON] = {"passed on", KP_GRID_FIGURE, 4},
+                                               [LATE_RANK] = {"late rank", KP_GRID_FIGURE, 0},
+                                               [HOST] = {"host", KP_GRID_LABEL, 3},
+                                               [KIND] = {"kind", KP_GRID_WORD, 2},
+                                               [PATH] = {"path", KP_GRID_PATH, 0},
+                                               [FUNCTION] = {"function", KP_GRID_LABEL, 0},
+                                               [SITE] = {"site", KP_GRID_LABEL, 0},
+                                               {0}};
+
+static void add_cause(const kp_text_view *view, kp_grid *grid, const kp_late_work *cause) {
+  const kp_profile *profile = view->profile;
+  kp_grid_row(grid);
+  kp_cell_time(view, grid, WAIT, cause->wait_ns * view->ranks);
+  if (cause->passed_on_ns >= 0.05 * cause->wait_ns) {
+    kp_cell(grid, PASSED_ON, kp_share(cause->passed_on_ns, cause->wait_ns));
+  }
+  if (cause->rank == KP_NONE) {
+    kp_grid_set(grid, LATE_RANK, KP_PLAIN, "changes");
+  } else {
+    uint32_t row = kp_rank_row(profile, cause->rank);
+    kp_grid_format(grid, LATE_RANK, KP_PLAIN, "%u%s", cause->rank,
+                   cause->rank_share < KP_MOSTLY_ONE_RANK ? " and others" : "");
+    kp_grid_set(grid, HOST, KP_PLAIN,
+                row == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, row));
+  }
+  bool on_host = kp_is_host_code(profile, cause);
+  kp_grid_set(grid, KIND, KP_DIM,
+              on_host ? "host code" : kp_kind_name(kp_node_kind(profile, cause->node)));
+  kp_cell_path(view, grid, PATH, cause->node);
+  if (!cause->function) {
+    kp_cell_site(view, grid, SITE, kp_get_text(profile, KP_NODE_SITE, cause->node));
+    return;
+  }
+  kp_cell_label(grid, FUNCTION, KP_PLAIN, cause->function->function);
+  if (view->options.show_sites) {
+    kp_grid_set(grid, SITE, KP_DIM, kp_name_of_site(cause->function).text);
+  }
+}
+
+static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
+  kp_grid grid = {.screen = &view->screen, .columns = cause_columns};
+  double listed = 0;
+  for (uint32_t i = 0; i < causes->count && i < view->options.top; i++) {
+    add_cause(view, &grid, &causes->items[i]);
+    listed += causes->items[i].wait_ns;
+  }
+  if (causes->count == 0) {
+    kp_screen_heading(&view->screen, "No rank's work makes others wait for %s of wall time.",
+                      kp_view_threshold(view).text);
+  }
+  kp_print_top(&grid, causes->count,
+               "Causes of waiting: what late ranks did for longer than the others");
+  double rest = causes->wait_ns - listed;
+  if (!view->options.filtered && rest > 0.1 * causes->wait_ns &&
+      rest >= kp_floor_ns(view->profile, view->options.limits.threshold_pct)) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The other %s of waiting has smaller causes, or lies in ranks that started late "
+                  "or left a call late.",
+                  kp_duration(rest).text);
+  }
+}
+
+enum { TIME, TIME_SHARE, WAITING, TRANSFER, MOST, MOST_RANK, CALL, LINE };
+
+static const kp_grid_column call_columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
+                                              [TIME_SHARE] = {"wall%", KP_GRID_FIGURE, 3},
+                                              [WAITING] = {"waiting", KP_GRID_FIGURE, 0},
+                                              [TRANSFER] = {"transfer", KP_GRID_FIGURE, 0},
+                                              [MOST] = {"most waiting", KP_GRID_FIGURE, 2},
+                                              [MOST_RANK] = {"on rank", KP_GRID_FIGURE, 2},
+                                              [CALL] = {"path", KP_GRID_PATH, 0},
+                                              [LINE] = {"site", KP_GRID_LABEL, 0},
+                                              {0}};
+
+static void add_call(const kp_text_view *view, kp_grid *grid, uint32_t node, const kp_stat *time,
+                     const kp_stat *wait, bool is_bound) {
+  double waiting = kp_stat_mean(wait, view->ranks);
+  double transfer = fmax(kp_stat_mean(time, view->ranks) - waiting, 0);
+  kp_grid_row(grid);
+  kp_cell_time(view, grid, TIME, kp_stat_mean(time, 1));
+  kp_grid_format(grid, WAITING, KP_PLAIN, "%s%s", is_bound ? ">= " : "", kp_duration(waiting).text);
+  kp_grid_format(grid, TRANSFER, KP_PLAIN, "%s%s", is_bound ? "<= " : "",
+                 kp_duration(transfer).text);
+  if (wait->sum > 0 && view->has_spread) {
+    kp_cell(grid, MOST, kp_duration(kp_stat_max(wait)));
+    kp_cell_rank(view, grid, MOST_RANK, wait->max_rank, wait->unknown & KP_UNKNOWN_MAX_RANK);
+  }
+  kp_cell_path(view, grid, CALL, node);
+}
+
+/* With --sites, a node has a row for each of its lines that is above the threshold. */
+static void add_node(const kp_text_view *view, kp_grid *grid, uint32_t node, kp_node_lines lines,
+                     bool is_bound) {
+  const kp_profile *profile = view->profile;
+  kp_stat wait = kp_get_stat(profile, kp_wait_tables_of(&profile->schema).wait, node);
+  if (lines.count <= 1) {
+    kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
+    add_call(view, grid, node, &time, &wait, is_bound);
+  }
+  double floor_ns = kp_floor_ns(profile, view->options.limits.threshold_pct);
+  for (const kp_node_line *line = lines.items; line < lines.items + lines.count; line++) {
+    if (line > lines.items && kp_stat_mean(&line->time, view->ranks) < floor_ns) {
+      return;
+    }
+    if (lines.count > 1) {
+      add_call(view, grid, node, &line->time, &line->wait, is_bound);
+    }
+    kp_grid_set(grid, LINE, KP_DIM, line->site.function ? kp_name_of_site(&line->site).text : "-");
+  }
+}
+
+static void show_calls(const kp_text_view *view) {
+  const kp_profile *profile = view->profile;
+  kp_metric unsplit = kp_wait_tables_of(&profile->schema).unsplit;
+  double floor_ns = kp_floor_ns(profile, view->options.limits.threshold_pct);
+  kp_sorted_rows nodes = kp_rows_by_mean(profile, KP_NODE_TIME);
+  kp_check_memory(nodes.rows);
+  kp_node_lines lines = {0};
+  if (view->options.show_sites) {
+    lines = kp_node_lines_of(profile, view->sites);
+  }
+  kp_grid grid = {.screen = &view->screen, .columns = call_columns};
+  size_t count = 0;
+  bool has_bounds = false;
+  for (const uint32_t *node = nodes.rows; node < nodes.rows + nodes.count; node++) {
+    double time = kp_get_mean(profile, KP_NODE_TIME, *node);
+    if (kp_node_kind(profile, *node) == KP_KIND_MPI && time >= floor_ns &&
+        count++ < view->options.top) {
+      bool is_bound = kp_get_mean(profile, unsplit, *node) > UNSPLIT_TO_SHOW * time;
+      add_node(view, &grid, *node, lines.count ? kp_lines_of_node(lines, *node) : lines, is_bound);
+      has_bounds |= is_bound;
+    }
+  }
+  size_t hidden = count > view->options.top ? count - view->options.top : 0;
+  kp_print_top(&grid, grid.row_count + hidden, "Time in MPI calls, split by a sample of them");
+  if (has_bounds) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  ">= and <= mark bounds: some of these calls could not be matched with those of "
+                  "other ranks.");
+  }
+  free(lines.items);
+  free(nodes.rows);
+}
+
+static const char *why_not_measured(const kp_profile *profile) {
+  switch (kp_mpi_timing_of(profile)) {
+  case KP_MPI_UNUSED:
+    return "This run did not use MPI, so no rank waited for another.";
+  case KP_MPI_NOT_TIMED:
+    return "MPI calls were not timed, so waiting cannot be told from work.";
+  default:
+    return "This input does not say who waited for whom. That needs a whole run, recorded with "
+           "this "
+           "version of kpmpi; kpreport imbalance shows what the totals say.";
+  }
+}
+
+void kp_print_waits(kp_text_view *view) {
+  kp_view_begin_times(view);
+  kp_late_works causes =
+      kp_late_work_of(view->profile, view->sites, view->options.limits.threshold_pct);
+  if (!causes.is_measured) {
+    fputc('\n', view->screen.out);
+    kp_screen_say(&view->screen, KP_PLAIN, "%s", why_not_measured(view->profile));
+  } else if (view->profile->head.run_ranks > 1) {
+    show_causes(view, &causes);
+  }
+  show_efficiency(view);
+  if (causes.is_measured) {
+    show_calls(view);
+    kp_print_peers(view);
+  }
+  kp_view_end(view);
+  free(causes.items);
+}

@@ -1,0 +1,189 @@
+/* An MPI program whose waiting is known, because its work is sleep.
+ *
+ *   planted EXCHANGE WHERE LATE [STEPS [MICROSECONDS]]
+ *
+ * In each step every rank sleeps that long (10 ms by default), and the late rank twice as long.
+ *   EXCHANGE  how the ranks then meet: see `exchanges`
+ *   WHERE     the extra sleep is in the kernel "planted" (kernel), in further calls of it (calls),
+ *             in a copy (copy) or a fence (fence), in the function `tidy_up` (host), or in that
+ *             function beside another one that all ranks sleep in (host-beside)
+ *   LATE      a rank, `rotating`, `none`, or `once` for one stall of 100 steps' length on rank 1 */
+#include <mpi.h>
+#include <time.h>
+
+#include "tests/mpi/profiled.h"
+#include "tests/support/check.h"
+
+enum { LARGE = 8 << 20 };
+
+static int rank;
+static int ranks;
+static int left;
+static int right;
+static MPI_Comm half;
+static char out[LARGE];
+static char in[LARGE];
+
+static void sleep_for(long microseconds) {
+  struct timespec time = {microseconds / 1000000, microseconds % 1000000 * 1000};
+  CHECK(microseconds == 0 || nanosleep(&time, NULL) == 0);
+}
+
+__attribute__((noinline)) static void tidy_up(long microseconds) {
+  CHECK(nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000},
+                  NULL) == 0);
+}
+
+__attribute__((noinline)) static void read_input(long microseconds) {
+  CHECK(nanosleep(&(struct timespec){0, microseconds * 1000}, NULL) == 0);
+}
+
+static void kernel(const char *label, long microseconds) {
+  uint64_t id = 0;
+  HOOK(tool, begin_parallel_for, label, 0, &id);
+  sleep_for(microseconds);
+  HOOK(tool, end_parallel_for, id);
+}
+
+static void work(const char *where, long usual, long extra) {
+  uint64_t id = 0;
+  if (strcmp(where, "host-beside") == 0) {
+    read_input(usual);
+  } else {
+    kernel("steady", usual / 2);
+    kernel("planted", usual - usual / 2 + (strcmp(where, "kernel") == 0 ? extra : 0));
+  }
+  if (extra == 0) {
+    return;
+  }
+  if (strcmp(where, "calls") == 0) {
+    kernel("planted", extra / 2);
+    kernel("planted", extra / 2);
+  } else if (strcmp(where, "copy") == 0) {
+    kp_kokkos_space host = space_named("Host");
+    HOOK(tool, begin_deep_copy, host, "to", in, host, "from", out, 8);
+    sleep_for(extra);
+    HOOK(tool, end_deep_copy, );
+  } else if (strcmp(where, "fence") == 0) {
+    HOOK(tool, begin_fence, "drain", 0, &id);
+    sleep_for(extra);
+    HOOK(tool, end_fence, id);
+  } else if (strncmp(where, "host", 4) == 0) {
+    tidy_up(extra);
+  }
+}
+
+static void allreduce(void) { MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); }
+
+static void halves(void) { MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, half); }
+
+static void iallreduce(void) {
+  MPI_Request request;
+  MPI_Iallreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void reduce_and_broadcast(void) {
+  MPI_Reduce(out, in, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+  MPI_Bcast(in, 1, MPI_INT, 0, MPI_COMM_WORLD);
+}
+
+/* Nobody waits in the second. */
+static void two_lines(void) {
+  MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Allreduce(out, in, LARGE / 4 / sizeof(int), MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+}
+
+static void pass_right(int bytes) {
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  MPI_Irecv(in, bytes, MPI_BYTE, left, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Isend(out, bytes, MPI_BYTE, right, 0, MPI_COMM_WORLD, &requests[1]);
+  MPI_Waitall(2, requests, statuses);
+}
+
+static void ring(void) { pass_right(8); }
+
+static void large_ring(void) { pass_right(LARGE); }
+
+static void halo(void) {
+  MPI_Request requests[4];
+  MPI_Status statuses[4];
+  MPI_Irecv(in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Irecv(in + 8, 8, MPI_BYTE, right, 1, MPI_COMM_WORLD, &requests[1]);
+  MPI_Isend(out, 8, MPI_BYTE, right, 0, MPI_COMM_WORLD, &requests[2]);
+  MPI_Isend(out, 8, MPI_BYTE, left, 1, MPI_COMM_WORLD, &requests[3]);
+  MPI_Waitall(4, requests, statuses);
+}
+
+static void sendrecv(void) {
+  MPI_Sendrecv(out, 8, MPI_BYTE, right, 0, in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+}
+
+static void probe(void) {
+  MPI_Send(out, 8, MPI_BYTE, right, 0, MPI_COMM_WORLD);
+  MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Recv(in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void large_alltoall(void) {
+  MPI_Alltoall(out, LARGE / ranks, MPI_BYTE, in, LARGE / ranks, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+static const struct {
+  const char *name;
+  void (*run)(void);
+} exchanges[] = {{"allreduce", allreduce},
+                 {"halves", halves},
+                 {"iallreduce", iallreduce},
+                 {"reduce-bcast", reduce_and_broadcast},
+                 {"two-lines", two_lines},
+                 {"ring", ring},
+                 {"halo", halo},
+                 {"sendrecv", sendrecv},
+                 {"probe", probe},
+                 {"large-ring", large_ring},
+                 {"large-alltoall", large_alltoall},
+                 {NULL, NULL}};
+
+static long extra_work(const char *late, long step, long steps, long usual) {
+  if (strcmp(late, "rotating") == 0) {
+    return step % ranks == rank ? usual : 0;
+  }
+  if (strcmp(late, "once") == 0) {
+    return step == steps / 2 && rank == 1 ? 100 * usual : 0;
+  }
+  return strcmp(late, "none") != 0 && strtol(late, NULL, 10) == rank ? usual : 0;
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc > 3);
+  long steps = argc > 4 ? strtol(argv[4], NULL, 10) : 40;
+  long usual = argc > 5 ? strtol(argv[5], NULL, 10) : 10000;
+  size_t exchange = 0;
+  while (exchanges[exchange].name && strcmp(exchanges[exchange].name, argv[1]) != 0) {
+    exchange++;
+  }
+  CHECK(exchanges[exchange].name);
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  left = (rank + ranks - 1) % ranks;
+  right = (rank + 1) % ranks;
+  /* This one is made before the tool is loaded. */
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+  exchanges[exchange].run();
+  MPI_Barrier(MPI_COMM_WORLD);
+  begin_profile();
+  push("step");
+  for (long step = 0; step < steps; step++) {
+    work(argv[2], usual, extra_work(argv[3], step, steps, usual));
+    exchanges[exchange].run();
+  }
+  pop();
+  end_profile();
+  MPI_Comm_free(&half);
+  MPI_Finalize();
+  return 0;
+}
