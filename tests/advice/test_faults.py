@@ -10,7 +10,7 @@ from harness import ROOT, environment, kpreport, mpirun, program, run
 FAULTS = [
     ("allocation-churn", 1, "patch work", "const Cells work("),
     ("tiny-kernels", 1, "relax cells", '"relax cells"'),
-    ("outside-kernels", 1, "statistics", 'pushRegion("statistics")'),
+    ("outside-kernels", 1, "statistics", "sleep_for("),
     ("repeated-copy", 1, "table mirror -> table", "beginDeepCopy"),
     ("fence-wait", 1, "wait for output", "beginFence"),
     ("unnamed-kernel", 1, "advance(", "parallel_for(Range"),

@@ -1,0 +1,59 @@
+"""Real runs, from the samples to the advice. The limits leave room for a busy machine."""
+
+import json
+
+import pytest
+from harness import environment, kpreport, play, program, report, run, unavailable
+
+
+def findings():
+    return json.loads(kpreport("advise", "--format", "json").stdout)["findings"]
+
+
+def record(scenario, seconds):
+    """Returns the CPU seconds that each function has measured of itself, and the summary."""
+    done = run([program("sampled"), scenario, seconds], env=environment())
+    if not report()["ranks"][0]["samples"]:
+        unavailable("perf_event is forbidden")
+    return {
+        line.split()[0]: float(line.split()[2]) for line in done.stdout.splitlines()
+    }, done.stderr
+
+
+def test_host_functions_are_listed_and_advised_on():
+    spent, summary = record("shares", 2)
+    functions = {each["function"]: each for each in report()["functions"]}
+    assert functions["sixty"]["self_s"]["mean"] == pytest.approx(spent["sixty"], rel=0.5)
+    assert functions["nap"]["blocked_s"]["mean"] > functions["nap"]["self_s"]["mean"]
+    assert "sixty" in [f["function"] for f in findings() if f["code"] == "outside-kernels"]
+    assert "kpreport advise" in summary
+    folded = kpreport("export", "--format", "folded", "--by", "calls").stdout
+    assert any(line.startswith("main;") and ";sixty " in line for line in folded.splitlines())
+
+
+def test_a_rival_on_the_same_core_is_found():
+    _, summary = record("crowded", 0.6)
+    assert (findings()[0]["code"], findings()[0]["subject"]) == ("core-contention", "rank 0")
+    assert "1. core-contention" in summary
+
+
+def test_views_made_and_freed_inside_kernels_are_found():
+    play(
+        "alloc Host inner 4096 8",
+        "begin for destroy 0",
+        "free Host inner 4096 8",
+        "end for 0",
+        "begin for build 0",
+        "alloc Host bins 8192 8",
+        "end for 0",
+        "free Host bins 8192 8",
+    )
+    found = {(f["subject"], *f["path"]) for f in findings() if f["code"] == "view-in-kernel"}
+    assert found == {("inner", "destroy"), ("bins", "build")}
+
+
+def test_finalizing_mpi_first_does_not_silence_the_advice():
+    steps = ["mpi-init", "init", "push main", "sleep 800", "mpi-finalize", "pop", "finalize"]
+    play(*steps, mpi="openmpi")
+    (found,) = [each for each in findings() if each["code"] == "outside-kernels"]
+    assert found["path"] == ["main"] and found["cost_s"] == pytest.approx(0.8, abs=0.3)
