@@ -148,8 +148,8 @@ def test_an_unfinished_run_is_called_so():
     [
         ("run", "needs --format "),
         ("run --format xml", "not 'xml'"),
-        ("run --format folded --from 1", "cannot honour --from"),
-        ("run --format hatchet --to 1", "cannot honour --to"),
+        ("run --format folded --from 1", "no figures over time"),
+        ("run --format extrap --by calls", "cannot honour --by"),
         ("run --format chrome --threshold 1", "cannot honour --threshold"),
         ("run --format chrome --from 2 --to 1", "later than --from"),
         ("run --format chrome --from nan", "takes a time"),

@@ -36,7 +36,7 @@ def test_flamegraph_draws_each_label_as_one_frame_of_its_width():
         "solve": 80,
         "step\N{NO-BREAK SPACE}3": 40,
         "a\\x3bb": 20,
-        "f<int&>": 10,
+        "f(int&)": 10,  # the script itself does this to angle brackets
     }
 
 
