@@ -27,11 +27,14 @@ static bool answer(kp_request *request) {
   }
   kp_page_content page = {&request->selection, request->profile, base,
                           .sites = request->view.sites};
+  kp_over_time over_time = {0};
   bool ok = kp_roofline_for(request->args, request->profile, &page.roofline) &&
-            kp_page_content_read(&page);
+            kp_page_content_read(&page) &&
+            kp_over_time_read(&over_time, &request->selection, request->profile);
   if (ok) {
-    kp_html_report(request->out, &page);
+    kp_html_report(request->out, &page, &over_time);
   }
+  kp_over_time_free(&over_time);
   kp_page_content_free(&page);
   kp_roofline_free(&page.roofline);
   kp_profile_free(base);
@@ -50,9 +53,10 @@ const kp_command kp_command_html = {
     .summary = "Write a web page with a flame graph and a heat map of ranks",
     .description =
         "Writes one page that opens from disk or as a CI artifact and needs no network. It has the "
-        "findings of advise, a flame graph, the top-down and bottom-up trees, a heat map of the "
+        "findings of advise, the run over time, a flame graph, the top-down and bottom-up trees, a "
+        "heat map of the "
         "ranks, and memory. The heat map shows single kernels only if the rank files are given. "
-        "The chart of memory over time needs a run with KPMPI_TIMELINE=1.",
+        "The ranks' events and memory over time need a run with KPMPI_TIMELINE=1.",
     .order = 140,
     .options = {options, kp_work_options, kp_selection_options, kp_output_options},
     .examples = {{"kpreport html -o report.html", "The newest run in kpmpi-out."},

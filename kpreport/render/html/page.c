@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kpreport/render/html/data.h"
+#include "kpreport/render/html/over_time_data.h"
 #include "kpreport/render/json/roofline.h"
 
 static const unsigned char report[] = {
@@ -25,12 +26,13 @@ static const char *write_beginning(FILE *out, const unsigned char *page) {
   return rest;
 }
 
-void kp_html_report(FILE *out, const kp_page_content *page) {
+void kp_html_report(FILE *out, const kp_page_content *page, const kp_over_time *over_time) {
   const char *rest = write_beginning(out, report);
   kp_json json = {.out = out, .line_depth = 1};
   kp_json_object(&json, NULL);
   kp_write_run_data(&json, page);
   kp_write_tree_data(&json, page);
+  kp_write_over_time_data(&json, page, over_time);
   kp_write_rank_data(&json, page);
   kp_write_memory_data(&json, page);
   kp_json_roofline(&json, "roofline", page->profile, &page->roofline);
