@@ -11,6 +11,14 @@ const GPU_TIME = { title: "GPU time", key: "gpu", change: "gpuChange" };
 // A figure that is cut short would read as another figure.
 const fitsBeside = (name, figure, pixels) => (name.length + figure.length) * 7.2 + 16 < pixels;
 
+// A function that does not fit loses its namespaces first, since they are the same for many.
+function fittedName({ name, kind }, pixels) {
+  while (kind === "function" && !fitsBeside(name, "", pixels) && /^\w+::/.test(name)) {
+    name = name.replace(/^\w+::/, "");
+  }
+  return name;
+}
+
 // Other threads lie outside the wall time, so they get a graph of their own.
 function flameViews({ root }, { hasGpu, otherThreadsLabel }) {
   const others = root.children.find((node) => node.kind === "region" && node.label === otherThreadsLabel);
@@ -205,7 +213,7 @@ class Flame {
         `${this.view.title}: ${time} (${format.percent(this.view.key === "gpu" ? node.gpuShare : node.share)})`,
         this.byChange && `Against the base: ${figure}`,
         node.parent && (isKnown(node.calls) ? `${node.kind}, ${format.many(node.calls, "call")}` : node.kind)),
-    }, node.name, fitsBeside(node.name, figure, width * this.width) && el("span", { class: "figure" }, figure));
+    }, fittedName(node, width * this.width), fitsBeside(node.name, figure, width * this.width) && el("span", { class: "figure" }, figure));
   }
 
   smallFrame(nodes, left, width) {
