@@ -54,8 +54,8 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
     dl_iterate_phdr(count_object, &objects->left);
   }
   if (--objects->left < objects->loads - objects->since) {
-    kp_object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
-                        objects->loads};
+    kp_object object = {info->dlpi_name,  info->dlpi_addr, info->dlpi_phdr,
+                        info->dlpi_phnum, objects->loads,  info->dlpi_subs};
     objects->visit(&object, objects->context);
   }
   return 0;
@@ -139,11 +139,56 @@ static tables read_tables(const kp_object *object) {
   return found;
 }
 
+/* The undefined symbols of a library that have C names, as a bit for each of its undefined symbols.
+ * Most are C++ names, of which none is ever wanted. Several lists of functions are looked for at
+ * the start, and reading all the names for each would take milliseconds. */
+typedef struct {
+  const Elf64_Sym *symbols;
+  unsigned long long unloads;
+  uint64_t bits[];
+} c_names;
+
+static const c_names *find_c_names(const kp_object *object, const tables *in) {
+  static uint64_t room[1 << 14];
+  static atomic_size_t words_taken;
+  size_t words = sizeof(c_names) / sizeof *room + in->unhashed / 64 + 1;
+  size_t first = atomic_fetch_add(&words_taken, words);
+  c_names *names = first + words <= sizeof room / sizeof *room ? (c_names *)&room[first] : NULL;
+  if (names) {
+    *names = (c_names){in->symbols, object->unloads};
+    for (uint32_t i = 1; i < in->unhashed; i++) {
+      const char *name = in->strings + in->symbols[i].st_name;
+      names->bits[i / 64] |= (uint64_t)(name[0] != '_' || name[1] != 'Z') << i % 64;
+    }
+  }
+  return names;
+}
+
+/* NULL if they are not known. */
+static const c_names *c_names_of(const kp_object *object, const tables *in) {
+  enum { SLOTS = 1024 };
+  static const c_names *_Atomic known[SLOTS];
+  if (!in->unhashed) {
+    return NULL;
+  }
+  const c_names *_Atomic *slot =
+      &known[((uintptr_t)in->symbols * 0x9e3779b97f4a7c15U >> 32) % SLOTS];
+  const c_names *names = *slot;
+  if (!names || names->symbols != in->symbols || names->unloads != object->unloads) {
+    *slot = names = find_c_names(object, in);
+  }
+  return names;
+}
+
+static inline bool may_be_c_import(const tables *in, const c_names *names, uint64_t symbol) {
+  if (in->unhashed && symbol >= in->unhashed) {
+    return false;
+  }
+  return !names || (names->bits[symbol / 64] >> symbol % 64 & 1);
+}
+
 static bool visit_relocation(const kp_object *object, const tables *in,
                              const Elf64_Rela *relocation, kp_import_visitor visit, void *context) {
-  if (in->unhashed && ELF64_R_SYM(relocation->r_info) >= in->unhashed) {
-    return true;
-  }
   uint64_t type = ELF64_R_TYPE(relocation->r_info);
   if ((type != PLT_SLOT && type != GOT_SLOT && type != POINTER) || relocation->r_addend != 0 ||
       relocation->r_offset % sizeof(void *) != 0) {
@@ -160,12 +205,17 @@ bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *cont
   if (!in.symbols || !in.strings) {
     return true;
   }
+  const c_names *names = c_names_of(object, &in);
   bool going = true;
   for (size_t i = 0; going && in.plt && i < in.plt_count; i++) {
-    going = visit_relocation(object, &in, &in.plt[i], visit, context);
+    if (may_be_c_import(&in, names, ELF64_R_SYM(in.plt[i].r_info))) {
+      going = visit_relocation(object, &in, &in.plt[i], visit, context);
+    }
   }
   for (size_t i = in.relative_count; going && in.data && i < in.data_count; i++) {
-    going = visit_relocation(object, &in, &in.data[i], visit, context);
+    if (may_be_c_import(&in, names, ELF64_R_SYM(in.data[i].r_info))) {
+      going = visit_relocation(object, &in, &in.data[i], visit, context);
+    }
   }
   return going;
 }
@@ -180,16 +230,15 @@ static bool is_unwanted(const kp_import *import, void *context) {
   return !search->wanted(import->name, search->context);
 }
 
-/* Undefined symbols are far fewer than relocations. Most of them are C++ names, and none of those
- * is ever wanted. */
+/* Undefined symbols are far fewer than relocations. */
 bool kp_object_imports(const kp_object *object, kp_name_test wanted, const void *context) {
   tables in = read_tables(object);
   if (!in.unhashed || !in.symbols || !in.strings) {
     return !kp_each_import(object, is_unwanted, &(name_search){wanted, context});
   }
+  const c_names *names = c_names_of(object, &in);
   for (uint32_t i = 1; i < in.unhashed; i++) {
-    const char *name = in.strings + in.symbols[i].st_name;
-    if ((name[0] != '_' || name[1] != 'Z') && wanted(name, context)) {
+    if (may_be_c_import(&in, names, i) && wanted(in.strings + in.symbols[i].st_name, context)) {
       return true;
     }
   }

@@ -20,6 +20,7 @@ typedef struct {
   const ElfW(Phdr) * headers;
   size_t header_count;
   unsigned long long loads; /* kp_load_count() at the time of the visit */
+  unsigned long long unloads;
 } kp_object;
 
 /* Visits, in the order of loading, at least the objects that were loaded after kp_load_count() gave
@@ -40,8 +41,8 @@ typedef struct {
 
 typedef bool (*kp_import_visitor)(const kp_import *import, void *context);
 
-/* Visits the imports until `visit` returns false, and returns whether it never did. It reads no
- * slot, so the object need not be relocated yet. */
+/* Visits the imports, perhaps without those of C++ names, until `visit` returns false, and returns
+ * whether it never did. It reads no slot, so the object need not be relocated yet. */
 bool kp_each_import(const kp_object *object, kp_import_visitor visit, void *context);
 
 typedef bool (*kp_name_test)(const char *name, const void *context);

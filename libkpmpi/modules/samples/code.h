@@ -14,7 +14,10 @@ bool kp_read_word_safely(uintptr_t address, uintptr_t *word);
 void kp_code_forget_words(void);
 
 /* Adds the binary whose code lies at the address to the list, and returns it; NULL if there is
- * none. It reads /proc/self/maps, so it is slow. */
+ * none. It reads /proc/self/maps if the last reading lacks the address, which is slow. */
 const kp_loaded_binary *kp_code_find(kp_binaries *binaries, uintptr_t address);
+
+/* For when code has been loaded, perhaps in the place of other code. */
+void kp_code_forget_mappings(void);
 
 #endif

@@ -97,6 +97,7 @@ void kp_stacks_begin_round(void) {
 }
 
 void kp_stacks_note_new_code(const kp_record *record) {
+  kp_code_forget_mappings();
   for (size_t i = 0; i < unwinder.binaries.count; i++) {
     const kp_loaded_binary *known = &unwinder.binaries.known[i];
     if (known->start < record->start + record->length && record->start < known->end) {
