@@ -12,3 +12,11 @@ target_compile_options(sampled PRIVATE -O2 -g -fopenmp -fno-optimize-sibling-cal
 target_link_options(sampled PRIVATE -fopenmp)
 target_link_libraries(sampled PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(sampled_plugin MODULE plugin.c)
+
+foreach(family IN LISTS KPMPI_MPI_FAMILIES)
+  foreach(name IN ITEMS two_lines uneven)
+    add_executable(${name}-${family} ${name}.c)
+    target_compile_options(${name}-${family} PRIVATE -g)
+    target_link_libraries(${name}-${family} PRIVATE kp_mpi_${family} ${CMAKE_DL_LIBS})
+  endforeach()
+endforeach()

@@ -112,16 +112,6 @@ APART void naps() {
   FOR_THE_SECONDS { TIMED(nap_with_frame_pointer); }
 }
 
-// The last rank does three times the work of the others.
-APART void uneven() {
-  const bool is_last =
-      atoi(getenv("OMPI_COMM_WORLD_RANK")) + 1 == atoi(getenv("OMPI_COMM_WORLD_SIZE"));
-  for (const double end = (is_last ? 3 : 1) * seconds; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
-    sixty();
-    ten();
-  }
-}
-
 APART void in_short(){WORK(5)} APART void in_long(){WORK(15)} APART void in_region(){WORK(10)} APART
     void in_root(){WORK(10)}
 
@@ -245,7 +235,7 @@ APART void many_stacks() {
 APART void paused() {
   FOR_THE_SECONDS {
     TIMED(thirty);
-    Kokkos::hook<>("kpmpi_pause")();
+    Kokkos::hook<>("kpmpi_stop")();
     sixty();
     Kokkos::hook<>("kpmpi_resume")();
   }
@@ -354,10 +344,10 @@ int main(int count, char **words) {
 #define SCENARIO(name)                                                                             \
   { #name, name }
   const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(shares),  SCENARIO(naps),        SCENARIO(uneven),      SCENARIO(nodes),
-      SCENARIO(deep),    SCENARIO(transfer),    SCENARIO(team),        SCENARIO(own_thread),
-      SCENARIO(crowded), SCENARIO(starved),     SCENARIO(many_stacks), SCENARIO(paused),
-      SCENARIO(crash),   SCENARIO(descriptors), SCENARIO(gaps),        SCENARIO(stress)};
+      SCENARIO(shares),      SCENARIO(naps),        SCENARIO(nodes),      SCENARIO(deep),
+      SCENARIO(transfer),    SCENARIO(team),        SCENARIO(own_thread), SCENARIO(crowded),
+      SCENARIO(starved),     SCENARIO(many_stacks), SCENARIO(paused),     SCENARIO(crash),
+      SCENARIO(descriptors), SCENARIO(gaps),        SCENARIO(stress)};
   if (count == 4 && std::string(words[1]) == "forbidden") {
     forbid_perf_event();
   } else if (count == 4) {

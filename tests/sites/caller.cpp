@@ -1,7 +1,7 @@
 // Calls the tool's hooks through a few lines shaped like Kokkos. The tests find the lines that they
 // expect by the comments "site: LABEL".
 //
-//   caller lines | threads | guest | plugins LIBRARY... | many COUNT
+//   caller lines | threads | guest | plugins LIBRARY... | wrappers | shared COUNT | many COUNT
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -53,6 +53,8 @@ template <class T> struct View {
 };
 } // namespace Kokkos
 
+#include "tests/sites/make_view.h"
+
 namespace KokkosApp {
 struct Solver {
   __attribute__((always_inline)) static void inlined() {
@@ -82,6 +84,35 @@ __attribute__((noinline)) void lines() {
   Kokkos::launch("same depth"); // site: same depth
   Kokkos::launch("next line");  // site: next line
   asm volatile("");
+}
+
+__attribute__((noinline)) void make_scratch() {
+  const Kokkos::View<double> view("scratch"); // site: scratch
+}
+
+void wrappers() {
+  make_view<double>("positions"); // site: positions
+  make_view<int>("cells");        // site: cells
+  make_view("flags", 1);          // site: flags
+  make_scratch();
+  make_scratch();
+}
+
+// Two lines share the label of a kernel and that of a region. A third comes only at the end.
+void shared(long count) {
+  for (long i = 0; i < count; i++) {
+    Kokkos::parallel_for("shared", [] {}); // site: rare
+    for (int j = 0; j < 3; j++) {
+      Kokkos::launch("shared"); // site: frequent
+    }
+    Kokkos::call("kokkosp_push_profile_region", "phase"); // site: first phase
+    Kokkos::call("kokkosp_pop_profile_region");
+  }
+  for (long i = 0; i < count; i++) {
+    Kokkos::call("kokkosp_push_profile_region", "phase"); // site: second phase
+    Kokkos::call("kokkosp_pop_profile_region");
+  }
+  Kokkos::parallel_for("shared", [] { usleep(50000); }); // site: slow
 }
 
 void launch_numbered(long first, long count) {
@@ -162,6 +193,10 @@ int main(int argc, char **argv) {
     lines();
   } else if (strcmp(argv[1], "threads") == 0) {
     threads();
+  } else if (strcmp(argv[1], "wrappers") == 0) {
+    wrappers();
+  } else if (strcmp(argv[1], "shared") == 0) {
+    shared(strtol(argv[2], nullptr, 10));
   } else if (strcmp(argv[1], "guest") == 0) {
     guest();
   } else if (strcmp(argv[1], "plugins") == 0) {

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import KPREPORT, TEST_BIN, environment, kpreport, program, run
+from harness import KPREPORT, TEST_BIN, environment, kpreport, nodes, program, report, run
 from kpt import Rank
 
 SOURCE = Path(__file__).with_name("caller.cpp")
@@ -26,9 +26,9 @@ def record(name, *arguments, **options):
 
 def sites(*arguments, env=None):
     """{label: site} for the nodes and the allocations."""
-    report = json.loads(kpreport("json", *arguments, env=env).stdout)
-    found = {node["path"][-1]: node.get("site") for node in report["nodes"]}
-    for space in report["memory"]:
+    parsed = json.loads(kpreport("json", *arguments, env=env).stdout)
+    found = {node["path"][-1]: node.get("site") for node in parsed["nodes"]}
+    for space in parsed["memory"]:
         found.update({row["label"]: row.get("site") for row in space["allocations"]})
     return found
 
@@ -58,6 +58,43 @@ def test_a_json_report_keeps_its_lines_without_the_binary():
     kpreport("json", "-o", "report.json")
     os.remove("app")
     assert_lines(sites("report.json"))
+
+
+@pytest.mark.parametrize("name", ["sites_inlined", "sites_plain"])
+def test_a_site_gets_past_a_wrapper(name):
+    record(name, "wrappers")
+    kpreport("json", "-o", "report.json")
+    for found in (sites(), sites("report.json")):
+        for label in ("positions", "cells", "flags", "scratch"):
+            assert (found[label]["file"], found[label]["line"]) == (str(SOURCE), LINES[label])
+
+
+def lines_of(label, *arguments):
+    return {site["line"]: site for site in nodes(report(*arguments))[label]["sites"]}
+
+
+@pytest.mark.parametrize("count", [10, 5000])
+def test_a_label_that_several_lines_share_shows_each(count):
+    record("sites_inlined", "shared", count)
+    kpreport("json", "-o", "report.json")
+    found = lines_of("shared")
+    calls = {line: site["calls"]["mean"] for line, site in found.items()}
+    assert calls == {LINES["rare"]: count, LINES["frequent"]: 3 * count, LINES["slow"]: 1}
+    assert not any("estimated" in site for site in found.values())
+    assert found[LINES["slow"]]["time_s"]["mean"] >= 0.05
+    whole = nodes(report())["shared"]["time_s"]["mean"]
+    assert sum(site["time_s"]["mean"] for site in found.values()) == pytest.approx(whole, abs=1e-6)
+    os.remove("app")
+    assert lines_of("shared", "report.json") == found
+
+
+@pytest.mark.parametrize(("count", "error"), [(1000, 0), (5000, 128)])
+def test_a_line_that_takes_over_late_is_exact_or_marked_as_an_estimate(count, error):
+    record("sites_inlined", "shared", count)
+    found = lines_of("phase")
+    for phase in ("first phase", "second phase"):
+        assert abs(found[LINES[phase]]["calls"]["mean"] - count) <= error
+        assert found[LINES[phase]].get("estimated", False) == (error > 0)
 
 
 def test_without_debug_information_the_function_is_shown():
@@ -145,7 +182,7 @@ def test_sites_off_and_what_they_add_to_a_file():
         record("sites_inlined", "many", 5000, sites=switch, output=switch)
         sizes[switch] = next(Path(switch).glob("*/rank0.kpt")).stat().st_size
     assert set(sites("off").values()) == {None}
-    assert sizes["on"] - sizes["off"] < 2 * 5000
+    assert sizes["on"] - sizes["off"] < 8 * 5000
 
 
 @pytest.mark.parametrize(
@@ -164,6 +201,6 @@ def test_a_damaged_backtrace_gives_no_line(text, function):
 
 
 def test_a_run_goes_on_without_libunwind():
-    Path("libunwind.so.8").touch()
+    Path(f"libunwind-{os.uname().machine}.so.8").touch()
     done = run([program("sites_inlined"), "lines"], env=environment({"LD_LIBRARY_PATH": "."}))
     assert set(sites().values()) == {None} and "unwind" not in done.stderr

@@ -114,7 +114,9 @@ static void *run(void *unused) {
 }
 
 static void start(void) {
-  if (kp_options.sample <= 0 || !kp_unwinder_ready() || !kp_call_log_start()) {
+  /* These two together are how a user asks for no background thread. */
+  bool may_have_thread = kp_options.checkpoint > 0 || kp_options.signals;
+  if (kp_options.sample <= 0 || !may_have_thread || !kp_unwinder_ready() || !kp_call_log_start()) {
     return;
   }
 #define DECLARE(member, name, unit) kp_declare_rank_metric(name, KP_UNIT_##unit);

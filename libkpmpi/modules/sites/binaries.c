@@ -51,7 +51,8 @@ const kp_loaded_binary *kp_binary_add(kp_binaries *binaries, const struct dl_phd
   *binary = (kp_loaded_binary){.start = UINTPTR_MAX,
                                .bias = info->dlpi_addr,
                                .is_runtime = kp_binary_is_runtime(file),
-                               .is_kpmpi = kp_binary_is_kpmpi(file)};
+                               .is_kpmpi = kp_binary_is_kpmpi(file),
+                               .is_openmp = strncmp(file, "libgomp", strlen("libgomp")) == 0};
   char build_id[KP_BUILD_ID_SIZE] = "";
   for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
        part++) {

@@ -18,6 +18,7 @@ typedef struct {
   char name[KP_BINARY_NAME_LENGTH + 1];
   bool is_runtime; /* see formats/model/runtimes.h */
   bool is_kpmpi;
+  bool is_openmp;
 } kp_loaded_binary;
 
 /* All zeros is empty. */

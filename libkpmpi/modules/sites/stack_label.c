@@ -8,18 +8,33 @@
 /* A frame takes at most a space, a binary's name, a plus and an offset. */
 enum { FRAME_TEXT = KP_BINARY_NAME_LENGTH + 18 };
 
-void kp_stack_simplify(kp_unwound *stack) {
-  uint32_t first = 0;
-  for (uint32_t i = 0; i < stack->count && stack->frames[i].binary->is_runtime; i++) {
-    if (stack->frames[i].binary->is_kpmpi) {
-      first = i;
+/* The place of the hook or MPI wrapper that the program was in, or else 0. kpmpi also stands in for
+ * the start of a thread and of a parallel region, and what lies beneath those is the program's. */
+static uint32_t find_entry_to_kpmpi(const kp_unwound *stack) {
+  uint32_t entry = 0;
+  for (uint32_t i = 0; i < stack->count; i++) {
+    const kp_loaded_binary *binary = stack->frames[i].binary;
+    if (!binary->is_runtime || binary->is_openmp) {
+      return entry;
+    }
+    if (binary->is_kpmpi) {
+      entry = i;
     }
   }
+  return stack->is_whole ? 0 : entry;
+}
+
+void kp_stack_simplify(kp_unwound *stack) {
+  uint32_t first = find_entry_to_kpmpi(stack);
   uint32_t kept = 0;
   for (uint32_t i = first; i < stack->count; i++) {
     kp_unwound_frame frame = stack->frames[i];
+    if (frame.binary->is_kpmpi && i > first) {
+      continue;
+    }
     if (frame.binary->is_runtime) {
-      if (i + 1 < stack->count && stack->frames[i + 1].binary == frame.binary) {
+      if (!frame.binary->is_kpmpi && i + 1 < stack->count &&
+          stack->frames[i + 1].binary == frame.binary) {
         continue;
       }
       frame.address = frame.function + 1;
