@@ -189,6 +189,10 @@ static void start(void) {
   if (kp_options.sites) {
     tables = kp_declare_sample_table("call_sites", write_sites);
     check_every_ticks = ((uint64_t)CHECK_EVERY_NS << 40) / (kp_clock_rate(kp_clock_now()) >> 8);
+    if (*kp_options.check) {
+      /* It names the line of a single call. */
+      check_every_ticks = 0;
+    }
     kp_check_call_site = check_call_site;
   }
 }
