@@ -60,9 +60,6 @@ static void add_caveats(const kp_adviser *adviser) {
   } caveats[] = {
       {adviser->oversubscribed, "There were more ranks than cores, so the ranks took turns. That "
                                 "makes kernels uneven, and shows as time in MPI."},
-      {adviser->waits_unexplained,
-       "Ranks wait in MPI for over a quarter of the run, and no single kernel explains it. Record "
-       "with KPMPI_TIMELINE=1 to see which rank is late in each step."},
       {adviser->skipped_sparse_product,
        "On the Serial back end, Kokkos Kernels runs sparse products as plain loops. Without "
        "samples "

@@ -124,24 +124,6 @@ double kp_largest_other_callee(kp_adviser *adviser, kp_code_scope scope, const c
   return largest_of(parts, count, false).time;
 }
 
-const kp_site *kp_slow_function(kp_adviser *adviser, uint32_t node, uint32_t rank) {
-  const kp_sampled_time *sampled = &adviser->sampled;
-  kp_code_part *parts = new_parts(adviser);
-  if (!parts) {
-    return NULL;
-  }
-  uint32_t count = 0;
-  for (const kp_stretch *at = sampled->items; at < sampled->items + sampled->count; at++) {
-    const kp_site *site = kp_charged_site(&at->stack);
-    uint32_t owner = kp_row_key(adviser->profile, sampled->tables.samples, at->row).tag;
-    if (at->node == node && site && owner < KP_MAX_RANKS_SAMPLED_APART) {
-      double weight = owner == rank ? adviser->ranks - 1.0 : -1;
-      parts[count++] = (kp_code_part){site, weight * time_of(at)};
-    }
-  }
-  return largest_of(parts, count, false).site;
-}
-
 double kp_take_stretches(kp_adviser *adviser, uint32_t node, bool (*test)(const kp_stack *stack)) {
   double time = 0;
   for (uint32_t i = 0; i < adviser->sampled.count; i++) {

@@ -45,7 +45,6 @@ typedef struct {
   bool filtered;
   bool skipped_sparse_product; /* a finding was left out, since it may be Kokkos Kernels' plain
                                   loops */
-  bool waits_unexplained;      /* much time goes to waiting in MPI, and no finding says why */
   bool oversubscribed;         /* some host has more ranks than cores to give them */
   bool bad_binding_found;      /* a finding says that ranks share cores needlessly */
   bool contention_found;       /* a finding says that a rank lost its core */
@@ -100,10 +99,6 @@ static inline void kp_explain_waiting(kp_adviser *adviser, double time) {
 /* Whether core-contention has been found, and is the reason why this rank is later than others. */
 bool kp_rank_lost_core(const kp_adviser *adviser, uint32_t rank);
 
-/* The function in which the rank spends most beyond the others, within the node's self time. NULL
- * without symbols, and in a job whose samples do not keep the ranks apart. */
-const kp_site *kp_slow_function(kp_adviser *adviser, uint32_t node, uint32_t rank);
-
 /* The part of a time on the host in which neither other threads nor the GPU ran kernels. */
 double kp_beyond_concurrent_work(const kp_adviser *adviser, double time);
 
@@ -119,12 +114,6 @@ double kp_children_time(const kp_adviser *adviser, uint32_t node, kp_kind kind);
 
 /* Whether the time is at least that share of the wall time, and long enough to rise above noise. */
 bool kp_matters(const kp_adviser *adviser, double time, double share);
-
-/* For the two rules on balance: whether a node is work that others may wait for, what evening it
- * out would save, and what a sentence calls it. */
-bool kp_can_be_cause(const kp_adviser *adviser, uint32_t node);
-double kp_saving_of(const kp_adviser *adviser, const kp_stat *work);
-const char *kp_work_noun(const kp_adviser *adviser, uint32_t node);
 
 /* Each rule starts with no tallies. The pointers last until the rule returns. */
 kp_tally *kp_tally_add(kp_adviser *adviser, uint32_t label, uint32_t node, double weight);

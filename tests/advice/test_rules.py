@@ -111,38 +111,13 @@ def test_a_rank_that_is_a_little_slow_in_every_kernel():
     assert findings(ranks) == [("imbalance", "k00 on rank 1", 2)]
 
 
-def test_moving_imbalance_names_the_kernel_whose_calls_vary():
-    ranks = job(4)
-    for rank in ranks:
-        rank.node("steady", time=3 * S, calls=60)
-        steps(rank, [(100 if i % 4 == rank.rank else 20) * MS for i in range(60)])
-    assert findings(ranks) == [("moving-imbalance", "push", pytest.approx(60 * 0.060))]
-
-
-def test_moving_imbalance_of_a_quarter():
-    ranks = job(4)
-    for rank in ranks:
-        rank.node("push", durations=[(30 if i % 4 == rank.rank else 20) * MS for i in range(200)])
-        rank.node("MPI_Barrier", "mpi", durations=[US, 10 * MS, 10 * MS, 10 * MS] * 50)
-    assert findings(ranks) == [("moving-imbalance", "push", pytest.approx(1.5, rel=0.01))]
-
-
-def test_a_kernel_that_ranks_run_in_turn():
-    ranks = job(4)
-    for rank in ranks:
-        rank.node("steady", time=S, calls=60)
-        rank.node("refine", time=15 * 100 * MS, calls=15)
-        rank.node("MPI_Barrier", "mpi", durations=[US, 100 * MS, 100 * MS, 100 * MS] * 15)
-    assert findings(ranks) == [("moving-imbalance", "refine", pytest.approx(4.5, rel=0.01))]
-
-
 def test_waiting_that_nothing_explains_is_said():
     ranks = job(4)
     for rank in ranks:
         rank.node("patch", time=2 * S, calls=200)
         rank.node("MPI_Barrier", "mpi", durations=[US, 100 * MS, 100 * MS, 100 * MS] * 15)
     advice = advise(ranks)
-    assert advice["findings"] == [] and "no single kernel explains" in advice["caveats"][0]
+    assert advice["findings"] == [] and "See kpreport waits" in advice["unexplained"]["message"]
 
 
 def test_the_region_around_mpi_s_start_is_not_serial_code():
@@ -156,14 +131,6 @@ def test_varying_calls_without_waiting_are_no_imbalance():
     for rank in ranks:
         rank.node("level", durations=[100 * MS, 20 * MS] * 30)
         rank.node("MPI_Alltoall", "mpi", time=4 * S, calls=60)
-    assert findings(ranks) == []
-
-
-def test_calls_that_average_out_between_messages_are_not_the_cause():
-    ranks = job(2)
-    for rank in ranks:
-        rank.node("patch", durations=[100 * US, 900 * US] * 5000)
-        rank.node("MPI_Barrier", "mpi", durations=[US, 200 * MS] * 10)
     assert findings(ranks) == []
 
 

@@ -113,7 +113,7 @@ def two_ranks(work, core_wait):
 
 def test_a_rank_that_lost_its_core_is_not_told_to_work_less():
     advice = advise(*two_ranks(4 * S, 6 * S))
-    found = advice["findings"][0]
+    (found,) = advice["findings"]
     assert (found["code"], found["subject"], found["cost_s"]) == ("core-contention", "rank 1", 6)
     assert "host node1" in found["message"] and advice["unexplained"]["message"] is None
 
