@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "analysis/run_facts.h"
+#include "analysis/waits/resolve.h"
 #include "formats/kpt/decode.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
@@ -102,7 +103,7 @@ static void end_alone(bool speak) {
   if (last.bytes.size) {
     profile = kp_profile_decode_whole(last.bytes.data, last.bytes.size, NULL, &error);
   }
-  bool written = profile && kp_files_write_merged(profile);
+  bool written = profile && kp_resolve_waits(profile) && kp_files_write_merged(profile);
   if (written) {
     keep_rank_file_if_wanted();
   } else {
@@ -120,7 +121,7 @@ static bool write_whole(kp_profile *profile) {
   if (has_some_ranks) {
     kp_put(profile, KP_RUN_FLAGS, 0, KP_RUN_SOME_RANKS);
   }
-  bool written = kp_options.reduce && kp_files_write_merged(profile);
+  bool written = kp_resolve_waits(profile) && kp_options.reduce && kp_files_write_merged(profile);
   if (written && !kp_files_per_rank()) {
     kp_host_remove_all_files();
   }
@@ -242,7 +243,7 @@ const kp_buffer *kp_finish_rank(void) {
 }
 
 kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared) {
-  bool written = merged && kp_files_write_merged(merged);
+  bool written = merged && kp_resolve_waits(merged) && kp_files_write_merged(merged);
   sum_up(merged, written || last_is_saved);
   if (!written) {
     return KP_REDUCTION_FAILED;
