@@ -80,8 +80,13 @@ static void advise_drift(const steady_run *run, bool waits_grow) {
   uint32_t quarter = (steps->bin_count - start) / 4;
   double early = kp_median_of(times, start, start + quarter);
   double late = kp_median_of(times, steps->bin_count - quarter, steps->bin_count);
-  double cost = (steps->steady_step_ns - (early - fmin(rise / 8, early - first))) *
-                kp_steps_in(steps, start, steps->bin_count);
+  double ordinary = steps->steady_step_ns;
+  for (uint32_t i = 0; i < steps->slow_count; i++) {
+    if (steps->slow[i].is_rare_work) {
+      ordinary -= steps->slow[i].extra_ns / steps->slow[i].every;
+    }
+  }
+  double cost = (ordinary - first) * kp_steps_in(steps, start, steps->bin_count);
   double least = least_slowing(run->adviser, is_gradual);
   bool is_waiting =
       cause.node != KP_NONE && kp_node_kind(run->adviser->profile, cause.node) == KP_KIND_MPI;

@@ -26,8 +26,9 @@ typedef struct {
 typedef struct {
   kp_steps *steps;
   uint32_t count;
-  double x[KP_MAX_RUN_BINS]; /* the middle of each bin, in steps */
-  double y[KP_MAX_RUN_BINS]; /* the time of its ordinary steps */
+  double x[KP_MAX_RUN_BINS];    /* the middle of each bin, in steps */
+  double y[KP_MAX_RUN_BINS];    /* the time of its ordinary steps */
+  double logs[KP_MAX_RUN_BINS]; /* of those, since noise is in proportion to the level */
   level_break breaks[MAX_BREAKS];
   uint32_t break_count;
 } curve;
@@ -59,6 +60,7 @@ static void make_curve(curve *line) {
     double rare = rare_work_per_step(line->steps, i);
     line->x[i] = (double)bin->first_step + (double)bin->steps / 2;
     line->y[i] = rare < bin->step_ns ? bin->step_ns - rare : bin->step_ns;
+    line->logs[i] = log(line->y[i]);
   }
 }
 
@@ -70,7 +72,7 @@ static double trend_beside(const curve *line, bin_range around, uint32_t bin) {
   for (const bin_range *side = sides; side < sides + 2; side++) {
     uint32_t lag = MAX((side->end - side->first) / 3, 1);
     for (uint32_t i = side->first; i + lag < side->end; i++) {
-      slopes[count++] = (line->y[i + lag] - line->y[i]) / lag;
+      slopes[count++] = (line->logs[i + lag] - line->logs[i]) / lag;
     }
   }
   return kp_median_of(slopes, 0, count);
@@ -83,17 +85,20 @@ static double jump_across(const curve *line, uint32_t bin, level_break *found) {
   bin_range right = {bin + 1, MIN(bin + 1 + LEVEL, line->count)};
   bin_range around = {before_by(bin, AROUND), MIN(bin + 1 + AROUND, line->count)};
   double trend = trend_beside(line, around, bin);
-  double far = kp_median_of(line->y, right.first, right.end) -
-               kp_median_of(line->y, left.first, left.end) -
+  double far = kp_median_of(line->logs, right.first, right.end) -
+               kp_median_of(line->logs, left.first, left.end) -
                trend * (right.first + right.end - left.first - left.end) / 2;
-  *found = (level_break){bin, kp_median_of(line->y, bin - SHORTEST_LEVEL, bin),
-                         kp_median_of(line->y, bin + 1, bin + 1 + SHORTEST_LEVEL)};
-  double near = found->after - found->before - trend * (SHORTEST_LEVEL + 1);
+  double before = kp_median_of(line->logs, bin - SHORTEST_LEVEL, bin);
+  double after = kp_median_of(line->logs, bin + 1, bin + 1 + SHORTEST_LEVEL);
+  *found = (level_break){bin, exp(before), exp(after)};
+  double near = after - before - trend * (SHORTEST_LEVEL + 1);
   double size = near * far > 0 ? fmin(fabs(near), fabs(far)) : 0;
-  double noise = kp_noise_of(line->y, around.first, around.end);
-  bool is_large = size >= LEAST_JUMP * fmin(found->before, found->after) && size >= 3 * noise &&
-                  fabs(far) >= 4 * noise;
-  bool is_sudden = fabs(near) >= 0.6 * fabs(far);
+  double noise = kp_noise_of(line->logs, around.first, around.end);
+  bool is_large = size >= log1p(LEAST_JUMP) && size >= 3 * noise && fabs(far) >= 4 * noise;
+  /* A steep curve changes as much in the bins beside this one. */
+  double across = line->logs[bin + 1] - line->logs[bin - 1];
+  double beside = line->logs[bin + SHORTEST_LEVEL] - line->logs[bin - SHORTEST_LEVEL] - across;
+  bool is_sudden = fabs(near) >= 0.6 * fabs(far) && (across - beside) * near > 0;
   return is_large && is_sudden ? size : 0;
 }
 

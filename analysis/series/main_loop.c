@@ -7,15 +7,16 @@
 
 #include "analysis/figures.h"
 
-enum { FEWEST_STEPS = 3, MAX_GROUPS = 64, MOST_STAGES = 4, SCORE_TO_MOVE_OUT = 2 };
+enum { FEWEST_STEPS = 3, FEW_STEPS = 10, MAX_GROUPS = 64, MOST_STAGES = 4, SCORE_TO_MOVE_OUT = 2 };
 
 typedef struct {
-  double calls; /* of its costliest node */
+  const kp_series_track *costliest;
+  double calls; /* of that node */
   double time;
   double first_call;
   double costliest_time;
   double output_time; /* of the nodes that are named like output */
-  uint32_t nodes;     /* that are not fences */
+  uint32_t nodes;     /* that the program has named or calls itself */
   bool has_region;
   bool is_named_step;
 } group;
@@ -58,6 +59,11 @@ static bool is_named_step(const search *in, const kp_series_track *track) {
          strcasestr(label, "step") && !strcasestr(label, "substep") && !is_named_output(label);
 }
 
+static bool is_programs_own(const search *in, const kp_series_track *track) {
+  const char *label = kp_node_label(in->profile, track->node);
+  return track->kind != KP_KIND_FENCE && strncmp(label, "Kokkos::", strlen("Kokkos::")) != 0;
+}
+
 static bool recurs(const search *in, const kp_series_track *track) {
   return track->node != KP_ROOT && track->is_whole && track->kind != KP_KIND_DEVICE &&
          calls_of(in->profile, track->node) >= FEWEST_STEPS &&
@@ -85,7 +91,8 @@ static bool are_alike(double calls, double other) {
   return fabs(calls - other) <= fmax(fewer < 10 ? 1 : 2, 0.005 * fewer);
 }
 
-static group *group_of(search *in, double calls) {
+static group *group_of(search *in, const kp_series_track *track) {
+  double calls = calls_of(in->profile, track->node);
   uint32_t place = 0;
   for (; place < in->count; place++) {
     if (are_alike(in->groups[place].calls, calls)) {
@@ -98,7 +105,7 @@ static group *group_of(search *in, double calls) {
   for (in->count++; place > 0 && in->groups[place - 1].calls < calls; place--) {
     in->groups[place] = in->groups[place - 1];
   }
-  in->groups[place] = (group){.calls = calls, .first_call = NAN};
+  in->groups[place] = (group){.costliest = track, .calls = calls, .first_call = NAN};
   return &in->groups[place];
 }
 
@@ -128,7 +135,7 @@ static void make_groups(search *in) {
     if (!is_candidate(in, track) || !spans(in->series, track, loop_time)) {
       continue;
     }
-    group *into = group_of(in, calls_of(in->profile, track->node));
+    group *into = group_of(in, track);
     if (!into) {
       continue;
     }
@@ -137,7 +144,7 @@ static void make_groups(search *in) {
     into->costliest_time = fmax(into->costliest_time, time);
     into->first_call = fmin(into->first_call, track->first_call);
     into->output_time += is_named_output(kp_node_label(in->profile, track->node)) ? time : 0;
-    into->nodes += track->kind != KP_KIND_FENCE;
+    into->nodes += is_programs_own(in, track);
     into->has_region |= track->kind == KP_KIND_REGION;
     into->is_named_step |= is_named_step(in, track);
   }
@@ -148,6 +155,24 @@ static void make_groups(search *in) {
 static bool is_multiple(const group *often, const group *seldom) {
   double ratio = round(often->calls / seldom->calls);
   return fabs(often->calls / ratio - seldom->calls) <= 2;
+}
+
+/* How far the two get ahead of each other in the course of the run, in calls of `seldom`. It stays
+ * near 1 where one comes after every so many of the other. */
+static double wander_of(const search *in, const group *often, const group *seldom) {
+  double ranks = in->profile->head.ranks;
+  double often_share = ranks / kp_get_sum(in->profile, KP_NODE_CALLS, often->costliest->node);
+  double seldom_share = ranks / kp_get_sum(in->profile, KP_NODE_CALLS, seldom->costliest->node);
+  double lead = 0;
+  double least = 0;
+  double most = 0;
+  for (uint32_t bin = 0; bin < in->series->bins.count; bin++) {
+    lead += often->costliest->points[bin].calls * often_share -
+            seldom->costliest->points[bin].calls * seldom_share;
+    least = fmin(least, lead);
+    most = fmax(most, lead);
+  }
+  return (most - least) * seldom->calls;
 }
 
 static bool is_round(double calls) { return fmod(calls, 10) == 0; }
@@ -166,14 +191,19 @@ static int score_by_rarer_groups(const search *in, const group *inner, const gro
 /* The evidence that `outer` is called once a step, and `inner` several times in each. */
 static int score_as_outer_loop(const search *in, const group *inner, const group *outer) {
   double ratio = inner->calls / outer->calls;
+  double wander = wander_of(in, inner, outer);
+  bool is_regular = is_multiple(inner, outer) && wander <= 3;
+  double head_start = inner->first_call - outer->first_call;
   const struct {
     bool holds;
     int score;
   } signs[] = {
-      {!is_multiple(inner, outer), 3},  /* an inner loop of varying length */
-      {round(ratio) <= MOST_STAGES, 2}, /* the stages of a Runge-Kutta step */
-      {is_multiple(inner, outer) && is_round(round(ratio)), -1}, /* every 10 or 100 steps */
-      {outer->first_call < inner->first_call, 1},
+      {!is_regular, 3},                           /* an inner loop of varying length */
+      {round(ratio) <= MOST_STAGES, 2},           /* the stages of a Runge-Kutta step */
+      {is_regular && is_round(round(ratio)), -1}, /* every 10 or 100 steps */
+      {wander > 1 + outer->calls / 4, -4},        /* it comes in bursts, as when arrays grow */
+      {outer->calls < FEW_STEPS && ratio > FEW_STEPS, -2},
+      {head_start > 0 && head_start < in->time / outer->calls, 1},
       {outer->nodes >= inner->nodes, 1},
       {3 * outer->nodes <= inner->nodes, -1},
       {outer->time < 0.01 * in->time, -2},
@@ -217,6 +247,9 @@ static int suitability(const search *in, const group *chosen, const kp_series_tr
   if (time_of(in->profile, track->node) < 0.05 * chosen->costliest_time ||
       calls_of(in->profile, track->node) != chosen->calls) {
     return 0;
+  }
+  if (!is_programs_own(in, track)) {
+    return 1;
   }
   if (track->kind == KP_KIND_REGION) {
     return 3;

@@ -78,7 +78,8 @@ void kp_find_rare_work(kp_steps *steps, const kp_profile *profile) {
     double ordinary = fmax(loop_time - sums.time * per_rank, 0) / count;
     if (calls >= FEWEST_CALLS && calls <= count / 2 + 1 && sums.steps >= count / 2 &&
         sums.time / sums.calls >= LEAST_EXTRA * ordinary) {
-      add_slow(steps, (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls});
+      add_slow(steps,
+               (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls, true});
     }
   }
 }
@@ -140,8 +141,8 @@ static void find_spikes(kp_steps *steps, const kp_profile *profile) {
   }
   uint32_t node = node_behind(steps, spikes, count);
   if (!is_listed(steps, profile, node)) {
-    add_slow(steps,
-             (kp_slow_steps){node, count, regular_steps / regular, kp_median_of(extras, 0, count)});
+    add_slow(steps, (kp_slow_steps){node, count, regular_steps / regular,
+                                    kp_median_of(extras, 0, count), false});
   }
 }
 
@@ -155,7 +156,7 @@ static double extra_in_every_bin(const kp_steps *steps, const kp_series_track *t
     if (point->calls >= FEWEST_CALLS &&
         kp_share_of_bin(steps, bin, steps->first_steady_bin, steps->bin_count) == 1) {
       double others = (point->time - point->longest) / (point->calls - 1);
-      extras[count++] = point->longest > 4 * others ? point->longest - others : 0;
+      extras[count++] = point->longest > 2 * others ? point->longest - others : 0;
     }
   }
   double usual = kp_median_of(extras, 0, count);

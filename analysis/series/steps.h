@@ -32,6 +32,8 @@ typedef struct {
   double count;    /* of such steps; NAN where each bin holds some, and so they cannot be counted */
   double every;    /* steps from one to the next, on average; likewise */
   double extra_ns; /* what it adds to one */
+  /* The other steps do not call the node, and drift and jumps leave its time out. */
+  bool is_rare_work;
 } kp_slow_steps;
 
 enum { KP_MAX_JUMPS = 8, KP_MAX_SLOW_STEPS = 4 };
