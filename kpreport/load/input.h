@@ -52,6 +52,8 @@ typedef struct {
    * place, or NULL when out of memory. */
   kp_profile *(*transform)(kp_profile *profile, void *context);
   void *context;
+  /* `transform` removes nodes. */
+  bool removes_nodes;
   /* For a second pass over a run: print no warnings. */
   bool quiet;
   /* The profile may be merged with others later, so missing ranks are not noted in it. */

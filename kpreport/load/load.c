@@ -3,6 +3,7 @@
 #include "analysis/status.h"
 #include "kpreport/base/messages.h"
 #include "kpreport/load/merge_ranks.h"
+#include "kpreport/load/waits.h"
 #include "kpreport/read/kokkos_tools/old_format.h"
 
 static bool has_merged_file(const kp_run *run) { return run->count > run->rank_count; }
@@ -209,6 +210,7 @@ kp_profile *kp_run_load(const kp_run *run, const kp_load_options *options, kp_er
     kp_profile_free(loading.total);
     return NULL;
   }
+  kp_load_waits(run, &loading.options, loading.options.removes_nodes, loading.total);
   return loading.total;
 }
 

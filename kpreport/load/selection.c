@@ -116,6 +116,7 @@ static bool prepare(kp_selection *selection, kp_narrowing given) {
   if (given.focus || given.ignore || kp_period_is_part(&given.period)) {
     selection->options.transform = narrow;
   }
+  selection->options.removes_nodes = given.focus || given.ignore;
   return compile(&selection->focus, "focus", given.focus) &&
          compile(&selection->ignore, "ignore", given.ignore);
 }
@@ -233,6 +234,7 @@ static kp_profile *load(pass reading) {
   kp_load_options options = {.ranks = selection->options.ranks,
                              .transform = prepare_rank,
                              .context = &reading,
+                             .removes_nodes = selection->options.removes_nodes,
                              .quiet = reading.visit};
   kp_error error;
   kp_profile *profile = kp_run_load(selection->run, &options, &error);
