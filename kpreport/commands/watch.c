@@ -1,5 +1,6 @@
 /* kpreport watch: what a running job is doing now. */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/run_facts.h"
@@ -37,10 +38,11 @@ static void show_screen(const watcher *watch, const kp_look *earlier) {
                        .sites = kp_sites_open(job->after.profile),
                        .screen = watch->screen,
                        .options.top = watch->top ? watch->top : SIZE_MAX};
-  kp_watch_status status = {.activity = kp_activity_between(earlier, &job->after),
-                            .is_over = kp_look_is_final(&job->after),
-                            .obstacle = job->was_asked ? NULL : job->obstacle.text,
-                            .waited_ns = job->waited_s * 1e9};
+  kp_watch_status status = {
+      .activity = kp_activity_between(earlier, &job->after, kp_arg(watch->args, "step")),
+      .is_over = kp_look_is_final(&job->after),
+      .obstacle = job->was_asked ? NULL : job->obstacle.text,
+      .waited_ns = job->waited_s * 1e9};
   if (job->was_asked) {
     status.silent = kp_silent_ranks(&job->before, &job->after, &status.silent_count);
   }
@@ -73,6 +75,11 @@ static bool has_dead_rank(const kp_profile *profile) {
   return kp_rank_stat(profile, KP_RANK_STATE).max > KP_STATE_CHECKPOINT;
 }
 
+static bool is_folder(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 enum { GO_ON = -1 };
 
 /* Returns the exit status, or GO_ON. */
@@ -87,8 +94,7 @@ static int look_once(watcher *watch) {
   } else if (!show_ldms(watch)) {
     return KP_EXIT_ERROR;
   }
-  bool is_file = !job->was_asked && access(job->path, X_OK) != 0;
-  if (fflush(watch->screen.out) != 0 || kp_arg(watch->args, "once") || is_file ||
+  if (fflush(watch->screen.out) != 0 || kp_arg(watch->args, "once") || !is_folder(job->path) ||
       kp_look_is_final(&job->after)) {
     return KP_EXIT_OK;
   }
@@ -129,6 +135,7 @@ static const kp_option options[] = {
     {"format", "text|ldms",
      "With ldms, print the JSON lines of LDMS's stream kokkos-perf-data instead of a screen.", 0},
     {"job-id", "N", "The job's number in those lines (default: Slurm's under srun, else 0).", 0},
+    {"step", "LABEL", "Take each call of the node with this label or path for one step.", 0},
     {"focus", "REGEX", "Count only the labels that match, and what they call.", 0},
     {"ignore", "REGEX", "Leave out the labels that match, and what they call.", 0},
     {0}};

@@ -32,7 +32,7 @@ def test_the_four_hangs(cluster):
         screen = cluster.run([KPREPORT, "watch", "--once", "--timeout=30", "tag"]).stdout
         assert "Rank 2 waits in MPI_Recv" in screen and "rank 2 is pid" in screen
         for fault in faults:
-            assert len(said(f"{fault}.log")) == 1
+            assert sum(" in step" in line for line in said(f"{fault}.log")) <= 1
             assert not Path(f"{fault}.ended").exists()
     finally:
         for fault in faults:

@@ -13,7 +13,8 @@ STALL = 0.4
 
 def hanging(fault, mpi="openmpi", **options):
     command = [*mpirun(mpi, 4), program(f"hangs-{mpi}"), fault]
-    return running(command, environment(stall=STALL, **options))
+    quick_end = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
+    return running(command, environment(quick_end, stall=STALL, **options))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_rank_that_works_while_the_others_wait_is_no_hang():
 
 def test_steady_work_and_pauses_are_no_stall():
     steps = ["repeat 100", "push host", "sleep 10", "pop", "done"]
-    done = play(*steps, "call kpmpi_pause", "sleep 1500", "call kpmpi_resume", stall=1)
+    done = play(*steps, "call kpmpi_stop", "sleep 1500", "call kpmpi_resume", stall=1)
     assert "stalled" not in done.stderr
     assert "stalls" not in report()
 
@@ -88,6 +89,13 @@ def test_a_process_that_gets_going_again_says_so_in_its_next_snapshot():
         assert finding["path"] == ["k"] and "earlier calls took" in finding["message"]
         Path("go").touch()
         wait_until(lambda: not json.loads(kpreport("json").stdout).get("stalls"))
+
+
+def test_a_wait_for_the_device_names_the_last_kernel():
+    steps = ["backend 2", "for early 0", "for late 0", "begin fence sync 0", "await go"]
+    with running([program("play"), *steps], environment(stall=STALL, fence="never")):
+        wait_until(said)
+        assert "the last kernel launched is late" in kpreport("info").stdout
 
 
 def test_stall_0_never_speaks():

@@ -121,7 +121,7 @@ HANGS = {
     "polling": (2, "test", [f"Rank 2 polls with MPI_Test {at('test')}", f"(posted {at('posted')})"]),
     "any-source": (2, "receive", ["with tag 99 from any rank, which nobody has sent"]),
     "send-cycle": (0, "ssend", ["to send a message with tag 7 to rank 1; rank 1"]),
-    "skip-in-half": (2, "half", [at("half"), at("allreduce"), "This is a deadlock."]),
+    "skip-in-half": (2, "allreduce", [at("half"), at("allreduce"), "This is a deadlock."]),
 }
 
 

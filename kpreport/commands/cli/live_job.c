@@ -76,6 +76,17 @@ static bool all_have_answered(const kp_live_job *job) {
          (silent == 0 && (!lacks_ranks || job->waited_s >= answer_time_s));
 }
 
+/* A job that ends just then removes files that were about to be read, so there are two tries. */
+static bool look_again(kp_live_job *job) {
+  for (int tries = 0; tries < 2; tries++) {
+    kp_look_free(&job->after);
+    if (kp_look_take(&job->after, job->path, job->narrowing)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /* Reading a large run takes long and burdens the file system, so it is done less often. */
 static bool await_answer(kp_live_job *job) {
   double asked = now_s();
@@ -83,8 +94,7 @@ static bool await_answer(kp_live_job *job) {
   do {
     kp_sleep_seconds(fmin(pause_s, job->timeout_s - job->waited_s));
     job->waited_s = now_s() - asked;
-    kp_look_free(&job->after);
-    if (!kp_look_take(&job->after, job->path, job->narrowing)) {
+    if (!look_again(job)) {
       return false;
     }
     pause_s = fmax(poll_s, 2 * (now_s() - asked - job->waited_s));

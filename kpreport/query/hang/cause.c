@@ -20,12 +20,41 @@ static bool is_receive(const kp_awaited *operation) {
   return operation->kind == KP_AWAITS_RECEIVE || operation->kind == KP_AWAITS_PROBE;
 }
 
+static bool is_running(const kp_rank_state *rank) {
+  return rank->standing == KP_RANK_NOT_STALLED || rank->standing == KP_RANK_ABSENT;
+}
+
+static bool has_running_rank(const kp_rank_states *states) {
+  for (uint32_t rank = 0; rank < states->count; rank++) {
+    if (is_running(&states->ranks[rank])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_busy(const kp_rank_state *rank) {
+  return rank->standing == KP_RANK_STALLED && !kp_rank_is_blocked(rank) && !kp_rank_is_at_end(rank);
+}
+
+/* Ranks count collectives from their start of Kokkos, which need not be at the same turn. So turns
+ * that differ explain a hang only if no member of the communicator is still at work. */
 static bool find_other_collective(kp_hang_cause *cause, const kp_wait_graph *graph) {
   kp_mismatch mismatch = kp_find_mismatch(graph->states);
   if (!mismatch.usual) {
     return false;
   }
   kp_collective_range range = kp_collectives_on(graph->states, mismatch.usual->communicator);
+  uint32_t members = 0;
+  for (const kp_begun_collective *call = range.first; call < range.end; call++) {
+    members += call == range.first || call[-1].rank != call->rank;
+    if (is_busy(&graph->states->ranks[call->rank])) {
+      return false;
+    }
+  }
+  if (members < range.first->size && has_running_rank(graph->states)) {
+    return false;
+  }
   for (const kp_begun_collective *call = range.first; call < range.end; call++) {
     if (call->number == mismatch.number) {
       bool is_odd = strcmp(call->name, mismatch.odd->name) == 0;
@@ -140,10 +169,6 @@ static bool is_awaited(const kp_wait_graph *graph, uint32_t rank) {
   return graph->first_in[rank] < graph->first_in[rank + 1];
 }
 
-static bool is_busy(const kp_rank_state *rank) {
-  return rank->standing == KP_RANK_STALLED && !kp_rank_is_blocked(rank) && !kp_rank_is_at_end(rank);
-}
-
 /* The culprits are the busy ranks that do the same as the first. One that is awaited comes before
  * one that is not, and a kernel before host code. */
 static bool find_busy(kp_hang_cause *cause, const kp_wait_graph *graph, bool must_be_awaited) {
@@ -176,7 +201,7 @@ static bool needs_every_rank(const char *name) {
 
 static bool find_ended_without_collective(kp_hang_cause *cause, const kp_wait_graph *graph) {
   const kp_rank_states *states = graph->states;
-  for (uint32_t vertex = states->count; vertex < graph->vertex_count; vertex++) {
+  for (uint32_t vertex = states->count; graph->edges && vertex < graph->vertex_count; vertex++) {
     const kp_wait_edge *end = graph->edges + graph->first_out[vertex + 1];
     const kp_wait_edge *first = graph->edges + graph->first_out[vertex];
     bool all_have_ended = true;
@@ -211,10 +236,6 @@ static bool find_message_with_ended_rank(kp_hang_cause *cause, const kp_wait_gra
   return false;
 }
 
-static bool is_running(const kp_rank_state *rank) {
-  return rank->standing == KP_RANK_NOT_STALLED || rank->standing == KP_RANK_ABSENT;
-}
-
 static bool find_running(kp_hang_cause *cause, const kp_wait_graph *graph) {
   for (uint32_t rank = 0; rank < graph->states->count; rank++) {
     if (is_running(&graph->states->ranks[rank]) && is_awaited(graph, rank)) {
@@ -231,12 +252,11 @@ static bool find_running(kp_hang_cause *cause, const kp_wait_graph *graph) {
 static bool can_come_from_nobody(const kp_rank_states *states, uint32_t receiver,
                                  const kp_awaited *wanted) {
   for (uint32_t sender = 0; sender < states->count; sender++) {
-    const kp_rank_state *sending = &states->ranks[sender];
-    if (is_running(sending) || kp_match_receive(states, receiver, wanted, sender) == KP_MATCHED) {
+    if (kp_match_receive(states, receiver, wanted, sender) == KP_MATCHED) {
       return false;
     }
   }
-  return true;
+  return !has_running_rank(states);
 }
 
 /* Of the ranks that wait only for a message from anybody, the first that others wait for. */

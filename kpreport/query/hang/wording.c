@@ -173,7 +173,7 @@ static void say_not_entered(writer *out) {
   say_whereabouts(out, culprit);
   if (cause->message) {
     say_message(out, culprit, cause->message);
-    SAY(out, ", which is inside that collective");
+    SAY(out, ", but rank %u is inside that collective", cause->message->peer);
   }
   SAY(out, ".");
   say_if_deadlock(out);

@@ -141,9 +141,10 @@ static double calls_of_a_rank(const kp_profile *profile, uint32_t node) {
          fmax((double)kp_get(profile, KP_NODE_RANKS, node), 1);
 }
 
-static void find_steps(kp_activity *activity, const kp_profile *earlier, const kp_profile *later) {
+static void find_steps(kp_activity *activity, const kp_profile *earlier, const kp_profile *later,
+                       const char *step) {
   kp_steps steps;
-  kp_check_memory(kp_steps_find(&steps, later, NULL));
+  kp_check_memory(kp_steps_find(&steps, later, step));
   activity->step_node = steps.node;
   if (steps.node != KP_NONE) {
     activity->steps_so_far = steps.count;
@@ -159,7 +160,7 @@ static void find_steps(kp_activity *activity, const kp_profile *earlier, const k
   kp_steps_free(&steps);
 }
 
-kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later) {
+kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later, const char *step) {
   kp_activity activity = {0};
   bool mpi_timed = kp_mpi_timing_of(later->profile) == KP_MPI_TIMED;
   rank_span *spans = find_spans(&activity, earlier, later);
@@ -172,7 +173,7 @@ kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later) {
     activity.mpi_ns = NAN;
   }
   find_kernels(&activity, later->profile, spans);
-  find_steps(&activity, earlier->profile, later->profile);
+  find_steps(&activity, earlier->profile, later->profile, step);
   free(spans);
   return activity;
 }

@@ -27,8 +27,9 @@ typedef struct {
   double latest_step_ns;
 } kp_activity;
 
-/* `later` must have a profile. The caller frees the result with kp_activity_free. */
-kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later);
+/* `later` must have a profile, and `step` is as for kp_steps_find. The caller frees the result with
+ * kp_activity_free. */
+kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later, const char *step);
 void kp_activity_free(kp_activity *activity);
 
 #endif

@@ -59,8 +59,10 @@ static void say_stalled(void) {
   kp_phrase_add(&line, "rank ");
   kp_phrase_number(&line, kp_self()->rank, 10);
   kp_phrase_add(&line, " stalled: no progress for ");
-  kp_phrase_number(&line, MAX(watch.speaks_after / KP_SECOND, 1), 10);
-  kp_phrase_add(&line, watch.place->parent ? " s in " : " s outside any region");
+  bool is_short = watch.speaks_after < KP_SECOND;
+  kp_phrase_number(&line, watch.speaks_after / (is_short ? KP_MILLISECOND : KP_SECOND), 10);
+  kp_phrase_add(&line, is_short ? " ms" : " s");
+  kp_phrase_add(&line, watch.place->parent ? " in " : " outside any region");
   kp_phrase_add(&line, path);
   kp_phrase_add(&line, "; the job is left running, and kpreport info ");
   kp_phrase_add(&line, kp_files_folder());
