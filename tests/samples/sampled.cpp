@@ -146,6 +146,26 @@ APART void deep() {
   FOR_THE_SECONDS { TIMED(print_numbers); }
 }
 
+// Each of these two writes over the stack that the other has left.
+APART void wipe_stack() {
+  char room[200000] = {};
+  asm volatile("" : : "r"(room) : "memory");
+  thirty();
+}
+
+APART void launch_large_kernel() {
+  char room[50000];
+  asm volatile("" : : "r"(room) : "memory");
+  Kokkos::parallel_for("large", ten);
+}
+
+APART void large() {
+  FOR_THE_SECONDS {
+    launch_large_kernel();
+    wipe_stack();
+  }
+}
+
 APART void transfer() {
   static char block[1 << 20];
   const int zeros = open("/dev/zero", O_RDONLY);
@@ -347,7 +367,7 @@ int main(int count, char **words) {
       SCENARIO(shares),      SCENARIO(naps),        SCENARIO(nodes),      SCENARIO(deep),
       SCENARIO(transfer),    SCENARIO(team),        SCENARIO(own_thread), SCENARIO(crowded),
       SCENARIO(starved),     SCENARIO(many_stacks), SCENARIO(paused),     SCENARIO(crash),
-      SCENARIO(descriptors), SCENARIO(gaps),        SCENARIO(stress)};
+      SCENARIO(descriptors), SCENARIO(gaps),        SCENARIO(stress),     SCENARIO(large)};
   if (count == 4 && std::string(words[1]) == "forbidden") {
     forbid_perf_event();
   } else if (count == 4) {

@@ -98,6 +98,15 @@ def test_a_stack_reaches_main_from_fprintf_past_a_huge_frame(user):
     assert "fprintf" in found.names(costliest["stack"])[0]
 
 
+def test_a_kernel_that_is_launched_from_a_huge_frame_has_its_callers():
+    record("large", 0.4)
+    found = samples()
+    stacks = [row["stack"] for row in found.rows if found.function(row) == "ten"]
+    assert stacks
+    for stack in stacks:
+        assert found.names(stack)[-3:] == ["launch_large_kernel", "large", "main"]
+
+
 @pytest.mark.parametrize("user", [[], ["unprivileged"]])
 def test_system_time_and_bytes(user):
     record(*user, "transfer", 1)

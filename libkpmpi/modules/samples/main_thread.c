@@ -97,9 +97,18 @@ static int direction_of(const kp_unwound *stack) {
   return -1;
 }
 
-static kp_sample_row *row_of(const kp_round *round, uint64_t ns, kp_unwound *stack) {
-  const kp_node *node = kp_round_node(round, &kp_main_state, ns);
-  int direction = stack ? direction_of(stack) : -1;
+static const kp_node *node_at(const kp_round *round, uint64_t ns) {
+  return kp_round_node(round, &kp_main_state, ns);
+}
+
+static kp_sample_row *row_without_stack(const kp_round *round, uint64_t ns) {
+  const kp_node *node = node_at(round, ns);
+  return node ? kp_sample_row_of(node, NULL) : NULL;
+}
+
+static kp_sample_row *row_of(const kp_round *round, uint64_t ns, const kp_node *node,
+                             kp_unwound *stack) {
+  int direction = direction_of(stack);
   kp_sample_row *row = node ? kp_sample_row_of(node, stack) : NULL;
   if (row && direction >= 0) {
     transferring[direction] = row;
@@ -137,7 +146,7 @@ static void pass_running_time(const kp_ring *ring, kp_round *round, uint64_t unt
     } else if (run_since_sample == goal) {
       bool is_lost = ring->sees_system || state == UNKNOWN;
       round->lost_samples += is_lost;
-      charge(round, row_of(round, sample_due, NULL), is_lost ? KP_PART_USER : KP_PART_SYSTEM,
+      charge(round, row_without_stack(round, sample_due), is_lost ? KP_PART_USER : KP_PART_SYSTEM,
              sample_due, period);
       run_since_sample -= period;
       sample_due = 0;
@@ -149,7 +158,7 @@ static void pass_running_time(const kp_ring *ring, kp_round *round, uint64_t unt
  * stack until one is seen. */
 static void place_unplaced(const kp_round *round, kp_sample_part part, uint64_t at) {
   if (unplaced[part] >= LEAST_PLACED_NS) {
-    kp_sample_row *row = state == BLOCKED && blocked_row ? blocked_row : row_of(round, at, NULL);
+    kp_sample_row *row = blocked_row ? blocked_row : row_without_stack(round, at);
     charge(round, row, part, at, unplaced[part]);
     unplaced[part] = 0;
   }
@@ -171,24 +180,28 @@ static void pass_time(const kp_ring *ring, kp_round *round, uint64_t until) {
 
 /* The ring shows a thread as blocked until it runs again, although it may have woken earlier. */
 static void end_time_off_cpu(const kp_round *round, uint64_t now) {
-  uint64_t middle = now - (now - state_since < KP_MILLISECOND ? (now - state_since) / 2 : 500000);
+  uint64_t length = now - state_since;
+  uint64_t middle = now - (length < KP_MILLISECOND ? length : KP_MILLISECOND) / 2;
   if (state == BLOCKED) {
     uint64_t blocked = unplaced[KP_PART_BLOCKED];
     uint64_t delay = wake_up_delay < blocked ? wake_up_delay : blocked;
     wake_up_delay -= delay;
     core_wait_total += delay;
     unplaced[KP_PART_BLOCKED] -= delay;
-    unplaced[KP_PART_CORE_WAIT] += delay;
+    unplaced[KP_PART_WAKE_UP] += delay;
+    place_unplaced(round, KP_PART_WAKE_UP, middle);
     place_unplaced(round, KP_PART_BLOCKED, middle);
-    if (now - state_since <= SHORT_BLOCK_NS) {
+    if (length <= SHORT_BLOCK_NS) {
       last_short_block = now;
       if (blocked_row) {
         /* It stands for the short blocks of its node that no round has seen. */
         kp_sample_row_adopt(blocked_row, blocked_row->node, KP_PART_BLOCKED);
+        kp_sample_row_adopt(blocked_row, blocked_row->node, KP_PART_WAKE_UP);
       }
     }
+  } else {
+    place_unplaced(round, KP_PART_CORE_WAIT, middle);
   }
-  place_unplaced(round, KP_PART_CORE_WAIT, middle);
   blocked_row = NULL;
 }
 
@@ -202,7 +215,8 @@ static void change_state(const kp_round *round, thread_state next, uint64_t now)
 
 static void take_sample(const kp_ring *ring, kp_round *round, const kp_record *sample) {
   change_state(round, RUNNING, sample->ns);
-  kp_sample_row *row = row_of(round, sample->ns, kp_stack_of_sample(ring, sample));
+  const kp_node *node = node_at(round, sample->ns);
+  kp_sample_row *row = row_of(round, sample->ns, node, kp_stack_of_sample(ring, sample, node));
   round->samples += row != NULL;
   charge(round, row, sample->in_system ? KP_PART_SYSTEM : KP_PART_USER, sample->ns,
          run_since_sample);
@@ -233,7 +247,7 @@ static void take_record(const kp_ring *ring, kp_round *round, const kp_record *r
 static void look_at_block(const kp_ring *ring, const kp_round *round) {
   kp_unwound *stack = kp_stack_of_blocked_thread(thread_id);
   if (stack && kp_ring_end(ring) == kp_ring_begin(ring)) {
-    blocked_row = row_of(round, round->now_ns, stack);
+    blocked_row = row_of(round, round->now_ns, node_at(round, round->now_ns), stack);
   }
 }
 
@@ -272,7 +286,7 @@ bool kp_main_thread_read(kp_ring *ring, kp_round *round) {
     place_unplaced(round, KP_PART_BLOCKED, round->now_ns);
     KP_STORE(kp_latest_sample_ticks, round->now_ticks);
   }
-  if (last_short_block != block_before && state != PREEMPTED) {
+  if (last_short_block != block_before) {
     uint64_t counted = read_core_wait();
     wake_up_delay = counted > core_wait_total ? counted - core_wait_total : 0;
   }

@@ -137,8 +137,9 @@ static void take_sample(const sampled_thread *thread, kp_round *round, const kp_
   }
   if (node) {
     round->samples++;
-    kp_sample_row_add(kp_sample_row_of(node, kp_stack_of_sample(&thread->ring, sample)), part,
-                      round->period_ns);
+    kp_unwound *stack =
+        kp_stack_of_sample(&thread->ring, sample, part == KP_PART_WORKERS ? NULL : node);
+    kp_sample_row_add(kp_sample_row_of(node, stack), part, round->period_ns);
   }
 }
 

@@ -183,10 +183,13 @@ static void write_rows(const kp_snapshot *snapshot) {
       time += part <= KP_PART_BLOCKED ? parts[part] : 0;
       is_empty &= parts[part] == 0;
     }
+    parts[KP_PART_CORE_WAIT] += parts[KP_PART_WAKE_UP];
     if (!is_empty && kp_snapshot_row(snapshot, row->node, row->stack, rank)) {
       kp_snapshot_cell(snapshot, tables.time, time);
       for (int part = KP_PART_SYSTEM; part < KP_PART_COUNT; part++) {
-        kp_snapshot_cell(snapshot, metrics[part], parts[part]);
+        if (metrics[part] != KP_NO_METRIC) {
+          kp_snapshot_cell(snapshot, metrics[part], parts[part]);
+        }
       }
     }
   }

@@ -6,11 +6,12 @@
 #include "libkpmpi/modules/sites/unwinder.h"
 #include "libkpmpi/record/node.h"
 
-/* The first four add up to the row's time. */
+/* The first five add up to the row's time. */
 typedef enum {
   KP_PART_USER,
   KP_PART_SYSTEM,
   KP_PART_CORE_WAIT,
+  KP_PART_WAKE_UP, /* waiting for a core after a block, which reports do not tell apart */
   KP_PART_BLOCKED,
   KP_PART_WORKERS,
   KP_PART_READ_BYTES,

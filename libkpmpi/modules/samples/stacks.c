@@ -6,6 +6,7 @@
 
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/modules/samples/code.h"
+#include "libkpmpi/modules/sites/sites.h"
 
 enum {
   MAX_NEW_CODE = 64,
@@ -27,6 +28,7 @@ static uint32_t new_code_count;
 /* What is being unwound; without a ring, a thread that stands still. */
 static const kp_ring *copy_ring;
 static const kp_record *copy;
+static const kp_node *open_node;
 
 static const kp_loaded_binary *binary_at(uintptr_t address) {
   const kp_loaded_binary *binary = kp_binary_known(&unwinder.binaries, address);
@@ -79,7 +81,8 @@ static bool read_stack(uintptr_t address, uintptr_t *word) {
     return false;
   }
   if (offset + sizeof *word > copy->copy_size) {
-    return read_outer_word(address, word);
+    return (open_node && kp_stack_word_during(open_node, address, word)) ||
+           read_outer_word(address, word);
   }
   *word = kp_ring_word(copy_ring, copy->copy_position + offset);
   return true;
@@ -133,7 +136,9 @@ static void cut_at_later_code(uint64_t ns) {
   }
 }
 
-kp_unwound *kp_stack_of_sample(const kp_ring *ring, const kp_record *sample) {
+kp_unwound *kp_stack_of_sample(const kp_ring *ring, const kp_record *sample,
+                               const kp_node *own_node) {
+  open_node = own_node;
   copy_ring = ring;
   copy = sample;
   has_doubt = false;

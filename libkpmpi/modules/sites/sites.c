@@ -1,5 +1,7 @@
 /* Notes the stack of each new allocation, and shares each node's calls and time out among the
  * stacks that call it. kpreport turns them into source lines. */
+#include "libkpmpi/modules/sites/sites.h"
+
 #include <string.h>
 
 #include "libkpmpi/base/caller_state.h"
@@ -28,7 +30,7 @@ enum {
 typedef struct site {
   kp_call_site shared;
   const kp_backtrace *backtrace; /* NULL for the site that takes all calls past the limits */
-  struct site *next;             /* the node's sites form a ring, in the order in which they came */
+  struct site *_Atomic next;     /* the node's sites form a ring, in the order in which they came */
   const kp_node *node;
   _Atomic uint64_t calls_before_turn; /* the node's */
   _Atomic uint64_t ticks_before_turn;
@@ -157,6 +159,28 @@ KP_READS_FOREIGN_FRAMES __attribute__((noinline)) static void check_call_site(kp
     /* It took a search of all the others to come here. */
     skip_some_calls(node, found);
   }
+}
+
+bool kp_stack_word_during(const kp_node *node, uintptr_t address, uintptr_t *word) {
+  /* The function that pushes a region may return before the region ends. */
+  const site *first = node->kind > KP_KIND_REGION ? (const site *)kp_call_site_of(node) : NULL;
+  bool is_known = false;
+  for (const site *at = first; at; at = at->next == first ? NULL : at->next) {
+    if (!at->backtrace) {
+      return false;
+    }
+    for (uint32_t i = 0; i < at->backtrace->count; i++) {
+      const struct kp_stack_word *read = &at->backtrace->words[i];
+      if (read->address == address) {
+        if (is_known && read->value != *word) {
+          return false;
+        }
+        *word = read->value;
+        is_known = true;
+      }
+    }
+  }
+  return is_known;
 }
 
 static uint64_t gain(uint64_t now, uint64_t before) { return now > before ? now - before : 0; }

@@ -24,9 +24,25 @@ static uint32_t find_entry_to_kpmpi(const kp_unwound *stack) {
   return stack->is_whole ? 0 : entry;
 }
 
+/* A thread starts in the C library, and the main one in the program's _start before that. */
+static void drop_start_up(kp_unwound *stack) {
+  uint32_t count = stack->count;
+  if (!stack->is_whole || count < 2 || !stack->frames[count - 2].binary->is_runtime) {
+    return;
+  }
+  stack->count = --count;
+  while (count > 0 && stack->frames[count - 1].binary->is_runtime) {
+    count--;
+  }
+  if (count > 0) {
+    stack->count = count;
+  }
+}
+
 void kp_stack_simplify(kp_unwound *stack) {
   uint32_t first = find_entry_to_kpmpi(stack);
   uint32_t kept = 0;
+  drop_start_up(stack);
   for (uint32_t i = first; i < stack->count; i++) {
     kp_unwound_frame frame = stack->frames[i];
     if (frame.binary->is_kpmpi && i > first) {

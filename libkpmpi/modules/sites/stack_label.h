@@ -5,9 +5,10 @@
 
 #include "libkpmpi/modules/sites/unwinder.h"
 
-/* Leaves out the frames that say nothing about the program: those beneath kpmpi's outermost, and in
- * each runtime library all but the one by which it was entered. That one moves to the start of its
- * function. So stacks that differ only deep inside fprintf become equal. */
+/* Leaves out the frames that say nothing about the program: those that start its thread, those
+ * beneath a hook or an MPI wrapper, and in each runtime library all but the one by which it was
+ * entered. That one moves to the start of its function. So stacks that differ only deep inside
+ * fprintf become equal. */
 void kp_stack_simplify(kp_unwound *stack);
 
 /* A number that tells stacks apart, and is never 0. */
