@@ -8,6 +8,7 @@ static void (*_Atomic kokkos_fence)(uint32_t device);
 static _Atomic uint32_t timed_backends;
 static const kp_label *_Atomic untimed_reason;
 static const kp_fence_guard *_Atomic guard;
+static const kp_fence_sampler *_Atomic sampler;
 static _Atomic uint32_t withheld_backends;
 
 /* Kokkos's start and the modules' may come in either order. */
@@ -27,7 +28,17 @@ void kp_fence_use_guard(const kp_fence_guard *new_guard) {
   start_guard();
 }
 
-void kp_fence_withhold(unsigned backend) { withheld_backends |= 1U << backend; }
+void kp_fence_withhold(unsigned backend, bool withhold) {
+  if (withhold) {
+    withheld_backends |= 1U << backend;
+  } else {
+    withheld_backends &= ~(1U << backend);
+  }
+}
+
+void kp_fence_use_sampler(const kp_fence_sampler *new_sampler) { sampler = new_sampler; }
+
+const kp_fence_sampler *kp_fence_sampler_in_use(void) { return sampler; }
 
 void kp_backend_has_timer(unsigned backend) { timed_backends |= 1U << backend; }
 
@@ -85,8 +96,8 @@ static void explain_timing(uint32_t backend, bool fenced) {
   const kp_label *label = backend == KP_BACKEND_CUDA ? atomic_load(&untimed_reason) : NULL;
   const char *reason = label ? label->text : "there is no device timer for them";
   if (fenced) {
-    kp_say_once("timing %s kernels with fences, which stops them overlapping: %s "
-                "(KPMPI_FENCE=never times only their launches)",
+    kp_say_once("estimating the GPU time of %s kernels with fences around a sample of them: %s "
+                "(KPMPI_FENCE=always fences them all)",
                 names[backend], reason);
   } else {
     kp_say_once(
@@ -118,38 +129,58 @@ static void set_flag(kp_node *node, uint32_t flag) {
   }
 }
 
+static void fence_call(kp_thread *thread, kp_node *node) {
+  node->fenced = true;
+  kp_thread_set_slow_path(thread, KP_HAS_FENCED, true);
+}
+
+/* Returns false if the call gets no device time. */
+static bool sample_call(kp_thread *thread, kp_node *node, uint32_t backend) {
+  const kp_fence_sampler *in_use = KP_LOAD(sampler);
+  if (!in_use || !KP_LOAD(kokkos_fence) || !guard || guard->sees_capture() ||
+      fence_could_deadlock(thread, node->parent)) {
+    return false;
+  }
+  kp_sampling sampling = in_use->before(thread, node);
+  if (sampling == KP_FENCED) {
+    fence_call(thread, node);
+    note_timing(KP_TIMING_SAMPLED);
+    explain_timing(backend, true);
+  }
+  return sampling != KP_NOT_TIMED;
+}
+
 void kp_fence_before(kp_thread *thread, kp_node *node, uint32_t device) {
   bool is_copy = node->kind == KP_KIND_COPY;
   if (is_copy) {
     /* A copy is timed as the kernels around it are. */
     device = kp_fact(KP_RUN_TIMING) > KP_TIMING_HOST ? device_of_copy(node->label) : 0;
   }
+  uint32_t backend = device >> 24;
   bool asynchronous = kp_device_is_asynchronous(device);
-  bool timed = asynchronous && (KP_LOAD(timed_backends) >> (device >> 24) & 1);
-  bool withheld = asynchronous && (KP_LOAD(withheld_backends) >> (device >> 24) & 1);
-  bool wanted = kp_options.fence == KP_FENCE_ALWAYS ||
-                (kp_options.fence == KP_FENCE_AUTO && asynchronous && !timed && !withheld);
+  bool timed = asynchronous && (KP_LOAD(timed_backends) >> backend & 1);
+  bool withheld = asynchronous && (KP_LOAD(withheld_backends) >> backend & 1);
+  bool always = kp_options.fence == KP_FENCE_ALWAYS;
+  bool sampled = kp_options.fence == KP_FENCE_AUTO && asynchronous && !timed && !withheld;
   if (asynchronous && !is_copy) {
     set_flag(node, KP_NODE_ASYNC);
   }
-  if (!node->selected || node->silent) {
+  if (!node->selected || node->silent || (sampled && sample_call(thread, node, backend))) {
     return;
   }
-  node->fenced = wanted && kp_fence_now(thread, node->parent);
-  if (node->fenced) {
-    kp_thread_set_slow_path(thread, KP_HAS_FENCED, true);
+  if (always && kp_fence_now(thread, node->parent)) {
+    fence_call(thread, node);
     note_timing(KP_TIMING_FENCED);
-    explain_timing(device >> 24, true);
   } else if (timed) {
     note_timing(KP_TIMING_DEVICE);
   } else if (asynchronous && !is_copy) {
     set_flag(node, KP_NODE_LAUNCH_ONLY);
     if (withheld) {
-      explain_timing(device >> 24, false);
+      explain_timing(backend, false);
     }
     /* A kernel that is launched inside another, or into a capture, does not change how the run is
      * timed. */
-    if (!wanted || !KP_LOAD(kokkos_fence)) {
+    if (!(always || sampled) || !KP_LOAD(kokkos_fence)) {
       note_timing(KP_TIMING_LAUNCH_ONLY);
     }
   }

@@ -20,6 +20,8 @@ void kp_fence_provide(void (*fence)(uint32_t device));
 typedef struct {
   /* Called when Kokkos has given its fence, with an address in Kokkos's code. */
   void (*watch)(const void *kokkos_code);
+  /* A cheap look at whether launches may be going into a graph, and not to the device. */
+  bool (*sees_capture)(void);
   /* Calls `fence` and returns true, or returns false if a fence would harm the program now. */
   bool (*fence)(void (*fence)(uint32_t device));
 } kp_fence_guard;
@@ -27,9 +29,29 @@ typedef struct {
 /* Sends every fence through the guard from now on. The guard is never freed. */
 void kp_fence_use_guard(const kp_fence_guard *guard);
 
-/* Says that the guard cannot tell when a fence is safe for that back end, so that FENCE=auto does
- * without. */
-void kp_fence_withhold(unsigned backend);
+/* Says whether the guard cannot tell when a fence is safe for that back end, so that FENCE=auto
+ * does without. */
+void kp_fence_withhold(unsigned backend, bool withhold);
+
+typedef enum { KP_NOT_TIMED, KP_ESTIMATED, KP_FENCED } kp_sampling;
+
+/* What a module provides to time a sample of the launches that have no device timer. All of it is
+ * called on the node's own thread. */
+typedef struct {
+  /* Before a call of `node` begins. If it returns KP_FENCED, it has waited for earlier work, and
+   * the two members below are called for that call. */
+  kp_sampling (*before)(kp_thread *thread, kp_node *node);
+  /* A fence of Kokkos's, directly inside the call, has ended. */
+  void (*waited_inside)(const kp_node *node, uint64_t ticks);
+  /* The call has ended. */
+  void (*after)(kp_thread *thread, kp_node *node, uint64_t call_ticks);
+} kp_fence_sampler;
+
+/* FENCE=auto hands those launches to the sampler, which is never freed. */
+void kp_fence_use_sampler(const kp_fence_sampler *sampler);
+
+/* The sampler, or NULL if fences are not sampled. */
+const kp_fence_sampler *kp_fence_sampler_in_use(void);
 
 /* Says that a device timer covers the back end, so that FENCE=auto leaves its kernels alone. */
 void kp_backend_has_timer(unsigned backend);

@@ -179,8 +179,29 @@ uint64_t kp_stack_begin(kp_thread *thread, kp_kind kind, const char *label, uint
   return kp_token(node);
 }
 
+static bool is_inside_fenced_call(const kp_node *node) {
+  while (node && !node->fenced) {
+    node = node->parent;
+  }
+  return node != NULL;
+}
+
+/* A sample's wait comes after the call, so that every call's time is that of its launch. */
+static void tell_sampler(kp_thread *thread, kp_node *node, bool is_sample, uint64_t ticks) {
+  const kp_fence_sampler *sampler = kp_fence_sampler_in_use();
+  if (is_sample) {
+    int saved = errno;
+    sampler->after(thread, node, ticks);
+    errno = saved;
+    kp_thread_set_slow_path(thread, KP_HAS_FENCED, is_inside_fenced_call(node->parent));
+  } else if (sampler && node->kind == KP_KIND_FENCE && node->parent->fenced) {
+    sampler->waited_inside(node->parent, ticks);
+  }
+}
+
 static void end_open_call(kp_thread *thread, kp_node *node, uint64_t bytes) {
-  if (node->fenced) {
+  bool is_sample = node->fenced && kp_fence_sampler_in_use();
+  if (node->fenced && !is_sample) {
     int saved = errno;
     kp_fence_now(thread, node->parent);
     errno = saved;
@@ -190,6 +211,10 @@ static void end_open_call(kp_thread *thread, kp_node *node, uint64_t bytes) {
     cut_above(thread, node, now);
   }
   close_top(thread, now, bytes);
+  if (KP_LOAD(thread->slow_reasons) & KP_HAS_FENCED) {
+    uint64_t start = KP_LOAD(node->start);
+    tell_sampler(thread, node, is_sample, now > start ? now - start : 0);
+  }
 }
 
 /* The end of a kernel that outlived the call around it. The rest of its time goes where it was

@@ -9,23 +9,38 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+
+from turns import in_turns
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Title, scene, steps in a batch, and the most that kpmpi may take against no tool.
+# Title, scene, steps in a batch, and the most that kpmpi may take against no tool, with CUPTI and
+# with sampled fences.
 WORKLOADS = [
-    ("empty kernels", "empty", 10000, 1.35),
-    ("10 us kernels", "short", 4000, 1.05),
-    ("two 200 us kernels on two streams", "streams", 200, 1.02),
+    ("empty kernels", "empty", 4000, 1.25, 1.15),
+    ("10 us kernels", "short", 1500, 1.05, 1.05),
+    ("two 200 us kernels on two streams", "streams", 100, 1.02, 1.05),
 ]
+HEAT_ARGUMENTS = "-N 20000 -I 20000 -X 100 -Y 100 -Z 100".split()
+HEAT_LIMITS = {"auto": 1.07, "off": 1.05}
+WARM_UP_BATCHES = 6
 
 
-def output_of(command, env=None):
-    done = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True)
+def output_of(command, env=None, lines=0):
+    done = subprocess.run(
+        list(map(str, command)), env=env, input="\n" * lines, capture_output=True, text=True
+    )
     if done.returncode != 0:
         sys.exit(f"{command[0]} ended with status {done.returncode}\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def run_batch(process):
+    process.stdin.write("\n")
+    process.stdin.flush()
+    return json.loads(process.stdout.readline())["step_us"]
 
 
 class Bench:
@@ -43,44 +58,107 @@ class Bench:
         output_of(["cmake", "--build", build])
         return build / "bin/gpu_workloads"
 
-    def run(self, scene, count, tool):
-        """The JSON lines that the program printed. The run is left in self.output."""
+    def environment(self, tool):
+        """`tool` is None, "peer", or a value of KPMPI_GPU. The run will be left in self.output."""
         self.output = tempfile.mkdtemp(dir=self.folder)
         env = {k: v for k, v in os.environ.items() if not k.startswith(("KPMPI_", "KOKKOS_"))}
-        if tool:
-            env.update(KOKKOS_TOOLS_LIBS=str(tool), KPMPI_OUTPUT=self.output)
-        lines = output_of([self.program, scene, count], env).splitlines()
+        if tool == "peer":
+            env.update(KOKKOS_TOOLS_LIBS=str(self.options.peer))
+        elif tool:
+            env.update(
+                KOKKOS_TOOLS_LIBS=str(self.library), KPMPI_OUTPUT=self.output, KPMPI_GPU=tool
+            )
+        return env
+
+    def run(self, scene, count, tool="auto"):
+        """The JSON lines that the program printed."""
+        lines = output_of([self.program, scene, count], self.environment(tool), 1).splitlines()
         return [json.loads(line) for line in lines if line.startswith('{"')]
 
-    def report(self):
+    def report(self, timing="device"):
         kpreport = self.options.build / "bin/kpreport"
         report = json.loads(output_of([kpreport, "json", self.output]))
-        if report["run"]["timing"] != "device":
-            sys.exit("kpmpi did not time kernels on the device")
+        if report["run"]["timing"] != timing:
+            sys.exit(f"the timing is {report['run']['timing']}, not {timing}")
         return report["ranks"][0], {node["path"][-1]: node for node in report["nodes"]}
 
     def say(self, text, met):
         self.missed |= not met
         print(text + ("" if met else "  MISSED"), flush=True)
 
-    def cost(self):
-        tools = [None, self.library, self.options.peer]
-        print(f"{'us a step':34} {'no tool':>8} {'kpmpi':>8} {'ratio':>6} {'peer':>8} {'ratio':>6}")
-        for title, scene, count, limit in WORKLOADS:
-            rounds = [
-                [self.run(scene, count, tool)[0]["step_us"] for tool in tools]
-                for _ in range(self.options.rounds)
+    def steps_in_turns(self, scene, count, tools):
+        """Each tool's mean time for a step. The processes take turns at running a batch."""
+        with ExitStack() as stack:
+            processes = [
+                stack.enter_context(
+                    subprocess.Popen(
+                        [self.program, scene, str(count)],
+                        env=self.environment(tool),
+                        stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE,
+                        stderr=subprocess.DEVNULL,
+                        text=True,
+                    )
+                )
+                for tool in tools
             ]
-            bare, ours, peer = map(statistics.median, zip(*rounds, strict=True))
-            each = " ".join(f"{ours / bare:.3f}" for bare, ours, _ in rounds)
+            batches = [list(map(run_batch, processes)) for _ in range(self.options.batches)]
+            for process in processes:
+                process.communicate()
+        times = zip(*batches[WARM_UP_BATCHES:], strict=True)
+        return dict(zip(tools, map(statistics.mean, times), strict=True))
+
+    def cost(self):
+        for title, scene, count, limit, sampled_limit in WORKLOADS:
+            steps = self.steps_in_turns(scene, count, [None, "auto", "exact", "off", "peer"])
+            bare = steps.pop(None)
+            ratios = ", ".join(f"{tool} {time / bare:.3f}" for tool, time in steps.items())
             self.say(
-                f"{title:34} {bare:8.2f} {ours:8.2f} {ours / bare:6.3f} {peer:8.2f} "
-                f"{peer / bare:6.2f}  (at most {limit}; rounds: {each})",
-                ours / bare <= limit,
+                f"{title}: {bare:.2f} us a step with no tool; {ratios}",
+                steps["auto"] / bare <= limit and steps["off"] / bare <= sampled_limit,
             )
 
+    def heat_cost(self):
+        command = [self.options.heat, *HEAT_ARGUMENTS]
+        tools = [None, "auto", "exact", "off"]
+        rounds = [
+            [time for time, _ in in_turns(*((command, self.environment(tool)) for tool in tools))]
+            for _ in range(self.options.rounds)
+        ]
+        bare = statistics.median(times[0] for times in rounds)
+        for place, tool in enumerate(tools[1:], 1):
+            ratios = [times[place] / times[0] for times in rounds]
+            ratio = statistics.median(ratios)
+            each = " ".join(f"{one:.3f}" for one in ratios)
+            self.say(
+                f"heat solver, {bare:.2f} s with no tool; {tool}: {ratio:.3f} (rounds: {each})",
+                ratio <= HEAT_LIMITS.get(tool, ratio),
+            )
+
+    def estimates(self, command, tools):
+        """Sets each estimate beside the time that CUPTI gives when it times every launch."""
+        output_of(command, self.environment("exact"))
+        rank, exact = self.report()
+        for tool in tools:
+            output_of(command, self.environment(tool))
+            _, nodes = self.report("sampled" if tool == "off" else "device")
+            for label, node in exact.items():
+                truth = node.get("gpu_s", {"mean": 0})["mean"]
+                if truth < 0.005 * rank["gpu_s"]:
+                    continue
+                each_us = 1e6 * truth / node["calls"]["mean"]
+                time = nodes[label]["gpu_s"]["mean"]
+                error = nodes[label].get("gpu_error_s", {"mean": 0})["mean"] / time
+                off_by = time / truth - 1
+                met = each_us < 50 or abs(off_by) <= 0.1 if tool == "off" else error <= 0.02
+                self.say(
+                    f"{tool:4} {label:30.30} {each_us:6.1f} us: off by {off_by:+7.2%}, "
+                    f"error {error:.2%}",
+                    met,
+                )
+
     def accuracy(self):
-        self.run("streams", 200, self.library)
+        self.run("streams", 200)
         rank, nodes = self.report()
         print(f"on {rank['gpu_name']}")
         for label in ("left", "right"):
@@ -89,7 +167,7 @@ class Bench:
 
     def attribution(self):
         """Counts as misplaced all time above a node's truth, launch overhead included."""
-        self.run("threads", 100, self.library)
+        self.run("threads", 100)
         rank, nodes = self.report()
         right = sum(
             min(nodes[f"{i // 4}.{i % 4}"]["gpu_s"]["mean"], 100e-6 * (150 + 20 * i))
@@ -100,9 +178,7 @@ class Bench:
 
     def endurance(self):
         count = self.options.launches // 5 * 5
-        resident = [
-            line["resident_bytes"] / 2**20 for line in self.run("many", count, self.library)
-        ]
+        resident = [line["resident_bytes"] / 2**20 for line in self.run("many", count)]
         _, nodes = self.report()
         seen = int(nodes["many"]["gpu_launches"]["mean"])
         self.say(f"{count} launches: {seen} records", seen == count)
@@ -117,7 +193,9 @@ def main():
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--kokkos", type=Path, help="install prefix of a Kokkos 5 with CUDA")
     source.add_argument("--program", type=Path, help="a gpu_workloads that is already built")
-    parser.add_argument("--rounds", type=int, default=9, help="the median is reported")
+    parser.add_argument("--heat", type=Path, help="mpi_heat_conduction of kokkos-tutorials, built")
+    parser.add_argument("--rounds", type=int, default=5, help="of the heat solver")
+    parser.add_argument("--batches", type=int, default=40, help="of each other workload")
     parser.add_argument("--launches", type=int, default=5000000)
     options = parser.parse_args()
     # Kokkos runs on without a tool that it cannot load, which would then look free.
@@ -131,6 +209,10 @@ def main():
         bench.accuracy()
         bench.attribution()
         bench.cost()
+        bench.estimates([bench.program, "mixed", 1500], ["off"])
+        if options.heat:
+            bench.estimates([options.heat, *HEAT_ARGUMENTS], ["auto", "off"])
+            bench.heat_cost()
         bench.endurance()
     return int(bench.missed)
 

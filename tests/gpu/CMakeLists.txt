@@ -3,6 +3,10 @@ add_executable(test_gpu_tables tables.c ${gpu}/launches.c ${gpu}/busy.c)
 target_link_libraries(test_gpu_tables PRIVATE Threads::Threads)
 add_test(NAME gpu/tables COMMAND test_gpu_tables)
 
+add_executable(test_gpu_estimate estimate.c ${gpu}/estimate.c)
+target_link_libraries(test_gpu_estimate PRIVATE m)
+add_test(NAME gpu/estimate COMMAND test_gpu_estimate)
+
 add_library(mock_hip SHARED mock/hip.c)
 set_target_properties(mock_hip PROPERTIES OUTPUT_NAME amdhip64
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mock)

@@ -1,6 +1,6 @@
 /* Plays its arguments as Kokkos hooks around CUDA driver calls, on a real driver or the mock. It
- * needs no CUDA compiler: its one kernel, spin(ns), is PTX and traps on 1 ns. Status 77 means that
- * there is no GPU.
+ * needs no CUDA compiler: its kernel spin(ns) is PTX, and traps on 1 ns. Status 77 means that there
+ * is no GPU.
  *
  *   device N         work on that device from here on, with fresh streams
  *   stream N         launch on stream 0 or 1
@@ -8,6 +8,11 @@
  *   push LABEL, pop  a region
  *   for LABEL US     a kernel of the Cuda back end; `host` and `hip` are those of other back ends
  *   spin US          a launch that no hook announces
+ *   shape B T BYTES  launch that many blocks of T threads, with dynamic shared memory, from here on
+ *   spill            launch a kernel with 800 bytes of local memory from here on
+ *   jitter US        lengthen each launch by a random time up to that; `spun` prints the total
+ *   needs            prints what the driver says of the kernel: registers, local bytes, and blocks
+ *                    on a multiprocessor
  *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
  *   graph N          captures kernels of 1 and 2 ms, and launches the graph N times
  *   capture          begins a capture on the current stream
@@ -53,12 +58,31 @@ static const char ptx[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
                           "again:\n"
                           "  mov.u64 now, %globaltimer; setp.lt.u64 more, now, end;\n"
                           "  @more bra again; ret;\n"
+                          "}\n"
+                          ".visible .entry _Z5spilly(.param .u64 ns) {\n"
+                          "  .local .align 8 .b8 array[800];\n"
+                          "  .reg .u64 end, now, at, base; .reg .pred more;\n"
+                          "  ld.param.u64 end, [ns]; mov.u64 now, %globaltimer;\n"
+                          "  add.u64 end, end, now; mov.u64 base, array;\n"
+                          "  and.b64 at, now, 504; add.u64 at, at, base;\n"
+                          "  st.local.u64 [base], end; st.local.u64 [at], end;\n"
+                          "again:\n"
+                          "  ld.local.u64 end, [base];\n"
+                          "  mov.u64 now, %globaltimer; setp.lt.u64 more, now, end;\n"
+                          "  @more bra again; ret;\n"
                           "}\n";
 
 typedef struct {
   char **word;
   CUdevice device;
+  CUmodule module;
   CUfunction spin;
+  unsigned blocks;
+  unsigned threads;
+  unsigned shared_bytes;
+  uint64_t jitter_ns;
+  uint64_t seed;
+  uint64_t spun_ns;
   CUstream streams[2];
   int stream;
   CUstreamCaptureMode capture_mode; /* global, unless other threads work meanwhile */
@@ -90,12 +114,11 @@ static void use_device(player *p, CUdevice device) {
     exit(77);
   }
   CUcontext context = NULL;
-  CUmodule module = NULL;
   CUDA(cuDevicePrimaryCtxRetain(&context, device));
   CUDA(cuCtxSetCurrent(context));
   latest_context = context;
-  CUDA(cuModuleLoadData(&module, ptx));
-  CUDA(cuModuleGetFunction(&p->spin, module, "_Z4spiny"));
+  CUDA(cuModuleLoadData(&p->module, ptx));
+  CUDA(cuModuleGetFunction(&p->spin, p->module, "_Z4spiny"));
   CUDA(cuStreamCreate(&p->streams[0], CU_STREAM_NON_BLOCKING));
   CUDA(cuStreamCreate(&p->streams[1], CU_STREAM_NON_BLOCKING));
   CUDA(cuMemAlloc(&p->scratch, SCRATCH_BYTES));
@@ -135,7 +158,27 @@ static void start_kokkos(void) {
 }
 
 static void launch_ns(player *p, uint64_t ns) {
-  CUDA(cuLaunchKernel(p->spin, 1, 1, 1, 1, 1, 1, 0, p->streams[p->stream], (void *[]){&ns}, NULL));
+  ns += next_random(&p->seed) % (p->jitter_ns + 1);
+  p->spun_ns += ns;
+  CUDA(cuLaunchKernel(p->spin, p->blocks, 1, 1, p->threads, 1, 1, p->shared_bytes,
+                      p->streams[p->stream], (void *[]){&ns}, NULL));
+}
+
+static void set_shape(player *p) {
+  p->blocks = (unsigned)number(p);
+  p->threads = (unsigned)number(p);
+  p->shared_bytes = (unsigned)number(p);
+}
+
+static void print_needs(const player *p) {
+  int registers = 0;
+  int local_bytes = 0;
+  int resident = 0;
+  CUDA(cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, p->spin));
+  CUDA(cuFuncGetAttribute(&local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, p->spin));
+  CUDA(cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident, p->spin, (int)p->threads,
+                                                   p->shared_bytes));
+  printf("%d %d %d\n", registers, local_bytes, resident);
 }
 
 static void launch(player *p, uint64_t microseconds) { launch_ns(p, 1000 * microseconds); }
@@ -347,6 +390,11 @@ static void play(player *p) {
     ON("host", kernel(p, SERIAL))
     ON("hip", kernel(p, HIP_BACKEND))
     ON("spin", launch(p, number(p)))
+    ON("shape", set_shape(p))
+    ON("spill", CUDA(cuModuleGetFunction(&p->spin, p->module, "_Z5spilly")))
+    ON("jitter", p->jitter_ns = 1000 * number(p))
+    ON("spun", printf("%.9f\n", 1e-9 * (double)p->spun_ns))
+    ON("needs", print_needs(p))
     ON("device", use_device(p, (CUdevice)number(p)))
     ON("stream", p->stream = number(p) != 0)
     ON("start", start_kokkos())
@@ -389,6 +437,6 @@ static void play(player *p) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  play(&(player){.word = argv + 1});
+  play(&(player){.word = argv + 1, .blocks = 1, .threads = 1, .seed = 1});
   return 0;
 }

@@ -52,6 +52,16 @@ def near(seconds):
     return pytest.approx(seconds, rel=0.02)
 
 
+def error_s(node):
+    return node.get("gpu_error_s", {"mean": 0})["mean"]
+
+
+def was_waited_for(node, seconds):
+    """A sampled fence gives GPU time, and FENCE=always host time. Load can shift some of the first
+    into the launch, and lengthen either."""
+    return node["time_s"]["mean"] + node.get("gpu_s", {"mean": 0})["mean"] >= 0.5 * seconds
+
+
 def only_line(done):
     (line,) = done.stderr.splitlines()
     assert line.startswith("kpmpi: ")

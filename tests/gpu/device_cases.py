@@ -7,9 +7,13 @@ import signal
 
 import harness
 import pytest
-from cuda_support import gpu_s, launches, near, only_line, recorded
+from cuda_support import error_s, gpu_s, launches, near, only_line, recorded, was_waited_for
 
 SCRATCH_BYTES = 8 << 20  # that cuda_script allocates with each device
+
+
+def fenced_timing(options):
+    return "fenced" if options.get("fence") == "always" else "sampled"
 
 
 def test_kernels_get_their_device_time_without_fences(play):
@@ -127,9 +131,10 @@ def test_fences_take_over(play, before, options, reason):
     done = play(f"device 0 {before} start repeat 2 for k 10000 end finish", **options)
     report, nodes, rank = recorded()
     assert reason in only_line(done)
-    assert report["run"]["timing"] == "fenced"
-    assert nodes["k"]["time_s"]["mean"] >= 0.02 and "gpu_s" not in nodes["k"]
-    assert rank["gpu_name"] and rank["gpu_id"]
+    assert report["run"]["timing"] == "sampled"
+    assert was_waited_for(nodes["k"], 0.02) and error_s(nodes["k"]) > 0
+    assert rank["gpu_name"] and rank["gpu_id"] and "gpu_busy_s" not in rank
+    assert 1e11 < rank["gpu_bytes_per_second"] < 1e14
 
 
 def test_fence_always_gives_both_times(play):
@@ -172,13 +177,16 @@ def test_no_fence_falls_inside_a_capture(play, stream, options):
         **options,
     )
     report, nodes, _ = recorded()
-    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 1
-    assert nodes["after"]["time_s"]["mean"] >= 0.02 and nodes["later"]["time_s"]["mean"] >= 0.02
+    assert (
+        report["run"]["timing"] == fenced_timing(options)
+        and nodes["captured"]["calls"]["mean"] == 1
+    )
+    assert was_waited_for(nodes["after"], 0.02) and was_waited_for(nodes["later"], 0.02)
 
 
 def test_a_capture_that_no_stand_in_saw_is_found_on_a_blocking_stream(play):
     play("device 0 blocking capture start for captured 1 replay for after 20000 finish", gpu="off")
-    assert recorded()[1]["after"]["time_s"]["mean"] >= 0.02
+    assert was_waited_for(recorded()[1]["after"], 0.02)
 
 
 @pytest.mark.parametrize(
@@ -188,21 +196,33 @@ def test_a_capture_that_no_stand_in_saw_is_found_on_a_blocking_stream(play):
         ("subscribe start runtime {}", {}),
         ("subscribe runtime {} static-kokkos start", {}),
         ("runtime {} start subscribe for first 1", {}),
+        ("runtime {} static-kokkos start subscribe", {}),
         ("runtime {} static-kokkos start", {"fence": "always"}),
     ],
-    ids=["earlier", "later", "in-kokkos", "after-hand-over", "beside-cupti"],
+    ids=["earlier", "later", "in-kokkos", "after-hand-over", "kokkos-hand-over", "beside-cupti"],
 )
 def test_a_capture_through_a_static_runtime_is_seen(play, runtime, setup, options):
     steps = "capture for captured 5000 replay for after 20000 finish"
     play(f"device 0 {setup.format(runtime)} {steps}", **options)
     report, nodes, _ = recorded()
-    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 1
-    assert nodes["after"]["time_s"]["mean"] >= 0.02
+    assert (
+        report["run"]["timing"] == fenced_timing(options)
+        and nodes["captured"]["calls"]["mean"] == 1
+    )
+    assert was_waited_for(nodes["after"], 0.02)
+
+
+@pytest.mark.parametrize("through", ["runtime {}", ""], ids=["static", "linked"])
+def test_a_capture_that_is_open_when_cupti_is_given_up_is_seen(play, runtime, through):
+    steps = "capture subscribe for captured 5000 replay for after 20000 finish"
+    play(f"device 0 {through.format(runtime)} start {steps}")
+    _, nodes, _ = recorded()
+    assert "launch-only" in nodes["captured"]["flags"] and was_waited_for(nodes["after"], 0.02)
 
 
 def test_a_fence_keeps_the_current_device(play):
     done = play("device 0 start threads 1 device 1 end for k 1 current finish", gpu="off")
-    assert done.stdout == "0\n" and recorded()[0]["run"]["timing"] == "fenced"
+    assert done.stdout == "0\n" and recorded()[0]["run"]["timing"] == "sampled"
 
 
 def test_one_thread_s_fence_never_meets_another_s_capture(play):
@@ -218,8 +238,8 @@ def test_cupti_is_handed_to_a_program_that_wants_it_later(play, how):
     kernels, microseconds, clock = done.stdout.split()
     assert (int(kernels), int(microseconds), clock) == (4, near(40000), "usual-clock")
     report, nodes, _ = recorded()
-    assert gpu_s(nodes["before"]) == near(0.03) and nodes["after"]["time_s"]["mean"] >= 0.03
-    assert gpu_s(nodes["after"]) == near(nodes["after"]["time_s"]["mean"])
+    assert gpu_s(nodes["before"]) == near(0.03) and was_waited_for(nodes["after"], 0.03)
+    assert error_s(nodes["before"]) == 0 and error_s(nodes["after"]) > 0
     assert "began to use CUPTI itself" in only_line(done)
     assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
 
@@ -235,3 +255,89 @@ def test_a_crash_keeps_the_time_of_work_before_an_unfinished_kernel(play, number
     script = f"device 0 start repeat 5 for done 4000 end sync for endless 9000000 raise {number:d}"
     play(script, status=-number, extra={"ASAN_OPTIONS": "handle_segv=0"})
     assert gpu_s(recorded()[1]["done"]) == near(0.02)
+
+
+def test_the_kernels_of_a_graph_have_the_labels_they_were_captured_with(play):
+    play("""device 0 start push Build capture for first 1000 for second 3000 spin 500 pop
+        push Run replay pop finish""")
+    _, nodes, _ = recorded()
+    assert (gpu_s(nodes["Run/first"]), gpu_s(nodes["Run/second"])) == (near(0.001), near(0.003))
+    assert gpu_s(nodes["Run/spin(unsigned long long)"]) == near(0.0005)
+    assert gpu_s(nodes["Build"]) == 0
+
+
+def test_shapes_are_those_that_the_driver_gives(play):
+    done = play("""device 0 start shape 300 96 20000 repeat 3 for wide 100 end needs
+        shape 5 1024 0 for wide 100 needs spill shape 7 32 0 for local 100 needs finish""")
+    rows = {row["grid_x"]: row for row in recorded()[0]["launch_shapes"]}
+    launched = [(300, 96, 20000, "wide"), (5, 1024, 0, "wide"), (7, 32, 0, "local")]
+    assert len(rows) == 3 and rows[300]["timed_launches"]["mean"] == 3
+    for (blocks, threads, shared, label), line in zip(
+        launched, done.stdout.splitlines(), strict=True
+    ):
+        row = rows[blocks]
+        needs = [row.get(key, 0) for key in ("registers", "local_bytes", "resident_blocks")]
+        assert needs == [int(word) for word in line.split()]
+        assert row["path"] == [label] and row["block_x"] == threads
+        assert row.get("dynamic_shared_bytes", 0) == shared
+        assert row["resident_warps"] == row["resident_blocks"] * threads // 32
+        assert (
+            abs(row["occupancy_percent"] - 100 * row["resident_warps"] / row["warp_slots"]) <= 0.5
+        )
+    assert rows[7]["local_bytes"] >= 512
+
+
+def test_advice_names_a_small_grid_and_local_memory(play):
+    play("""device 0 start shape 4 128 0 for narrow 90000 shape 1 32 0 for cheap 100
+        shape 256 1024 0 for full 90000 spill for local 90000 sync finish""")
+    advice = json.loads(harness.kpreport("advise", "--format", "json").stdout)
+    found = {(item["code"], item["subject"]) for item in advice["findings"]}
+    ours = {pair for pair in found if pair[0] in ("low-occupancy", "register-spills")}
+    assert ours == {("low-occupancy", "narrow"), ("register-spills", "local")}
+    table = harness.kpreport("kernels").stdout.split("Launches on the GPU")[1]
+    assert re.search(r" 4 +128 .* narrow\n", table) and re.search(r" 256 +1024 .* full\n", table)
+
+
+# About half a second of launches, 100 at a time. Two kernels take turns, and one of them is uneven.
+LAUNCH_BOUND = "repeat 50 jitter 0 for even 2 jitter 2 for uneven 6 end sync"
+
+
+def test_a_launch_bound_phase_is_timed_in_part(play):
+    rare = "jitter 0 for rare 300 spin 200 shape 64 1 0 for even 1000 shape 1 1 0"
+    script = f"device 0 start repeat 8 repeat 150 {LAUNCH_BOUND} end {rare} end finish"
+    play(script, gpu="exact", output="exact")
+    exact = harness.nodes(harness.report("exact"))
+    play(script)
+    report, nodes, rank = recorded()
+    assert report["run"]["timing"] == "device" and report["warnings"] == []
+    assert all(error_s(node) == 0 for node in exact.values())
+    assert {path: launches(node) for path, node in nodes.items()} == {
+        path: launches(node) for path, node in exact.items()
+    }
+    for path in ("even", "uneven"):
+        assert gpu_s(nodes[path]) == pytest.approx(gpu_s(exact[path]), rel=0.03)
+        assert error_s(nodes[path]) <= 0.02 * gpu_s(nodes[path])
+    for path in ("rare", "spin(unsigned long long)"):
+        assert error_s(nodes[path]) == 0 and gpu_s(nodes[path]) == near(gpu_s(exact[path]))
+    timed = {
+        (row["path"][0], row["grid_x"]): row["timed_launches"]["mean"]
+        for row in report["launch_shapes"]
+    }
+    assert timed["even", 64] == 8, "a larger grid is never taken for the usual one"
+    assert rank["gpu_busy_s"] == pytest.approx(rank["gpu_s"], rel=0.01)
+    if (
+        launches(nodes["even"]) / report["run"]["wall_s"]["mean"] > 20000
+    ):  # not on a crowded machine
+        assert timed["uneven", 1] < 0.8 * launches(nodes["uneven"]) and error_s(nodes["uneven"]) > 0
+
+
+def test_threads_that_skip_launches_do_not_hide_each_other_s(play):
+    each = "repeat 40 repeat 500 for short 1 end sync for long 150 spin 1 end"
+    play(f"device 0 start threads 3 {each} end finish")
+    report, nodes, _ = recorded()
+    assert [launches(node) for path, node in sorted(nodes.items()) if "/" in path] == [
+        120,
+        60000,
+        120,
+    ]
+    assert error_s(nodes["[other threads]/long"]) == 0 and report["warnings"] == []

@@ -14,7 +14,8 @@ static kp_busy busy;
 static uint32_t node_for(uint32_t launch) { return launch % 250007; }
 
 static void note(uint32_t launch, bool several) {
-  kp_launches_note(&launches, launch, node_for(launch), several);
+  kp_launches_note(&launches, launch, node_for(launch),
+                   several ? KP_SEVERAL_REPORTS_DUE : KP_ONE_REPORT_DUE);
 }
 
 static void expect(uint32_t launch) {

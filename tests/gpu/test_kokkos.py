@@ -1,11 +1,12 @@
 """Real Kokkos on a real GPU. Needs a build that was given a Kokkos with CUDA."""
 
 import json
+import re
 import signal
 
 import harness
 import pytest
-from cuda_support import gpu_s, launches, near, need_device, recorded
+from cuda_support import gpu_s, launches, near, need_device, recorded, was_waited_for
 
 
 def run(name, *arguments, launcher=(), status=0, **options):
@@ -93,10 +94,48 @@ def test_a_captured_stream_is_not_fenced(flags, options):
     done = run("gpu_workloads", "capture", flags, **options)
     assert json.loads(done.stdout)["spun_s"] == near(0.007)
     report, nodes, _ = recorded()
-    assert report["run"]["timing"] == "fenced" and nodes["captured"]["calls"]["mean"] == 2
-    assert nodes["after"]["time_s"]["mean"] >= 0.02
+    assert report["run"]["timing"] == ("fenced" if "fence" in options else "sampled")
+    (captured,) = (n for n in report["nodes"] if (n["path"], n["kind"]) == (["captured"], "for"))
+    assert captured["calls"]["mean"] == 2 and was_waited_for(nodes["after"], 0.02)
 
 
 def test_a_kernel_s_fault_keeps_the_device_time_before_it():
     run("gpu_workloads", "fault", 900, status=-signal.SIGABRT)
     assert 0.7 <= gpu_s(recorded()[1]["healthy"]) <= 0.92, "the last eighth of a second may be lost"
+
+
+def test_a_graph_s_kernels_have_the_labels_that_kokkos_gives():
+    run("gpu_workloads", "graph", 4)
+    kernels = under(recorded()[1], "Submit")
+    assert gpu_s(kernels.pop("Submit/large")) == near(0.004)
+    assert gpu_s(kernels.pop("Submit/captured")) == near(0.012)
+    (small,) = kernels.values()
+    assert gpu_s(small) == near(0.008) and "cuda_parallel_launch" in small["path"][-1]
+
+
+def test_shapes_agree_with_cuobjdump_and_the_occupancy_api():
+    done = run("gpu_workloads", "shapes", 1 << 22)
+    listing = harness.run(["cuobjdump", "-res-usage", harness.program("gpu_workloads")]).stdout
+    found = re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", listing)
+    compiled = {name: [int(figure) for figure in figures] for name, *figures in found}
+    rows = {row["path"][-1]: row for row in recorded()[0]["launch_shapes"]}
+    for label in ("narrow", "spilling", "raw_shared(double*)"):
+        registers, stack, shared = compiled[rows[label]["function"]]
+        assert (rows[label]["registers"], rows[label].get("local_bytes", 0)) == (registers, stack)
+        # From compute capability 9.0 on, cuobjdump adds the kilobyte that the system reserves.
+        assert shared - rows[label].get("static_shared_bytes", 0) in (0, 1024)
+    raw = rows["raw_shared(double*)"]
+    assert raw["resident_blocks"] == json.loads(done.stdout)["resident_blocks"]
+    assert [raw[f"{part}_{axis}"] for part in ("grid", "block") for axis in "xyz"] == [
+        6,
+        5,
+        4,
+        16,
+        3,
+        2,
+    ]
+    assert (raw["static_shared_bytes"], raw["dynamic_shared_bytes"]) == (8000, 20000)
+    advice = json.loads(harness.kpreport("advise", "--format", "json").stdout)["findings"]
+    named = {(item["code"], item["subject"]) for item in advice}
+    assert {("low-occupancy", "narrow"), ("register-spills", "spilling")} <= named
+    assert ("low-occupancy", "spilling") not in named

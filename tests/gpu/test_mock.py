@@ -7,7 +7,7 @@ import shutil
 import cuda_support
 import harness
 import pytest
-from cuda_support import gpu_s, launches, only_line, recorded
+from cuda_support import gpu_s, launches, only_line, recorded, was_waited_for
 from device_cases import *  # noqa: F403
 
 
@@ -21,13 +21,14 @@ def runtime():
     return harness.program("libmock_runtime.so")
 
 
-def test_many_launches_lose_nothing_and_leave_memory_flat(play):
+@pytest.mark.parametrize("gpu", ["auto", "exact"])
+def test_many_launches_lose_nothing_and_leave_memory_flat(play, gpu):
     # A real device bounds its queue; without the syncs, the mock's would grow with the host's lead.
     burst = "repeat 100 repeat 1000 for a 0 stream 1 for b 1 stream 0 end sync end resident"
-    done = play(f"device 0 start repeat 4 {burst} end finish")
+    done = play(f"device 0 start repeat 4 {burst} end finish", gpu=gpu)
     report, nodes, _ = recorded()
     assert launches(nodes["a"]) == launches(nodes["b"]) == 400000
-    assert (gpu_s(nodes["a"]), gpu_s(nodes["b"])) == (0, 0.4)
+    assert (gpu_s(nodes["a"]), gpu_s(nodes["b"])) == (0, pytest.approx(0.4, rel=1e-6))
     assert report["warnings"] == []
     resident = [int(line) for line in done.stdout.split()]
     assert resident[3] - resident[1] < 8 << 20
@@ -60,7 +61,7 @@ def test_fences_take_over_when_cupti_breaks_down(play):
     done = play(script, extra={"MOCK_CUPTI": "fatal"})
     report, nodes, _ = recorded()
     assert "CUPTI_ERROR_OUT_OF_MEMORY" in only_line(done)
-    assert launches(nodes["before"]) == 9 and nodes["after"]["time_s"]["mean"] >= 0.01
+    assert launches(nodes["before"]) == 9 and was_waited_for(nodes["after"], 0.01)
     assert "gpu-timer-failed" in harness.warnings(report)
 
 
@@ -71,7 +72,7 @@ def test_fences_take_over_when_cupti_breaks_down(play):
 def test_an_unusable_cupti_is_named_once_and_left_free(play, gpu, fault, reason):
     script = "device 0 start for k 1000 subscribe for k 1000 finish"
     assert reason in only_line(play(script, extra={"MOCK_CUPTI": fault}, gpu=gpu))
-    assert recorded()[0]["run"]["timing"] == "fenced"
+    assert recorded()[0]["run"]["timing"] == "sampled"
 
 
 @pytest.mark.parametrize("setup", ["open {} start", "start open {}"])
@@ -79,7 +80,7 @@ def test_cupti_is_given_up_when_the_program_uses_another_release(play, setup):
     setup = setup.format(harness.program("libmock_other_cupti.so"))
     done = play(f"device 0 {setup} for before 1000 subscribe-there for after 10000 finish")
     report, nodes, _ = recorded()
-    assert gpu_s(nodes["before"]) == 0.001 and nodes["after"]["time_s"]["mean"] >= 0.01
+    assert gpu_s(nodes["before"]) == 0.001 and was_waited_for(nodes["after"], 0.01)
     assert "began to use CUPTI itself" in only_line(done)
     assert list(harness.warnings(report)) == ["gpu-timer-handed-over"]
 
@@ -114,7 +115,7 @@ def test_hip_kernels_are_fenced_beside_timed_cuda_ones(play):
     done = play("device 0 start for cuda 1000 hip other 0 finish")
     report, nodes, _ = recorded()
     assert "HIP" in only_line(done)
-    assert report["run"]["timing"] == "fenced" and gpu_s(nodes["cuda"]) == 0.001
+    assert report["run"]["timing"] == "sampled" and gpu_s(nodes["cuda"]) == 0.001
 
 
 def test_filter_keeps_the_gpu_time_of_what_it_selects(play):
@@ -139,7 +140,7 @@ def test_gpu_on_warns_if_no_device_was_ever_used(play):
 
 def test_no_fence_falls_inside_a_hip_capture():
     done = harness.run([harness.program("hip_capture")], harness.environment())
-    assert done.stdout.split() == ["2", "2", "4"]
+    assert done.stdout.split() == ["3", "3", "6"]
 
 
 def test_no_fence_where_kokkos_reaches_cuda_in_an_unknown_way():

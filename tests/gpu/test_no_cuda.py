@@ -38,8 +38,8 @@ def test_the_library_path_is_searched_for_a_driver_only_on_demand(no_driver, gpu
 def test_cuda_kernels_are_fenced_and_one_line_says_why(no_driver, gpu):
     assert "no CUDA driver" in only_line(play(2, no_driver, gpu=gpu))
     report = harness.report()
-    assert report["run"]["timing"] == "fenced"
-    assert harness.nodes(report)["k"]["time_s"]["mean"] >= 0.005
+    assert report["run"]["timing"] == "sampled"
+    assert harness.nodes(report)["k"]["gpu_s"]["mean"] >= 0.002
 
 
 @pytest.mark.parametrize(("backend", "fence"), [(0, "auto"), (2, "never"), (2, "always")])

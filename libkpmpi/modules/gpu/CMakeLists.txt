@@ -3,7 +3,8 @@ set(KPMPI_CUPTI_ROOT "" CACHE PATH
     "A folder with CUPTI's include/ and lib/, such as nvidia/cu13 of the nvidia-cuda-cupti wheel")
 
 kp_module(gpu module.c cuda.c capture.c driver_pointers.c current_device.c cupti_claims.c
-          drainer.c attribution.c launches.c busy.c device_memory.c)
+          drainer.c attribution.c launches.c busy.c device_memory.c device_time.c estimate.c
+          thinning.c sampled_fences.c shapes.c graph_labels.c)
 
 if(KPMPI_WITH_CUPTI)
   find_package(CUDAToolkit QUIET)
@@ -43,8 +44,10 @@ if(have_cupti)
   add_library(kp_cupti_headers INTERFACE)
   target_include_directories(kp_cupti_headers SYSTEM INTERFACE ${KP_CUPTI_INCLUDE}
                                                                ${KP_CUDA_INCLUDE})
-  kp_plugin(kpmpi_cupti cupti/timer.c cupti/calls.c cupti/records.c cupti/buffers.c)
-  target_link_libraries(kpmpi_cupti PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} Threads::Threads)
+  kp_plugin(kpmpi_cupti cupti/timer.c cupti/calls.c cupti/records.c cupti/buffers.c
+            cupti/tracing.c cupti/functions.c)
+  target_link_libraries(kpmpi_cupti PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} Threads::Threads
+                                            ${CMAKE_DL_LIBS})
   set_property(SOURCE cuda.c TARGET_DIRECTORY kpmpi APPEND
                PROPERTY COMPILE_DEFINITIONS KP_HAVE_CUPTI)
 endif()

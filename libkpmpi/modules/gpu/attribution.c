@@ -7,17 +7,22 @@
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/modules/gpu/busy.h"
 #include "libkpmpi/modules/gpu/device_memory.h"
+#include "libkpmpi/modules/gpu/device_time.h"
+#include "libkpmpi/modules/gpu/graph_labels.h"
 #include "libkpmpi/modules/gpu/launches.h"
+#include "libkpmpi/modules/gpu/shapes.h"
+#include "libkpmpi/modules/gpu/thinning.h"
+#include "libkpmpi/modules/series/series.h"
 #include "libkpmpi/modules/timeline/timeline.h"
 #include "libkpmpi/record/distribution.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/recorder.h"
 
-/* In place of a node's id, for a launch made while recording was paused. */
-enum { UNRECORDED = (1 << 29) - 1 };
-
-static kp_node_metric device_time = {.name = "gpu", .unit = KP_UNIT_NS, .add_children = true};
-static kp_node_metric device_launches = {.name = "gpu_launches", .detail = true};
+/* A launch's origin is the id of its node, and above that how it is timed. UNRECORDED takes the
+ * place of an id while recording is paused. */
+enum { ID_BITS = 21, UNRECORDED = (1 << ID_BITS) - 1 };
+_Static_assert(2 * KP_MAX_NAMED_ROWS < UNRECORDED && KP_CHOICE_COUNT << ID_BITS <= 1 << 29,
+               "an origin has 29 bits");
 
 static kp_distribution launch_times = {
     .names = {"gpu_fastest", "gpu_p10", "gpu_p25", "gpu_p50", "gpu_p75"}};
@@ -30,6 +35,7 @@ static struct {
   bool finished;
   bool saw_stray;
   kp_busy *busy;
+  uint64_t estimated_busy_ns;
   _Atomic uint64_t devices;
 } reports;
 
@@ -37,32 +43,32 @@ static void add_fact(kp_metric metric, uint64_t amount) {
   kp_fact_set(metric, kp_fact(metric) + amount);
 }
 
-static void launched(uint32_t launch, bool several) {
+static bool launched(const kp_gpu_launch *launch) {
   const kp_node *node = kp_current_node();
-  kp_launches_note(launches, launch, node ? node->id : UNRECORDED, several);
+  unsigned choice = kp_thinning_choose(node, launch);
+  kp_reports_due due = launch->several ? KP_SEVERAL_REPORTS_DUE : KP_ONE_REPORT_DUE;
+  /* A skipped launch is reported after all if another thread needs the timer just then. */
+  kp_launches_note(launches, launch->id, choice << ID_BITS | (node ? node->id : UNRECORDED),
+                   choice == KP_SKIPPED ? KP_NO_REPORT_DUE : due);
+  return choice != KP_SKIPPED;
 }
 
-/* A kernel of a host back end may call cuBLAS, and that is not Kokkos's launch. */
-static bool is_kokkos_launch(const kp_node *node) {
-  return node->kind == KP_KIND_COPY ||
-         (kp_kind_is_kernel(node->kind) && (KP_LOAD(node->flags) & KP_NODE_ASYNC));
-}
-
-static kp_node *launcher_of(const kp_gpu_work *work) {
-  uint32_t id = KP_ROOT;
-  if (!kp_launches_resolve(launches, work->launch, &id) && !reports.saw_stray) {
+static uint32_t origin_of(const kp_gpu_work *work) {
+  uint32_t origin = KP_ROOT;
+  if (!kp_launches_resolve(launches, work->launch, &origin) && !reports.saw_stray) {
     reports.saw_stray = true;
     kp_fact_warning(NULL, "gpu-unattributed",
                     "the launch of some GPU work was not seen, so it is listed at the top level");
   }
-  return id == UNRECORDED ? NULL : kp_node_at(id);
+  return origin;
 }
 
 static kp_node *owner_of(kp_node *launcher, const kp_gpu_work *work) {
-  if (is_kokkos_launch(launcher)) {
+  if (kp_is_kokkos_launch(launcher)) {
     return launcher;
   }
-  kp_node *child = kp_node_adopt(launcher, KP_KIND_DEVICE, work->name);
+  const char *label = work->graph_node ? kp_graph_label_of(work) : NULL;
+  kp_node *child = kp_node_adopt(launcher, KP_KIND_DEVICE, label ? label : work->name);
   if (child != launcher) {
     KP_ADD(child->calls, 1);
     KP_ADD(child->slots[KP_BYTES_SLOT], work->bytes);
@@ -70,34 +76,48 @@ static kp_node *owner_of(kp_node *launcher, const kp_gpu_work *work) {
   return child;
 }
 
-static void count_work(const kp_gpu_work *work) {
-  kp_node *launcher = launcher_of(work);
-  if (!launcher) {
-    return;
-  }
-  kp_node *node = owner_of(launcher, work);
-  uint64_t duration = work->end_ns - work->start_ns;
-  kp_node_metric_add(&device_time, node, duration);
-  kp_node_metric_add(&device_launches, node, 1);
-  kp_distribution_add(&launch_times, node, duration, KP_LOAD(node->slots[device_launches.slot]),
-                      KP_LOAD(node->slots[device_time.slot]));
+static void publish_busy_time(void) {
+  kp_fact_set(KP_RANK_GPU_BUSY, reports.busy->total + reports.estimated_busy_ns);
+}
+
+/* Returns by how much the busy time grew. */
+static uint64_t count_for_rank(const kp_gpu_work *work) {
   if (work->kind == KP_GPU_COPY) {
     add_fact(KP_RANK_GPU_COPY_BYTES, work->bytes);
-    add_fact(KP_RANK_GPU_COPY_TIME, duration);
+    add_fact(KP_RANK_GPU_COPY_TIME, work->end_ns - work->start_ns);
   }
-  kp_busy_add(reports.busy, work->start_ns, work->end_ns);
-  kp_fact_set(KP_RANK_GPU_BUSY, reports.busy->total);
   if (work->device < 64) {
     KP_STORE(reports.devices, KP_LOAD(reports.devices) | UINT64_C(1) << work->device);
   }
-  if (kp_options.timeline && node->selected) {
-    kp_timeline_device(node, work->device, work->stream, work->start_ns, work->end_ns);
-  }
+  uint64_t before = reports.busy->total;
+  kp_busy_add(reports.busy, work->start_ns, work->end_ns);
+  publish_busy_time();
+  return reports.busy->total > before ? reports.busy->total - before : 0;
 }
 
-void kp_attribution_estimate(kp_node *node, uint64_t ns) {
-  if (is_kokkos_launch(node)) {
-    kp_node_metric_add(&device_time, node, ns);
+static void count_work(const kp_gpu_work *work) {
+  uint32_t origin = origin_of(work);
+  uint32_t id = origin & UNRECORDED;
+  unsigned choice = origin >> ID_BITS;
+  if (id == UNRECORDED || choice == KP_SKIPPED) {
+    return;
+  }
+  kp_node *node = owner_of(kp_node_at(id), work);
+  uint64_t duration = work->end_ns - work->start_ns;
+  kp_series_device(node, work->start_ns, work->end_ns);
+  kp_node_metric_add(&kp_gpu_time, node, duration);
+  kp_node_metric_add(&kp_gpu_launches, node, 1);
+  kp_distribution_add(&launch_times, node, duration, KP_LOAD(node->slots[kp_gpu_launches.slot]),
+                      KP_LOAD(node->slots[kp_gpu_time.slot]));
+  uint64_t busy_ns = count_for_rank(work);
+  if (work->kind == KP_GPU_KERNEL) {
+    kp_shapes_add(node, work);
+    if (kp_is_kokkos_launch(node)) {
+      kp_thinning_add(node, work, choice, busy_ns);
+    }
+  }
+  if (kp_options.timeline && node->selected) {
+    kp_timeline_device(node, work->device, work->stream, work->start_ns, work->end_ns);
   }
 }
 
@@ -146,9 +166,11 @@ static void migrated(uint64_t bytes) {
 }
 
 bool kp_attribution_start(kp_gpu_sink *sink) {
-  kp_declare_node_metric(&device_time);
-  kp_declare_node_metric(&device_launches);
   kp_declare_distribution(&launch_times);
+  kp_shapes_declare();
+  if (kp_options.gpu != KP_EXACT && kp_options.fence != KP_FENCE_ALWAYS && !kp_options.timeline) {
+    kp_thinning_start();
+  }
   launches = kp_pages_take(sizeof *launches);
   reports.busy = kp_pages_take(sizeof *reports.busy);
   sink->launched = launched;
@@ -157,7 +179,18 @@ bool kp_attribution_start(kp_gpu_sink *sink) {
   sink->migrated = migrated;
   sink->allocated = kp_device_memory_allocated;
   sink->freed = kp_device_memory_freed;
+  sink->graph_node_added = kp_graph_node_added;
+  sink->graph_node_copied = kp_graph_node_copied;
+  sink->graph_function_added = kp_graph_function_added;
   return launches && reports.busy;
+}
+
+void kp_attribution_update_estimates(void) {
+  if (begin_report()) {
+    reports.estimated_busy_ns = kp_thinning_update();
+    publish_busy_time();
+    kp_lock_drop(&reports.lock);
+  }
 }
 
 uint64_t kp_attribution_devices(void) { return KP_LOAD(reports.devices); }

@@ -4,14 +4,13 @@
 #define KP_GPU_ATTRIBUTION_H
 
 #include "libkpmpi/modules/gpu/timer.h"
-#include "libkpmpi/record/node.h"
 
 /* Fills every member of the sink but `failed`. False when there is no memory for its tables. */
 bool kp_attribution_start(kp_gpu_sink *sink);
 
-/* For when the timer has gone: takes the `ns` between the two fences around a call of `node` for
- * its device time, if it is a kernel or copy of a device. On the node's own thread. */
-void kp_attribution_estimate(kp_node *node, uint64_t ns);
+/* After each delivery of work: brings the estimates of the launches that were not timed up to date.
+ */
+void kp_attribution_update_estimates(void);
 
 /* Bit N is set once device N has done work. */
 uint64_t kp_attribution_devices(void);

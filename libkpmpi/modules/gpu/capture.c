@@ -125,6 +125,19 @@ static void watch_static_runtimes(void) {
   kp_caller_state_restore(&caller);
 }
 
+void kp_capture_watch_all(void) { pthread_once(&static_runtimes_once, watch_static_runtimes); }
+
+/* Those that did not pass the loader's stand-ins will end through the driver's pointers. */
+void kp_capture_inherit(int open_captures) {
+  int unseen = open_captures - linked_captures - pointer_captures;
+  if (unseen > 0) {
+    pointer_captures += unseen;
+  }
+  if (kokkos && kokkos_with_watched_runtime == kokkos) {
+    kp_fence_withhold(KP_BACKEND_CUDA, false);
+  }
+}
+
 /* Otherwise static runtimes are left alone until the first fence, which may never come. */
 static bool expects_fences(void) {
   return kp_options.fence == KP_FENCE_ALWAYS ||
@@ -163,13 +176,13 @@ static void watch(const void *kokkos_code) {
   kp_current_device_prepare();
   kokkos = kokkos_code;
   if (expects_fences()) {
-    pthread_once(&static_runtimes_once, watch_static_runtimes);
+    kp_capture_watch_all();
   }
   if (has_cuda && !found.kokkos_calls_shared_cuda && kokkos_with_watched_runtime != kokkos_code) {
-    kp_fence_withhold(KP_BACKEND_CUDA);
+    kp_fence_withhold(KP_BACKEND_CUDA, true);
   }
   if (has_hip && !KP_CAN_REBIND) {
-    kp_fence_withhold(KP_BACKEND_HIP);
+    kp_fence_withhold(KP_BACKEND_HIP, true);
   }
 }
 
@@ -181,10 +194,12 @@ static bool driver_reports_capture(void) {
          stream_is_capturing(LEGACY_STREAM, &status) == BLOCKING_STREAM_IS_CAPTURING;
 }
 
+static bool sees_capture(void) { return linked_captures > 0 || pointer_captures > 0; }
+
 static bool fence_unless_capturing(void (*fence)(uint32_t device)) {
-  pthread_once(&static_runtimes_once, watch_static_runtimes);
+  kp_capture_watch_all();
   fences++;
-  bool is_safe = linked_captures == 0 && pointer_captures == 0 && !driver_reports_capture();
+  bool is_safe = !sees_capture() && !driver_reports_capture();
   if (is_safe) {
     kp_fence_keeping_device(fence);
   }
@@ -192,4 +207,5 @@ static bool fence_unless_capturing(void (*fence)(uint32_t device)) {
   return is_safe;
 }
 
-const kp_fence_guard kp_capture_guard = {.watch = watch, .fence = fence_unless_capturing};
+const kp_fence_guard kp_capture_guard = {
+    .watch = watch, .sees_capture = sees_capture, .fence = fence_unless_capturing};

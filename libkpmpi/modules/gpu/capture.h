@@ -9,4 +9,10 @@
 
 extern const kp_fence_guard kp_capture_guard;
 
+/* Static runtimes are left alone while a device timer runs. Before it is stopped, the first of
+ * these begins to watch them. Afterwards, the second is told how many captures the timer saw open.
+ */
+void kp_capture_watch_all(void);
+void kp_capture_inherit(int open_captures);
+
 #endif

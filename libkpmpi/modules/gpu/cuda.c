@@ -18,6 +18,7 @@ static struct {
   int (*context_state)(int device, unsigned *flags, int *active);
   int (*name)(char *name, int size, int device);
   int (*uuid)(unsigned char *bytes, int device);
+  int (*attribute)(int *value, int which, int device);
   int (*limit)(size_t *value, int which);
   int (*block_at)(uint64_t *block, size_t *bytes, uint64_t address);
 } driver;
@@ -27,8 +28,8 @@ static struct {
 static bool bind_driver(void *library) {
   return BIND(device_count, "cuDeviceGetCount") && BIND(current_device, "cuCtxGetDevice") &&
          BIND(context_state, "cuDevicePrimaryCtxGetState") && BIND(name, "cuDeviceGetName") &&
-         BIND(uuid, "cuDeviceGetUuid_v2") && BIND(limit, "cuCtxGetLimit") &&
-         BIND(block_at, "cuMemGetAddressRange_v2");
+         BIND(uuid, "cuDeviceGetUuid_v2") && BIND(attribute, "cuDeviceGetAttribute") &&
+         BIND(limit, "cuCtxGetLimit") && BIND(block_at, "cuMemGetAddressRange_v2");
 }
 
 /* The calling thread's device, else the first on which some thread has a context, else -1. */
@@ -86,6 +87,7 @@ static bool describe(uint32_t device, kp_gpu_device *description) {
       driver.uuid(uuid, (int)device) != SUCCESS) {
     return false;
   }
+  description->ceiling = kp_cuda_ceiling(driver.attribute, (int)device);
   /* As nvidia-smi writes it. */
   char *out = description->uuid + sprintf(description->uuid, "GPU");
   for (int i = 0; i < 16; i++) {

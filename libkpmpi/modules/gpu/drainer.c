@@ -26,7 +26,7 @@ static void sleep_unless_woken(uint64_t nanoseconds) {
 /* A fault on the device destroys the times of the work that ended since the last round. So rounds
  * are frequent, and more so while the run is young. */
 static void *drain_until_stopped(void *unused) {
-  const uint64_t longest_pause = 128 * KP_MILLISECOND;
+  const uint64_t longest_pause = KP_LONGEST_DRAIN_MS * KP_MILLISECOND;
   for (uint64_t pause = KP_MILLISECOND;; pause = pause < longest_pause ? 2 * pause : pause) {
     sleep_unless_woken(pause);
     if (drainer.stopping) {

@@ -6,6 +6,8 @@
 
 #include "libkpmpi/modules/gpu/timer.h"
 
+enum { KP_LONGEST_DRAIN_MS = 128 }; /* between two rounds */
+
 /* `drained` is called on that thread after each round. */
 bool kp_drainer_start(const kp_gpu_timer *timer, void (*drained)(void));
 

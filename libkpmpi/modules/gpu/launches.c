@@ -2,8 +2,8 @@
 
 #include "libkpmpi/base/lock.h"
 
-/* An entry is one word: the launch in the upper half, then the node, then these flags. */
-enum { USED = 1, AWAITED = 2, SEVERAL = 4, NODE_SHIFT = 3 };
+/* An entry is one word: the launch in the upper half, then the origin, then these flags. */
+enum { USED = 1, AWAITED = 2, SEVERAL = 4, ORIGIN_SHIFT = 3 };
 
 static uint32_t launch_of(uint64_t entry) { return (uint32_t)(entry >> 32); }
 
@@ -27,10 +27,12 @@ static uint64_t expendability(uint64_t entry, uint32_t launch) {
   return (uint64_t) !(entry & AWAITED) << 32 | (uint32_t)(age < 0 ? -(int64_t)age : age);
 }
 
-void kp_launches_note(kp_launches *launches, uint32_t launch, uint32_t node, bool several) {
+void kp_launches_note(kp_launches *launches, uint32_t launch, uint32_t origin, kp_reports_due due) {
+  static const uint32_t flags[] = {[KP_NO_REPORT_DUE] = USED,
+                                   [KP_ONE_REPORT_DUE] = USED | AWAITED,
+                                   [KP_SEVERAL_REPORTS_DUE] = USED | AWAITED | SEVERAL};
   _Atomic uint64_t *set = set_of(launches, launch);
-  uint64_t entry =
-      (uint64_t)launch << 32 | node << NODE_SHIFT | USED | AWAITED | (several ? SEVERAL : 0);
+  uint64_t entry = (uint64_t)launch << 32 | origin << ORIGIN_SHIFT | flags[due];
   for (;;) {
     int victim = 0;
     uint64_t old = 0;
@@ -50,12 +52,12 @@ void kp_launches_note(kp_launches *launches, uint32_t launch, uint32_t node, boo
   }
 }
 
-bool kp_launches_resolve(kp_launches *launches, uint32_t launch, uint32_t *node) {
+bool kp_launches_resolve(kp_launches *launches, uint32_t launch, uint32_t *origin) {
   _Atomic uint64_t *set = set_of(launches, launch);
   for (int way = 0; way < KP_LAUNCH_WAYS; way++) {
     uint64_t entry = atomic_load(&set[way]);
     if ((entry & USED) && launch_of(entry) == launch) {
-      *node = (uint32_t)entry >> NODE_SHIFT;
+      *origin = (uint32_t)entry >> ORIGIN_SHIFT;
       if (!(entry & SEVERAL)) {
         atomic_compare_exchange_strong(&set[way], &entry, entry & ~(uint64_t)AWAITED);
       }

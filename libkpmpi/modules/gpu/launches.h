@@ -14,10 +14,13 @@ typedef struct {
   _Atomic uint64_t sets[1 << KP_LAUNCH_SET_BITS][KP_LAUNCH_WAYS];
 } kp_launches;
 
-/* `node` is an id below 2^29. With `several`, a report does not make the launch expendable. */
-void kp_launches_note(kp_launches *launches, uint32_t launch, uint32_t node, bool several);
+/* A launch is expendable from the start, after its first report, or only once it is the oldest. */
+typedef enum { KP_NO_REPORT_DUE, KP_ONE_REPORT_DUE, KP_SEVERAL_REPORTS_DUE } kp_reports_due;
 
-/* Finds the node of a launch that the device has reported. False if it is not known. */
-bool kp_launches_resolve(kp_launches *launches, uint32_t launch, uint32_t *node);
+/* `origin` is any number below 2^29, such as the id of a node. */
+void kp_launches_note(kp_launches *launches, uint32_t launch, uint32_t origin, kp_reports_due due);
+
+/* Finds the origin of a launch that the device has reported. False if it is not known. */
+bool kp_launches_resolve(kp_launches *launches, uint32_t launch, uint32_t *origin);
 
 #endif

@@ -14,7 +14,9 @@
 #include "libkpmpi/modules/gpu/attribution.h"
 #include "libkpmpi/modules/gpu/capture.h"
 #include "libkpmpi/modules/gpu/device_memory.h"
+#include "libkpmpi/modules/gpu/device_time.h"
 #include "libkpmpi/modules/gpu/drainer.h"
+#include "libkpmpi/modules/gpu/sampled_fences.h"
 #include "libkpmpi/modules/gpu/vendor.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/module.h"
@@ -31,6 +33,20 @@ static const kp_gpu_vendor *const vendor = &kp_gpu_cuda;
 static _Atomic pid_t timed_process;
 static kp_error why_untimed;
 static _Atomic uint64_t described; /* a bit for each device that the rank's row names */
+static const kp_gpu_timer *running_timer;
+static struct {
+  kp_metric bytes;
+  kp_metric double_flops;
+  kp_metric single_flops;
+} ceiling;
+
+static bool is_demanded(void) { return kp_options.gpu == KP_ON || kp_options.gpu == KP_EXACT; }
+
+static void declare_ceiling(void) {
+  ceiling.bytes = kp_declare_rank_metric(KP_GPU_CEILING_BYTES, KP_UNIT_COUNT);
+  ceiling.double_flops = kp_declare_rank_metric(KP_GPU_CEILING_DOUBLE, KP_UNIT_COUNT);
+  ceiling.single_flops = kp_declare_rank_metric(KP_GPU_CEILING_SINGLE, KP_UNIT_COUNT);
+}
 
 static void describe_devices(uint64_t devices) {
   char uuids[64 * sizeof((kp_gpu_device){0}).uuid];
@@ -40,6 +56,9 @@ static void describe_devices(uint64_t devices) {
     if ((devices >> device & 1) && vendor->describe(device, &description)) {
       if (length == 0) {
         kp_fact_set_text(KP_RANK_GPU_NAME, description.name);
+        kp_fact_set(ceiling.bytes, (uint64_t)description.ceiling.bytes);
+        kp_fact_set(ceiling.double_flops, (uint64_t)description.ceiling.double_flops);
+        kp_fact_set(ceiling.single_flops, (uint64_t)description.ceiling.single_flops);
       }
       length += (size_t)sprintf(uuids + length, "%s%s", length ? "," : "", description.uuid);
     }
@@ -51,7 +70,8 @@ static void describe_devices(uint64_t devices) {
   described = devices;
 }
 
-static void note_devices_at_work(void) {
+static void after_drain(void) {
+  kp_attribution_update_estimates();
   uint64_t devices = kp_attribution_devices();
   if (devices != 0 && devices != described) {
     describe_devices(devices);
@@ -66,21 +86,22 @@ static void note_devices_at_work(void) {
 static void go_on_with_fences(const char *code, const char *reason) {
   kp_error message;
   kp_error_set(&message,
-               "%s; from then on GPU times are estimates, and cover only the Kokkos kernels and "
-               "copies that were fenced",
+               "%s; from then on GPU times are estimates, and cover only Kokkos's kernels and "
+               "copies",
                reason);
   kp_fact_warning(NULL, code, message.text);
-  kp_module_watch(&kp_module_gpu, true);
+  kp_module_watch(&kp_module_gpu, kp_options.fence == KP_FENCE_ALWAYS);
   kp_backend_lacks_timer(vendor->backend, reason);
 }
 
-static void estimate_device_time(const kp_event *event, void **state) {
+/* With FENCE=always, once the timer has gone. */
+static void take_fenced_time(const kp_event *event, void **state) {
   (void)state;
-  if (event->type == KP_EVENT_END && event->node->fenced) {
+  if (event->type == KP_EVENT_END && event->node->fenced && kp_is_kokkos_launch(event->node)) {
     uint64_t start = KP_LOAD(event->node->start);
     uint64_t ticks = event->ticks > start ? event->ticks - start : 0;
-    kp_attribution_estimate(kp_node_at(event->node->id),
-                            kp_ticks_to_ns(ticks, kp_clock_rate(kp_clock_now())));
+    kp_node_metric_add(&kp_gpu_time, event->node,
+                       kp_ticks_to_ns(ticks, kp_clock_rate(kp_clock_now())));
   }
 }
 
@@ -124,7 +145,11 @@ static void hand_timer_over(void) {
     return;
   }
   kp_caller_state caller = kp_caller_state_save();
+  if (kp_options.fence != KP_FENCE_NEVER) {
+    kp_capture_watch_all();
+  }
   if (stop_timer(patience_at_end())) {
+    kp_capture_inherit(running_timer->open_captures());
     kp_error reason;
     kp_error_set(&reason, "the program began to use %s itself", vendor->timer);
     go_on_with_fences("gpu-timer-handed-over", reason.text);
@@ -154,6 +179,7 @@ static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
   if (!kp_attribution_start(&sink)) {
     return KP_FAIL(why, "there is no memory for the device timer");
   }
+  running_timer = timer;
   /* Threads that the vendor's library starts must not take the application's signals. */
   sigset_t all;
   sigset_t old;
@@ -161,7 +187,7 @@ static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
   pthread_sigmask(SIG_SETMASK, &all, &old);
   bool started = timer->start(&sink, why->text, sizeof why->text);
   pthread_sigmask(SIG_SETMASK, &old, NULL);
-  if (started && (atexit(stop_at_exit) != 0 || !kp_drainer_start(timer, note_devices_at_work))) {
+  if (started && (atexit(stop_at_exit) != 0 || !kp_drainer_start(timer, after_drain))) {
     timer->stop();
     return KP_FAIL(why, "the device timer's thread could not be started");
   }
@@ -170,8 +196,11 @@ static bool start_timer(const kp_gpu_timer *timer, kp_error *why) {
 
 static void choose_timing(void) {
   uint32_t device = 0;
-  bool demanded = kp_options.gpu == KP_ON;
+  bool demanded = is_demanded();
   kp_gpu_presence presence = vendor->probe(demanded, &device, &why_untimed);
+  if (presence != KP_GPU_ABSENT) {
+    declare_ceiling();
+  }
   if (presence == KP_GPU_IN_USE && device < 64) {
     describe_devices(UINT64_C(1) << device);
   }
@@ -200,6 +229,10 @@ static void choose_timing(void) {
 /* No region is open yet, so only the wall time would hold the time that a timer takes to start. */
 static void start(void) {
   uint64_t since = kp_ticks();
+  kp_device_time_declare();
+  if (kp_options.fence == KP_FENCE_AUTO) {
+    kp_sampled_fences_start();
+  }
   choose_timing();
   if (timed_process) {
     kp_pause_cut_from_wall(kp_ticks() - since);
@@ -214,14 +247,14 @@ static bool demand_is_unanswered(void) {
   if (kp_fact(KP_RUN_FLAGS) & KP_RUN_GPU_TIMED) {
     return described == 0 && vendor->probe(false, &device, &why_untimed) != KP_GPU_IN_USE;
   }
-  return kp_options.fence != KP_FENCE_AUTO || kp_fact(KP_RUN_TIMING) != KP_TIMING_FENCED;
+  return kp_options.fence != KP_FENCE_AUTO || kp_fact(KP_RUN_TIMING) != KP_TIMING_SAMPLED;
 }
 
 static void finish(void) {
   if (timed_process) {
     stop_timer(patience_at_end());
   }
-  if (kp_options.gpu == KP_ON && demand_is_unanswered()) {
+  if (is_demanded() && demand_is_unanswered()) {
     kp_say_once("KPMPI_GPU is on, but there was no device timing: %s", why_untimed.text);
   }
 }
@@ -240,4 +273,4 @@ static void flush(bool in_signal) {
 }
 
 const kp_module kp_module_gpu = {
-    .start = start, .finish = finish, .flush = flush, .event = estimate_device_time};
+    .start = start, .finish = finish, .flush = flush, .event = take_fenced_time};

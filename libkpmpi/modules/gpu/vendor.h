@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
+#include "formats/model/ceiling.h"
 
 typedef enum {
   KP_GPU_ABSENT, /* no driver, or no device */
@@ -16,6 +17,7 @@ typedef enum {
 typedef struct {
   char name[128];
   char uuid[48];
+  kp_ceiling ceiling;
 } kp_gpu_device;
 
 typedef struct {

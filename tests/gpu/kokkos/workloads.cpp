@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <dlfcn.h>
 #include <fstream>
+#include <iostream>
 #include <map>
 #include <string>
 #include <thread>
@@ -67,18 +68,18 @@ static void spin(const std::string &label, const Cuda &stream, long long microse
   Kokkos::parallel_for(label, One(stream, 0, 1), Spin{1000 * microseconds});
 }
 
-// The benchmark's figure: the best of five batches, after one to warm up.
+// Runs a batch of steps for each line of its input, so that the benchmark can let processes take
+// turns.
 template <class Step> static void time_steps(int count, const Step &step) {
-  double best = 1e9;
-  for (int batch = 0; batch < 6; batch++) {
+  for (std::string line; std::getline(std::cin, line);) {
     const Kokkos::Timer timer;
     for (int i = 0; i < count; i++) {
       step();
     }
     Kokkos::fence();
-    best = batch == 0 ? best : std::min(best, timer.seconds());
+    std::printf("{\"step_us\": %.4f}\n", 1e6 * timer.seconds() / count);
+    std::fflush(stdout);
   }
-  std::printf("{\"step_us\": %.4f}\n", 1e6 * best / count);
 }
 
 static void empty_kernels(int count) {
@@ -97,6 +98,85 @@ static void two_streams(int count) {
     spin("left", streams[0], 200);
     spin("right", streams[1], 200);
   });
+}
+
+// Kernels from 50 us up, a reduction that waits by itself, and a copy.
+void mixed(int count) {
+  const Kokkos::View<double *, Cuda> from("from", 1 << 24);
+  const Kokkos::View<double *, Cuda> to("to", 1 << 24);
+  for (int i = 0; i < count; i++) {
+    for (const int microseconds : {5, 20, 50, 100, 400}) {
+      spin("spin " + std::to_string(microseconds), Cuda(), microseconds);
+    }
+    spin("uneven", Cuda(), 40 + i % 7 * 10);
+    double sum = 0;
+    Kokkos::parallel_reduce(
+        "sum", from.size(), KOKKOS_LAMBDA(int j, double &part) { part += from(j); }, sum);
+    Kokkos::deep_copy(Cuda(), to, from);
+  }
+  Kokkos::fence();
+}
+
+__global__ void raw_shared(double *out) {
+  __shared__ double fixed[1000];
+  extern __shared__ double dynamic[];
+  fixed[threadIdx.x] = dynamic[threadIdx.x] = threadIdx.y;
+  __syncthreads();
+  out[0] = fixed[threadIdx.z] + dynamic[threadIdx.y];
+}
+
+// It has 40 doubles alive at once, and its launch bounds leave it 32 registers.
+struct Spilling {
+  Kokkos::View<double *, Cuda> data;
+  int rounds;
+  KOKKOS_FUNCTION void operator()(int i) const {
+    double values[40];
+#pragma unroll
+    for (int k = 0; k < 40; k++) {
+      values[k] = data(i) + k;
+    }
+    for (int round = 0; round < rounds; round++) {
+#pragma unroll
+      for (int k = 0; k < 40; k++) {
+        values[k] = values[k] * values[(k + 7) % 40] + 1;
+      }
+    }
+    data(i) = values[0];
+  }
+};
+
+static void shapes(int length) {
+  const Kokkos::View<double *, Cuda> data("data", length);
+  Kokkos::parallel_for("narrow", 500, Spin{50000000});
+  Kokkos::parallel_for("spilling",
+                       Kokkos::RangePolicy<Cuda, Kokkos::LaunchBounds<1024, 2>>(0, length),
+                       Spilling{data, 200});
+  raw_shared<<<dim3(6, 5, 4), dim3(16, 3, 2), 20000>>>(data.data());
+  Kokkos::fence();
+  int resident = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, raw_shared, 96, 20000));
+  std::printf("{\"resident_blocks\": %d}\n", resident);
+}
+
+// Kokkos keeps a functor of this size in memory that it names after the kernel.
+struct HugeSpin : Spin {
+  char ballast[40000] = {};
+};
+
+struct OtherSpin : Spin {};
+
+static void labelled_graph(int count) {
+  const auto streams = Kokkos::Experimental::partition_space(Cuda(), 1);
+  auto graph = Kokkos::Experimental::create_graph(streams[0], [&](const auto &root) {
+    root.then_parallel_for("large", 1, HugeSpin{{1000000}})
+        .then_parallel_for("small", 1, OtherSpin{{2000000}})
+        .cuda_capture(streams[0], [](const Cuda &stream) { spin("captured", stream, 3000); });
+  });
+  const Region region("Submit");
+  for (int i = 0; i < count; i++) {
+    graph.submit(streams[0]);
+  }
+  Kokkos::fence();
 }
 
 static long resident_bytes() {
@@ -264,7 +344,8 @@ int main(int argc, char **argv) {
       {"empty", empty_kernels},  {"short", short_kernels},   {"streams", two_streams},
       {"many", many_launches},   {"threads", host_threads},  {"patterns", patterns},
       {"foreign", foreign_work}, {"migrations", migrations}, {"capture", capture},
-      {"fault", fault},
+      {"fault", fault},          {"mixed", mixed},           {"shapes", shapes},
+      {"graph", labelled_graph},
 #ifdef WITH_MPI
       {"ranks", ranks},
 #endif

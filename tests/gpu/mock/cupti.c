@@ -105,7 +105,13 @@ static void append(buffer *to, const mock_work *work) {
     FILL(r, memset, work);
   } else {
     FILL(r, kernel, work);
-    r->kernel.name = "_Z4spiny";
+    r->kernel.name = work->shape.name;
+    r->kernel.gridX = (int32_t)work->shape.blocks;
+    r->kernel.blockX = (int32_t)work->shape.threads;
+    r->kernel.gridY = r->kernel.gridZ = r->kernel.blockY = r->kernel.blockZ = 1;
+    r->kernel.dynamicSharedMemory = (int32_t)work->shape.shared_bytes;
+    r->kernel.registersPerThread = 16;
+    r->kernel.graphNodeId = work->graph_node;
   }
   to->used += sizeof *r;
   to->complete_at = work->end > to->complete_at ? work->end : to->complete_at;
@@ -133,6 +139,13 @@ static void on_work(const mock_work *work) {
 static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   if (subscriber && callbacks[id] && !(has_fault("forget") && seen % 2)) {
     subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, call);
+  }
+}
+
+static void on_node(CUpti_CallbackId id, const CUpti_GraphData *node) {
+  if (subscriber) {
+    subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, id,
+               &(CUpti_ResourceData){.resourceDescriptor = (void *)node});
   }
 }
 
@@ -165,6 +178,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
   }
   subscriber = call;
   mock_on_call = on_call;
+  mock_on_node = on_node;
   return CUPTI_SUCCESS;
 }
 
@@ -176,12 +190,18 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
 #define NAME(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call
   static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
-      NAME(cuLaunchKernel),  NAME(cuMemcpyHtoDAsync_v2), NAME(cuMemsetD8Async),
-      NAME(cuGraphLaunch),   NAME(cuMemAlloc_v2),        NAME(cuMemAllocManaged),
-      NAME(cuMemAllocAsync), NAME(cuMemAllocPitch_v2),   NAME(cuMemCreate),
-      NAME(cuMemRelease),    NAME(cuMemFree_v2)};
+      NAME(cuLaunchKernel),    NAME(cuMemcpyHtoDAsync_v2), NAME(cuMemsetD8Async),
+      NAME(cuGraphLaunch),     NAME(cuMemAlloc_v2),        NAME(cuMemAllocManaged),
+      NAME(cuMemAllocAsync),   NAME(cuMemAllocPitch_v2),   NAME(cuMemCreate),
+      NAME(cuMemRelease),      NAME(cuMemFree_v2),         NAME(cuStreamBeginCapture_v2),
+      NAME(cuStreamEndCapture)};
   *name = names[id];
   return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
+  *id = (uintptr_t)node;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,

@@ -13,6 +13,12 @@
 
 void (*mock_on_call)(CUpti_CallbackId id, const CUpti_CallbackData *call);
 void (*mock_on_work)(const mock_work *work);
+void (*mock_on_node)(CUpti_CallbackId id, const CUpti_GraphData *node);
+
+struct CUfunc_st {
+  const char *name;
+  int local_bytes;
+};
 
 struct CUstream_st {
   uint64_t busy_until;
@@ -24,8 +30,9 @@ struct CUstream_st {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUstream_st streams[256];
 static atomic_uint stream_count;
-static uint64_t graph[8]; /* the durations of the one graph's kernels */
+static mock_work graph[8]; /* the one graph's kernels, which start at 0 */
 static int graph_size;
+static uint64_t graphs; /* each capture makes one, and its instance another */
 static bool initialised;
 static _Thread_local uintptr_t context;              /* its device + 1 */
 static _Atomic uint32_t calls = UINT32_MAX - 100000; /* so that long runs see the ids wrap */
@@ -41,37 +48,71 @@ uint64_t mock_now(void) {
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static uint32_t announce(CUpti_CallbackId id, const void *parameters) {
-  CUresult result = CUDA_SUCCESS;
-  CUpti_CallbackData call = {.functionParams = parameters,
-                             .functionReturnValue = &result,
-                             .correlationId = atomic_fetch_add(&calls, 3)};
-  for (int site = CUPTI_API_ENTER; mock_on_call && site <= CUPTI_API_EXIT; site++) {
-    call.callbackSite = (CUpti_ApiCallbackSite)site;
-    mock_on_call(id, &call);
+typedef struct {
+  CUpti_CallbackId id;
+  const void *parameters;
+  uint32_t correlation;
+  uint64_t data; /* the subscriber's */
+} call;
+
+static void tell(call *made, CUpti_ApiCallbackSite site, CUresult result) {
+  if (mock_on_call) {
+    mock_on_call(made->id, &(CUpti_CallbackData){.callbackSite = site,
+                                                 .functionParams = made->parameters,
+                                                 .functionReturnValue = &result,
+                                                 .correlationData = &made->data,
+                                                 .correlationId = made->correlation});
   }
-  return call.correlationId;
 }
 
-#define ANNOUNCE(name, ...) announce(CUPTI_DRIVER_TRACE_CBID_##name, &(name##_params){__VA_ARGS__})
+static call *enter(call *made) {
+  made->correlation = atomic_fetch_add(&calls, 3);
+  tell(made, CUPTI_API_ENTER, CUDA_SUCCESS);
+  return made;
+}
 
-static CUresult enqueue(CUstream stream, CUpti_ActivityKind kind, uint32_t correlation, uint64_t ns,
-                        uint64_t bytes) {
+static CUresult leave(call *made, CUresult result) {
+  tell(made, CUPTI_API_EXIT, result);
+  return result;
+}
+
+#define ENTER(name, ...)                                                                           \
+  enter(&(call){.id = CUPTI_DRIVER_TRACE_CBID_##name, .parameters = &(name##_params){__VA_ARGS__}})
+#define ANNOUNCE(...) leave(ENTER(__VA_ARGS__), CUDA_SUCCESS)
+
+static void announce_node(CUpti_CallbackId id, uint64_t node, uint64_t original) {
+  if (mock_on_node) {
+    mock_on_node(
+        id, &(CUpti_GraphData){.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original});
+  }
+}
+
+/* The work starts at 0, and is moved to its place in the stream. */
+static void enqueue(CUstream stream, const call *made, mock_work work) {
   pthread_mutex_lock(&lock);
   uint64_t now = mock_now();
-  uint64_t start = now > stream->busy_until ? now : stream->busy_until;
   if (stream->capturing) {
-    graph[graph_size] = ns;
+    work.graph_node = graphs << 32 | (uint64_t)graph_size;
+    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.graph_node, 0);
+    graph[graph_size] = work;
     graph_size = (graph_size + 1) % 8;
   } else {
-    stream->busy_until = start + ns;
+    work.correlation = made->correlation;
+    work.device = (uint32_t)context - 1;
+    work.stream = (uint32_t)(stream - streams);
+    work.start = now > stream->busy_until ? now : stream->busy_until;
+    work.end += work.start;
+    stream->busy_until = work.end;
     if (mock_on_work) {
-      mock_on_work(&(mock_work){kind, correlation, (uint32_t)context - 1,
-                                (uint32_t)(stream - streams), start, start + ns, bytes});
+      mock_on_work(&work);
     }
   }
   pthread_mutex_unlock(&lock);
-  return CUDA_SUCCESS;
+}
+
+static CUresult submit(CUstream stream, call *made, mock_work work) {
+  enqueue(stream, made, work);
+  return leave(made, CUDA_SUCCESS);
 }
 
 /* Blocks are packed into address space that the host may not touch, and never reused. */
@@ -164,6 +205,49 @@ CUresult cuCtxSynchronize(void) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { return CUDA_SUCCESS; }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  static struct CUfunc_st functions[] = {{"_Z4spiny", 0}, {"_Z5spilly", 800}};
+  *function = &functions[strcmp(name, functions[0].name) != 0];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function) {
+  *name = function->name;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) {
+  *value = 0;
+  if (which == CU_FUNC_ATTRIBUTE_NUM_REGS) {
+    *value = 10;
+  } else if (which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) {
+    *value = function->local_bytes;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
+  return CUDA_ERROR_INVALID_HANDLE;
+}
+
+/* Those of an H100. */
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) {
+  static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+      [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+      [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+      [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1980000,
+      [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 2619000,
+      [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 5120,
+      [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+      [CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO] = 2};
+  *value = values[which];
+  return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, CUfunction function, int threads,
+                                                     size_t shared) {
+  int by_threads = 64 / (threads < 64 ? 2 : (threads + 31) / 32);
+  int by_memory = (int)((228 << 10) / (shared + 1024));
+  *count = by_threads < by_memory ? by_threads : by_memory;
   return CUDA_SUCCESS;
 }
 
@@ -176,35 +260,42 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **parameters, void **extra) {
-  return enqueue(stream, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                 ANNOUNCE(cuLaunchKernel, .f = function), *(uint64_t *)parameters[0], 0);
+  return submit(stream,
+                ENTER(cuLaunchKernel, function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                      shared, stream, parameters, extra),
+                (mock_work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                            .end = *(uint64_t *)parameters[0],
+                            .shape = {grid_x, block_x, shared, function->name}});
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-  return enqueue(stream, CUPTI_ACTIVITY_KIND_MEMCPY,
-                 ANNOUNCE(cuMemcpyHtoDAsync_v2, to, from, bytes, stream), bytes / 10, bytes);
+  return submit(stream, ENTER(cuMemcpyHtoDAsync_v2, to, from, bytes, stream),
+                (mock_work){.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .end = bytes / 10, .bytes = bytes});
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
-  return enqueue(stream, CUPTI_ACTIVITY_KIND_MEMSET,
-                 ANNOUNCE(cuMemsetD8Async, to, value, bytes, stream), bytes / 10, bytes);
+  return submit(stream, ENTER(cuMemsetD8Async, to, value, bytes, stream),
+                (mock_work){.kind = CUPTI_ACTIVITY_KIND_MEMSET, .end = bytes / 10, .bytes = bytes});
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  call *made = ENTER(cuStreamBeginCapture_v2, stream, mode);
   pthread_mutex_lock(&lock);
   stream->capturing = true;
   stream->ruined = false;
   graph_size = 0;
+  graphs++;
   pthread_mutex_unlock(&lock);
-  return CUDA_SUCCESS;
+  return leave(made, CUDA_SUCCESS);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *captured) {
+  call *made = ENTER(cuStreamEndCapture, stream, captured);
   pthread_mutex_lock(&lock);
   bool ruined = stream->ruined;
   stream->capturing = false;
   pthread_mutex_unlock(&lock);
-  return ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+  return leave(made, ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
 }
 
 /* For the legacy stream only. */
@@ -220,15 +311,24 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph from, unsigned long long flags) {
+  pthread_mutex_lock(&lock);
+  graphs++;
+  for (int i = 0; i < graph_size; i++) {
+    uint64_t original = graph[i].graph_node;
+    graph[i].graph_node = graphs << 32 | (uint64_t)i;
+    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, graph[i].graph_node, 0);
+    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, graph[i].graph_node, original);
+  }
+  pthread_mutex_unlock(&lock);
   return CUDA_SUCCESS;
 }
 
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
-  uint32_t correlation = ANNOUNCE(cuGraphLaunch, ready, stream);
+  call *made = ENTER(cuGraphLaunch, ready, stream);
   for (int i = 0; i < graph_size; i++) {
-    enqueue(stream, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, correlation, graph[i], 0);
+    enqueue(stream, made, graph[i]);
   }
-  return CUDA_SUCCESS;
+  return leave(made, CUDA_SUCCESS);
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr *block, size_t *bytes, CUdeviceptr address) {

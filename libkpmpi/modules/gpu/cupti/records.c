@@ -32,14 +32,24 @@ static const char *copy_name(unsigned kind) {
   }
 }
 
+static void read_kernel(const kp_cupti_kernel *kernel) {
+  kp_gpu_work *work = WORK(kernel, KP_GPU_KERNEL, kernel->name ? kernel->name : "[kernel]", 0);
+  work->graph_node = kernel->graphNodeId;
+  work->shape = (kp_gpu_shape){
+      .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
+      .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
+      .dynamic_shared_bytes = (uint32_t)kernel->dynamicSharedMemory,
+      .needs = {.registers = kernel->registersPerThread,
+                .static_shared_bytes = (uint32_t)kernel->staticSharedMemory}};
+  kp_cupti_look_up_needs(work->name, &work->shape);
+  kp_cupti_sink->completed(work);
+}
+
 static void read_record(const CUpti_Activity *record) {
   switch (record->kind) {
-  case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
-    const kp_cupti_kernel *kernel = (const void *)record;
-    kp_cupti_sink->completed(
-        WORK(kernel, KP_GPU_KERNEL, kernel->name ? kernel->name : "[kernel]", 0));
+  case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+    read_kernel((const void *)record);
     break;
-  }
   case CUPTI_ACTIVITY_KIND_MEMCPY: {
     const kp_cupti_copy *copy = (const void *)record;
     kp_cupti_sink->completed(WORK(copy, KP_GPU_COPY, copy_name(copy->copyKind), copy->bytes));

@@ -1,5 +1,6 @@
 /* The parts of the CUPTI device timer: timer.c starts and stops it, calls.c follows the driver's
- * calls, records.c reads activity records, and buffers.c lends CUPTI the memory for them. */
+ * calls, tracing.c switches the tracing of kernels, functions.c asks the driver about kernels,
+ * records.c reads activity records, and buffers.c lends CUPTI the memory for them. */
 #ifndef KP_CUPTI_SHIM_H
 #define KP_CUPTI_SHIM_H
 
@@ -24,9 +25,37 @@ extern kp_cupti_calls kp_cupti_own;
 /* Set once the counters of unified-memory migrations have been started, or must not be any more. */
 extern atomic_bool kp_cupti_counts_migrations;
 
-/* Asks for a callback from each driver call that launches work, allocates or frees. */
+/* Asks for a callback from each driver call that launches work, allocates, frees or captures, and
+ * for each new node of a graph. */
 CUptiResult kp_cupti_follow_calls(CUpti_SubscriberHandle subscriber);
 void kp_cupti_on_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
+void kp_cupti_on_graph_node(CUpti_CallbackId id, const CUpti_GraphData *graph);
+int kp_cupti_open_captures(void);
+
+/* Kernels are traced from a hold until its release, and afterwards until a pause. Once switching
+ * has been stopped, these do nothing. */
+void kp_cupti_hold_tracing(void);
+void kp_cupti_release_tracing(void);
+void kp_cupti_pause_tracing(void);
+void kp_cupti_stop_switching(void);
+
+/* What a launch or a graph's node says of its kernel. */
+typedef struct {
+  CUfunction function; /* NULL if the call does not say */
+  uint32_t grid[3];
+  uint32_t block[3];
+  uint32_t shared_bytes;
+} kp_cupti_dispatch;
+
+/* Finds the driver's functions that the next two need. Without them, nothing is learned. */
+void kp_cupti_bind_driver(void);
+
+/* On a thread that has the function's context. The name is the driver's, and may be NULL. */
+void kp_cupti_learn_function(const kp_cupti_dispatch *dispatch);
+const char *kp_cupti_function_name(CUfunction handle);
+
+/* Replaces the shape's needs with those that were learned, if any. Any thread may call it. */
+void kp_cupti_look_up_needs(const char *name, kp_gpu_shape *shape);
 
 /* Passes the records of a buffer, and the count of those that CUPTI dropped, to the sink. */
 void kp_cupti_read_records(uint8_t *buffer, size_t size);

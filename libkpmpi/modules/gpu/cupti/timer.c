@@ -28,6 +28,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   (void)unused;
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
     kp_cupti_on_call(id, data);
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    kp_cupti_on_graph_node(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
   } else if (domain == CUPTI_CB_DOMAIN_STATE && !atomic_exchange(&broken, true)) {
     char reason[128];
     explain(((const CUpti_StateData *)data)->notification.result, reason, sizeof reason);
@@ -82,6 +84,7 @@ static CUptiResult enable(void) {
 }
 
 static void stop(void) {
+  kp_cupti_stop_switching();
   if (broken) {
     return;
   }
@@ -121,6 +124,7 @@ static bool start(const kp_gpu_sink *sink, char *reason, size_t size) {
   /* First, since whoever holds the subscription also owns the activity interface. */
   CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
   if (result == CUPTI_SUCCESS) {
+    kp_cupti_bind_driver();
     result = enable();
     if (result == CUPTI_SUCCESS) {
       return true;
@@ -158,5 +162,10 @@ static uint64_t drain(bool force) {
   return kp_cupti_returned();
 }
 
-__attribute__((visibility("default"))) const kp_gpu_timer kp_gpu_timer_1 = {
-    .is_taken = is_taken, .start = start, .drain = drain, .position = kp_cupti_lent, .stop = stop};
+__attribute__((visibility("default")))
+const kp_gpu_timer kp_gpu_timer_2 = {.is_taken = is_taken,
+                                     .start = start,
+                                     .drain = drain,
+                                     .position = kp_cupti_lent,
+                                     .stop = stop,
+                                     .open_captures = kp_cupti_open_captures};

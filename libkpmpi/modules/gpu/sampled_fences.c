@@ -1,0 +1,258 @@
+#include "libkpmpi/modules/gpu/sampled_fences.h"
+
+#include <math.h>
+
+#include "formats/base/hash.h"
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/base/pages.h"
+#include "libkpmpi/modules/gpu/device_time.h"
+#include "libkpmpi/modules/gpu/estimate.h"
+#include "libkpmpi/modules/gpu/node_state.h"
+#include "libkpmpi/record/fence.h"
+#include "libkpmpi/record/stack.h"
+
+enum { FIRST_SAMPLES = 4, LEAST_LIMIT_ON_GAP = 64 };
+
+/* Shares of the wall time. The budget is 2%, and the rest of that is for what is not charged. */
+static const double most_spent = 0.018;
+static const double least_spent = 0.012;
+
+/* The sample that a node's open call is. */
+typedef struct {
+  bool is_open;
+  bool holds_launches;  /* as a copy that Kokkos carries out with a kernel */
+  uint64_t launches;    /* of the process, when it began */
+  uint64_t inner_ticks; /* that Kokkos itself waited inside the call */
+  uint64_t cost_ticks;
+  uint64_t idle_ticks; /* of a fence with nothing to wait for */
+} sample;
+
+/* Only the node's own thread touches this. */
+typedef struct {
+  uint64_t launches;
+  uint64_t countdown; /* to the launch that is next due */
+  uint64_t samples;
+  uint64_t last_sampled; /* the number of that launch */
+  uint64_t last_due;     /* likewise, and when that was */
+  uint64_t last_due_ticks;
+  double usual_cost_ticks;
+  double measured_ns;
+  double doubt_ns; /* summed over the samples: what the method may be off by */
+  kp_estimate estimate;
+  kp_credit credit;
+  sample current;
+} sampled_path;
+
+static kp_slot slot;
+
+/* Threads may overwrite each other's updates of all but the first two, which does no harm. */
+static struct {
+  _Atomic uint64_t launches;
+  _Atomic uint64_t spent_ticks;
+  _Atomic double shares; /* into which the budget is cut; each path gets one */
+  _Atomic uint64_t shortest_idle_ticks;
+  _Atomic uint64_t shortest_launch_ticks;
+} process = {.shares = 4};
+
+static uint64_t keep_least(_Atomic uint64_t *least, uint64_t value) {
+  if (KP_LOAD(*least) == 0 || value < KP_LOAD(*least)) {
+    KP_STORE(*least, value);
+  }
+  return KP_LOAD(*least);
+}
+
+/* Also moves the paths' pace towards that at which they just use the budget up. */
+static bool budget_allows(double cost_ticks, uint64_t now) {
+  double elapsed = (double)(now - kp_clock_origin().ticks);
+  double spent = (double)KP_LOAD(process.spent_ticks);
+  double shares = KP_LOAD(process.shares);
+  if (spent + cost_ticks > most_spent * elapsed) {
+    KP_STORE(process.shares, fmin(shares * 1.2, KP_MAX_NAMED_ROWS));
+    return false;
+  }
+  if (spent < least_spent * elapsed) {
+    KP_STORE(process.shares, fmax(shares / 1.1, 1));
+  }
+  return true;
+}
+
+/* Gaps are counted in launches, since a choice by the clock would favour those that follow a wait.
+ * They are random, so that they cannot fall in step with a loop. */
+static void draw_gap(sampled_path *path, uint64_t now) {
+  double ticks_between_launches =
+      (double)(now - path->last_due_ticks) / (double)(path->launches - path->last_due);
+  double ticks_between_samples = path->usual_cost_ticks * KP_LOAD(process.shares) / most_spent;
+  double mean_gap = fmin(ticks_between_samples / ticks_between_launches,
+                         fmax((double)path->launches, LEAST_LIMIT_ON_GAP));
+  path->countdown = kp_hash_mix(now, path->launches) % ((uint64_t)(2 * mean_gap) + 2);
+}
+
+static bool is_due(sampled_path *path) {
+  if (path->countdown > 0) {
+    path->countdown--;
+    return false;
+  }
+  uint64_t now = kp_ticks();
+  bool is_early = path->samples < FIRST_SAMPLES;
+  if (!is_early) {
+    draw_gap(path, now);
+  } else if (path->samples == FIRST_SAMPLES - 1) {
+    path->countdown = kp_hash_mix(now, path->launches) % FIRST_SAMPLES;
+  }
+  path->last_due = path->launches;
+  path->last_due_ticks = now;
+  return is_early || budget_allows(path->usual_cost_ticks, now);
+}
+
+static void update_node(const kp_node *node, sampled_path *path) {
+  double doubt = path->doubt_ns / fmax((double)path->samples, 1) * (double)path->launches;
+  kp_device_time_estimate(node, &path->credit,
+                          path->measured_ns + kp_estimate_total(&path->estimate),
+                          doubt + kp_estimate_error(&path->estimate));
+}
+
+/* The wait is shown as a fence of its own, since it takes the place of one of the program's. Sets
+ * the ticks of the first fence and of a second one, which finds the device idle. */
+static bool wait_for_device(kp_thread *thread, uint64_t *wait_ticks, uint64_t *idle_ticks) {
+  const kp_node *inside = KP_LOAD(thread->top);
+  uint64_t token = kp_stack_begin(thread, KP_KIND_FENCE, KP_TOOL_FENCE_LABEL, 0, 0);
+  uint64_t start = kp_ticks();
+  bool fenced = kp_fence_now(thread, inside);
+  uint64_t end = kp_ticks();
+  *wait_ticks = end - start;
+  if (fenced && idle_ticks) {
+    fenced = kp_fence_now(thread, inside);
+    *idle_ticks = kp_ticks() - end;
+  }
+  kp_stack_end(thread, token, 0);
+  return fenced;
+}
+
+static sampled_path *path_of(kp_node *node) {
+  sampled_path *path = kp_node_state(node, slot);
+  if (!path) {
+    path = kp_keep(sizeof *path, _Alignof(sampled_path));
+    kp_node_set_state(node, slot, path);
+  }
+  return path;
+}
+
+static kp_sampling before_launch(kp_thread *thread, kp_node *node) {
+  sampled_path *path = path_of(node);
+  if (!path) {
+    return KP_NOT_TIMED;
+  }
+  sampled_path *around = kp_node_state(node->parent, slot);
+  if (around && node->parent->thread == thread) {
+    around->current.holds_launches = true;
+  }
+  if (path->current.is_open) {
+    /* The latest sample ended on another thread, or not at all. */
+    path->current.is_open = false;
+    kp_estimate_skip(&path->estimate, 1);
+  }
+  path->launches++;
+  kp_sampling sampling = KP_ESTIMATED;
+  uint64_t launches = ++process.launches;
+  if (is_due(path)) {
+    path->current = (sample){.launches = launches};
+    if (!wait_for_device(thread, &path->current.cost_ticks, &path->current.idle_ticks)) {
+      path->launches--;
+      path->last_due--;
+      return KP_NOT_TIMED;
+    }
+    path->current.is_open = true;
+    sampling = KP_FENCED;
+  } else {
+    kp_estimate_skip(&path->estimate, 1);
+    update_node(node, path);
+  }
+  kp_node_metric_add(&kp_gpu_launches, node, 1);
+  return sampling;
+}
+
+static void note_inner_wait(const kp_node *node, uint64_t ticks) {
+  sampled_path *path = kp_node_state(node, slot);
+  path->current.inner_ticks += ticks;
+}
+
+typedef struct {
+  double ticks;
+  double doubt;
+} reading;
+
+/* A wait for a kernel is longer than the kernel by an idle fence, and by the time that the device
+ * takes to start the work and to report its end. That delay cannot be seen from the host, but is of
+ * the order of a launch, so half a launch is taken off and as much is in doubt. */
+static reading read_sample(const kp_node *node, const sample *taken, uint64_t call_ticks,
+                           uint64_t wait_ticks) {
+  double idle = fmin((double)taken->idle_ticks,
+                     2 * (double)keep_least(&process.shortest_idle_ticks, taken->idle_ticks));
+  double wait = fmax((double)wait_ticks - idle, 0);
+  double inner_wait = fmax((double)taken->inner_ticks - idle, 0);
+  bool returned_early = wait > idle;
+  if (returned_early) {
+    keep_least(&process.shortest_launch_ticks, call_ticks);
+  }
+  double launch = (double)KP_LOAD(process.shortest_launch_ticks);
+  reading result = {wait + inner_wait - launch / 2, idle + launch / 2};
+  if (taken->holds_launches) {
+    return (reading){0, 0};
+  }
+  if (node->kind == KP_KIND_COPY || (!returned_early && taken->inner_ticks == 0)) {
+    /* The call may have waited for the device in a way that no hook shows. */
+    result = (reading){(double)call_ticks + wait - launch, 2 * idle + launch};
+  }
+  result.ticks = fmax(result.ticks, result.doubt / 8);
+  if (KP_LOAD(process.launches) != taken->launches) {
+    /* The fence also waited for what other threads launched meanwhile. */
+    result.doubt += result.ticks;
+  }
+  return result;
+}
+
+static void charge(sampled_path *path, uint64_t cost_ticks) {
+  double weight = 1 / fmin((double)path->samples, 8);
+  path->usual_cost_ticks += weight * ((double)cost_ticks - path->usual_cost_ticks);
+  if (path->samples > FIRST_SAMPLES) {
+    process.spent_ticks += cost_ticks;
+  }
+}
+
+static void add_reading(sampled_path *path, reading taken) {
+  double ns_in_a_tick = ldexp((double)kp_clock_rate(kp_clock_now()), -48);
+  double ns = taken.ticks * ns_in_a_tick;
+  path->measured_ns += ns;
+  path->doubt_ns += taken.doubt * ns_in_a_tick;
+  /* A first launch is often slower than the rest, and so stands for no other. */
+  if (path->samples > 1) {
+    kp_estimate_sample(&path->estimate, ns, (double)(path->launches - path->last_sampled));
+    kp_estimate_end_stretch(&path->estimate);
+  }
+  path->last_sampled = path->launches;
+}
+
+static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) {
+  sampled_path *path = kp_node_state(node, slot);
+  sample *taken = &path->current;
+  uint64_t wait_ticks = 0;
+  taken->is_open = false;
+  if (wait_for_device(thread, &wait_ticks, NULL)) {
+    path->samples++;
+    add_reading(path, read_sample(node, taken, call_ticks, wait_ticks));
+    /* At worst, none of the waiting would have happened without the tool. */
+    charge(path, taken->cost_ticks + taken->idle_ticks + taken->inner_ticks + wait_ticks +
+                     KP_LOAD(process.shortest_launch_ticks));
+  } else {
+    kp_estimate_skip(&path->estimate, 1);
+  }
+  update_node(node, path);
+}
+
+void kp_sampled_fences_start(void) {
+  static const kp_fence_sampler sampler = {
+      .before = before_launch, .waited_inside = note_inner_wait, .after = after_launch};
+  if (kp_declare_node_storage(1, &slot)) {
+    kp_fence_use_sampler(&sampler);
+  }
+}
