@@ -169,7 +169,9 @@ static bool scan_piece(const uint64_t *words, size_t size, uint64_t offset, void
 static bool scan_view(scan *found) {
   static bool warned;
   kp_error error = {"out of memory"};
-  if (!kp_contents_read(found->view, scan_piece, found, &error)) {
+  if (kp_contents_are_known_finite(found->view, pattern.type->size)) {
+    kp_view_forget_leftovers(found->view);
+  } else if (!kp_contents_read(found->view, scan_piece, found, &error)) {
     kp_views_warn_once(&warned, "view-not-checked", "KPMPI_CHECK cannot read the View \"%s\": %s",
                        kp_label_short(found->view->use->label->text, LABEL_WIDTH).text, error.text);
     return false;

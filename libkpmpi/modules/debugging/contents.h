@@ -22,4 +22,8 @@ typedef bool kp_contents_visitor(const uint64_t *words, size_t size, uint64_t of
 bool kp_contents_read(const kp_view *view, kp_contents_visitor *visit, void *context,
                       kp_error *error);
 
+/* Whether the idle device has looked at the View itself, and found all its elements finite. If not,
+ * the View has to be read. */
+bool kp_contents_are_known_finite(const kp_view *view, unsigned element_size);
+
 #endif

@@ -25,10 +25,15 @@ kp_view *kp_views_add(kp_view view) {
   return &views[count++];
 }
 
+void kp_view_forget_leftovers(kp_view *view) {
+  kp_pages_give(view->leftovers, view->leftovers_size);
+  view->leftovers = NULL;
+}
+
 void kp_views_remove(uintptr_t block) {
   for (uint32_t place = count; place-- > 0;) {
     if (views[place].block == block) {
-      kp_pages_give(views[place].leftovers, views[place].leftovers_size);
+      kp_view_forget_leftovers(&views[place]);
       count--;
       memmove(&views[place], &views[place + 1], (count - place) * sizeof *views);
       return;

@@ -39,6 +39,9 @@ kp_view *kp_view_at(uint32_t place);
 /* Appends a copy of the View and returns that, or NULL if there is no room. */
 kp_view *kp_views_add(kp_view view);
 
+/* Frees the View's `leftovers`. */
+void kp_view_forget_leftovers(kp_view *view);
+
 /* Forgets the View whose allocation starts at `block`, if there is one. */
 void kp_views_remove(uintptr_t block);
 
