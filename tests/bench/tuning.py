@@ -1,12 +1,11 @@
 """How often TUNE finds a planted value, and what it gains on kernels of real Kokkos.
 
 Usage: python3 tests/bench/tuning.py PROGRAM planted [RUNS [SIZE]]
-       python3 tests/bench/tuning.py PROGRAM teams|tiles|tile-sum RUNS SIZE
+       python3 tests/bench/tuning.py PROGRAM teams|short-rows|tiles|tile-sum RUNS SIZE
 PROGRAM is tests/kokkos/tuned.cpp, built against a Kokkos with tuning. KP_TEST_BUILD names a build
 of kpmpi. Each run starts with no tuning file.
 """
 
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -18,13 +17,11 @@ PLANTED_BEST = 21
 CALLS = 400
 
 
-def measure(program, workload, calls, size, tuning_file=None):
-    """Seconds of a late call, seconds of all calls, and the result. With no file, with no tool."""
+def measure(program, workload, calls, size, tune="", tool=True):
+    """The seconds of a late call, the seconds of all calls, and the result."""
     with tempfile.TemporaryDirectory() as output:
-        env = environment(tool=False)
-        if tuning_file:
-            settings = {"KOKKOS_TUNE_INTERNALS": "1"}
-            env = environment(settings, tune=tuning_file, output=output, summary="none")
+        settings = {"KOKKOS_TUNE_INTERNALS": "1"} if tune else {}
+        env = environment(settings, tool, tune=tune, output=output, summary="none")
         return [float(word) for word in run([program, workload, calls, size], env).stdout.split()]
 
 
@@ -40,19 +37,19 @@ def planted(program, runs, size):
 
 
 def kernel(program, workload, runs, size):
-    rows = []
+    print(f"{workload} {size}: microseconds of a late call, and the time of all {CALLS} calls")
+    print(f"{'no tool':>9} {'profiled':>9} {'tuned':>9} {'searching/no tool':>18}  choice")
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "file")
-            row = [measure(program, workload, CALLS, size, it) for it in (None, file, file)]
+            plain = measure(program, workload, CALLS, size, tool=False)
+            profiled, searching, tuned = (
+                measure(program, workload, CALLS, size, tune) for tune in ("", file, file)
+            )
             choice = file.read_text().splitlines()[-1].split()[3] if file.exists() else "none"
-        assert [result for _, _, result in row] == [1, 1, 1], "the kernel's result is wrong"
-        rows.append(row)
-        print(f"  no tool {1e6 * row[0][0]:9.1f} us, tuned {1e6 * row[2][0]:9.1f} us: {choice}")
-    speedup = statistics.median(row[0][0] / row[2][0] for row in rows)
-    first_run = statistics.median(row[1][1] / row[0][1] for row in rows)
-    print(f"{workload} {size}: {speedup:.2f} times as fast as with no tool;", end="")
-    print(f" the {CALLS} calls of the run that searched took {first_run:.2f} times as long")
+        assert plain[2] == searching[2] == tuned[2] == 1, "the kernel's result is wrong"
+        times = " ".join(f"{1e6 * figures[0]:9.1f}" for figures in (plain, profiled, tuned))
+        print(f"{times} {searching[1] / plain[1]:18.2f}  {choice}")
 
 
 def main():

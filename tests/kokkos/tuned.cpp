@@ -1,13 +1,15 @@
 /* Kernels for a tuner. Usage: kokkos_tuned WORKLOAD CALLS [SIZE]
  *
  * It prints the median seconds of the last 50 calls, the seconds of all calls, and a result:
- *   planted   a declared variable of 32 values, of which 21 does least work; the last value
- *   teams     a matrix-vector product with a TeamPolicy; how often an element was written per call
- *   tiles     a stencil with an MDRangePolicy; likewise
- *   tile-sum  a reduction with an MDRangePolicy; how often an element was counted per call */
+ *   planted     a declared variable of 32 values, of which 21 does least work; the last value
+ *   teams       a matrix-vector product with a TeamPolicy; how often a call wrote an element
+ *   short-rows  the same with SIZE rows of 27 elements, as in a sparse matrix
+ *   tiles       a stencil with an MDRangePolicy; likewise
+ *   tile-sum    a reduction with an MDRangePolicy; how often a call counted an element */
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -67,24 +69,28 @@ double planted(int calls, int size) {
   return static_cast<double>(method);
 }
 
-double teams(int calls, int size) {
+double product(int calls, int rows, int columns) {
   using Policy = Kokkos::TeamPolicy<>;
-  Kokkos::View<double **, Kokkos::LayoutRight> matrix("matrix", size, size);
-  Kokkos::View<double *> x("x", size);
-  Kokkos::View<double *> y("y", size);
+  Kokkos::View<double **, Kokkos::LayoutRight> matrix("matrix", rows, columns);
+  Kokkos::View<double *> x("x", columns);
+  Kokkos::View<double *> y("y", rows);
   time_calls(calls, [&] {
     Kokkos::parallel_for(
-        "product", Policy(size, Kokkos::AUTO), KOKKOS_LAMBDA(const Policy::member_type &team) {
+        "product", Policy(rows, Kokkos::AUTO), KOKKOS_LAMBDA(const Policy::member_type &team) {
           int row = team.league_rank();
           double sum = 0;
           Kokkos::parallel_reduce(
-              Kokkos::TeamThreadRange(team, size),
+              Kokkos::TeamThreadRange(team, columns),
               [&](int column, double &part) { part += matrix(row, column) * x(column); }, sum);
           Kokkos::single(Kokkos::PerTeam(team), [&] { y(row) += sum + 1; });
         });
   });
   return largest(y) / calls;
 }
+
+double teams(int calls, int size) { return product(calls, size, size); }
+
+double short_rows(int calls, int size) { return product(calls, size, 27); }
 
 double tiles(int calls, int size) {
   Cube u("u", size + 2, size + 2, size + 2);
@@ -119,17 +125,15 @@ int main(int argc, char **argv) {
 #ifndef KOKKOS_ENABLE_TUNING
   std::fprintf(stderr, "this Kokkos was built without tuning\n");
 #endif
-  std::string name = argc > 2 ? argv[1] : "";
-  double (*workload)(int, int) = nullptr;
-  for (auto known : {std::make_pair("planted", planted), std::make_pair("teams", teams),
-                     std::make_pair("tiles", tiles), std::make_pair("tile-sum", tile_sum)}) {
-    if (name == known.first) {
-      workload = known.second;
-    }
-  }
-  if (!workload) {
-    std::fprintf(stderr, "usage: kokkos_tuned planted|teams|tiles|tile-sum CALLS [SIZE]\n");
+  const std::map<std::string, double (*)(int, int)> workloads = {{"planted", planted},
+                                                                 {"teams", teams},
+                                                                 {"short-rows", short_rows},
+                                                                 {"tiles", tiles},
+                                                                 {"tile-sum", tile_sum}};
+  if (argc < 3 || workloads.count(argv[1]) == 0) {
+    std::fprintf(stderr, "usage: kokkos_tuned WORKLOAD CALLS [SIZE]\n");
     return 2;
   }
+  auto workload = workloads.at(argv[1]);
   std::printf("%g\n", workload(std::stoi(argv[2]), argc > 3 ? std::stoi(argv[3]) : 16));
 }
