@@ -29,6 +29,7 @@ typedef struct {
   double x[KP_MAX_RUN_BINS];    /* the middle of each bin, in steps */
   double y[KP_MAX_RUN_BINS];    /* the time of its ordinary steps */
   double logs[KP_MAX_RUN_BINS]; /* of those, since noise is in proportion to the level */
+  double log_noise;
   level_break breaks[MAX_BREAKS];
   uint32_t break_count;
 } curve;
@@ -62,6 +63,7 @@ static void make_curve(curve *line) {
     line->y[i] = rare < bin->step_ns ? bin->step_ns - rare : bin->step_ns;
     line->logs[i] = log(line->y[i]);
   }
+  line->log_noise = kp_noise_of(line->logs, 0, line->count);
 }
 
 /* The change from one bin to the next on both sides of `bin`, without that across it. */
@@ -93,8 +95,9 @@ static double jump_across(const curve *line, uint32_t bin, level_break *found) {
   *found = (level_break){bin, exp(before), exp(after)};
   double near = after - before - trend * (SHORTEST_LEVEL + 1);
   double size = near * far > 0 ? fmin(fabs(near), fabs(far)) : 0;
-  double noise = kp_noise_of(line->logs, around.first, around.end);
-  bool is_large = size >= log1p(LEAST_JUMP) && size >= 3 * noise && fabs(far) >= 4 * noise;
+  /* So few values give a rough figure, which that of the whole run steadies. */
+  double noise = (kp_noise_of(line->logs, around.first, around.end) + line->log_noise) / 2;
+  bool is_large = size >= log1p(LEAST_JUMP) && size >= 3 * noise && fabs(far) >= 3.5 * noise;
   /* A steep curve changes as much in the bins beside this one. */
   double across = line->logs[bin + 1] - line->logs[bin - 1];
   double beside = line->logs[bin + SHORTEST_LEVEL] - line->logs[bin - SHORTEST_LEVEL] - across;

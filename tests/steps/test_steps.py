@@ -1,0 +1,255 @@
+"""kpreport steps, on runs whose every call has a chosen time."""
+
+import random
+
+import pytest
+from harness import ROOT, kpreport, report
+from kpt import MS, US, Rank, S
+from loops import PERIOD, START, Loop
+
+
+def write_loop(times, folder="run", **identity):
+    """A loop of two kernels, in which "solve" takes each of `times` and "move" 1 ms."""
+    loop = Loop(**identity)
+    loop.call("mesh", 50 * MS)
+    for time in times:
+        loop.call("solve", time)
+        loop.call("move", 1 * MS)
+    loop.write(folder)
+    return folder
+
+
+def noisy(times, share, seed):
+    draw = random.Random(seed)
+    return [time * draw.gauss(1, share) for time in times]
+
+
+def test_long_loop_with_drift_jump_and_output(steps):
+    loop, draw, count = Loop(), random.Random(1), 100_000
+    for step in range(count):
+        loop.call("forces", 30 * US + 20 * US * step / count)
+        for _ in range(draw.randint(1, 3)):
+            loop.call("spmv", 25 * US)
+        loop.call("advance", 20 * US if step < 60_000 else 70 * US)
+        if step % 100 == 99:
+            loop.call("gather", 300 * US)
+    loop.write("run")
+    found = steps("run")
+    assert (found["step"], found["steps"], found["warm_up_steps"]) == (["forces"], count, 0)
+    assert sum(each["steps"] for each in found["bins"]) == count
+    assert found["drift"]["change_pct"] == pytest.approx(20, abs=3)
+    assert found["drift"]["cause"]["path"] == ["forces"]
+    (jump,) = found["jumps"]
+    assert jump["step"] == pytest.approx(60_000, abs=count / len(found["bins"]))
+    assert jump["cause"]["path"] == ["advance"]
+    assert jump["cause"]["change_s"] == pytest.approx(50e-6, rel=0.1)
+    assert found["slow_steps"] == [
+        {"path": ["gather"], "count": 1000, "every": 100, "extra_s": 300e-6}
+    ]
+    text = kpreport("steps", "run").stdout
+    assert '100,000 steps. A step runs from one call of "forces" to the next.' in text
+    assert 'every 100 steps (1,000 times), "gather" adds 300 us' in text
+
+
+def runge_kutta(loop, _step, _draw):
+    for _ in range(3):
+        loop.call("flux", 2 * MS)
+        loop.call("update", 1 * MS)
+    loop.call("time step limit", 500 * US, "reduce")
+
+
+def solver_of_varying_length(loop, _step, draw):
+    loop.call("assemble", 1 * MS)
+    for _ in range(draw.randint(10, 40)):
+        for label in ("spmv", "dot", "axpy"):
+            loop.call(label, 100 * US)
+
+
+def solver_of_fixed_length(loop, step, _draw):
+    loop.call("assemble", 1 * MS)
+    for _ in range(7):
+        loop.call("smooth", 1 * MS)
+    if step % 20 == 0:
+        loop.call("write output", 5 * MS)
+
+
+def output_that_dominates(loop, step, _draw):
+    loop.call("move", 1 * MS)
+    loop.call("collide", 1 * MS)
+    if step % 10 == 9:
+        loop.call("pack", 40 * MS)
+
+
+def output_every_other_step(loop, step, _draw):
+    loop.call("move", 3 * MS)
+    if step % 2:
+        loop.call("dump particles", 4 * MS)
+
+
+def arrays_that_grow(loop, step, _draw):
+    if step in (0, 1, 3, 9, 30, 90, 190):
+        loop.call("Kokkos::View::initialization [list] via memset", 3 * MS)
+        loop.call("regrow", 3 * MS)
+    loop.call("move", 2 * MS)
+
+
+def regions(loop, step, _draw):
+    with loop.region("advance"):
+        for _ in range(4):
+            with loop.region("stage"):
+                loop.call("flux", 1 * MS)
+    if step % 4 == 0:
+        loop.call("norm", 100 * US)
+
+
+def marks(loop, _step, _draw):
+    loop.call("new step", 0, "mark")
+    for _ in range(10):
+        loop.call("sweep", 1 * MS)
+
+
+@pytest.mark.parametrize(
+    ("body", "step"),
+    [
+        (runge_kutta, "time step limit"),
+        (solver_of_varying_length, "assemble"),
+        (solver_of_fixed_length, "assemble"),
+        (output_that_dominates, "move"),
+        (output_every_other_step, "move"),
+        (arrays_that_grow, "move"),
+        (regions, "advance"),
+        (marks, "new step"),
+    ],
+)
+@pytest.mark.parametrize("count", [200, 237])
+def test_the_main_loop_is_found(steps, body, step, count):
+    loop, draw = Loop(), random.Random(count)
+    for _ in range(500):
+        loop.call("refine mesh", 200 * US)
+    with loop.region("run"):
+        for number in range(count):
+            body(loop, number, draw)
+    loop.write("run")
+    found = steps("run")
+    assert (found["step"], found["steps"]) == (["run", step], count)
+
+
+def test_a_region_named_step_is_found_inside_an_outer_loop(steps):
+    loop = Loop()
+    for _ in range(5):
+        with loop.region("interval"):
+            for _ in range(20):
+                with loop.region("Step"):
+                    loop.call("flux", 2 * MS)
+    loop.write("run")
+    assert steps("run")["step"] == ["interval", "Step"]
+    assert steps("run", "--step", "interval")["steps"] == 5
+    assert steps("run", "--step", "Step/flux")["step"] == ["interval", "Step", "flux"]
+    assert "is not the label or path" in kpreport("steps", "run", "--step", "flu", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("times", "warm_up", "within"),
+    [
+        ([9 * MS] * 30 + [1 * MS] * 100, 30, 0),
+        ([(20 + step) * MS for step in range(30)] + [3 * MS] * 100, 30, 0),
+        ([400 * MS] + [20 * MS] * 50, 1, 0),
+        ([30 * MS] * 3 + [1 * MS] * 2000, 3, 15),
+        ([(10 + 40 * 0.8**step) * MS for step in range(200)], 16, 4),
+        ([2 * MS] * 30 + [6 * MS] * 100, 0, 0),
+        ([(13 - 3 * step / 400) * MS for step in range(400)], 0, 0),
+        ([MS * 16 ** (step / 400) for step in range(400)], 0, 0),
+    ],
+)
+def test_warm_up(steps, times, warm_up, within):
+    found = steps(write_loop(times))
+    assert found["warm_up_steps"] == pytest.approx(warm_up, abs=within)
+    assert not warm_up or found["warm_up_cause"]["path"] == ["solve"]
+
+
+def test_steps_longer_than_a_bin_each_get_their_own_time(steps):
+    times = [(100 + 7 * (step % 5)) * MS for step in range(20)]
+    found = steps(write_loop(times))
+    # Nothing marks the end of the last step, so it shares the bin of the one before.
+    assert [each["step_s"] for each in found["bins"]] == [(t + MS) / S for t in times[:-1]]
+    assert found["bins"][3]["start_s"] == (50 * MS + sum(times[:3]) + 3 * MS) / S
+
+
+@pytest.mark.parametrize("growth", [lambda x: 1 + 15 * x, lambda x: 16**x])
+def test_a_sixteenfold_slowdown_is_drift_and_no_jump(steps, growth):
+    found = steps(write_loop([growth(step / 2000) * 2 * MS - MS for step in range(2000)]))
+    assert found["jumps"] == []
+    assert found["drift"]["from_s"] == pytest.approx(2e-3, rel=0.2)
+    assert found["drift"]["change_s"] == pytest.approx(30e-3, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_noise_is_no_change_and_hides_no_large_one(steps, seed):
+    quiet = steps(write_loop(noisy([20 * MS] * 150, 0.08, seed), "quiet"))
+    assert (quiet["drift"], quiet["jumps"], quiet["slow_steps"]) == (None, [], [])
+    assert quiet["warm_up_steps"] <= 2
+    (jump,) = steps(write_loop(noisy([20 * MS] * 90 + [32 * MS] * 60, 0.08, seed)))["jumps"]
+    assert jump["step"] == pytest.approx(90, abs=2)
+
+
+def test_slow_steps_that_call_nothing_else(steps):
+    loop = Loop()
+    for step in range(300):
+        loop.call("solve", 10 * MS)
+        loop.wait(80 * MS * (step % 25 == 24))
+    loop.write("host")
+    (slow,) = steps("host")["slow_steps"]
+    assert slow["path"] == []
+    assert (slow["every"], slow["extra_s"]) == pytest.approx((25, 0.08), rel=0.05)
+    (slow,) = steps(write_loop([MS + 3 * MS * (n % 5 == 4) for n in range(3000)]))["slow_steps"]
+    assert (slow["path"], slow["every"]) == (["solve"], None)
+
+
+def test_ranks_that_start_apart_and_differ_in_scale(steps):
+    """The first rank has just merged its bins, and the second has not. The clock wraps, too."""
+    start = START // PERIOD * PERIOD - 20 * MS
+    write_loop([4 * MS] * 206, rank=0, size=2, started=start)
+    write_loop([3900 * US] * 206, rank=1, size=2, started=start + 30 * MS)
+    assert {row["scale"] for row in report("run")["series"]} == {23, 24}
+    found = steps("run")
+    assert found["steps"] == 206
+    assert found["steady_step_s"] == pytest.approx(4.95e-3, rel=0.01)
+
+
+def test_the_same_from_rank_files_a_merged_file_and_a_report(steps):
+    for rank in range(3):
+        times = [9 * MS] * 20 + noisy([2 * MS] * 300, 0.05, rank)
+        write_loop(times, rank=rank, size=3, started=START + rank * MS)
+    kpreport("merge", "run", "-o", "merged.kpt")
+    kpreport("json", "run", "-o", "report.json")
+    assert steps("run") == steps("merged.kpt") == steps("report.json")
+    assert steps("run")["warm_up_steps"] == 20
+
+
+def test_runs_without_a_loop_or_a_series(steps):
+    loop = Loop()
+    loop.call("once", S)
+    loop.write("flat")
+    assert (steps("flat")["step"], steps("flat")["bins"]) == (None, [])
+    assert "No loop was found" in kpreport("steps", "flat").stdout
+    assert "no loop was found" in kpreport("kernels", "--steady", "flat", status=2).stderr
+    for command in (["steps"], ["kernels", "--from", "1"]):
+        done = kpreport(*command, ROOT / "tests/input/version-1/merged.kpt", status=2)
+        assert "has no figures over time" in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_series_of_nonsense_is_survived(seed):
+    draw = random.Random(seed)
+    loop = Loop()
+    for _ in range(300):
+        loop.call("solve", 3 * MS)
+    made: Rank = loop.rank()
+    for place in draw.sample(range(len(made.rows["series"])), 6):
+        node, number, scale, cells = made.rows["series"][place]
+        cells[draw.choice(made.columns["series"])] = draw.choice([0, 1, 2**40, 2**64 - 1])
+        key = draw.choice([(number, scale), (number + 999, scale), (7, 52), (2**32 - 1, 99)])
+        made.rows["series"][place] = (node, *key, cells)
+    made.write("run")
+    for command in (["steps"], ["advise"], ["json", "--from", "50%"], ["html", "-o", "a.html"]):
+        assert kpreport(*command, "run", status=None).returncode in (0, 2)
