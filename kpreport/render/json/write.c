@@ -7,6 +7,7 @@
 #include "analysis/run_facts.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/roofline/counters.h"
+#include "kpreport/render/json/write_functions.h"
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/json/writing.h"
 
@@ -221,6 +222,7 @@ void kp_report_write(FILE *file, const kp_profile *profile) {
   write_nodes(&out);
   kp_write_list(&out, "kernels", KP_TABLE_LABELS, KP_LABEL_TIME);
   kp_write_list(&out, "sections", KP_TABLE_SECTIONS, KP_SECTION_TIME);
+  kp_write_functions(&out);
   kp_write_memory(&out);
   kp_write_described_tables(&out);
   kp_json_frames(&out.json, out.sites);

@@ -31,6 +31,7 @@ function showReport(report) {
   startPage(`${report.run.program || report.run.id} · kpmpi`, (query) => {
     const found = markMatches(report.topDown, query);
     markMatches(report.bottomUp, query);
+    markMatches(report.byCalls ?? { nodes: [] }, query);
     flame.update({ searching: query !== "" });
     trees.search(query);
     return format.many(found, "path");
