@@ -1,4 +1,4 @@
-add_library(play_steps OBJECT play.c play_hooks.c play_process.c)
+add_library(play_steps OBJECT play.c play_hooks.c play_process.c play_views.c)
 foreach(family IN LISTS KPMPI_MPI_FAMILIES)
   add_executable(play-${family} play_mpi.c)
   target_compile_definitions(play-${family} PRIVATE PLAY_MPI)

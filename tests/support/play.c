@@ -100,7 +100,7 @@ static void run_step(const char *step, uint64_t count) {
   bool conditional = play_is(words, "rank") || play_is(words, "not-rank");
   step_words own = conditional ? words + 2 : words;
   bool skipped = conditional && (play_number(words[1]) == own_rank()) != play_is(words, "rank");
-  if (!skipped && !play_hook(own) && !play_process(own) && !play_mpi(own)) {
+  if (!skipped && !play_hook(own) && !play_process(own) && !play_mpi(own) && !play_views(own)) {
     fprintf(stderr, "play: no step '%s'\n", own[0]);
     _exit(99);
   }

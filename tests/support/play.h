@@ -13,6 +13,7 @@ typedef char *const *step_words;
 bool play_hook(step_words words);
 bool play_process(step_words words);
 bool play_mpi(step_words words);
+bool play_views(step_words words);
 
 bool play_is(step_words words, const char *name);
 uint64_t play_number(const char *word);
