@@ -18,6 +18,13 @@ function showReport(report) {
 
   addHeadline(report);
   addFindings(report, showNode);
+  addOverTime(report, () => {
+    flame.treeChoice.choose(flame.trees[0]);
+    trees.details.element.hidden = true;
+    for (const { grid } of trees.tables) {
+      grid.update();
+    }
+  });
   flame.addSection();
   if (report.base) {
     addChanges(report, showNode);
