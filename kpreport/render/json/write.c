@@ -224,6 +224,7 @@ void kp_report_write(FILE *file, const kp_profile *profile) {
   kp_write_list(&out, "sections", KP_TABLE_SECTIONS, KP_SECTION_TIME);
   kp_write_functions(&out);
   kp_write_memory(&out);
+  kp_write_waits(&out);
   kp_write_described_tables(&out);
   kp_json_frames(&out.json, out.sites);
   write_warnings(&out);

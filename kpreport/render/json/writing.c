@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/run_facts.h"
+#include "formats/model/wait_tables.h"
 #include "kpreport/render/json/write_path.h"
 
 void kp_write_stat_object(kp_writing *out, const char *key, kp_stat stat, int scale) {
@@ -25,6 +26,9 @@ void kp_write_stat_object(kp_writing *out, const char *key, kp_stat stat, int sc
 }
 
 static bool shows_zero(const kp_profile *profile, const kp_metric_info *info, uint32_t row) {
+  if (kp_wait_figure_shows_zero(profile, info, row)) {
+    return true;
+  }
   if (info->show & KP_SHOW_WITH_BYTES) {
     uint32_t kind = kp_row_key(profile, info->table, row).tag;
     return kind == KP_KIND_COPY || kind == KP_KIND_MPI;

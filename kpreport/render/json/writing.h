@@ -38,6 +38,7 @@ void kp_write_id(kp_writing *out, const char *key, uint32_t node); /* its place 
 void kp_write_place(kp_writing *out, uint32_t node);               /* "path" and "node" */
 void kp_write_site(kp_writing *out, kp_metric metric, uint32_t row);
 void kp_write_node_sites(kp_writing *out, uint32_t node);
+void kp_write_waits(kp_writing *out); /* "efficiency" and "causes" */
 void kp_write_memory(kp_writing *out);
 void kp_write_descriptions(kp_writing *out); /* "schema" */
 void kp_write_described_tables(kp_writing *out);
