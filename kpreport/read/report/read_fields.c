@@ -134,7 +134,9 @@ bool kp_read_call_times(kp_reading *in, const cJSON *item, uint32_t node) {
   kp_put(profile, KP_NODE_CALL_MAX, node, kp_whole(longest));
   kp_u128 calls = kp_get_stat(profile, KP_NODE_CALLS, node).sum;
   kp_u128 time = kp_get_stat(profile, KP_NODE_TIME, node).sum;
-  if (calls > 0 || isnan(longest)) {
+  /* A part of a run has only the longest call, which unknown squares would hide. */
+  bool has_only_longest = isnan(shortest) && !isnan(longest);
+  if (!has_only_longest && (calls > 0 || isnan(longest))) {
     kp_put_squares(profile, KP_NODE_CALL_SQUARES, node, squares_of(time, calls, deviation));
   }
   return true;
