@@ -29,7 +29,7 @@ endforeach()
 configure_file(modulefile.in modulefile @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modulefile RENAME ${PROJECT_VERSION}
         DESTINATION ${CMAKE_INSTALL_DATADIR}/modulefiles/kpmpi)
-install(FILES ${PROJECT_SOURCE_DIR}/docs/report.schema.json DESTINATION ${data_folder})
+install(FILES ${PROJECT_SOURCE_DIR}/docs/report.schema.json grafana-dashboard.json DESTINATION ${data_folder})
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kpmpi)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/kpmpi)
