@@ -7,6 +7,7 @@
 #define KPMPI_READ_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define KPMPI_READ_API __attribute__((visibility("default")))
 
@@ -59,6 +60,46 @@ KPMPI_READ_API kpmpi_stat kpmpi_read_stat(const kpmpi_profile *profile, kpmpi_ta
 
 /* A value of the run's metadata, or NULL. */
 KPMPI_READ_API const char *kpmpi_read_metadata(const kpmpi_profile *profile, const char *key);
+
+/* A frame is a whole table as columns, for data frames and for the tables that the functions above
+ * do not reach. Its columns are named like the report's keys. A stat is six of them: "time_s" is
+ * the mean, beside "time_s_min", "_max", "_stddev", "_min_rank" and "_max_rank". */
+typedef enum { KPMPI_NUMBER = 0, KPMPI_INTEGER = 1, KPMPI_TEXT = 2 } kpmpi_type;
+
+typedef struct {
+  const char *name;
+  kpmpi_type type;
+  const double *numbers;       /* by row, unless it is text; NAN where unknown */
+  const int32_t *text_indexes; /* by row, into the frame's texts; -1 where unknown */
+} kpmpi_column;
+
+typedef struct {
+  size_t rows;
+  size_t column_count;
+  const kpmpi_column *columns;
+  size_t text_count;
+  const char *const *texts; /* in UTF-8, and all different */
+  const char *note;         /* why it is empty or less exact than was asked for; else NULL */
+} kpmpi_frame;
+
+/* The names that kpmpi_read_frame takes, by index from 0; NULL past the last. They are "run",
+ * "metadata", "ranks", "nodes", "kernels", "sections", "memory", "allocations", "warnings",
+ * "steps", "functions", "efficiency", "waits", "causes", "peers", and each table that the run
+ * describes. */
+KPMPI_READ_API const char *kpmpi_read_frame_name(const kpmpi_profile *profile, size_t index);
+
+/* Each returns a frame that the caller frees, and that may outlive the profile. On failure they
+ * return NULL, and set `error` as kpmpi_read_open does.
+ *
+ * The second gives a row for each "node" and each "rank" that has it, of the `rank_count` ranks in
+ * `ranks`, or of all if that is NULL. It reads the rank files again, by the path that was opened.
+ */
+KPMPI_READ_API kpmpi_frame *kpmpi_read_frame(const kpmpi_profile *profile, const char *name,
+                                             char *error, size_t error_size);
+KPMPI_READ_API kpmpi_frame *kpmpi_read_nodes_by_rank(const kpmpi_profile *profile,
+                                                     const uint32_t *ranks, size_t rank_count,
+                                                     char *error, size_t error_size);
+KPMPI_READ_API void kpmpi_read_free_frame(kpmpi_frame *frame);
 
 #ifdef __cplusplus
 }

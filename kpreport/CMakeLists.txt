@@ -11,9 +11,9 @@ list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "KP_ENTRY(kp_command_\\1)\n")
 string(JOIN "" entries ${commands})
 file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${entries}")
 
-# Everything but main, so that tests can link it. render/otf2 chooses its own sources.
+# Everything but main and libkpmpi_read, so that tests can link it. render/otf2 chooses its own sources.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/kpreport/(main\\.c$|render/otf2/)")
+list(FILTER sources EXCLUDE REGEX "/kpreport/(main\\.c$|render/otf2/|library/)")
 add_library(kp_report STATIC ${sources})
 kp_product(kp_report)
 target_include_directories(kp_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

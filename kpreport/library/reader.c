@@ -5,31 +5,33 @@
 
 #include "analysis/run_facts.h"
 #include "formats/base/utf8.h"
-#include "kpmpi_read.h"
 #include "kpreport/base/memory.h"
-#include "kpreport/load/input.h"
+#include "kpreport/library/profile.h"
 #include "kpreport/read/report/fields.h"
 #include "kpreport/render/json/order.h"
 
-enum { TABLES = KPMPI_WARNINGS + 1 };
-
-struct kpmpi_profile {
-  kp_profile *model;
-  kp_tree tree;
-  uint32_t *rows[TABLES]; /* the model's, in the report's order */
-  char **messages;
-};
-
-static const kp_table tables[TABLES] = {
+static const kp_table tables[KP_PUBLIC_TABLES] = {
     [KPMPI_RUN] = KP_TABLE_RUN,           [KPMPI_RANKS] = KP_TABLE_RANKS,
     [KPMPI_NODES] = KP_TABLE_NODES,       [KPMPI_KERNELS] = KP_TABLE_LABELS,
     [KPMPI_SECTIONS] = KP_TABLE_SECTIONS, [KPMPI_MEMORY] = KP_TABLE_SPACES,
     [KPMPI_WARNINGS] = KP_TABLE_WARNINGS};
 
 size_t kpmpi_read_rows(const kpmpi_profile *profile, kpmpi_table table) {
-  return (unsigned)table < TABLES
+  return (unsigned)table < KP_PUBLIC_TABLES
              ? kp_row_count(profile->model, tables[table]) - (table == KPMPI_NODES)
              : 0;
+}
+
+const uint32_t *kp_public_rows(const kpmpi_profile *profile, kp_table table) {
+  if (table == KP_TABLE_NODES) {
+    return profile->tree.order + 1;
+  }
+  for (size_t i = 0; i < KP_PUBLIC_TABLES; i++) {
+    if (tables[i] == table) {
+      return profile->rows[i];
+    }
+  }
+  return NULL;
 }
 
 static void order_rows(kpmpi_profile *profile) {
@@ -51,7 +53,6 @@ static void order_rows(kpmpi_profile *profile) {
 
 typedef struct {
   const char *path;
-  kp_run_list runs;
   kpmpi_profile *profile;
   kp_error error;
 } opening;
@@ -59,25 +60,28 @@ typedef struct {
 static void open_newest(void *context) {
   opening *at = context;
   at->profile = kp_xcalloc(1, sizeof *at->profile);
-  if (kp_find_newest_silently(&at->path, at->path != NULL, &at->runs, &at->error)) {
-    at->profile->model = kp_run_load(at->runs.runs[at->runs.count - 1], NULL, &at->error);
+  kp_run_list *list = &at->profile->runs;
+  if (kp_find_newest_silently(&at->path, at->path != NULL, list, &at->error)) {
+    at->profile->model = kp_run_load(list->runs[list->count - 1], NULL, &at->error);
   }
   if (at->profile->model) {
     order_rows(at->profile);
   }
 }
 
-kpmpi_profile *kpmpi_read_open(const char *path, char *error, size_t error_size) {
-  opening at = {.path = path};
-  bool had_memory = kp_catch_out_of_memory(open_newest, &at);
-  kp_run_list_free(&at.runs);
-  if (had_memory && at.profile->model) {
-    return at.profile;
-  }
-  const char *cause = had_memory ? at.error.text : "out of memory";
+void kp_give_error(char *error, size_t error_size, const char *cause) {
   if (error_size > 0) {
     kp_utf8_escape(error, error_size, cause, strlen(cause), true);
   }
+}
+
+kpmpi_profile *kpmpi_read_open(const char *path, char *error, size_t error_size) {
+  opening at = {.path = path};
+  bool had_memory = kp_catch_out_of_memory(open_newest, &at);
+  if (had_memory && at.profile->model) {
+    return at.profile;
+  }
+  kp_give_error(error, error_size, had_memory ? at.error.text : "out of memory");
   kpmpi_read_close(at.profile);
   return NULL;
 }
@@ -89,12 +93,13 @@ void kpmpi_read_close(kpmpi_profile *profile) {
   for (char **message = profile->messages; message && *message; message++) {
     free(*message);
   }
-  for (size_t table = 0; table < TABLES; table++) {
+  for (size_t table = 0; table < KP_PUBLIC_TABLES; table++) {
     free(profile->rows[table]);
   }
   free(profile->messages);
   kp_tree_free(&profile->tree);
   kp_profile_free(profile->model);
+  kp_run_list_free(&profile->runs);
   free(profile);
 }
 
@@ -102,7 +107,7 @@ static uint32_t model_row(const kpmpi_profile *profile, kpmpi_table table, size_
   if (row >= kpmpi_read_rows(profile, table)) {
     return KP_NONE;
   }
-  return table == KPMPI_NODES ? profile->tree.order[row + 1] : profile->rows[table][row];
+  return kp_public_rows(profile, tables[table])[row];
 }
 
 static bool is(const char *key, const char *name) { return strcmp(key, name) == 0; }
