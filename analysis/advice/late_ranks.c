@@ -164,10 +164,20 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
   return rest;
 }
 
+/* Ranks that share cores are late in turn because they wait for one. */
+static bool is_turn_taking(const kp_adviser *adviser, const kp_late_work *cause) {
+  double without_core = 0;
+  for (uint32_t i = 0; adviser->oversubscribed && i < adviser->sampled.count; i++) {
+    const kp_stretch *stretch = &adviser->sampled.items[i];
+    without_core += stretch->node == cause->node ? stretch->core_wait : 0;
+  }
+  return (adviser->ranks - 1) * without_core >= cause->wait_ns;
+}
+
 /* Returns whether the measured waiting matters. */
 static bool report_causes(kp_adviser *adviser, bool moving) {
   kp_late_works causes;
-  if (!kp_find_late_work(adviser->profile, &adviser->sampled, 0, &causes)) {
+  if (!kp_find_late_work(adviser->profile, &adviser->sampled, adviser->symbols, 0, &causes)) {
     adviser->failed = true;
     return false;
   }
@@ -175,7 +185,8 @@ static bool report_causes(kp_adviser *adviser, bool moving) {
   uint32_t reported = 0;
   for (uint32_t i = 0; i < causes.count && reported < MOST_FINDINGS; i++) {
     kp_late_work *cause = &causes.items[i];
-    if (cause->wait_ns == 0 || (cause->rank == KP_NONE) != moving) {
+    if (cause->wait_ns == 0 || (cause->rank == KP_NONE) != moving ||
+        is_turn_taking(adviser, cause)) {
       continue;
     }
     double rest = gather(adviser, cause, causes.items + causes.count, share);

@@ -140,3 +140,42 @@ bool kp_charge_causes(kp_estimate *estimate) {
   share_out(estimate, with_cause - unlisted - charged_to(estimate, KP_NONE), direct);
   return true;
 }
+
+static void add_stack(kp_estimate *estimate, uint32_t row, const kp_judged_meeting *meeting,
+                      double late, double usual) {
+  const kp_wait_tables *tables = &estimate->tables;
+  if (!(meeting->direct > 0 && meeting->extra_work > 0)) {
+    return;
+  }
+  kp_key key = kp_row_key(estimate->profile, tables->stacks, row);
+  uint32_t sum =
+      kp_row_add(estimate->profile, tables->late_stacks, (kp_key){key.node, key.label, 0});
+  double scale = meeting->direct / meeting->extra_work;
+  kp_put(estimate->profile, tables->stack_late, sum, kp_time_cell(scale * late));
+  kp_put(estimate->profile, tables->stack_usual, sum, kp_time_cell(scale * usual));
+  kp_put(estimate->profile, tables->stack_seen, sum, kp_time_cell(late));
+}
+
+/* One meeting has too few samples to tell, so both sides are summed over all meetings first. */
+void kp_compare_stacks(kp_estimate *estimate) {
+  const kp_wait_tables *tables = &estimate->tables;
+  uint32_t count =
+      tables->late_stacks == KP_NO_TABLE ? 0 : kp_row_count(estimate->profile, tables->stacks);
+  for (uint32_t row = 0; row < count; row++) {
+    uint32_t meeting_row = kp_meeting_of(estimate, tables->stacks, row);
+    if (meeting_row == KP_NONE) {
+      continue;
+    }
+    const kp_judged_meeting *meeting = &estimate->meetings[meeting_row];
+    double time = kp_cell_of(estimate, tables->stack_time, row);
+    if (kp_is_message(estimate, meeting_row)) {
+      add_stack(estimate, row, &estimate->meetings[meeting->partner], time, 0);
+      add_stack(estimate, row, meeting, 0, time);
+    } else {
+      uint64_t late = kp_get(estimate->profile, tables->late_stack_time, row);
+      add_stack(estimate, row, meeting,
+                kp_late_rank(late) == meeting->late_rank ? (double)kp_late_time(late) : 0,
+                time / kp_cell_of(estimate, tables->ranks, meeting_row));
+    }
+  }
+}

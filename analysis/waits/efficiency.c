@@ -95,16 +95,20 @@ kp_efficiency kp_efficiency_of(const kp_profile *profile) {
 
 kp_factor kp_factor_at(const kp_efficiency *efficiency, unsigned index) {
   const kp_factor factors[KP_FACTORS] = {
-      {"parallel", "parallel efficiency", true, efficiency->parallel, ""},
-      {"load_balance", "load balance", false, efficiency->load_balance, ""},
-      {"serialisation", "serialisation", false, efficiency->serialisation,
-       efficiency->is_bound ? "at most " : ""},
-      {"transfer", "transfer", false, efficiency->transfer,
+      {"parallel", "parallel efficiency", "ranks are in MPI, or have ended", true,
+       efficiency->parallel, ""},
+      {"load_balance", "load balance", "some ranks have more work than others", false,
+       efficiency->load_balance, ""},
+      {"serialisation", "serialisation", "ranks wait in turn for each other", false,
+       efficiency->serialisation, efficiency->is_bound ? "at most " : ""},
+      {"transfer", "transfer", "messages take time", false, efficiency->transfer,
        efficiency->is_bound ? "at least " : ""},
-      {"gpu_parallel", "GPU efficiency", true, efficiency->gpu_parallel, ""},
-      {"gpu_load_balance", "load balance", false, efficiency->gpu_load_balance, ""},
-      {"gpu_copies", "copies", false, efficiency->gpu_copies, ""},
-      {"gpu_orchestration", "orchestration", false, efficiency->gpu_orchestration, ""}};
+      {"gpu_parallel", "GPU efficiency", "GPUs run no kernel", true, efficiency->gpu_parallel, ""},
+      {"gpu_load_balance", "load balance", "some GPUs have more work than others", false,
+       efficiency->gpu_load_balance, ""},
+      {"gpu_copies", "copies", "kernels wait for copies", false, efficiency->gpu_copies, ""},
+      {"gpu_orchestration", "orchestration", "the host leaves the GPU idle", false,
+       efficiency->gpu_orchestration, ""}};
   return factors[index];
 }
 

@@ -33,6 +33,7 @@ kp_efficiency kp_efficiency_of(const kp_profile *profile);
 typedef struct {
   const char *key;  /* in JSON and in the gate's rules, such as "load_balance" */
   const char *name; /* for people, such as "load balance" */
+  const char *loss; /* ends the sentence "the rest is lost because" */
   bool is_product;  /* of the factors that follow it, up to the next product */
   double value;
   const char *bound; /* "at most ", "at least " or "" */

@@ -61,6 +61,7 @@ typedef struct {
 void kp_judge_meetings(kp_estimate *estimate);
 void kp_split_calls(kp_estimate *estimate);
 bool kp_charge_causes(kp_estimate *estimate); /* false when out of memory */
+void kp_compare_stacks(kp_estimate *estimate);
 
 /* The time in which ranks would wait at collectives of the whole job, if messages took none. */
 double kp_ideal_collective_wait(const kp_estimate *estimate);

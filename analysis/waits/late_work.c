@@ -1,9 +1,9 @@
 #include "analysis/waits/late_work.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/figures.h"
+#include "analysis/waits/late_function.h"
 #include "formats/model/cost.h"
 #include "formats/model/wait_tables.h"
 
@@ -18,69 +18,6 @@ static bool late_rank_is_fixed(const kp_profile *profile, const kp_late_work *ca
   double above_mean = kp_stat_max(&time) - kp_stat_mean(&time, profile->head.ranks);
   return cause->rank_share >= KP_MOSTLY_ONE_RANK ||
          above_mean >= KP_MOSTLY_ONE_RANK * cause->wait_ns;
-}
-
-typedef struct {
-  const kp_site *site;
-  double time;
-  double excess; /* on the late rank, beyond the mean */
-} function_time;
-
-static int by_function(const void *left, const void *right) {
-  const function_time *a = left;
-  const function_time *b = right;
-  return strcmp(a->site->function, b->site->function);
-}
-
-/* Fills `list` with each function of the cause's node, and returns how many they are. The site is
- * that of the function's longest stretch. */
-static uint32_t list_functions(const kp_profile *profile, const kp_sampled_time *sampled,
-                               const kp_late_work *cause, function_time *list) {
-  uint32_t count = 0;
-  for (const kp_stretch *at = sampled->items; at < sampled->items + sampled->count; at++) {
-    const kp_site *site = kp_charged_site(&at->stack);
-    uint32_t owner = kp_row_key(profile, sampled->tables.samples, at->row).tag;
-    if (at->node == cause->node && site) {
-      double time = at->cpu + at->core_wait + at->blocked;
-      double excess = owner == cause->rank ? (profile->head.ranks - 1) * time : -time;
-      list[count++] = (function_time){site, time, owner == KP_NONE ? 0 : excess};
-    }
-  }
-  qsort(list, count, sizeof *list, by_function);
-  uint32_t functions = 0;
-  for (uint32_t first = 0, end = 0; first < count; first = end) {
-    function_time sum = {0};
-    double longest = -1;
-    for (; end < count && by_function(&list[end], &list[first]) == 0; end++) {
-      sum.time += list[end].time;
-      sum.excess += list[end].excess;
-      if (list[end].time > longest) {
-        longest = list[end].time;
-        sum.site = list[end].site;
-      }
-    }
-    list[functions++] = sum;
-  }
-  return functions;
-}
-
-/* A function is named if the late rank spends most of the delay in it, or if the rest of the node
- * is too short to hold the delay. */
-static const kp_site *late_function(const kp_profile *profile, const kp_sampled_time *sampled,
-                                    const kp_late_work *cause, function_time *list) {
-  function_time longest = {0};
-  function_time most_uneven = {0};
-  for (uint32_t i = list_functions(profile, sampled, cause, list); i-- > 0;) {
-    longest = list[i].time > longest.time ? list[i] : longest;
-    most_uneven = list[i].excess > most_uneven.excess ? list[i] : most_uneven;
-  }
-  if (most_uneven.excess >= cause->wait_ns / 2) {
-    return most_uneven.site;
-  }
-  double self =
-      kp_get_mean(profile, KP_NODE_SELF, cause->node) - kp_mpi_setup_ns(profile, cause->node);
-  double least_delay = cause->wait_ns / fmax(profile->head.ranks - 1, 1);
-  return self - longest.time < least_delay / 2 ? longest.site : NULL;
 }
 
 static int costliest_first(const void *left, const void *right, void *profile) {
@@ -124,8 +61,8 @@ static void add_totals(const kp_profile *profile, const kp_wait_tables *tables,
   }
 }
 
-bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled, double least_ns,
-                       kp_late_works *found) {
+bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,
+                       const kp_symbols *symbols, double least_ns, kp_late_works *found) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
   uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
   *found = (kp_late_works){.is_measured = tables.wait != KP_NO_METRIC &&
@@ -134,13 +71,10 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
     return true;
   }
   found->items = calloc(nodes, sizeof *found->items);
-  function_time *functions = calloc(sampled->count + 1, sizeof *functions);
-  if (!found->items || !functions) {
-    free(found->items);
-    free(functions);
-    found->items = NULL;
+  if (!found->items) {
     return false;
   }
+  bool failed = false;
   add_totals(profile, &tables, found);
   add_rows(profile, &tables, found->items);
   for (uint32_t node = 0; node < nodes; node++) {
@@ -149,12 +83,16 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
       cause.rank_share /= cause.wait_ns;
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {
-        cause.function = late_function(profile, sampled, &cause, functions);
+        cause.function = kp_late_function(profile, sampled, symbols, &cause, &failed);
       }
       found->items[found->count++] = cause;
     }
   }
-  free(functions);
+  if (failed) {
+    free(found->items);
+    found->items = NULL;
+    return false;
+  }
   qsort_r(found->items, found->count, sizeof *found->items, costliest_first, (void *)profile);
   return true;
 }

@@ -26,10 +26,10 @@ typedef struct {
   double unsplit_ns; /* the time in MPI that could be waiting or transfer */
 } kp_late_works;
 
-/* Lists the causes of at least `least_ns`. They borrow from what `sampled` was made with. False
- * when out of memory. */
-bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled, double least_ns,
-                       kp_late_works *found);
+/* Lists the causes of at least `least_ns`. They borrow from `symbols`, with which `sampled` was
+ * made and which may be NULL. False when out of memory. */
+bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,
+                       const kp_symbols *symbols, double least_ns, kp_late_works *found);
 
 /* Whether the cause is code outside kernels, copies and fences. */
 static inline bool kp_is_host_code(const kp_profile *profile, const kp_late_work *cause) {

@@ -88,7 +88,8 @@ static void store_ideal_time(kp_estimate *estimate) {
 }
 
 static void drop_sample(kp_profile *profile, const kp_wait_tables *tables) {
-  const kp_table sample[] = {tables->meetings, tables->calls, tables->work, tables->thresholds};
+  const kp_table sample[] = {tables->meetings, tables->calls, tables->work, tables->stacks,
+                             tables->thresholds};
   for (size_t i = 0; i < sizeof sample / sizeof *sample; i++) {
     kp_table_clear(profile, sample[i]);
   }
@@ -108,6 +109,7 @@ static bool run_steps(kp_estimate *estimate) {
     kp_table_clear(profile, estimate->tables.causes);
     return false;
   }
+  kp_compare_stacks(estimate);
   store_ideal_time(estimate);
   store_waits(estimate);
   drop_sample(profile, &estimate->tables);
@@ -226,6 +228,24 @@ static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp
   }
 }
 
+static void adopt_stacks(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all) {
+  const metric_pair metrics[] = {{own->stack_late, all->stack_late},
+                                 {own->stack_usual, all->stack_usual},
+                                 {own->stack_seen, all->stack_seen}};
+  for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->late_stacks); whole_row++) {
+    kp_key key = kp_row_key(of->whole, all->late_stacks, whole_row);
+    key.node = of->nodes[key.node];
+    if (key.node != KP_NONE && own->late_stacks != KP_NO_TABLE) {
+      key.label = kp_intern_text(of->part, kp_text(of->whole, key.label));
+      uint32_t row = kp_row_add(of->part, own->late_stacks, key);
+      for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
+        kp_put(of->part, metrics[i].in_part, row,
+               kp_get(of->whole, metrics[i].in_whole, whole_row));
+      }
+    }
+  }
+}
+
 bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
   adoption of = {part, whole, calloc(kp_row_count(whole, KP_TABLE_NODES), sizeof(uint32_t))};
   if (!of.nodes) {
@@ -236,6 +256,7 @@ bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
   kp_wait_tables all = kp_wait_tables_of(&whole->schema);
   adopt_causes(&of, &own, &all, adopt_nodes(&of, &own, &all));
   adopt_sites(&of);
+  adopt_stacks(&of, &own, &all);
   if (kp_row_count(whole, all.times) > 0) {
     double transfer = kp_get_max(whole, all.elapsed, 0) - (double)kp_get(whole, all.ideal, 0);
     kp_put(part, own.ideal, 0, kp_time_cell(fmax(kp_get_max(part, own.elapsed, 0) - transfer, 1)));

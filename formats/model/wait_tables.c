@@ -169,6 +169,7 @@ static void trim_meetings(kp_profile *profile, const kp_wait_tables *tables) {
     keep_rows(profile, tables->meetings, kept);
     drop_rows_without_meeting(profile, tables, tables->calls);
     drop_rows_without_meeting(profile, tables, tables->work);
+    drop_rows_without_meeting(profile, tables, tables->stacks);
   }
   free(rows);
   free(kept);

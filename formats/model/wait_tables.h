@@ -36,17 +36,21 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
  *   sizes:       received messages by the number of bits in their size.
  *   times:       one row, for the efficiency.
  *   causes:      waiting that a rank's work in a node caused. The rank KP_NONE is an unknown one.
+ *   late_stacks: where samples found late ranks in host code, and where they found the others.
  *   meetings:    the sample.
  *   calls, work: the MPI calls of each meeting, and the work in the interval before it.
+ *   stacks:      the samples of host code in that interval.
  *   thresholds:  for each kind, the highest priority of a meeting that was left out. */
 #define KP_WAIT_TABLES(X)                                                                          \
   X(peers, "peers", .label = "from", .label_is_number = true, .tag = "to")                         \
   X(sizes, "message_sizes", .tag = "bits")                                                         \
   X(times, "mpi_times", )                                                                          \
   X(causes, "wait_causes", .has_node = true, .tag = "rank")                                        \
+  X(late_stacks, "wait_stacks", .has_node = true, .label = "stack")                                \
   X(meetings, "meetings", .tag = "meeting")                                                        \
   X(calls, "meeting_calls", .has_node = true, .label = "stack", .tag = "meeting")                  \
   X(work, "meeting_work", .has_node = true, .outlives_node = true, .tag = "meeting")               \
+  X(stacks, "meeting_stacks", .has_node = true, .label = "stack", .tag = "meeting")                \
   X(thresholds, "meeting_thresholds", .tag = "kind")
 
 /* X(member, table, name, unit, rule). All are details. A meeting's interval begins when its ranks
@@ -64,9 +68,12 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(all_unsplit, times, "unsplit", NS, MAX) /* the mean rank's MPI time that could be either */    \
   X(cause_wait, causes, "wait", NS, SUM)    /* of all ranks together */                            \
   X(cause_passed_on, causes, "passed_on", NS, SUM) /* the part that came through other ranks */    \
-  X(ranks, meetings, "ranks", COUNT, SUM)          /* that kept it */                              \
-  X(size, meetings, "size", COUNT, MAX)            /* the ranks of a collective */                 \
-  X(sharers, meetings, "sharers", COUNT, MAX)      /* how many meetings its call ended */          \
+  X(stack_late, late_stacks, "late", NS, SUM)      /* scaled to the waiting, as is the next */     \
+  X(stack_usual, late_stacks, "usual", NS, SUM)                                                    \
+  X(stack_seen, late_stacks, "seen", NS, SUM) /* what the late ranks' samples stand for */         \
+  X(ranks, meetings, "ranks", COUNT, SUM)     /* that kept it */                                   \
+  X(size, meetings, "size", COUNT, MAX)       /* the ranks of a collective */                      \
+  X(sharers, meetings, "sharers", COUNT, MAX) /* how many meetings its call ended */               \
   X(adrift, meetings, "adrift", COUNT, MAX) /* 1 if the ranks' intervals did not begin together */ \
   X(least_priority, meetings, "least_priority", COUNT, MIN)                                        \
   X(priority, meetings, "priority", COUNT, MAX)                                                    \
@@ -82,6 +89,8 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(call_time, calls, "time", NS, SUM)                                                             \
   X(work_time, work, "time", NS, SUM)                                                              \
   X(late_work_time, work, "late_time", COUNT, MIN)                                                 \
+  X(stack_time, stacks, "time", NS, SUM)                                                           \
+  X(late_stack_time, stacks, "late_time", COUNT, MIN)                                              \
   X(threshold, thresholds, "priority", COUNT, MAX)
 
 /* Metrics of the nodes. Waiting lies between the first and the sum of the first two. */

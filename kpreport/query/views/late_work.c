@@ -13,7 +13,7 @@ kp_late_works kp_late_work_of(const kp_profile *profile, kp_sites *sites, double
     kp_check_memory(kp_sampled_time_of(&sampled, profile, &symbols));
   }
   double least_ns = kp_get_mean(profile, KP_NODE_TIME, KP_ROOT) * least_pct / 100;
-  kp_check_memory(kp_find_late_work(profile, &sampled, least_ns, &found));
+  kp_check_memory(kp_find_late_work(profile, &sampled, &symbols, least_ns, &found));
   kp_sampled_time_free(&sampled);
   return found;
 }

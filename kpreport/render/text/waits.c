@@ -23,14 +23,6 @@ static void show_efficiency(const kp_text_view *view) {
                                            [NAME] = {"name", KP_GRID_LABEL, 0},
                                            [LOSS] = {"the rest is lost because", KP_GRID_WORD, 1},
                                            {0}};
-  static const char *const losses[KP_FACTORS] = {"ranks are in MPI, or have ended",
-                                                 "some ranks have more work than others",
-                                                 "ranks wait in turn for each other",
-                                                 "messages take time",
-                                                 "GPUs run no kernel",
-                                                 "some GPUs have more work than others",
-                                                 "kernels wait for copies",
-                                                 "the host leaves the GPU idle"};
   kp_efficiency efficiency = kp_efficiency_of(view->profile);
   kp_grid grid = {.screen = &view->screen, .columns = columns};
   for (unsigned index = 0; index < KP_FACTORS; index++) {
@@ -40,7 +32,7 @@ static void show_efficiency(const kp_text_view *view) {
       kp_grid_format(&grid, VALUE, KP_PLAIN, "%s%s", factor.bound,
                      kp_percent(100 * factor.value).text);
       kp_grid_set(&grid, NAME, factor.is_product ? KP_BOLD : KP_PLAIN, factor.name);
-      kp_grid_set(&grid, LOSS, KP_DIM, losses[index]);
+      kp_grid_set(&grid, LOSS, KP_DIM, factor.loss);
     }
   }
   kp_print_table(&grid, "Efficiency of the whole run, as the product of its factors");

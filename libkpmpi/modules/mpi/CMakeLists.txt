@@ -2,7 +2,7 @@ kp_module(mpi module.c attach.c library.c reduce/reduction.c reduce/roll_call.c 
           reduce/tree.c rebind.c fatal_errors.c ledger/calls.c ledger/channels.c
           ledger/communicators.c ledger/intervals.c ledger/requests.c
           waits/meetings.c tables.c waits/times.c
-          waits/work_log.c)
+          waits/host_samples.c waits/work_log.c)
 
 include(shim/calls.cmake)
 kp_generate_calls(${CMAKE_CURRENT_SOURCE_DIR}/shim/calls.txt ${CMAKE_CURRENT_BINARY_DIR}/calls.inc)

@@ -189,7 +189,7 @@ static void node_added(kp_node *node) {
     look_for_mpi();
     kp_attach_advance(false);
     if (rebinding) {
-      kp_work_log_start();
+      kp_work_log_start(kp_program_start());
     }
   }
 }

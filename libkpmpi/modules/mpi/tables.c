@@ -28,6 +28,7 @@ void kp_declare_wait_tables(void) {
                .meetings = kp_write_meetings,
                .calls = kp_write_meeting_calls,
                .work = kp_write_meeting_work,
+               .stacks = kp_write_meeting_stacks,
                .thresholds = kp_write_meeting_thresholds};
   kp_wait_tables *tables = &kp_declared_waits;
 #define DECLARE_TABLE(member, its_name, ...)                                                       \
@@ -42,4 +43,5 @@ void kp_declare_wait_tables(void) {
   KP_WAIT_TABLES(DECLARE_TABLE)
   KP_WAIT_METRICS(DECLARE_METRIC)
   kp_declare_mpi_setup();
+  kp_sample_observer = kp_meetings_take_sample;
 }

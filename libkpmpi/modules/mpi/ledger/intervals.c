@@ -1,7 +1,9 @@
 #include "libkpmpi/modules/mpi/ledger/intervals.h"
 
+#include <sys/param.h>
+
 #include "formats/base/hash.h"
-#include "libkpmpi/base/clock.h"
+
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/modules/mpi/waits/work_log.h"
 
@@ -30,7 +32,7 @@ static struct loose_site {
 
 void kp_intervals_pass(const kp_node *node, uint64_t start, uint64_t end, bool in_vain) {
   if (__builtin_expect(all_met.ticks == 0, 0)) {
-    all_met.ticks = kp_clock_origin().ticks;
+    all_met.ticks = MIN(kp_program_start(), start);
   }
   kp_work_log_skip(node->parent, start, end);
   KP_ADD(kp_idle_ticks, end - start);

@@ -5,6 +5,7 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/modules/mpi/waits/declared_tables.h"
+#include "libkpmpi/modules/mpi/waits/host_samples.h"
 #include "libkpmpi/modules/mpi/waits/work_log.h"
 
 enum { KEPT = 256 };
@@ -21,6 +22,8 @@ typedef struct {
   uint64_t priority;
   uint64_t period;
   uint64_t worked;
+  uint64_t since; /* its interval */
+  uint64_t until;
   kp_meeting_call call;
   bool is_adrift;
   uint32_t part_count;
@@ -32,6 +35,7 @@ typedef struct {
   _Atomic uint32_t versions[KEPT]; /* odd while the meeting is being written */
   uint16_t heap[KEPT];             /* places in `meetings`, with the lowest priority on top */
   meeting meetings[KEPT];
+  kp_host_stacks stacks[KEPT]; /* which the thread of the samples writes */
 } sample;
 
 _Atomic uint64_t kp_thresholds[KP_MEETING_KINDS];
@@ -39,6 +43,7 @@ static sample samples[KP_MEETING_KINDS];
 
 /* The tables of one snapshot have to agree, so it works on a copy. */
 static meeting copies[KP_MEETING_KINDS * KEPT];
+static const kp_host_stacks *stacks_of_copies[KP_MEETING_KINDS * KEPT];
 static uint32_t copy_count;
 
 static uint64_t priority_at(const sample *kept, uint32_t position) {
@@ -86,6 +91,8 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
                     .priority = priority,
                     .period = offer->period,
                     .worked = interval - MIN(idle, interval),
+                    .since = offer->since->ticks,
+                    .until = offer->until->ticks,
                     .is_adrift = offer->is_adrift};
   if (offer->call) {
     kept->call = *offer->call;
@@ -129,6 +136,23 @@ void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call) {
   }
 }
 
+/* Samples come late, and are forgotten after a while. If the main thread replaces a meeting
+ * meanwhile, its stacks are marked with another's interval, and are found anew. */
+__attribute__((no_sanitize("thread"))) void kp_meetings_take_sample(const kp_sample *taken) {
+  if (!kp_host_samples_add(taken)) {
+    return;
+  }
+  for (sample *kept = samples; kept < samples + KP_MEETING_KINDS; kept++) {
+    for (uint32_t place = 0, count = kept->count; place < count; place++) {
+      uint64_t since = kept->meetings[place].since;
+      uint64_t until = kept->meetings[place].until;
+      if (until < taken->ticks && !kp_host_stacks_are_of(&kept->stacks[place], since, until)) {
+        kept->stacks[place] = kp_host_stacks_between(since, until);
+      }
+    }
+  }
+}
+
 /* A meeting that the main thread is writing meanwhile is left out. */
 __attribute__((no_sanitize("thread"))) static void copy_sample(const sample *kept) {
   uint32_t count = atomic_load_explicit(&kept->count, memory_order_acquire);
@@ -137,7 +161,7 @@ __attribute__((no_sanitize("thread"))) static void copy_sample(const sample *kep
     copies[copy_count] = kept->meetings[place];
     atomic_signal_fence(memory_order_seq_cst);
     if (version % 2 == 0 && version == atomic_load(&kept->versions[place])) {
-      copy_count++;
+      stacks_of_copies[copy_count++] = &kept->stacks[place];
     }
   }
 }
@@ -148,8 +172,7 @@ static uint64_t arrival_of(const meeting *kept) {
 
 /* Where the ranks' intervals began together, the longest one before the call is that of the last
  * rank to come. Otherwise the shortest call is. */
-static uint64_t late_cell(const kp_snapshot *snapshot, const meeting *kept, uint64_t ticks) {
-  uint64_t time = kp_ticks_to_ns(ticks, snapshot->rate);
+static uint64_t late_cell(const kp_snapshot *snapshot, const meeting *kept, uint64_t time) {
   if (kp_meeting_type_of(kept->id) == KP_MEETING_TIGHT && !kept->is_adrift) {
     uint64_t arrival = kp_ticks_to_ns(arrival_of(kept), snapshot->rate);
     return kp_late_cell_by_lateness(arrival, kp_self()->rank, time);
@@ -169,7 +192,8 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
   write_time(snapshot, tables->priority, kept->priority);
   write_time(snapshot, tables->period, kept->period);
   write_time(snapshot, tables->duration, kept->call.ticks);
-  kp_snapshot_cell(snapshot, tables->late_worked, late_cell(snapshot, kept, kept->worked));
+  kp_snapshot_cell(snapshot, tables->late_worked,
+                   late_cell(snapshot, kept, kp_ticks_to_ns(kept->worked, snapshot->rate)));
   if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
     kp_snapshot_cell(snapshot, tables->size, kept->size);
     kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
@@ -213,7 +237,29 @@ void kp_write_meeting_work(const kp_snapshot *snapshot) {
       write_time(snapshot, kp_declared_waits.work_time, part->ticks);
       if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
         kp_snapshot_cell(snapshot, kp_declared_waits.late_work_time,
-                         late_cell(snapshot, kept, part->ticks));
+                         late_cell(snapshot, kept, kp_ticks_to_ns(part->ticks, snapshot->rate)));
+      }
+    }
+  }
+}
+
+__attribute__((no_sanitize("thread"))) static kp_host_stacks stacks_of_copy(uint32_t index) {
+  kp_host_stacks stacks = *stacks_of_copies[index];
+  if (!kp_host_stacks_are_of(&stacks, copies[index].since, copies[index].until)) {
+    stacks = kp_host_stacks_between(copies[index].since, copies[index].until);
+  }
+  return stacks;
+}
+
+void kp_write_meeting_stacks(const kp_snapshot *snapshot) {
+  for (uint32_t index = 0; index < copy_count; index++) {
+    const meeting *kept = &copies[index];
+    kp_host_stacks stacks = stacks_of_copy(index);
+    for (const kp_host_stack *at = stacks.items; at < stacks.items + KP_MAX_HOST_STACKS; at++) {
+      if (at->ns > 0 && kp_snapshot_row(snapshot, kp_node_at(at->node), at->stack, kept->id)) {
+        kp_snapshot_cell(snapshot, kp_declared_waits.stack_time, at->ns);
+        kp_snapshot_cell(snapshot, kp_declared_waits.late_stack_time,
+                         late_cell(snapshot, kept, at->ns));
       }
     }
   }

@@ -10,6 +10,7 @@
 
 #include "formats/model/wait_tables.h"
 #include "libkpmpi/modules/mpi/waits/times.h"
+#include "libkpmpi/record/samples.h"
 
 /* The MPI call in which a meeting ends. */
 typedef struct {
@@ -48,10 +49,14 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer);
 /* Gives a meeting its call afterwards. It does nothing if the meeting has been dropped since. */
 void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call);
 
+/* The kp_sample_observer. It gives each kept meeting the samples of host code in its interval. */
+void kp_meetings_take_sample(const kp_sample *sample);
+
 /* Each writes the rows of one table, and is async-signal-safe. They are called in this order. */
 void kp_write_meetings(const kp_snapshot *snapshot);
 void kp_write_meeting_calls(const kp_snapshot *snapshot);
 void kp_write_meeting_work(const kp_snapshot *snapshot);
+void kp_write_meeting_stacks(const kp_snapshot *snapshot);
 void kp_write_meeting_thresholds(const kp_snapshot *snapshot);
 
 #endif

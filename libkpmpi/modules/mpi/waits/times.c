@@ -7,6 +7,7 @@
 #include "libkpmpi/modules/mpi/waits/work_log.h"
 #include "libkpmpi/record/pause.h"
 #include "libkpmpi/record/recorder.h"
+#include "libkpmpi/record/setup_time.h"
 #include "libkpmpi/record/thread.h"
 
 _Atomic uint64_t kp_idle_ticks;
@@ -22,6 +23,10 @@ static _Atomic uint64_t main_setup_ticks;
 /* The reduction pauses the recorder, and that pause is not in the wall time. */
 static _Atomic uint64_t paused_by_tool;
 static uint64_t paused_before;
+
+uint64_t kp_program_start(void) {
+  return kp_clock_origin().ticks + kp_ticks_cut_from_wall() + kp_setup_ticks(kp_node_at(KP_ROOT));
+}
 
 void kp_declare_mpi_setup(void) { kp_declare_node_metric(&setup_time); }
 
@@ -65,7 +70,8 @@ static uint64_t less(uint64_t whole, uint64_t part) { return whole - MIN(whole, 
 
 kp_run_ticks kp_run_ticks_of(const kp_snapshot *snapshot) {
   uint64_t paused = less(kp_paused_ticks(snapshot->now), KP_LOAD(paused_by_tool));
-  uint64_t recorded = less(kp_node_at(KP_ROOT)->copy.ticks, paused);
+  const kp_node *root = kp_node_at(KP_ROOT);
+  uint64_t recorded = less(root->copy.ticks, paused + kp_setup_ticks(root));
   uint64_t idle = KP_LOAD(kp_idle_ticks);
   const kp_node *top = atomic_load(&kp_main_state.top);
   if (top->kind == KP_KIND_MPI && top->id < snapshot->nodes && top->copy.open != UINT64_MAX) {

@@ -16,6 +16,9 @@ typedef struct {
  */
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t kp_idle_ticks;
 
+/* The tick at which the program's own time begins, after the tool's start. */
+uint64_t kp_program_start(void);
+
 /* Declares the nodes' metric of MPI's start and end. */
 void kp_declare_mpi_setup(void);
 
@@ -27,7 +30,8 @@ void kp_mpi_setup_end(void);
 void kp_mpi_setup_suspend(void);
 void kp_mpi_setup_resume(void);
 
-/* The ticks of the run without its pauses and MPI's start and end, and their part outside MPI. */
+/* The ticks of the run without its pauses, the tool's start and MPI's start and end, and their part
+ * outside MPI. */
 typedef struct {
   uint64_t elapsed;
   uint64_t useful;

@@ -59,11 +59,12 @@ static void call_ended(kp_node *node, uint64_t ticks, uint64_t now) {
   }
 }
 
-void kp_work_log_start(void) {
+void kp_work_log_start(uint64_t since) {
   if (shortest_ticks != UINT64_MAX) {
     return;
   }
   shortest_ticks = ((uint64_t)SHORTEST_NS << 48) / kp_clock_rate(kp_clock_now());
+  logged_until = MAX(logged_until, since);
   other_observer = kp_long_calls;
   kp_long_calls.ended = call_ended;
   if (!other_observer.ended) {

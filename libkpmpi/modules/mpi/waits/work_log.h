@@ -14,8 +14,9 @@ typedef struct {
 } kp_work_part;
 
 /* Has the recorder report its calls to the log. It joins the observer that another module has set
- * in its `start`, so call it after that. Further calls do nothing. */
-void kp_work_log_start(void);
+ * in its `start`, so call it after that. The log begins at the tick `since`. Further calls do
+ * nothing. */
+void kp_work_log_start(uint64_t since);
 
 /* The time from `start` to `end`, while `node` was open, was spent in MPI and is no work. */
 void kp_work_log_skip(const kp_node *node, uint64_t start, uint64_t end);
