@@ -12,6 +12,7 @@
 #include "analysis/waits/efficiency.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "formats/model/label.h"
 
 /* With the heading's 6 lines at most, and one each for efficiency, imbalance, memory, warnings and
@@ -81,9 +82,12 @@ static void print_kernel(FILE *out, const kp_profile *profile, const kp_tree *tr
                 kp_count(kp_get_mean(profile, KP_LABEL_CALLS, row)).text);
   double tool_ns = tool_time_of_label(profile, tree, row);
   bool much_tool = time == &host && kp_overhead_to_note(profile, tool_ns, (double)host.sum) > 0;
-  fprintf(out, "%s%s%s\n",
-          kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text,
-          device_timed && time == &host ? " (host time)" : "",
+  fputs(kp_label_shown(kp_row_label(profile, KP_TABLE_LABELS, row), NAME_WIDTH).text, out);
+  double error = (double)kp_gpu_error(profile, KP_LABEL_GPU, row).sum;
+  if (time == &gpu && error > 0) {
+    fprintf(out, " (%s)", kp_error_share(error, (double)gpu.sum).text);
+  }
+  fprintf(out, "%s%s\n", device_timed && time == &host ? " (host time)" : "",
           much_tool ? " (over 5% is kpmpi's overhead)" : "");
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/advice/late_ranks.h"
 #include "analysis/run_facts.h"
 #include "analysis/status.h"
+#include "formats/model/estimates.h"
 
 /* How much longer than the average rank this one spends in kernels. */
 static double kernel_excess(const kp_adviser *adviser, uint32_t row) {
@@ -48,8 +49,17 @@ static kp_stat work_of(const kp_adviser *adviser, uint32_t node, bool all_paths)
   }
   key.node = KP_ROOT;
   uint32_t row = all_paths ? kp_row_find(adviser->profile, KP_TABLE_LABELS, key) : node;
-  return row == KP_NONE ? (kp_stat){.unknown = KP_UNKNOWN_ALL}
-                        : kp_get_stat(adviser->profile, metric, row);
+  if (row == KP_NONE) {
+    return (kp_stat){.unknown = KP_UNKNOWN_ALL};
+  }
+  kp_stat work = kp_get_stat(adviser->profile, metric, row);
+  kp_stat error = kp_gpu_error(adviser->profile, metric, row);
+  /* Estimates that differ by no more than their error show no imbalance. */
+  if (error.sum > 0 &&
+      kp_stat_max(&work) - kp_stat_mean(&work, adviser->ranks) <= (double)error.max) {
+    work.unknown = KP_UNKNOWN_ALL;
+  }
+  return work;
 }
 
 static double saving_of(const kp_adviser *adviser, const kp_stat *work) {
@@ -98,10 +108,7 @@ void kp_advise_imbalance(kp_adviser *adviser) {
   }
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
-    bool is_within_error = kp_device_time(adviser, node) > 0 &&
-                           kp_node_kind(adviser->profile, node) != KP_KIND_REGION &&
-                           kp_device_excess(adviser, node) < 0;
-    if (can_be_cause(adviser, node) && !is_within_error) {
+    if (can_be_cause(adviser, node)) {
       kp_stat work = work_of(adviser, node, false);
       kp_tally_node(adviser, node, saving_of(adviser, &work));
     }

@@ -4,6 +4,7 @@
 
 #include "analysis/status.h"
 #include "analysis/waits/late_work.h"
+#include "formats/model/estimates.h"
 
 enum { MOST_FINDINGS = 3 };
 
@@ -25,9 +26,10 @@ const char *kp_noun_for_work(const kp_adviser *adviser, uint32_t node) {
   }
 }
 
-double kp_device_excess(const kp_adviser *adviser, uint32_t node) {
+/* How far the slowest rank's device time is above the mean, beyond the error of an estimate. */
+static double device_excess(const kp_adviser *adviser, uint32_t node) {
   const kp_profile *profile = adviser->profile;
-  kp_metric error = kp_metric_find(&profile->schema, KP_TABLE_NODES, "gpu_error");
+  kp_metric error = kp_gpu_error_metric(profile, KP_NODE_GPU);
   return kp_get_max(profile, KP_NODE_GPU, node) - kp_get_mean(profile, KP_NODE_GPU, node) -
          kp_get_max(profile, error, node) - kp_get_mean(profile, error, node);
 }
@@ -44,8 +46,8 @@ static uint32_t kernel_behind(const kp_adviser *adviser, const kp_late_work *cau
     uint32_t node = adviser->tree.order[position];
     if (kp_node_kind(adviser->profile, node) != KP_KIND_REGION && adviser->outermost[node] &&
         kp_get_stat(adviser->profile, KP_NODE_GPU, node).max_rank == cause->rank &&
-        kp_device_excess(adviser, node) > most) {
-      most = kp_device_excess(adviser, node);
+        device_excess(adviser, node) > most) {
+      most = device_excess(adviser, node);
       found = node;
     }
   }

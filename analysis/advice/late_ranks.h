@@ -12,8 +12,4 @@ bool kp_advise_late_ranks(kp_adviser *adviser);
 /* What a sentence calls the work in a node: "Kernel", "Copy" and so on. */
 const char *kp_noun_for_work(const kp_adviser *adviser, uint32_t node);
 
-/* How far the slowest rank's device time in a node is above the mean, beyond the error of an
- * estimate. */
-double kp_device_excess(const kp_adviser *adviser, uint32_t node);
-
 #endif
