@@ -126,9 +126,19 @@ def test_any_states_get_an_explanation():
                 3,
                 "call",
                 draw.choice(activities),
-                some(lambda: {"kind": draw.choice(kinds), "number": draw.randrange(3)} | peer_and_tag()),
-                some(lambda: (draw.choice(["MPI_Barrier"] * 3 + ["MPI_Bcast"]), draw.randrange(1, 3))),
-                some(lambda: {"sends": draw.randrange(3), "receives": draw.randrange(3)} | peer_and_tag()),
+                some(
+                    lambda: (
+                        {"kind": draw.choice(kinds), "number": draw.randrange(3)} | peer_and_tag()
+                    )
+                ),
+                some(
+                    lambda: (draw.choice(["MPI_Barrier"] * 3 + ["MPI_Bcast"]), draw.randrange(1, 3))
+                ),
+                some(
+                    lambda: (
+                        {"sends": draw.randrange(3), "receives": draw.randrange(3)} | peer_and_tag()
+                    )
+                ),
                 draw.choice([0, 0, 1, 6, 8]),
             )
         assert info().split("No progress")[1].rstrip().endswith(".")

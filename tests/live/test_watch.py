@@ -134,7 +134,8 @@ def test_ldms_lines_have_the_members_and_types_that_its_store_demands():
             )
         last = watch.stdout.readlines()
     assert watch.returncode == 0
-    assert all(re.search(r'time":\d+\.\d{9},"total-kernel-time":\d+\.\d{9}}', l) for l in first)
+    with_points = r'time":\d+\.\d{9},"total-kernel-time":\d+\.\d{9}}'
+    assert all(re.search(with_points, line) for line in first)
     assert [json.loads(line) for line in last] == [
         {
             "job-id": 4711,

@@ -58,7 +58,9 @@ def await_stalls(count, *path):
 
     def have_stalled():
         parsed = saved_so_far(*path)
-        steps = [node["calls"]["min"] for node in parsed.get("nodes", []) if node["path"] == ["step"]]
+        steps = [
+            node["calls"]["min"] for node in parsed.get("nodes", []) if node["path"] == ["step"]
+        ]
         return len(parsed.get("stalls", [])) == count and steps[0] >= 6
 
     wait_until(have_stalled)
@@ -118,7 +120,11 @@ HANGS = {
         [f"Rank 2 has skipped the collective MPI_Allreduce {at('allreduce')}", at("barrier")],
     ),
     "skip-to-end": (2, "allreduce", ["Rank 2 has skipped the collective", "Rank 2 has finished"]),
-    "polling": (2, "test", [f"Rank 2 polls with MPI_Test {at('test')}", f"(posted {at('posted')})"]),
+    "polling": (
+        2,
+        "test",
+        [f"Rank 2 polls with MPI_Test {at('test')}", f"(posted {at('posted')})"],
+    ),
     "any-source": (2, "receive", ["with tag 99 from any rank, which nobody has sent"]),
     "send-cycle": (0, "ssend", ["to send a message with tag 7 to rank 1; rank 1"]),
     "skip-in-half": (2, "allreduce", [at("half"), at("allreduce"), "This is a deadlock."]),

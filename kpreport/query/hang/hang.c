@@ -24,7 +24,7 @@ static void find_groups(kp_hang *hang, const kp_rank_states *states, kp_sites *s
     kp_line place = kp_describe_place(states, sites, rank);
     uint32_t id = kp_strings_intern(&places, kp_string_key(place.text, strlen(place.text)));
     kp_check_memory(id != KP_NONE);
-    if (id == hang->group_count) {
+    if (id >= hang->group_count) {
       hang->groups = kp_xgrow(hang->groups, hang->group_count++, sizeof *hang->groups);
       hang->groups[id] = (kp_hang_group){.place = kp_xstrdup(place.text), .time_ns = INFINITY};
     }
