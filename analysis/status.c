@@ -8,6 +8,7 @@
 #include "analysis/run_facts.h"
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "formats/model/label.h"
 #include "formats/model/stall_tables.h"
 
@@ -83,8 +84,14 @@ const char *kp_timing_caveat(const kp_profile *profile) {
     return "kpmpi fenced asynchronous kernels to time them, so they did not overlap.";
   case KP_TIMING_LAUNCH_ONLY:
     return "Asynchronous kernels were not waited for, so their times cover only the launch.";
+  case KP_TIMING_SAMPLED:
+    return "GPU times are estimates from fences around a sample of the launches, and cover only "
+           "Kokkos's kernels and copies.";
   default:
-    return NULL;
+    return kp_has_gpu_estimates(profile)
+               ? "GPU times with an error are estimates: launches came so fast that only a sample "
+                 "was timed. KPMPI_GPU=exact times them all."
+               : NULL;
   }
 }
 

@@ -53,6 +53,7 @@ static void show_recording(const kp_text_view *view) {
       [KP_TIMING_HOST] = "host: kernels were timed with the CPU's clock",
       [KP_TIMING_DEVICE] = "device: GPU work was timed on the device, without fences",
       [KP_TIMING_FENCED] = "fenced: asynchronous kernels were timed between fences",
+      [KP_TIMING_SAMPLED] = "sampled: GPU times were estimated with fences around a few launches",
       [KP_TIMING_LAUNCH_ONLY] = "launch-only: asynchronous kernels were not waited for"};
   static const char *const mpi[] = {[KP_MPI_TIMED] = "timed",
                                     [KP_MPI_NOT_TIMED] = "not timed",
