@@ -75,8 +75,22 @@ static bool is_in_kernel(const kp_adviser *adviser, kp_key view) {
          strcmp(label, "[unlabeled]") != 0;
 }
 
+/* OpenMP's workers run a kernel's other iterations, and have no node for that kernel. */
+static bool is_reported_from_kernel(const kp_adviser *adviser, kp_key view) {
+  const kp_findings *findings = adviser->findings;
+  for (size_t i = 0; i < findings->count && adviser->tree.nodes[view.node].other_threads; i++) {
+    if (strcmp(findings->items[i].code, "view-in-kernel") == 0 &&
+        strcmp(findings->items[i].subject, kp_text(adviser->profile, view.label)) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static bool churns_outside_kernels(const kp_adviser *adviser, uint32_t row) {
-  return is_remade(adviser, row) && !is_in_kernel(adviser, alloc_key(adviser, row));
+  kp_key view = alloc_key(adviser, row);
+  return is_remade(adviser, row) && !is_in_kernel(adviser, view) &&
+         !is_reported_from_kernel(adviser, view);
 }
 
 /* No hook brackets the allocator, so its time is a part of the self time of the nodes that call it.

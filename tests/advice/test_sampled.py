@@ -157,3 +157,23 @@ def test_no_findings_is_said_only_with_under_a_tenth_unexplained(each, is_quiet)
     text = kpreport("advise", "run").stdout
     assert ("No findings" in text) == is_quiet
     assert ("5.1% in MPI_Alltoall" in text and 'region "halo"' in text) != is_quiet
+
+
+def test_the_same_view_on_a_kernel_s_other_threads_is_no_second_finding():
+    rank = sampled_rank()
+    rank.alloc("tmp", node=rank.node("build", time=10 * S), count=10**6)
+    rank.alloc("tmp", node=rank.node("[other threads]", "region"), count=10**6)
+    assert findings(rank) == [("view-in-kernel", "tmp", 0)]
+
+
+@pytest.mark.parametrize("work, code", [((0, 8), "imbalance"), ((7, 9), "outside-kernels")])
+def test_uneven_host_code_is_one_finding(work, code):
+    ranks = [sampled_rank(number, 2) for number in range(2)]
+    for rank, seconds in zip(ranks, work, strict=True):
+        region = rank.node("output", "region", time=seconds * S)
+        sample(rank, "main:1 > save:2", region, seconds * S)
+        rank.node("MPI_Barrier", "mpi", time=(work[1] - seconds) * S)
+        rank.node("work", time=(10 - work[1]) * S)
+    (found,) = advise(*ranks)["findings"]
+    assert found["code"] == code and "rank 1" in found["message"]
+    assert found["cost_s"] == (4 if code == "imbalance" else 9)
