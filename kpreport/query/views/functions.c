@@ -36,7 +36,7 @@ static void add_stack(sighting_list *list, uint32_t row, bool is_outside) {
   kp_stack stack =
       kp_sites_stack(list->sites, kp_row_label(list->profile, list->tables.samples, row));
   kp_site charged = kp_site_to_show(&stack);
-  bool has_library = stack.beneath && kp_charged_site(&stack);
+  bool has_library = stack.beneath && stack.charged < stack.count;
   add_sighting(list, (sighting){charged, has_library ? stack.beneath->site.function : NULL, row,
                                 true, is_outside});
   for (uint32_t frame = 0; frame < stack.count && !list->by_line; frame++) {
