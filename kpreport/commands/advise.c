@@ -18,7 +18,8 @@ const kp_command kp_command_advise = {
     .summary = "Say what to fix, most costly first",
     .description =
         "Looks for common performance faults, and lists them by the time that a fix could save, "
-        "each with its evidence, path, source line and remedy. The checks are allocation-churn, "
+        "each with its evidence, path, source line and remedy. The checks are hang, "
+        "allocation-churn, "
         "imbalance, moving-imbalance, outside-kernels, tiny-kernels, repeated-copy, fence-wait, "
         "bad-binding, core-contention, view-in-kernel, drift, growing-imbalance, memory-growth, "
         "never-freed and unnamed-kernel. "
