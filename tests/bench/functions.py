@@ -63,7 +63,9 @@ def sparta(binary, source):
         ("fnum 0.001", "fnum 0.0002"),
     ]:
         script = script.replace(old, new)
-    ending = "fix even balance 100 1.1 rcb part\ndump d particle all 10 /dev/null id type x y z vx vy vz\nrun 1300"
+    ending = """fix even balance 100 1.1 rcb part
+dump d particle all 10 /dev/null id type x y z vx vy vz
+run 1300"""
     Path("in.dumps").write_text(re.sub(r"^run\s.*", ending, script, flags=re.M))
     output = record(binary, "-k", "on", "-sf", "kk", "-in", "in.dumps")
     print_advice_and_names(float(re.search(r"^Output *\|[^|]*\|([^|]*)", output, re.M)[1]))
