@@ -7,6 +7,7 @@
 #include "analysis/figures.h"
 #include "analysis/outline.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 
 typedef struct {
   uint32_t leaf;
@@ -115,6 +116,7 @@ static double add_up(const builder *build, const kp_outline_row *parent, kp_outl
     if (build->outline->device_timed) {
       kp_stat device = kp_gpu_stat(profile, KP_NODE_GPU_SELF, from.leaf);
       add_to_total(&gpu, &device, profile->head.ranks);
+      row->gpu_error_ns += (double)kp_gpu_error(profile, KP_NODE_GPU_SELF, from.leaf).sum;
     }
     row->calls += kp_get_sum(profile, KP_NODE_CALLS, from.leaf);
     if (leaf->in_kokkos) {

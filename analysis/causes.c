@@ -5,6 +5,7 @@
 #include "analysis/figures.h"
 #include "analysis/status.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 
 /* COUNTED_ABOVE: the node is part of the cause above it. COUNTS_CHILDREN: so are its children. */
 enum { HAS_CHILDREN = 1, HOLDS_MPI = 2, COUNTED_ABOVE = 4, COUNTS_CHILDREN = 8 };
@@ -32,9 +33,14 @@ static kp_cause cause_at(const kp_profile *profile, uint32_t node, uint8_t roles
   kp_stat time = kp_get_stat(profile, own ? KP_NODE_SELF : KP_NODE_TIME, node);
   kp_stat gpu = kp_gpu_stat(profile, own ? KP_NODE_GPU_SELF : KP_NODE_GPU, node);
   const kp_stat *deciding = kp_deciding(kp_node_kind(profile, node), &time, &gpu);
+  double saving = kp_stat_max(deciding) - kp_stat_mean(deciding, profile->head.ranks);
+  if (deciding == &gpu && saving > 0) {
+    /* Estimates differ between ranks by their error alone. */
+    kp_stat error = kp_gpu_error(profile, own ? KP_NODE_GPU_SELF : KP_NODE_GPU, node);
+    saving = fmax(saving - kp_slowest_ns(&error, profile->head.ranks), 0);
+  }
   return (kp_cause){.time = *deciding,
-                    .saving_ns =
-                        kp_stat_max(deciding) - kp_stat_mean(deciding, profile->head.ranks),
+                    .saving_ns = saving,
                     .node = node,
                     .on_gpu = deciding == &gpu,
                     .own_time = own};

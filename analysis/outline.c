@@ -6,6 +6,7 @@
 
 #include "analysis/figures.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "formats/model/tree.h"
 
 static kp_outline_row row_of(const kp_profile *profile, uint32_t node, uint32_t depth) {
@@ -78,6 +79,7 @@ static void describe_node(kp_outline_row *row, const kp_profile *profile, const 
   const kp_tree_node *sums = &tree->nodes[row->node];
   row->time = kp_get_stat(profile, KP_NODE_TIME, row->node);
   row->gpu = kp_gpu_stat(profile, KP_NODE_GPU, row->node);
+  row->gpu_error_ns = (double)kp_gpu_error(profile, KP_NODE_GPU, row->node).sum;
   row->calls = kp_get_sum(profile, KP_NODE_CALLS, row->node);
   row->kokkos_ns = sums->kokkos_ns;
   row->mpi_ns = sums->mpi_ns;

@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
   kp_stat time;
   kp_stat gpu;
-  double calls; /* NAN if unknown */
+  double gpu_error_ns; /* 0 unless `gpu` is an estimate */
+  double calls;        /* NAN if unknown */
   double kokkos_ns;
   double mpi_ns;
   double kernel_calls;

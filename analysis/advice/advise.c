@@ -15,6 +15,7 @@ static void (*const rules[])(kp_adviser *) = {
     kp_advise_views_in_kernels,
     kp_advise_churn,
     kp_advise_tiny_kernels,
+    kp_advise_occupancy,
     kp_advise_copies,
     kp_advise_fences,
     kp_advise_imbalance,

@@ -67,6 +67,7 @@ void kp_advise_core_contention(kp_adviser *adviser);
 void kp_advise_views_in_kernels(kp_adviser *adviser);
 void kp_advise_churn(kp_adviser *adviser);
 void kp_advise_tiny_kernels(kp_adviser *adviser);
+void kp_advise_occupancy(kp_adviser *adviser);
 void kp_advise_copies(kp_adviser *adviser);
 void kp_advise_fences(kp_adviser *adviser);
 void kp_advise_imbalance(kp_adviser *adviser);

@@ -90,6 +90,7 @@ void kp_advise_fences(kp_adviser *adviser) {
     double calls = kp_mean_of(adviser, KP_NODE_CALLS, node);
     if (kp_node_kind(adviser->profile, node) == KP_KIND_FENCE && adviser->outermost[node] &&
         calls >= REPEATS &&
+        strcmp(kp_node_label(adviser->profile, node), KP_TOOL_FENCE_LABEL) != 0 &&
         kp_node_kind(adviser->profile, kp_node_parent(adviser->profile, node)) != KP_KIND_FENCE) {
       double time = kp_mean_of(adviser, KP_NODE_TIME, node);
       kp_tally_node(adviser, node, device ? fmin(time, calls * DRAIN) : time)->time += time;

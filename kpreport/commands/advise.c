@@ -16,17 +16,16 @@ static const kp_option options[] = {
 const kp_command kp_command_advise = {
     .name = "advise",
     .summary = "Say what to fix, most costly first",
-    .description =
-        "Looks for common performance faults, and lists them by the time that a fix could save, "
-        "each with its evidence, path, source line and remedy. The checks are hang, "
-        "allocation-churn, "
-        "imbalance, moving-imbalance, outside-kernels, tiny-kernels, repeated-copy, fence-wait, "
-        "bad-binding, core-contention, view-in-kernel, drift, growing-imbalance, memory-growth, "
-        "never-freed and unnamed-kernel. "
-        "If a tenth of the run is left unexplained, it says where that lies. With GPU timing it "
-        "also prints the Nsight "
-        "Compute command for the costliest kernel. Source lines need the binaries that ran; "
-        "KPREPORT_DEBUG_PATH lists further folders to search for them.",
+    .description = "Looks for common performance faults, and lists them by the time that a fix "
+                   "could save, each with its evidence, path, source line and remedy. If a tenth "
+                   "of the run is left unexplained, it says where that lies. With GPU timing it "
+                   "also prints the Nsight Compute command for the costliest kernel.\n\n"
+                   "The checks are hang, imbalance, moving-imbalance, growing-imbalance, drift, "
+                   "outside-kernels, core-contention, bad-binding, tiny-kernels, low-occupancy, "
+                   "register-spills, repeated-copy, fence-wait, allocation-churn, view-in-kernel, "
+                   "memory-growth, never-freed and unnamed-kernel.\n\n"
+                   "Functions and source lines need the binaries that ran; KPREPORT_DEBUG_PATH "
+                   "lists further folders to search for them.",
     .order = 70,
     .options = {options, kp_window_options, kp_output_options},
     .examples = {{"kpreport advise", "What to fix in the newest run."},

@@ -68,6 +68,9 @@ static void describe_gpu(kp_record *record, const tree *from, const kp_outline_r
   const kp_stat *all = &from->page->top_down.rows[KP_OUTLINE_MAIN].gpu;
   kp_field_whole(record, "gpu", kp_stat_mean(&row->gpu, ranks));
   kp_field_percent(record, "gpuShare", 100 * kp_stat_mean(&row->gpu, 1) / kp_stat_mean(all, 1));
+  kp_field_percent(
+      record, "gpuError",
+      row->gpu_error_ns > 0 ? ceil(1000 * row->gpu_error_ns / (double)row->gpu.sum) / 10 : NAN);
   kp_field_highest(record, "gpuMax", "gpuMaxRank", &row->gpu);
   kp_field_percent(record, "gpuImbalance", kp_stat_imbalance_pct(&row->gpu, ranks));
 }

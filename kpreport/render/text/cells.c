@@ -6,6 +6,7 @@
 
 #include "analysis/shares.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/memory.h"
@@ -24,6 +25,12 @@ void kp_cell_time(const kp_text_view *view, kp_grid *grid, size_t column, double
   kp_style style = mean >= share_to_stress * view->wall_ns ? KP_BOLD : KP_PLAIN;
   kp_grid_set(grid, column, style, kp_duration(mean).text);
   kp_grid_set(grid, column + 1, style, kp_share(mean, view->wall_ns).text);
+}
+
+void kp_cell_error(kp_grid *grid, size_t column, double error, double estimate) {
+  if (error > 0 && estimate > 0) {
+    kp_grid_set(grid, column, KP_YELLOW, kp_error_share(error, estimate).text);
+  }
 }
 
 void kp_cell_rank(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t rank,

@@ -20,6 +20,9 @@ kp_figure kp_share(double part, double whole);
 /* Mean time in `column`, and its share of wall time in the next. */
 void kp_cell_time(const kp_text_view *view, kp_grid *grid, size_t column, double summed_ns);
 
+/* The error of an estimate, in percent of it; nothing if the error is 0. */
+void kp_cell_error(kp_grid *grid, size_t column, double error, double estimate);
+
 /* Imbalance in `column` and the slowest rank in the next; nothing for a run of one rank. */
 void kp_cell_imbalance(const kp_text_view *view, kp_grid *grid, size_t column, const kp_stat *time);
 

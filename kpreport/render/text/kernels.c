@@ -4,11 +4,13 @@
 #include "analysis/figures.h"
 #include "analysis/sorted_rows.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/calling_lines.h"
 #include "kpreport/query/views/flat.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
+#include "kpreport/render/text/shapes.h"
 #include "kpreport/render/text/time_columns.h"
 
 enum { MOST_MARKS = 20 };
@@ -57,6 +59,8 @@ static void add_label(kp_text_view *view, kp_grid *grid, const flat_profile *fla
   kp_cell_marks(view, grid, MARKS, node, kp_stat_mean(&time, 1), flat->paths[row].tool_ns);
   if (gpu.sum > 0) {
     kp_cell_time(view, grid, GPU, (double)gpu.sum);
+    kp_cell_error(grid, GPU_ERROR, (double)kp_gpu_error(profile, KP_LABEL_GPU, row).sum,
+                  (double)gpu.sum);
   }
   set_spread(view, grid, kp_deciding(kind, &time, &gpu), kp_get_sum(profile, KP_LABEL_CALLS, row));
   if (kind == KP_KIND_REGION) {
@@ -167,6 +171,7 @@ void kp_print_kernels(kp_text_view *view) {
   show_labels(view, &flat, KP_KIND_FOR,
               view->device_timed ? "Kernels and copies, ordered by GPU time where they have any"
                                  : "Kernels and copies");
+  kp_print_shapes(view);
   show_labels(view, &flat, KP_KIND_MPI, "MPI calls");
   show_labels(view, &flat, KP_KIND_FENCE, "Fences");
   show_labels(view, &flat, KP_KIND_REGION, "Regions");

@@ -13,6 +13,7 @@ static const kp_grid_column usual_columns[COLUMN_COUNT + 1] = {
     [MARKS] = {"", KP_GRID_WORD, 0},
     [GPU] = {"gpu", KP_GRID_FIGURE, 0},
     [GPU_SHARE] = {"gpu%", KP_GRID_FIGURE, 3},
+    [GPU_ERROR] = {"error", KP_GRID_FIGURE, 0},
     [KERNELS] = {"kernels", KP_GRID_FIGURE, 4},
     [MPI] = {"mpi", KP_GRID_FIGURE, 4},
     [OTHER] = {"other", KP_GRID_FIGURE, 12},

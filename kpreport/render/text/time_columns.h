@@ -14,6 +14,7 @@ enum {
   MARKS,
   GPU,
   GPU_SHARE,
+  GPU_ERROR,
   KERNELS,
   MPI,
   OTHER,

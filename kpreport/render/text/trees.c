@@ -101,6 +101,7 @@ static void add_row(tree_printer *print, const kp_outline_row *row) {
                    (print->by_calls && row->kind == KP_ROW_FUNCTION);
   bool is_recorded = row->kind < KP_KIND_COUNT;
   start_row(print, row->depth, time, (double)row->gpu.sum);
+  kp_cell_error(grid, GPU_ERROR, row->gpu_error_ns, (double)row->gpu.sum);
   /* Beneath the top of a bottom-up tree, the time is still that of the label at the top. */
   if (!print->bottom_up || row->depth == 1) {
     kp_cell_marks(view, grid, MARKS, row->node, time, row->tool_ns);

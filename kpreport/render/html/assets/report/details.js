@@ -25,6 +25,7 @@ function nodeFigures(node, report) {
     ["Fastest", spread && "min" in node && onRank(format.duration(node.min), node.minRank)],
     ["Imbalance", spread && format.percent(node.imbalance)],
     ["GPU time", gpu && format.duration(node.gpu)],
+    ["Error of that estimate", gpu && isKnown(node.gpuError) && `±${format.percent(node.gpuError)}`],
     ["GPU, slowest", gpu && spread && onRank(format.duration(node.gpuMax), node.gpuMaxRank)],
     ["GPU imbalance", gpu && spread && format.percent(node.gpuImbalance)],
     ...report.metrics.map(({ name, key, show }) => [name, node[key] > 0 && show(node[key])]),

@@ -3,6 +3,7 @@
 
 const TIMING_WORDS = {
   device: "GPU kernels timed on the device",
+  sampled: "GPU times estimated from a sample of fences",
   fenced: "kernels timed with fences",
   "launch-only": "kernels timed at launch only",
 };

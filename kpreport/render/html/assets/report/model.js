@@ -77,6 +77,7 @@ function loadReport() {
     findings: rowsOf(data.findings),
     ranks: rowsOf(data.ranks),
     hasGpu: "gpu" in topDown.root,
+    hasEstimates: topDown.root.gpuError > 0,
     // Another tool's output may not say how many ranks it covers.
     severalRanks: data.run.ranksPresent > 1 || data.run.ranks === 0,
   };

@@ -48,6 +48,7 @@ class Trees {
     return [
       column("Label", "name", name, 220, { text: true, grow: 4 }),
       hasGpu && column("GPU time", "gpu", onGpu(format.duration)),
+      this.report.hasEstimates && column("Error", "gpuError", (error) => isKnown(error) && `±${format.percent(error)}`, 68, { help: "The GPU time is an estimate, which is within this 19 times out of 20" }),
       hasGpu && column("% of GPU", "gpuShare", onGpu(shareBar), 100, { grow: 0.6 }),
       hasGpu && base && column("GPU change", "gpuChange", onGpu(change), 78, { help: slowest }),
       hasGpu && severalRanks && column("GPU imb.", "gpuImbalance", onGpu(format.percent), 78, { help: imbalance }),
