@@ -231,3 +231,15 @@ def test_odd_names_stay_text():
         text = shown(*command)
         assert "\x1b" not in text and len(text) < 3000
     assert shown("export", "--format", "folded", "--by", "calls").count(";") == 1
+
+
+def test_callers_have_the_gpu_time_of_their_kernels_and_its_error():
+    rank = sampled_rank()
+    rank.describe("nodes", "gpu_error", "ns", scope="subtree", detail=True)
+    kernel = call(rank, "push", "for", {"main:1 > ions:2": MS, "main:1 > electrons:3": MS})
+    rank.rows["nodes"][kernel][3].update(gpu=8 * S, gpu_error=80 * MS)
+    rank.rows["nodes"][0][3].update(gpu_error=80 * MS)
+    write([rank])
+    text = shown("top-down", "--by", "calls")
+    assert re.search(r"8.00 s +80.0% +\+-1.0% .* main\n", text)
+    assert re.search(r"4.00 s +40.0% +\+-1.0% .* ions\n", text)

@@ -2,6 +2,7 @@
 
 #include "analysis/figures.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/shown_trees.h"
 #include "kpreport/query/views/symbols.h"
@@ -97,11 +98,20 @@ static void add_gap(builder *build, uint32_t row) {
                       kp_take_gap(&build->sampled, profile, row));
 }
 
-static void add_gpu_time(kp_profile *tree, uint32_t leaf, kp_stat gpu) {
-  kp_put_stat(tree, KP_NODE_GPU_SELF, leaf, gpu);
-  for (uint32_t node = leaf; node != KP_ROOT; node = kp_node_parent(tree, node)) {
-    kp_put_stat(tree, KP_NODE_GPU, node, gpu);
+static void add_to_callers(kp_profile *tree, kp_metric metric, uint32_t leaf, kp_stat stat) {
+  for (uint32_t node = leaf; node != KP_ROOT && stat.sum > 0; node = kp_node_parent(tree, node)) {
+    kp_put_stat(tree, metric, node, stat);
   }
+}
+
+static void add_gpu_time(builder *build, uint32_t leaf, uint32_t node, double share) {
+  const kp_profile *profile = build->rows.profile;
+  kp_profile *tree = build->rows.tree;
+  kp_stat gpu = kp_scaled_stat(kp_gpu_stat(profile, KP_NODE_GPU, node), share);
+  kp_put_stat(tree, KP_NODE_GPU_SELF, leaf, gpu);
+  add_to_callers(tree, KP_NODE_GPU, leaf, gpu);
+  add_to_callers(tree, kp_gpu_error_metric(tree, KP_NODE_GPU), leaf,
+                 kp_scaled_stat(kp_gpu_error(profile, KP_NODE_GPU, node), share));
 }
 
 /* Adds the calls of a recorded node that came from one stack. Its device time is not kept by stack,
@@ -124,11 +134,9 @@ static void add_leaf(builder *build, uint32_t node, const char *backtrace, kp_st
       break;
     }
   }
-  kp_stat gpu = kp_gpu_stat(profile, KP_NODE_GPU, node);
-  if (gpu.sum > 0) {
+  if (kp_gpu_stat(profile, KP_NODE_GPU, node).sum > 0) {
     double all_calls = kp_get_sum(profile, KP_NODE_CALLS, node);
-    add_gpu_time(rows->tree, leaf,
-                 kp_scaled_stat(gpu, all_calls > 0 ? (double)calls.sum / all_calls : 1));
+    add_gpu_time(build, leaf, node, all_calls > 0 ? (double)calls.sum / all_calls : 1);
   }
 }
 
@@ -230,6 +238,12 @@ static kp_profile *new_tree(const kp_profile *profile) {
   kp_profile *tree = kp_allocated(kp_profile_new(&head));
   kp_set_stat(tree, KP_NODE_TIME, KP_ROOT, kp_get_stat(profile, KP_NODE_TIME, KP_ROOT));
   kp_put_stat(tree, KP_NODE_GPU, KP_ROOT, kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT));
+  if (kp_has_gpu_estimates(profile)) {
+    kp_metric_info error = {
+        .table = KP_TABLE_NODES, .name = KP_GPU_ERROR, .unit = KP_UNIT_NS, .detail = true};
+    kp_put_stat(tree, kp_profile_add_metric(tree, &error), KP_ROOT,
+                kp_gpu_error(profile, KP_NODE_GPU, KP_ROOT));
+  }
   kp_put_text(tree, KP_RUN_PROGRAM, 0, kp_get_text(profile, KP_RUN_PROGRAM, 0));
   return tree;
 }
