@@ -4,6 +4,7 @@
 
 #include "kpreport/render/html/data.h"
 #include "kpreport/render/html/over_time_data.h"
+#include "kpreport/render/html/wait_data.h"
 #include "kpreport/render/json/roofline.h"
 
 static const unsigned char report[] = {
@@ -33,6 +34,7 @@ void kp_html_report(FILE *out, const kp_page_content *page, const kp_over_time *
   kp_write_run_data(&json, page);
   kp_write_tree_data(&json, page);
   kp_write_over_time_data(&json, page, over_time);
+  kp_write_wait_data(&json, page);
   kp_write_rank_data(&json, page);
   kp_write_memory_data(&json, page);
   kp_json_roofline(&json, "roofline", page->profile, &page->roofline);
