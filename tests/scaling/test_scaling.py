@@ -43,6 +43,7 @@ def test_strong_scaling_ranks_the_planted_kernels(runs):
     assert losses(result) == approx({path: time / 304 for path, time in lost.items()})
     exponents = losses(result, "exponent")
     assert [exponents[f"step/{n}"] for n in ("growing", "constant", "split")] == approx([1, 0, -1])
+    assert exponents["step/MPI_Allreduce"] is None
     assert losses(result, "self_s")["step/MPI_Allreduce"] == [0, 0.004, 0.012, 0.028]
     factors = result["runs"][-1]["factors"]
     assert factors["parallel"] == approx(276 / 304) and factors["load_balance"] == approx(1)

@@ -38,28 +38,37 @@ static void add_point(kp_scaling *scaling, const kp_study_run *runs, size_t repe
       point->ideal_share * base->efficiency.mean_useful_ns / point->run->efficiency.mean_useful_ns;
 }
 
-/* The slope of the least-squares line through log time against log ranks. */
+/* The slope of the least-squares line through log time against log ranks. NAN if some run is
+ * further from that line than this factor, since the time then follows no power of the ranks. */
+static const double WORST_FIT = 1.25;
+
 static double fit_exponent(const kp_scaling *scaling, kp_study_figure figure, uint32_t node) {
-  double count = 0;
-  double sum_x = 0;
-  double sum_y = 0;
+  const kp_scaling_point *points = scaling->points;
+  double mean_x = 0;
+  double mean_y = 0;
+  for (size_t i = 0; i < scaling->point_count; i++) {
+    double time = kp_scaling_time(&points[i], figure, node);
+    if (!(time >= 1)) {
+      return NAN;
+    }
+    mean_x += log(points[i].ranks) / (double)scaling->point_count;
+    mean_y += log(time) / (double)scaling->point_count;
+  }
   double sum_xx = 0;
   double sum_xy = 0;
   for (size_t i = 0; i < scaling->point_count; i++) {
-    double time = kp_scaling_time(&scaling->points[i], figure, node);
-    if (time >= 1) {
-      double x = log(scaling->points[i].ranks);
-      count++;
-      sum_x += x;
-      sum_y += log(time);
-      sum_xx += x * x;
-      sum_xy += x * log(time);
+    double x = log(points[i].ranks) - mean_x;
+    sum_xx += x * x;
+    sum_xy += x * (log(kp_scaling_time(&points[i], figure, node)) - mean_y);
+  }
+  double slope = sum_xy / sum_xx;
+  for (size_t i = 0; i < scaling->point_count; i++) {
+    double fitted = mean_y + slope * (log(points[i].ranks) - mean_x);
+    if (fabs(log(kp_scaling_time(&points[i], figure, node)) - fitted) > log(WORST_FIT)) {
+      return NAN;
     }
   }
-  if (count < 2) {
-    return NAN;
-  }
-  return (count * sum_xy - sum_x * sum_y) / (count * sum_xx - sum_x * sum_x);
+  return slope;
 }
 
 static void add_loss(kp_scaling_losses *losses, const kp_scaling *scaling, uint32_t node) {

@@ -33,7 +33,7 @@ typedef struct {
   uint32_t node;
   double lost_ns; /* negative if it scales better than perfectly */
   double loss;
-  double exponent; /* its time goes as ranks^exponent; NAN unless two runs have some */
+  double exponent; /* its time goes as ranks^exponent; NAN if no such law fits */
 } kp_scaling_loss;
 
 typedef struct {

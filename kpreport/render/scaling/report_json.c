@@ -1,7 +1,10 @@
 #include <math.h>
 
+#include "formats/model/label.h"
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/scaling/report.h"
+
+enum { NAME_WIDTH = 120 };
 
 static void put_run(kp_json *json, const kp_scaling_point *point) {
   kp_json_object(json, NULL);
@@ -33,9 +36,11 @@ static void put_node(kp_json *json, const kp_profile *paths, uint32_t node) {
     kp_json_array(json, "path");
     kp_json_string(json, NULL, special);
     kp_json_end_array(json);
+    kp_json_string(json, "name", special);
     kp_json_null(json, "kind");
   } else {
     kp_json_path(json, paths, node);
+    kp_json_string(json, "name", kp_label_path(paths, node, NAME_WIDTH).text);
     kp_json_string(json, "kind", kp_kind_name(kp_node_kind(paths, node)));
   }
 }

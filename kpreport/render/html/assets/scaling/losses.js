@@ -3,8 +3,6 @@
 
 const NODES_PLOTTED = 6;
 
-const nodeName = (node) => node.path.map((label) => inPath(format.label(label))).join("/");
-
 function lossBar(loss, largest) {
   return el("span", { class: loss < 0 ? "loss gain" : "loss" },
     el("span", { class: "length" }, el("span", { style: `width:${largest > 0 ? (Math.abs(loss) / largest) * 100 : 0}%` })),
@@ -13,7 +11,7 @@ function lossBar(loss, largest) {
 
 // Returns a function that searches the table, and gives the number of nodes found.
 function addLosses(id, title, scaling, nodes, note) {
-  const rows = nodes.map((node) => ({ ...node, name: nodeName(node), first: node.self_s[0], last: node.self_s.at(-1) }));
+  const rows = nodes.map((node) => ({ ...node, first: node.self_s[0], last: node.self_s.at(-1) }));
   const largest = Math.max(Math.abs(rows[0].loss), Math.abs(rows.at(-1).loss));
   const plots = el("div", { class: "plots" });
   function drawPlots(chosen) {
@@ -39,7 +37,7 @@ function addLosses(id, title, scaling, nodes, note) {
   drawPlots(null);
   addSection(id, title, hint(note), grid.element, plots);
   return (query) => {
-    const matches = (row) => row.name.toLowerCase().includes(query);
+    const matches = (row) => row.path.join("/").toLowerCase().includes(query);
     grid.filter(query ? matches : null);
     return rows.filter(matches).length;
   };

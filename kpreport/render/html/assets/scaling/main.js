@@ -14,7 +14,7 @@ function addScalingHeadline(scaling, title) {
       tile(`Wall time at ${rankCount(largest)}`, format.seconds(largest.wall_s), `${format.seconds(base.wall_s)} at ${rankCount(base)}`),
       tile(speedupName(scaling), speedupText(largest.speedup), `${speedupText(largest.ranks / base.ranks)} would be perfect`),
       tile("Efficiency", sharePercent(largest.efficiency)),
-      worst?.loss > 0 && tile("Largest loss", sharePercent(worst.loss), nodeName(worst)))));
+      worst?.loss > 0 && tile("Largest loss", sharePercent(worst.loss), worst.name))));
 }
 
 function addScalingRuns(scaling) {
