@@ -3,6 +3,7 @@
 #ifndef KP_INDEXED_RUN_H
 #define KP_INDEXED_RUN_H
 
+#include "analysis/waits/efficiency.h"
 #include "kpreport/query/compare/call_times.h"
 #include "kpreport/query/compare/path_index.h"
 
@@ -41,6 +42,7 @@ typedef struct {
   uint32_t ranks;       /* the size of the job; 0 if unknown */
   uint32_t ranks_present;
   double resident_bytes; /* the highest peak of a rank; 0 if unknown */
+  kp_efficiency efficiency;
   kp_timing timing;
   bool complete;
   unsigned recorded_kinds; /* a bit for each kind of node that it would show if there were one */

@@ -118,7 +118,7 @@ bool kp_comparison_judge(kp_comparison *comparison, kp_judging how, kp_error *er
   kp_aligned_runs aligned;
   kp_align_runs(&aligned, comparison);
   aligned.looks = how.looks;
-  bool comparable = kp_check_paths(&aligned, error);
+  bool comparable = kp_check_paths(&aligned, error) && kp_judge_efficiency(&aligned, error);
   if (comparable) {
     judge(&aligned);
   }

@@ -9,18 +9,18 @@
 
 #include "kpreport/base/memory.h"
 
-static const kp_measure_info wall_time = {"wall", "wall time", KP_UNIT_NS};
+static const kp_measure_info wall_time = {"wall", "wall time", KP_UNIT_NS, false};
 
 kp_path_index kp_path_index_new(const kp_rules *rules, bool by_label) {
   return (kp_path_index){
       .rules = rules,
       .paths = kp_allocated(kp_profile_new(&(kp_head){.ranks = 0})),
-      .measures = {[KP_MEASURE_TIME] = {"time", "time", KP_UNIT_NS},
-                   [KP_MEASURE_GPU] = {"gpu", "GPU time", KP_UNIT_NS},
-                   [KP_MEASURE_CALLS] = {"calls", "calls", KP_UNIT_COUNT},
-                   [KP_MEASURE_ALLOCS] = {"allocs", "allocations", KP_UNIT_COUNT},
-                   [KP_MEASURE_BYTES] = {"bytes", "bytes", KP_UNIT_BYTES},
-                   [KP_MEASURE_PEAK] = {"peak_bytes", "peak memory", KP_UNIT_BYTES}},
+      .measures = {[KP_MEASURE_TIME] = {"time", "time", KP_UNIT_NS, false},
+                   [KP_MEASURE_GPU] = {"gpu", "GPU time", KP_UNIT_NS, false},
+                   [KP_MEASURE_CALLS] = {"calls", "calls", KP_UNIT_COUNT, false},
+                   [KP_MEASURE_ALLOCS] = {"allocs", "allocations", KP_UNIT_COUNT, false},
+                   [KP_MEASURE_BYTES] = {"bytes", "bytes", KP_UNIT_BYTES, false},
+                   [KP_MEASURE_PEAK] = {"peak_bytes", "peak memory", KP_UNIT_BYTES, false}},
       .measure_count = KP_BUILT_IN_MEASURES,
       .by_label = by_label,
       .renamed = kp_xcalloc(rules->rename_count, sizeof(bool))};
@@ -70,7 +70,7 @@ void kp_add_described_measures(kp_path_index *index, const kp_schema *schema) {
     if (wanted) {
       const char *name = kp_keep_text(index, info->name);
       index->measures[index->measure_count++] =
-          (kp_measure_info){name, name, info->unit == KP_UNIT_PS ? KP_UNIT_NS : info->unit};
+          (kp_measure_info){name, name, info->unit == KP_UNIT_PS ? KP_UNIT_NS : info->unit, false};
     }
   }
 }
@@ -121,7 +121,7 @@ static bool apply_rule(kp_path_index *index, const kp_path_rule *rule) {
 }
 
 static bool has_metric_of(const kp_path_index *index, const kp_path_rule *rule) {
-  bool found = is_about(rule, &wall_time);
+  bool found = is_about(rule, &wall_time) || kp_is_efficiency_rule(rule);
   for (kp_measure measure = 0; measure < index->measure_count; measure++) {
     found |= is_about(rule, &index->measures[measure]);
   }
@@ -140,10 +140,11 @@ bool kp_path_index_apply_rules(kp_path_index *index, kp_error *error) {
   for (size_t i = 0; i < rules->path_count; i++) {
     const kp_path_rule *rule = &rules->paths[i];
     if (!has_metric_of(index, rule)) {
-      return KP_FAIL(error,
-                     "in the rules, %s: \"metric\" must be time, gpu, wall, calls, allocs, bytes, "
-                     "peak_bytes or a metric that the runs describe, not \"%.80s\"",
-                     rule->place, rule->metric);
+      return KP_FAIL(
+          error,
+          "in the rules, %s: \"metric\" must be time, gpu, wall, calls, allocs, bytes, "
+          "peak_bytes, efficiency.FACTOR or a metric that the runs describe, not \"%.80s\"",
+          rule->place, rule->metric);
     }
     if (rule->expired[0]) {
       kp_add_note(index, "In the rules, %s expired after %s and no longer applies.", rule->place,

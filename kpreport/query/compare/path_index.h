@@ -26,6 +26,7 @@ typedef struct {
   const char *name;  /* in JSON and in rules */
   const char *title; /* what a sentence calls it */
   kp_unit unit;
+  bool is_efficiency; /* it runs from 0 to 1, and its budget is the lowest value allowed */
 } kp_measure_info;
 
 /* Where a threshold comes from. */

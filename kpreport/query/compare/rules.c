@@ -84,6 +84,11 @@ static bool read_expiry(kp_path_rule *rule, const cJSON *object, time_t now, kp_
   return true;
 }
 
+bool kp_is_efficiency_rule(const kp_path_rule *rule) {
+  return rule->metric &&
+         strncasecmp(rule->metric, KP_EFFICIENCY_PREFIX, strlen(KP_EFFICIENCY_PREFIX)) == 0;
+}
+
 static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) {
   static const char *const keys[] = {"path", "metric", "threshold_pct", "budget", "expires", NULL};
   const cJSON *path = kp_member(object, "path");
@@ -103,6 +108,9 @@ static bool read_rule(kp_path_rule *rule, const cJSON *object, kp_error *error) 
   rule->metric = metric ? kp_xstrdup(metric->valuestring) : NULL;
   if (metric && strcasecmp(rule->metric, "wall") == 0 && rule->step_count > 0) {
     return KP_FAIL(error, "the metric wall takes no path; a region's is \"time\"");
+  }
+  if (kp_is_efficiency_rule(rule) && (path || !isnan(rule->threshold) || rule->budget > 1)) {
+    return KP_FAIL(error, "an efficiency takes only a \"budget\": its lowest value, from 0 to 1");
   }
   return true;
 }

@@ -42,6 +42,12 @@ typedef struct {
 
 enum { KP_MOST_THRESHOLD_PCT = 1000000 };
 
+/* The start of a "metric" that is a factor of the efficiency. */
+#define KP_EFFICIENCY_PREFIX "efficiency."
+
+/* Whether the rule is about such a factor, and so about no path. */
+bool kp_is_efficiency_rule(const kp_path_rule *rule);
+
 #define KP_GATE_DEFAULTS ((kp_rules){.threshold = 0.10, .min_share = 0.01})
 
 /* Adds what a parsed rules file says to `rules`, which holds the defaults. False with an error that

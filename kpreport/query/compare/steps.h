@@ -19,6 +19,10 @@ void kp_find_moves(kp_aligned_runs *aligned);
 void kp_judge_times(kp_aligned_runs *aligned);
 void kp_judge_counts(kp_aligned_runs *aligned, kp_measure measure);
 
+/* Reports the factors of the efficiency that are under their budgets. False with an error if a rule
+ * names one that does not exist, or that a new run lacks. */
+bool kp_judge_efficiency(kp_aligned_runs *aligned, kp_error *error);
+
 /* Excuses and joins changes, sorts them, and counts them by status. */
 void kp_make_findings(kp_aligned_runs *aligned);
 

@@ -7,6 +7,9 @@
 #include "kpreport/base/memory.h"
 
 kp_figure kp_measure_figure(const kp_measure_info *measure, double value) {
+  if (measure->is_efficiency) {
+    return kp_percent(100 * value);
+  }
   if (measure->unit == KP_UNIT_NS) {
     return kp_duration(value);
   }

@@ -67,7 +67,7 @@ kp_line kp_change_remark(const kp_change *change) {
   bool is_time = change->info->unit == KP_UNIT_NS;
   kp_line line = {""};
   if (!isnan(change->budget)) {
-    kp_line_add(&line, "over its budget of %s",
+    kp_line_add(&line, "%s its budget of %s", change->info->is_efficiency ? "under" : "over",
                 kp_measure_figure(change->info, change->budget).text);
   } else if (change->status == KP_REGRESSED && change->levels.base == 0) {
     kp_line_add(&line, "new");
