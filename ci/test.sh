@@ -16,6 +16,7 @@ python=$([ -x /usr/bin/python3 ] && echo /usr/bin/python3 || echo python3)
 [ -x .venv/bin/pip ] || "$python" -m venv --system-site-packages .venv
 export PATH=$PWD/.venv/bin:$PATH
 pip install --quiet --disable-pip-version-check --no-compile -r ci/requirements.txt
+pip install --quiet --disable-pip-version-check --no-compile --no-deps -r ci/requirements-readers.txt
 export KP_TEST_MPIS=${KP_TEST_MPIS:-$PWD/build-tools}
 install_test_tools "$KP_TEST_MPIS"
 PATH=$PATH:$KP_TEST_MPIS/biome/bin

@@ -14,6 +14,7 @@ class Kpmpi(CMakePackage):  # type: ignore[misc]
     variant("mpi", default=True, description="Reduce over MPI and time MPI calls")
     variant("cuda", default=False, description="Time CUDA kernels with CUPTI; NVTX ranges")
     variant("sites", default=True, description="Source lines of kernels and allocations")
+    variant("otf2", default=True, description="Export timelines as OTF2")
 
     depends_on("c", type="build")
     depends_on("cmake@3.19:", type="build")
@@ -24,6 +25,7 @@ class Kpmpi(CMakePackage):  # type: ignore[misc]
     depends_on("cuda@12.4:", when="+cuda")
     depends_on("libunwind", when="+sites")
     depends_on("elfutils", when="+sites")
+    depends_on("otf2@3:", when="+otf2")
 
     def cmake_args(self) -> list[str]:
         return [
@@ -32,4 +34,5 @@ class Kpmpi(CMakePackage):  # type: ignore[misc]
             self.define_from_variant("KPMPI_WITH_NVTX", "cuda"),
             self.define_from_variant("KPMPI_WITH_LIBUNWIND", "sites"),
             self.define_from_variant("KPMPI_WITH_LIBDW", "sites"),
+            self.define_from_variant("KPMPI_WITH_OTF2", "otf2"),
         ]
