@@ -30,7 +30,9 @@ function showReport(report) {
     addChanges(report, showNode);
   }
   trees.addSection();
+  addEfficiency(report, showNode);
   addRanks(report, showNode);
+  addMessages(report);
   addRoofline(report);
   addMemory(report);
   addRunFacts(report);
