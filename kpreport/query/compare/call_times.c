@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "kpreport/base/memory.h"
 
 /* Fewer calls say too little about their spread. */
@@ -54,6 +56,10 @@ kp_call_times kp_call_times_of(const kp_call_source *source, uint32_t node) {
   }
   /* Of normal values, the 10th and the 75th percentile are two deviations apart. */
   times.spread = fabs(log(times.highest[KP_CALL_P75].total / times.highest[KP_CALL_P10].total)) / 2;
+  if (source->on_device) {
+    kp_stat error = kp_gpu_error(profile, KP_NODE_GPU, node);
+    times.error = kp_slowest_ns(&error, profile->head.ranks);
+  }
   if (!source->on_device && count > 0) {
     times.highest[KP_FASTEST_OF_ANY_RANK].total =
         count * or_unknown((double)kp_get(profile, KP_NODE_CALL_MIN, node));
@@ -79,6 +85,7 @@ void kp_call_times_add(kp_call_times *into, const kp_call_times *from) {
     add_time(&into->highest[quantile], from->highest[quantile]);
     add_time(&into->lowest[quantile], from->lowest[quantile]);
   }
+  into->error += from->error;
   into->spread = fmax(into->spread, from->spread);
 }
 

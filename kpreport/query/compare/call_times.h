@@ -29,6 +29,7 @@ typedef struct {
   kp_rank_time highest[KP_QUANTILE_COUNT];
   kp_rank_time lowest[KP_QUANTILE_COUNT];
   double spread; /* how much its calls on one rank differ, as the deviation of their logarithms */
+  double error;  /* of the largest total, where that is an estimate; else 0 */
 } kp_call_times;
 
 /* Times are nanoseconds. */

@@ -79,10 +79,12 @@ static uint32_t add_path(indexer *in, kp_key key) {
 
 /* Returns the path index's node. */
 static uint32_t take_row(indexer *in, kp_key key, uint32_t row) {
+  /* The tool's own fences come at random. */
+  bool calls_count = strcmp(kp_text(in->profile, key.label), KP_TOOL_FENCE_LABEL) != 0;
   key.label = renamed_label(in, key.label);
   uint32_t node = add_path(in, key);
   for (kp_measure measure = 0; measure < in->index->measure_count; measure++) {
-    if (measure != KP_MEASURE_PEAK) {
+    if (measure != KP_MEASURE_PEAK && (measure != KP_MEASURE_CALLS || calls_count)) {
       add_figures(in, measure, node, in->sources[measure], row);
     }
   }
@@ -223,8 +225,8 @@ static void add_columns(indexer *in, uint32_t rows) {
       run->figures[measure] = kp_xcalloc(rows, sizeof(kp_over_ranks));
     }
   }
-  /* No GPU time is a zero only where a device timer ran. */
-  run->known[KP_MEASURE_GPU] &= run->timing == KP_TIMING_DEVICE;
+  /* No GPU time is a zero only where the device was timed. */
+  run->known[KP_MEASURE_GPU] &= run->timing == KP_TIMING_DEVICE || run->timing == KP_TIMING_SAMPLED;
   run->known[KP_MEASURE_CALLS] &= kp_counts_calls_on_all_ranks(in->profile);
 }
 

@@ -207,6 +207,11 @@ kp_evidence kp_weigh_total(const kp_item_noise *noise) {
   for (size_t run = 0; run < aligned->runs; run++) {
     kp_observation *o = &noise->observations[run];
     *o = observe_total(noise, run);
+    /* An estimate's error is a bound of two deviations. */
+    double total = noise->runs[run].time.parts[KP_PART_MAX];
+    if (total > 0) {
+      o->doubt = hypot(o->doubt, log1p(noise->runs[run].calls.error / total) / 2);
+    }
     /* Long calls may be a stall until several new runs have them. */
     if (run >= aligned->base_runs && new_runs < 3) {
       double stalls =

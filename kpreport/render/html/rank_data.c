@@ -1,4 +1,6 @@
 /* Each rank's summary, their means, and the nodes of the heat map. */
+#include <math.h>
+
 #include "kpreport/query/views/rank_groups.h"
 #include "kpreport/render/html/data.h"
 
@@ -33,8 +35,9 @@ static void describe_rank(kp_record *record, size_t index, const void *context) 
   if (ranks->device_timed) {
     kp_field_text(record, "gpuName", kp_get_text(profile, KP_RANK_GPU_NAME, row));
     kp_field_text(record, "gpuId", kp_get_text(profile, KP_RANK_GPU_ID, row));
+    double busy = kp_group_sum(rank, KP_RANK_GPU_BUSY);
     kp_field_percent(record, "busyShare",
-                     100 * kp_group_sum(rank, KP_RANK_GPU_BUSY) / kp_group_sum(rank, KP_RANK_WALL));
+                     busy > 0 ? 100 * busy / kp_group_sum(rank, KP_RANK_WALL) : NAN);
     kp_field_whole(record, "bandwidth",
                    1e9 * kp_group_sum(rank, KP_RANK_GPU_COPY_BYTES) /
                        kp_group_sum(rank, KP_RANK_GPU_COPY_TIME));

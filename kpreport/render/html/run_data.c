@@ -102,6 +102,9 @@ static void write_totals(kp_json *json, const kp_profile *profile) {
   kp_shares shares;
   kp_check_memory(kp_shares_of_tree(&shares, profile));
   kp_stat busy = kp_rank_stat(profile, KP_RANK_GPU_BUSY);
+  if (busy.sum == 0) {
+    busy.unknown = KP_UNKNOWN_ALL;
+  }
   kp_stat rss = kp_rank_stat(profile, KP_RANK_RSS_PEAK);
   if (rss.sum == 0) {
     rss.unknown = KP_UNKNOWN_ALL;
