@@ -13,7 +13,7 @@ typedef struct {
   uint64_t ns;         /* how much time it stands for */
 } kp_sample;
 
-/* One module may set this in its `start`. It is told of each sample some tens of milliseconds
+/* One module may set this in its `start`. It is told of each sample up to 0.1 s
  * later, by one thread at a time, and of the last ones before the final snapshot. It may not call
  * malloc. */
 extern __attribute__((visibility("hidden"))) void (*kp_sample_observer)(const kp_sample *sample);

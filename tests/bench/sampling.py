@@ -16,9 +16,9 @@ from pathlib import Path
 from mpi import check_output, harness, tool_variables
 
 SHARES_SECONDS = 22
-LOOP_PAIRS = 8
+LOOP_PAIRS = 3
 KERNEL_SECONDS = 10e-6
-KERNELS = 200_000
+KERNELS = 1_000_000
 FIXED_ROUNDS = 40
 
 
@@ -42,10 +42,10 @@ def shares(tests) -> None:
         print(f"{name:8} {own:5.1f}% by its own clock, {seen:5.1f}% by the samples")
 
 
-def loop(tests) -> None:
+def loop(tests, tools: dict[str, Path]) -> None:
     """Two processes, with and without the tool, share one core and so see the same machine."""
 
-    def cpu_seconds(length: int, kernels: int, *tools: Path | None) -> list[float]:
+    def cpu_seconds(length: int, kernels: int, *libraries: Path | None) -> list[float]:
         program = tests.program("fixed_loop")
         jobs = [
             subprocess.Popen(
@@ -54,12 +54,12 @@ def loop(tests) -> None:
                 stdout=subprocess.PIPE,
                 text=True,
             )
-            for tool in tools
+            for tool in libraries
         ]
         return [float(job.communicate()[0].split()[-1]) for job in jobs]
 
     length = round(4000 * 20_000 * KERNEL_SECONDS / cpu_seconds(4000, 20_000, None)[0])
-    for name, tool in (("kpmpi", tests.LIBRARY), ("no tool", None)):
+    for name, tool in tools.items():
         pairs = [cpu_seconds(length, KERNELS, None, tool) for _ in range(LOOP_PAIRS)]
         added = [100 * (second / first - 1) for first, second in pairs]
         error = statistics.stdev(added) / len(added) ** 0.5
@@ -98,7 +98,7 @@ def main() -> None:
         if arguments.part == "shares":
             shares(tests)
         elif arguments.part == "loop":
-            loop(tests)
+            loop(tests, tools)
         else:
             fixed(tests, tools)
 

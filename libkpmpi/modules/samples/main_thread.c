@@ -15,8 +15,6 @@
 
 /* Shorter times off the CPU are saved up until they are worth a search for their node. */
 #define LEAST_PLACED_NS (100 * UINT64_C(1000))
-/* A block that is no longer than this could have fallen between two rounds. */
-#define SHORT_BLOCK_NS (50 * KP_MILLISECOND)
 
 typedef enum { UNKNOWN, RUNNING, PREEMPTED, BLOCKED } thread_state;
 
@@ -30,7 +28,8 @@ static uint64_t sample_due;       /* when that reached a period; 0 before */
 static uint64_t unplaced[KP_PART_COUNT];
 
 static kp_sample_row *blocked_row; /* of the block that goes on, once its stack has been seen */
-static uint64_t last_short_block;
+static uint64_t short_blocks;      /* their time in this round */
+static uint64_t urgent_until;
 static uint64_t blocked_total;
 
 static uint64_t core_wait_total; /* in the kernel's count, which began with the thread */
@@ -178,6 +177,11 @@ static void pass_time(const kp_ring *ring, kp_round *round, uint64_t until) {
   accounted_until = until;
 }
 
+/* Whether a block of this length could have fallen between two rounds. */
+static bool is_short(const kp_round *round, uint64_t length) {
+  return length <= round->longest_gap_ns + 10 * KP_MILLISECOND;
+}
+
 /* The ring shows a thread as blocked until it runs again, although it may have woken earlier. */
 static void end_time_off_cpu(const kp_round *round, uint64_t now) {
   uint64_t length = now - state_since;
@@ -191,8 +195,8 @@ static void end_time_off_cpu(const kp_round *round, uint64_t now) {
     unplaced[KP_PART_WAKE_UP] += delay;
     place_unplaced(round, KP_PART_WAKE_UP, middle);
     place_unplaced(round, KP_PART_BLOCKED, middle);
-    if (length <= SHORT_BLOCK_NS) {
-      last_short_block = now;
+    if (is_short(round, length)) {
+      short_blocks += length;
       if (blocked_row) {
         /* It stands for the short blocks of its node that no round has seen. */
         kp_sample_row_adopt(blocked_row, blocked_row->node, KP_PART_BLOCKED);
@@ -264,7 +268,7 @@ bool kp_main_thread_read(kp_ring *ring, kp_round *round) {
   if (!accounted_until) {
     begin(round);
   }
-  uint64_t block_before = last_short_block;
+  short_blocks = 0;
   uint64_t end = kp_ring_end(ring);
   bool is_full = end - kp_ring_begin(ring) > ring->size - ring->size / 8;
   for (uint64_t at = kp_ring_begin(ring); at < end;) {
@@ -282,18 +286,19 @@ bool kp_main_thread_read(kp_ring *ring, kp_round *round) {
   if (state == BLOCKED && !blocked_row && !is_full) {
     look_at_block(ring, round);
   }
-  if (state == BLOCKED && (blocked_row || round->now_ns - state_since > SHORT_BLOCK_NS)) {
+  if (state == BLOCKED && (blocked_row || !is_short(round, round->now_ns - state_since))) {
     place_unplaced(round, KP_PART_BLOCKED, round->now_ns);
     KP_STORE(kp_latest_sample_ticks, round->now_ticks);
   }
-  if (last_short_block != block_before) {
+  if (short_blocks > round->longest_gap_ns / 50) {
+    urgent_until = round->now_ns + KP_SECOND / 2;
     uint64_t counted = read_core_wait();
     wake_up_delay = counted > core_wait_total ? counted - core_wait_total : 0;
   }
   if (transferring[0] || transferring[1]) {
     count_bytes();
   }
-  return last_short_block > 0 && round->now_ns - last_short_block < KP_SECOND / 2;
+  return round->now_ns < urgent_until;
 }
 
 void kp_main_thread_publish(void) {

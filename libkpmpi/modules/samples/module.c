@@ -20,11 +20,12 @@ extern const kp_module kp_module_samples;
 #define PERIOD_FACTOR 0.9618034
 #define LOWEST_RATE 0.001
 #define HIGHEST_RATE 5000.0
-#define LONGEST_ROUND_NS (40 * KP_MILLISECOND)
+#define EARLY_ROUND_NS (40 * KP_MILLISECOND)
+#define LATE_ROUND_NS (100 * KP_MILLISECOND)
 /* A job that is over sooner does not pay for opening a ring. */
 #define FIRST_ROUND_NS (20 * KP_MILLISECOND)
 
-enum { SAMPLES_A_ROUND = 4, LOCK_WAIT_MS = 1000 };
+enum { MOST_SAMPLES_A_ROUND = 10, ROUNDS_SO_FAR = 40, LOCK_WAIT_MS = 1000 };
 
 static pid_t main_thread;
 static _Atomic uint32_t is_over;
@@ -57,12 +58,24 @@ static bool sleep_unless_over(uint64_t ns) {
   return !atomic_load(&is_over);
 }
 
+/* Waking up costs more than the samples do, so rounds come seldom. A single block can fall between
+ * two of them and then has no stack, which matters less the longer the run is. */
+static uint64_t time_between_rounds(uint64_t period) {
+  uint64_t age = kp_clock_ns(CLOCK_MONOTONIC) - kp_clock_origin().monotonic_ns;
+  uint64_t time = age / ROUNDS_SO_FAR > EARLY_ROUND_NS ? age / ROUNDS_SO_FAR : EARLY_ROUND_NS;
+  time = time < LATE_ROUND_NS ? time : LATE_ROUND_NS;
+  /* At a high rate, a ring must also outlast a wait for a core. */
+  uint64_t samples = period < 5 * KP_MILLISECOND ? MOST_SAMPLES_A_ROUND / 2 : MOST_SAMPLES_A_ROUND;
+  return time < samples * period ? time : samples * period;
+}
+
 static void sample(kp_ring ring, uint64_t period) {
-  uint64_t longest = SAMPLES_A_ROUND * period;
-  longest = longest < LONGEST_ROUND_NS ? longest : LONGEST_ROUND_NS;
+  uint64_t longest = 0;
   bool is_urgent = false;
   do {
+    longest = time_between_rounds(period);
     kp_lock_take(&lock);
+    round_of_reading.longest_gap_ns = longest;
     main_ring = ring;
     if (!atomic_load(&is_over)) {
       is_urgent = read_rings();

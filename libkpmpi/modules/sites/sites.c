@@ -21,7 +21,7 @@ enum {
   /* After so many calls in a row from one stack, only some calls are looked at: one in about
    * CHECK_EVERY_NS of the node's time, and at least one in MAX_STRIDE. */
   STEADY_CALLS = 1024,
-  CHECK_EVERY_NS = 100000,
+  CHECK_EVERY_NS = 250000,
   MAX_STRIDE = 128,
 };
 
