@@ -24,6 +24,7 @@ static void (*const rules[])(kp_adviser *) = {
     kp_advise_over_time,
     kp_advise_leaks,
     kp_advise_unnamed,
+    kp_note_overlaps,
     kp_note_unexplained,
     // clang-format on
 };

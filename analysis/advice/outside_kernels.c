@@ -9,6 +9,7 @@
 /* What Kokkos and the tool spend around a call, in the caller's self time. */
 #define DISPATCH (0.5 * KP_US)
 #define SHARE_TO_REPORT 0.1
+#define MOSTLY 0.85
 enum { ITERATIONS = 10, FEWEST_SAMPLES = 10, FUNCTIONS_TO_TRY = 12 };
 
 typedef struct {
@@ -87,7 +88,7 @@ static void excuse_driver_allocations(search *at) {
 }
 
 static void prepare(search *at) {
-  const kp_adviser *adviser = at->adviser;
+  kp_adviser *adviser = at->adviser;
   for (uint32_t node = 0; node < adviser->tree.count; node++) {
     at->host_nodes[node] = is_host_node(adviser, node);
     at->busy_nodes[node] = !adviser->tree.nodes[node].other_threads &&
@@ -96,9 +97,18 @@ static void prepare(search *at) {
   if (!kp_has_named_samples(adviser)) {
     excuse_driver_allocations(at);
   }
-  bool core_waits_explained = adviser->contention_found || adviser->bad_binding_found;
-  for (uint32_t i = 0; i < adviser->sampled.count && !core_waits_explained; i++) {
-    at->excused[adviser->sampled.items[i].node] += adviser->sampled.items[i].core_wait;
+  if (adviser->contention_found || adviser->bad_binding_found) {
+    return;
+  }
+  /* The little waiting for a core that every host has is a part of the code's time. */
+  for (uint32_t i = 0; i < adviser->sampled.count; i++) {
+    kp_stretch *stretch = &adviser->sampled.items[i];
+    if (adviser->oversubscribed) {
+      at->excused[stretch->node] += stretch->core_wait;
+    } else {
+      stretch->cpu += stretch->core_wait;
+    }
+    stretch->core_wait = 0;
   }
 }
 
@@ -156,7 +166,7 @@ static const char *enclosing_task(search *at, const char *function) {
     double time = kp_sum_code(adviser, outer).time;
     double with_kernels = kp_sum_code(adviser, kp_code_in(at->busy_nodes, outer.function)).time;
     double rival = kp_largest_other_callee(adviser, outer, function);
-    if (time < 0.85 * with_kernels || rival >= 0.8 * at->share * adviser->wall) {
+    if (time < MOSTLY * with_kernels || rival >= 0.8 * at->share * adviser->wall) {
       break;
     }
     function = outer.function;
@@ -200,6 +210,25 @@ static void report_region(search *at, uint32_t node, double time, const char *re
   explain_label(at);
 }
 
+/* The MPI calls of a task that is nearly all host code, such as those that gather a dump. */
+static double mpi_time_of(const search *at, kp_code_scope task) {
+  const kp_adviser *adviser = at->adviser;
+  double all = kp_sum_code(adviser, kp_code_in(at->busy_nodes, task.function)).time;
+  if (task.charged_only || kp_sum_code(adviser, task).time < MOSTLY * all) {
+    return 0;
+  }
+  double time = 0;
+  for (uint32_t i = 0; i < adviser->sampled.count; i++) {
+    const kp_stretch *stretch = &adviser->sampled.items[i];
+    if (kp_node_kind(adviser->profile, stretch->node) == KP_KIND_MPI &&
+        adviser->outermost[stretch->node] &&
+        kp_stack_find(&stretch->stack, task.function) < stretch->stack.count) {
+      time += stretch->cpu + stretch->blocked;
+    }
+  }
+  return time;
+}
+
 /* Whether the hottest line of `part` runs hardly anywhere else in `whole`. */
 static bool has_own_line(kp_adviser *adviser, kp_code_scope whole, kp_code_scope part) {
   kp_code_part hottest = kp_largest_part(adviser, part, KP_BY_LINE);
@@ -236,7 +265,8 @@ static void judge_task(search *at, kp_code_scope task) {
   if (node != KP_ROOT && is_most_of_region && is_only_there) {
     report_region(at, node, region, NULL);
   } else {
-    kp_report_serial_code(adviser, &(kp_serial_code){task, node, time, cost, NULL});
+    kp_report_serial_code(
+        adviser, &(kp_serial_code){task, node, time, cost, .in_mpi = mpi_time_of(at, task)});
     mark(adviser, task, KP_TAKEN);
   }
 }

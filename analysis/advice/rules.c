@@ -21,6 +21,17 @@ double kp_explain(kp_adviser *adviser, uint32_t node, double limit) {
   return time;
 }
 
+double kp_unexplained_waiting(const kp_adviser *adviser) {
+  double time = 0;
+  for (uint32_t position = 1; position < adviser->tree.count; position++) {
+    uint32_t node = adviser->tree.order[position];
+    if (adviser->outermost[node] && kp_node_kind(adviser->profile, node) == KP_KIND_MPI) {
+      time += kp_unexplained(adviser, node);
+    }
+  }
+  return fmax(time - adviser->explained_waiting, 0);
+}
+
 double kp_beyond_concurrent_work(const kp_adviser *adviser, double time) {
   uint32_t others = kp_other_threads_node(adviser->profile);
   double elsewhere = others == KP_NONE ? 0 : adviser->tree.nodes[others].kokkos_ns / adviser->ranks;

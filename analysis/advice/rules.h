@@ -76,6 +76,9 @@ void kp_advise_outside_kernels(kp_adviser *adviser);
 void kp_advise_leaks(kp_adviser *adviser);
 void kp_advise_unnamed(kp_adviser *adviser);
 
+/* After the rules: keeps a finding on growth within the total of the finding on what grows. */
+void kp_note_overlaps(kp_adviser *adviser);
+
 /* After the rules: sets the findings' `unexplained_ns` and `unexplained`. */
 void kp_note_unexplained(kp_adviser *adviser);
 
@@ -96,6 +99,9 @@ double kp_explain(kp_adviser *adviser, uint32_t node, double limit);
 static inline void kp_explain_waiting(kp_adviser *adviser, double time) {
   adviser->explained_waiting += fmax(time, 0);
 }
+
+/* The main thread's time in MPI calls that no finding accounts for yet. */
+double kp_unexplained_waiting(const kp_adviser *adviser);
 
 /* Whether core-contention has been found, and is the reason why this rank is later than others. */
 bool kp_rank_lost_core(const kp_adviser *adviser, uint32_t rank);

@@ -158,22 +158,50 @@ static size_t same_cause(const kp_adviser *adviser, const kp_serial_code *code,
   return findings->count;
 }
 
-/* An imbalance that costs little beside the code itself becomes a part of the finding on the code.
- */
-static void add_with_imbalance(kp_adviser *adviser, kp_finding finding, const char *evidence,
-                               size_t place) {
+/* The code is a smaller part of a finding on imbalance, which keeps its total. */
+static void add_to_imbalance(kp_adviser *adviser, size_t place, double cost) {
   kp_finding other = adviser->findings->items[place];
-  if (3 * other.cost_ns >= finding.cost_ns) {
-    kp_add_finding(adviser, other, "%s It runs outside kernels, for %s on the average rank.",
-                   other.evidence, kp_duration(finding.cost_ns).text);
+  kp_add_finding(adviser, other, "%s It runs outside kernels, for %s on the average rank.",
+                 other.evidence, kp_duration(cost).text);
+  kp_remove_finding(adviser->findings, place);
+}
+
+/* Takes over the finding on imbalance, and returns its cost. */
+static double absorb_imbalance(kp_adviser *adviser, size_t place, kp_line *evidence) {
+  const kp_finding *other = &adviser->findings->items[place];
+  double cost = other->cost_ns;
+  const char *rank = strrchr(other->subject, ' ');
+  kp_line_add(evidence, " Ranks also wait %s in MPI because it takes longer ",
+              kp_duration(cost).text);
+  if (strcmp(other->code, "imbalance") == 0 && rank) {
+    kp_line_add(evidence, "on rank%s.", rank);
   } else {
-    finding.cost_ns += other.cost_ns;
-    kp_add_finding(adviser, finding, "%s %s", evidence, other.evidence);
-  }
-  for (place = 0; adviser->findings->items[place].evidence != other.evidence;) {
-    place++;
+    kp_line_add(evidence, "on one rank or another.");
   }
   kp_remove_finding(adviser->findings, place);
+  return cost;
+}
+
+/* Adds the finding with the time in MPI that the same code costs, each second of it once. */
+static void add_with_waiting(kp_adviser *adviser, const kp_serial_code *code, kp_finding finding,
+                             kp_line *evidence) {
+  size_t place = same_cause(adviser, code, finding.function);
+  double waiting = 0;
+  if (place < adviser->findings->count) {
+    if (3 * adviser->findings->items[place].cost_ns >= finding.cost_ns) {
+      add_to_imbalance(adviser, place, finding.cost_ns);
+      return;
+    }
+    waiting = absorb_imbalance(adviser, place, evidence);
+  }
+  double more = fmin(code->in_mpi - waiting, kp_unexplained_waiting(adviser));
+  if (more >= 0.01 * adviser->wall) {
+    kp_line_add(evidence, " Its MPI calls take another %s.", kp_duration(more).text);
+    kp_explain_waiting(adviser, more);
+    waiting += more;
+  }
+  finding.cost_ns += waiting;
+  kp_add_finding(adviser, finding, "%s", evidence->text);
 }
 
 void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
@@ -202,11 +230,6 @@ void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
     bool is_most = facts.function.time >= 0.5 * code->time;
     finding.subject = is_most ? finding.function : code->scope.function;
   }
-  size_t place = same_cause(adviser, code, finding.function);
-  if (place < adviser->findings->count) {
-    add_with_imbalance(adviser, finding, evidence.text, place);
-  } else {
-    kp_add_finding(adviser, finding, "%s", evidence.text);
-  }
+  add_with_waiting(adviser, code, finding, &evidence);
   free(site);
 }

@@ -9,6 +9,7 @@ typedef struct {
   uint32_t node;       /* the path that has most of it */
   double time;
   double cost;        /* the part of that time in which no kernel ran elsewhere */
+  double in_mpi;      /* the time of the MPI calls that it makes, if that is known */
   const char *remedy; /* NULL for the one that fits what the samples show */
 } kp_serial_code;
 

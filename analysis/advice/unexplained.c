@@ -6,14 +6,8 @@
 /* Sums it by label, and returns the whole. */
 static double tally_unexplained(kp_adviser *adviser) {
   const kp_profile *profile = adviser->profile;
-  double in_mpi = 0;
-  for (uint32_t position = 0; position < adviser->tree.count; position++) {
-    uint32_t node = adviser->tree.order[position];
-    if (adviser->outermost[node] && kp_node_kind(profile, node) == KP_KIND_MPI) {
-      in_mpi += kp_unexplained(adviser, node);
-    }
-  }
-  double mpi_share = in_mpi > 0 ? fmax(1 - adviser->explained_waiting / in_mpi, 0) : 0;
+  double waiting = kp_unexplained_waiting(adviser);
+  double mpi_share = waiting > 0 ? waiting / (waiting + adviser->explained_waiting) : 0;
   double on_host = 0;
   for (uint32_t position = 0; position < adviser->tree.count; position++) {
     uint32_t node = adviser->tree.order[position];
@@ -29,7 +23,7 @@ static double tally_unexplained(kp_adviser *adviser) {
     }
     kp_tally_node(adviser, node, time);
   }
-  return fmax(kp_beyond_concurrent_work(adviser, on_host), 0) + in_mpi * mpi_share;
+  return fmax(kp_beyond_concurrent_work(adviser, on_host), 0) + waiting;
 }
 
 static void describe_part(kp_line *line, const kp_adviser *adviser, const kp_tally *part,

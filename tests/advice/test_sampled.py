@@ -177,3 +177,17 @@ def test_uneven_host_code_is_one_finding(work, code):
     (found,) = advise(*ranks)["findings"]
     assert found["code"] == code and "rank 1" in found["message"]
     assert found["cost_s"] == (4 if code == "imbalance" else 9)
+
+
+def test_a_task_s_own_mpi_calls_count_towards_its_total():
+    rank = sampled_rank()
+    rank.node("work", time=3 * S)
+    sample(rank, "main:1 > dump:2 > to_text:5", cpu=4 * S)
+    sample(rank, "main:1 > dump:3 > pack:6", cpu=500 * MS)
+    sites = {"main:1 > dump:4": 2 * S, "main:9": 500 * MS}
+    gather = call(rank, "MPI_Gather", "mpi", sites)
+    for frames, time in sites.items():
+        sample(rank, f"{frames} > MPI_Gather", gather, time)
+    advice = advise(rank)
+    assert [f["cost_s"] for f in advice["findings"]] == [6.5]
+    assert advice["unexplained"]["time_s"] == 0.5
