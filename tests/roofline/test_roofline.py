@@ -1,5 +1,6 @@
 """kpreport roofline and ceilings: rates from known work and known times."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -74,6 +75,34 @@ def test_a_gpu_kernel_is_judged_on_its_device_time_and_the_runs_own_gpu():
     assert "ncu --nvtx" in kpreport("roofline", "run").stdout
     row = rows("run", "--work", write("work.json", {"triad": {"bytes": 8e9}}))["triad"]
     assert (row["on"], row["gb_per_s"], row["share_of_ceiling"]) == ("gpu", 800, 0.8)
+
+
+def ncu_rows():
+    """What Nsight Compute wrote for four kernels of tests/gpu/kokkos/workloads.cpp."""
+    lines = Path(__file__).with_name("ncu-h200.csv").read_text().splitlines()
+    return list(csv.reader(line for line in lines if line.startswith('"')))
+
+
+def test_the_work_that_ncu_measured():
+    def total(label, metric):
+        found = [row for row in ncu_rows() if row[6].startswith(f"{label}/") and metric in row[-3]]
+        return sum(int(row[-1].replace(",", "")) for row in found)
+
+    write_gpu_run(("sum", "reduce"), ("prefix", "scan"), ("Patterns", "region"))
+    found = rows("run", "--work", Path(__file__).with_name("ncu-h200.csv"))
+    assert sorted(found) == ["prefix", "sum"]
+    for label, row in found.items():
+        assert row["bytes_per_call"] == total(label, "dram")
+        assert row["flops_per_call"] == total(label, "_op_") + total(label, "fma") > 0
+
+    with open("spreadsheet.csv", "w", encoding="utf-16", newline="") as saved:
+        table = [[*row[:-1], row[-1].replace(",", ".")] for row in ncu_rows()]
+        csv.writer(saved, delimiter=";").writerows(table)
+    assert rows("run", "--work", "spreadsheet.csv") == found
+
+    with open("cut.csv", "w", newline="") as saved:
+        csv.writer(saved).writerows(ncu_rows()[:-2])
+    assert "cut short" in kpreport("roofline", "run", "--work", "cut.csv", status=2).stderr
 
 
 def test_a_launch_has_no_rate():
