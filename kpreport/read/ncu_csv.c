@@ -55,27 +55,28 @@ static void next_record(csv *in) {
     }
     end = *in->rest;
     in->rest += end != '\0';
+    while (out > field && out[-1] == ' ') {
+      out--;
+    }
     *out = '\0';
     if (in->count < MAX_FIELDS) {
-      in->fields[in->count++] = field;
+      in->fields[in->count++] = field + strspn(field, " ");
     }
   }
 }
 
-/* The table follows Nsight's own messages. Its first column is ID, which shows the separator that a
- * spreadsheet may have put in place of the comma. */
+/* The table follows Nsight's own messages. Its titles show the separator that a spreadsheet may
+ * have put in place of the comma. */
 static bool find_table(csv *in, char *text) {
-  for (; *text; text += strcspn(text, "\r\n"), text += strspn(text, "\r\n")) {
-    const char *title = text + (*text == '"');
-    if (strncmp(title, "ID", 2) == 0) {
-      in->separator = title[2 + (title[2] == '"')];
-      in->rest = text;
-      if (in->separator && strchr(",;\t", in->separator)) {
-        return true;
-      }
-    }
+  in->rest = strcasestr(text, "Kernel Name");
+  if (!in->rest) {
+    return false;
   }
-  return false;
+  while (in->rest > text && !strchr("\r\n", in->rest[-1])) {
+    in->rest--;
+  }
+  in->separator = in->rest[strcspn(in->rest, ",;\t")];
+  return in->separator != '\0';
 }
 
 /* The column lists the open ranges as "<default domain>:LABEL:none:...", the innermost last.
@@ -93,9 +94,9 @@ static char *innermost_label(const char *ranges) {
 /* A whole number, whose digits may be grouped in threes by the custom of any country. */
 static bool read_count(const char *text, double *count) {
   *count = 0;
-  for (const char *at = text + strspn(text, " "); isdigit((unsigned char)*at);) {
+  for (const char *at = text; isdigit((unsigned char)*at);) {
     *count = 10 * *count + (*at++ - '0');
-    if (at[strspn(at, " ")] == '\0') {
+    if (*at == '\0') {
       return true;
     }
     if (strchr(",.' ", *at) && strspn(at + 1, "0123456789") == 3) {
@@ -158,7 +159,8 @@ static bool read_rows(csv *in, tallies *all, kp_error *error) {
   size_t columns[COLUMN_COUNT] = {0};
   next_record(in);
   for (size_t column = 0; column < COLUMN_COUNT; column++) {
-    while (columns[column] < in->count && !strstr(in->fields[columns[column]], titles[column])) {
+    while (columns[column] < in->count &&
+           !strcasestr(in->fields[columns[column]], titles[column])) {
       columns[column]++;
     }
     if (columns[column] == in->count) {
