@@ -5,6 +5,7 @@ if(KPMPI_EXAMPLES)
   include(${PROJECT_SOURCE_DIR}/examples/kokkos.cmake)
   if(Kokkos_FOUND)
     kp_example(kernel_loop kernel_loop.cpp)
+    kp_example(fixed_loop fixed_loop.cpp)
   endif()
 endif()
 
