@@ -57,7 +57,7 @@ def test_watch_counts_the_steps_and_ends_with_the_job():
 
 
 def test_an_unwatched_host_looks_once_in_three_seconds():
-    strace = ["strace", "-f", "-ttt", "-e", "trace=%file", "-o", "calls"]
+    strace = ["strace", "-f", "--seccomp-bpf", "-ttt", "-e", "trace=%file", "-o", "calls"]
     job = [*mpirun("openmpi", 3), program("play-openmpi"), "mark a", "barrier"]
     steps = ["rank 0 create begin", "sleep 3500", "rank 0 create end", "barrier"]
     run([*strace, *job, *steps], env=environment(checkpoint=0))

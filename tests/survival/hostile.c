@@ -49,20 +49,27 @@ static void whole_run(void) {
   tool.finalize_library();
 }
 
-/* Once its paths are known, a step may neither allocate nor make a system call. */
-static void known_paths(void) {
+__attribute__((noinline)) static void forbid_allocations_and_system_calls(bool from_now_on) {
+  if (!from_now_on) {
+    return;
+  }
   struct sock_filter only_exit[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
-  start_tool(&tool, NULL);
-  step(64);
   arm();
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, only_exit}) != 0) {
     _exit(77);
   }
-  for (int i = 0; i < 10000; i++) {
+}
+
+/* Once its paths and its calling line are known, which takes two calls, a step may neither allocate
+ * nor make a system call. The loop is written so that the compiler keeps one call of `step`. */
+static void known_paths(void) {
+  start_tool(&tool, NULL);
+  for (volatile int i = 0; i < 10000; i++) {
+    forbid_allocations_and_system_calls(i == 2);
     step(64);
   }
   syscall(SYS_exit_group, 0);
