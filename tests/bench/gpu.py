@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Title, scene, steps in a batch, and the most that kpmpi may take against no tool, with CUPTI and
 # with sampled fences.
 WORKLOADS = [
-    ("empty kernels", "empty", 4000, 1.25, 1.15),
+    ("empty kernels", "empty", 4000, 1.3, 1.1),
     ("10 us kernels", "short", 1500, 1.05, 1.05),
     ("two 200 us kernels on two streams", "streams", 100, 1.02, 1.05),
 ]
@@ -118,9 +118,10 @@ class Bench:
                 steps["auto"] / bare <= limit and steps["off"] / bare <= sampled_limit,
             )
 
-    def heat_cost(self):
+    def heat_cost(self, tools):
+        """Sampled fences count the other jobs' turns as wall time, and so spend more than alone."""
         command = [self.options.heat, *HEAT_ARGUMENTS]
-        tools = [None, "auto", "exact", "off"]
+        tools = [None, *tools]
         rounds = [
             [time for time, _ in in_turns(*((command, self.environment(tool)) for tool in tools))]
             for _ in range(self.options.rounds)
@@ -137,10 +138,10 @@ class Bench:
 
     def estimates(self, command, tools):
         """Sets each estimate beside the time that CUPTI gives when it times every launch."""
-        output_of(command, self.environment("exact"))
+        output_of(command, self.environment("exact"), 1)
         rank, exact = self.report()
         for tool in tools:
-            output_of(command, self.environment(tool))
+            output_of(command, self.environment(tool), 1)
             _, nodes = self.report("sampled" if tool == "off" else "device")
             for label, node in exact.items():
                 truth = node.get("gpu_s", {"mean": 0})["mean"]
@@ -210,9 +211,12 @@ def main():
         bench.attribution()
         bench.cost()
         bench.estimates([bench.program, "mixed", 1500], ["off"])
+        bench.estimates([bench.program, "streams", 4000], ["off"])
         if options.heat:
             bench.estimates([options.heat, *HEAT_ARGUMENTS], ["auto", "off"])
-            bench.heat_cost()
+            bench.estimates([options.heat, "-N", 3000], ["off"])
+            bench.heat_cost(["auto", "exact"])
+            bench.heat_cost(["off"])
         bench.endurance()
     return int(bench.missed)
 

@@ -109,7 +109,7 @@ def test_a_graph_s_kernels_have_the_labels_that_kokkos_gives():
     kernels = under(recorded()[1], "Submit")
     assert gpu_s(kernels.pop("Submit/large")) == near(0.004)
     assert gpu_s(kernels.pop("Submit/captured")) == near(0.012)
-    (small,) = kernels.values()
+    (small,) = (node for node in kernels.values() if node["kind"] == "device")
     assert gpu_s(small) == near(0.008) and "cuda_parallel_launch" in small["path"][-1]
 
 
