@@ -15,7 +15,7 @@ enum {
   KP_TUNING_FASTEST,      /* of any of them */
   KP_TUNING_CHOSEN,       /* ranks that settled on it; the rest is only about those */
   KP_TUNING_FROM_FILE,    /* ranks that took it from the file */
-  KP_TUNING_CHOSEN_TIME,  /* its median in the final rounds */
+  KP_TUNING_CHOSEN_TIME,  /* its typical time in the final rounds */
   KP_TUNING_DEFAULT_TIME, /* the default's in the same rounds; 0 if that cannot be tried */
   KP_TUNING_SETTLED_CALLS,
   KP_TUNING_COLUMNS

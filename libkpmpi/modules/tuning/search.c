@@ -10,12 +10,13 @@ enum {
   RANDOM_POINTS = 16,
   SWEEPS_PER_VARIABLE = 3,
   RACERS_OF_LARGE_SPACE = 32,
-  KEPT_PERCENT = 70,
+  KEPT_PERCENT = 60,
   FINALISTS = 3,
   FINAL_ROUNDS = 13,
   LEAST_GAIN_PERCENT = 2,
   MAX_TRIALS_OF_POINT = 32,
-  NEIGHBOURS = 3, /* on each side of a trial */
+  NEIGHBOURS = 3,   /* on each side of a trial */
+  MAX_SLOWDOWN = 2, /* a trial that is slower still was interrupted */
   MIDDLE_POINT = 1,
 };
 
@@ -106,11 +107,11 @@ static double steady_time(const kp_search *search, uint32_t point, uint32_t star
 
 /* Noise mostly adds time, so a low quantile is steadier than the median. */
 static double score(const kp_search *search, uint32_t point) {
-  return steady_time(search, point, 0, 3);
+  return steady_time(search, point, 0, 5);
 }
 
-static double final_median(const kp_search *search, uint32_t point) {
-  return steady_time(search, point, search->final_start, 2);
+static double final_time(const kp_search *search, uint32_t point) {
+  return steady_time(search, point, search->final_start, 3);
 }
 
 /* A machine is slow for a while, and then fast again. How slow it was during a trial shows in how
@@ -125,12 +126,12 @@ static void estimate_slowdowns(kp_search *search) {
     uint32_t count = 0;
     uint32_t other = trial > NEIGHBOURS ? trial - NEIGHBOURS : 0;
     for (; other <= trial + NEIGHBOURS && other < search->trial_count; other++) {
-      if (other != trial) {
-        ratios[count++] =
-            fmax((double)search->trial_ns[other], 1) / scores[search->trial_points[other]];
+      double ratio = fmax((double)search->trial_ns[other], 1) / scores[search->trial_points[other]];
+      if (other != trial && ratio < MAX_SLOWDOWN) {
+        ratios[count++] = ratio;
       }
     }
-    search->slowdowns[trial] = (float)low_quantile(ratios, count, 2);
+    search->slowdowns[trial] = count >= NEIGHBOURS ? (float)low_quantile(ratios, count, 2) : 1;
   }
 }
 
@@ -179,9 +180,10 @@ static void keep_best(kp_search *search, uint32_t count) {
   }
 }
 
-/* In a small space every point gets a second trial, in case its first was disturbed. */
+/* The first two rounds drop no point, since any two trials may both have been disturbed. */
 static void start_race(kp_search *search) {
   search->phase = KP_RACING;
+  search->rounds_left = 1;
   search->round_size = 0;
   for (uint32_t point = MIDDLE_POINT; point < search->point_count; point++) {
     search->round[search->round_size++] = (uint8_t)point;
@@ -202,11 +204,13 @@ static void drop_slowest(kp_search *search) {
   }
 }
 
+/* It has to win by a margin in its fastest trials, and to stay ahead in the next fastest. */
 static bool beats_default(const kp_search *search, uint32_t point) {
-  double own = steady_time(search, point, search->final_start, 3);
+  uint32_t start = search->final_start;
+  double own = steady_time(search, point, start, 4);
   double margin = own / 100 * LEAST_GAIN_PERCENT + (double)search->space.least_gain_ns;
-  return own + margin < steady_time(search, KP_DEFAULT_POINT, search->final_start, 3) &&
-         final_median(search, point) < final_median(search, KP_DEFAULT_POINT);
+  return own + margin < steady_time(search, KP_DEFAULT_POINT, start, 4) &&
+         final_time(search, point) < final_time(search, KP_DEFAULT_POINT);
 }
 
 static void settle(kp_search *search) {
@@ -214,12 +218,12 @@ static void settle(kp_search *search) {
   kp_search_result *result = &search->result;
   result->point = search->round[0];
   if (search->space.has_default) {
-    result->default_ns = (uint64_t)final_median(search, KP_DEFAULT_POINT);
+    result->default_ns = (uint64_t)final_time(search, KP_DEFAULT_POINT);
     if (!beats_default(search, result->point)) {
       result->point = KP_DEFAULT_POINT;
     }
   }
-  result->chosen_ns = (uint64_t)final_median(search, result->point);
+  result->chosen_ns = (uint64_t)final_time(search, result->point);
   search->phase = KP_SETTLED;
 }
 
@@ -238,6 +242,8 @@ static void start_next_round(kp_search *search) {
     if (!sweep(search)) {
       start_race(search);
     }
+  } else if (search->phase == KP_RACING && search->rounds_left > 0) {
+    search->rounds_left--;
   } else if (search->phase == KP_RACING) {
     estimate_slowdowns(search);
     drop_slowest(search);

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
   uint32_t point;
-  uint64_t chosen_ns;  /* its median in the final rounds */
+  uint64_t chosen_ns;  /* its typical time in the final rounds */
   uint64_t default_ns; /* likewise; 0 without a default */
 } kp_search_result;
 
@@ -53,7 +53,7 @@ typedef struct {
   uint8_t round[KP_MAX_POINTS];   /* the points of this round, in order */
   uint32_t round_size;
   uint32_t round_place;
-  uint32_t rounds_left; /* of the sweeps while exploring, or of the final */
+  uint32_t rounds_left; /* of the sweeps, of those that drop nothing, or of the final */
   uint32_t final_start; /* the first trial of the final */
   uint64_t random;
 } kp_search;

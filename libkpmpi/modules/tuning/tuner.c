@@ -319,7 +319,8 @@ static void finish(void) {
     kp_say_once("there was nothing to tune on rank 0; for team sizes and tiles, set "
                 "KOKKOS_TUNE_INTERNALS=1");
   } else {
-    kp_say_once("there was nothing to tune: Kokkos must be built with Kokkos_ENABLE_TUNING=ON");
+    kp_say_once("there was nothing to tune: Kokkos must be built with Kokkos_ENABLE_TUNING=ON, "
+                "and load kpmpi through KOKKOS_TOOLS_LIBS");
   }
   kp_lock_drop(&lock);
 }
