@@ -1,28 +1,41 @@
-// A Kokkos loop of a fixed amount of work. It prints the CPU seconds that all threads of the
-// process took for it.
+// A Kokkos loop of kernels that each get exactly 10 us of undisturbed time: a kernel reads the clock
+// again and again, and does not count the steps in which it was interrupted. The program prints the
+// CPU time of all its threads as a multiple of that, which does not depend on the machine's speed.
 //
-//   fixed_loop LENGTH KERNELS
+//   fixed_loop SECONDS
 #include <Kokkos_Core.hpp>
+#include <chrono>
 #include <cstdio>
 #include <ctime>
 #include <string>
 
+namespace {
+
+using Clock = std::chrono::steady_clock;
+Clock::duration worked;
+
+void work() {
+  const auto goal = worked + std::chrono::microseconds(10);
+  for (auto before = Clock::now(); worked < goal;) {
+    const auto now = Clock::now();
+    if (now - before < std::chrono::nanoseconds(500)) {
+      worked += now - before;
+    }
+    before = now;
+  }
+}
+
+} // namespace
+
 int main(int argc, char **argv) { // NOLINT(bugprone-exception-escape)
   const Kokkos::ScopeGuard kokkos(argc, argv);
-  const int length = std::stoi(argv[1]);
-  const int kernels = std::stoi(argv[2]);
-  const Kokkos::View<double *> x("x", 1);
+  const std::chrono::duration<double> seconds(std::stod(argv[1]));
   const std::clock_t start = std::clock();
-  for (int kernel = 0; kernel < kernels; kernel++) {
-    // Each step waits for the one before, so the speed does not depend on where the data lies.
-    Kokkos::parallel_for(
-        "Application::Solver::scale_and_add", 1, KOKKOS_LAMBDA(int) {
-          double value = x(0);
-          for (int step = 0; step < length; step++) {
-            value = 0.5 * value + 1;
-          }
-          x(0) = value;
-        });
+  while (worked < seconds) {
+    Kokkos::parallel_for("Application::Solver::scale_and_add",
+                         Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, 1),
+                         [](int) { work(); });
   }
-  std::printf("cpu %f\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+  const double cpu = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  std::printf("%f\n", cpu / std::chrono::duration<double>(worked).count());
 }

@@ -6,7 +6,6 @@ Usage: python3 tests/bench/sampling.py BUILD {shares,loop,fixed} [--sts LIBRARY]
 import argparse
 import re
 import statistics
-import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -16,9 +15,7 @@ from pathlib import Path
 from mpi import check_output, harness, tool_variables
 
 SHARES_SECONDS = 22
-LOOP_PAIRS = 3
-KERNEL_SECONDS = 10e-6
-KERNELS = 1_000_000
+LOOP_SECONDS = 15
 FIXED_ROUNDS = 40
 
 
@@ -43,28 +40,18 @@ def shares(tests) -> None:
 
 
 def loop(tests, tools: dict[str, Path]) -> None:
-    """Two processes, with and without the tool, share one core and so see the same machine."""
+    """All threads share one core, so whatever CPU time they take is lost to the loop."""
+    command = ["taskset", "-c", "0", tests.program("fixed_loop"), LOOP_SECONDS]
 
-    def cpu_seconds(length: int, kernels: int, *libraries: Path | None) -> list[float]:
-        program = tests.program("fixed_loop")
-        jobs = [
-            subprocess.Popen(
-                ["taskset", "-c", "0", program, str(length), str(kernels)],
-                env=tests.environment(tool_variables(tool), tool=False, summary="none"),
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            for tool in libraries
-        ]
-        return [float(job.communicate()[0].split()[-1]) for job in jobs]
+    def cpu(tool: Path | None, **options: object) -> float:
+        env = tests.environment(tool_variables(tool), tool=False, summary="none", **options)
+        return float(tests.run(command, env).stdout.split()[0])
 
-    length = round(4000 * 20_000 * KERNEL_SECONDS / cpu_seconds(4000, 20_000, None)[0])
+    bare = cpu(None)
     for name, tool in tools.items():
-        pairs = [cpu_seconds(length, KERNELS, None, tool) for _ in range(LOOP_PAIRS)]
-        added = [100 * (second / first - 1) for first, second in pairs]
-        error = statistics.stdev(added) / len(added) ** 0.5
-        kernel = 1e6 * statistics.median(first for first, _ in pairs) / KERNELS
-        print(f"{name} adds {statistics.mean(added):.2f} +- {error:.2f}% at {kernel:.1f} us")
+        print(f"{name} adds {100 * (cpu(tool) / bare - 1):.2f}%")
+    print(f"kpmpi with SAMPLE=0 adds {100 * (cpu(tests.LIBRARY, sample=0) / bare - 1):.2f}%")
+    print(f"a second run without a tool adds {100 * (cpu(None) / bare - 1):.2f}%")
 
 
 def fixed(tests, tools: dict[str, Path]) -> None:
