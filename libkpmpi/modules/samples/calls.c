@@ -136,6 +136,17 @@ const kp_node *kp_node_open_at(const kp_thread *thread, uint64_t ticks) {
   return still_open;
 }
 
+uint64_t kp_call_log_reach(uint64_t elapsed_ns) {
+  static uint64_t counts_before[MAX_THREADS];
+  uint64_t most = 1;
+  for (uint32_t number = 0; number < kp_thread_count() && number < MAX_THREADS; number++) {
+    uint64_t count = KP_LOAD(logs[number].count);
+    most = count - counts_before[number] > most ? count - counts_before[number] : most;
+    counts_before[number] = count;
+  }
+  return elapsed_ns / most * ENTRIES;
+}
+
 const kp_thread *kp_recording_thread(pid_t id) {
   for (uint32_t number = 1; number < kp_thread_count() && number < MAX_THREADS; number++) {
     if (KP_LOAD(logs[number].thread_id) == id) {

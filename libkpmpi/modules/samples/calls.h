@@ -15,6 +15,10 @@ bool kp_call_log_start(void);
  * reaches so far back. */
 const kp_node *kp_node_open_at(const kp_thread *thread, uint64_t ticks);
 
+/* How long the fullest log would last at the rate since the last time this was asked, which was
+ * `elapsed_ns` ago. For one thread. */
+uint64_t kp_call_log_reach(uint64_t elapsed_ns);
+
 /* The state of the thread with that id, other than the main one; NULL if it has logged no call. */
 const kp_thread *kp_recording_thread(pid_t id);
 

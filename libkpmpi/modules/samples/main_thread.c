@@ -221,7 +221,7 @@ static void take_sample(const kp_ring *ring, kp_round *round, const kp_record *s
   change_state(round, RUNNING, sample->ns);
   const kp_node *node = node_at(round, sample->ns);
   kp_sample_row *row = row_of(round, sample->ns, node, kp_stack_of_sample(ring, sample, node));
-  round->samples += row != NULL;
+  kp_round_count(round, sample->ns, row != NULL);
   charge(round, row, sample->in_system ? KP_PART_SYSTEM : KP_PART_USER, sample->ns,
          run_since_sample);
   run_since_sample = sample_due = 0;

@@ -61,9 +61,15 @@ static bool sleep_unless_over(uint64_t ns) {
 /* Waking up costs more than the samples do, so rounds come seldom. A single block can fall between
  * two of them and then has no stack, which matters less the longer the run is. */
 static uint64_t time_between_rounds(uint64_t period) {
+  static uint64_t age_before;
   uint64_t age = kp_clock_ns(CLOCK_MONOTONIC) - kp_clock_origin().monotonic_ns;
   uint64_t time = age / ROUNDS_SO_FAR > EARLY_ROUND_NS ? age / ROUNDS_SO_FAR : EARLY_ROUND_NS;
   time = time < LATE_ROUND_NS ? time : LATE_ROUND_NS;
+  uint64_t reach = kp_call_log_reach(age - age_before);
+  age_before = age;
+  if (time > reach / 3) {
+    time = reach / 3 > 10 * KP_MILLISECOND ? reach / 3 : 10 * KP_MILLISECOND;
+  }
   /* At a high rate, a ring must also outlast a wait for a core. */
   uint64_t samples = period < 5 * KP_MILLISECOND ? MOST_SAMPLES_A_ROUND / 2 : MOST_SAMPLES_A_ROUND;
   return time < samples * period ? time : samples * period;

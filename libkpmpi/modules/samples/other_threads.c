@@ -135,8 +135,8 @@ static void take_sample(const sampled_thread *thread, kp_round *round, const kp_
     node = kp_round_node(round, &kp_main_state, sample->ns);
     part = KP_PART_WORKERS;
   }
+  kp_round_count(round, sample->ns, node != NULL);
   if (node) {
-    round->samples++;
     kp_unwound *stack =
         kp_stack_of_sample(&thread->ring, sample, part == KP_PART_WORKERS ? NULL : node);
     kp_sample_row_add(kp_sample_row_of(node, stack), part, round->period_ns);

@@ -42,3 +42,11 @@ const kp_node *kp_round_node(const kp_round *round, const kp_thread *thread, uin
   uint64_t ticks = kp_round_ticks(round, ns);
   return kp_was_paused(ticks) ? NULL : kp_node_open_at(thread, ticks);
 }
+
+void kp_round_count(kp_round *round, uint64_t ns, bool has_place) {
+  if (has_place) {
+    round->samples++;
+  } else if (!kp_was_paused(kp_round_ticks(round, ns))) {
+    round->lost_samples++;
+  }
+}
