@@ -297,28 +297,53 @@ static void ends_of(const curve *line, bin_range range, double ends[2]) {
   }
 }
 
+/* The change within one level, from its first step to its last. */
+typedef struct {
+  double steps;
+  double rise;
+  double error;
+} level_trend;
+
+static level_trend trend_within(const curve *line, bin_range range, double *first) {
+  uint32_t bins = range.end - range.first;
+  level_trend trend = {bins ? kp_steps_in(line->steps, range.first, range.end) : 0, 0, INFINITY};
+  double ends[2] = {kp_median_of(line->y, range.first, range.end), 0};
+  if (bins >= FEWEST_FOR_DRIFT) {
+    ends_of(line, range, ends);
+    trend.rise = ends[1] - ends[0];
+    /* That of the rise of a line through so many values, with an allowance for medians. */
+    trend.error =
+        fmax(5 * kp_noise_of(line->y, range.first, range.end) / sqrt(bins), 1e-4 * ends[0]);
+  }
+  *first = *first > 0 ? *first : ends[0];
+  return trend;
+}
+
+/* A level that is too short or noisy to show its own trend is given that of all levels. */
 static void find_drift(const curve *line) {
   kp_steps *steps = line->steps;
+  level_trend trends[MAX_BREAKS + 1];
+  uint32_t count = 0;
   bin_range longest = {0};
-  double variance = 0;
+  double weights = 0;
+  double slopes = 0;
   for (uint32_t first = steps->first_steady_bin; first < line->count;) {
     bin_range range = level_from(line, first);
-    uint32_t bins = range.end - range.first;
-    double ends[2] = {0, 0};
-    if (bins >= FEWEST_FOR_DRIFT) {
-      ends_of(line, range, ends);
-      /* That of the rise of a line through so many values, with an allowance for medians. */
-      variance += 25 * pow(kp_noise_of(line->y, range.first, range.end), 2) / bins;
-    } else {
-      ends[0] = ends[1] = kp_median_of(line->y, range.first, range.end);
+    level_trend trend = trends[count++] = trend_within(line, range, &steps->drift_from_ns);
+    if (isfinite(trend.error)) {
+      weights += pow(trend.steps / trend.error, 2);
+      slopes += pow(trend.steps / trend.error, 2) * trend.rise / trend.steps;
     }
-    steps->drift_from_ns = steps->drift_from_ns > 0 ? steps->drift_from_ns : ends[0];
-    steps->drift_ns += ends[1] - ends[0];
-    longest = bins > longest.end - longest.first ? range : longest;
+    longest = range.end - range.first > longest.end - longest.first ? range : longest;
     first = range.end + 1;
   }
-  steps->drifts = fabs(steps->drift_ns) > LEAST_DRIFT * steps->drift_from_ns &&
-                  fabs(steps->drift_ns) > 3 * sqrt(variance);
+  double slope = weights > 0 ? slopes / weights : 0;
+  for (const level_trend *trend = trends; trend < trends + count; trend++) {
+    double expected = slope * trend->steps;
+    steps->drift_ns += fabs(trend->rise - expected) > 3 * trend->error ? trend->rise : expected;
+  }
+  steps->drifts =
+      fabs(steps->drift_ns) > LEAST_DRIFT * steps->drift_from_ns && fabs(slope) * sqrt(weights) > 3;
   steps->drift_cause.node = KP_NONE;
   if (steps->drifts) {
     uint32_t third = (longest.end - longest.first) / 3;

@@ -16,7 +16,7 @@ typedef struct {
   double first_call;
   double costliest_time;
   double output_time; /* of the nodes that are named like output */
-  uint32_t nodes;     /* that the program has named or calls itself */
+  uint32_t nodes;     /* the kernels, regions and marks that the program has named */
   bool has_region;
   bool is_named_step;
 } group;
@@ -61,7 +61,9 @@ static bool is_named_step(const search *in, const kp_series_track *track) {
 
 static bool is_programs_own(const search *in, const kp_series_track *track) {
   const char *label = kp_node_label(in->profile, track->node);
-  return track->kind != KP_KIND_FENCE && strncmp(label, "Kokkos::", strlen("Kokkos::")) != 0;
+  bool is_work = kp_kind_is_kernel(track->kind) || track->kind == KP_KIND_REGION ||
+                 track->kind == KP_KIND_MARK;
+  return is_work && strncmp(label, "Kokkos::", strlen("Kokkos::")) != 0;
 }
 
 static bool recurs(const search *in, const kp_series_track *track) {
@@ -198,16 +200,16 @@ static int score_as_outer_loop(const search *in, const group *inner, const group
     bool holds;
     int score;
   } signs[] = {
-      {!is_regular, 3},                           /* an inner loop of varying length */
-      {round(ratio) <= MOST_STAGES, 2},           /* the stages of a Runge-Kutta step */
-      {is_regular && is_round(round(ratio)), -1}, /* every 10 or 100 steps */
-      {wander > 1 + outer->calls / 4, -4},        /* it comes in bursts, as when arrays grow */
+      {!is_regular, 3},                               /* an inner loop of varying length */
+      {is_regular && round(ratio) <= MOST_STAGES, 2}, /* the stages of a Runge-Kutta step */
+      {is_regular && is_round(round(ratio)), -1},     /* every 10 or 100 steps */
+      {wander > 1 + outer->calls / 4, -4},            /* it comes in bursts, as when arrays grow */
       {outer->calls < FEW_STEPS && ratio > FEW_STEPS, -2},
       {head_start > 0 && head_start < in->time / outer->calls, 1},
       {outer->nodes >= inner->nodes, 1},
       {3 * outer->nodes <= inner->nodes, -1},
-      {outer->time < 0.01 * in->time, -2},
-      {outer->nodes == 0, -4},
+      {outer->time < 0.01 * in->time && outer->nodes < 3, -2},
+      {outer->nodes == 0, -6},
       {is_round(outer->calls) && !is_round(inner->calls), 1},
       {is_round(inner->calls) && !is_round(outer->calls), -2},
       {inner->has_region && inner->costliest_time > 0.8 * in->time, -2},
@@ -222,17 +224,41 @@ static int score_as_outer_loop(const search *in, const group *inner, const group
   return score;
 }
 
-static const group *choose_group(const search *in) {
+/* Of two groups with nearly the same calls, one is called again in some steps or skips some. */
+static bool is_better_twin(const group *fewer, const group *more) {
+  if (fewer->is_named_step != more->is_named_step) {
+    return fewer->is_named_step;
+  }
+  if (fewer->nodes != more->nodes) {
+    return fewer->nodes > more->nodes;
+  }
+  return is_round(fewer->calls) && !is_round(more->calls);
+}
+
+/* MPI calls and copies count as a loop only where nothing else recurs. */
+static const group *busiest_group(const search *in) {
+  bool has_own_work = false;
+  for (uint32_t i = 0; i < in->count; i++) {
+    has_own_work |= in->groups[i].nodes > 0;
+  }
   double most = 0;
   for (uint32_t i = 0; i < in->count; i++) {
-    most = fmax(most, in->groups[i].time);
+    most = fmax(most, in->groups[i].nodes > 0 || !has_own_work ? in->groups[i].time : 0);
   }
-  const group *chosen = NULL;
   for (const group *next = in->groups; next < in->groups + in->count; next++) {
-    if (!chosen && (next->time >= 0.1 * most || next->is_named_step)) {
-      chosen = next;
-    } else if (chosen && chosen->calls >= 1.5 * next->calls &&
-               score_as_outer_loop(in, chosen, next) >= SCORE_TO_MOVE_OUT) {
+    if ((next->nodes > 0 || !has_own_work) && (next->time >= 0.1 * most || next->is_named_step)) {
+      return next;
+    }
+  }
+  return NULL;
+}
+
+static const group *choose_group(const search *in) {
+  const group *chosen = busiest_group(in);
+  for (const group *next = chosen; chosen && ++next < in->groups + in->count;) {
+    bool are_twins = chosen->calls < 1.5 * next->calls;
+    if (are_twins ? is_better_twin(next, chosen)
+                  : score_as_outer_loop(in, chosen, next) >= SCORE_TO_MOVE_OUT) {
       chosen = next;
     }
   }
@@ -248,13 +274,14 @@ static int suitability(const search *in, const group *chosen, const kp_series_tr
       calls_of(in->profile, track->node) != chosen->calls) {
     return 0;
   }
-  if (!is_programs_own(in, track)) {
+  if (!is_programs_own(in, track) ||
+      kp_get(in->profile, KP_NODE_RANKS, track->node) < in->profile->head.ranks) {
     return 1;
   }
   if (track->kind == KP_KIND_REGION) {
     return 3;
   }
-  return kp_kind_is_kernel(track->kind) ? 2 : 1;
+  return 2;
 }
 
 /* The earliest of the most suitable, since its start is nearest to that of the step. */

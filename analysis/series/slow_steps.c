@@ -36,27 +36,34 @@ static bool is_listed(const kp_steps *steps, const kp_profile *profile, uint32_t
 typedef struct {
   double calls;
   double time;
-  double steps; /* from the bin of its first call to that of its last */
 } loop_sums;
 
 static loop_sums sum_in_loop(const kp_steps *steps, const kp_series_track *track) {
   const kp_bins *bins = &steps->series.bins;
   loop_sums sums = {0};
-  double first = NAN;
-  double last = NAN;
   for (uint32_t bin = 0; bin < bins->count; bin++) {
-    const kp_series_point *point = &track->points[bin];
     if (kp_bin_start(bins, bin + 1) > steps->bins[0].start_ns) {
-      sums.calls += point->calls;
-      sums.time += fmax(point->time, point->gpu);
-      if (point->calls > 0) {
-        first = fmin(first, kp_bin_start(bins, bin));
-        last = kp_bin_start(bins, bin + 1);
-      }
+      sums.calls += track->points[bin].calls;
+      sums.time += fmax(track->points[bin].time, track->points[bin].gpu);
     }
   }
-  sums.steps = sums.calls > 0 ? kp_steps_done_at(steps, last) - kp_steps_done_at(steps, first) : 0;
   return sums;
+}
+
+/* Whether so many calls in the loop are spread evenly over its steps. */
+static bool comes_evenly(const kp_steps *steps, const kp_series_track *track, double calls,
+                         double per_rank) {
+  const kp_bins *bins = &steps->series.bins;
+  double so_far = 0;
+  for (uint32_t bin = 0; bin < bins->count; bin++) {
+    double end = kp_bin_start(bins, bin + 1);
+    so_far += end > steps->bins[0].start_ns ? track->points[bin].calls * per_rank : 0;
+    double done = kp_steps_done_at(steps, end) - (double)steps->bins[0].first_step;
+    if (fabs(so_far - calls * done / (double)steps->count) > fmax(1.2, 0.15 * calls)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 /* Tracks come costliest first, and so a node comes before those within it. */
@@ -76,7 +83,8 @@ void kp_find_rare_work(kp_steps *steps, const kp_profile *profile) {
     loop_sums sums = sum_in_loop(steps, track);
     double calls = sums.calls * per_rank;
     double ordinary = fmax(loop_time - sums.time * per_rank, 0) / count;
-    if (calls >= FEWEST_CALLS && calls <= count / 2 + 1 && sums.steps >= count / 2 &&
+    if (calls >= FEWEST_CALLS && calls <= count / 2 + 1 &&
+        comes_evenly(steps, track, calls, per_rank) &&
         sums.time / sums.calls >= LEAST_EXTRA * ordinary) {
       add_slow(steps,
                (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls, true});
@@ -171,7 +179,7 @@ static double extra_in_every_bin(const kp_steps *steps, const kp_series_track *t
 static bool was_often_preempted(const kp_steps *steps, const kp_profile *profile) {
   kp_metric preemptions = kp_metric_find(&profile->schema, KP_TABLE_RANKS, "preemptions");
   for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
-    /* The ticker's own wakings count too, and there are about six for each bin in a long run. */
+    /* The ticker's own wakings count too, and there are a few for each bin. */
     if (kp_get(profile, preemptions, row) > 10 * (uint64_t)steps->series.bins.count) {
       return true;
     }

@@ -38,7 +38,7 @@ def planted_loop(folder: Path) -> None:
 
 def file_growth(folder: Path) -> None:
     for extra_kernels in (0, 600):
-        command = [TEST_BIN / "steps_loop", 2000, 450_000, extra_kernels]
+        command = [TEST_BIN / "steps_loop", 2000, 1_700_000, extra_kernels]
         with_series, without = folder / f"with{extra_kernels}", folder / f"without{extra_kernels}"
         run(command, env=environment(output=with_series, sample=0))
         run(command, env=environment(output=without, sample=0, checkpoint=0, signals="off"))

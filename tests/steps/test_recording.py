@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import MPIS, SANITIZED, TEST_BIN, environment, kpreport, nodes, play, program, report, run
 
-LOOP = ["repeat 40", "push step", "for flux 3", "mark half", "reduce norm 1", "pop", "done"]
+LOOP = ["repeat 40", "push step", "for flux 8", "mark half", "reduce norm 1", "pop", "done"]
 
 
 def rows_of(parsed, path):
@@ -28,11 +28,11 @@ def assert_adds_up(parsed):
 
 
 def test_bins_add_up_and_merge_as_the_run_grows(steps):
-    play("for start 1", "alloc Host field 0x100 5000", *LOOP, "for long 1100", "for end 1")
+    play("for start 1", "alloc Host field 0x100 5000", *LOOP, "for long 4200", "for end 1")
     parsed = report()
     assert_adds_up(parsed)
     assert len(rows_of(parsed, [])) <= 128
-    assert min(row["scale"] for row in parsed["series"]) >= 24
+    assert min(row["scale"] for row in parsed["series"]) >= 26
     assert len(rows_of(parsed, ["long"])) > 1
     assert rows_of(parsed, [])[-1]["views_bytes"]["max"] == 5000
     for path in ("step", "step/flux", "long"):
@@ -43,7 +43,7 @@ def test_bins_add_up_and_merge_as_the_run_grows(steps):
 
 @pytest.mark.parametrize("mpi", MPIS)
 def test_bins_line_up_in_the_merged_file(mpi, steps):
-    play("repeat 30", "for flux 4", "rank 1 for extra 4", "barrier", "done", mpi=mpi, ranks=2, files="all")
+    play("repeat 30", "for flux 10", "rank 1 for extra 10", "barrier", "done", mpi=mpi, ranks=2, files="all")
     (merged,) = Path().glob("kpmpi-out/*/merged.kpt")
     parsed = report(merged)
     assert_adds_up(parsed)
@@ -87,7 +87,7 @@ def test_many_nodes_stay_within_the_bound(steps):
 
 def test_a_costly_node_gets_a_track_after_many_cheap_ones():
     cheap = [f"for {a}{b}{c}" for a in "abcdefgh" for b in "abcdefgh" for c in "abcdef"]
-    play(*cheap, "for late", "sleep 60", "repeat 30", "for late 5", "for fresh 5", "done")
+    play(*cheap, "for late", "sleep 150", "repeat 30", "for late 10", "for fresh 10", "done")
     parsed = report()
     for label, calls in (("late", 31), ("fresh", 30)):
         assert total(rows_of(parsed, [label]), "calls") == calls
@@ -121,6 +121,6 @@ def test_bench_takes_a_window():
 @pytest.mark.skipif(SANITIZED, reason="nothing may be preloaded ahead of the sanitizers")
 def test_bins_go_on_while_the_disk_stalls():
     preload = {"LD_PRELOAD": str(TEST_BIN / "libstalled_disk.so")}
-    done = play("for before 150", "for during 600", "create release", env=preload, checkpoint=0.02)
+    done = play("for before 150", "for during 1000", "create release", env=preload, checkpoint=0.02)
     assert done.stdout == "stalled\n"
     assert len(rows_of(report(), ["during"])) >= 8

@@ -48,7 +48,7 @@ def test_long_loop_with_drift_jump_and_output(steps):
     ]
     text = kpreport("steps", "run").stdout
     assert '100,000 steps. A step runs from one call of "forces" to the next.' in text
-    assert 'every 100 steps (1,000 times), "gather" adds 300 us' in text
+    assert 'every 100 steps on average (1,000 times), "gather" adds 300 us' in text
 
 
 def runge_kutta(loop, _step, _draw):
@@ -93,6 +93,17 @@ def arrays_that_grow(loop, step, _draw):
     loop.call("move", 2 * MS)
 
 
+def particles_that_migrate(loop, _step, draw):
+    """The costly kernels are called again in some steps, and only cheap ones exactly once."""
+    for label in ("count new", "insert new", "collide"):
+        loop.call(label, 20 * US)
+    for _ in range(draw.choice([1, 2, 2, 3])):
+        loop.call("move", 4 * MS)
+        loop.call("MPI_Allreduce", 3 * MS, "mpi")
+    for _ in range(1 + (draw.random() < 0.1)):
+        loop.call("sort", 2 * MS)
+
+
 def regions(loop, step, _draw):
     with loop.region("advance"):
         for _ in range(4):
@@ -117,6 +128,7 @@ def marks(loop, _step, _draw):
         (output_that_dominates, "move"),
         (output_every_other_step, "move"),
         (arrays_that_grow, "move"),
+        (particles_that_migrate, "count new"),
         (regions, "advance"),
         (marks, "new step"),
     ],

@@ -29,6 +29,8 @@ COLUMNS = [
 
 
 class Loop:
+    first_scale = 23  # the finest that a file may have, so that short runs have many bins
+
     def __init__(self, rank=0, size=1, run="loop-1", started=START, **cells):
         self.identity = {"rank": rank, "size": size, "run": run, "started": started, **cells}
         self.started = self.now = started
@@ -78,7 +80,7 @@ class Loop:
         return bins
 
     def _series(self):
-        scale = 23
+        scale = self.first_scale
         while (self.now >> scale) - (self.started >> scale) >= 128:
             scale += 1
         calls = {(): [(self.started, self.now)], **self.calls}

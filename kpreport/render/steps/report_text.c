@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "formats/model/label.h"
@@ -107,7 +108,7 @@ static void print_changes(const kp_text_view *view, const kp_steps *steps) {
     if (isnan(slow->every)) {
       kp_line_add(&line, "at least once in each bin, ");
     } else {
-      kp_line_add(&line, "every %s steps (%s times), ",
+      kp_line_add(&line, "every %s steps on average (%s times), ",
                   kp_count(slow->every < 10 ? slow->every : round(slow->every)).text,
                   kp_count(round(slow->count)).text);
     }
@@ -185,8 +186,10 @@ void kp_print_steps(kp_text_view *view, const kp_steps *steps) {
     return;
   }
   char *path = kp_allocated(kp_node_path_text(view->profile, steps->node));
-  kp_screen_say(screen, KP_PLAIN, "%s steps. A step runs from one call of \"%s\" to the next.",
-                kp_count((double)steps->count).text, kp_label_short(path, 2 * NAME_WIDTH).text);
+  const char *quote = strchr(path, '"') ? "" : "\"";
+  kp_screen_say(screen, KP_PLAIN, "%s steps. A step runs from one call of %s%s%s to the next.",
+                kp_count((double)steps->count).text, quote,
+                kp_label_short(path, 2 * NAME_WIDTH).text, quote);
   free(path);
   fputc('\n', screen->out);
   print_sparkline(view, steps);

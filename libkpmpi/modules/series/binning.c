@@ -13,7 +13,10 @@
 /* Reading a node takes about a hundredth of this, so a huge tree is read at fewer edges. */
 #define NS_BETWEEN_READINGS_PER_NODE 2000
 /* Resident memory comes from a file in /proc, which costs more than all the rest. */
-#define NS_BETWEEN_RSS_READINGS (30 * KP_MILLISECOND)
+#define NS_BETWEEN_RSS_READINGS (100 * KP_MILLISECOND)
+
+/* Bins start at 34 ms, since each costs a thread's waking: up to 100 us in a virtual machine. */
+enum { FIRST_SCALE = 25 };
 
 enum { TRACKS_PER_BLOCK = 8, MARK_CALLS = 3, MARK_SHARE = 500 };
 
@@ -21,7 +24,7 @@ enum { TRACKS_PER_BLOCK = 8, MARK_CALLS = 3, MARK_SHARE = 500 };
 enum { MADE_AT, STATUS, NODE_WORDS };
 enum { NEW, WITHOUT_TRACK, FIRST_TRACK };
 
-kp_binning kp_run_binning = {.scale = KP_FINEST_SCALE};
+kp_binning kp_run_binning = {.scale = FIRST_SCALE};
 static kp_binning *const binning = &kp_run_binning;
 
 static kp_slot first_slot;

@@ -12,10 +12,11 @@
 /* The table stays far below the size at which the writer would go to the file, so the ticker never
  * waits for a disk. */
 enum { TRACK_BYTES = 41000, NEW_NODE_BYTES = 4000, KEY_AND_MASK_BYTES = 5 };
-enum { MAX_TRACKS_THAT_DO_NOT_FIT = 32, LOCK_PATIENCE_MS = 500 };
+enum { MAX_TRACKS_THAT_DO_NOT_FIT = 16, LOCK_PATIENCE_MS = 500 };
 
 typedef struct {
   uint64_t bin;
+  size_t bytes; /* in the file, at most; 0 for an empty row */
   uint64_t cells[KP_SERIES_COLUMNS];
 } row;
 
@@ -127,14 +128,15 @@ static bool write_track(const kp_snapshot *shot, const kp_track *track, size_t *
   uint32_t count = make_rows(shot, track);
   size_t bytes = 0;
   for (uint32_t i = 0; i < count; i++) {
-    bytes += bytes_of(&rows[i]);
+    rows[i].bytes = bytes_of(&rows[i]);
+    bytes += rows[i].bytes;
   }
   if (bytes > *room) {
     return false;
   }
   *room -= bytes;
   for (uint32_t i = 0; i < count; i++) {
-    if (bytes_of(&rows[i]) > 0) {
+    if (rows[i].bytes > 0) {
       write_row(shot, track->node, &rows[i]);
     }
   }

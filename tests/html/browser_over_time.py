@@ -1,0 +1,99 @@
+"""The page's views of a run over time: the brush, the ranks' strips, and the events."""
+
+import re
+
+import pytest
+from browser import webdriver
+from harness import kpreport, nodes, play, report
+from kpt import MS, US
+from loops import Loop
+
+LABEL = "<b>solve</b>"
+
+
+@pytest.fixture(scope="module")
+def loop_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("loop")
+    for rank in range(2):
+        loop = Loop(rank, 2)
+        loop.call("mesh", 100 * MS)
+        for step in range(300):
+            with loop.region("step"):
+                loop.call(LABEL, 20 * MS if step < 30 else 2 * MS)
+                loop.call("push", 1 * MS + 3 * MS * rank)
+                loop.call("MPI_Barrier", 10 * US + 3 * MS * (1 - rank), "mpi")
+        loop.write(folder)
+    return folder
+
+
+def times(page, table="Top-down"):
+    return dict(zip(page.column(table, "Label"), page.column(table, "Time"), strict=True))
+
+
+def milliseconds(node):
+    return f"{node['time_s']['mean'] * 1000:.0f} ms"
+
+
+def test_the_brush_narrows_the_trees_as_from_and_to_do(page, show, loop_run):
+    show("html", loop_run)
+    whole = times(page)
+    assert "300 steps, each a call of step, with a warm-up of 30 steps" in page.text("#over-time .bar")
+    assert page.texts("#over-time .legend .clip") == [LABEL, "push", "MPI_Barrier", "all else"]
+    chart = page.find("#over-time svg")
+    page.hover(chart)
+    drag = webdriver.ActionChains(page.driver, duration=0)
+    drag.click_and_hold().move_by_offset(300, 0).release().perform()
+    expected = nodes(report(loop_run, *page.text("#over-time .narrowed code").split()))
+    assert "mesh" not in times(page)
+    assert times(page)["push"] == milliseconds(expected["step/push"])
+    assert f"push, {milliseconds(expected['step/push'])}" in page.each(".frame", "e.ariaLabel")
+    page.click("#tree button", "Bottom-up")
+    assert times(page, "Bottom-up")[LABEL] == milliseconds(expected[f"step/{LABEL}"])
+    page.click("#tree button", "Top-down")
+    page.click("#over-time button", "Steady steps")
+    assert times(page)[LABEL] == milliseconds(nodes(report(loop_run, "--steady"))[f"step/{LABEL}"])
+    page.focus("#over-time svg")
+    page.press("ESCAPE")
+    assert (times(page), page.texts(".narrowed")) == (whole, [])
+
+
+def test_ranks_over_time_from_rank_files_and_from_a_merged_file(page, show, loop_run):
+    kpreport("merge", loop_run, "-o", "merged.kpt")
+    for source, row in ((loop_run, "Rank 1"), ("merged.kpt", "Busiest rank")):
+        show("html", source)
+        assert row in page.texts("#over-time svg text")
+        page.focus("#over-time svg")
+        page.press("RIGHT", "END", "LEFT", "LEFT", "LEFT")
+        readout = page.text(".timed-readout")
+        assert "6.01 ms a step" in readout
+        assert re.search(r"outside MPI 99\.\d% on rank 1", readout)
+    show("html", loop_run, "--steady")
+    assert page.text(".notice").startswith("Only the steady part from")
+
+
+def test_a_long_label_fits_a_narrow_window(page, show):
+    loop = Loop()
+    for _ in range(100):
+        loop.call("Application::" * 9, 5 * MS)
+    loop.write("run")
+    page.resize(400)
+    try:
+        show("html", "run")
+        assert page.script("return document.documentElement.scrollWidth") <= 400
+    finally:
+        page.resize(1280)
+
+
+def test_events_zoom(page, show):
+    play("push run", "for first 30", "repeat 100000", "for tiny", "done", "for last 30", "pop", timeline=1)
+    show("html")
+    assert "joined into blocks" in page.text("#events > .hint")
+    page.focus("#events svg")
+    page.press(*"+" * 14, *["LEFT"] * 3)
+    zoomed = page.text("#events .bar .muted")
+    assert "µs from" in zoomed or " ms from" in zoomed
+    page.press("ESCAPE")
+    assert page.text("#events .bar .muted") != zoomed
+    assert "run" in page.texts("#events text.inside")
+    page.hover(page.find("#events svg .kind-region"))
+    assert page.texts("#tooltip p")[0] == "run"
