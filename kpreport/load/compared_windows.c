@@ -1,4 +1,5 @@
 #include "kpreport/load/compared_windows.h"
+#include "formats/model/estimates.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,6 +29,7 @@ static void scale_to_run(kp_profile *window, kp_window_facts facts) {
                                     KP_LABEL_TIME, KP_LABEL_SELF, KP_LABEL_GPU, KP_LABEL_GPU_SELF};
   for (size_t i = 0; i < sizeof times / sizeof *times; i++) {
     scale_column(window, times[i], factor);
+    scale_column(window, kp_gpu_error_metric(window, times[i]), factor);
   }
 }
 

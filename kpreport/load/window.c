@@ -8,6 +8,7 @@
 #include "formats/model/derive.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/load/filter.h"
+#include "kpreport/load/window_errors.h"
 
 /* Readings of a parent and its children are not taken at one instant, so less than this is noise.
  */
@@ -174,6 +175,7 @@ static void copy_nodes(cutting *cut) {
     kp_set_stat(cut->into, KP_NODE_CALLS, sums->row, sums->calls);
     kp_set_stat(cut->into, KP_NODE_TIME, sums->row, sums->time);
     kp_set_stat(cut->into, KP_NODE_GPU_SELF, sums->row, sums->gpu);
+    kp_window_take_error(cut->into, sums->row, cut->from, node);
     kp_put(cut->into, KP_NODE_CALL_MAX, sums->row, sums->longest);
   }
 }

@@ -268,14 +268,20 @@ void kp_binning_advance(void) {
 }
 
 void kp_series_device(const kp_node *node, uint64_t start_ns, uint64_t end_ns) {
-  if (start_ns >= atomic_load(&last_edge_ns)) {
+  kp_series_device_spread(node, start_ns, end_ns, end_ns - start_ns);
+}
+
+void kp_series_device_spread(const kp_node *node, uint64_t start_ns, uint64_t end_ns,
+                             uint64_t work_ns) {
+  if (start_ns >= atomic_load(&last_edge_ns) || end_ns <= start_ns) {
     return;
   }
   kp_lock_take(&binning->lock);
-  kp_track *track = kp_node_is_new(node) ? give_track(node, end_ns - start_ns) : kp_track_of(node);
+  kp_track *track = kp_node_is_new(node) ? give_track(node, work_ns) : kp_track_of(node);
   for (uint32_t edge = binning->edge_count;
        edge-- > 0 && binning->edges[edge].monotonic_ns > start_ns;) {
-    uint64_t done = MIN(end_ns, binning->edges[edge].monotonic_ns) - start_ns;
+    uint64_t passed = MIN(end_ns, binning->edges[edge].monotonic_ns) - start_ns;
+    uint64_t done = (uint64_t)((kp_u128)work_ns * passed / (end_ns - start_ns));
     binning->edges[edge].gpu_ns += done;
     if (track && (!track->is_late || track->points[edge].calls > 0)) {
       track->points[edge].gpu_ns += done;

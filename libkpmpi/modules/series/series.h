@@ -9,4 +9,8 @@
  * is added. Times are CLOCK_MONOTONIC nanoseconds. From any thread, but not in a signal handler. */
 void kp_series_device(const kp_node *node, uint64_t start_ns, uint64_t end_ns);
 
+/* The same for `work_ns` of work that was spread evenly between the two times. */
+void kp_series_device_spread(const kp_node *node, uint64_t start_ns, uint64_t end_ns,
+                             uint64_t work_ns);
+
 #endif
