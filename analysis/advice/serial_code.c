@@ -30,10 +30,15 @@ static uint32_t longest_gap(const kp_adviser *adviser, const bool *nodes) {
   return longest;
 }
 
-static code_facts look_at(kp_adviser *adviser, kp_code_scope scope) {
+static code_facts look_at(kp_adviser *adviser, const kp_serial_code *code) {
+  kp_code_scope scope = code->scope;
   code_facts facts = {.sums = kp_sum_code(adviser, scope),
                       .function = kp_largest_part(adviser, scope, KP_BY_FUNCTION),
                       .gap = adviser->symbols ? longest_gap(adviser, scope.nodes) : KP_NONE};
+  /* A function with a small part of a region says nothing about the rest. */
+  if (!scope.function && facts.function.time < 0.1 * code->time) {
+    facts.function = (kp_code_part){0};
+  }
   if (facts.function.site) {
     kp_code_scope hottest = {scope.nodes, facts.function.site->function, .charged_only = true};
     facts.line = kp_largest_part(adviser, hottest, KP_BY_LINE);
@@ -45,8 +50,8 @@ static code_facts look_at(kp_adviser *adviser, kp_code_scope scope) {
   return facts;
 }
 
-/* The share of the scope's time whose stacks have one of the words beneath the charged frame. */
-static double share_in(const kp_adviser *adviser, kp_code_scope scope, const char *const *words) {
+/* The part of the scope's time whose stacks have one of the words beneath the charged frame. */
+static double time_in(const kp_adviser *adviser, kp_code_scope scope, const char *const *words) {
   double time = 0;
   for (uint32_t i = 0; i < adviser->sampled.count; i++) {
     const kp_stretch *stretch = &adviser->sampled.items[i];
@@ -54,7 +59,7 @@ static double share_in(const kp_adviser *adviser, kp_code_scope scope, const cha
       time += stretch->cpu + stretch->blocked;
     }
   }
-  return time / kp_sum_code(adviser, scope).time;
+  return time;
 }
 
 static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *code,
@@ -80,7 +85,7 @@ static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *c
                : "Remove the sleep, or find the lock, file or thread that it waits for.";
   }
   for (size_t i = 0; i < sizeof by_library / sizeof *by_library; i++) {
-    if (share_in(adviser, code->scope, by_library[i].words) >= 0.5) {
+    if (time_in(adviser, code->scope, by_library[i].words) >= 0.5 * code->time) {
       return by_library[i].remedy;
     }
   }
@@ -134,10 +139,10 @@ static void describe_blocking(kp_line *line, const kp_code_sums *sums) {
   kp_line_add(line, ".");
 }
 
-static void describe_gap(kp_line *line, const kp_adviser *adviser, uint32_t row) {
+static void describe_gap(kp_line *line, const kp_adviser *adviser, uint32_t row, double whole) {
   const kp_sample_tables *tables = &adviser->sampled.tables;
   kp_line_add(line, " Of that, %s lies %s.",
-              kp_duration(kp_mean_of(adviser, tables->gap_time, row)).text,
+              kp_duration(fmin(kp_mean_of(adviser, tables->gap_time, row), whole)).text,
               kp_name_of_gap(adviser->profile, adviser->symbols, row).text);
 }
 
@@ -205,7 +210,7 @@ static void add_with_waiting(kp_adviser *adviser, const kp_serial_code *code, kp
 }
 
 void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
-  code_facts facts = look_at(adviser, code->scope);
+  code_facts facts = look_at(adviser, code);
   kp_finding finding = {.code = "outside-kernels",
                         .node = code->node,
                         .cost_ns = code->cost,
@@ -220,7 +225,7 @@ void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
     finding.site = site = kp_site_as_backtrace(facts.line.site);
     adviser->failed |= !site;
   } else if (facts.gap != KP_NONE) {
-    describe_gap(&evidence, adviser, facts.gap);
+    describe_gap(&evidence, adviser, facts.gap, code->time);
     finding.site = kp_row_label(adviser->profile, adviser->sampled.tables.gaps, facts.gap);
   }
   if (facts.sums.blocked >= 0.1 * code->time) {

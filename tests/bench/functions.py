@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
+from ctypes.util import find_library
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
@@ -35,7 +36,8 @@ def print_advice_and_names(truth):
 
 
 def shares():
-    output = record(program("sampled"), "shares", "22")
+    # A process counts as a rank only if it has an MPI.
+    output = record("env", f"LD_PRELOAD={find_library('mpi')}", program("sampled"), "shares", "26")
     parsed = report()
     wall = parsed["run"]["wall_s"]["mean"]
     functions = {each["function"]: each for each in parsed["functions"]}

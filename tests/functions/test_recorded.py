@@ -1,9 +1,10 @@
 """Real runs, from the samples to the advice. The limits leave room for a busy machine."""
 
 import json
+import re
 
 import pytest
-from harness import environment, kpreport, play, program, report, run, unavailable
+from harness import ROOT, environment, kpreport, mpirun, play, program, report, run, unavailable
 
 
 def findings():
@@ -57,3 +58,13 @@ def test_finalizing_mpi_first_does_not_silence_the_advice():
     play(*steps, mpi="openmpi")
     (found,) = [each for each in findings() if each["code"] == "outside-kernels"]
     assert found["path"] == ["main"] and found["cost_s"] == pytest.approx(0.8, abs=0.3)
+
+
+def test_two_lines_of_one_mpi_call_get_a_row_each():
+    run([*mpirun("openmpi", 2), program("two_lines-openmpi")], env=environment())
+    source = (ROOT / "tests/samples/two_lines.c").read_text().splitlines()
+    rows = re.findall(
+        r"(\d+) +line +from two_lines.c:(\d+)", kpreport("top-down", "--sites").stdout
+    )
+    calls = {source[int(line) - 1].split("line: ")[1][:-3]: int(count) for count, line in rows}
+    assert calls == {"late": 20, "prompt": 60}

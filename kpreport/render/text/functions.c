@@ -10,6 +10,7 @@
 #include "formats/model/label.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/calling_lines.h"
+#include "kpreport/query/views/sampled_rows.h"
 #include "kpreport/query/views/symbols.h"
 #include "kpreport/render/text/cells.h"
 #include "kpreport/render/text/reports.h"
@@ -173,11 +174,16 @@ static void show_gaps(const kp_text_view *view, const kp_sample_tables *tables) 
   size_t rows = 0;
   for (uint32_t i = 0; i < gaps.count; i++) {
     kp_stat time = kp_get_stat(view->profile, tables->gap_time, gaps.rows[i]);
+    uint32_t node = kp_row_key(view->profile, tables->gaps, gaps.rows[i]).node;
+    double own = kp_get_sum(view->profile, KP_NODE_SELF, node);
+    if ((double)time.sum > own) {
+      time = kp_scaled_stat(time, own / (double)time.sum);
+    }
     if (passes(view, &time) && rows++ < view->options.top) {
       start_row(view, &grid, &time, &(kp_site){0});
       kp_grid_set(&grid, NAME, KP_PLAIN,
                   kp_name_of_gap(view->profile, &symbols, gaps.rows[i]).text);
-      kp_cell_path(view, &grid, LABEL, kp_row_key(view->profile, tables->gaps, gaps.rows[i]).node);
+      kp_cell_path(view, &grid, LABEL, node);
     }
   }
   kp_print_top(&grid, rows, "Gaps between kernels and MPI calls");
@@ -209,7 +215,7 @@ static void note_samples(const kp_text_view *view, const kp_sample_tables *table
   double lost = (double)kp_rank_stat(view->profile, tables->rank_lost).sum;
   double period = kp_sample_period_ns(view->profile);
   /* The standard error of a share is largest at one half. */
-  double error = 0.5 / sqrt(view->wall_ns * view->ranks / period);
+  double error = 0.5 / sqrt(fmax(taken, 1));
   fputc('\n', view->screen.out);
   kp_screen_say(&view->screen, KP_DIM,
                 "The times of functions and lines are estimates from %s samples, one every %s. "

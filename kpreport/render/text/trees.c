@@ -231,7 +231,7 @@ static void print_notes(const tree_printer *print) {
     kp_screen_say(&view->screen, KP_DIM,
                   "For work on the GPU, imbal and slowest refer to its GPU time.");
   }
-  if (print->saw_sampled) {
+  if (print->saw_sampled && !kp_why_no_samples(view->profile)) {
     kp_screen_say(&view->screen, KP_DIM,
                   "The time outside kernels is measured, and its split among functions is "
                   "estimated from samples.");
