@@ -1,97 +1,68 @@
 #include "analysis/series/steps.h"
 
-#include <stdlib.h>
-#include <sys/param.h>
+#include <math.h>
 
-#include "analysis/figures.h"
-#include "analysis/series/changes.h"
-#include "analysis/series/main_loop.h"
-#include "analysis/series/slow_steps.h"
-#include "analysis/series/window.h"
-
-/* The moment at which the latest call began, and how many calls had begun before it. Both are means
- * over the ranks. */
-typedef struct {
-  double time;
-  double done;
-} milestone;
-
-static void add_bin(kp_steps *steps, milestone from, milestone to, uint64_t first_step) {
-  uint64_t first = (uint64_t)llround(from.done);
-  steps->bins[steps->bin_count++] =
-      (kp_step_bin){first_step + first, (uint64_t)llround(to.done) - first, from.time,
-                    (to.time - from.time) / (to.done - from.done)};
+double kp_step_bin_start(const kp_steps *steps, uint32_t bin) {
+  return bin < steps->bin_count ? steps->bins[bin].start_ns : steps->end_ns;
 }
 
-/* A step lasts from one call's start to the next one's. The series has the sum of these times, so
- * they are exact even where a step is longer than a bin. Marks have none, and go by the bins. */
-static void make_bins(kp_steps *steps, const kp_series_track *track, double per_rank,
-                      uint64_t first_step) {
+double kp_steps_in(const kp_steps *steps, uint32_t first, uint32_t end) {
+  const kp_step_bin *last = &steps->bins[end - 1];
+  return (double)(last->first_step + last->steps - steps->bins[first].first_step);
+}
+
+static double part_of(double value, double from, double to) {
+  return to > from ? fmin(fmax((value - from) / (to - from), 0), 1) : 1;
+}
+
+double kp_steps_done_at(const kp_steps *steps, double ns) {
+  uint32_t i = 0;
+  while (i + 1 < steps->bin_count && steps->bins[i + 1].start_ns <= ns) {
+    i++;
+  }
+  const kp_step_bin *bin = &steps->bins[i];
+  return (double)bin->first_step +
+         (double)bin->steps * part_of(ns, bin->start_ns, kp_step_bin_start(steps, i + 1));
+}
+
+double kp_time_of_step(const kp_steps *steps, double step) {
+  uint32_t i = 0;
+  while (i + 1 < steps->bin_count && (double)steps->bins[i + 1].first_step <= step) {
+    i++;
+  }
+  const kp_step_bin *bin = &steps->bins[i];
+  return bin->start_ns +
+         (kp_step_bin_start(steps, i + 1) - bin->start_ns) *
+             part_of(step, (double)bin->first_step, (double)(bin->first_step + bin->steps));
+}
+
+void kp_keep_steady_bins(const kp_steps *steps, uint32_t *first, uint32_t *end) {
   const kp_bins *bins = &steps->series.bins;
-  milestone last = {track->first_call, 0};
-  milestone next = {track->first_call, -1};
-  for (uint32_t bin = 0; bin < bins->count; bin++) {
-    const kp_series_point *point = &track->points[bin];
-    if (point->calls == 0) {
-      continue;
-    }
-    double start = kp_bin_start(bins, bin);
-    double end = kp_bin_start(bins, bin + 1);
-    double calls = point->calls * per_rank;
-    if (isnan(last.time)) {
-      last.time = start + (end - start) / (2 * fmax(calls, 1));
-    }
-    next.done = fmin(next.done + calls, 1e18);
-    if (isnan(next.time) || (point->periods == 0 && next.done > 0)) {
-      next.time = end - (end - start) / (2 * fmax(calls, 1));
-    } else {
-      next.time += point->periods * per_rank;
-    }
-    if (next.done - last.done >= 0.75 && round(next.done) > round(last.done) &&
-        next.time > last.time) {
-      add_bin(steps, last, next, first_step);
-      last = next;
-    }
+  while (*first < *end &&
+         kp_bin_start(bins, *first) < steps->bins[steps->first_steady_bin].start_ns) {
+    ++*first;
   }
-  if (steps->bin_count == 0) {
-    return;
+  while (*first < *end && kp_bin_start(bins, *end) > steps->end_ns) {
+    --*end;
   }
-  /* No call follows the last step, so it is taken to be like those before it. */
-  kp_step_bin *final = &steps->bins[steps->bin_count - 1];
-  steps->count = (uint64_t)llround(next.done) + 1;
-  final->steps = first_step + steps->count - final->first_step;
-  steps->end_ns = fmin(final->start_ns + (double) final->steps * final->step_ns,
-                       fmax((double)bins->end_ns, last.time));
 }
 
-bool kp_steps_find(kp_steps *steps, const kp_profile *profile, const char *label) {
-  *steps = (kp_steps){.node = KP_NONE};
-  if (!kp_run_series_read(&steps->series, profile)) {
-    return false;
-  }
-  const kp_series_track *track = kp_find_step(&steps->series, profile, label);
-  if (!track) {
-    return true;
-  }
-  steps->bins = calloc(steps->series.bins.count, sizeof *steps->bins);
-  if (!steps->bins) {
-    return false;
-  }
-  double ranks_with_it = (double)kp_get(profile, KP_NODE_RANKS, track->node);
-  kp_window_facts window = kp_window_facts_of(profile);
-  make_bins(steps, track, ranks_with_it > 0 ? profile->head.ranks / ranks_with_it : 1,
-            window.first_step);
-  if (steps->bin_count > 0) {
-    steps->node = track->node;
-    kp_find_rare_work(steps, profile);
-    kp_find_changes(steps, !window.steady && window.first_step == 0);
-    kp_find_slow_steps_without_node(steps, profile);
-  }
-  return true;
+double kp_share_of_bin(const kp_steps *steps, uint32_t bin, uint32_t first, uint32_t end) {
+  double from = kp_bin_start(&steps->series.bins, bin);
+  double to = kp_bin_start(&steps->series.bins, bin + 1);
+  return part_of(kp_step_bin_start(steps, end), from, to) -
+         part_of(kp_step_bin_start(steps, first), from, to);
 }
 
-void kp_steps_free(kp_steps *steps) {
-  kp_run_series_free(&steps->series);
-  free(steps->bins);
-  *steps = (kp_steps){.node = KP_NONE};
+double kp_own_time_per_step(const kp_steps *steps, const kp_series_track *track, uint32_t first,
+                            uint32_t end) {
+  const kp_bins *bins = &steps->series.bins;
+  double from = ldexp(kp_step_bin_start(steps, first) + (double)bins->lead_ns, -(int)bins->scale);
+  double to = kp_step_bin_start(steps, end);
+  double time = 0;
+  for (uint32_t bin = (uint32_t)fmin(fmax(from, 0), bins->count);
+       bin < bins->count && kp_bin_start(bins, bin) < to; bin++) {
+    time += kp_own_time(&steps->series, track, bin) * kp_share_of_bin(steps, bin, first, end);
+  }
+  return time / kp_steps_in(steps, first, end);
 }

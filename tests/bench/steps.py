@@ -1,6 +1,6 @@
 """Measures how well the series and kpreport steps find what was planted, and what they cost.
 
-    KP_TEST_BUILD=build python3 tests/bench/steps.py [--sparta PROGRAM FOLDER_OF_in.collide]
+KP_TEST_BUILD=build python3 tests/bench/steps.py [--sparta PROGRAM FOLDER_OF_in.collide]
 """
 
 import argparse
@@ -17,7 +17,11 @@ from harness import TEST_BIN, environment, kpreport, report, run
 
 STEPS = 100_000
 STEP_NS = 30_000
-SPARTA_KERNELS = {"Move": "TagUpdateMove", "Coll": "TagCollideCollisions", "Sort": "TagParticleSort"}
+SPARTA_KERNELS = {
+    "Move": "TagUpdateMove",
+    "Coll": "TagCollideCollisions",
+    "Sort": "TagParticleSort",
+}
 
 
 def size_of(folder: Path) -> int:
@@ -56,7 +60,9 @@ def tiny_job(folder: Path) -> None:
             run([TEST_BIN / "steps_loop", 1, 1], env=env)
             times[place].append(time.perf_counter() - start)
     extra = statistics.median(a - b for a, b in zip(*times, strict=True))
-    print(f"a tiny job takes {1000 * extra:.2f} ms longer with the series and the snapshots' thread")
+    print(
+        f"a tiny job takes {1000 * extra:.2f} ms longer with the series and the snapshots' thread"
+    )
 
 
 def sparta(folder: Path, program: Path, inputs: Path) -> None:

@@ -7,7 +7,9 @@ import pytest
 
 @pytest.mark.parametrize("mock", [True, False], ids=["mock", "device"])
 def test_late_records_reach_their_bins(mock):
-    script = "device 0 start for first 10 sync sleep 300 for slow 400000 sleep 600 host after 0 finish"
+    script = (
+        "device 0 start for first 10 sync sleep 300 for slow 400000 sleep 600 host after 0 finish"
+    )
     cuda_support.play(script, mock=mock)
     rows = [row for row in harness.report()["series"] if row["path"] == ["slow"]]
     times = [row["gpu_self_s"]["mean"] for row in rows if "gpu_self_s" in row]

@@ -37,7 +37,9 @@ def milliseconds(node):
 def test_the_brush_narrows_the_trees_as_from_and_to_do(page, show, loop_run):
     show("html", loop_run)
     whole = times(page)
-    assert "300 steps, each a call of step, with a warm-up of 30 steps" in page.text("#over-time .bar")
+    assert "300 steps, each a call of step, with a warm-up of 30 steps" in page.text(
+        "#over-time .bar"
+    )
     assert page.texts("#over-time .legend .clip") == [LABEL, "push", "MPI_Barrier", "all else"]
     chart = page.find("#over-time svg")
     page.hover(chart)
@@ -85,7 +87,16 @@ def test_a_long_label_fits_a_narrow_window(page, show):
 
 
 def test_events_zoom(page, show):
-    play("push run", "for first 30", "repeat 100000", "for tiny", "done", "for last 30", "pop", timeline=1)
+    play(
+        "push run",
+        "for first 30",
+        "repeat 100000",
+        "for tiny",
+        "done",
+        "for last 30",
+        "pop",
+        timeline=1,
+    )
     show("html")
     assert "joined into blocks" in page.text("#events > .hint")
     page.focus("#events svg")

@@ -6,7 +6,18 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import MPIS, SANITIZED, TEST_BIN, environment, kpreport, nodes, play, program, report, run
+from harness import (
+    MPIS,
+    SANITIZED,
+    TEST_BIN,
+    environment,
+    kpreport,
+    nodes,
+    play,
+    program,
+    report,
+    run,
+)
 
 LOOP = ["repeat 40", "push step", "for flux 8", "mark half", "reduce norm 1", "pop", "done"]
 
@@ -20,7 +31,9 @@ def total(rows, key):
 
 
 def assert_adds_up(parsed):
-    assert total(rows_of(parsed, []), "time_s") == pytest.approx(parsed["run"]["wall_s"]["mean"], abs=1e-9)
+    assert total(rows_of(parsed, []), "time_s") == pytest.approx(
+        parsed["run"]["wall_s"]["mean"], abs=1e-9
+    )
     for node in parsed["nodes"]:
         rows = rows_of(parsed, node["path"])
         assert total(rows, "calls") == pytest.approx(node["calls"]["mean"])
@@ -43,7 +56,16 @@ def test_bins_add_up_and_merge_as_the_run_grows(steps):
 
 @pytest.mark.parametrize("mpi", MPIS)
 def test_bins_line_up_in_the_merged_file(mpi, steps):
-    play("repeat 30", "for flux 10", "rank 1 for extra 10", "barrier", "done", mpi=mpi, ranks=2, files="all")
+    play(
+        "repeat 30",
+        "for flux 10",
+        "rank 1 for extra 10",
+        "barrier",
+        "done",
+        mpi=mpi,
+        ranks=2,
+        files="all",
+    )
     (merged,) = Path().glob("kpmpi-out/*/merged.kpt")
     parsed = report(merged)
     assert_adds_up(parsed)
@@ -51,7 +73,9 @@ def test_bins_line_up_in_the_merged_file(mpi, steps):
     mpi_time = sum(node["time_s"]["mean"] for node in parsed["nodes"] if node["kind"] == "mpi")
     assert total(rows_of(parsed, []), "mpi_s") == pytest.approx(mpi_time, abs=1e-8)
     # The ranks are in lockstep, so by any edge they have made nearly the same number of calls.
-    calls = [nodes(report("--ranks", rank, "--to", "step:15"))["flux"]["calls"]["mean"] for rank in "01"]
+    calls = [
+        nodes(report("--ranks", rank, "--to", "step:15"))["flux"]["calls"]["mean"] for rank in "01"
+    ]
     assert 0 < calls[0] < 30 and abs(calls[0] - calls[1]) <= 8
 
 
@@ -63,7 +87,9 @@ def test_a_crash_keeps_the_series(steps):
 
 def test_threads_and_pauses_add_up():
     paused = ["call kpmpi_stop", "for flux 30", "call kpmpi_resume"]
-    play("push outer", "thread", *LOOP, "done", "for flux 20", *paused, "for flux 20", "join", "pop")
+    play(
+        "push outer", "thread", *LOOP, "done", "for flux 20", *paused, "for flux 20", "join", "pop"
+    )
     parsed = report()
     parsed["nodes"] = [node for node in parsed["nodes"] if node["path"] != ["[other threads]"]]
     assert_adds_up(parsed)
@@ -74,7 +100,10 @@ def test_threads_and_pauses_add_up():
 
 def test_many_nodes_stay_within_the_bound(steps):
     run([program("steps_loop"), 1500, 500_000, 600], env=environment(output="with"))
-    run([program("steps_loop"), 10, 1000, 600], env=environment(output="without", checkpoint=0, signals="off"))
+    run(
+        [program("steps_loop"), 10, 1000, 600],
+        env=environment(output="without", checkpoint=0, signals="off"),
+    )
     sizes = [next(Path(name).glob("*/rank0.kpt")).stat().st_size for name in ("with", "without")]
     assert sizes[0] - sizes[1] < 50_000
     assert "series" not in report("without")
@@ -82,7 +111,9 @@ def test_many_nodes_stay_within_the_bound(steps):
     whole, window = report("with"), report("with", "--from", "0")
     assert max(Counter(tuple(row["path"]) for row in whole["series"]).values()) <= 128
     assert "[other]" in nodes(window)
-    assert window["run"]["self_s"]["mean"] == pytest.approx(whole["run"]["self_s"]["mean"], abs=1e-5)
+    assert window["run"]["self_s"]["mean"] == pytest.approx(
+        whole["run"]["self_s"]["mean"], abs=1e-5
+    )
 
 
 def test_a_costly_node_gets_a_track_after_many_cheap_ones():
@@ -99,7 +130,9 @@ def test_a_timeline_is_cut_exactly_at_seconds_and_at_bins_otherwise():
     play(*LOOP, timeline=1)
 
     def spans(*options):
-        events = json.loads(kpreport("export", "--format", "chrome", *options).stdout)["traceEvents"]
+        events = json.loads(kpreport("export", "--format", "chrome", *options).stdout)[
+            "traceEvents"
+        ]
         return [(event["ts"], event["ts"] + event["dur"]) for event in events if event["ph"] == "X"]
 
     (window,) = report("--from", "step:10", "--to", "step:30")["window"]
@@ -113,7 +146,18 @@ def test_a_timeline_is_cut_exactly_at_seconds_and_at_bins_otherwise():
 def test_bench_takes_a_window():
     script = " ".join(f"'{step}'" for step in LOOP)
     command = f"{program('play')} {script}"
-    done = kpreport("bench", "--base", command, "--new", command, "--from", "25%", "--max-runs", "2", status=None)
+    done = kpreport(
+        "bench",
+        "--base",
+        command,
+        "--new",
+        command,
+        "--from",
+        "25%",
+        "--max-runs",
+        "2",
+        status=None,
+    )
     assert done.returncode in (0, 1)
     assert "Parts of runs are compared" in done.stdout
 

@@ -238,6 +238,16 @@ def test_the_same_from_rank_files_a_merged_file_and_a_report(steps):
     assert steps("run")["warm_up_steps"] == 20
 
 
+def test_a_merged_series_does_not_grow_with_the_ranks():
+    rows = []
+    for ranks in (4, 64):
+        for rank in range(ranks):
+            start = START + 200 * MS * rank // (ranks - 1)
+            write_loop([40 * MS] * 30, f"run{ranks}", rank=rank, size=ranks, started=start)
+        rows.append(len(report(f"run{ranks}")["series"]))
+    assert rows[1] < 1.1 * rows[0]
+
+
 def test_runs_without_a_loop_or_a_series(steps):
     loop = Loop()
     loop.call("once", S)

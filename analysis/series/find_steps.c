@@ -1,0 +1,97 @@
+/* kp_steps_find: counts the calls of the step's node bin by bin, and then looks for changes. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "analysis/figures.h"
+#include "analysis/series/changes.h"
+#include "analysis/series/main_loop.h"
+#include "analysis/series/slow_steps.h"
+#include "analysis/series/steps.h"
+#include "analysis/series/window.h"
+
+/* The moment at which the latest call began, and how many calls had begun before it. Both are means
+ * over the ranks. */
+typedef struct {
+  double time;
+  double done;
+} milestone;
+
+static void add_bin(kp_steps *steps, milestone from, milestone to, uint64_t first_step) {
+  uint64_t first = (uint64_t)llround(from.done);
+  steps->bins[steps->bin_count++] =
+      (kp_step_bin){first_step + first, (uint64_t)llround(to.done) - first, from.time,
+                    (to.time - from.time) / (to.done - from.done)};
+}
+
+/* A step lasts from one call's start to the next one's. The series has the sum of these times, so
+ * they are exact even where a step is longer than a bin. Marks have none, and go by the bins. */
+static void make_bins(kp_steps *steps, const kp_series_track *track, double per_rank,
+                      uint64_t first_step) {
+  const kp_bins *bins = &steps->series.bins;
+  milestone last = {track->first_call, 0};
+  milestone next = {track->first_call, -1};
+  for (uint32_t bin = 0; bin < bins->count; bin++) {
+    const kp_series_point *point = &track->points[bin];
+    if (point->calls == 0) {
+      continue;
+    }
+    double start = kp_bin_start(bins, bin);
+    double end = kp_bin_start(bins, bin + 1);
+    double calls = point->calls * per_rank;
+    if (isnan(last.time)) {
+      last.time = start + (end - start) / (2 * fmax(calls, 1));
+    }
+    next.done = fmin(next.done + calls, 1e18);
+    if (isnan(next.time) || (point->periods == 0 && next.done > 0)) {
+      next.time = end - (end - start) / (2 * fmax(calls, 1));
+    } else {
+      next.time += point->periods * per_rank;
+    }
+    if (next.done - last.done >= 0.75 && round(next.done) > round(last.done) &&
+        next.time > last.time) {
+      add_bin(steps, last, next, first_step);
+      last = next;
+    }
+  }
+  if (steps->bin_count == 0) {
+    return;
+  }
+  /* No call follows the last step, so it is taken to be like those before it. */
+  kp_step_bin *final = &steps->bins[steps->bin_count - 1];
+  steps->count = (uint64_t)llround(next.done) + 1;
+  final->steps = first_step + steps->count - final->first_step;
+  steps->end_ns = fmin(final->start_ns + (double) final->steps * final->step_ns,
+                       fmax((double)bins->end_ns, last.time));
+}
+
+bool kp_steps_find(kp_steps *steps, const kp_profile *profile, const char *label) {
+  *steps = (kp_steps){.node = KP_NONE};
+  if (!kp_run_series_read(&steps->series, profile)) {
+    return false;
+  }
+  const kp_series_track *track = kp_find_step(&steps->series, profile, label);
+  if (!track) {
+    return true;
+  }
+  steps->bins = calloc(steps->series.bins.count, sizeof *steps->bins);
+  if (!steps->bins) {
+    return false;
+  }
+  double ranks_with_it = (double)kp_get(profile, KP_NODE_RANKS, track->node);
+  kp_window_facts window = kp_window_facts_of(profile);
+  make_bins(steps, track, ranks_with_it > 0 ? profile->head.ranks / ranks_with_it : 1,
+            window.first_step);
+  if (steps->bin_count > 0) {
+    steps->node = track->node;
+    kp_find_rare_work(steps, profile);
+    kp_find_changes(steps, !window.steady && window.first_step == 0);
+    kp_find_slow_steps_without_node(steps, profile);
+  }
+  return true;
+}
+
+void kp_steps_free(kp_steps *steps) {
+  kp_run_series_free(&steps->series);
+  free(steps->bins);
+  *steps = (kp_steps){.node = KP_NONE};
+}
