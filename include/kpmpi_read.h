@@ -83,7 +83,7 @@ typedef struct {
 } kpmpi_frame;
 
 /* The names that kpmpi_read_frame takes, by index from 0; NULL past the last. They are "run",
- * "metadata", "ranks", "nodes", "kernels", "sections", "memory", "allocations", "warnings",
+ * "metadata", "ranks", "tree", "kernels", "sections", "memory", "allocations", "warnings",
  * "steps", "functions", "efficiency", "waits", "causes", "peers", and each table that the run
  * describes. */
 KPMPI_READ_API const char *kpmpi_read_frame_name(const kpmpi_profile *profile, size_t index);

@@ -1,9 +1,11 @@
 #include "kpreport/library/stored_frames.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
+#include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/base/node_match.h"
 #include "kpreport/read/report/fields.h"
@@ -81,13 +83,25 @@ static bool is_listed(const kp_profile *model, kp_metric metric) {
   if (metric == KP_NODE_CALL_MIN || metric == KP_NODE_CALL_MAX) {
     return true;
   }
-  bool needs_gpu = info->show & KP_SHOW_WITH_GPU || metric == KP_NODE_GPU_SELF ||
-                   metric == KP_NODE_GPU_LAUNCHES || metric == KP_LABEL_GPU_SELF;
+  bool needs_gpu = info->rule != KP_RULE_TEXT && strncmp(info->name, "gpu", 3) == 0;
   return !(info->show & KP_SHOW_APART) && info->rule <= KP_RULE_TEXT &&
          (!needs_gpu || kp_run_has_flag(model, KP_RUN_GPU_TIMED));
 }
 
-/* Built-in ones in the report's order and then the others by name, which no merge changes. */
+static bool is_zero_throughout(const kp_profile *model, kp_metric metric) {
+  const kp_metric_info *info = kp_metric_of(model, metric);
+  for (uint32_t row = 0; row < kp_row_count(model, info->table); row++) {
+    double figure = kp_rule_has_stat(info->rule) ? kp_get_sum(model, metric, row)
+                                                 : kp_get_figure(model, metric, row);
+    if (figure != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* Built-in ones in the report's order and then the others by name, which no merge changes. Modules
+ * add metrics to the built-in tables in every run, so those that went unused are left out. */
 static uint32_t list_metrics(const kp_profile *model, kp_table table,
                              kp_metric metrics[KP_MAX_COLUMNS]) {
   uint32_t count = 0;
@@ -98,7 +112,9 @@ static uint32_t list_metrics(const kp_profile *model, kp_table table,
   }
   kp_metric described[KP_MAX_COLUMNS];
   for (uint32_t i = 0, end = kp_described_metrics(&model->schema, table, described); i < end; i++) {
-    metrics[count++] = described[i];
+    if (table >= KP_TABLE_COUNT || !is_zero_throughout(model, described[i])) {
+      metrics[count++] = described[i];
+    }
   }
   return count;
 }
@@ -251,15 +267,19 @@ static void add_nodes_of(rank_listing *list, const kp_profile *part) {
   free(in_part);
 }
 
-/* The totals and peaks that are not details, and the self times. */
+/* Waiting is known only once the ranks are merged. The percentiles of calls are there for the gate,
+ * and would make this long table half as large again. */
 static void choose_metrics(rank_listing *list) {
   const kp_profile *model = list->profile->model;
+  kp_wait_tables waiting = kp_wait_tables_of(&model->schema);
   kp_metric all[KP_MAX_COLUMNS];
   for (uint32_t i = 0, count = list_metrics(model, KP_TABLE_NODES, all); i < count; i++) {
     const kp_metric_info *info = kp_metric_of(model, all[i]);
-    bool is_figure = kp_rule_has_stat(info->rule) || info->scope == KP_SCOPE_CALL;
-    if (is_figure && info->rule != KP_RULE_TEXT &&
-        (kp_metric_is_built_in(all[i]) || !info->detail)) {
+    bool is_wanted = kp_rule_has_stat(info->rule);
+    if (info->scope == KP_SCOPE_CALL) {
+      is_wanted = kp_metric_is_built_in(all[i]);
+    }
+    if (is_wanted && all[i] != waiting.wait && all[i] != waiting.unsplit) {
       list->metrics[list->metric_count++] = all[i];
     }
   }

@@ -29,6 +29,8 @@ def plot_speedup(axes: Axes, runs: list[kpmpi.Profile]) -> None:
     print(pd.DataFrame({"wall_s": walls, "speedup": speedup}).round(3).rename_axis("ranks"))
     axes.loglog(speedup, "o-", label="measured")
     axes.loglog(walls.index, walls.index / walls.index[0], "k:", label="perfect")
+    axes.set_yscale("log", base=2)
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.set(title="Speed-up")
     label_ranks(axes, runs)
     axes.legend()
@@ -51,7 +53,7 @@ def plot_steps(axes: Axes, runs: list[kpmpi.Profile]) -> None:
         steps = run.steps
         if not steps.empty:
             edges = [*steps["first_step"], steps["steps"].sum() + steps["first_step"].iloc[0]]
-            label = f"{run.run['ranks']} ranks"
+            label = "1 rank" if run.run["ranks"] == 1 else f"{run.run['ranks']} ranks"
             axes.stairs(steps["step_s"] * 1000, edges, baseline=None, label=label)
             print(f"{label}: {steps['steps'].sum()} steps of {steps['path'].iloc[0]}")
     axes.set(title="Time per step", xlabel="step", ylabel="ms", ylim=(0, None))

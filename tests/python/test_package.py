@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import pickle
 import shutil
 import sys
 import warnings
@@ -19,11 +20,11 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitize
 LABEL = 'a/"b"\n<é>'
 
 
-def pip_install(target, library, status=0):
+def pip_install(target, library):
     """It takes the library that is built already, where a user's pip would compile it again."""
     options = ["--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--target"]
     command = [sys.executable, "-m", "pip", "install", *options, target, ROOT / "python"]
-    return run(command, env={**os.environ, "KPMPI_READ_LIBRARY": str(library)}, status=status)
+    return run(command, env={**os.environ, "KPMPI_READ_LIBRARY": str(library)})
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +97,7 @@ def test_nodes_by_rank(kpmpi, chosen):
 def test_other_input_has_the_same_tables_but_no_ranks_of_nodes(kpmpi, chosen, command, name):
     kpreport(command, chosen, "-o", name)
     whole, merged = kpmpi.load(chosen), kpmpi.load(name)
-    for table in ("nodes", "kernels", "ranks", "sizes", "metadata"):
+    for table in ("tree", "kernels", "ranks", "sizes", "metadata"):
         assert merged.table(table).round(9).equals(whole.table(table).round(9))
     with pytest.warns(kpmpi.MissingDataWarning, match="means over the ranks"):
         assert merged.nodes["rank"].isna().all()
@@ -141,6 +142,7 @@ def test_computed_tables_are_those_of_kpreport(kpmpi, real_runs):
                 node["time_s"]["mean"]
             )
     assert profile.efficiency["parallel"] == approx(expected["efficiency"]["parallel"], abs=1e-6)
+    assert "wait_s" in profile.tree and not {"wait_s", "call_p50_s"} & set(profile.nodes)
     for name in profile.table_names:
         if name != "functions":
             assert profile.table(name).columns.is_unique
@@ -179,6 +181,13 @@ def test_to_hatchet(kpmpi, chosen):
     assert frame.dataframe["sum"].tolist() == approx(given)
     frame.drop_index_levels()
     assert dict(zip(frame.dataframe["name"], frame.dataframe["count"], strict=True))["rare"] == 0.5
+
+
+def test_a_pickled_profile_outlives_the_first(kpmpi, chosen):
+    pickled = pickle.dumps(kpmpi.load(chosen))
+    read = "import pickle, sys; print(len(pickle.loads(bytes.fromhex(sys.argv[1])).nodes))"
+    site = {**os.environ, "PYTHONPATH": str(Path(kpmpi.__file__).parents[1])}
+    assert run([sys.executable, "-c", read, pickled.hex()], env=site).stdout == "7\n"
 
 
 def test_bad_and_incomplete_input(kpmpi):

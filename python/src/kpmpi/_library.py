@@ -121,6 +121,10 @@ class Reader:
         self.handle = call(library.kpmpi_read_open, os.fsencode(path))
         weakref.finalize(self, library.kpmpi_read_close, self.handle)
 
+    def __reduce__(self) -> tuple[type[Reader], tuple[Path]]:
+        """A copy, as for another process, opens the path again: the handle is an address."""
+        return Reader, (self.path,)
+
     def frame_names(self) -> list[str]:
         names = (library.kpmpi_read_frame_name(self.handle, i) for i in itertools.count())
         return [name.decode() for name in itertools.takewhile(bool, names)]

@@ -82,7 +82,7 @@ class Profile:
     @cached_property
     def tree(self) -> pd.DataFrame:
         """A row for each node, over all ranks. Parents come first, and a row's index is its id."""
-        return self.table("nodes")
+        return self.table("tree")
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
