@@ -151,6 +151,7 @@ bool kp_stack_calls_any(const kp_stack *stack, const char *const *words) {
 
 bool kp_stack_allocates(const kp_stack *stack) {
   static const char *const words[] = {">::View<",
+                                      "::View::View",
                                       "::~View",
                                       "::~BasicView",
                                       ">::BasicView<",

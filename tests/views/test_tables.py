@@ -68,7 +68,7 @@ def test_what_the_list_at_the_peak_leaves_out_is_one_more_row():
     rows = table(view("memory", write([rank])), "Views in use")
     assert [row["bytes"] for row in rows] == ["1.00 MiB"] * 10 + ["30.0 MiB"]
     assert len(table(view("memory", "run", "--top", "0"), "Views in use")) == 40
-    assert "--events" in kpreport("memory", "run", "--from", "1", status=2).stderr
+    assert "over time" in kpreport("memory", "run", "--from", "1", status=2).stderr
 
 
 def test_scratch_that_kokkos_frees_later_is_told_from_a_leak():
