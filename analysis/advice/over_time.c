@@ -98,6 +98,10 @@ static void advise_drift(const steady_run *run, bool waits_grow) {
   /* Time in MPI grows because of what some rank does meanwhile. */
   uint32_t uneven = is_waiting ? most_uneven_node(run, 0) : KP_ROOT;
   node = uneven == KP_ROOT ? node : uneven;
+  const char *course = "gradually";
+  if (steps->jump_count > 0) {
+    course = is_gradual ? "gradually and in jumps" : "in jumps";
+  }
   kp_finding finding = {.code = "drift",
                         .node = node,
                         .cost_ns = cost,
@@ -106,8 +110,7 @@ static void advise_drift(const steady_run *run, bool waits_grow) {
                                   "is never emptied, data that needs sorting again, or a solver "
                                   "that needs more iterations. kpreport steps shows the course."};
   kp_add_finding(run->adviser, finding, "A step slows from %s to %s %s over %s steps. %s \"%s\".",
-                 kp_duration(first).text, kp_duration(first + rise).text,
-                 is_gradual ? "gradually" : "in jumps",
+                 kp_duration(first).text, kp_duration(first + rise).text, course,
                  kp_count(kp_steps_in(steps, start, steps->bin_count)).text,
                  cause.node == KP_NONE ? "No single node explains it; a step is a call of"
                                        : "The largest part of that is in",

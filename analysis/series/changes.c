@@ -199,26 +199,34 @@ static uint32_t bin_after_share(const curve *line, double share) {
   return bin;
 }
 
-/* The last jump in the first half of the steps to a level below that of most steps before it. */
-static const level_break *last_fall(const curve *line) {
-  uint32_t half = bin_after_share(line, 0.5);
-  for (uint32_t i = line->break_count; i-- > 0;) {
-    const level_break *at = &line->breaks[i];
-    double slower_steps = 0;
-    for (uint32_t bin = 0; bin < at->bin; bin++) {
-      bool is_slower = line->y[bin] > (1 + LEAST_WARM_UP) * at->after;
-      slower_steps += is_slower ? (double)line->steps->bins[bin].steps : 0;
-    }
-    if (at->bin < half && at->after < at->before &&
-        slower_steps > 0.6 * kp_steps_in(line->steps, 0, at->bin)) {
-      return at;
-    }
+/* Whether it is a jump in the first half of the steps to a level below that of most before it. */
+static bool is_early_fall(const curve *line, const level_break *at) {
+  double slower_steps = 0;
+  for (uint32_t bin = 0; bin < at->bin; bin++) {
+    bool is_slower = line->y[bin] > (1 + LEAST_WARM_UP) * at->after;
+    slower_steps += is_slower ? (double)line->steps->bins[bin].steps : 0;
   }
-  return NULL;
+  return at->bin < bin_after_share(line, 0.5) && at->after < at->before &&
+         slower_steps > 0.6 * kp_steps_in(line->steps, 0, at->bin);
 }
 
-/* Passes the bins from `first` on that lie above both the level and the trend that follow. */
-static uint32_t skip_slow_bins(const curve *line, uint32_t first) {
+/* The last such fall that is not slight beside the deepest, or NULL. *least becomes the ratio
+ * below which a change is slight, as those of a busy machine are. */
+static const level_break *last_fall(const curve *line, double *least) {
+  const level_break *last = NULL;
+  *least = 1 + LEAST_WARM_UP;
+  for (const level_break *at = line->breaks; at < line->breaks + line->break_count; at++) {
+    if (is_early_fall(line, at) && at->before >= *least * at->after) {
+      last = at;
+      *least = fmax(*least, sqrt(at->before / at->after));
+    }
+  }
+  return last;
+}
+
+/* Passes the bins from `first` on that lie above both the level and the trend that follow, by the
+ * ratio `least`. */
+static uint32_t skip_slow_bins(const curve *line, uint32_t first, double least) {
   uint32_t half = MIN(bin_after_share(line, 0.5), line->count - 1);
   uint32_t quarter = MAX(bin_after_share(line, 0.25), first + 1);
   if (quarter >= line->count) {
@@ -234,7 +242,7 @@ static uint32_t skip_slow_bins(const curve *line, uint32_t first) {
   uint32_t bin = first;
   for (; bin < half; bin++) {
     double usual = fmax(level, kp_line_at(trend, line->x[bin]));
-    if (line->y[bin] <= usual + fmax(LEAST_WARM_UP * usual, 3 * noise)) {
+    if (line->y[bin] <= fmax(least * usual, usual + 3 * noise)) {
       break;
     }
   }
@@ -243,9 +251,10 @@ static uint32_t skip_slow_bins(const curve *line, uint32_t first) {
 
 static void find_warm_up(const curve *line) {
   kp_steps *steps = line->steps;
-  const level_break *fall = last_fall(line);
+  double least = 0;
+  const level_break *fall = last_fall(line, &least);
   uint32_t after_fall = fall ? fall->bin + 1 : 0;
-  uint32_t steady = skip_slow_bins(line, after_fall);
+  uint32_t steady = skip_slow_bins(line, after_fall, least);
   if (steady == 0) {
     return;
   }

@@ -165,6 +165,8 @@ def test_a_region_named_step_is_found_inside_an_outer_loop(steps):
     [
         ([9 * MS] * 30 + [1 * MS] * 100, 30, 0),
         ([(20 + step) * MS for step in range(30)] + [3 * MS] * 100, 30, 0),
+        ([60 * MS] * 30 + [15 * MS] * 22 + [10 * MS] * 78, 30, 0),
+        ([90 * MS] * 10 + [30 * MS] * 20 + [10 * MS] * 100, 30, 0),
         ([400 * MS] + [20 * MS] * 50, 1, 0),
         ([30 * MS] * 3 + [1 * MS] * 2000, 3, 15),
         ([(10 + 40 * 0.8**step) * MS for step in range(200)], 16, 4),
