@@ -1,16 +1,21 @@
 /* Drives the real tree schedule, codec and merge on simulated ranks, and prints a line of JSON.
  *
- *   simulate_tree RANKS NODES equal|distinct [STARVED_RANK]
+ *   simulate_tree RANKS NODES equal|distinct|waiting [STARVED_RANK]
  *
- * Rank r spends r + n + 1 ns in kernel n. With a starved rank, the job runs once for each of that
+ * Rank r spends r + n + 1 ns in kernel n. With `waiting` the trees are equal, and the ranks also
+ * wait as in simulated_waits.h. With a starved rank, the job runs once for each of that
  * rank's allocations, which fails from there on. Ranks run from the highest down, so that what a
  * rank receives has been sent. The program is linked with --wrap for the allocator. */
 #include <malloc.h>
 #include <time.h>
 
-#include "formats/model/cell.h"
+#include "analysis/waits/efficiency.h"
+#include "analysis/waits/late_work.h"
+#include "analysis/waits/resolve.h"
 #include "formats/model/derive.h"
+#include "formats/model/wait_tables.h"
 #include "libkpmpi/modules/mpi/reduce/tree.h"
+#include "tests/mpi/simulated_waits.h"
 #include "tests/support/check.h"
 
 void *__real_malloc(size_t size);
@@ -37,6 +42,8 @@ static uint32_t current;
 static size_t largest_message;
 static unsigned senders, most_senders;
 static double resumed;
+static bool with_waiting;
+static kp_line waiting_found;
 
 static size_t live_bytes, peak_bytes;
 static long allowed = -1; /* allocations until they fail */
@@ -131,6 +138,9 @@ static kp_profile *make_profile(uint32_t rank, uint32_t size, uint32_t nodes, bo
     kp_put(profile, KP_NODE_TIME, row, rank + node + 1);
     kp_put(profile, KP_NODE_TIME, KP_ROOT, rank + node + 1);
   }
+  if (with_waiting) {
+    add_simulated_waits(profile);
+  }
   CHECK(kp_profile_derive(profile));
   return profile;
 }
@@ -143,6 +153,26 @@ static void check_sums(const kp_profile *merged, uint64_t size, uint64_t nodes) 
   CHECK(time == nodes * size * (size - 1) / 2 + size * nodes * (nodes + 1) / 2);
   CHECK(merged->head.ranks == size && kp_row_count(merged, KP_TABLE_RANKS) == size);
   CHECK(kp_get_stat(merged, KP_NODE_TIME, KP_ROOT).max_rank == size - 1);
+}
+
+/* As members of the line of JSON. */
+static void note_waiting(kp_profile *merged) {
+  kp_late_works causes;
+  CHECK(kp_resolve_waits(merged));
+  CHECK(kp_find_late_work(merged, &(kp_sampled_time){0}, NULL, 0, &causes) && causes.count > 0);
+  kp_efficiency efficiency = kp_efficiency_of(merged);
+  kp_wait_tables tables = kp_wait_tables_of(&merged->schema);
+  double messages = 0;
+  for (uint32_t row = 0; row < kp_row_count(merged, tables.peers); row++) {
+    messages += (double)kp_get(merged, tables.peer_messages, row);
+  }
+  kp_line_add(&waiting_found,
+              "\"wait_s\": %f, \"cause\": \"%s\", \"late_rank\": %u, \"cause_s\": %f, "
+              "\"serialisation\": %f, \"transfer\": %f, \"peers\": %u, \"messages\": %.0f, ",
+              causes.wait_ns / 1e9, kp_node_label(merged, causes.items->node), causes.items->rank,
+              causes.items->wait_ns / 1e9, efficiency.serialisation, efficiency.transfer,
+              kp_row_count(merged, tables.peers), messages);
+  free(causes.items);
 }
 
 /* Returns the merged profile's nodes, or 0 if there is none. */
@@ -165,7 +195,9 @@ static uint32_t run_job(uint32_t size, uint32_t nodes, bool distinct, long hungr
   }
   CHECK(own.profile || starved);
   uint32_t rows = own.profile ? kp_row_count(own.profile, KP_TABLE_NODES) - 1 : 0;
-  if (own.profile) {
+  if (own.profile && with_waiting) {
+    note_waiting(own.profile);
+  } else if (own.profile) {
     check_sums(own.profile, size, nodes);
   }
   kp_profile_free(own.profile);
@@ -178,6 +210,7 @@ int main(int argc, char **argv) {
   uint32_t size = (uint32_t)strtoul(argv[1], NULL, 10);
   uint32_t nodes = (uint32_t)strtoul(argv[2], NULL, 10);
   bool distinct = strcmp(argv[3], "distinct") == 0;
+  with_waiting = strcmp(argv[3], "waiting") == 0;
   long hungry = argc > 4 ? strtol(argv[4], NULL, 10) : -1;
   outboxes = __real_malloc(size * sizeof *outboxes);
   CHECK(outboxes);
@@ -189,10 +222,10 @@ int main(int argc, char **argv) {
     rows = run_job(size, nodes, distinct, hungry, ration++);
     failures += rows == 0;
   } while (starved);
-  printf("{\"rounds\": %u, \"most_senders\": %u, \"largest_message_bytes\": %zu, "
+  printf("{%s\"rounds\": %u, \"most_senders\": %u, \"largest_message_bytes\": %zu, "
          "\"root_peak_bytes\": %zu, \"merged_nodes\": %u, \"critical_path_s\": %.3f, "
          "\"failures\": %u}\n",
-         outboxes[0].round, most_senders, largest_message, peak_bytes, rows, outboxes[0].seconds,
-         failures);
+         waiting_found.text, outboxes[0].round, most_senders, largest_message, peak_bytes, rows,
+         outboxes[0].seconds, failures);
   return 0;
 }
