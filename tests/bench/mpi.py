@@ -60,12 +60,18 @@ def row(what: str, value: float, unit: str, target: float | None = None) -> dict
     return {"what": what, "value": value, "unit": unit, "target": target}
 
 
-def per_call(build: Path, mpi: str) -> dict:
+def per_call(build: Path, mpi: str, mode: str) -> dict:
     plain, timed = (
-        min(figures(build, mpi, 1, "call", "", tool)[0] for _ in range(3))
+        min(figures(build, mpi, 1, mode, "", tool)[0] for _ in range(3))
         for tool in (None, build / "lib/libkpmpi.so")
     )
-    return row(f"added per MPI call, {mpi}", timed - plain, "ns", 50)
+    what = "MPI call" if mode == "call" else "MPI_Irecv, MPI_Isend or MPI_Waitall"
+    return row(f"added per {what}, {mpi}", timed - plain, "ns", 50)
+
+
+def records(build: Path, mpi: str) -> dict:
+    grown = max(figures(build, mpi, 2, "records", "kpmpi", build / "lib/libkpmpi.so"))
+    return row(f"growth of a rank over ten million MPI calls, {mpi}", grown / 1e6, "MB", 1)
 
 
 def start(build: Path, mpi: str) -> list[dict]:
@@ -75,16 +81,20 @@ def start(build: Path, mpi: str) -> list[dict]:
     return [row(what, seconds * 1e3, "ms", 5), row(f"{what}, RSS", resident / 1e6, "MB", 2)]
 
 
-def finalize(build: Path, mpi: str, ranks: int, peers: dict[str, Path], repeats: int) -> list[dict]:
+def finalize(
+    build: Path, mpi: str, ranks: int, peers: dict[str, Path], repeats: int, mode: str = "finalize"
+) -> list[dict]:
     tools = {"none": None, "kpmpi": build / "lib/libkpmpi.so", **peers}
     times = {name: [] for name in tools}
     for _ in range(repeats):
         for name, tool in tools.items():
-            times[name].append(1e3 * figures(build, mpi, ranks, "finalize", name, tool)[0])
+            times[name].append(1e3 * figures(build, mpi, ranks, mode, name, tool)[0])
     plain = statistics.median(times.pop("none"))
     added = {name: statistics.median(values) - plain for name, values in times.items()}
     reducing = [added[name] for name in peers if name in REDUCED]
     what = f"finalize of 5,100 nodes on {ranks} ranks"
+    if mode == "meetings":
+        what += " that have exchanged messages"
     targets = {"kpmpi": min(reducing) / 10} if reducing else {}
     return [row(f"{what}, no tool", plain, "ms")] + [
         row(f"{what}, added by {name}", value, "ms", targets.get(name))
@@ -96,7 +106,10 @@ def measure(build: Path, peers: dict[str, Path]) -> list[dict]:
     """The peers have to be built with Open MPI."""
     build = build.resolve()
     built = [m for m in ("openmpi", "mpich") if (build / f"tests/bin/mpi-costs-{m}").exists()]
-    rows = [line for mpi in built for line in (per_call(build, mpi), *start(build, mpi))]
+    rows = []
+    for mpi in built:
+        rows += [per_call(build, mpi, "call"), per_call(build, mpi, "exchange")]
+        rows += [records(build, mpi), *start(build, mpi)]
     return rows + (finalize(build, "openmpi", RANKS, peers, REPEATS) if "openmpi" in built else [])
 
 
@@ -128,6 +141,7 @@ def measure_scale(build: Path) -> Iterator[dict]:
         print("real jobs are left out: they need Open MPI and strace", file=sys.stderr)
     else:
         yield from finalize(build, "openmpi", 64, {}, 3)
+        yield from finalize(build, "openmpi", 64, {}, 3, "meetings")
         for files, ranks in itertools.product(("all", "merged"), (4, 16, 64)):
             yield from file_requests(build, ranks, files)
     tree = ["rounds", "largest_message_bytes", "root_peak_bytes", "merged_nodes", "critical_path_s"]
@@ -136,6 +150,7 @@ def measure_scale(build: Path) -> Iterator[dict]:
     for ranks in (100, 1_000, 10_000, 100_000):
         yield from simulated(build, f"{ranks:,} equal", tree, "tree", ranks, 100, "equal")
         yield from simulated(build, f"{ranks:,} distinct", tree, "tree", ranks, 20, "distinct")
+        yield from simulated(build, f"{ranks:,} waiting", tree, "tree", ranks, 100, "waiting")
         what = f"{ranks:,} roll call"
         yield from simulated(build, what, roll, "roll-call", ranks, ranks // 100, 1, "none")
     what = "100,000 roll call, one absent"

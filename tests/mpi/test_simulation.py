@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from harness import program, run
+from harness import SANITIZED, program, run
 
 TIMEOUT = 2
 
@@ -78,3 +78,16 @@ def test_labels_that_differ_on_every_rank_stay_within_the_limit():
 @pytest.mark.parametrize("rank", [0, 8, 9, 16])
 def test_a_rank_without_memory_still_takes_part(rank):
     assert tree(26, 3, "distinct", rank)["failures"] > 0
+
+
+@pytest.mark.parametrize("ranks", [16, 200 if SANITIZED else 1400])
+def test_the_slow_rank_of_a_large_job_is_found_with_bounded_tables(ranks):
+    """All but rank 5 wait for 10 ms in each of 1,000 steps, and each has six neighbours."""
+    result = tree(ranks, 5, "waiting")
+    expected = pytest.approx(10 * (ranks - 1) / ranks, rel=0.01)
+    assert (result["cause"], result["late_rank"]) == ("work 0", 5)
+    assert (result["wait_s"], result["cause_s"]) == (expected, expected)
+    assert result["serialisation"] == pytest.approx(1, abs=0.01)
+    assert result["transfer"] == pytest.approx(20 / 20.1, abs=0.002)
+    assert (result["peers"], result["messages"]) == (min(6 * ranks, 8193), 6000 * ranks)
+    assert result["largest_message_bytes"] < 400_000

@@ -1,8 +1,5 @@
-kp_module(mpi module.c attach.c library.c reduce/reduction.c reduce/roll_call.c reduce/name_call.c
-          reduce/tree.c rebind.c fatal_errors.c ledger/calls.c ledger/channels.c
-          ledger/communicators.c ledger/intervals.c ledger/requests.c
-          waits/meetings.c tables.c waits/times.c
-          waits/host_samples.c waits/work_log.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ledger/*.c reduce/*.c waits/*.c)
+kp_module(mpi ${sources})
 
 include(shim/calls.cmake)
 kp_generate_calls(${CMAKE_CURRENT_SOURCE_DIR}/shim/calls.txt ${CMAKE_CURRENT_BINARY_DIR}/calls.inc)

@@ -1,10 +1,12 @@
 #include "libkpmpi/modules/mpi/ledger/communicators.h"
 
 #include "formats/base/hash.h"
+#include "libkpmpi/core/identity.h"
 
 enum { MAX_COMMUNICATORS = 1024, TRANSLATIONS = 1024 };
 
 kp_mpi_objects kp_mpi;
+uintptr_t kp_null_request;
 kp_communicator *kp_communicator_hints[1 << KP_COMMUNICATOR_HINT_BITS];
 
 static kp_communicator communicators[MAX_COMMUNICATORS];
@@ -34,6 +36,7 @@ static kp_communicator *add(uintptr_t handle) {
   if (!kp_mpi.describe(handle, &entry->group, &entry->is_alive)) {
     return NULL;
   }
+  entry->has_all_ranks = entry->group.size == kp_self()->size;
   entry->is_alive = true;
   count += entry == communicators + count;
   return entry;
@@ -68,13 +71,7 @@ void kp_communicator_made(uintptr_t handle, uint64_t parent_id, uint64_t number)
   }
 }
 
-uint32_t kp_world_rank(const kp_communicator *communicator, int32_t peer) {
-  if (peer < 0 || (uint32_t)peer >= communicator->group.peers) {
-    return KP_MPI_ANY;
-  }
-  if (communicator->group.is_world) {
-    return (uint32_t)peer;
-  }
+uint32_t kp_translate_rank(const kp_communicator *communicator, int32_t peer) {
   struct translation *known = &translations[(communicator->id + (uint32_t)peer) % TRANSLATIONS];
   if (known->communicator != communicator->id || known->peer != peer) {
     if (!communicator->is_alive) {

@@ -13,6 +13,7 @@ struct kp_communicator {
   uintptr_t handle;
   atomic_bool is_alive;
   bool is_known_by_members; /* rather than by the call that made it */
+  bool has_all_ranks;
   kp_mpi_group group;
   uint64_t id;
   kp_communicator *counter; /* the first with this id, which counts the collectives of them all */
@@ -23,6 +24,8 @@ struct kp_communicator {
 
 /* What the shim answers. It is set before the first call. */
 extern __attribute__((visibility("hidden"))) kp_mpi_objects kp_mpi;
+
+extern __attribute__((visibility("hidden"))) uintptr_t kp_null_request;
 
 enum { KP_COMMUNICATOR_HINT_BITS = 6 };
 extern __attribute__((visibility("hidden")))
@@ -44,7 +47,15 @@ static inline kp_communicator *kp_communicator_of(uintptr_t handle) {
 /* Notes a communicator that the collective `number` on the communicator `parent_id` has made. */
 void kp_communicator_made(uintptr_t handle, uint64_t parent_id, uint64_t number);
 
+/* The slow path of kp_world_rank. */
+uint32_t kp_translate_rank(const kp_communicator *communicator, int32_t peer);
+
 /* A peer's rank in MPI_COMM_WORLD. It is KP_MPI_ANY if the peer has none or is out of range. */
-uint32_t kp_world_rank(const kp_communicator *communicator, int32_t peer);
+static inline uint32_t kp_world_rank(const kp_communicator *communicator, int32_t peer) {
+  if ((uint32_t)peer >= communicator->group.peers) {
+    return KP_MPI_ANY;
+  }
+  return communicator->group.is_world ? (uint32_t)peer : kp_translate_rank(communicator, peer);
+}
 
 #endif

@@ -1,34 +1,144 @@
 /* Works out when the ranks of each message and collective last met, and offers the meeting to the
  * sample. Only the main thread's calls are followed, after they have ended. The caller holds the
- * ledger's lock. */
+ * ledger's lock. Every MPI call comes through here, so all but the rare cases are inline. */
 #ifndef KP_INTERVALS_H
 #define KP_INTERVALS_H
 
+#include "formats/base/hash.h"
 #include "libkpmpi/modules/mpi/ledger/requests.h"
 #include "libkpmpi/modules/mpi/waits/meetings.h"
+#include "libkpmpi/modules/mpi/waits/work_log.h"
+
+enum { KP_LOOSE_SITE_BITS = 6 };
+
+/* Ranks may leave a loose collective at different times, so it does not end other intervals. It
+ * only ends its own, for a loop that has no tight one. */
+typedef struct {
+  uint64_t place; /* the node's id and the stack */
+  kp_mpi_moment last;
+} kp_loose_site;
+
+typedef struct {
+  /* No interval begins before this: the end of the latest tight collective of all ranks, or else
+   * the start of the recording. */
+  kp_mpi_moment all_met;
+  bool have_all_met;
+  _Atomic uint64_t ticks_in_step; /* the intervals of those collectives together */
+  const kp_node *polling_node;
+  uint64_t polling_ticks;
+  kp_loose_site loose_sites[1 << KP_LOOSE_SITE_BITS];
+} kp_interval_state;
+
+extern __attribute__((visibility("hidden"))) kp_interval_state kp_intervals;
+
+/* A call that has just ended. */
+typedef struct {
+  kp_meeting_call call;
+  uint64_t end;
+} kp_ended_call;
+
+/* Forgets when ranks last met: before the first call, and after one that was made while recording
+ * was paused. */
+void kp_intervals_restart(uint64_t ticks);
 
 /* Moves the clock past a call of `node`. A call that was `in_vain` is a poll that found nothing,
  * and its time counts towards the meeting that the node ends next. */
-void kp_intervals_pass(const kp_node *node, uint64_t start, uint64_t end, bool in_vain);
+static inline kp_ended_call kp_intervals_pass(const kp_node *node, uint32_t stack, uint64_t start,
+                                              uint64_t end, bool in_vain) {
+  if (__builtin_expect(kp_intervals.all_met.ticks == 0, 0)) {
+    kp_intervals_restart(kp_program_start() < start ? kp_program_start() : start);
+  }
+  kp_work_log_skip(node->parent, start, end);
+  uint64_t ticks = end - start;
+  KP_ADD(kp_idle_ticks, ticks);
+  if (node == kp_intervals.polling_node) {
+    ticks += kp_intervals.polling_ticks;
+    kp_intervals.polling_node = NULL;
+  }
+  if (in_vain) {
+    kp_intervals.polling_node = node;
+    kp_intervals.polling_ticks = ticks;
+  }
+  return (kp_ended_call){{node, stack, 1, ticks}, end};
+}
 
-/* Forgets when ranks last met, because a call was made while recording was paused. */
-void kp_intervals_restart(uint64_t now);
+static inline void kp_remember_moment(kp_mpi_moment *moment, uint64_t ticks) {
+  moment->ticks = ticks;
+  moment->idle_ticks = KP_LOAD(kp_idle_ticks);
+  moment->work_mark = kp_work_log_mark();
+}
 
-/* The rest are about the call that was passed last. */
+static inline const kp_mpi_moment *kp_interval_start(const kp_mpi_moment *last_met) {
+  return last_met->ticks > kp_intervals.all_met.ticks ? last_met : &kp_intervals.all_met;
+}
 
-/* Its description for the `sharers` meetings that end in it. It lasts until the next call. */
-const kp_meeting_call *kp_intervals_call(uint32_t stack, uint32_t sharers);
+static inline uint64_t kp_ticks_since(const kp_mpi_moment *moment, uint64_t now) {
+  return now > moment->ticks ? now - moment->ticks : 0;
+}
 
-/* It sent or received the message with that number. `call` is NULL for a send that it left open,
- * and the result is then the ticket of the meeting, or 0. */
-uint64_t kp_meet_in_message(kp_message_stream *stream, kp_meeting_type type, uint64_t number,
-                            const kp_meeting_call *call);
+/* One multiplication leaves the hashes of successive numbers too evenly spaced. */
+static inline uint64_t kp_identity_of(uint64_t sequence, uint64_t number) {
+  return kp_hash_mix(kp_hash_mix(sequence, number), sequence);
+}
 
-/* It completed that collective. */
-void kp_meet_in_collective(const kp_pending *collective, bool is_tight,
-                           const kp_meeting_call *call);
+/* The call sent or received the message with that number. For a send that it `left_open`, the
+ * result is the ticket of the meeting, or 0. */
+static inline uint64_t kp_meet_in_message(kp_message_stream *stream, kp_meeting_type type,
+                                          uint64_t number, kp_ended_call ended, bool left_open) {
+  /* After a collective, one end of a message can be over at once while the other takes long. The
+   * time since the message before is much the same for both. */
+  uint64_t period =
+      kp_ticks_since(stream->last.ticks ? &stream->last : &kp_intervals.all_met, ended.end);
+  uint64_t identity = kp_identity_of(stream->identity, number);
+  uint64_t ticket = 0;
+  if (__builtin_expect(kp_meeting_is_wanted(KP_MESSAGES, identity, period), 0)) {
+    ticket =
+        kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
+                                            .type = type,
+                                            .period = period,
+                                            .since = kp_interval_start(&stream->last),
+                                            .until = ended.end,
+                                            .call = left_open ? (kp_meeting_call){0} : ended.call});
+  }
+  kp_remember_moment(&stream->last, ended.end);
+  return ticket;
+}
 
-/* The ticks of the intervals of all tight collectives of the whole job. Async-signal-safe. */
-uint64_t kp_ticks_in_step(void);
+/* The call completed the collective with that number. */
+static inline void kp_meet_in_collective(kp_communicator *communicator, uint64_t number,
+                                         bool is_tight, kp_ended_call ended) {
+  kp_mpi_moment *last = &communicator->counter->last_tight;
+  const kp_mpi_moment *since = kp_interval_start(last);
+  bool is_adrift = since == &kp_intervals.all_met && !kp_intervals.have_all_met;
+  if (!is_tight) {
+    uint64_t place = (uint64_t)ended.call.node->id << 32 | ended.call.stack;
+    kp_loose_site *site =
+        &kp_intervals.loose_sites[place * 0x9e3779b97f4a7c15U >> (64 - KP_LOOSE_SITE_BITS)];
+    last = &site->last;
+    if (site->place == place && last->ticks > since->ticks) {
+      since = last;
+      is_adrift = true;
+    }
+    site->place = place;
+  }
+  uint64_t period = kp_ticks_since(since, ended.end);
+  uint64_t identity = kp_identity_of(communicator->id, number);
+  if (__builtin_expect(kp_meeting_is_wanted(KP_COLLECTIVES, identity, period), 0)) {
+    kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
+                                        .type = is_tight ? KP_MEETING_TIGHT : KP_MEETING_LOOSE,
+                                        .size = communicator->group.size,
+                                        .is_adrift = is_adrift,
+                                        .period = period,
+                                        .since = since,
+                                        .until = ended.end,
+                                        .call = ended.call});
+  }
+  if (is_tight && communicator->has_all_ranks) {
+    KP_ADD(kp_intervals.ticks_in_step, period);
+    kp_intervals.have_all_met = true;
+    last = &kp_intervals.all_met;
+  }
+  kp_remember_moment(last, ended.end);
+}
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "libkpmpi/record/node.h"
 
-/* MPI_ANY_SOURCE or MPI_ANY_TAG. As a peer it also stands for no root, and for a process of another
+/* MPI_ANY_SOURCE or MPI_ANY_TAG. As a peer it also stands for a process of another
  * job. */
 #define KP_MPI_ANY UINT32_MAX
 
@@ -27,7 +27,7 @@ typedef enum {
  * were made before the recording began share an id if they have the same members. */
 typedef struct {
   kp_mpi_operation_kind kind;
-  uint32_t peer; /* the root of a collective */
+  uint32_t peer; /* KP_MPI_ANY for a collective */
   uint32_t tag;
   uint32_t stack; /* id of the label with the backtrace of the call that began it, or 0 */
   uint64_t communicator;

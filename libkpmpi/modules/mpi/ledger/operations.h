@@ -3,9 +3,9 @@
 #ifndef KP_OPERATIONS_H
 #define KP_OPERATIONS_H
 
+#include "formats/kpt/mpi_action.h"
 #include "libkpmpi/core/options.h"
 #include "libkpmpi/modules/mpi/ledger/requests.h"
-#include "libkpmpi/modules/timeline/timeline.h"
 
 /* `communicator` may be NULL. `peer` is a rank in it, or a constant of shim/call.h. */
 static inline void kp_operation_plan(kp_pending *operation, kp_mpi_operation_kind kind,
@@ -26,6 +26,7 @@ static inline void kp_operation_plan(kp_pending *operation, kp_mpi_operation_kin
   operation->local_peer = peer;
   operation->is_persistent = operation->is_active = false;
   operation->is_cancelled = operation->gets_no_status = false;
+  operation->has_received = operation->ends_meeting = false;
 }
 
 /* False once the entry of its freed communicator has gone to another. */
@@ -38,9 +39,6 @@ static inline void kp_collective_begin(kp_pending *operation, const kp_node *nod
   operation->seen.number = ++counter->collectives;
   counter->recent[counter->collectives % KP_MPI_RECENT_COLLECTIVES] =
       (kp_mpi_collective){node, operation->seen.stack};
-  if (operation->local_peer >= 0) {
-    operation->seen.peer = kp_world_rank(operation->communicator, operation->local_peer);
-  }
 }
 
 /* It is begun by a call of `node`, whose backtrace is `stack`. A send's `number` becomes its place
@@ -73,24 +71,20 @@ static inline void kp_operation_begin(kp_pending *operation, const kp_node *node
   }
 }
 
+/* The part of kp_operation_tell that runs when there is a timeline. */
+void kp_operation_to_timeline(const kp_pending *operation, kp_mpi_action_kind kind);
+
 static inline void kp_operation_tell(const kp_pending *operation, kp_mpi_action_kind kind) {
-  const kp_mpi_operation *seen = &operation->seen;
-  bool is_message = kind == KP_ACTION_SEND || kind == KP_ACTION_RECEIVED;
-  if (!kp_options.timeline || (seen->kind == KP_MPI_SEND && seen->peer == KP_MPI_ANY)) {
-    return;
+  if (__builtin_expect(kp_options.timeline, 0)) {
+    kp_operation_to_timeline(operation, kind);
   }
-  kp_mpi_action action = {.kind = kind, .request = operation->request};
-  if (is_message || kind == KP_ACTION_COLLECTIVE) {
-    action.peer = seen->peer;
-    action.tag = is_message ? seen->tag : 0;
-    action.communicator = seen->communicator;
-    action.bytes = operation->bytes;
-  }
-  kp_timeline_mpi(&action);
 }
 
 /* Tells the timeline of an operation that has been begun, once its request and size are known. */
 static inline void kp_operation_announce(const kp_pending *operation) {
+  if (!kp_options.timeline) {
+    return;
+  }
   if (operation->seen.kind == KP_MPI_SEND) {
     kp_operation_tell(operation, KP_ACTION_SEND);
   } else if (operation->seen.kind == KP_MPI_COLLECTIVE) {

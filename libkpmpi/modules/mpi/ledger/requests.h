@@ -20,17 +20,77 @@ typedef struct {
   bool is_active;
   bool is_cancelled; /* the application has asked for that */
   bool gets_no_status;
+  /* Only in the copy of the call that has completed it: */
+  bool has_received;
+  bool ends_meeting;
 } kp_pending;
 
-/* Each pointer lasts until the next request is added or removed. */
+/* A hash table with linear probing, which grows with the requests that are open at one time. A
+ * pointer into it lasts until the next request is added or removed. */
+typedef struct {
+  kp_pending *slots;
+  uint32_t mask;
+  uint32_t count;
+  uint32_t serial;
+} kp_request_table;
+
+extern __attribute__((visibility("hidden"))) kp_request_table kp_requests;
+
+static inline uint32_t kp_request_home(uintptr_t request) {
+  return (uint32_t)(request * 0x9e3779b97f4a7c15U >> 40) & kp_requests.mask;
+}
+
+/* The slot that holds the request, or else the empty one where it belongs. */
+static inline kp_pending *kp_request_slot(uintptr_t request) {
+  uint32_t slot = kp_request_home(request);
+  while (kp_requests.slots[slot].request && kp_requests.slots[slot].request != request) {
+    slot = (slot + 1) & kp_requests.mask;
+  }
+  return &kp_requests.slots[slot];
+}
 
 /* The operation of that request, or NULL. */
-kp_pending *kp_request_find(uintptr_t request);
+static inline kp_pending *kp_request_find(uintptr_t request) {
+  kp_pending *slot = kp_request_slot(request);
+  return slot->request ? slot : NULL;
+}
 
-/* Stores a copy of the operation under its request, in place of an earlier one. NULL if there is no
+/* Doubles the table. False if there is no room. */
+bool kp_requests_grow(void);
+
+/* An entry for the request, in place of an earlier one, for kp_request_fill. NULL if there is no
  * room. */
-kp_pending *kp_request_add(const kp_pending *operation);
+static inline kp_pending *kp_request_add(uintptr_t request) {
+  if (!request || request == kp_null_request ||
+      (kp_requests.count > kp_requests.mask / 2 && !kp_requests_grow())) {
+    return NULL;
+  }
+  kp_pending *slot = kp_request_slot(request);
+  kp_requests.count += !slot->request;
+  slot->request = request;
+  slot->serial = ++kp_requests.serial;
+  return slot;
+}
 
-void kp_request_remove(kp_pending *operation);
+/* Gives a new entry the operation that has just been planned. */
+static inline void kp_request_fill(kp_pending *entry, const kp_pending *operation) {
+  uintptr_t request = entry->request;
+  uint32_t serial = entry->serial;
+  *entry = *operation;
+  entry->request = request;
+  entry->serial = serial;
+}
+
+/* The slow path of kp_request_remove. */
+void kp_requests_close_gap(uint32_t gap);
+
+static inline void kp_request_remove(kp_pending *entry) {
+  uint32_t slot = (uint32_t)(entry - kp_requests.slots);
+  entry->request = 0;
+  kp_requests.count--;
+  if (kp_requests.slots[(slot + 1) & kp_requests.mask].request) {
+    kp_requests_close_gap(slot);
+  }
+}
 
 #endif

@@ -55,7 +55,7 @@ static inline void kp_plan_requests(kp_mpi_call *call, kp_call_role role, int co
 #define BEFORE_MATCH(found) ON_COMM(KP_ROLE_MATCH), kp_plan_receive(&call, peer, tag)
 #define AFTER_MATCH(found) call.done = (found) != 0
 
-#define BEFORE_LOOSE() ON_COMM(KP_ROLE_LOOSE_COLLECTIVE), call.to = KP_NO_PROCESS
+#define BEFORE_LOOSE() ON_COMM(KP_ROLE_LOOSE_COLLECTIVE), kp_plan_send(&call, KP_NO_PROCESS, 0)
 #define AFTER_LOOSE()
 
 #define BEFORE_ROOTED() ON_COMM(KP_ROLE_LOOSE_COLLECTIVE), kp_plan_send(&call, root, 0)
@@ -64,7 +64,7 @@ static inline void kp_plan_requests(kp_mpi_call *call, kp_call_role role, int co
 /* With nothing to move, a library may return at once. */
 #define BEFORE_TIGHT(count)                                                                        \
   ON_COMM((count) > 0 ? KP_ROLE_TIGHT_COLLECTIVE : KP_ROLE_LOOSE_COLLECTIVE),                      \
-      call.to = KP_NO_PROCESS
+      kp_plan_send(&call, KP_NO_PROCESS, 0)
 #define AFTER_TIGHT(count)
 
 #define BEFORE_MAKES() BEFORE_LOOSE()

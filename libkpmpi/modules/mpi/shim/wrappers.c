@@ -29,7 +29,7 @@ static void clear(kp_mpi_call *call, const char *name) {
   call->bytes = call->sent_bytes = call->made = 0;
 }
 
-static void enter(kp_mpi_call *call) {
+static inline void enter(kp_mpi_call *call) {
   kp_host.call_begin(call);
   inside = true;
 }

@@ -84,19 +84,18 @@ static uint32_t end_writing(sample *kept, uint32_t place) {
 }
 
 static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
-  uint64_t interval = offer->until->ticks - offer->since->ticks;
-  uint64_t idle = offer->until->idle_ticks - offer->since->idle_ticks;
+  uint64_t interval = offer->until - MIN(offer->since->ticks, offer->until);
+  uint64_t idle = KP_LOAD(kp_idle_ticks) - offer->since->idle_ticks;
   *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
                     .size = offer->size,
                     .priority = priority,
                     .period = offer->period,
                     .worked = interval - MIN(idle, interval),
                     .since = offer->since->ticks,
-                    .until = offer->until->ticks,
+                    .until = offer->until,
+                    .call = offer->call,
                     .is_adrift = offer->is_adrift};
-  if (offer->call) {
-    kept->call = *offer->call;
-  }
+
   kept->part_count = kp_work_since(offer->since->work_mark, interval / SMALLEST_PART, kept->parts);
 }
 
@@ -126,12 +125,12 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
   return (uint64_t)version << 32 | place;
 }
 
-void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call) {
+void kp_meeting_complete(uint64_t ticket, kp_meeting_call call) {
   sample *kept = &samples[KP_MESSAGES];
   uint32_t place = (uint32_t)ticket;
   if (KP_LOAD(kept->versions[place]) == ticket >> 32) {
     begin_writing(kept, place);
-    kept->meetings[place].call = *call;
+    kept->meetings[place].call = call;
     end_writing(kept, place);
   }
 }

@@ -27,8 +27,8 @@ typedef struct {
   bool is_adrift;  /* its ranks' intervals did not begin together */
   uint64_t period; /* the ticks that give its priority */
   const kp_mpi_moment *since;
-  const kp_mpi_moment *until;
-  const kp_meeting_call *call; /* NULL for a send that a later call completes */
+  uint64_t until;       /* the end of the latest call */
+  kp_meeting_call call; /* empty for a send that a later call completes */
 } kp_meeting_offer;
 
 /* For each kind, the highest priority that has been left out. */
@@ -47,7 +47,7 @@ static inline bool kp_meeting_is_wanted(kp_meeting_kind kind, uint64_t identity,
 uint64_t kp_meeting_keep(const kp_meeting_offer *offer);
 
 /* Gives a meeting its call afterwards. It does nothing if the meeting has been dropped since. */
-void kp_meeting_complete(uint64_t ticket, const kp_meeting_call *call);
+void kp_meeting_complete(uint64_t ticket, kp_meeting_call call);
 
 /* The kp_sample_observer. It gives each kept meeting the samples of host code in its interval. */
 void kp_meetings_take_sample(const kp_sample *sample);

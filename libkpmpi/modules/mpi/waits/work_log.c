@@ -10,14 +10,10 @@ enum { LOG_LENGTH = 8192, RECENT_NODES = 1024, SUMMED_NODES = 64 };
 enum { SHORTEST_NS = 400 };
 
 static kp_long_call_observer other_observer;
-static uint64_t shortest_ticks = UINT64_MAX;
+kp_work_log_state kp_work_log = {.shortest_ticks = UINT64_MAX};
 
 static kp_work_part entries[LOG_LENGTH];
-static uint64_t entry_count;
-/* Between two marks a node needs only one entry, however many calls it has. */
-static uint64_t latest_mark;
 static uint16_t latest_entry[RECENT_NODES];
-static uint64_t logged_until;
 
 static kp_work_part part_of(uint32_t node, uint64_t ticks) {
   const uint64_t most = (UINT64_C(1) << KP_WORK_TICK_BITS) - 1;
@@ -26,33 +22,31 @@ static kp_work_part part_of(uint32_t node, uint64_t ticks) {
 
 static void add(const kp_node *node, uint64_t ticks) {
   uint16_t *place = &latest_entry[node->id % RECENT_NODES];
-  uint64_t age = (entry_count - 1 - *place) % LOG_LENGTH;
-  if (age < entry_count - latest_mark && entries[*place].node == node->id) {
+  uint64_t age = (kp_work_log.count - 1 - *place) % LOG_LENGTH;
+  if (age < kp_work_log.count - kp_work_log.latest_mark && entries[*place].node == node->id) {
     ticks += entries[*place].ticks;
   } else {
-    *place = entry_count++ % LOG_LENGTH;
+    *place = kp_work_log.count++ % LOG_LENGTH;
   }
   entries[*place] = part_of(node->id, ticks);
 }
 
-/* The time from `logged_until` to `until` was spent in the open node or, before that began, in the
- * nodes around it. */
-static void log_until(const kp_node *node, uint64_t until) {
-  for (uint64_t end = until; node && end > logged_until; node = node->parent) {
+void kp_log_work_until(const kp_node *node, uint64_t until) {
+  for (uint64_t end = until; node && end > kp_work_log.until; node = node->parent) {
     uint64_t start = KP_LOAD(node->start);
-    start = MAX(start, logged_until);
-    if (end > start && end - start >= shortest_ticks) {
+    start = MAX(start, kp_work_log.until);
+    if (end > start && end - start >= kp_work_log.shortest_ticks) {
       add(node, end - start);
     }
     end = MIN(start, end);
   }
-  logged_until = until;
+  kp_work_log.until = until;
 }
 
 static void call_ended(kp_node *node, uint64_t ticks, uint64_t now) {
   if (node->thread == &kp_main_state && node->kind != KP_KIND_MPI && node->parent &&
       node->parent->kind <= KP_KIND_REGION) {
-    log_until(node, now);
+    kp_log_work_until(node, now);
   }
   if (other_observer.ended && ticks >= other_observer.least_ticks) {
     other_observer.ended(node, ticks, now);
@@ -60,26 +54,17 @@ static void call_ended(kp_node *node, uint64_t ticks, uint64_t now) {
 }
 
 void kp_work_log_start(uint64_t since) {
-  if (shortest_ticks != UINT64_MAX) {
+  if (kp_work_log.shortest_ticks != UINT64_MAX) {
     return;
   }
-  shortest_ticks = ((uint64_t)SHORTEST_NS << 48) / kp_clock_rate(kp_clock_now());
-  logged_until = MAX(logged_until, since);
+  kp_work_log.shortest_ticks = ((uint64_t)SHORTEST_NS << 48) / kp_clock_rate(kp_clock_now());
+  kp_work_log.until = MAX(kp_work_log.until, since);
   other_observer = kp_long_calls;
   kp_long_calls.ended = call_ended;
   if (!other_observer.ended) {
-    kp_long_calls.least_ticks = shortest_ticks;
+    kp_long_calls.least_ticks = kp_work_log.shortest_ticks;
   }
 }
-
-void kp_work_log_skip(const kp_node *node, uint64_t start, uint64_t end) {
-  if (start > logged_until && start - logged_until >= shortest_ticks) {
-    log_until(node, start);
-  }
-  logged_until = end;
-}
-
-uint64_t kp_work_log_mark(void) { return latest_mark = entry_count; }
 
 typedef struct {
   uint64_t ticks; /* 0 in an empty slot */
@@ -98,14 +83,14 @@ static void add_to_sums(node_sum sums[SUMMED_NODES], kp_work_part entry) {
 }
 
 uint32_t kp_work_since(uint64_t mark, uint64_t least_ticks, kp_work_part parts[KP_MAX_WORK_PARTS]) {
-  if (mark == entry_count) {
+  if (mark == kp_work_log.count) {
     return 0;
   }
   node_sum sums[SUMMED_NODES] = {0};
-  uint64_t first = entry_count - mark > LOG_LENGTH ? entry_count - LOG_LENGTH : mark;
+  uint64_t first = kp_work_log.count - mark > LOG_LENGTH ? kp_work_log.count - LOG_LENGTH : mark;
   /* The longer entries go first, so that they find room whatever else there is. */
   for (int are_long = 1; are_long >= 0; are_long--) {
-    for (uint64_t i = first; i < entry_count; i++) {
+    for (uint64_t i = first; i < kp_work_log.count; i++) {
       if ((entries[i % LOG_LENGTH].ticks >= least_ticks) == are_long) {
         add_to_sums(sums, entries[i % LOG_LENGTH]);
       }

@@ -13,16 +13,37 @@ typedef struct {
   uint64_t ticks : KP_WORK_TICK_BITS;
 } kp_work_part;
 
+typedef struct {
+  uint64_t count; /* of all entries so far */
+  uint64_t
+      latest_mark; /* between two marks a node needs only one entry, however many calls it has */
+  uint64_t until;  /* the tick up to which time has been logged */
+  uint64_t shortest_ticks;
+} kp_work_log_state;
+
+extern __attribute__((visibility("hidden"))) kp_work_log_state kp_work_log;
+
+/* Logs the time up to that tick. It was spent in the open node or, before that began, in the nodes
+ * around it. */
+void kp_log_work_until(const kp_node *node, uint64_t until);
+
 /* Has the recorder report its calls to the log. It joins the observer that another module has set
  * in its `start`, so call it after that. The log begins at the tick `since`. Further calls do
  * nothing. */
 void kp_work_log_start(uint64_t since);
 
 /* The time from `start` to `end`, while `node` was open, was spent in MPI and is no work. */
-void kp_work_log_skip(const kp_node *node, uint64_t start, uint64_t end);
+static inline void kp_work_log_skip(const kp_node *node, uint64_t start, uint64_t end) {
+  if (start > kp_work_log.until && start - kp_work_log.until >= kp_work_log.shortest_ticks) {
+    kp_log_work_until(node, start);
+  }
+  kp_work_log.until = end;
+}
 
 /* The place in the log from which later work is listed. */
-uint64_t kp_work_log_mark(void);
+static inline uint64_t kp_work_log_mark(void) {
+  return kp_work_log.latest_mark = kp_work_log.count;
+}
 
 /* Fills `parts` with the nodes that took longest since the mark and at least `least_ticks`, the
  * longest first, and returns how many they are. If the log has overflowed, the oldest work is

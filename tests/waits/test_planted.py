@@ -1,0 +1,187 @@
+"""Waiting that is planted as sleep, in real jobs. A busy machine stretches the sleeps, so these check
+who and what is named, and loose figures. tests/bench/waits.py has the tight ones."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import environment, kpreport, mpirun, nodes, play, program, report, run
+from mpi_jobs import both, the_run
+
+STEPS = 8
+DELAY_S = 0.03
+
+
+def plant(exchange, where, late, mpi="openmpi", ranks=4, steps=STEPS, delay_s=DELAY_S, **options):
+    words = [program(f"waits-planted-{mpi}"), exchange, where, late, steps, round(delay_s * 1e6)]
+    return run([*mpirun(mpi, ranks), *words], env=environment(**options))
+
+
+def waiting(parsed):
+    return sum(node["wait_s"]["mean"] for node in parsed["nodes"] if node["kind"] == "mpi")
+
+
+def first_cause(parsed):
+    cause = parsed["causes"][0]
+    assert cause["wait_s"] > waiting(parsed) / 2
+    return "/".join(cause["path"]), cause["rank"]
+
+
+def findings(*arguments):
+    return json.loads(kpreport("advise", "--format", "json", *arguments).stdout)["findings"]
+
+
+def results(parsed):
+    """What the analysis adds to a report, without the ids of nodes."""
+    waits = {path: node.get("wait_s", {}).get("mean") for path, node in nodes(parsed).items()}
+    causes = {("/".join(c["path"]), c["rank"]): c["wait_s"] for c in parsed["causes"]}
+    return [pytest.approx(part, abs=1e-5) for part in (waits, causes, parsed["efficiency"])]
+
+
+@both
+def test_a_fixed_late_rank_before_a_collective(mpi):
+    done = plant("allreduce", "kernel", 3, mpi)
+    parsed = report()
+    assert first_cause(parsed) == ("step/planted", 3)
+    assert waiting(parsed) == pytest.approx(0.75 * STEPS * DELAY_S, rel=0.5)
+    assert nodes(parsed)["step/MPI_Allreduce"]["wait_s"]["min_rank"] == 3
+    factors = parsed["efficiency"]
+    assert factors["load_balance"] < 0.8 < factors["serialisation"]
+    product = factors["load_balance"] * factors["serialisation"] * factors["transfer"]
+    assert factors["parallel"] == pytest.approx(product, abs=1e-5)
+    assert f"load balance {100 * factors['load_balance']:.0f}%" in done.stderr
+    assert (findings()[0]["code"], findings()[0]["subject"]) == ("imbalance", "planted on rank 3")
+
+
+@both
+def test_a_rotating_late_rank_from_every_kind_of_input(mpi):
+    plant("allreduce", "kernel", "rotating", mpi)
+    parsed = report()
+    assert first_cause(parsed) == ("step/planted", None)
+    assert parsed["efficiency"]["serialisation"] < 0.8 < parsed["efficiency"]["load_balance"]
+    assert (findings()[0]["code"], findings()[0]["subject"]) == ("moving-imbalance", "planted")
+    Path("stored.json").write_text(json.dumps(parsed))
+    rank_files = sorted(the_run().glob("rank*.kpt"))
+    for half in ("0,1", "2,3"):
+        kpreport("merge", "--ranks", half, "-o", f"part{half}.kpt", *rank_files)
+    text = kpreport("waits").stdout
+    assert "changes" in text
+    for paths in (rank_files, [the_run() / "merged.kpt"], ["stored.json"], ["part0,1.kpt", "part2,3.kpt"]):
+        assert results(report(*paths)) == results(parsed)
+        assert kpreport("waits", *paths).stdout.splitlines()[1:] == text.splitlines()[1:]
+
+
+@pytest.mark.parametrize(
+    ("exchange", "where", "late", "mpi", "cause"),
+    [
+        ("ring", "kernel", 2, "openmpi", ("step/planted", 2)),
+        ("ring", "kernel", 2, "mpich", ("step/planted", 2)),
+        ("halo", "calls", "rotating", "openmpi", ("step/planted", None)),
+        ("halves", "copy", 1, "openmpi", ("step/from -> to (Host->Host)", 1)),
+        ("iallreduce", "fence", 0, "openmpi", ("step/drain", 0)),
+        ("reduce-bcast", "kernel", 2, "openmpi", ("step/planted", 2)),
+        ("sendrecv", "host", 1, "openmpi", ("step", 1)),
+        ("probe", "kernel", 3, "openmpi", ("step/planted", 3)),
+    ],
+)
+def test_the_first_late_rank_and_its_work_are_named(exchange, where, late, mpi, cause):
+    plant(exchange, where, late, mpi)
+    parsed = report()
+    assert first_cause(parsed) == cause
+    assert waiting(parsed) > 0.2 * STEPS * DELAY_S
+
+
+def test_alternating_host_code_is_named_and_not_the_kernel_or_its_neighbour():
+    plant("allreduce", "host-beside", "rotating", ranks=2, steps=12)
+    parsed = report()
+    assert first_cause(parsed) == ("step", None)
+    if parsed["ranks"][0].get("samples"):
+        assert parsed["causes"][0]["function"] == "tidy_up"
+        assert findings()[0]["code"] == "moving-imbalance"
+        assert findings()[0]["site"]["function"] == "tidy_up"
+
+
+def test_one_stall_among_more_calls_than_the_sample_holds():
+    plant("allreduce", "host", "once", ranks=2, steps=600, delay_s=0.0005)
+    parsed = report()
+    (cause,) = (cause for cause in parsed["causes"] if cause["path"] == ["step"])
+    assert cause["wait_s"] >= 0.9 * 0.05 / 2
+
+
+def test_each_calling_line_has_its_own_waiting():
+    plant("two-lines", "kernel", 1, ranks=2)
+    node = nodes(report())["step/MPI_Allreduce"]
+    first, second = sorted(node["sites"], key=lambda site: site["line"])
+    waits = [site.get("wait_s", {"mean": 0})["mean"] for site in (first, second)]
+    assert waits[0] > 0.25 * STEPS * DELAY_S > waits[1]
+    assert sum(waits) == pytest.approx(node["wait_s"]["mean"], abs=1e-6)
+    assert kpreport("waits", "--sites").stdout.count("step/MPI_Allreduce") == 2
+
+
+@pytest.mark.parametrize("exchange", ["large-ring", "large-alltoall"])
+def test_a_balanced_exchange_of_large_messages_is_transfer(exchange):
+    plant(exchange, "kernel", "none", ranks=2, steps=100, delay_s=0)
+    parsed = report()
+    assert waiting(parsed) < 0.25 * sum(rank["mpi_s"] for rank in parsed["ranks"]) / 2
+    assert parsed["efficiency"]["transfer"] < 0.3
+
+
+def test_filters_and_single_ranks_keep_what_the_whole_run_shows():
+    plant("ring", "kernel", 2)
+    whole = report()
+    without_calls = report("--ignore", "MPI_")
+    assert results(without_calls)[1:] == results(whole)[1:]
+    assert results(report("--ignore", "MPI_", the_run() / "merged.kpt")) == results(without_calls)
+    without_cause = report("--ignore", "planted")
+    assert ["step", "planted"] not in [cause["path"] for cause in without_cause["causes"]]
+    assert waiting(without_cause) == pytest.approx(waiting(whole), abs=1e-6)
+    assert first_cause(report("--ranks", "0")) == ("step/planted", 2)
+    assert waiting(report("--ranks", "2")) < waiting(report("--ranks", "0")) / 2
+
+
+def test_without_the_late_rank_s_file_the_waiting_is_a_bound():
+    plant("allreduce", "kernel", 2, ranks=3)
+    files = [the_run() / f"rank{rank}.kpt" for rank in (0, 1)]
+    parsed = report(*files)
+    call = nodes(parsed)["step/MPI_Allreduce"]
+    assert call["wait_s"]["mean"] + call["unsplit_s"]["mean"] == pytest.approx(call["time_s"]["mean"])
+    assert parsed["efficiency"]["is_bound"]
+    assert ">= " in kpreport("waits", *files).stdout
+
+
+def test_the_gate_holds_a_budget_on_the_efficiency():
+    plant("allreduce", "kernel", 1, ranks=2)
+
+    def compare(rule, status):
+        Path("rules.json").write_text(json.dumps({"rules": [rule]}))
+        return kpreport("compare", the_run(), the_run(), "--rules", "rules.json", status=status)
+
+    balance = report()["efficiency"]["load_balance"]
+    compare({"metric": "efficiency.load_balance", "budget": balance - 0.01}, 0)
+    failed = compare({"metric": "efficiency.load_balance", "budget": balance + 0.01}, 1)
+    assert "load balance" in failed.stdout and "under its budget" in failed.stdout
+    for rule, message in [
+        ({"metric": "efficiency.balance", "budget": 0.5}, "the factors of the efficiency are"),
+        ({"metric": "efficiency.parallel", "budget": 80}, "from 0 to 1"),
+        ({"metric": "efficiency.gpu_parallel", "budget": 0.5}, "does not give its GPU efficiency"),
+    ]:
+        assert message in compare(rule, 2).stderr
+
+
+def test_mpi_s_start_and_end_are_measured_and_are_no_work():
+    play("push", "start", "mpi-init", "pop", "barrier", "mpi-finalize", mpi="openmpi", ranks=2)
+    parsed = report()
+    start = nodes(parsed)["start"]
+    assert 0.5 * start["time_s"]["mean"] < start["mpi_setup_s"]["mean"] <= start["time_s"]["mean"]
+    assert parsed["run"]["root"]["mpi_setup_s"]["min"] > 0
+    elapsed = parsed["mpi_times"][0]["elapsed_s"]["mean"]
+    assert elapsed <= parsed["run"]["wall_s"]["mean"] - start["mpi_setup_s"]["mean"]
+
+
+def test_inputs_without_the_data_say_so():
+    old = Path(__file__).parents[1] / "input/version-1/merged.kpt"
+    assert report(old)["causes"] is None
+    assert report(old)["efficiency"]["serialisation"] is None
+    plant("allreduce", "kernel", "none", ranks=2, steps=1, mpi_calls="off")
+    assert set(report()["efficiency"].values()) == {None}
+    assert "MPI calls were not timed" in kpreport("waits").stdout
