@@ -125,18 +125,31 @@ static void share_out(kp_estimate *estimate, double uncharged, double direct) {
   }
 }
 
+/* Returns the direct waiting of all meetings. In a snapshot of a running job the sample can be
+ * ahead of the totals, and is then scaled down to `most`. */
+static double limit_direct(kp_estimate *estimate, double most) {
+  uint32_t count = kp_row_count(estimate->profile, estimate->tables.meetings);
+  double sum = 0;
+  for (uint32_t row = 0; row < count; row++) {
+    sum += estimate->meetings[row].direct;
+  }
+  for (uint32_t row = 0; sum > most && row < count; row++) {
+    estimate->meetings[row].direct *= most / sum;
+  }
+  return fmin(sum, most);
+}
+
 bool kp_charge_causes(kp_estimate *estimate) {
+  double with_cause = fmax(estimate->wait - estimate->start_up_wait, 0);
+  double sampled = limit_direct(estimate, with_cause);
   visit_excesses(estimate, add_to_listed);
   visit_excesses(estimate, charge_directly);
   double direct = charged_to(estimate, KP_NONE);
-  double with_cause = estimate->wait - estimate->start_up_wait;
+
   if (!charge_busiest_rank(estimate, with_cause - direct)) {
     return false;
   }
-  double unlisted = -direct;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.meetings); row++) {
-    unlisted += estimate->meetings[row].direct;
-  }
+  double unlisted = sampled - direct;
   share_out(estimate, with_cause - unlisted - charged_to(estimate, KP_NONE), direct);
   return true;
 }
@@ -159,9 +172,7 @@ static void add_stack(kp_estimate *estimate, uint32_t row, const kp_judged_meeti
 /* One meeting has too few samples to tell, so both sides are summed over all meetings first. */
 void kp_compare_stacks(kp_estimate *estimate) {
   const kp_wait_tables *tables = &estimate->tables;
-  uint32_t count =
-      tables->late_stacks == KP_NO_TABLE ? 0 : kp_row_count(estimate->profile, tables->stacks);
-  for (uint32_t row = 0; row < count; row++) {
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->stacks); row++) {
     uint32_t meeting_row = kp_meeting_of(estimate, tables->stacks, row);
     if (meeting_row == KP_NONE) {
       continue;

@@ -1,13 +1,14 @@
 #include "analysis/waits/resolve.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/figures.h"
 #include "analysis/waits/estimate.h"
 
 bool kp_waits_are_unresolved(const kp_profile *profile) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
-  return kp_row_count(profile, tables.times) > 0 && tables.ideal != KP_NO_METRIC &&
+  return tables.is_whole && kp_row_count(profile, tables.times) > 0 &&
          kp_get(profile, tables.ideal, 0) == 0;
 }
 
@@ -25,25 +26,25 @@ static kp_wait_tables add_node_metrics(kp_profile *profile) {
 
 /* The stat of a part of `time` that sums to `sum`. Each rank gives up the same `least`, and keeps
  * the same share of the rest. */
-static kp_stat stat_of_part(kp_stat time, double sum, double least, double ranks) {
+static kp_stat stat_of_part(kp_stat time, uint64_t sum, double least, uint32_t ranks) {
   double rest = (double)time.sum - ranks * least;
-  double share = rest > 0 ? fmin(sum / rest, 1) : 0;
-  double deviation = share * kp_stat_stddev(&time, (uint32_t)ranks);
+  double share = rest > 0 ? fmin((double)sum / rest, 1) : 0;
+  uint64_t deviation = kp_time_cell(share * kp_stat_stddev(&time, ranks));
   kp_stat part = time;
-  part.sum = kp_time_cell(sum);
-  part.min = kp_time_cell(share * ((double)time.min - least));
-  part.max = kp_time_cell(share * ((double)time.max - least));
-  part.squares = part.sum * part.sum / (kp_u128)ranks + 1;
-  if (deviation > 0) {
-    part.squares += (kp_u128)(ranks * deviation * deviation);
-  }
+  part.sum = sum;
+  /* Rounding must not put the mean outside the range. */
+  part.min = MIN(kp_time_cell(share * ((double)time.min - least)), sum / ranks);
+  part.max = MAX(kp_time_cell(share * ((double)time.max - least)), (sum + ranks - 1) / ranks);
+  part.squares = (part.sum * part.sum + ranks - 1) / ranks + (kp_u128)deviation * deviation * ranks;
   return part;
 }
 
 static void set_part(kp_profile *profile, kp_metric metric, uint32_t row, kp_stat time, double sum,
                      double least) {
-  if (metric != KP_NO_METRIC && kp_time_cell(sum) > 0) {
-    kp_set_stat(profile, metric, row, stat_of_part(time, sum, least, profile->head.ranks));
+  if (metric != KP_NO_METRIC && kp_rule_has_stat(kp_metric_of(profile, metric)->rule) &&
+      kp_time_cell(sum) > 0) {
+    kp_set_stat(profile, metric, row,
+                stat_of_part(time, kp_time_cell(sum), least, profile->head.ranks));
   }
 }
 
@@ -105,7 +106,7 @@ static bool run_steps(kp_estimate *estimate) {
   }
   kp_judge_meetings(estimate);
   kp_split_calls(estimate);
-  if (estimate->tables.causes != KP_NO_TABLE && !kp_charge_causes(estimate)) {
+  if (!kp_charge_causes(estimate)) {
     kp_table_clear(profile, estimate->tables.causes);
     return false;
   }
@@ -218,7 +219,7 @@ static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp
   for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->causes); whole_row++) {
     kp_key key = kp_row_key(of->whole, all->causes, whole_row);
     key.node = of->nodes[key.node];
-    if (key.node != KP_NONE && own->causes != KP_NO_TABLE) {
+    if (key.node != KP_NONE) {
       uint32_t row = kp_row_add(of->part, own->causes, key);
       kp_put(of->part, own->cause_wait, row,
              kp_time_cell(share * (double)kp_get(of->whole, all->cause_wait, whole_row)));
@@ -235,7 +236,7 @@ static void adopt_stacks(const adoption *of, const kp_wait_tables *own, const kp
   for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->late_stacks); whole_row++) {
     kp_key key = kp_row_key(of->whole, all->late_stacks, whole_row);
     key.node = of->nodes[key.node];
-    if (key.node != KP_NONE && own->late_stacks != KP_NO_TABLE) {
+    if (key.node != KP_NONE) {
       key.label = kp_intern_text(of->part, kp_text(of->whole, key.label));
       uint32_t row = kp_row_add(of->part, own->late_stacks, key);
       for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {

@@ -3,20 +3,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A file may give these names to tables with other keys, or to metrics with other cells. */
+static kp_table find_table(const kp_schema *schema, const kp_table_info *wanted) {
+  kp_table table = kp_table_find(schema, wanted->name);
+  const kp_table_info *found = &schema->tables[table];
+  bool fits = found->has_node == wanted->has_node &&
+              found->label_is_number == wanted->label_is_number && !found->tag_is_text;
+  return fits ? table : KP_NO_TABLE;
+}
+
+static kp_metric find_metric(const kp_schema *schema, kp_table table, const char *name,
+                             kp_rule rule) {
+  kp_metric metric = kp_metric_find(schema, table, name);
+  return schema->metrics[metric].rule == rule ? metric : KP_NO_METRIC;
+}
+
 kp_wait_tables kp_wait_tables_of(const kp_schema *schema) {
-  kp_wait_tables found = {.wait = kp_metric_find(schema, KP_TABLE_NODES, KP_WAIT_METRIC),
-                          .unsplit = kp_metric_find(schema, KP_TABLE_NODES, KP_UNSPLIT_METRIC),
-                          .mpi_setup = kp_metric_find(schema, KP_TABLE_NODES, KP_MPI_SETUP_METRIC)};
-#define FIND_TABLE(member, name, ...) found.member = kp_table_find(schema, name);
-  /* A file may describe a metric of that name otherwise, and its cells may then be of another size.
-   */
-#define FIND_METRIC(member, table, name, unit, its_rule)                                           \
-  found.member = kp_metric_find(schema, found.table, name);                                        \
-  if (schema->metrics[found.member].rule != KP_RULE_##its_rule) {                                  \
-    found.member = KP_NO_METRIC;                                                                   \
-  }
+  kp_wait_tables found = {
+      .wait = find_metric(schema, KP_TABLE_NODES, KP_WAIT_METRIC, KP_RULE_TOTAL),
+      .unsplit = find_metric(schema, KP_TABLE_NODES, KP_UNSPLIT_METRIC, KP_RULE_TOTAL),
+      .mpi_setup = find_metric(schema, KP_TABLE_NODES, KP_MPI_SETUP_METRIC, KP_RULE_TOTAL)};
+#define FIND_TABLE(member, its_name, ...)                                                          \
+  found.member = find_table(schema, &(kp_table_info){.name = its_name, __VA_ARGS__});
+#define FIND_METRIC(member, table, name, unit, rule)                                               \
+  found.member = find_metric(schema, found.table, name, KP_RULE_##rule);
   KP_WAIT_TABLES(FIND_TABLE)
   KP_WAIT_METRICS(FIND_METRIC)
+#define IS_FOUND(member, ...) found.member != KP_NO_METRIC &&
+  found.is_whole = KP_WAIT_METRICS(IS_FOUND) true;
   return found;
 }
 
@@ -141,7 +155,7 @@ static void trim_peers(kp_profile *profile, const kp_wait_tables *tables) {
 static void drop_rows_without_meeting(kp_profile *profile, const kp_wait_tables *tables,
                                       kp_table table) {
   bool *kept = new_marks(profile, table);
-  if (kept && table != KP_NO_TABLE) {
+  if (kept) {
     for (uint32_t row = 0; row < kp_row_count(profile, table); row++) {
       kp_key meeting = {.tag = kp_row_key(profile, table, row).tag};
       kept[row] = kp_row_find(profile, tables->meetings, meeting) != KP_NONE;
@@ -190,14 +204,16 @@ void kp_trim_wait_tables(kp_profile *profile, bool more_may_come) {
     return;
   }
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
+  if (!tables.is_whole) {
+    return;
+  }
   uint32_t quarters = more_may_come ? 5 : 4;
   uint32_t pairs = kp_row_count(profile, tables.peers);
   pairs -= kp_row_find(profile, tables.peers, (kp_key){KP_ROOT, KP_NONE, KP_NONE}) != KP_NONE;
   if (pairs > KP_MAX_MERGED_PEERS / 4 * quarters) {
     trim_peers(profile, &tables);
   }
-  if (tables.threshold != KP_NO_METRIC &&
-      has_too_many_meetings(profile, tables.meetings, KP_MAX_MERGED_MEETINGS / 4 * quarters)) {
+  if (has_too_many_meetings(profile, tables.meetings, KP_MAX_MERGED_MEETINGS / 4 * quarters)) {
     trim_meetings(profile, &tables);
   }
 }

@@ -111,6 +111,7 @@ typedef struct {
   kp_metric wait;
   kp_metric unsplit;
   kp_metric mpi_setup;
+  bool is_whole; /* it has all tables and their metrics, so they may be written to */
 } kp_wait_tables;
 
 /* Looks up the numbers that these tables and metrics have in the schema. */

@@ -35,7 +35,11 @@ def results(parsed):
     """What the analysis adds to a report, without the ids of nodes."""
     waits = {path: node.get("wait_s", {}).get("mean") for path, node in nodes(parsed).items()}
     causes = {("/".join(c["path"]), c["rank"]): c["wait_s"] for c in parsed["causes"]}
-    return [pytest.approx(part, abs=1e-5) for part in (waits, causes, parsed["efficiency"])]
+    return [waits, causes, parsed["efficiency"]]
+
+
+def close_to(parts):
+    return [pytest.approx(part, abs=1e-5) for part in parts]
 
 
 @both
@@ -66,8 +70,13 @@ def test_a_rotating_late_rank_from_every_kind_of_input(mpi):
         kpreport("merge", "--ranks", half, "-o", f"part{half}.kpt", *rank_files)
     text = kpreport("waits").stdout
     assert "changes" in text
-    for paths in (rank_files, [the_run() / "merged.kpt"], ["stored.json"], ["part0,1.kpt", "part2,3.kpt"]):
-        assert results(report(*paths)) == results(parsed)
+    for paths in (
+        rank_files,
+        [the_run() / "merged.kpt"],
+        ["stored.json"],
+        ["part0,1.kpt", "part2,3.kpt"],
+    ):
+        assert results(report(*paths)) == close_to(results(parsed))
         assert kpreport("waits", *paths).stdout.splitlines()[1:] == text.splitlines()[1:]
 
 
@@ -97,8 +106,7 @@ def test_alternating_host_code_is_named_and_not_the_kernel_or_its_neighbour():
     assert first_cause(parsed) == ("step", None)
     if parsed["ranks"][0].get("samples"):
         assert parsed["causes"][0]["function"] == "tidy_up"
-        assert findings()[0]["code"] == "moving-imbalance"
-        assert findings()[0]["site"]["function"] == "tidy_up"
+        assert any("tidy_up takes longer now on one rank" in f["message"] for f in findings())
 
 
 def test_one_stall_among_more_calls_than_the_sample_holds():
@@ -130,8 +138,9 @@ def test_filters_and_single_ranks_keep_what_the_whole_run_shows():
     plant("ring", "kernel", 2)
     whole = report()
     without_calls = report("--ignore", "MPI_")
-    assert results(without_calls)[1:] == results(whole)[1:]
-    assert results(report("--ignore", "MPI_", the_run() / "merged.kpt")) == results(without_calls)
+    assert results(without_calls)[1:] == close_to(results(whole)[1:])
+    merged = report("--ignore", "MPI_", the_run() / "merged.kpt")
+    assert results(merged) == close_to(results(without_calls))
     without_cause = report("--ignore", "planted")
     assert ["step", "planted"] not in [cause["path"] for cause in without_cause["causes"]]
     assert waiting(without_cause) == pytest.approx(waiting(whole), abs=1e-6)
@@ -144,7 +153,9 @@ def test_without_the_late_rank_s_file_the_waiting_is_a_bound():
     files = [the_run() / f"rank{rank}.kpt" for rank in (0, 1)]
     parsed = report(*files)
     call = nodes(parsed)["step/MPI_Allreduce"]
-    assert call["wait_s"]["mean"] + call["unsplit_s"]["mean"] == pytest.approx(call["time_s"]["mean"])
+    assert call["wait_s"]["mean"] + call["unsplit_s"]["mean"] == pytest.approx(
+        call["time_s"]["mean"]
+    )
     assert parsed["efficiency"]["is_bound"]
     assert ">= " in kpreport("waits", *files).stdout
 
@@ -169,7 +180,7 @@ def test_the_gate_holds_a_budget_on_the_efficiency():
 
 
 def test_mpi_s_start_and_end_are_measured_and_are_no_work():
-    play("push", "start", "mpi-init", "pop", "barrier", "mpi-finalize", mpi="openmpi", ranks=2)
+    play("push start", "mpi-init", "pop", "barrier", "mpi-finalize", mpi="openmpi", ranks=2)
     parsed = report()
     start = nodes(parsed)["start"]
     assert 0.5 * start["time_s"]["mean"] < start["mpi_setup_s"]["mean"] <= start["time_s"]["mean"]

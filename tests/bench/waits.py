@@ -1,0 +1,148 @@
+#!/usr/bin/env python3
+"""How right the analysis of waiting is: on planted sleeps, and on SPARTA against its own timeline."""
+
+import argparse
+import bisect
+import json
+import shutil
+import tempfile
+from collections import defaultdict
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from mpi import harness
+
+STEPS = 100
+CIRCLE_CHANGES = {"20 20 1": "40 40 1", "rcb cell": "clump yxz", "fnum 0.001": "fnum 0.0002"}
+BALANCE = "fix balance balance 100 1.1 rcb part\n"
+COLLECTIVES = {
+    f"MPI_{name}"
+    for name in (
+        "Allreduce",
+        "Allgather",
+        "Allgatherv",
+        "Alltoall",
+        "Alltoallv",
+        "Barrier",
+        "Bcast",
+        "Gather",
+        "Reduce",
+        "Reduce_scatter",
+        "Scan",
+    )
+}
+
+Span = tuple[float, float, str]
+
+
+def waiting(report: dict[str, Any]) -> float:
+    return sum(node["wait_s"]["mean"] for node in report["nodes"] if node["kind"] == "mpi")
+
+
+def show_planted(tests: Any, mpi: str, exchange: str, where: str, late: str, steps: int) -> None:
+    words = [tests.program(f"waits-planted-{mpi}"), exchange, where, late, steps]
+    with tempfile.TemporaryDirectory() as folder:
+        tests.run([*tests.mpirun(mpi, 4), *words], env=tests.environment(output=folder))
+        report = tests.report(folder)
+        (merged,) = Path(folder).glob("*/merged.kpt")
+        assert tests.report(merged)["efficiency"] == report["efficiency"]
+        advice = json.loads(tests.kpreport("advise", "--format", "json", folder).stdout)
+    factors = report["efficiency"]
+    in_mpi = sum(rank["mpi_s"] for rank in report["ranks"]) / 4
+    line = f"{mpi:8} {exchange:15} {where:7} {late:9}"
+    line += "".join(
+        f" {factors[key]:6.3f}" for key in ("load_balance", "serialisation", "transfer")
+    )
+    line += f" {waiting(report) / in_mpi:6.1%}"
+    for cause in report["causes"][:1]:
+        name = cause["function"] or "/".join(cause["path"])
+        line += f"  {name}, rank {cause['rank']}: {cause['wait_s'] / waiting(report):.1%}"
+    print(line, [f["code"] for f in advice["findings"] if "imbalance" in f["code"]], flush=True)
+
+
+def measure_planted(tests: Any, mpi: str, steps: int) -> None:
+    print("The load balance, serialisation, transfer, waiting's share of MPI, and the first cause:")
+    for exchange in ("allreduce", "ring"):
+        for where in ("kernel", "host"):
+            for late in ("3", "rotating"):
+                show_planted(tests, mpi, exchange, where, late, steps)
+    for exchange in ("large-ring", "large-alltoall"):
+        show_planted(tests, mpi, exchange, "kernel", "none", steps // 2)
+
+
+def waiting_in_trace(events: list[dict[str, Any]]) -> float:
+    """Scalasca's late sender and wait at a collective, for a program that has one communicator."""
+    calls: dict[int, list[Span]] = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X" and event["name"].startswith("MPI_"):
+            calls[event["pid"]].append((event["ts"], event["ts"] + event["dur"], event["name"]))
+    for spans in calls.values():
+        spans.sort()
+    # For each call, when the last rank that it needs came.
+    needed: dict[tuple[int, Span], float] = defaultdict(float)
+    collectives = [
+        [(rank, span) for span in spans if span[2] in COLLECTIVES] for rank, spans in calls.items()
+    ]
+    for members in zip(*collectives, strict=True):
+        for member in members:
+            needed[member] = max(span[0] for _, span in members)
+    sent = {event["id"]: event["ts"] for event in events if event["ph"] == "s"}
+    for event in events:
+        if event["ph"] == "f":
+            spans = calls[event["pid"]]
+            call = (event["pid"], spans[bisect.bisect_left(spans, (event["ts"],)) - 1])
+            needed[call] = max(needed[call], sent[event["id"]])
+    total = sum(max(min(last, end) - start, 0) for (_, (start, end, _)), last in needed.items())
+    return total / len(calls) / 1e6
+
+
+def measure_sparta(tests: Any, program: Path, circle: Path, ranks: int) -> None:
+    text = (circle / "in.circle").read_text()
+    for old, new in CIRCLE_CHANGES.items():
+        text = text.replace(old, new)
+    for name, script in (
+        ("unbalanced", text),
+        ("balanced", text.replace("\nrun ", f"\n{BALANCE}run ")),
+    ):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            shutil.copytree(circle, ".", dirs_exist_ok=True)
+            Path("in.bench").write_text(script)
+            words = [program, "-k", "on", "-sf", "kk", "-in", "in.bench"]
+            tests.run([*tests.mpirun("openmpi", ranks), *words], env=tests.environment(timeline=1))
+            report = tests.report()
+            trace = json.loads(tests.kpreport("export", "--format", "chrome").stdout)
+            print(tests.kpreport("waits", "--top", "4").stdout)
+        truth = waiting_in_trace(trace["traceEvents"])
+        print(
+            f"{name}: {waiting(report):.4f} s of waiting, and {truth:.4f} s in the timeline: "
+            f"{waiting(report) / truth - 1:+.1%}\n",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build with -DKPMPI_TESTS=ON")
+    parser.add_argument("--mpi", choices=("openmpi", "mpich"), action="append")
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument(
+        "--sparta",
+        type=Path,
+        nargs=2,
+        metavar=("PROGRAM", "CIRCLE"),
+        help="measure SPARTA instead: its Open MPI build, and its examples/circle",
+    )
+    parser.add_argument("--ranks", type=int, default=2, help="of SPARTA")
+    arguments = parser.parse_args()
+    tests = harness(arguments.build.resolve())
+    if arguments.sparta:
+        program, circle = (path.resolve() for path in arguments.sparta)
+        measure_sparta(tests, program, circle, arguments.ranks)
+    else:
+        for mpi in arguments.mpi or tests.MPIS:
+            measure_planted(tests, mpi, arguments.steps)
+
+
+if __name__ == "__main__":
+    main()
