@@ -174,8 +174,10 @@ static void report_views(kp_adviser *adviser, kp_tally *view, kp_finding finding
   }
   describe_other_views(&evidence, others, first_other);
   finding.cost_ns = fmin(initialising + allocating, adviser->wall);
-  if (finding.cost_ns > 0) {
+  if (kp_matters(adviser, finding.cost_ns, 0)) {
     describe_cost(&evidence, adviser, initialising, allocating);
+  } else {
+    finding.cost_ns = 0;
   }
   kp_add_finding(adviser, finding, "%s", evidence.text);
 }

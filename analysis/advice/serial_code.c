@@ -117,8 +117,10 @@ static void describe_whole(kp_line *line, const kp_adviser *adviser, const kp_se
 static void describe_function(kp_line *line, const kp_serial_code *code, const code_facts *facts) {
   const kp_site *hottest = facts->line.site;
   if (hottest->file && facts->line.time >= 0.95 * code->time) {
-    kp_line_add(line, " Nearly all of that is at %s in %s", kp_name_of_site(hottest).text,
-                kp_function_shown(hottest->function, NAME_WIDTH).text);
+    kp_line_add(line, " Nearly all of that is at %s", kp_name_of_site(hottest).text);
+    if (hottest->function != code->scope.function) {
+      kp_line_add(line, " in %s", kp_function_shown(hottest->function, NAME_WIDTH).text);
+    }
     if (facts->library.time >= 0.9 * code->time) {
       kp_line_add(line, ", which calls %s",
                   kp_function_shown(facts->library.site->function, NAME_WIDTH).text);

@@ -19,6 +19,7 @@ static double tally_unexplained(kp_adviser *adviser) {
     if (kind == KP_KIND_MPI) {
       time *= mpi_share;
     } else {
+      time = fmax(time - round(kp_tree_tool_self_ns(&adviser->tree, node) / adviser->ranks), 0);
       on_host += time;
     }
     kp_tally_node(adviser, node, time);
