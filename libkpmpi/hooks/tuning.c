@@ -24,7 +24,10 @@ static bool chain_tunes(void) {
   return false;
 }
 
-static bool tunes_itself(void) { return *kp_options.tune && !chain_tunes(); }
+/* A program that registers the hooks itself may call them before the options have been read. */
+static bool is_tune_set(void) { return kp_options.tune && *kp_options.tune; }
+
+static bool tunes_itself(void) { return is_tune_set() && !chain_tunes(); }
 
 /* A callback that the program has put there itself stays. */
 static void show_request_hook(bool is_shown) {
@@ -37,10 +40,10 @@ static void show_request_hook(bool is_shown) {
 }
 
 void kp_tuning_hooks_update(void) {
-  if (*kp_options.tune && chain_tunes()) {
+  if (is_tune_set() && chain_tunes()) {
     kp_tuner_step_aside();
   }
-  show_request_hook(*kp_options.tune || chain_tunes());
+  show_request_hook(is_tune_set() || chain_tunes());
 }
 
 void kp_tuning_hooks_note_metadata(const char *key, const char *value) {
