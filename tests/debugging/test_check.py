@@ -36,6 +36,7 @@ def check(*steps, pattern="^u", **options):
         (":f64", "f64", 3 * MIB // 8 - 1, "inf", "+infinity"),
         (":f32", "f32", 3 * MIB // 4 - 1, "-inf", "-infinity"),
         (":f32", "f32", MIB // 4, "-nan", "NaN"),
+        ("", "f64", 1, "-nan(0xfffffffffffff)", "NaN (or a negative integer)"),
     ],
 )
 def test_the_first_call_is_named(suffix, write, index, value, shown):

@@ -113,7 +113,11 @@ static uint64_t element_at(const uint64_t *words, size_t index) {
   return element;
 }
 
+/* Arithmetic makes no NaN whose first 16 bits are all set. */
 static const char *name_of_value(uint64_t element, float_bits bits) {
+  if (element >> (8 * pattern.type->size - 16) == 0xffff) {
+    return "NaN (or a negative integer)";
+  }
   if (element & ~(bits.exponent | bits.sign)) {
     return "NaN";
   }
