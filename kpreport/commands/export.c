@@ -13,6 +13,7 @@
 #include "kpreport/query/views/shown_trees.h"
 #include "kpreport/render/exports/exports.h"
 #include "kpreport/render/exports/extrap.h"
+#include "kpreport/render/otf2/folder.h"
 #include "kpreport/render/otf2/trace.h"
 
 static void warn_if_unfinished(uint32_t unfinished_ranks) {

@@ -7,8 +7,8 @@ NO_ROOM = 2**32 - 1
 
 
 def ring(size, ranks=None):
-    """Ranks that take 1 s and work for 400 ms, but rank 0 for 800 ms. On an ideal network they would
-    take 900 ms. Each gets 10 messages from the one before, of 1 KiB times its own rank plus one."""
+    """Ranks that take 1 s, or 900 ms on an ideal network, and work for 400 ms; rank 0 for 800 ms.
+    Each gets 10 messages from the one before, of 1 KiB times its own rank plus one."""
     for number in range(size) if ranks is None else ranks:
         rank = Rank(number, size=size, wall=1000 * MS)
         rank.run["flags"] = 4

@@ -1,5 +1,6 @@
 """Messages and collectives, as arrows in the chrome export and as OTF2's MPI events."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -121,6 +122,23 @@ def test_what_lacks_one_end_loses_all(chain, options, from_0, from_1, collective
     trace = Otf2Trace("run", *options.split())
     for rank in {span.rank for span in trace.spans}:
         assert trace.collectives[rank] == [("ALLREDUCE", None, 8, 8)] * collectives
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_actions_that_make_no_sense_still_give_sound_traces(seed):
+    draw = random.Random(seed)
+    ranks = timelines(3)
+    for timeline in ranks:
+        calls = [timeline.node(f"MPI_{name}", "mpi") for name in ("Bcast", "Isend", "Other")]
+        for start in range(10, 4000, 20):
+            actions = [
+                action(draw.randrange(7), draw.choice([0, 1, 2, 9, NO_PEER]), 0, 8, request, which)
+                for request, which in [(draw.randrange(3), draw.randrange(2)) for _ in range(2)]
+            ]
+            timeline.call(draw.choice(calls), start, start + 10, *actions)
+    finish(*ranks)
+    window = ["--from", "500ns", "--to", "3500ns"]
+    assert len(Trace("run", *window).arrows()) == len(Otf2Trace("run", *window).messages) > 10
 
 
 @pytest.mark.parametrize("mpi", MPIS)

@@ -157,18 +157,28 @@ def record_load(events, folder):
     run_command(command, env=environment(timeline=1, output=folder))
 
 
-@pytest.mark.parametrize("events, limit", [(1000, 2000), (1_000_000, 100_000)])
-def test_a_failed_write_keeps_the_earlier_export(run, events, limit):
+def record_labels(count, folder):
+    timeline = Timeline(Rank())
+    for number in range(count):
+        timeline.span(timeline.node(f"{number:01000}"), 2 * number, 2 * number + 1)
+        if number % 100 == 0:
+            timeline.round(2 * number + 1)
+    timeline.finish(2 * count).write(folder)
+
+
+@pytest.mark.parametrize(
+    "record, count, limit",
+    [(record_load, 1000, 2000), (record_load, 1_000_000, 100_000), (record_labels, 6000, 400_000)],
+)
+def test_a_failed_write_keeps_the_earlier_export(run, record, count, limit):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
     export_otf2(run)
     before = files_in("trace")
-    record_load(events, "long")
-    # The library cannot be closed after a failure, so its memory is not given back.
-    no_leak_check = {"LSAN_OPTIONS": "detect_leaks=0"}
-    result = export_otf2("long", status=2, preexec_fn=limit_files, env=no_leak_check)
+    record(count, "long")
+    result = export_otf2("long", status=2, preexec_fn=limit_files)
     assert "trace: cannot write: File is too large" in result.stderr
     assert files_in("trace") == before and sorted(os.listdir()) == ["long", "run", "trace"]
 

@@ -171,7 +171,7 @@ static bool is_shown(const walk *pass, const kp_timeline_event *event) {
 
 static bool is_whole(const kp_pairing *pairing, const channel *on, uint64_t sequence) {
   uint32_t ends = SIDES;
-  if (on->key.from == KP_NO_PEER) {
+  if (on->key.from == KP_NO_PEER && on->key.to == KP_NO_PEER) {
     uint32_t number = kp_pairing_find_communicator(pairing, on->key.communicator);
     ends = number == KP_NONE ? UINT32_MAX : pairing->communicators[number].rank_count;
   }

@@ -92,7 +92,7 @@ void kp_otf2_definitions_free(kp_otf2_definitions *definitions) {
 static OTF2_StringRef string(kp_otf2_definitions *all, const char *text) {
   uint32_t id = kp_intern_text(all->strings, text);
   kp_check_memory(!all->strings->failed);
-  while (all->writer && all->strings_written < all->strings->strings.count && !kp_otf2_failure()) {
+  while (all->writer && all->strings_written < all->strings->strings.count) {
     OTF2_GlobalDefWriter_WriteString(all->writer, all->strings_written,
                                      kp_text(all->strings, all->strings_written));
     all->strings_written++;
@@ -163,7 +163,7 @@ OTF2_MetricRef kp_otf2_define_memory(kp_otf2_definitions *definitions, const cha
 
 static void write_location_groups(const kp_otf2_definitions *all, const kp_buffer *groups,
                                   OTF2_LocationGroupType type, uint32_t first_id) {
-  for (uint32_t i = 0; i < COUNT(*groups, location_group) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < COUNT(*groups, location_group); i++) {
     location_group group = ITEM(*groups, location_group, i);
     OTF2_GlobalDefWriter_WriteLocationGroup(all->writer, first_id + i, group.name, type, group.host,
                                             group.creator);
@@ -177,7 +177,7 @@ static void write_system(kp_otf2_definitions *all) {
   OTF2_GlobalDefWriter_WriteSystemTreeNode(writer, MACHINE, machine, machine,
                                            OTF2_UNDEFINED_SYSTEM_TREE_NODE);
   OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(writer, MACHINE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
-  for (uint32_t i = 0; i < COUNT(all->host_names, OTF2_StringRef) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < COUNT(all->host_names, OTF2_StringRef); i++) {
     OTF2_GlobalDefWriter_WriteSystemTreeNode(
         writer, i + 1, ITEM(all->host_names, OTF2_StringRef, i), node, MACHINE);
     OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(writer, i + 1,
@@ -186,7 +186,7 @@ static void write_system(kp_otf2_definitions *all) {
   write_location_groups(all, &all->processes, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0);
   write_location_groups(all, &all->gpus, OTF2_LOCATION_GROUP_TYPE_ACCELERATOR,
                         COUNT(all->processes, location_group));
-  for (uint32_t i = 0; i < COUNT(all->locations, location) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < COUNT(all->locations, location); i++) {
     location each = ITEM(all->locations, location, i);
     OTF2_GlobalDefWriter_WriteLocation(writer, ITEM(all->location_ids, OTF2_LocationRef, i),
                                        each.name, each.type, each.events, each.group);
@@ -194,7 +194,7 @@ static void write_system(kp_otf2_definitions *all) {
 }
 
 static void write_regions(kp_otf2_definitions *all) {
-  for (uint32_t i = 0; i < COUNT(all->regions, region) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < COUNT(all->regions, region); i++) {
     region each = ITEM(all->regions, region, i);
     kp_otf2_class class = kp_otf2_class_of(kp_text(all->strings, each.name), each.kind);
     OTF2_GlobalDefWriter_WriteRegion(all->writer, i, each.name, each.name,
@@ -205,7 +205,7 @@ static void write_regions(kp_otf2_definitions *all) {
 
 static void write_metrics(kp_otf2_definitions *all) {
   OTF2_MetricMemberRef member = 0;
-  for (uint32_t i = 0; i < COUNT(all->metrics, metric) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < COUNT(all->metrics, metric); i++) {
     metric each = ITEM(all->metrics, metric, i);
     if (each.is_class) {
       OTF2_StringRef description = string(all, "The size of the live Views in this space");
@@ -237,7 +237,7 @@ static void write_group(kp_otf2_definitions *all, OTF2_GroupRef id, OTF2_GroupTy
 static void write_communicators(kp_otf2_definitions *all, const kp_pairing *pairing) {
   const kp_communicator *world = kp_pairing_communicator(pairing, 0);
   write_group(all, 0, OTF2_GROUP_TYPE_COMM_LOCATIONS, world, world);
-  for (uint32_t i = 0; i < kp_pairing_communicator_count(pairing) && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < kp_pairing_communicator_count(pairing); i++) {
     write_group(all, i + 1, OTF2_GROUP_TYPE_COMM_GROUP, world, kp_pairing_communicator(pairing, i));
     OTF2_StringRef name =
         i == 0 ? string(all, "MPI_COMM_WORLD") : numbered_string(all, "Communicator", i);
@@ -257,9 +257,6 @@ void kp_otf2_write_definitions(kp_otf2_definitions *definitions, OTF2_Archive *a
   definitions->writer =
       kp_otf2_archive_define(archive, (const OTF2_LocationRef *)definitions->location_ids.data,
                              COUNT(definitions->location_ids, OTF2_LocationRef));
-  if (!definitions->writer) {
-    return;
-  }
   OTF2_GlobalDefWriter_WriteClockProperties(definitions->writer, 1000000000, clock.events.from,
                                             clock.events.to - clock.events.from, clock.real_ns);
   OTF2_GlobalDefWriter_WriteParadigm(definitions->writer, OTF2_PARADIGM_MPI,

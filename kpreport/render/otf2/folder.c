@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "kpreport/base/memory.h"
-#include "kpreport/render/otf2/trace.h"
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
   (void)status;

@@ -6,6 +6,10 @@
 
 #include "formats/base/error.h"
 
+/* The file in the archive's folder that viewers open. */
+#define KP_OTF2_NAME "traces"
+#define KP_OTF2_ANCHOR KP_OTF2_NAME ".otf2"
+
 /* An archive's creator, by which an earlier export is recognised. */
 #define KP_OTF2_CREATOR "kpreport of kpmpi"
 

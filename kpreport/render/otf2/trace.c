@@ -111,17 +111,12 @@ static OTF2_RegionRef region_of(process *rank, const kp_timeline_event *event) {
 }
 
 static void enter(kp_otf2_events *events, uint64_t time, OTF2_RegionRef region) {
-  if (!kp_otf2_failure()) {
-    OTF2_EvtWriter_Enter(events->writer, NULL, kp_otf2_stamp(events, time), region);
-  }
+  OTF2_EvtWriter_Enter(events->writer, NULL, kp_otf2_stamp(events, time), region);
 }
 
 static void leave(process *rank, kp_otf2_events *events, const kp_timeline_event *event) {
   uint64_t time = MIN(event->time, rank->trace->window.to);
   kp_otf2_end_collective(events, time);
-  if (kp_otf2_failure()) {
-    return;
-  }
   OTF2_AttributeList *attributes = rank->trace->attributes;
   if (event->bytes) {
     OTF2_AttributeList_AddUint64(attributes, KP_OTF2_BYTES, event->bytes);
@@ -232,11 +227,9 @@ static void put_memory(uint32_t space, uint64_t time, uint64_t bytes, void *cont
     const char *name = kp_text(rank->playback->names, space);
     *metric = kp_otf2_define_memory(rank->trace->definitions, name, rank->group, recorder->id) + 1;
   }
-  if (!kp_otf2_failure()) {
-    OTF2_EvtWriter_Metric(recorder->events.writer, NULL, kp_otf2_stamp(&recorder->events, time),
-                          *metric - 1, 1, &(OTF2_Type){OTF2_TYPE_UINT64},
-                          &(OTF2_MetricValue){.unsigned_int = bytes});
-  }
+  OTF2_EvtWriter_Metric(recorder->events.writer, NULL, kp_otf2_stamp(&recorder->events, time),
+                        *metric - 1, 1, &(OTF2_Type){OTF2_TYPE_UINT64},
+                        &(OTF2_MetricValue){.unsigned_int = bytes});
 }
 
 static void put_whole_span(process *rank, kp_timeline_event event) {
@@ -284,7 +277,7 @@ static void close_process(process *rank) {
   kp_streams_close(&rank->streams);
   kp_streams_close(&rank->sections);
   kp_otf2_messages_close(&rank->messages);
-  for (uint32_t i = 0; i < rank->location_count && !kp_otf2_failure(); i++) {
+  for (uint32_t i = 0; i < rank->location_count; i++) {
     const location *each = &rank->locations[i];
     uint64_t events = 0;
     OTF2_EvtWriter_GetNumberOfEvents(each->events.writer, &events);
@@ -305,9 +298,6 @@ static void close_process(process *rank) {
 
 void kp_otf2_add_rank(kp_playback *playback, void *context) {
   kp_otf2_trace *trace = context;
-  if (kp_otf2_failure()) {
-    return;
-  }
   const char *host = kp_row_label(playback->profile, KP_TABLE_RANKS, 0);
   process rank = {.trace = trace,
                   .playback = playback,
@@ -319,7 +309,7 @@ void kp_otf2_add_rank(kp_playback *playback, void *context) {
     trace->clock.real_ns = playback->profile->head.started - playback->start + trace->window.from;
   }
   events_of_thread(&rank, 0);
-  for (kp_timeline_event event; !kp_otf2_failure() && kp_replay_next(playback->replay, &event);) {
+  for (kp_timeline_event event; kp_replay_next(playback->replay, &event);) {
     put_event(&rank, &event);
   }
   close_process(&rank);
@@ -333,32 +323,27 @@ kp_otf2_trace *kp_otf2_open(const char *path, kp_window window, kp_pairing *pair
   }
   kp_otf2_trace *trace = kp_xcalloc(1, sizeof *trace);
   *trace = (kp_otf2_trace){.folder = folder,
-                           .archive = kp_otf2_archive_open(folder.draft),
                            .attributes = kp_allocated(OTF2_AttributeList_New()),
                            .definitions = kp_otf2_definitions_new(),
                            .pairing = pairing,
                            .window = window,
                            .clock.events = {window.from, window.from}};
+  trace->archive = kp_otf2_archive_open(&trace->folder);
   return trace;
 }
 
 bool kp_otf2_close(kp_otf2_trace *trace, bool keep, kp_error *error) {
-  if (keep && !kp_otf2_failure()) {
+  if (keep) {
     kp_otf2_write_definitions(trace->definitions, trace->archive, trace->pairing, trace->clock);
   }
-  if (!kp_otf2_failure()) {
-    OTF2_Archive_Close(trace->archive);
-  }
-  bool failed = keep && kp_otf2_failure();
-  if (failed) {
-    kp_error_set(error, "%s: cannot write: %s", trace->folder.path, kp_otf2_failure());
-  } else if (keep && trace->left_out > 0) {
+  OTF2_Archive_Close(trace->archive);
+  if (keep && trace->left_out > 0) {
     kp_warn("%llu sections or pieces of GPU work are left out, because over %d overlap at once",
             (unsigned long long)trace->left_out, KP_STREAM_MAX_ROWS);
   }
-  failed |= !kp_otf2_folder_close(&trace->folder, keep && !failed, error);
+  bool ok = kp_otf2_folder_close(&trace->folder, keep, error);
   OTF2_AttributeList_Delete(trace->attributes);
   kp_otf2_definitions_free(trace->definitions);
   free(trace);
-  return !failed;
+  return ok;
 }

@@ -1,13 +1,9 @@
 /* A run's timeline as an OTF2 archive, for Vampir and the tools of Score-P. It is written a rank at
- * a time. See docs/exports.md. */
+ * a time. A failed write ends kpreport, with a message and status 2. See docs/exports.md. */
 #ifndef KP_OTF2_TRACE_H
 #define KP_OTF2_TRACE_H
 
 #include "kpreport/query/timeline/pairing.h"
-
-/* The file in the archive's folder that viewers open. */
-#define KP_OTF2_NAME "traces"
-#define KP_OTF2_ANCHOR KP_OTF2_NAME ".otf2"
 
 typedef struct kp_otf2_trace kp_otf2_trace;
 
