@@ -84,7 +84,10 @@ static void apply(kp_adviser *adviser, const kp_shapes *shapes,
 
 void kp_advise_occupancy(kp_adviser *adviser) {
   kp_shapes shapes = kp_shapes_of(adviser->profile);
-  adviser->failed |= !shapes.items;
+  if (!shapes.items) {
+    adviser->failed = true;
+    return;
+  }
   apply(adviser, &shapes, report_small_grid);
   apply(adviser, &shapes, report_local_memory);
   free(shapes.items);

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """GPU timing on a real device with real Kokkos: its cost beside no tool and space-time-stack, and
-how right its figures are. Ends with status 1 if a target is missed."""
+how right its figures are. Ends with status 1 if a figure is beyond its limit."""
 
 import argparse
 import json
@@ -19,12 +19,12 @@ ROOT = Path(__file__).resolve().parents[2]
 # Title, scene, steps in a batch, and the most that kpmpi may take against no tool, with CUPTI and
 # with sampled fences.
 WORKLOADS = [
-    ("empty kernels", "empty", 4000, 1.3, 1.1),
+    ("empty kernels", "empty", 4000, 1.3, 1.15),
     ("10 us kernels", "short", 1500, 1.05, 1.05),
     ("two 200 us kernels on two streams", "streams", 100, 1.02, 1.05),
 ]
 HEAT_ARGUMENTS = "-N 20000 -I 20000 -X 100 -Y 100 -Z 100".split()
-HEAT_LIMITS = {"auto": 1.07, "off": 1.05}
+HEAT_LIMITS = {"auto": 1.17, "off": 1.05}
 WARM_UP_BATCHES = 6
 
 

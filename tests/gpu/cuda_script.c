@@ -10,7 +10,8 @@
  *   spin US          a launch that no hook announces
  *   shape B T BYTES  launch that many blocks of T threads, with dynamic shared memory, from here on
  *   spill            launch a kernel with 800 bytes of local memory from here on
- *   jitter US        lengthen each launch by a random time up to that; `spun` prints the total
+ *   load MS          each later kernel hook sleeps before its launch, as if it loaded the kernel
+ *   jitter US        lengthen each launch by a random time up to that
  *   needs            prints what the driver says of the kernel: registers, local bytes, and blocks
  *                    on a multiprocessor
  *   copy BYTES       a deep copy; `memcpy` and `memset` have no hook
@@ -82,7 +83,7 @@ typedef struct {
   unsigned shared_bytes;
   uint64_t jitter_ns;
   uint64_t seed;
-  uint64_t spun_ns;
+  useconds_t load_us;
   CUstream streams[2];
   int stream;
   CUstreamCaptureMode capture_mode; /* global, unless other threads work meanwhile */
@@ -159,7 +160,6 @@ static void start_kokkos(void) {
 
 static void launch_ns(player *p, uint64_t ns) {
   ns += next_random(&p->seed) % (p->jitter_ns + 1);
-  p->spun_ns += ns;
   CUDA(cuLaunchKernel(p->spin, p->blocks, 1, 1, p->threads, 1, 1, p->shared_bytes,
                       p->streams[p->stream], (void *[]){&ns}, NULL));
 }
@@ -187,6 +187,9 @@ static void kernel(player *p, uint32_t backend) {
   uint64_t id = 0;
   hooks.begin_parallel_for(text(p), backend, &id);
   uint64_t microseconds = number(p);
+  if (p->load_us) {
+    usleep(p->load_us);
+  }
   if (p->streams[0] && backend != HIP_BACKEND) {
     launch(p, microseconds);
   }
@@ -393,7 +396,7 @@ static void play(player *p) {
     ON("shape", set_shape(p))
     ON("spill", CUDA(cuModuleGetFunction(&p->spin, p->module, "_Z5spilly")))
     ON("jitter", p->jitter_ns = 1000 * number(p))
-    ON("spun", printf("%.9f\n", 1e-9 * (double)p->spun_ns))
+    ON("load", p->load_us = (useconds_t)(1000 * number(p)))
     ON("needs", print_needs(p))
     ON("device", use_device(p, (CUdevice)number(p)))
     ON("stream", p->stream = number(p) != 0)

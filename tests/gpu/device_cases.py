@@ -329,6 +329,8 @@ def test_a_launch_bound_phase_is_timed_in_part(play):
         launches(nodes["even"]) / report["run"]["wall_s"]["mean"] > 20000
     ):  # not on a crowded machine
         assert timed["uneven", 1] < 0.8 * launches(nodes["uneven"]) and error_s(nodes["uneven"]) > 0
+        window = harness.nodes(harness.report("--from", report["run"]["wall_s"]["mean"] / 2))
+        assert 0 < error_s(window["uneven"]) <= error_s(nodes["uneven"])
 
 
 def test_threads_that_skip_launches_do_not_hide_each_other_s(play):

@@ -41,6 +41,12 @@ def test_a_wait_of_kokkos_s_inside_the_call_is_device_time_and_the_launch_is_not
     assert 0.015 < gpu_s(node) < node["time_s"]["mean"] - 0.28
 
 
+def test_a_slow_first_launch_is_not_taken_off_the_kernel():
+    sample("load 200 for k 40000")
+    node = recorded()[1]["k"]
+    assert node["time_s"]["mean"] >= 0.2 and gpu_s(node) >= 0.02
+
+
 def test_a_captured_launch_is_no_part_of_the_estimate():
     sample("repeat 5 for k 1000 end capture repeat 7 for k 1000 end replay")
     node = recorded()[1]["k"]

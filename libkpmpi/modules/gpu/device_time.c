@@ -14,8 +14,7 @@ void kp_device_time_declare(void) {
   kp_declare_node_metric(&device_error);
 }
 
-uint64_t kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns,
-                                 double error_ns) {
+void kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns, double error_ns) {
   uint64_t time = (uint64_t)ns;
   uint64_t growth = time > credit->time ? time - credit->time : 0;
   credit->time += growth;
@@ -25,5 +24,4 @@ uint64_t kp_device_time_estimate(const kp_node *node, kp_credit *credit, double 
   /* The sum wraps round where the error has fallen. */
   kp_node_metric_add(&device_error, node, error - credit->error);
   credit->error = error;
-  return growth;
 }

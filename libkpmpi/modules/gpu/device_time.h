@@ -17,11 +17,10 @@ typedef struct {
   uint64_t error;
 } kp_credit;
 
-/* Brings the node up to date with that estimate, and returns by how much its time grew. The time
+/* Brings the node up to date with that estimate. The time
  * never falls, since others follow its growth: what was too much counts as error until later
  * launches have taken it up. The error is at least 1, which marks the time as an estimate. */
-uint64_t kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns,
-                                 double error_ns);
+void kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns, double error_ns);
 
 /* Whether device work that is launched while the node is innermost is the node's own. A kernel of a
  * host back end may call cuBLAS, and that is not Kokkos's launch. */

@@ -11,7 +11,13 @@
 #include "libkpmpi/record/fence.h"
 #include "libkpmpi/record/stack.h"
 
-enum { FIRST_SAMPLES = 4, LEAST_LIMIT_ON_GAP = 64 };
+enum {
+  FIRST_SAMPLES = 4,
+  LEAST_LIMIT_ON_GAP = 64,
+  LONGEST_LAUNCH_NS = 10000, /* a longer one did other work too, such as loading the kernel */
+  SAMPLES_TO_SETTLE = 24,
+  SHARES_WHEN_SETTLED = 48,
+};
 
 /* Shares of the wall time. The budget is 2%, and the rest of that is for what is not charged. */
 static const double most_spent = 0.018;
@@ -76,12 +82,23 @@ static bool budget_allows(double cost_ticks, uint64_t now) {
   return true;
 }
 
+static double doubt_of(const sampled_path *path) {
+  return path->doubt_ns / fmax((double)path->samples, 1) * (double)path->launches;
+}
+
+/* Once chance is a small part of a path's error, its samples need only watch for a change. */
+static double shares_for(const sampled_path *path) {
+  bool is_settled =
+      path->samples >= SAMPLES_TO_SETTLE && kp_estimate_error(&path->estimate) < doubt_of(path) / 2;
+  return fmax(KP_LOAD(process.shares), is_settled ? SHARES_WHEN_SETTLED : 1);
+}
+
 /* Gaps are counted in launches, since a choice by the clock would favour those that follow a wait.
  * They are random, so that they cannot fall in step with a loop. */
 static void draw_gap(sampled_path *path, uint64_t now) {
   double ticks_between_launches =
       (double)(now - path->last_due_ticks) / (double)(path->launches - path->last_due);
-  double ticks_between_samples = path->usual_cost_ticks * KP_LOAD(process.shares) / most_spent;
+  double ticks_between_samples = path->usual_cost_ticks * shares_for(path) / most_spent;
   double mean_gap = fmin(ticks_between_samples / ticks_between_launches,
                          fmax((double)path->launches, LEAST_LIMIT_ON_GAP));
   path->countdown = kp_hash_mix(now, path->launches) % ((uint64_t)(2 * mean_gap) + 2);
@@ -105,10 +122,9 @@ static bool is_due(sampled_path *path) {
 }
 
 static void update_node(const kp_node *node, sampled_path *path) {
-  double doubt = path->doubt_ns / fmax((double)path->samples, 1) * (double)path->launches;
   kp_device_time_estimate(node, &path->credit,
                           path->measured_ns + kp_estimate_total(&path->estimate),
-                          doubt + kp_estimate_error(&path->estimate));
+                          doubt_of(path) + kp_estimate_error(&path->estimate));
 }
 
 /* The wait is shown as a fence of its own, since it takes the place of one of the program's. Sets
@@ -176,6 +192,12 @@ static void note_inner_wait(const kp_node *node, uint64_t ticks) {
   path->current.inner_ticks += ticks;
 }
 
+static double ns_in_a_tick(void) { return ldexp((double)kp_clock_rate(kp_clock_now()), -48); }
+
+static double ticks_of_a_launch(void) {
+  return fmin((double)KP_LOAD(process.shortest_launch_ticks), LONGEST_LAUNCH_NS / ns_in_a_tick());
+}
+
 typedef struct {
   double ticks;
   double doubt;
@@ -194,7 +216,7 @@ static reading read_sample(const kp_node *node, const sample *taken, uint64_t ca
   if (returned_early) {
     keep_least(&process.shortest_launch_ticks, call_ticks);
   }
-  double launch = (double)KP_LOAD(process.shortest_launch_ticks);
+  double launch = ticks_of_a_launch();
   reading result = {wait + inner_wait - launch / 2, idle + launch / 2};
   if (taken->holds_launches) {
     return (reading){0, 0};
@@ -220,10 +242,10 @@ static void charge(sampled_path *path, uint64_t cost_ticks) {
 }
 
 static void add_reading(sampled_path *path, reading taken) {
-  double ns_in_a_tick = ldexp((double)kp_clock_rate(kp_clock_now()), -48);
-  double ns = taken.ticks * ns_in_a_tick;
+  double scale = ns_in_a_tick();
+  double ns = taken.ticks * scale;
   path->measured_ns += ns;
-  path->doubt_ns += taken.doubt * ns_in_a_tick;
+  path->doubt_ns += taken.doubt * scale;
   /* A first launch is often slower than the rest, and so stands for no other. */
   if (path->samples > 1) {
     kp_estimate_sample(&path->estimate, ns, (double)(path->launches - path->last_sampled));
@@ -242,7 +264,7 @@ static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) 
     add_reading(path, read_sample(node, taken, call_ticks, wait_ticks));
     /* At worst, none of the waiting would have happened without the tool. */
     charge(path, taken->cost_ticks + taken->idle_ticks + taken->inner_ticks + wait_ticks +
-                     KP_LOAD(process.shortest_launch_ticks));
+                     (uint64_t)ticks_of_a_launch());
   } else {
     kp_estimate_skip(&path->estimate, 1);
   }

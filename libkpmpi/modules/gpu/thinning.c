@@ -9,6 +9,7 @@
 #include "libkpmpi/modules/gpu/drainer.h"
 #include "libkpmpi/modules/gpu/estimate.h"
 #include "libkpmpi/modules/gpu/node_state.h"
+#include "libkpmpi/modules/series/series.h"
 
 /* Timing a launch costs about 1 us, and switching the timer on and off about 5. */
 enum {
@@ -68,6 +69,7 @@ static struct {
   double all_ns;
   double skipped_busy_ns;
   uint64_t planned_at;
+  uint64_t updated_at;
 } plan;
 
 void kp_thinning_start(void) {
@@ -184,7 +186,7 @@ void kp_thinning_add(kp_node *node, const kp_gpu_work *work, unsigned chosen, ui
   }
 }
 
-static void count_skipped(frequent_kernel *kernel) {
+static void count_skipped(frequent_kernel *kernel, uint64_t now) {
   uint64_t skipped = KP_LOAD(kernel->skipped);
   uint64_t fresh = skipped - kernel->skipped_and_counted;
   if (skipped == 0) {
@@ -196,9 +198,11 @@ static void count_skipped(frequent_kernel *kernel) {
   end_burst(kernel);
   kp_estimate_skip(&kernel->estimate, (double)fresh);
   kp_estimate_end_stretch(&kernel->estimate);
-  double growth = (double)kp_device_time_estimate(kernel->node, &kernel->credit,
-                                                  kp_estimate_total(&kernel->estimate),
-                                                  kp_estimate_error(&kernel->estimate));
+  double total = kp_estimate_total(&kernel->estimate);
+  double growth = fmax(floor(total) - (double)kernel->credit.time, 0);
+  kp_series_device_spread(kernel->node, plan.updated_at, now, (uint64_t)growth);
+  kp_device_time_estimate(kernel->node, &kernel->credit, total,
+                          kp_estimate_error(&kernel->estimate));
   plan.all_ns += growth;
   plan.skipped_busy_ns += growth * kernel->busy_ns / fmax(kernel->timed.sum, 1);
 }
@@ -243,10 +247,11 @@ static void make_plan(double period) {
 }
 
 uint64_t kp_thinning_update(void) {
-  for (frequent_kernel *kernel = plan.kernels; kernel; kernel = kernel->next) {
-    count_skipped(kernel);
-  }
   uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+  for (frequent_kernel *kernel = plan.kernels; kernel; kernel = kernel->next) {
+    count_skipped(kernel, now);
+  }
+  plan.updated_at = now;
   if (now - plan.planned_at >= SHORTEST_PERIOD_MS * KP_MILLISECOND) {
     make_plan((double)(now - plan.planned_at) / (double)KP_SECOND);
     plan.planned_at = now;
