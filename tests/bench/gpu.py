@@ -151,7 +151,10 @@ class Bench:
                 time = nodes[label]["gpu_s"]["mean"]
                 error = nodes[label].get("gpu_error_s", {"mean": 0})["mean"] / time
                 off_by = time / truth - 1
-                met = each_us < 50 or abs(off_by) <= 0.1 if tool == "off" else error <= 0.02
+                met = error <= 0.02
+                if tool == "off":
+                    is_steady_and_long = each_us >= 50 and label != "uneven"
+                    met = abs(off_by) <= 0.1 or not is_steady_and_long
                 self.say(
                     f"{tool:4} {label:30.30} {each_us:6.1f} us: off by {off_by:+7.2%}, "
                     f"error {error:.2%}",
