@@ -12,7 +12,7 @@
 #include "kpreport/query/views/functions.h"
 #include "kpreport/query/views/late_work.h"
 
-#define NO_MPI_RECORD "this run's messages and waiting were not recorded"
+#define NO_WAITING "this run's waiting in MPI was not recorded"
 
 static double seconds(double nanoseconds) { return kp_in_report_units(nanoseconds, KP_UNIT_NS); }
 
@@ -110,7 +110,7 @@ void kp_fill_with_waits(kp_frame *frame, const kpmpi_profile *profile) {
     double rest = times[row] - waits[row] - unsplit[row];
     transfers[row] = rest < 0 ? 0 : rest;
   }
-  kp_frame_note(frame, tables.wait ? NULL : NO_MPI_RECORD);
+  kp_frame_note(frame, tables.wait ? NULL : NO_WAITING);
   free(calls);
 }
 
@@ -131,7 +131,7 @@ void kp_fill_with_causes(kp_frame *frame, const kpmpi_profile *profile) {
     waits[row] = seconds(cause->wait_ns);
     passed_on[row] = seconds(cause->passed_on_ns);
   }
-  kp_frame_note(frame, causes.is_measured ? NULL : NO_MPI_RECORD);
+  kp_frame_note(frame, causes.is_measured ? NULL : NO_WAITING);
   free(causes.items);
   kp_sites_close(sites);
 }
@@ -157,5 +157,5 @@ void kp_fill_with_peers(kp_frame *frame, const kpmpi_profile *profile) {
     kp_frame_integers(frame, counts[i]);
   }
   kp_frame_numbers(frame, "time_s");
-  kp_frame_note(frame, NO_MPI_RECORD);
+  kp_frame_note(frame, "this run's messages were not recorded");
 }

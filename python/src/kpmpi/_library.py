@@ -87,10 +87,17 @@ def call(function: Any, *arguments: object) -> Any:
     return result
 
 
+def view_of(cells: Any, rows: int, cell_type: type[np.generic]) -> np.ndarray[Any, Any]:
+    """The library's memory as an array. Older Pythons cannot describe an empty one to NumPy."""
+    if rows == 0:
+        return np.empty(0, cell_type)
+    return np.ctypeslib.as_array(cells, (rows,))
+
+
 def copy_column(column: Column, rows: int, texts: np.ndarray[Any, Any]) -> Any:
     if column.type == TEXT:
-        return texts[np.ctypeslib.as_array(column.text_indexes, (rows,))]
-    numbers = np.ctypeslib.as_array(column.numbers, (rows,))
+        return texts[view_of(column.text_indexes, rows, np.int32)]
+    numbers = view_of(column.numbers, rows, np.float64)
     if column.type == NUMBER:
         return numbers.copy()
     unknown = np.isnan(numbers)
