@@ -76,6 +76,16 @@ const char *kp_mpi_caveat(const kp_profile *profile) {
              : "MPI calls were not timed, so they count as their region's self time.";
 }
 
+bool kp_ranks_share_a_gpu(const kp_profile *profile) {
+  uint32_t first = (uint32_t)kp_get(profile, KP_RANK_GPU_ID, 0);
+  for (uint32_t row = 1; first && row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
+    if ((uint32_t)kp_get(profile, KP_RANK_GPU_ID, row) == first) {
+      return true;
+    }
+  }
+  return false;
+}
+
 const char *kp_timing_caveat(const kp_profile *profile) {
   switch (kp_get(profile, KP_RUN_TIMING, 0)) {
   case KP_TIMING_UNKNOWN:
@@ -85,6 +95,10 @@ const char *kp_timing_caveat(const kp_profile *profile) {
   case KP_TIMING_LAUNCH_ONLY:
     return "Asynchronous kernels were not waited for, so their times cover only the launch.";
   case KP_TIMING_SAMPLED:
+    if (kp_ranks_share_a_gpu(profile)) {
+      return "GPU times are estimates from fences around a sample of the launches. Ranks share a "
+             "GPU, so they include waiting for other ranks' turns, and may be far too high.";
+    }
     return "GPU times are estimates from fences around a sample of the launches, and cover only "
            "Kokkos's kernels and copies.";
   default:

@@ -23,6 +23,9 @@ kp_mpi_timing kp_mpi_timing_of(const kp_profile *profile);
 const char *kp_mpi_caveat(const kp_profile *profile);
 const char *kp_timing_caveat(const kp_profile *profile);
 
+/* Whether another rank used the same GPUs as the first. */
+bool kp_ranks_share_a_gpu(const kp_profile *profile);
+
 /* Whether a View is Kokkos's own scratch memory, which it frees after its tools have ended. */
 bool kp_is_kokkos_scratch(const char *label);
 

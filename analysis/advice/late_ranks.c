@@ -101,16 +101,6 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
   return line;
 }
 
-static bool ranks_share_a_gpu(const kp_profile *profile) {
-  uint32_t first = (uint32_t)kp_get(profile, KP_RANK_GPU_ID, 0);
-  for (uint32_t row = 1; first && row < kp_row_count(profile, KP_TABLE_RANKS); row++) {
-    if ((uint32_t)kp_get(profile, KP_RANK_GPU_ID, row) == first) {
-      return true;
-    }
-  }
-  return false;
-}
-
 static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cause) {
   if (cause->rank != KP_NONE) {
     return kp_is_host_code(adviser->profile, cause)
@@ -119,7 +109,7 @@ static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cau
                : "Give that rank less of the work or, if its share is already even, check its "
                  "host.";
   }
-  if (!kp_is_host_code(adviser->profile, cause) && ranks_share_a_gpu(adviser->profile)) {
+  if (!kp_is_host_code(adviser->profile, cause) && kp_ranks_share_a_gpu(adviser->profile)) {
     return "Ranks that share a GPU take turns on it. Give each its own or use NVIDIA's MPS and, if "
            "this remains, spread each step's work evenly.";
   }
