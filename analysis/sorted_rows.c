@@ -19,7 +19,7 @@ static int by_value(const void *left, const void *right, void *context) {
   kp_key b = kp_row_key(profile, order->table, rows[1]);
   int result = strcmp(kp_text(profile, a.label), kp_text(profile, b.label));
   if (result == 0) {
-    result = kp_tables[order->table].tag_is_text
+    result = kp_table_of(profile, order->table)->tag_is_text
                  ? strcmp(kp_text(profile, a.tag), kp_text(profile, b.tag))
                  : (int)a.tag - (int)b.tag;
   }
@@ -31,7 +31,7 @@ typedef kp_u128 row_value(const kp_profile *profile, kp_metric metric, uint32_t 
 /* Values the rows that have that tag, or all rows for KP_NONE. */
 static ordering value_rows(const kp_profile *profile, kp_metric metric, row_value *value,
                            uint32_t tag) {
-  kp_table table = kp_metrics[metric].table;
+  kp_table table = kp_metric_of(profile, metric)->table;
   uint32_t count = kp_row_count(profile, table);
   kp_u128 *values = calloc(count + 1, sizeof *values);
   for (uint32_t row = 0; values && row < count; row++) {
@@ -62,7 +62,7 @@ static kp_u128 sum_over_ranks(const kp_profile *profile, kp_metric metric, uint3
 }
 
 static kp_u128 highest_rank(const kp_profile *profile, kp_metric metric, uint32_t row) {
-  if (!kp_metric_has_stat(metric)) {
+  if (!kp_rule_has_stat(kp_metric_of(profile, metric)->rule)) {
     return kp_get(profile, metric, row);
   }
   kp_stat stat = kp_get_stat(profile, metric, row);
