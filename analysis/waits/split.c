@@ -113,6 +113,14 @@ static void add_message(kp_estimate *estimate, const sampled_call *call, kp_samp
   double extra = call->meeting->extra_work;
   double direct = fmin(fmax(extra, 0), call->time);
   uint32_t partner = call->meeting->partner;
+  /* A send on its own waits only until the receive has been posted. */
+  double posted_for = kp_cell_of(estimate, tables->posted, partner);
+  if (posted_for > 0 && call->share == 1) {
+    direct = fmin(fmax(extra - posted_for, 0), call->time);
+    if (direct == 0) {
+      return;
+    }
+  }
   call->meeting->direct += weight * direct;
   group->wait += weight * direct;
   group->calls += weight;

@@ -10,7 +10,7 @@
 #include "formats/model/cell.h"
 
 /* A merged profile keeps this many meetings of each kind, and this many pairs of ranks. */
-enum { KP_MAX_MERGED_MEETINGS = 1024, KP_MAX_MERGED_PEERS = 8192 };
+enum { KP_MAX_MERGED_MEETINGS = 768, KP_MAX_MERGED_PEERS = 4096 };
 
 /* The low bits of a meeting's id say what it is. The two ends of a message have a row each, and
  * their ids differ in the lowest bit alone. */
@@ -83,6 +83,7 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(arrival, meetings, "arrival", NS, SUM) /* the part of the interval before the call */          \
   X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
   X(worked, meetings, "worked", NS, SUM) /* the part of that outside MPI */                        \
+  X(posted, meetings, "posted", NS, MAX) /* the work since a receive was posted */                 \
   X(most_worked, meetings, "most_worked", NS, MAX)                                                 \
   X(late_worked, meetings, "late_worked", COUNT, MIN)                                              \
   X(call_count, calls, "calls", COUNT, SUM)                                                        \

@@ -71,8 +71,8 @@ def measure_planted(tests: Any, mpi: str, steps: int) -> None:
         show_planted(tests, mpi, exchange, "kernel", "none", steps // 2)
 
 
-def waiting_in_trace(events: list[dict[str, Any]]) -> float:
-    """Scalasca's late sender and wait at a collective, for a program that has one communicator."""
+def waiting_in_trace(events: list[dict[str, Any]]) -> dict[str, float]:
+    """Scalasca's late sender and wait at a collective, for ranks that call the same collectives."""
     calls: dict[int, list[Span]] = defaultdict(list)
     for event in events:
         if event["ph"] == "X" and event["name"].startswith("MPI_"):
@@ -93,11 +93,13 @@ def waiting_in_trace(events: list[dict[str, Any]]) -> float:
             spans = calls[event["pid"]]
             call = (event["pid"], spans[bisect.bisect_left(spans, (event["ts"],)) - 1])
             needed[call] = max(needed[call], sent[event["id"]])
-    total = sum(max(min(last, end) - start, 0) for (_, (start, end, _)), last in needed.items())
-    return total / len(calls) / 1e6
+    by_name: dict[str, float] = defaultdict(float)
+    for (_, (start, end, name)), last in needed.items():
+        by_name[name] += max(min(last, end) - start, 0) / len(calls) / 1e6
+    return by_name
 
 
-def measure_sparta(tests: Any, program: Path, circle: Path, ranks: int) -> None:
+def measure_sparta(tests: Any, program: Path, circle: Path) -> None:
     text = (circle / "in.circle").read_text()
     for old, new in CIRCLE_CHANGES.items():
         text = text.replace(old, new)
@@ -109,11 +111,17 @@ def measure_sparta(tests: Any, program: Path, circle: Path, ranks: int) -> None:
             shutil.copytree(circle, ".", dirs_exist_ok=True)
             Path("in.bench").write_text(script)
             words = [program, "-k", "on", "-sf", "kk", "-in", "in.bench"]
-            tests.run([*tests.mpirun("openmpi", ranks), *words], env=tests.environment(timeline=1))
+            tests.run([*tests.mpirun("openmpi", 2), *words], env=tests.environment(timeline=1))
             report = tests.report()
             trace = json.loads(tests.kpreport("export", "--format", "chrome").stdout)
-            print(tests.kpreport("waits", "--top", "4").stdout)
-        truth = waiting_in_trace(trace["traceEvents"])
+        by_name = waiting_in_trace(trace["traceEvents"])
+        for node in report["nodes"]:
+            call = node["path"][-1]
+            if node["kind"] == "mpi" and node["time_s"]["mean"] > 0.005:
+                print(
+                    f"  {call:20} {node['time_s']['mean']:.4f} s, of which waiting {node['wait_s']['mean']:.4f} s against {by_name[call]:.4f} s"
+                )
+        truth = sum(by_name.values())
         print(
             f"{name}: {waiting(report):.4f} s of waiting, and {truth:.4f} s in the timeline: "
             f"{waiting(report) / truth - 1:+.1%}\n",
@@ -133,12 +141,11 @@ def main() -> None:
         metavar=("PROGRAM", "CIRCLE"),
         help="measure SPARTA instead: its Open MPI build, and its examples/circle",
     )
-    parser.add_argument("--ranks", type=int, default=2, help="of SPARTA")
     arguments = parser.parse_args()
     tests = harness(arguments.build.resolve())
     if arguments.sparta:
         program, circle = (path.resolve() for path in arguments.sparta)
-        measure_sparta(tests, program, circle, arguments.ranks)
+        measure_sparta(tests, program, circle)
     else:
         for mpi in arguments.mpi or tests.MPIS:
             measure_planted(tests, mpi, arguments.steps)

@@ -80,7 +80,7 @@ def test_a_rank_without_memory_still_takes_part(rank):
     assert tree(26, 3, "distinct", rank)["failures"] > 0
 
 
-@pytest.mark.parametrize("ranks", [16, 200 if SANITIZED else 1400])
+@pytest.mark.parametrize("ranks", [16, 200 if SANITIZED else 900])
 def test_the_slow_rank_of_a_large_job_is_found_with_bounded_tables(ranks):
     """All but rank 5 wait for 10 ms in each of 1,000 steps, and each has six neighbours."""
     result = tree(ranks, 5, "waiting")
@@ -89,5 +89,5 @@ def test_the_slow_rank_of_a_large_job_is_found_with_bounded_tables(ranks):
     assert (result["wait_s"], result["cause_s"]) == (expected, expected)
     assert result["serialisation"] == pytest.approx(1, abs=0.01)
     assert result["transfer"] == pytest.approx(20 / 20.1, abs=0.002)
-    assert (result["peers"], result["messages"]) == (min(6 * ranks, 8193), 6000 * ranks)
-    assert result["largest_message_bytes"] < 400_000
+    assert (result["peers"], result["messages"]) == (min(6 * ranks, 4097), 6000 * ranks)
+    assert result["largest_message_bytes"] < 300_000

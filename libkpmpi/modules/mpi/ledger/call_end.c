@@ -137,12 +137,8 @@ static void complete(kp_pending *operation, const void *status, completions *tal
 static void meet(const kp_pending *operation, kp_ended_call ended) {
   if (operation->seen.kind == KP_MPI_COLLECTIVE) {
     kp_meet_in_collective(operation->communicator, operation->seen.number, false, ended);
-  } else if (operation->seen.kind != KP_MPI_SEND) {
-    kp_meet_in_message(&operation->peer->received, KP_MEETING_RECEIVE, operation->seen.number,
-                       ended, false);
-  } else if (!operation->request) {
-    kp_meet_in_message(&operation->peer->sent, KP_MEETING_SEND, operation->seen.number, ended,
-                       false);
+  } else if (operation->seen.kind != KP_MPI_SEND || !operation->request) {
+    kp_meet_in_message(operation, ended, false);
   } else if (operation->ticket) {
     kp_meeting_complete(operation->ticket, ended.call);
   }
@@ -196,15 +192,16 @@ static void end_blocking_messages(const kp_thread_call *own, const kp_mpi_call *
   end_completing_call(own, call, tally);
 }
 
-/* A send that is left open has arrived for its receiver, although its own call comes later. */
-static void meet_in_open_send(const kp_pending *operation, kp_ended_call ended) {
-  kp_message_stream *stream =
-      operation->seen.kind == KP_MPI_SEND && operation->is_active ? stream_of(operation) : NULL;
-  uint64_t ticket =
-      stream ? kp_meet_in_message(stream, KP_MEETING_SEND, operation->seen.number, ended, true) : 0;
-  kp_pending *entry = ticket ? entry_of(operation) : NULL;
-  if (entry) {
-    entry->ticket = ticket;
+/* A send that is left open has arrived for its receiver, although its own call comes later. A
+ * receive is ready for its sender from now on. `entry` is the one in the table, or NULL. */
+static void note_open(const kp_pending *operation, kp_pending *entry, kp_ended_call ended) {
+  if (operation->seen.kind == KP_MPI_SEND && operation->is_active && stream_of(operation)) {
+    uint64_t ticket = kp_meet_in_message(operation, ended, true);
+    if (entry) {
+      entry->ticket = ticket;
+    }
+  } else if (entry) {
+    entry->posted = kp_work_clock(ended.end);
   }
 }
 
@@ -216,8 +213,6 @@ static void end_posting_call(const kp_thread_call *own, const kp_mpi_call *call)
   kp_pending *entry = kp_request_add(kp_request_at(call, 0));
   if (entry) {
     kp_request_fill(entry, posted);
-    posted->serial = entry->serial;
-    posted->request = entry->request;
   } else {
     entry = posted;
   }
@@ -233,7 +228,7 @@ static void end_posting_call(const kp_thread_call *own, const kp_mpi_call *call)
   }
   kp_ended_call ended;
   if (close_node(own, call, false, &ended)) {
-    meet_in_open_send(first, ended);
+    note_open(first, posted == first ? entry : NULL, ended);
   }
 }
 
@@ -266,7 +261,7 @@ __attribute__((noinline, flatten)) static void end_start(const kp_thread_call *o
   kp_ended_call ended;
   bool is_followed = close_node(own, call, false, &ended);
   for (uint32_t i = 0; is_followed && i < own->count; i++) {
-    meet_in_open_send(&operations[i], ended);
+    note_open(&operations[i], entry_of(&operations[i]), ended);
   }
 }
 

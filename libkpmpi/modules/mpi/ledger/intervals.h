@@ -81,20 +81,23 @@ static inline uint64_t kp_identity_of(uint64_t sequence, uint64_t number) {
   return kp_hash_mix(kp_hash_mix(sequence, number), sequence);
 }
 
-/* The call sent or received the message with that number. For a send that it `left_open`, the
+/* The call sent or received the message. For a send that it `left_open`, the
  * result is the ticket of the meeting, or 0. */
-static inline uint64_t kp_meet_in_message(kp_message_stream *stream, kp_meeting_type type,
-                                          uint64_t number, kp_ended_call ended, bool left_open) {
+static inline uint64_t kp_meet_in_message(const kp_pending *message, kp_ended_call ended,
+                                          bool left_open) {
+  bool is_send = message->seen.kind == KP_MPI_SEND;
+  kp_message_stream *stream = is_send ? &message->peer->sent : &message->peer->received;
   /* After a collective, one end of a message can be over at once while the other takes long. The
    * time since the message before is much the same for both. */
   uint64_t period =
       kp_ticks_since(stream->last.ticks ? &stream->last : &kp_intervals.all_met, ended.end);
-  uint64_t identity = kp_identity_of(stream->identity, number);
+  uint64_t identity = kp_identity_of(stream->identity, message->seen.number);
   uint64_t ticket = 0;
   if (__builtin_expect(kp_meeting_is_wanted(KP_MESSAGES, identity, period), 0)) {
     ticket =
         kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
-                                            .type = type,
+                                            .type = is_send ? KP_MEETING_SEND : KP_MEETING_RECEIVE,
+                                            .posted = message->posted,
                                             .period = period,
                                             .since = kp_interval_start(&stream->last),
                                             .until = ended.end,

@@ -22,7 +22,7 @@ static inline void kp_operation_plan(kp_pending *operation, kp_mpi_operation_kin
   operation->request = 0;
   operation->communicator = communicator;
   operation->peer = NULL;
-  operation->bytes = operation->ticket = 0;
+  operation->bytes = operation->ticket = operation->posted = 0;
   operation->local_peer = peer;
   operation->is_persistent = operation->is_active = false;
   operation->is_cancelled = operation->gets_no_status = false;

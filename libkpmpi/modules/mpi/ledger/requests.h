@@ -14,6 +14,7 @@ typedef struct {
   kp_peer *peer;      /* NULL for a receive with a wildcard */
   uint64_t bytes;     /* of a send, and of a receive that gets no status */
   uint64_t ticket;    /* of a send's meeting, or 0 */
+  uint64_t posted;    /* kp_work_clock when the main thread posted a receive, or else 0 */
   uint32_t serial;    /* tells a request from a later one with the same handle */
   int32_t local_peer; /* its rank in the communicator, or a constant of shim/call.h */
   bool is_persistent;

@@ -22,6 +22,7 @@ typedef struct {
   uint64_t priority;
   uint64_t period;
   uint64_t worked;
+  uint64_t worked_since_posting;
   uint64_t since; /* its interval */
   uint64_t until;
   kp_meeting_call call;
@@ -91,6 +92,8 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
                     .priority = priority,
                     .period = offer->period,
                     .worked = interval - MIN(idle, interval),
+                    .worked_since_posting =
+                        offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
                     .since = offer->since->ticks,
                     .until = offer->until,
                     .call = offer->call,
@@ -193,6 +196,8 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
   write_time(snapshot, tables->duration, kept->call.ticks);
   kp_snapshot_cell(snapshot, tables->late_worked,
                    late_cell(snapshot, kept, kp_ticks_to_ns(kept->worked, snapshot->rate)));
+  kp_snapshot_cell(snapshot, tables->posted,
+                   kp_ticks_to_ns(kept->worked_since_posting, snapshot->rate));
   if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
     kp_snapshot_cell(snapshot, tables->size, kept->size);
     kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
