@@ -17,8 +17,7 @@ static double kernel_excess(const kp_adviser *adviser, uint32_t row) {
 
 /* How long the average rank is idle: ranks that do different work may all be busy. Those of an
  * unfinished run may have been saved at different moments. */
-static double idle_time(const kp_adviser *adviser, uint32_t slow_row) {
-  double waiting = adviser->tree.nodes[KP_ROOT].mpi_ns / adviser->ranks;
+static double idle_time(const kp_adviser *adviser, uint32_t slow_row, double waiting) {
   if (!adviser->complete) {
     return waiting;
   }
@@ -103,7 +102,8 @@ static kp_stat uneven_work(const kp_adviser *adviser, uint32_t node) {
 }
 
 void kp_advise_imbalance(kp_adviser *adviser) {
-  if (adviser->ranks < 2 || adviser->bad_binding_found || kp_advise_late_ranks(adviser)) {
+  double waiting = 0;
+  if (adviser->ranks < 2 || adviser->bad_binding_found || kp_advise_late_ranks(adviser, &waiting)) {
     return;
   }
   for (uint32_t position = 1; position < adviser->tree.count; position++) {
@@ -122,7 +122,7 @@ void kp_advise_imbalance(kp_adviser *adviser) {
         kp_rank_lost_core(adviser, work.max_rank)) {
       continue;
     }
-    double saving = fmin(saving_of(adviser, &work), idle_time(adviser, row));
+    double saving = fmin(saving_of(adviser, &work), idle_time(adviser, row, waiting));
     double overall = adviser->complete ? kernel_excess(adviser, row) : 0;
     if (kp_matters(adviser, saving, 0.05)) {
       report_imbalance(adviser, node, &work, saving, 0);

@@ -181,12 +181,14 @@ static bool is_turn_taking(const kp_adviser *adviser, const kp_late_work *cause)
 }
 
 /* Returns whether the measured waiting matters. */
-static bool report_causes(kp_adviser *adviser, bool moving) {
+static bool report_causes(kp_adviser *adviser, bool moving, double *waiting) {
   kp_late_works causes;
   if (!kp_find_late_work(adviser->profile, &adviser->sampled, adviser->symbols, 0, &causes)) {
     adviser->failed = true;
     return false;
   }
+  *waiting = causes.is_measured ? causes.wait_ns + causes.unsplit_ns
+                                : adviser->tree.nodes[KP_ROOT].mpi_ns / adviser->ranks;
   double share = moving ? MOVING_SHARE : FIXED_SHARE;
   uint32_t reported = 0;
   for (uint32_t i = 0; i < causes.count && reported < MOST_FINDINGS; i++) {
@@ -207,10 +209,13 @@ static bool report_causes(kp_adviser *adviser, bool moving) {
   return causes.count > 0 && kp_matters(adviser, causes.wait_ns, FIXED_SHARE);
 }
 
-bool kp_advise_late_ranks(kp_adviser *adviser) { return report_causes(adviser, false); }
+bool kp_advise_late_ranks(kp_adviser *adviser, double *waiting) {
+  return report_causes(adviser, false, waiting);
+}
 
 void kp_advise_moving_imbalance(kp_adviser *adviser) {
   if (adviser->ranks > 1 && !adviser->bad_binding_found) {
-    report_causes(adviser, true);
+    double waiting = 0;
+    report_causes(adviser, true, &waiting);
   }
 }

@@ -81,7 +81,8 @@ static void store_ideal_time(kp_estimate *estimate) {
   kp_profile *profile = estimate->profile;
   const kp_wait_tables *tables = &estimate->tables;
   double useful = kp_get_sum(profile, tables->useful, 0);
-  double transfer = kp_get_sum(profile, tables->elapsed, 0) - useful - estimate->wait;
+  double transfer = kp_get_sum(profile, tables->elapsed, 0) - useful - estimate->wait -
+                    kp_cell_of(estimate, tables->spinning, 0);
   double ideal = fmax(kp_get_max(profile, tables->elapsed, 0) - transfer / estimate->ranks,
                       (useful + kp_ideal_collective_wait(estimate)) / estimate->ranks);
   kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal, 1)));

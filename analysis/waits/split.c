@@ -181,7 +181,8 @@ static double wait_for_busiest_rank(const kp_estimate *estimate) {
   if (busiest == KP_NONE || profile->unknown[KP_RANK_MPI]) {
     return 0;
   }
-  double in_mpi = kp_get_sum(profile, estimate->tables.elapsed, 0) - (double)useful.sum;
+  double in_mpi = kp_get_sum(profile, estimate->tables.elapsed, 0) - (double)useful.sum -
+                  kp_cell_of(estimate, estimate->tables.spinning, 0);
   return fmin(in_mpi - estimate->ranks * kp_cell_of(estimate, KP_RANK_MPI, busiest),
               estimate->ranks * (double)useful.max - (double)useful.sum);
 }

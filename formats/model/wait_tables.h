@@ -63,6 +63,7 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(size_bytes, sizes, "bytes", BYTES, SUM)                                                        \
   X(elapsed, times, "elapsed", NS, TOTAL) /* wall time less pauses, MPI_Init and MPI_Finalize */   \
   X(useful, times, "useful", NS, TOTAL)   /* its part outside MPI calls */                         \
+  X(spinning, times, "spinning", NS, SUM) /* its part between polls, which is not useful */        \
   X(in_step, times, "in_step", NS, SUM)   /* its part up to the last tight meeting of all ranks */ \
   X(ideal, times, "ideal", NS, MAX)       /* the elapsed time if messages took none */             \
   X(all_unsplit, times, "unsplit", NS, MAX) /* the mean rank's MPI time that could be either */    \

@@ -127,6 +127,15 @@ static void probe(void) {
   MPI_Recv(in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void polling(void) {
+  MPI_Request request;
+  MPI_Irecv(in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD, &request);
+  MPI_Send(out, 8, MPI_BYTE, right, 0, MPI_COMM_WORLD);
+  for (int done = 0; !done;) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  }
+}
+
 static void large_alltoall(void) {
   MPI_Alltoall(out, LARGE / ranks, MPI_BYTE, in, LARGE / ranks, MPI_BYTE, MPI_COMM_WORLD);
 }
@@ -143,6 +152,7 @@ static const struct {
                  {"halo", halo},
                  {"sendrecv", sendrecv},
                  {"probe", probe},
+                 {"polling", polling},
                  {"large-ring", large_ring},
                  {"large-alltoall", large_alltoall},
                  {NULL, NULL}};

@@ -91,6 +91,7 @@ def test_a_rotating_late_rank_from_every_kind_of_input(mpi):
         ("reduce-bcast", "kernel", 2, "openmpi", ("step/planted", 2)),
         ("sendrecv", "host", 1, "openmpi", ("step", 1)),
         ("probe", "kernel", 3, "openmpi", ("step/planted", 3)),
+        ("polling", "kernel", 1, "openmpi", ("step/planted", 1)),
     ],
 )
 def test_the_first_late_rank_and_its_work_are_named(exchange, where, late, mpi, cause):

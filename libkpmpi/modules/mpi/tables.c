@@ -15,6 +15,8 @@ static void write_times(const kp_snapshot *snapshot) {
   kp_run_ticks ticks = kp_run_ticks_of(snapshot);
   kp_snapshot_cell(snapshot, tables->elapsed, kp_ticks_to_ns(ticks.elapsed, snapshot->rate));
   kp_snapshot_cell(snapshot, tables->useful, kp_ticks_to_ns(ticks.useful, snapshot->rate));
+  kp_snapshot_cell(snapshot, tables->spinning,
+                   kp_ticks_to_ns(KP_LOAD(kp_intervals.spinning_ticks), snapshot->rate));
   kp_snapshot_cell(snapshot, tables->in_step,
                    kp_ticks_to_ns(KP_LOAD(kp_intervals.ticks_in_step), snapshot->rate));
 }

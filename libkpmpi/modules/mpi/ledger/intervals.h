@@ -11,6 +11,9 @@
 
 enum { KP_LOOSE_SITE_BITS = 6 };
 
+/* A loop that polls again within so many of the shortest logged calls does no work meanwhile. */
+enum { KP_SPINNING_GAP = 4 };
+
 /* Ranks may leave a loose collective at different times, so it does not end other intervals. It
  * only ends its own, for a loop that has no tight one. */
 typedef struct {
@@ -26,6 +29,8 @@ typedef struct {
   _Atomic uint64_t ticks_in_step; /* the intervals of those collectives together */
   const kp_node *polling_node;
   uint64_t polling_ticks;
+  bool is_polling;                 /* the latest call found nothing */
+  _Atomic uint64_t spinning_ticks; /* between such a call and the next, with no time for work */
   kp_loose_site loose_sites[1 << KP_LOOSE_SITE_BITS];
 } kp_interval_state;
 
@@ -48,6 +53,13 @@ static inline kp_ended_call kp_intervals_pass(const kp_node *node, uint32_t stac
   if (__builtin_expect(kp_intervals.all_met.ticks == 0, 0)) {
     kp_intervals_restart(kp_program_start() < start ? kp_program_start() : start);
   }
+  uint64_t gap = start - kp_work_log.until;
+  if (kp_intervals.is_polling && gap / KP_SPINNING_GAP < kp_work_log.shortest_ticks) {
+    KP_ADD(kp_intervals.spinning_ticks, gap);
+    KP_ADD(kp_idle_ticks, gap);
+    kp_work_log.until = start;
+  }
+  kp_intervals.is_polling = in_vain;
   kp_work_log_skip(node->parent, start, end);
   uint64_t ticks = end - start;
   KP_ADD(kp_idle_ticks, ticks);

@@ -10,7 +10,7 @@ enum { LOG_LENGTH = 8192, RECENT_NODES = 1024, SUMMED_NODES = 64 };
 enum { SHORTEST_NS = 400 };
 
 static kp_long_call_observer other_observer;
-kp_work_log_state kp_work_log = {.shortest_ticks = UINT64_MAX};
+kp_work_log_state kp_work_log = {0};
 
 static kp_work_part entries[LOG_LENGTH];
 static uint16_t latest_entry[RECENT_NODES];
@@ -54,10 +54,10 @@ static void call_ended(kp_node *node, uint64_t ticks, uint64_t now) {
 }
 
 void kp_work_log_start(uint64_t since) {
-  if (kp_work_log.shortest_ticks != UINT64_MAX) {
+  if (kp_work_log.shortest_ticks != 0) {
     return;
   }
-  kp_work_log.shortest_ticks = ((uint64_t)SHORTEST_NS << 48) / kp_clock_rate(kp_clock_now());
+  kp_work_log.shortest_ticks = ((uint64_t)SHORTEST_NS << 48) / kp_clock_rate(kp_clock_now()) + 1;
   kp_work_log.until = MAX(kp_work_log.until, since);
   other_observer = kp_long_calls;
   kp_long_calls.ended = call_ended;
