@@ -45,7 +45,7 @@ if(TARGET CUDA::cudart_static)
   add_dependencies(cuda_script static_runtime)
 endif()
 get_filename_component(cupti_folder ${KP_CUPTI_LIBRARY} DIRECTORY)
-target_link_libraries(cuda_script PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} mock_cuda
+target_link_libraries(cuda_script PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY} mock_cuda m
                                           ${CMAKE_DL_LIBS})
 set_target_properties(cuda_script PROPERTIES BUILD_WITH_INSTALL_RPATH ON
                                              INSTALL_RPATH ${cupti_folder})

@@ -28,6 +28,7 @@
  *   subscribe-there  takes the CUPTI that was loaded so
  *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
  *   fault            a kernel that traps, and so ruins the context
+ *   inexact          prints and clears the floating-point flag of that name
  *   current          prints the thread's device
  *   sync, reset      waits for the device; destroys its context
  *   call NAME        a function of the tool, such as kpmpi_stop
@@ -35,6 +36,7 @@
  *   sleep MS, raise SIGNAL, fork, exit, resident (prints its bytes)
  *   repeat N ... end, threads N ... end */
 #include <cupti.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -418,6 +420,7 @@ static void play(player *p) {
     ON("open", open_library(text(p)))
     ON("use", ((void (*)(void))dlsym(opened, text(p)))())
     ON("subscribe-there", subscribe_there())
+    ON("inexact", printf("%d\n", fetestexcept(FE_INEXACT) != 0), feclearexcept(FE_INEXACT))
     ON("current", print_current_device())
     ON("trace", trace(text(p)))
     ON("traced", print_traced())

@@ -47,6 +47,11 @@ def test_a_slow_first_launch_is_not_taken_off_the_kernel():
     assert node["time_s"]["mean"] >= 0.2 and gpu_s(node) >= 0.02
 
 
+def test_the_floating_point_flags_are_left_alone():
+    done = sample("inexact repeat 2000 for k 1 end inexact")
+    assert done.stdout.split()[1] == "0"
+
+
 def test_a_captured_launch_is_no_part_of_the_estimate():
     sample("repeat 5 for k 1000 end capture repeat 7 for k 1000 end replay")
     node = recorded()[1]["k"]

@@ -25,3 +25,10 @@ void kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns, 
   kp_node_metric_add(&device_error, node, error - credit->error);
   credit->error = error;
 }
+
+void kp_device_time_extend(const kp_node *node, kp_credit *credit, kp_credit more) {
+  credit->time += more.time;
+  credit->error += more.error;
+  kp_node_metric_add(&kp_gpu_time, node, more.time);
+  kp_node_metric_add(&device_error, node, more.error);
+}

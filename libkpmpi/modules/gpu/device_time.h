@@ -22,6 +22,9 @@ typedef struct {
  * launches have taken it up. The error is at least 1, which marks the time as an estimate. */
 void kp_device_time_estimate(const kp_node *node, kp_credit *credit, double ns, double error_ns);
 
+/* Adds `more` to the node and to the credit, with no floating-point arithmetic. */
+void kp_device_time_extend(const kp_node *node, kp_credit *credit, kp_credit more);
+
 /* Whether device work that is launched while the node is innermost is the node's own. A kernel of a
  * host back end may call cuBLAS, and that is not Kokkos's launch. */
 static inline bool kp_is_kokkos_launch(const kp_node *node) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "formats/base/hash.h"
+#include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/modules/gpu/device_time.h"
@@ -25,7 +26,6 @@ static const double least_spent = 0.012;
 
 /* The sample that a node's open call is. */
 typedef struct {
-  bool is_open;
   bool holds_launches;  /* as a copy that Kokkos carries out with a kernel */
   uint64_t launches;    /* of the process, when it began */
   uint64_t inner_ticks; /* that Kokkos itself waited inside the call */
@@ -37,6 +37,8 @@ typedef struct {
 typedef struct {
   uint64_t launches;
   uint64_t countdown; /* to the launch that is next due */
+  kp_credit each;     /* what a launch until then adds to the node */
+  uint64_t skipped;   /* launches that `estimate` has yet to be told of */
   uint64_t samples;
   uint64_t last_sampled; /* the number of that launch */
   uint64_t last_due;     /* likewise, and when that was */
@@ -105,10 +107,6 @@ static void draw_gap(sampled_path *path, uint64_t now) {
 }
 
 static bool is_due(sampled_path *path) {
-  if (path->countdown > 0) {
-    path->countdown--;
-    return false;
-  }
   uint64_t now = kp_ticks();
   bool is_early = path->samples < FIRST_SAMPLES;
   if (!is_early) {
@@ -121,10 +119,22 @@ static bool is_due(sampled_path *path) {
   return is_early || budget_allows(path->usual_cost_ticks, now);
 }
 
+/* Also works out what the launches of the coming gap will add, so that they need only integers. */
 static void update_node(const kp_node *node, sampled_path *path) {
+  kp_estimate_skip(&path->estimate, (double)path->skipped);
+  path->skipped = 0;
+  double error = kp_estimate_error(&path->estimate);
   kp_device_time_estimate(node, &path->credit,
                           path->measured_ns + kp_estimate_total(&path->estimate),
-                          doubt_of(path) + kp_estimate_error(&path->estimate));
+                          doubt_of(path) + error);
+
+  double gap = fmax((double)path->countdown, 1);
+  kp_estimate later = path->estimate;
+  kp_estimate_skip(&later, gap);
+  double more_time = path->measured_ns + kp_estimate_total(&later) - (double)path->credit.time;
+  path->each = (kp_credit){.time = (uint64_t)(fmax(more_time, 0) / gap),
+                           .error = (uint64_t)((kp_estimate_error(&later) - error) / gap +
+                                               doubt_of(path) / (double)path->launches)};
 }
 
 /* The wait is shown as a fence of its own, since it takes the place of one of the program's. Sets
@@ -153,6 +163,18 @@ static sampled_path *path_of(kp_node *node) {
   return path;
 }
 
+/* At the end of a gap: returns whether the launch is to be a sample, and otherwise estimates it. */
+static bool choose_or_skip(const kp_node *node, sampled_path *path) {
+  kp_caller_state caller = kp_caller_state_save();
+  bool is_chosen = is_due(path);
+  if (!is_chosen) {
+    path->skipped++;
+    update_node(node, path);
+  }
+  kp_caller_state_restore(&caller);
+  return is_chosen;
+}
+
 static kp_sampling before_launch(kp_thread *thread, kp_node *node) {
   sampled_path *path = path_of(node);
   if (!path) {
@@ -162,26 +184,23 @@ static kp_sampling before_launch(kp_thread *thread, kp_node *node) {
   if (around && node->parent->thread == thread) {
     around->current.holds_launches = true;
   }
-  if (path->current.is_open) {
-    /* The latest sample ended on another thread, or not at all. */
-    path->current.is_open = false;
-    kp_estimate_skip(&path->estimate, 1);
-  }
   path->launches++;
-  kp_sampling sampling = KP_ESTIMATED;
   uint64_t launches = ++process.launches;
-  if (is_due(path)) {
+  kp_sampling sampling = KP_ESTIMATED;
+  if (path->countdown > 0) {
+    path->countdown--;
+    path->skipped++;
+    kp_device_time_extend(node, &path->credit, path->each);
+  } else if (choose_or_skip(node, path)) {
     path->current = (sample){.launches = launches};
     if (!wait_for_device(thread, &path->current.cost_ticks, &path->current.idle_ticks)) {
       path->launches--;
       path->last_due--;
       return KP_NOT_TIMED;
     }
-    path->current.is_open = true;
+    /* Until it is measured: it may end on another thread, or not at all. */
+    path->skipped++;
     sampling = KP_FENCED;
-  } else {
-    kp_estimate_skip(&path->estimate, 1);
-    update_node(node, path);
   }
   kp_node_metric_add(&kp_gpu_launches, node, 1);
   return sampling;
@@ -258,17 +277,19 @@ static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) 
   sampled_path *path = kp_node_state(node, slot);
   sample *taken = &path->current;
   uint64_t wait_ticks = 0;
-  taken->is_open = false;
-  if (wait_for_device(thread, &wait_ticks, NULL)) {
+  bool has_waited = wait_for_device(thread, &wait_ticks, NULL);
+  kp_caller_state caller = kp_caller_state_save();
+  if (has_waited) {
     path->samples++;
+    kp_estimate_skip(&path->estimate, (double)(path->skipped - 1));
+    path->skipped = 0;
     add_reading(path, read_sample(node, taken, call_ticks, wait_ticks));
     /* At worst, none of the waiting would have happened without the tool. */
     charge(path, taken->cost_ticks + taken->idle_ticks + taken->inner_ticks + wait_ticks +
                      (uint64_t)ticks_of_a_launch());
-  } else {
-    kp_estimate_skip(&path->estimate, 1);
   }
   update_node(node, path);
+  kp_caller_state_restore(&caller);
 }
 
 void kp_sampled_fences_start(void) {
