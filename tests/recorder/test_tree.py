@@ -126,8 +126,8 @@ def test_filter_keeps_matches_what_is_beneath_them_and_the_way_there():
     [
         ("auto", 0, "host", 0, 0.02),
         ("auto", 1, "host", 0, 0),
-        ("auto", 3, "sampled", 3, 0.02),
-        ("auto", 7, "sampled", 3, 0.02),
+        ("auto", 3, "sampled", 3, 0.01),
+        ("auto", 7, "sampled", 3, 0.01),
         ("always", 3, "fenced", 2, 0.02),
         ("always", 0, "fenced", 2, 0.02),
         ("never", 3, "launch-only", 0, 0),
@@ -140,7 +140,7 @@ def test_fencing(fence, backend, timing, fences, least_s):
     assert parsed["run"]["timing"] == timing
     assert set(nodes(parsed)) - {"[kpmpi timing a kernel]"} == {"K"}
     assert out.stderr.count("with fences") == (fence == "auto" and fences > 0)
-    assert mean(nodes(parsed)["K"], "time_s") >= least_s - SLACK
+    assert mean(nodes(parsed)["K"], "gpu_s" if timing == "sampled" else "time_s") >= least_s - SLACK
 
 
 def test_no_fence_inside_a_host_kernel():
