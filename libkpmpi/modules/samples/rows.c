@@ -152,7 +152,7 @@ void kp_sample_row_add(kp_sample_row *row, kp_sample_part part, uint64_t amount)
     return;
   }
   KP_ADD(row->parts[part], amount);
-  if (part <= KP_PART_BLOCKED && row->function_count > 0) {
+  if (part <= KP_PART_SYSTEM && row->function_count > 0) {
     KP_ADD(row->functions[0]->self, amount);
     for (uint32_t i = 0; i < row->function_count; i++) {
       KP_ADD(row->functions[i]->total, amount);
