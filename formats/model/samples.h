@@ -18,7 +18,7 @@ enum { KP_MAX_RANKS_SAMPLED_APART = 16 };
 
 /* X(member, name, label, tag, has a node). The tag of `gaps` is a text, and "rank" is a number.
  *   samples:    where the time went that a node spent outside its children.
- *   compiled:   only in a larger job, the samples of each function as it was compiled, as a stack
+ *   compiled:   only in a larger job, the CPU time of each function as it was compiled, as a stack
  *               of one frame. It gives the spread over ranks that sums of joined rows have lost.
  *   call_sites: the stacks from which a node was called. A node that has no row here was called
  *               from KP_NODE_SITE alone.

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from mpi import check_output, harness, tool_variables
 
-SHARES_SECONDS = 22
+SHARES_SECONDS = 26
 LOOP_SECONDS = 15
 FIXED_ROUNDS = 40
 

@@ -206,7 +206,7 @@ def test_the_slow_rank_of_a_function_is_known_from_the_merged_file(ranks):
         assert {row["rank"] for row in rows} == {None}
         compiled = found.report["compiled_functions"]
         (compute,) = (row for row in compiled if found.names(row["stack"])[0] == "compute")
-        total = sum(found.mean(row, "time_s") for row in rows)
+        total = sum(map(found.running, rows))
         assert compute["self_s"]["mean"] == pytest.approx(total, rel=1e-3)
         assert compute["self_s"]["max_rank"] is not None, "which it is depends on the load"
 

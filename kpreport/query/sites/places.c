@@ -7,6 +7,7 @@
 
 #include "formats/model/cell.h"
 #include "formats/model/demangle.h"
+#include "formats/model/runtimes.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/sites/binary.h"
 #include "kpreport/query/sites/foreign.h"
@@ -145,13 +146,26 @@ typedef struct {
   kp_stack_frame blank; /* what all frames of the binary have in common */
 } visit;
 
+/* kpmpi's own functions mean nothing to a user, but a wrapper stands for its MPI call. */
+static char *name_in_kpmpi(const char *function) {
+  static const char *const wrappers[] = {"wrap_MPI_", "wrap_PMPI_", "around_", NULL};
+  for (const char *const *start = wrappers; *start; start++) {
+    if (strncmp(function, *start, strlen(*start)) == 0) {
+      const char *call = function + strlen(*start);
+      return kp_xasprintf("MPI_%.*s", (int)strcspn(call, "."), call);
+    }
+  }
+  return kp_xstrdup("kpmpi");
+}
+
 static bool take_frame(const kp_frame *found, void *context) {
   const visit *at = context;
   kp_stack_frame frame = at->blank;
   if (kp_foreign_function(found->function, found->file)) {
     frame.code = KP_CODE_RUNTIME;
   }
-  char *name = kp_demangle_symbol(found->function);
+  char *name = kp_binary_is_kpmpi(frame.binary) ? name_in_kpmpi(found->function)
+                                                : kp_demangle_symbol(found->function);
   if (!name) {
     name = kp_xstrdup(found->function);
   }

@@ -16,7 +16,7 @@
 /* Shorter times off the CPU are saved up until they are worth a search for their node. */
 #define LEAST_PLACED_NS (100 * UINT64_C(1000))
 
-typedef enum { UNKNOWN, RUNNING, PREEMPTED, BLOCKED } thread_state;
+typedef enum { UNKNOWN, RUNNING, PREEMPTED, BLOCKED, ENDED } thread_state;
 
 static pid_t thread_id;
 static thread_state state;
@@ -164,7 +164,7 @@ static void place_unplaced(const kp_round *round, kp_sample_part part, uint64_t 
 }
 
 static void pass_time(const kp_ring *ring, kp_round *round, uint64_t until) {
-  if (until <= accounted_until) {
+  if (until <= accounted_until || state == ENDED) {
     return;
   }
   if (state == RUNNING || state == UNKNOWN) {
@@ -234,7 +234,8 @@ static void take_sample(const kp_ring *ring, kp_round *round, const kp_record *s
 static void take_record(const kp_ring *ring, kp_round *round, const kp_record *record) {
   static const thread_state after[] = {[KP_RECORD_PREEMPTED] = PREEMPTED,
                                        [KP_RECORD_BLOCKED] = BLOCKED,
-                                       [KP_RECORD_RESUMED] = RUNNING};
+                                       [KP_RECORD_RESUMED] = RUNNING,
+                                       [KP_RECORD_ENDED] = ENDED};
   if (record->type == KP_RECORD_LOST) {
     change_state(round, UNKNOWN, accounted_until);
   } else if (state == RUNNING && record->type == KP_RECORD_RESUMED) {
@@ -243,7 +244,7 @@ static void take_record(const kp_ring *ring, kp_round *round, const kp_record *r
   pass_time(ring, round, record->ns);
   if (record->type == KP_RECORD_SAMPLE) {
     take_sample(ring, round, record);
-  } else if (record->type >= KP_RECORD_PREEMPTED && record->type <= KP_RECORD_RESUMED) {
+  } else if (record->type >= KP_RECORD_PREEMPTED && record->type <= KP_RECORD_ENDED) {
     change_state(round, after[record->type], record->ns);
   }
 }

@@ -126,6 +126,9 @@ kp_record kp_ring_read(const kp_ring *ring, uint64_t *position) {
   case PERF_RECORD_SWITCH:
     record.type = switch_type(header.misc);
     break;
+  case PERF_RECORD_EXIT:
+    record.type = KP_RECORD_ENDED;
+    break;
   case PERF_RECORD_LOST:
     record.type = KP_RECORD_LOST;
     record.length = kp_ring_word(ring, at + sizeof(uint64_t));

@@ -21,6 +21,7 @@ typedef enum {
   KP_RECORD_PREEMPTED, /* these three come only from the main thread */
   KP_RECORD_BLOCKED,
   KP_RECORD_RESUMED,
+  KP_RECORD_ENDED, /* the thread has */
   KP_RECORD_LOST,
   KP_RECORD_NEW_CODE,
 } kp_record_type;
