@@ -1,6 +1,7 @@
-// A Kokkos loop of kernels that each get exactly 10 us of undisturbed time: a kernel reads the clock
-// again and again, and does not count the steps in which it was interrupted. The program prints the
-// CPU time of all its threads as a multiple of that, which does not depend on the machine's speed.
+// A Kokkos loop of kernels that each get exactly 10 us of undisturbed time: a kernel reads the
+// clock again and again, and does not count the steps in which it was interrupted. The program
+// prints the CPU time of all its threads as a multiple of that, which does not depend on the
+// machine's speed.
 //
 //   fixed_loop SECONDS
 #include <Kokkos_Core.hpp>

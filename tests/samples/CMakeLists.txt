@@ -7,7 +7,7 @@ endif()
 enable_language(CXX)
 
 add_executable(sampled sampled.cpp)
-target_compile_features(sampled PRIVATE cxx_std_17)
+set_target_properties(sampled PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_compile_options(sampled PRIVATE -O2 -g -fopenmp -fno-optimize-sibling-calls)
 target_link_options(sampled PRIVATE -fopenmp)
 target_link_libraries(sampled PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -30,7 +30,8 @@
 #include <thread>
 #include <vector>
 
-#define APART extern "C" __attribute__((noipa))
+// A weak function is neither inlined nor cloned.
+#define APART extern "C" __attribute__((weak))
 
 namespace {
 void *tool;
@@ -74,7 +75,7 @@ template <class... Arguments> auto hook(const char *name) {
   return reinterpret_cast<void (*)(Arguments...)>(tool ? dlsym(tool, name) : nullptr);
 }
 
-__attribute__((noipa)) void parallel_for(const char *label, void (*body)()) {
+__attribute__((weak)) void parallel_for(const char *label, void (*body)()) {
   static const auto begin = hook<const char *, uint32_t, uint64_t *>("kokkosp_begin_parallel_for");
   static const auto end = hook<uint64_t>("kokkosp_end_parallel_for");
   uint64_t id = 0;

@@ -114,10 +114,13 @@ static void charge(kp_stack *stack) {
   if (stack->charged == stack->count) {
     stack->charged = first_frame_of(stack, KP_CODE_PACKAGE);
   }
+  if (stack->charged == stack->count) {
+    stack->beneath = stack->frames;
+    return;
+  }
   for (uint32_t i = stack->charged; i-- > 0 && !stack->beneath;) {
-    if (stack->charged == stack->count ||
-        stack->frames[i].code != stack->frames[stack->charged].code) {
-      stack->beneath = &stack->frames[stack->charged == stack->count ? 0 : i];
+    if (stack->frames[i].code != stack->frames[stack->charged].code) {
+      stack->beneath = &stack->frames[i];
     }
   }
 }
@@ -136,8 +139,10 @@ kp_stack kp_sites_stack(kp_sites *sites, const char *backtrace) {
     } else {
       stack.is_cut = !add_addresses(sites, &stack, backtrace);
     }
-    drop_start_up(&stack);
-    charge(&stack);
+    if (stack.frames) {
+      drop_start_up(&stack);
+      charge(&stack);
+    }
     sites->stacks = kp_xgrow(sites->stacks, id, sizeof stack);
     sites->stacks[id] = stack;
   }
