@@ -51,7 +51,7 @@ static leaders find_leaders(function_time *parts, uint32_t count) {
 
 /* From all samples of the node. They show the excess of a rank that is late throughout. */
 static leaders in_totals(const kp_profile *profile, const kp_sampled_time *sampled,
-                         const kp_late_work *cause, function_time *parts) {
+                         const kp_host_delay *cause, function_time *parts) {
   uint32_t count = 0;
   for (uint32_t i = 0; i < sampled->count; i++) {
     const kp_stretch *stretch = &sampled->items[i];
@@ -68,7 +68,7 @@ static leaders in_totals(const kp_profile *profile, const kp_sampled_time *sampl
 
 /* From the samples before meetings. They show the excess of whichever rank was late. */
 static leaders in_meetings(const kp_profile *profile, const kp_wait_tables *tables,
-                           const kp_symbols *symbols, const kp_late_work *cause,
+                           const kp_symbols *symbols, const kp_host_delay *cause,
                            function_time *parts) {
   uint32_t count = 0;
   for (uint32_t row = 0; row < kp_row_count(profile, tables->late_stacks); row++) {
@@ -87,7 +87,7 @@ static leaders in_meetings(const kp_profile *profile, const kp_wait_tables *tabl
 }
 
 const kp_site *kp_late_function(const kp_profile *profile, const kp_sampled_time *sampled,
-                                const kp_symbols *symbols, const kp_late_work *cause,
+                                const kp_symbols *symbols, const kp_host_delay *cause,
                                 bool *failed) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
   function_time *parts =

@@ -83,7 +83,8 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
       cause.rank_share /= cause.wait_ns;
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {
-        cause.function = kp_late_function(profile, sampled, symbols, &cause, &failed);
+        kp_host_delay delay = {cause.node, cause.rank, cause.wait_ns};
+        cause.function = kp_late_function(profile, sampled, symbols, &delay, &failed);
       }
       found->items[found->count++] = cause;
     }

@@ -24,7 +24,7 @@ kp_wait_tables kp_wait_tables_of(const kp_schema *schema) {
       .unsplit = find_metric(schema, KP_TABLE_NODES, KP_UNSPLIT_METRIC, KP_RULE_TOTAL),
       .mpi_setup = find_metric(schema, KP_TABLE_NODES, KP_MPI_SETUP_METRIC, KP_RULE_TOTAL)};
 #define FIND_TABLE(member, its_name, ...)                                                          \
-  found.member = find_table(schema, &(kp_table_info){.name = its_name, __VA_ARGS__});
+  found.member = find_table(schema, &(kp_table_info){.name = (its_name), __VA_ARGS__});
 #define FIND_METRIC(member, table, name, unit, rule)                                               \
   found.member = find_metric(schema, found.table, name, KP_RULE_##rule);
   KP_WAIT_TABLES(FIND_TABLE)

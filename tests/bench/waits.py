@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How right the analysis of waiting is: on planted sleeps, and on SPARTA against its own timeline."""
+"""How right the measured waiting is: on planted sleeps, and on SPARTA against its timeline."""
 
 import argparse
 import bisect
@@ -118,9 +118,8 @@ def measure_sparta(tests: Any, program: Path, circle: Path) -> None:
         for node in report["nodes"]:
             call = node["path"][-1]
             if node["kind"] == "mpi" and node["time_s"]["mean"] > 0.005:
-                print(
-                    f"  {call:20} {node['time_s']['mean']:.4f} s, of which waiting {node['wait_s']['mean']:.4f} s against {by_name[call]:.4f} s"
-                )
+                time, wait = node["time_s"]["mean"], node["wait_s"]["mean"]
+                print(f"  {call:20} {time:.4f} s, waiting {wait:.4f} against {by_name[call]:.4f}")
         truth = sum(by_name.values())
         print(
             f"{name}: {waiting(report):.4f} s of waiting, and {truth:.4f} s in the timeline: "

@@ -20,10 +20,10 @@ typedef struct {
 static kp_wait_tables declare(kp_profile *profile) {
   kp_wait_tables tables = {0};
 #define TABLE(member, its_name, ...)                                                               \
-  tables.member = kp_profile_add_table(profile, &(kp_table_info){.name = its_name, __VA_ARGS__});
+  tables.member = kp_profile_add_table(profile, &(kp_table_info){.name = (its_name), __VA_ARGS__});
 #define METRIC(member, its_table, its_name, its_unit, its_rule)                                    \
   tables.member = kp_profile_add_metric(profile, &(kp_metric_info){.table = tables.its_table,      \
-                                                                   .name = its_name,               \
+                                                                   .name = (its_name),             \
                                                                    .unit = KP_UNIT_##its_unit,     \
                                                                    .rule = KP_RULE_##its_rule,     \
                                                                    .detail = true});

@@ -1,5 +1,5 @@
-"""Waiting that is planted as sleep, in real jobs. A busy machine stretches the sleeps, so these check
-who and what is named, and loose figures. tests/bench/waits.py has the tight ones."""
+"""Waiting that is planted as sleep, in real jobs. A busy machine stretches the sleeps, so these
+check who and what is named, and loose figures. tests/bench/waits.py has the tight ones."""
 
 import json
 from pathlib import Path

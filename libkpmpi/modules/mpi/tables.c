@@ -36,10 +36,10 @@ void kp_declare_wait_tables(void) {
   kp_wait_tables *tables = &kp_declared_waits;
 #define DECLARE_TABLE(member, its_name, ...)                                                       \
   tables->member =                                                                                 \
-      kp_declare_table(&(kp_table_info){.name = its_name, __VA_ARGS__}, writers.member);
+      kp_declare_table(&(kp_table_info){.name = (its_name), __VA_ARGS__}, writers.member);
 #define DECLARE_METRIC(member, its_table, its_name, its_unit, its_rule)                            \
   tables->member = kp_declare_metric(&(kp_metric_info){.table = tables->its_table,                 \
-                                                       .name = its_name,                           \
+                                                       .name = (its_name),                         \
                                                        .unit = KP_UNIT_##its_unit,                 \
                                                        .rule = KP_RULE_##its_rule,                 \
                                                        .detail = true});

@@ -68,7 +68,7 @@ static inline void kp_plan_requests(kp_mpi_call *call, kp_call_role role, int co
 #define AFTER_TIGHT(count)
 
 #define BEFORE_MAKES() BEFORE_LOOSE()
-#define AFTER_MAKES() call.made = call.form == KP_FORM_BLOCKING ? (uintptr_t)*made : 0
+#define AFTER_MAKES() (call.made = call.form == KP_FORM_BLOCKING ? (uintptr_t)made[0] : 0)
 
 #define BEFORE_GIVEN(role, count, requests) kp_plan_requests(&call, KP_ROLE_##role, count, requests)
 #define AFTER_GIVEN(role, count, requests)
