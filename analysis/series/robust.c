@@ -18,7 +18,7 @@ double kp_median_of(const double *values, uint32_t first, uint32_t end) {
 }
 
 double kp_noise_of(const double *values, uint32_t first, uint32_t end) {
-  double differences[KP_MAX_RUN_BINS];
+  double differences[KP_MAX_RUN_BINS] = {0};
   uint32_t count = 0;
   for (uint32_t i = first + 1; i < end; i++) {
     differences[count++] = values[i] - values[i - 1];
