@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
@@ -40,14 +41,8 @@ static int by_parent_and_change(const void *left, const void *right, void *conte
   const tree *t = context;
   uint32_t a = *(const uint32_t *)left;
   uint32_t b = *(const uint32_t *)right;
-  uint32_t parents[] = {kp_node_parent(t->aligned->paths, a), kp_node_parent(t->aligned->paths, b)};
-  double sizes[] = {size_of_change(&t->rows[a]), size_of_change(&t->rows[b])};
-  if (parents[0] != parents[1]) {
-    return parents[0] < parents[1] ? -1 : 1;
-  }
-  if (sizes[0] != sizes[1]) {
-    return sizes[0] > sizes[1] ? -1 : 1;
-  }
+  KP_ORDER_BY(kp_node_parent(t->aligned->paths, a), kp_node_parent(t->aligned->paths, b))
+  KP_ORDER_BY(size_of_change(&t->rows[b]), size_of_change(&t->rows[a]))
   return a < b ? -1 : 1;
 }
 

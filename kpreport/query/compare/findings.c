@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
@@ -15,25 +16,19 @@ static double cost_of(const kp_change *change) {
   return change->info->unit == KP_UNIT_NS ? fmax(0, fabs(kp_growth(change->levels))) : 0;
 }
 
+static double weight_of(const ordering *order, const kp_change *change) {
+  return change->status == KP_REGRESSED ? order->ceilings[change->node] : cost_of(change);
+}
+
 static int by_importance(const void *left, const void *right, void *context) {
   const ordering *order = context;
-  const kp_change *pair[] = {left, right};
-  double keys[2][5];
-  for (int i = 0; i < 2; i++) {
-    const kp_change *change = pair[i];
-    keys[i][0] = change->status;
-    keys[i][1] =
-        -(change->status == KP_REGRESSED ? order->ceilings[change->node] : cost_of(change));
-    keys[i][2] = order->aligned->nodes[change->node].height;
-    keys[i][3] = change->node;
-    keys[i][4] = change->measure;
-  }
-  for (int k = 0; k < 5; k++) {
-    if (keys[0][k] != keys[1][k]) {
-      return keys[0][k] < keys[1][k] ? -1 : 1;
-    }
-  }
-  return 0;
+  const kp_change *a = left;
+  const kp_change *b = right;
+  KP_ORDER_BY(a->status, b->status)
+  KP_ORDER_BY(weight_of(order, b), weight_of(order, a))
+  KP_ORDER_BY(order->aligned->nodes[a->node].height, order->aligned->nodes[b->node].height)
+  KP_ORDER_BY(a->node, b->node)
+  return (int)a->measure - (int)b->measure;
 }
 
 static void sort_changes(kp_aligned_runs *aligned) {
@@ -129,9 +124,7 @@ static cause cause_of(const kp_aligned_runs *aligned, kp_change *change) {
 static int by_cause(const void *left, const void *right) {
   const cause *a = left;
   const cause *b = right;
-  if (a->place != b->place) {
-    return a->place < b->place ? -1 : 1;
-  }
+  KP_ORDER_BY(a->place, b->place)
   return (a->call_factor > b->call_factor) - (a->call_factor < b->call_factor);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
@@ -43,16 +44,10 @@ static int by_key(const void *left, const void *right) {
   const shift *a = left;
   const shift *b = right;
   for (int i = 0; i < 3; i++) {
-    if (a->key[i] != b->key[i]) {
-      return a->key[i] < b->key[i] ? -1 : 1;
-    }
+    KP_ORDER_BY(a->key[i], b->key[i])
   }
-  if ((a->calls > 0) != (b->calls > 0)) {
-    return a->calls > 0 ? 1 : -1;
-  }
-  if (a->time != b->time) {
-    return a->time < b->time ? -1 : 1;
-  }
+  KP_ORDER_BY(a->calls > 0, b->calls > 0)
+  KP_ORDER_BY(a->time, b->time)
   return (a->node < b->node) - (a->node > b->node);
 }
 

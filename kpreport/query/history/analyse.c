@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/base/spelling.h"
+#include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/history/history.h"
 
@@ -37,12 +38,8 @@ static int by_group(const kp_history_run *a, const kp_history_run *b) {
 static int by_group_and_time(const void *left, const void *right) {
   const kp_history_run *a = left;
   const kp_history_run *b = right;
-  if (by_group(a, b) != 0) {
-    return by_group(a, b);
-  }
-  if (a->indexed.started != b->indexed.started) {
-    return a->indexed.started < b->indexed.started ? -1 : 1;
-  }
+  KP_ORDER_BY(by_group(a, b), 0)
+  KP_ORDER_BY(a->indexed.started, b->indexed.started)
   return (a->found > b->found) - (a->found < b->found);
 }
 
@@ -140,12 +137,9 @@ static section section_of(const candidate *c) {
 static int by_cost(const void *left, const void *right) {
   const candidate *a = left;
   const candidate *b = right;
-  double costs[] = {fmax(a->overall, a->recent), fmax(b->overall, b->recent)};
-  if (section_of(a) != section_of(b)) {
-    return (int)section_of(a) - (int)section_of(b);
-  }
-  if (section_of(a) != WHOLE_RUN && costs[0] != costs[1]) {
-    return costs[0] > costs[1] ? -1 : 1;
+  KP_ORDER_BY(section_of(a), section_of(b))
+  if (section_of(a) != WHOLE_RUN) {
+    KP_ORDER_BY(fmax(b->overall, b->recent), fmax(a->overall, a->recent))
   }
   return a->node != b->node ? (int)a->node - (int)b->node : (int)a->measure - (int)b->measure;
 }
