@@ -1,7 +1,6 @@
 #include "kpreport/query/compare/comparison.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "kpreport/base/memory.h"
 
@@ -13,11 +12,8 @@ void kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile
                        const char *source) {
   size_t *counts = comparison->run_counts;
   size_t total = counts[KP_BASE] + counts[KP_NEW];
-  size_t at = side == KP_BASE ? counts[KP_BASE] : total;
   comparison->runs = kp_xgrow(comparison->runs, total, sizeof *comparison->runs);
-  memmove(&comparison->runs[at + 1], &comparison->runs[at],
-          (total - at) * sizeof *comparison->runs);
-  comparison->runs[at] = kp_index_run(&comparison->index, profile, source);
+  comparison->runs[total] = kp_index_run(&comparison->index, profile, source);
   counts[side]++;
 }
 

@@ -61,7 +61,8 @@ typedef struct {
  * until kp_comparison_free. */
 void kp_comparison_open(kp_comparison *comparison, const kp_rules *rules, bool by_label);
 
-/* Adds a run to a side, keeping nothing of `profile`. `source` is what messages call it. */
+/* Adds a run to a side, the base runs first, keeping nothing of `profile`. `source` is what
+ * messages call it. */
 void kp_comparison_add(kp_comparison *comparison, kp_side side, const kp_profile *profile,
                        const char *source);
 void kp_comparison_free(kp_comparison *comparison);

@@ -189,10 +189,9 @@ static bool read_list(kp_rules *rules, const cJSON *file, const char *key, kp_er
     const char *path =
         cJSON_GetStringValue(cJSON_IsObject(entry) ? kp_member(entry, subject) : entry);
     char place[160];
-    kp_error cause;
     snprintf(place, sizeof place, path ? "%s[%zu] (%.100s)" : "%s[%zu]", key, index++, path);
-    if (!read_entry(rules, key, entry, place, &cause)) {
-      return KP_FAIL(error, "%s: %s", place, cause.text);
+    if (!read_entry(rules, key, entry, place, error)) {
+      return KP_FAIL(error, "%s: %s", place, error->text);
     }
   }
   return true;
