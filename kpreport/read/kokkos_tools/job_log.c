@@ -41,8 +41,9 @@ static const char *find_begin(kp_span text, const char *mark) {
   return NULL;
 }
 
-/* Returns false if reports overlap. The caller frees list->whole either way. */
-static bool list_reports(const kp_log_format *format, kp_span text, report_list *list) {
+/* False with an error if reports overlap. The caller frees list->whole either way. */
+static bool list_reports(const kp_log_format *format, kp_span text, report_list *list,
+                         kp_error *error) {
   *list = (report_list){0};
   bool has_begins = find_begin(text, format->begin) != NULL;
   for (const char *end; (end = kp_span_find(text, format->end));) {
@@ -52,7 +53,11 @@ static bool list_reports(const kp_log_format *format, kp_span text, report_list 
       report.begin = begin + strlen(format->begin);
     }
     if ((has_begins && begins == 0) || kp_span_count(report, format->once) > 1) {
-      return false;
+      return KP_FAIL(
+          error,
+          "the %s reports of several ranks are interleaved, and their lines have no prefix "
+          "that tells the ranks apart: " HOW_TO_TAG,
+          format->tool);
     }
     report.end = kp_line_end(text, end);
     list->whole = kp_xgrow(list->whole, list->whole_count, sizeof report);
@@ -79,13 +84,6 @@ static size_t concurrent_reports(const kp_log_format *format, kp_span text,
   return 1;
 }
 
-static bool fail_for_overlap(const kp_log_format *format, kp_error *error) {
-  return KP_FAIL(error,
-                 "the %s reports of several ranks are interleaved, and their lines have no prefix "
-                 "that tells the ranks apart: " HOW_TO_TAG,
-                 format->tool);
-}
-
 static bool fail_for_truncation(const kp_log_format *format, kp_error *error) {
   return KP_FAIL(error, "truncated: its %s report has no end", format->tool);
 }
@@ -93,12 +91,10 @@ static bool fail_for_truncation(const kp_log_format *format, kp_error *error) {
 static bool select_untagged(const kp_log_format *format, kp_span text, selection *chosen,
                             kp_error *error) {
   report_list list;
-  bool ok = list_reports(format, text, &list);
-  if (!ok) {
-    fail_for_overlap(format, error);
-  } else if (list.whole_count == 0) {
+  bool ok = list_reports(format, text, &list, error);
+  if (ok && list.whole_count == 0) {
     ok = fail_for_truncation(format, error);
-  } else {
+  } else if (ok) {
     size_t ranks = concurrent_reports(format, text, &list);
     *chosen =
         (selection){kp_xcalloc(ranks, sizeof(kp_span)), (uint32_t)ranks, list.count - ranks + 1};
@@ -147,9 +143,8 @@ static bool select_tagged(const kp_log_format *format, const kp_rank_outputs *ou
   *chosen = (selection){.reports = kp_xcalloc(outputs->count, sizeof(kp_span))};
   bool ok = true;
   for (uint32_t rank = 0; ok && rank < outputs->count; rank++) {
-    if (!list_reports(format, span_of_output(outputs, rank), &lists[rank])) {
-      ok = fail_for_overlap(format, error);
-    } else if (lists[rank].count > 0) {
+    ok = list_reports(format, span_of_output(outputs, rank), &lists[rank], error);
+    if (lists[rank].count > 0) {
       chosen->ranks = rank + 1;
     }
   }
