@@ -72,21 +72,12 @@ static void chain_tools(const char *list) {
 /* Open MPI's mpirun gives ranks on other hosts little but the variables that start with OMPI_, so
  * the options travel under such names too, and the library reads them there. */
 static void carry_options(void) {
-  size_t count = 0;
-  char **copies = NULL;
-  for (char **setting = environ; *setting; setting++) {
-    if (strncmp(*setting, "KPMPI_", strlen("KPMPI_")) == 0) {
-      copies = kp_xrealloc(copies, count + 1, sizeof *copies);
-      copies[count++] = kp_xasprintf("OMPI_%s", *setting);
+  /* By index, since putenv may move the list. It adds to the end. */
+  for (size_t i = 0; environ[i]; i++) {
+    if (strncmp(environ[i], "KPMPI_", strlen("KPMPI_")) == 0) {
+      kp_check_memory(putenv(kp_xasprintf("OMPI_%s", environ[i])) == 0);
     }
   }
-  for (size_t i = 0; i < count; i++) {
-    char *value = strchr(copies[i], '=');
-    *value++ = '\0';
-    set_variable(copies[i], kp_xstrdup(value));
-    free(copies[i]);
-  }
-  free(copies);
 }
 
 /* After sbatch --export=NONE, or with a list of names, srun passes on only what this variable
