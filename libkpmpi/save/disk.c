@@ -1,8 +1,8 @@
 #include "libkpmpi/save/disk.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,30 +23,22 @@ bool kp_disk_rename(const char *from, const char *to) { return rename(from, to) 
 
 bool kp_disk_has(const char *path) { return access(path, F_OK) == 0; }
 
-/* What getdents64 yields. readdir would call malloc. */
-typedef struct {
-  uint64_t inode;
-  int64_t next;
-  uint16_t size;
-  uint8_t type;
-  char name[];
-} folder_entry;
-
+/* readdir would call malloc. */
 bool kp_disk_list(const char *folder, void (*visit)(const char *name, void *context),
                   void *context) {
   int file = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (file < 0) {
     return false;
   }
-  _Alignas(folder_entry) char entries[2048] = {0};
+  _Alignas(struct dirent64) char entries[2048] = {0};
   long length = 0;
   while ((length = syscall(SYS_getdents64, file, entries, sizeof entries)) > 0) {
     for (long at = 0; at < length;) {
-      const folder_entry *entry = (const folder_entry *)(entries + at);
-      if (strcmp(entry->name, ".") != 0 && strcmp(entry->name, "..") != 0) {
-        visit(entry->name, context);
+      const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+      if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+        visit(entry->d_name, context);
       }
-      at += entry->size;
+      at += entry->d_reclen;
     }
   }
   int error = errno;

@@ -11,11 +11,11 @@
 
 #include "formats/kpt/encode.h"
 #include "formats/kpt/scan.h"
+#include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
-#include "libkpmpi/core/phase.h"
 #include "libkpmpi/save/folders.h"
 #include "libkpmpi/save/host_board.h"
 #include "libkpmpi/save/partial_run.h"
@@ -90,7 +90,8 @@ static bool has_ended_without_this_rank(const char *run_folder) {
 }
 
 static void choose_host_run(kp_host_run *run) {
-  if (kp_folders_choose_for_host(run->run_id, rank_file.run_id, has_ended_without_this_rank)) {
+  kp_host_choice choice = {rank_file.run_id, has_ended_without_this_rank};
+  if (kp_folders_choose(run->run_id, &choice)) {
     snprintf(run->run_folder, sizeof run->run_folder, "%s",
              kp_folders_path(0, run->run_id, KP_FOLDER));
   }
@@ -126,7 +127,7 @@ static bool create_rank_file(void) {
     return true;
   }
   run_launch_key = kp_self()->launch_key;
-  return kp_folders_choose_for_rank(kp_run_id);
+  return kp_folders_choose(kp_run_id, NULL);
 }
 
 static void note_rank_file_place(void) {

@@ -171,41 +171,26 @@ static attempt try_for_rank(const char *run_id) {
                    kp_folders_claim(run_id, KP_RANK_FILE));
 }
 
-static attempt try_for_host(const char *run_id, const char *own_run_id,
-                            bool (*lacks_this_rank)(const char *run_folder)) {
-  if (strcmp(run_id, own_run_id) != 0 && has_rank_file(run_id)) {
+static attempt try_for_host(const char *run_id, const kp_host_choice *host) {
+  if (strcmp(run_id, host->own_run_id) != 0 && has_rank_file(run_id)) {
     return TAKEN;
   }
   attempt result = result_of(enter_meeting(run_id, kp_meeting_join));
-  if (result == TAKEN && lacks_this_rank(meeting.run_folder)) {
+  if (result == TAKEN && host->lacks_this_rank(meeting.run_folder)) {
     kp_meeting_reopen(&meeting);
     result = result_of(kp_meeting_join(&meeting));
   }
   return result;
 }
 
-static bool keep_if_entered(char run_id[KP_RUN_ID_SIZE], attempt result) {
+bool kp_folders_choose(char run_id[KP_RUN_ID_SIZE], const kp_host_choice *host) {
+  attempt result = TAKEN;
+  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && result == TAKEN; sequence++) {
+    name_run(run_id, sequence);
+    result = host ? try_for_host(run_id, host) : try_for_rank(run_id);
+  }
   if (result != ENTERED) {
     run_id[0] = '\0';
   }
   return result == ENTERED;
-}
-
-bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]) {
-  attempt result = TAKEN;
-  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && result == TAKEN; sequence++) {
-    name_run(run_id, sequence);
-    result = try_for_rank(run_id);
-  }
-  return keep_if_entered(run_id, result);
-}
-
-bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
-                                bool (*lacks_this_rank)(const char *run_folder)) {
-  attempt result = TAKEN;
-  for (uint32_t sequence = 1; sequence < MAX_SEQUENCE && result == TAKEN; sequence++) {
-    name_run(run_id, sequence);
-    result = try_for_host(run_id, own_run_id, lacks_this_rank);
-  }
-  return keep_if_entered(run_id, result);
 }

@@ -34,16 +34,15 @@ bool kp_folders_claim(const char *run_id, kp_file_kind kind);
 /* Fills in the meeting of the run in `run_folder`, as this rank sees it. */
 void kp_folders_describe_meeting(kp_meeting *meeting, const char *run_folder);
 
-/* The next two write into `run_id` the first run of this launch that is unfinished and has no file
- * of this rank. They return false with errno set, and `run_id` is then empty.
- *
- * For a rank on its own: claims the rank's file in that run. */
-bool kp_folders_choose_for_rank(char run_id[KP_RUN_ID_SIZE]);
+/* What the first rank of a host allows when it chooses a run. */
+typedef struct {
+  const char *own_run_id; /* a file that this process has itself written there is no obstacle */
+  bool (*lacks_this_rank)(const char *run_folder); /* if so, a finished run is opened again */
+} kp_host_choice;
 
-/* For the first rank of a host: joins that run's meeting. A file that this process has itself
- * written, in the run `own_run_id`, is no obstacle. A finished run is opened again if
- * `lacks_this_rank` says so of its folder. */
-bool kp_folders_choose_for_host(char run_id[KP_RUN_ID_SIZE], const char *own_run_id,
-                                bool (*lacks_this_rank)(const char *run_folder));
+/* Writes into `run_id` the first run of this launch that is unfinished and has no file of this
+ * rank. For a `host` it joins that run's meeting. With NULL, for a rank on its own, it claims the
+ * rank's file there. False with errno set, and `run_id` is then empty. */
+bool kp_folders_choose(char run_id[KP_RUN_ID_SIZE], const kp_host_choice *host);
 
 #endif

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -160,14 +159,8 @@ static void remove_if_stale(const char *name, void *host_start) {
 
 /* Writing takes the room at once: a page that /dev/shm cannot supply later would raise SIGBUS. */
 static board *make_board(int file) {
-  static const char zeros[4096];
-  for (size_t size = 0; size < sizeof(board); size += sizeof zeros) {
-    size_t rest = sizeof(board) - size;
-    if (!kp_write_all(file, zeros, rest < sizeof zeros ? rest : sizeof zeros)) {
-      return NULL;
-    }
-  }
-  return map_board(file);
+  static board zeros;
+  return kp_write_all(file, &zeros, sizeof zeros) ? map_board(file) : NULL;
 }
 
 /* Under the file's lock. NULL if the board cannot be used. */

@@ -1,6 +1,5 @@
 #include "libkpmpi/save/store.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
