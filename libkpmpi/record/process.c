@@ -8,11 +8,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "analysis/core_set.h"
+#include "analysis/line.h"
 #include "analysis/shell.h"
 #include "formats/model/secrets.h"
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
-#include "libkpmpi/base/phrase.h"
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/record/facts.h"
 
@@ -38,24 +39,15 @@ static void describe_command(void) {
 
 static void describe_cores(void) {
   cpu_set_t cores[4];
-  char text[512];
-  kp_phrase line = kp_phrase_in(text, sizeof text);
-  size_t count = sched_getaffinity(0, sizeof cores, cores) == 0 ? 8 * sizeof cores : 0;
-  for (size_t core = 0; core < count; core++) {
+  static uint32_t allowed[8 * sizeof cores];
+  size_t count = 0;
+  uint32_t end = sched_getaffinity(0, sizeof cores, cores) == 0 ? 8 * sizeof cores : 0;
+  for (uint32_t core = 0; core < end; core++) {
     if (CPU_ISSET_S(core, sizeof cores, cores)) {
-      size_t first = core;
-      while (CPU_ISSET_S(core + 1, sizeof cores, cores)) {
-        core++;
-      }
-      kp_phrase_add(&line, line.length ? "," : "");
-      kp_phrase_number(&line, first, 10);
-      if (core > first) {
-        kp_phrase_add(&line, "-");
-        kp_phrase_number(&line, core, 10);
-      }
+      allowed[count++] = core;
     }
   }
-  kp_fact_set_text(KP_RANK_CORES, text);
+  kp_fact_set_text(KP_RANK_CORES, kp_rank_list(allowed, count, SIZE_MAX).text);
 }
 
 /* The cores that the job may use on this host: its cgroup's, or else all. */
@@ -70,12 +62,9 @@ static void describe_host_cores(const char *groups) {
       !kp_read_small_file("/sys/fs/cgroup/cpuset/cpuset.effective_cpus", list, sizeof list)) {
     kp_read_small_file("/sys/devices/system/cpu/online", list, sizeof list);
   }
-  uint64_t count = 0;
-  for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
-    uint64_t first = strtoull(at, &at, 10);
-    count += (*at == '-' ? strtoull(at + 1, &at, 10) : first) - first + 1;
-  }
-  kp_fact_set(KP_RANK_HOST_CORES, count);
+  kp_core_set cores = {0};
+  kp_core_set_add(&cores, list);
+  kp_fact_set(KP_RANK_HOST_CORES, cores.count);
 }
 
 /* The lowest limit on the way up from the group that follows `marker` in /proc/self/cgroup. */
