@@ -1,15 +1,11 @@
 #include "formats/base/spelling.h"
 
+#include <safe-ctype.h>
 #include <string.h>
 
 enum { LONGEST = 63 };
 
-static int fold(char c) {
-  if (c >= 'A' && c <= 'Z') {
-    return c - 'A' + 'a';
-  }
-  return c == '_' ? '-' : c;
-}
+static int fold(char c) { return c == '_' ? '-' : TOLOWER(c); }
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 

@@ -2,6 +2,7 @@
 
 #include <demangle.h>
 #include <pthread.h>
+#include <safe-ctype.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -112,8 +113,6 @@ char *kp_demangle_symbol(const char *symbol) {
   return strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol) : NULL;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /* "7Functor" is a class at global scope; "1D", "2nd" and "3DFT" are what somebody typed. */
 static bool is_global_class(const char *text) {
   char *name = NULL;
@@ -121,7 +120,7 @@ static bool is_global_class(const char *text) {
   if (strlen(name) != length) {
     return strlen(name) > length && (name[length] == 'I' || name[length] == 'B');
   }
-  bool dimension = (name[0] == 'D' || name[0] == 'd') && !(name[1] >= 'a' && name[1] <= 'z');
+  bool dimension = (name[0] == 'D' || name[0] == 'd') && !ISLOWER(name[1]);
   return length > 3 || (length == 3 && !dimension);
 }
 
@@ -132,8 +131,8 @@ static bool is_nested(const char *text) {
 static char *demangle_type(const char *text, bool is_part) {
   /* GCC starts the names of types with internal linkage with a star. */
   text += text[0] == '*';
-  bool likely = is_digit(text[0]) ? is_part || is_global_class(text)
-                                  : is_nested(text) && strpbrk(text, "123456789") != NULL;
+  bool likely = ISDIGIT(text[0]) ? is_part || is_global_class(text)
+                                 : is_nested(text) && strpbrk(text, "123456789") != NULL;
   return likely ? demangle(text) : NULL;
 }
 
@@ -157,7 +156,7 @@ char *kp_demangle_label(const char *label) {
   if (label[0] == '_') {
     return kp_demangle_symbol(label);
   }
-  if (!is_digit(label[0]) && !is_nested(label) && label[0] != '*') {
+  if (!ISDIGIT(label[0]) && !is_nested(label) && label[0] != '*') {
     return NULL;
   }
   const char *slash = strchr(label, '/');

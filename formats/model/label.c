@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <safe-ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -114,13 +115,9 @@ static kp_shown_label cut(const char *text, size_t width, size_t head) {
   return label;
 }
 
-static bool is_name_character(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
 /* 1 where an argument list opens, -1 where one closes. The ">" of "->" closes none. */
 static int nesting_change(const char *text, size_t at, size_t depth) {
-  bool follows_name = at > 0 && (is_name_character(text[at - 1]) || text[at - 1] == '>');
+  bool follows_name = at > 0 && (ISIDNUM(text[at - 1]) || text[at - 1] == '>');
   if (text[at] == '<' || text[at] == '(') {
     return depth > 0 || follows_name;
   }
@@ -158,11 +155,11 @@ static bool collapse(const char *text, size_t limit, char out[WORK_SIZE]) {
 static bool drop_namespace(char *text) {
   for (char *start = text; *start;) {
     char *end = start;
-    while (is_name_character(*end)) {
+    while (ISIDNUM(*end)) {
       end++;
     }
     bool begins = end > start && (start == text || start[-1] != ':');
-    if (begins && end[0] == ':' && end[1] == ':' && is_name_character(end[2])) {
+    if (begins && end[0] == ':' && end[1] == ':' && ISIDNUM(end[2])) {
       memmove(start, end + 2, strlen(end + 2) + 1);
       return true;
     }
@@ -205,7 +202,7 @@ static bool remove_wrapper(char *text, char *name) {
       strncmp(name - strlen(namespace), namespace, strlen(namespace)) == 0) {
     name -= strlen(namespace);
   }
-  if (name > text && (is_name_character(name[-1]) || name[-1] == ':')) {
+  if (name > text && (ISIDNUM(name[-1]) || name[-1] == ':')) {
     return false;
   }
   while (functor_end > functor && functor_end[-1] == ' ') {

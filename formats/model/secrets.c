@@ -1,5 +1,6 @@
 #include "formats/model/secrets.h"
 
+#include <safe-ctype.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,7 @@
 
 enum { STARS = 3 };
 
-static bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-static bool is_letter(char c) { return is_upper(c) || (c >= 'a' && c <= 'z'); }
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_name_character(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == '-';
-}
+static bool is_name_character(char c) { return ISIDNUM(c) || c == '-'; }
 
 /* Whether the text before `end` ends with the lower-case word, in any case and any locale. */
 static bool ends_with(const char *start, const char *end, const char *word) {
@@ -35,7 +31,7 @@ static bool names_secret(const char *start, const char *end) {
       "secretkey",   "privatekey",    "authkey",    "passwords", "accountkey"};
   /* These are the ends of harmless words too, such as "bypass". */
   static const char *const last_words[] = {"key", "pass", "pw", "pwd", "auth"};
-  while (end > start && !is_letter(end[-1])) {
+  while (end > start && !ISALPHA(end[-1])) {
     end--;
   }
   for (size_t i = 0; i < COUNT(endings); i++) {
@@ -46,7 +42,7 @@ static bool names_secret(const char *start, const char *end) {
   for (size_t i = 0; i < COUNT(last_words); i++) {
     if (ends_with(start, end, last_words[i])) {
       const char *word = end - strlen(last_words[i]);
-      return word == start || !is_letter(word[-1]) || (is_upper(*word) && !is_upper(word[-1]));
+      return word == start || !ISALPHA(word[-1]) || (ISUPPER(*word) && !ISUPPER(word[-1]));
     }
   }
   return false;
@@ -69,7 +65,7 @@ static bool names_user(const char *start, const char *end) {
 /* Masks what follows the colon of USER:PASSWORD, but not of a range such as 0:10. */
 static ptrdiff_t mask_password(char *start, const char *stop) {
   char *colon = memchr(start, ':', (size_t)(stop - start));
-  return colon && is_letter(*start) ? mask(colon + 1, stop) : 0;
+  return colon && ISALPHA(*start) ? mask(colon + 1, stop) : 0;
 }
 
 /* The first of the characters from `at` on, or `end`. */
