@@ -36,8 +36,8 @@ typedef struct {
   const char *operands; /* for the usage line; NULL means "[PATH...]" */
   const char *summary;  /* one line */
   const char *description;
-  int order; /* in the list of commands */
-  const kp_option *options[6];
+  int order;                   /* in the list of commands */
+  const kp_option *options[8]; /* NULL must follow the last list */
   kp_example examples[5];
   int (*run)(const kp_args *args); /* returns the exit status */
 } kp_command;
