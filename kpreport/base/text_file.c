@@ -1,7 +1,6 @@
 #include "kpreport/base/text_file.h"
 
 #include <iconv.h>
-#include <stdlib.h>
 #include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>

@@ -1,5 +1,4 @@
 /* kpreport diff: before and after as a tree, with no verdict. */
-
 #include "kpreport/base/messages.h"
 #include "kpreport/commands/cli/gate.h"
 #include "kpreport/commands/cli/request.h"

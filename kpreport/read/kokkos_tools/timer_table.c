@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/model/cell.h"
 #include "kpreport/base/json_value.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/read/kokkos_tools/job_log.h"
