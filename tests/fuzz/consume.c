@@ -1,24 +1,27 @@
 #include "tests/fuzz/consume.h"
 
 #include "formats/base/utf8.h"
-#include "kpreport/query/sites/sites.h"
+#include "kpreport/query/sites/binary.h"
 #include "kpreport/read/document.h"
 #include "kpreport/render/json/write.h"
 #include "tests/support/check.h"
 
-/* In place of the resolver, which would open whatever files the input names. */
-kp_sites *kp_sites_open(const kp_profile *profile) {
-  (void)profile;
+/* In place of the reader of binaries, which would open whatever files the input names. */
+kp_binary *kp_binary_open(const char *path, const char *build_id, bool with_lines) {
+  (void)path;
+  (void)build_id;
+  (void)with_lines;
   return NULL;
 }
 
-void kp_sites_close(kp_sites *sites) { (void)sites; }
+void kp_binary_close(kp_binary *binary) { (void)binary; }
 
-void kp_json_site(kp_json *json, kp_sites *sites, const char *backtrace) {
-  (void)sites;
-  kp_json_object(json, "site");
-  kp_json_string(json, "function", backtrace);
-  kp_json_end_object(json);
+bool kp_binary_frames(kp_binary *binary, uint64_t address, kp_frame_visitor *visit, void *context) {
+  (void)binary;
+  (void)address;
+  (void)visit;
+  (void)context;
+  return false;
 }
 
 void kp_fuzz_consume(const kp_profile *profile) {
