@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/status.h"
-#include "analysis/waits/late_work.h"
-#include "formats/model/estimates.h"
+#include "analysis/waits/late_kernel.h"
 
 enum { MOST_FINDINGS = 3 };
 
@@ -24,34 +23,6 @@ const char *kp_noun_for_work(const kp_adviser *adviser, uint32_t node) {
   default:
     return "Kernel";
   }
-}
-
-/* How far the slowest rank's device time is above the mean, beyond the error of an estimate. */
-static double device_excess(const kp_adviser *adviser, uint32_t node) {
-  const kp_profile *profile = adviser->profile;
-  kp_metric error = kp_gpu_error_metric(profile, KP_NODE_GPU);
-  return kp_get_max(profile, KP_NODE_GPU, node) - kp_get_mean(profile, KP_NODE_GPU, node) -
-         kp_get_max(profile, error, node) - kp_get_mean(profile, error, node);
-}
-
-/* The host of a late rank waits for its GPU in whatever call comes next. This returns the kernel
- * that kept the GPU busy for at least half of that, or KP_NONE. */
-static uint32_t kernel_behind(const kp_adviser *adviser, const kp_late_work *cause) {
-  uint32_t found = KP_NONE;
-  double most = cause->wait_ns / 2;
-  if (kp_is_host_code(adviser->profile, cause) || !(kp_device_time(adviser, KP_ROOT) > 0)) {
-    return KP_NONE;
-  }
-  for (uint32_t position = 1; position < adviser->tree.count; position++) {
-    uint32_t node = adviser->tree.order[position];
-    if (kp_node_kind(adviser->profile, node) != KP_KIND_REGION && adviser->outermost[node] &&
-        kp_get_stat(adviser->profile, KP_NODE_GPU, node).max_rank == cause->rank &&
-        device_excess(adviser, node) > most) {
-      most = device_excess(adviser, node);
-      found = node;
-    }
-  }
-  return found;
 }
 
 static const char *name_of(const kp_adviser *adviser, const kp_late_work *cause) {
@@ -77,7 +48,7 @@ static kp_line describe_work(const kp_adviser *adviser, const kp_late_work *caus
 /* `rest` is the waiting for smaller causes on the same rank, or on changing ranks. */
 static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, double rest) {
   uint32_t waited_in = cause->node;
-  uint32_t kernel = kernel_behind(adviser, cause);
+  uint32_t kernel = kp_late_kernel_of(adviser->profile, cause).node;
   cause->node = kernel == KP_NONE ? waited_in : kernel;
   kp_line line = describe_work(adviser, cause);
   if (cause->rank == KP_NONE) {

@@ -7,7 +7,9 @@
 #include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "analysis/waits/efficiency.h"
+#include "analysis/waits/late_kernel.h"
 #include "formats/model/cost.h"
+#include "formats/model/estimates.h"
 #include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/sites/node_lines.h"
@@ -36,6 +38,12 @@ static void show_efficiency(const kp_text_view *view) {
     }
   }
   kp_print_table(&grid, "Efficiency of the whole run, as the product of its factors");
+  if (!isnan(efficiency.gpu_parallel) && kp_has_gpu_estimates(view->profile)) {
+    kp_screen_say(&view->screen, KP_DIM, "The GPU's factors rest on an estimate of its time (%s).",
+                  kp_error_share((double)kp_gpu_error(view->profile, KP_NODE_GPU, KP_ROOT).sum,
+                                 kp_get_sum(view->profile, KP_NODE_GPU, KP_ROOT))
+                      .text);
+  }
 }
 
 enum { WAIT, SHARE, PASSED_ON, LATE_RANK, HOST, KIND, PATH, FUNCTION, SITE };
@@ -81,6 +89,21 @@ static void add_cause(const kp_text_view *view, kp_grid *grid, const kp_late_wor
   }
 }
 
+static void note_late_kernel(const kp_text_view *view, const kp_late_work *cause) {
+  kp_late_kernel kernel = kp_late_kernel_of(view->profile, cause);
+  if (kernel.node == KP_NONE) {
+    return;
+  }
+  kp_line error = {""};
+  if (kernel.error_ns > 0) {
+    kp_line_add(&error, " (+-%s)", kp_duration(kernel.error_ns).text);
+  }
+  kp_screen_say(&view->screen, KP_PLAIN,
+                "On rank %u's GPU, \"%s\" runs for %s%s longer than on the average one.",
+                cause->rank, kp_label_short(kp_node_label(view->profile, kernel.node), 60).text,
+                kp_duration(kernel.excess_ns).text, error.text);
+}
+
 static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   kp_grid grid = {.screen = &view->screen, .columns = cause_columns};
   double listed = 0;
@@ -94,6 +117,9 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   }
   kp_print_top(&grid, causes->count,
                "Causes of waiting: what late ranks did for longer than the others");
+  if (causes->count > 0) {
+    note_late_kernel(view, &causes->items[0]);
+  }
   double rest = causes->wait_ns - listed;
   if (!view->options.filtered && rest > 0.1 * causes->wait_ns &&
       rest >= kp_floor_ns(view->profile, view->options.limits.threshold_pct)) {
