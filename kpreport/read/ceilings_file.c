@@ -14,13 +14,16 @@ static bool read_rate(const cJSON *part, const char *key, double *rate, kp_error
 }
 
 static bool read_part(const cJSON *file, const char *key, kp_named_ceiling *into, kp_error *error) {
+  static const char *const keys[] = {
+      "name", "cores", "gb_per_s", "gflop_per_s", "single_gflop_per_s", NULL};
   const cJSON *part = kp_member(file, key);
   if (!part) {
     return true;
   }
   const char *name = kp_member_text(part, "name");
   snprintf(into->name, sizeof into->name, "%s", name[0] ? name : key);
-  if (!read_rate(part, "gb_per_s", &into->ceiling.bytes, error) ||
+  if (!kp_check_keys(part, keys, error) ||
+      !read_rate(part, "gb_per_s", &into->ceiling.bytes, error) ||
       !read_rate(part, "gflop_per_s", &into->ceiling.double_flops, error) ||
       !read_rate(part, "single_gflop_per_s", &into->ceiling.single_flops, error)) {
     return KP_FAIL(error, "\"%s\": %s", key, error->text);

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import SANITIZED, environment, kpreport, nodes, play, program, report, run
 from harness import warnings as warnings_of
-from kpt import MS, Rank, S
+from kpt import MS, TIMINGS, Rank, S
 
 ASYNC, LAUNCH_ONLY = 4, 2
 CEILINGS = {
@@ -46,7 +46,7 @@ def write_gpu_run(*kernels):
         rank.describe("ranks", f"gpu_{name}_per_second", rule="max")
         rank.summary[f"gpu_{name}_per_second"] = int(peak)
     for label, kind in kernels:
-        rank.node(label, kind, time=1 * MS, calls=10, gpu=100 * MS, flags=ASYNC | LAUNCH_ONLY)
+        rank.node(label, kind, time=1 * MS, calls=10, gpu=100 * MS, flags=ASYNC)
     rank.write("run")
 
 
@@ -114,6 +114,19 @@ def test_a_launch_has_no_rate():
     assert [row["gb_per_s"] for row in rows("run", "--work", work).values()] == [None, None]
 
 
+def test_a_captured_kernel_has_no_rate_and_a_new_view_moves_no_host_kernel_to_the_gpu():
+    rank = Rank()
+    rank.run.update(flags=16, timing=TIMINGS.index("device"))
+    rank.node("captured", time=1 * MS, flags=ASYNC)
+    region = rank.node("around", "region", time=2 * S)
+    rank.node("on the host", parent=region, time=1 * S)
+    rank.node("[memcpy host to device]", "device", parent=region, gpu=2000)
+    rank.write("run")
+    work = write("work.json", {"captured": {"bytes": 8e9}, "around": {"bytes": 8e9}})
+    found = [(row["on"], row["gb_per_s"]) for row in rows("run", "--work", work).values()]
+    assert found == [("host", 4), ("gpu", None)]
+
+
 def test_declared_work_goes_to_the_open_kernel_or_region():
     in_kernel = [
         "begin for a 0",
@@ -158,6 +171,7 @@ def test_a_real_triad_is_never_slower_than_by_its_own_timer():
         ("--work", "triad 5", "neither"),
         ("--work", "==ERROR== ERR_NVGPUCTRPERM - no permission\n", "ERR_NVGPUCTRPERM"),
         ("--work", '"ID","Kernel Name"\n', "no column"),
+        ("--ceilings", '{"gpu": {"gb_per_s": 1, "gflops_per_s": 1}}', 'nearest is "gflop_per_s"'),
         ("--ceilings", "{}", "kpreport ceilings"),
         ("--ceilings", '{"host": {"gflop_per_s": 1}}', "gb_per_s"),
     ],

@@ -5,6 +5,7 @@
 #include "analysis/figures.h"
 #include "formats/model/cost.h"
 #include "formats/model/counter_names.h"
+#include "formats/model/estimates.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/views/rank_groups.h"
 #include "kpreport/read/ncu_csv.h"
@@ -64,15 +65,30 @@ static const kp_labelled_work **index_files(const kp_profile *profile, const kp_
   return by_label;
 }
 
-/* The KP_NODE_* flags of each node together with those beneath it. The caller frees them. */
-static uint64_t *flags_of_subtrees(const kp_profile *profile) {
-  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
-  uint64_t *flags = kp_xcalloc(count, sizeof *flags);
-  for (uint32_t node = count; node-- > 1;) {
-    flags[node] |= kp_get(profile, KP_NODE_FLAGS, node);
-    flags[kp_node_parent(profile, node)] |= flags[node];
+enum { HOST_KERNEL = 1, GPU_KERNEL = 2, UNTIMED_LAUNCH = 4 };
+
+static unsigned contents_of_node(const kp_profile *profile, uint32_t node) {
+  uint64_t flags = kp_get(profile, KP_NODE_FLAGS, node);
+  kp_kind kind = kp_node_kind(profile, node);
+  if (kind == KP_KIND_DEVICE) {
+    /* Copies and memsets have their names in brackets. */
+    return kp_node_label(profile, node)[0] == '[' ? 0 : GPU_KERNEL;
   }
-  return flags;
+  if (!(flags & KP_NODE_ASYNC)) {
+    return kp_kind_is_kernel(kind) ? HOST_KERNEL : 0;
+  }
+  return flags & KP_NODE_LAUNCH_ONLY ? GPU_KERNEL | UNTIMED_LAUNCH : GPU_KERNEL;
+}
+
+/* Which of those each node is, or has beneath it. The caller frees the array. */
+static unsigned *contents_of_subtrees(const kp_profile *profile) {
+  uint32_t count = kp_row_count(profile, KP_TABLE_NODES);
+  unsigned *contents = kp_xcalloc(count, sizeof *contents);
+  for (uint32_t node = count; node-- > 1;) {
+    contents[node] |= contents_of_node(profile, node);
+    contents[kp_node_parent(profile, node)] |= contents[node];
+  }
+  return contents;
 }
 
 static double declared_work(const kp_profile *profile, kp_metric metric, uint32_t node) {
@@ -83,24 +99,39 @@ static double declared_work(const kp_profile *profile, kp_metric metric, uint32_
 typedef struct {
   const kp_profile *profile;
   const kp_labelled_work **files;
-  uint64_t *flags;
+  unsigned *contents;
   kp_metric bytes;
   kp_metric flops;
 } sources;
+
+/* Host kernels stay on the host even if a copy beside them, such as that of a new View's header,
+ * has GPU time. On the GPU, host time stands for a kernel only if every launch was fenced. */
+static kp_roofline_row time_node(const sources *from, uint32_t node) {
+  const kp_profile *profile = from->profile;
+  unsigned contents = from->contents[node];
+  double device_ns = (double)kp_gpu_stat(profile, KP_NODE_GPU, node).sum;
+  kp_roofline_row row = {.node = node,
+                         .on_gpu = (contents & GPU_KERNEL) ||
+                                   (device_ns > 0 && !(contents & HOST_KERNEL)),
+                         .calls = kp_get_sum(profile, KP_NODE_CALLS, node),
+                         .time_ns = kp_get_sum(profile, KP_NODE_TIME, node)};
+  if (row.on_gpu && device_ns > 0) {
+    row.time_ns = device_ns;
+    row.error_ns = (double)kp_gpu_error(profile, KP_NODE_GPU, node).sum;
+  } else if (row.on_gpu && kp_get(profile, KP_RUN_TIMING, 0) != KP_TIMING_FENCED) {
+    row.time_ns = NAN;
+  }
+  if (contents & UNTIMED_LAUNCH) {
+    row.time_ns = NAN;
+  }
+  return row;
+}
 
 /* Fills in a row for one path, and returns whether its work is known. */
 static bool describe_node(const sources *from, uint32_t node, kp_roofline_row *row) {
   const kp_profile *profile = from->profile;
   kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
-  double device_ns = (double)kp_gpu_stat(profile, KP_NODE_GPU, node).sum;
-  *row = (kp_roofline_row){.node = node,
-                           .on_gpu = device_ns > 0 || (from->flags[node] & KP_NODE_ASYNC),
-                           .calls = kp_get_sum(profile, KP_NODE_CALLS, node),
-                           .time_ns = device_ns};
-  if (device_ns == 0) {
-    bool is_launch_only = from->flags[node] & KP_NODE_LAUNCH_ONLY;
-    row->time_ns = is_launch_only ? NAN : kp_get_sum(profile, KP_NODE_TIME, node);
-  }
+  *row = time_node(from, node);
   const kp_labelled_work *given = from->files[key.label];
   if (!given || (given->launches && !kp_kind_is_kernel(key.tag))) {
     row->work = (kp_work){declared_work(profile, from->bytes, node),
@@ -125,6 +156,7 @@ static void add_path(kp_roofline_row *row, double *costliest_ns, const kp_roofli
   row->on_gpu |= path->on_gpu;
   row->calls += path->calls;
   row->time_ns += path->time_ns;
+  row->error_ns += path->error_ns;
   row->work.bytes += path->work.bytes;
   row->work.double_flops += path->work.double_flops;
   row->work.single_flops += path->work.single_flops;
@@ -184,7 +216,7 @@ kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
   uint32_t labels = kp_row_count(profile, KP_TABLE_LABELS);
   kp_roofline roofline = {.rows = kp_xcalloc(labels, sizeof *roofline.rows), .ceilings = *ceilings};
   set_ceilings(&roofline, profile);
-  sources from = {profile, index_files(profile, files), flags_of_subtrees(profile),
+  sources from = {profile, index_files(profile, files), contents_of_subtrees(profile),
                   kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_BYTES),
                   kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_FLOPS)};
   double *costliest_ns = kp_xcalloc(labels, sizeof(double));
@@ -220,7 +252,7 @@ kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
   free(lacks_work);
   free(is_known);
   free(from.files);
-  free(from.flags);
+  free(from.contents);
   return roofline;
 }
 

@@ -14,8 +14,9 @@ typedef struct {
   uint32_t node; /* the costliest of their paths */
   kp_work_source source;
   bool on_gpu;
-  double calls;   /* these three are sums over the ranks */
-  double time_ns; /* NAN if only the launches were timed */
+  double calls;    /* these four are sums over the ranks */
+  double time_ns;  /* NAN if only the launches were timed */
+  double error_ns; /* of that time, if it is an estimate; else 0 */
   kp_work work;
   double bytes_per_s;
   double flops_per_s;

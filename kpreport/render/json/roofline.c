@@ -39,6 +39,9 @@ static void write_row(kp_json *json, const kp_profile *profile, const kp_rooflin
   kp_json_string(json, "on", row->on_gpu ? "gpu" : "host");
   kp_json_string(json, "work_from", kp_work_source_name(row->source));
   kp_json_seconds(json, "time_s", row->time_ns / profile->head.ranks);
+  if (row->error_ns > 0) {
+    kp_json_seconds(json, "time_error_s", row->error_ns / profile->head.ranks);
+  }
   kp_json_number(json, "bytes_per_call", row->work.bytes / row->calls);
   kp_json_number(json, "flops_per_call", flops / row->calls);
   kp_json_scaled(json, "gb_per_s", row->bytes_per_s, 9);

@@ -43,12 +43,25 @@ void kp_print_ceilings(const kp_screen *screen, const kp_ceilings *ceilings) {
                 "ceilings.json.");
 }
 
-enum { TIME, WALL_SHARE, BANDWIDTH, ARITHMETIC, INTENSITY, SHARE, BOUND, WHERE, SOURCE, NAME };
+enum {
+  TIME,
+  WALL_SHARE,
+  ERROR,
+  BANDWIDTH,
+  ARITHMETIC,
+  INTENSITY,
+  SHARE,
+  BOUND,
+  WHERE,
+  SOURCE,
+  NAME
+};
 
 static void add_row(const kp_text_view *view, kp_grid *grid, const kp_roofline_row *row) {
   double flops = row->work.double_flops + row->work.single_flops;
   kp_grid_row(grid);
   kp_cell_time(view, grid, TIME, row->time_ns);
+  kp_cell_error(grid, ERROR, row->error_ns, row->time_ns);
   kp_cell(grid, BANDWIDTH, giga(row->bytes_per_s));
   kp_cell(grid, ARITHMETIC, giga(row->flops_per_s));
   kp_cell(grid, INTENSITY, giga(row->work.bytes > 0 ? 1e9 * flops / row->work.bytes : NAN));
@@ -67,10 +80,12 @@ static void print_notes(const kp_text_view *view, const kp_roofline *roofline) {
   bool is_above = false;
   bool lacks_time = false;
   bool is_from_ncu = false;
+  bool is_estimate = false;
   for (const kp_roofline_row *row = roofline->rows; row < roofline->rows + roofline->count; row++) {
     host_lacks_ceiling |= !row->on_gpu && !roofline->ceilings.host.name[0];
     gpu_lacks_ceiling |= row->on_gpu && !roofline->ceilings.gpu.name[0];
-    is_above |= row->share > 1.05;
+    is_above |= row->share > 1.05 * (1 + row->error_ns / row->time_ns);
+    is_estimate |= row->error_ns > 0;
     lacks_time |= isnan(row->time_ns);
     is_from_ncu |= row->source == KP_WORK_FROM_NCU;
   }
@@ -83,7 +98,8 @@ static void print_notes(const kp_text_view *view, const kp_roofline *roofline) {
        "compute node, and add --ceilings ceilings.json here."},
       {is_above, "A kernel can pass its ceiling if its data stays in a cache, if it only reads or "
                  "updates in place, if it uses tensor cores, or if its work is overstated."},
-      {lacks_time, "A kernel of which only the launch was timed has no rate."},
+      {lacks_time, "A kernel has no rate if, for some of its calls, only the launch was timed."},
+      {is_estimate, "A time with an error is an estimate, and so are its rates and its share."},
       {is_from_ncu, "Rates from ncu are estimates: they take every call to do the mean work of the "
                     "launches that ncu measured."},
   };
@@ -120,6 +136,7 @@ static void print_unknown_work(const kp_text_view *view, const kp_roofline *roof
 void kp_print_roofline(kp_text_view *view, const kp_roofline *roofline) {
   static const kp_grid_column columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
                                            [WALL_SHARE] = {"%", KP_GRID_FIGURE, 3},
+                                           [ERROR] = {"error", KP_GRID_FIGURE, 0},
                                            [BANDWIDTH] = {"GB/s", KP_GRID_FIGURE, 0},
                                            [ARITHMETIC] = {"GFLOP/s", KP_GRID_FIGURE, 0},
                                            [INTENSITY] = {"flop/B", KP_GRID_FIGURE, 2},
