@@ -33,7 +33,7 @@ def touching(label, mib):
 
 def test_each_node_has_its_own_faults_and_those_beneath_it():
     steps = ["push outer", "touch 8", *touching("a", 16), *touching("b", 32), "for idle", "pop"]
-    play(*steps, *touching("a", 8), counters="page-faults, task-clock")
+    play(*steps, *touching("a", 8), counters="page-faults:u, task-clock")
     parsed = report()
     found = nodes(parsed)
     assert faults(found["outer/a"]) == about(16 * PER_MIB)

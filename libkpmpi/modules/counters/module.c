@@ -164,6 +164,11 @@ static void start(void) {
     char name[128];
     size_t length = strcspn(rest, separators);
     snprintf(name, sizeof name, "%.*s", (int)length, rest);
+    /* perf's mark for "in the program's own code", which is how events are counted anyway. */
+    char *modifier = strchr(name, ':');
+    if (modifier && strcmp(modifier, ":u") == 0) {
+      *modifier = '\0';
+    }
     add_event(name);
     rest += length;
   }
