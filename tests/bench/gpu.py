@@ -19,12 +19,12 @@ ROOT = Path(__file__).resolve().parents[2]
 # Title, scene, steps in a batch, and the most that kpmpi may take against no tool, with CUPTI and
 # with sampled fences.
 WORKLOADS = [
-    ("empty kernels", "empty", 4000, 1.3, 1.15),
+    ("empty kernels", "empty", 4000, 1.10, None),
     ("10 us kernels", "short", 1500, 1.05, 1.05),
     ("two 200 us kernels on two streams", "streams", 100, 1.02, 1.05),
 ]
 HEAT_ARGUMENTS = "-N 20000 -I 20000 -X 100 -Y 100 -Z 100".split()
-HEAT_LIMITS = {"auto": 1.17, "off": 1.05}
+HEAT_LIMITS = {"auto": 1.03, "off": 1.05}
 WARM_UP_BATCHES = 6
 
 
@@ -86,6 +86,10 @@ class Bench:
         self.missed |= not met
         print(text + ("" if met else "  MISSED"), flush=True)
 
+    def say_ratio(self, title, ratio, limit):
+        beside = f" (limit {limit:.2f})" if limit else ""
+        self.say(f"{title}: {ratio:.3f}{beside}", not limit or ratio <= limit)
+
     def steps_in_turns(self, scene, count, tools):
         """Each tool's mean time for a step. The processes take turns at running a batch."""
         with ExitStack() as stack:
@@ -112,11 +116,11 @@ class Bench:
         for title, scene, count, limit, sampled_limit in WORKLOADS:
             steps = self.steps_in_turns(scene, count, [None, "auto", "exact", "off", "peer"])
             bare = steps.pop(None)
-            ratios = ", ".join(f"{tool} {time / bare:.3f}" for tool, time in steps.items())
-            self.say(
-                f"{title}: {bare:.2f} us a step with no tool; {ratios}",
-                steps["auto"] / bare <= limit and steps["off"] / bare <= sampled_limit,
-            )
+            print(f"{title}: {bare:.2f} us a step with no tool")
+            for tool, time in steps.items():
+                self.say_ratio(
+                    f"  {tool}", time / bare, {"auto": limit, "off": sampled_limit}.get(tool)
+                )
 
     def heat_cost(self, tools):
         """Sampled fences count the other jobs' turns as wall time, and so spend more than alone."""
@@ -129,11 +133,11 @@ class Bench:
         bare = statistics.median(times[0] for times in rounds)
         for place, tool in enumerate(tools[1:], 1):
             ratios = [times[place] / times[0] for times in rounds]
-            ratio = statistics.median(ratios)
             each = " ".join(f"{one:.3f}" for one in ratios)
-            self.say(
-                f"heat solver, {bare:.2f} s with no tool; {tool}: {ratio:.3f} (rounds: {each})",
-                ratio <= HEAT_LIMITS.get(tool, ratio),
+            self.say_ratio(
+                f"heat solver, {bare:.2f} s with no tool; {tool}, as the median of {each}",
+                statistics.median(ratios),
+                HEAT_LIMITS.get(tool),
             )
 
     def estimates(self, command, tools):
@@ -153,8 +157,7 @@ class Bench:
                 off_by = time / truth - 1
                 met = error <= 0.02
                 if tool == "off":
-                    is_steady_and_long = each_us >= 50 and label != "uneven"
-                    met = abs(off_by) <= 0.1 or not is_steady_and_long
+                    met = abs(off_by) <= 0.1 or each_us < 50
                 self.say(
                     f"{tool:4} {label:30.30} {each_us:6.1f} us: off by {off_by:+7.2%}, "
                     f"error {error:.2%}",
