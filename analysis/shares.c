@@ -4,6 +4,7 @@
 #include "formats/base/units.h"
 #include "formats/model/cost.h"
 #include "formats/model/derive.h"
+#include "formats/model/estimates.h"
 
 static double or_zero(double value) { return isnan(value) ? 0 : value; }
 
@@ -34,7 +35,8 @@ bool kp_shares_of_tree(kp_shares *shares, const kp_profile *profile) {
                         .kernels = kp_stat_mean(&split.kernels, 1),
                         .mpi = kp_stat_mean(&split.mpi, 1),
                         .fences = kp_stat_mean(&split.fences, 1),
-                        .gpu = (double)kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT).sum};
+                        .gpu = (double)kp_gpu_stat(profile, KP_NODE_GPU, KP_ROOT).sum,
+                        .gpu_error = (double)kp_gpu_error(profile, KP_NODE_GPU, KP_ROOT).sum};
   set_remainder(shares, kp_mpi_timing_of(profile) == KP_MPI_TIMED);
   return true;
 }
@@ -54,8 +56,12 @@ kp_line kp_shares_line(const kp_shares *shares) {
   }
   kp_line_add(&line, ", %s elsewhere", kp_percent(shares->other * scale).text);
   if (shares->gpu > 0) {
-    kp_line_add(&line, "; GPU time is %s of wall time%s", kp_percent(shares->gpu * scale).text,
-                shares->gpu > shares->wall ? ", since its work overlaps" : "");
+    kp_line_add(&line, "; GPU time is %s of wall time", kp_percent(shares->gpu * scale).text);
+  }
+  if (shares->gpu - shares->gpu_error > shares->wall) {
+    kp_line_add(&line, ", since its work overlaps");
+  } else if (shares->gpu_error > 0.1 * shares->gpu) {
+    kp_line_add(&line, " (%s of that)", kp_error_share(shares->gpu_error, shares->gpu).text);
   }
   return line;
 }

@@ -12,6 +12,7 @@ typedef struct {
   double fences;
   double other;
   double gpu;
+  double gpu_error; /* only kp_shares_of_tree knows it */
 } kp_shares;
 
 /* Adds one row of the table of ranks. Start from zeros. */

@@ -97,7 +97,8 @@ const char *kp_timing_caveat(const kp_profile *profile) {
   case KP_TIMING_SAMPLED:
     if (kp_ranks_share_a_gpu(profile)) {
       return "GPU times are estimates from fences around a sample of the launches. Ranks share a "
-             "GPU, so they include waiting for other ranks' turns, and may be far too high.";
+             "GPU and wait for each other's turns, so those of short kernels are only upper "
+             "bounds.";
     }
     return "GPU times are estimates from fences around a sample of the launches, and cover only "
            "Kokkos's kernels and copies.";

@@ -32,6 +32,7 @@ typedef struct {
   _Atomic pid_t process; /* 0 once it has left */
   uint32_t rank;
   _Atomic uint32_t alarms_answered;
+  _Atomic uint32_t gpu; /* 0 if it has not said */
 } member;
 
 /* In the file, the profiles that ranks have left follow this, each after its size. */
@@ -224,6 +225,19 @@ kp_host_roll *kp_board_roll(void) { return shared ? &shared->roll : NULL; }
 kp_host_requests *kp_board_requests(void) { return shared ? &shared->requests : NULL; }
 
 const kp_host_run *kp_board_run(void) { return shared ? &shared->run : NULL; }
+
+uint32_t kp_board_others_on_gpu(uint32_t gpu) {
+  if (!shared) {
+    return 0;
+  }
+  own->gpu = gpu;
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < shared->roll.joined && i < MAX_MEMBERS; i++) {
+    const member *other = &shared->members[i];
+    count += other != own && other->process != 0 && other->gpu == gpu;
+  }
+  return count;
+}
 
 bool kp_board_has_other_with_own_rank(void) {
   if (shared) {

@@ -47,6 +47,10 @@ kp_host_roll *kp_board_roll(void);
 kp_host_requests *kp_board_requests(void);
 const kp_host_run *kp_board_run(void);
 
+/* Notes that this rank uses `gpu`, which is any number but 0 that names the device. Returns how
+ * many other ranks have said the same and have not left, or 0 if this rank has not joined. */
+uint32_t kp_board_others_on_gpu(uint32_t gpu);
+
 /* Whether a living process other than this one has joined as this process's rank. */
 bool kp_board_has_other_with_own_rank(void);
 

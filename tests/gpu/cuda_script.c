@@ -25,12 +25,14 @@
  *   trace HOW        traces kernels through CUPTI, with `subscribe`, `dlsym` or `activity` alone
  *   traced           prints the number of those, their microseconds, and which clock timed them
  *   open LIBRARY     loads it; `use NAME` calls its function, which takes nothing
+ *   mpi-start        loads Open MPI and starts it; also `mpi-barrier` and `mpi-end`
  *   subscribe-there  takes the CUPTI that was loaded so
  *   alloc HOW BYTES  plain, managed, async, pitched or handle; `free` frees the latest
  *   fault            a kernel that traps, and so ruins the context
  *   inexact          prints and clears the floating-point flag of that name
  *   current          prints the thread's device
  *   sync, reset      waits for the device; destroys its context
+ *   fence LABEL      the same wait, as a fence of Kokkos's
  *   call NAME        a function of the tool, such as kpmpi_stop
  *   subscribe        takes CUPTI, as Nsight would
  *   sleep MS, raise SIGNAL, fork, exit, resident (prints its bytes)
@@ -198,6 +200,13 @@ static void kernel(player *p, uint32_t backend) {
   hooks.end_parallel_for(id);
 }
 
+static void announced_fence(player *p) {
+  uint64_t id = 0;
+  hooks.begin_fence(text(p), CUDA_BACKEND, &id);
+  CUDA(cuCtxSynchronize());
+  hooks.end_fence(id);
+}
+
 static void copy(player *p, bool announced) {
   uint64_t bytes = number(p);
   CHECK(bytes <= SCRATCH_BYTES);
@@ -332,6 +341,15 @@ static void trace(const char *how) {
   CUDA(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 
+static void start_mpi(void) {
+  CHECK(dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL) != NULL);
+  ((int (*)(int *, char ***))dlsym(RTLD_DEFAULT, "MPI_Init"))(NULL, NULL);
+}
+
+static void wait_for_other_ranks(void) {
+  ((int (*)(void *))dlsym(RTLD_DEFAULT, "MPI_Barrier"))(dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"));
+}
+
 static void subscribe_there(void) {
   __typeof__(cuptiSubscribe) *subscribe = dlsym(opened, "cuptiSubscribe");
   CUDA(subscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL));
@@ -419,6 +437,9 @@ static void play(player *p) {
     ON("static-kokkos", kokkos_fence = dlsym(runtime, "runtime_fence"))
     ON("open", open_library(text(p)))
     ON("use", ((void (*)(void))dlsym(opened, text(p)))())
+    ON("mpi-start", start_mpi())
+    ON("mpi-barrier", wait_for_other_ranks())
+    ON("mpi-end", ((int (*)(void))dlsym(RTLD_DEFAULT, "MPI_Finalize"))())
     ON("subscribe-there", subscribe_there())
     ON("inexact", printf("%d\n", fetestexcept(FE_INEXACT) != 0), feclearexcept(FE_INEXACT))
     ON("current", print_current_device())
@@ -427,6 +448,7 @@ static void play(player *p) {
     ON("alloc", allocate(p))
     ON("free", free_latest())
     ON("sync", CUDA(cuCtxSynchronize()))
+    ON("fence", announced_fence(p))
     ON("fault", launch_ns(p, 1), CHECK(cuCtxSynchronize() != CUDA_SUCCESS))
     ON("reset", CUDA(cuDevicePrimaryCtxReset(p->device)))
     ON("subscribe", CUDA(cuptiSubscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL)))

@@ -85,6 +85,15 @@ def test_the_views_give_the_error_also_from_a_stored_report(view, tmp_path):
         assert re.search(r"1\.00 s .* \+-2\.5% .* k\n", text) and "are estimates" in text
 
 
+def test_the_roofline_gives_the_error(tmp_path):
+    write_run("run", [1000], 25)
+    (tmp_path / "work.json").write_text('{"k": {"bytes": 2e9}}')
+    arguments = ["roofline", "run", "--work", "work.json"]
+    assert re.search(r"1\.00 s .* \+-2\.5% +2000 ", harness.kpreport(*arguments).stdout)
+    (row,) = json.loads(harness.kpreport(*arguments, "--format", "json").stdout)["kernels"]
+    assert row["time_error_s"] == 0.025
+
+
 @pytest.mark.parametrize(("error_ms", "verdict"), [(10, "fail"), (600, "pass")])
 def test_the_gate_takes_the_error(error_ms, verdict):
     write_run("base", [1000], error_ms)

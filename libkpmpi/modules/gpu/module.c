@@ -56,6 +56,7 @@ static void describe_devices(uint64_t devices) {
     if ((devices >> device & 1) && vendor->describe(device, &description)) {
       if (length == 0) {
         kp_fact_set_text(KP_RANK_GPU_NAME, description.name);
+        kp_sampled_fences_name_gpu(description.uuid);
         kp_fact_set(ceiling.bytes, (uint64_t)description.ceiling.bytes);
         kp_fact_set(ceiling.double_flops, (uint64_t)description.ceiling.double_flops);
         kp_fact_set(ceiling.single_flops, (uint64_t)description.ceiling.single_flops);

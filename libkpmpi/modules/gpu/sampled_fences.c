@@ -1,6 +1,7 @@
 #include "libkpmpi/modules/gpu/sampled_fences.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "formats/base/hash.h"
 #include "libkpmpi/base/caller_state.h"
@@ -11,11 +12,13 @@
 #include "libkpmpi/modules/gpu/node_state.h"
 #include "libkpmpi/record/fence.h"
 #include "libkpmpi/record/stack.h"
+#include "libkpmpi/save/host_board.h"
 
 enum {
   FIRST_SAMPLES = 4,
   LEAST_LIMIT_ON_GAP = 64,
   LONGEST_LAUNCH_NS = 10000, /* a longer one did other work too, such as loading the kernel */
+  LONGEST_TURN_NS = 3000000, /* of a process on a GPU that it shares; NVIDIA's is about 2 ms */
   SAMPLES_TO_SETTLE = 24,
   SHARES_WHEN_SETTLED = 48,
 };
@@ -60,6 +63,7 @@ static struct {
   _Atomic double shares; /* into which the budget is cut; each path gets one */
   _Atomic uint64_t shortest_idle_ticks;
   _Atomic uint64_t shortest_launch_ticks;
+  _Atomic uint32_t gpu; /* a hash of its UUID, or 0 */
 } process = {.shares = 4};
 
 static uint64_t keep_least(_Atomic uint64_t *least, uint64_t value) {
@@ -217,6 +221,14 @@ static double ticks_of_a_launch(void) {
   return fmin((double)KP_LOAD(process.shortest_launch_ticks), LONGEST_LAUNCH_NS / ns_in_a_tick());
 }
 
+/* Ranks that share a GPU take turns on it, so a kernel may wait for each of the others before it
+ * starts. The host cannot tell that wait from the kernel. */
+static double longest_wait_for_a_turn(void) {
+  uint32_t gpu = KP_LOAD(process.gpu);
+  uint32_t others = gpu ? kp_board_others_on_gpu(gpu) : 0;
+  return (double)others * LONGEST_TURN_NS / ns_in_a_tick();
+}
+
 typedef struct {
   double ticks;
   double doubt;
@@ -248,6 +260,8 @@ static reading read_sample(const kp_node *node, const sample *taken, uint64_t ca
   if (KP_LOAD(process.launches) != taken->launches) {
     /* The fence also waited for what other threads launched meanwhile. */
     result.doubt += result.ticks;
+  } else {
+    result.doubt += fmin(result.ticks, longest_wait_for_a_turn());
   }
   return result;
 }
@@ -290,6 +304,10 @@ static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) 
   }
   update_node(node, path);
   kp_caller_state_restore(&caller);
+}
+
+void kp_sampled_fences_name_gpu(const char *uuid) {
+  KP_STORE(process.gpu, (uint32_t)kp_hash_bytes(uuid, strlen(uuid), 0) | 1);
 }
 
 void kp_sampled_fences_start(void) {
