@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* Reads the program's symbol table, which takes time in a large one. False if it is stripped. */
+/* Reads the program's symbol table, or its constants if it is stripped. That takes time in a large
+ * program. */
 bool kp_program_contains_mpi(void);
 
 #endif

@@ -147,8 +147,10 @@ def test_an_unknown_mpi_is_merged_through_files(mpi):
     assert "no shim fits this MPI (Odd MPI 1.0)" in warnings(report())["mpi-not-timed"]
 
 
-def test_static_mpi():
-    done = run([*mpirun("mpich", 2), program("mpi-static-mpich")], env=environment())
+@pytest.mark.parametrize("strip", ["--strip-debug", "--strip-all"])
+def test_static_mpi(strip):
+    run(["strip", strip, "-o", "static", program("mpi-static-mpich")])
+    done = run([*mpirun("mpich", 2), "./static"], env=environment())
     assert done.stderr.count("kpmpi summary") == 1
     assert files() == ["merged.kpt", *rank_files(0, 1)]
     parsed = report()
