@@ -7,6 +7,7 @@
 #include "analysis/run_facts.h"
 #include "analysis/waits/resolve.h"
 #include "formats/kpt/decode.h"
+#include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
@@ -35,6 +36,8 @@ static kp_reduction_outcome reduction = KP_NOT_REDUCED;
 static bool kokkos_ended;
 static bool mpi_is_ending; /* MPI_Finalize has been entered, and at exit that means finished */
 static bool mpi_ended;
+static uint64_t last_seen_in_mpi; /* in MPI_Finalize, on the monotonic clock */
+static bool worked_long_after_mpi;
 
 /* The rank's last profile, and whether its own file or its host's holds that. */
 static kp_staged last;
@@ -132,7 +135,7 @@ static bool write_whole(kp_profile *profile) {
 }
 
 /* For the last rank of the job, or of a host that cannot reach the others. After an early reduction
- * there has been a summary already. */
+ * there has been a summary already, which stands unless it missed much of the run. */
 static void conclude(kp_departure departure, const kp_part *part) {
   kp_profile *profile = part->profile;
   bool is_in_a_file = last_is_saved;
@@ -145,6 +148,11 @@ static void conclude(kp_departure departure, const kp_part *part) {
   bool speaks = departure == KP_LAST_OF_JOB ||
                 (profile && (profile->head.first_rank == 0 || !kp_launcher_spans_hosts()));
   if (speaks && reduction == KP_NOT_REDUCED) {
+    sum_up(profile, is_in_a_file);
+  } else if (speaks && profile && worked_long_after_mpi) {
+    if (kp_options.summary != KP_SUMMARY_NONE) {
+      kp_say("the program went on after MPI_Finalize, so here is the summary of the whole run");
+    }
     sum_up(profile, is_in_a_file);
   }
 }
@@ -207,7 +215,15 @@ static void end_run(void) {
   kp_staged_free(&last);
 }
 
+/* Whether more than half a second, and a twentieth of the run, has passed since MPI ended. */
+static bool is_long_after_mpi(void) {
+  uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+  uint64_t later = now - last_seen_in_mpi;
+  return mpi_ended && later > KP_SECOND / 2 && later > (now - kp_clock_origin().monotonic_ns) / 20;
+}
+
 void kp_finish_kokkos(void) {
+  worked_long_after_mpi = is_long_after_mpi();
   take_last(KP_STATE_COMPLETE);
   kokkos_ended = true;
   if (kp_self()->size == 1 || mpi_ended) {
@@ -257,6 +273,7 @@ kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared)
 
 void kp_finish_reduction(kp_reduction_outcome outcome) {
   reduction = outcome;
+  last_seen_in_mpi = kp_clock_ns(CLOCK_MONOTONIC);
   if (outcome == KP_REDUCTION_FAILED) {
     save_last();
   } else if (outcome == KP_NOT_REDUCED) {
@@ -264,8 +281,11 @@ void kp_finish_reduction(kp_reduction_outcome outcome) {
   }
 }
 
-void kp_finish_mpi(void) {
+void kp_finish_mpi(bool just_now) {
   mpi_is_ending = mpi_ended = true;
+  if (just_now) {
+    last_seen_in_mpi = kp_clock_ns(CLOCK_MONOTONIC);
+  }
   if (kokkos_ended) {
     end_run();
   }

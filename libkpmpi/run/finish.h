@@ -42,7 +42,7 @@ kp_reduction_outcome kp_finish_merged(kp_profile *merged, bool folder_is_shared)
 /* On every rank, after the reduction or in its place. */
 void kp_finish_reduction(kp_reduction_outcome outcome);
 
-/* MPI_Finalize has returned. It may be called more than once. */
-void kp_finish_mpi(void);
+/* MPI_Finalize has returned, either `just_now` or at an unknown time. It may be called again. */
+void kp_finish_mpi(bool just_now);
 
 #endif

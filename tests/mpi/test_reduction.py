@@ -101,6 +101,14 @@ def test_work_after_mpi_finalize_is_kept_without_rank_files(mpi, calls):
     assert {path: node["ranks"] for path, node in nodes(report()).items()} == {"k": 3, "after": 1}
 
 
+@both
+def test_long_work_after_mpi_finalize_gets_a_summary_of_the_whole_run(mpi):
+    steps = ["mpi-init", "init", "for k", "mpi-finalize", "for after 1000", "finalize"]
+    first, _, whole = play(*steps, mpi=mpi, ranks=2).stderr.partition("went on after MPI_Finalize")
+    assert first.count("kpmpi summary") == whole.count("kpmpi summary") == 1
+    assert " after" not in first and " after" in whole
+
+
 def test_a_crash_after_mpi_finalize_marks_the_run():
     steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "rank 1 abort"]
     play(*steps, "finalize", mpi="mpich", ranks=2, files="merged", status=None)

@@ -72,11 +72,11 @@ void kp_attach_finalizing(void) { kp_attach_advance(true); }
 
 void kp_attach_detached(void) { kp_reduction_run(shim); }
 
-void kp_attach_finalized(void) { kp_finish_mpi(); }
+void kp_attach_finalized(void) { kp_finish_mpi(true); }
 
 void kp_attach_finish(void) {
   kp_attach_advance(false);
   if (shim && shim->phase() == KP_MPI_OVER) {
-    kp_finish_mpi();
+    kp_finish_mpi(false);
   }
 }
