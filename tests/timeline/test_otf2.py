@@ -146,6 +146,16 @@ def test_only_an_earlier_export_is_replaced(run):
     assert files_in() == before
 
 
+def test_a_folder_that_exists_stays_the_same_folder(run):
+    Path("trace/kpreport-draft/traces").mkdir(parents=True)  # as an interrupted export leaves it
+    Path("trace").chmod(0o750)
+    before = Path("trace").stat()
+    export_otf2(Path(run).absolute(), folder=".", cwd="trace")
+    after = Path("trace").stat()
+    assert (after.st_ino, after.st_mode) == (before.st_ino, before.st_mode)
+    assert sorted(os.listdir("trace")) == ["traces", "traces.def", "traces.otf2"]
+
+
 def test_a_run_without_a_timeline_leaves_nothing():
     Rank().write("run")
     assert "KPMPI_TIMELINE=1" in export_otf2("run", status=2).stderr
@@ -181,6 +191,7 @@ def test_a_failed_write_keeps_the_earlier_export(run, record, count, limit):
     result = export_otf2("long", status=2, preexec_fn=limit_files)
     assert "trace: cannot write: File is too large" in result.stderr
     assert files_in("trace") == before and sorted(os.listdir()) == ["long", "run", "trace"]
+    assert len(os.listdir("trace")) == 3
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers keep freed memory")

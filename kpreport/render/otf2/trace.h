@@ -9,7 +9,8 @@ typedef struct kp_otf2_trace kp_otf2_trace;
 
 /* Starts an archive that will be the folder `path`. That must be missing or empty, or hold just an
  * earlier export, which is replaced. NULL with an error, also if kpreport was built without OTF2.
- * The pairing is borrowed, and needs its ranks before the first one is added here. */
+ * The path and the pairing are borrowed. That needs its ranks before the first one is added here.
+ */
 kp_otf2_trace *kp_otf2_open(const char *path, kp_window window, kp_pairing *pairing,
                             kp_error *error);
 
