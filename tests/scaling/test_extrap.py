@@ -3,7 +3,7 @@
 import importlib.util
 
 import pytest
-from harness import kpreport, unavailable
+from harness import SANITIZED, kpreport, unavailable
 from kpt import MS
 from pytest import approx
 from studies import planted
@@ -41,8 +41,10 @@ def test_extra_p_reads_every_run_and_repeat(experiment):
     assert [m.mean for m in split] == approx([0.960] * 5)
 
 
+@pytest.mark.skipif(SANITIZED, reason="it runs the same export as the test above")
 def test_extra_p_finds_the_planted_laws(experiment):
-    pytest.importorskip("scipy", reason="only Extra-P's modeller needs SciPy, which is large")
+    if not importlib.util.find_spec("scipy"):
+        unavailable("SciPy, which Extra-P's modeller needs, is not installed")
     from extrap.modelers.model_generator import ModelGenerator
 
     generator = ModelGenerator(experiment)

@@ -1,5 +1,6 @@
 """folded, speedscope and hatchet, from files with chosen figures and no timeline."""
 
+import importlib.util
 import json
 import re
 import warnings
@@ -7,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import kpreport, nodes, report
+from harness import kpreport, nodes, report, unavailable
 from kpt import MS, Rank
 
 OUTSIDE = "[outside any region]"
@@ -95,7 +96,9 @@ def test_any_label_is_one_frame():
 
 @pytest.mark.filterwarnings("ignore:::hatchet")
 def test_hatchet_gets_the_same_totals(run):
-    hatchet = pytest.importorskip("hatchet")
+    if not importlib.util.find_spec("hatchet"):
+        unavailable("llnl-hatchet is not installed")
+    import hatchet
 
     def load(*arguments):
         Path("split.json").write_text(export("hatchet", *arguments))
