@@ -5,7 +5,7 @@ import random
 
 import pytest
 from harness import kpreport, play
-from kpt import MS, Rank
+from kpt import MS, TIMINGS, Rank
 from pytest import approx
 from studies import planted
 
@@ -91,7 +91,11 @@ def test_losses_add_up_whatever_the_trees(seed):
     for kind, ideal in (("--strong", 2 / 7), ("--weak", 1)):
         result = scaling("runs", kind=kind)
         assert sum(losses(result).values()) == approx(1 - ideal * slowest[2] / slowest[7])
-        assert EARLY in losses(result) and "[other threads]/x" not in losses(result)
+        largest = result["runs"][-1]
+        assert losses(result, "self_s")[EARLY][-1] == approx(
+            largest["wall_s"] - largest["mean_wall_s"], abs=2e-9
+        )
+        assert "[other threads]/x" not in losses(result)
 
 
 def test_repeats_give_their_median_and_unusable_runs_are_left_out(runs):
@@ -108,6 +112,22 @@ def test_repeats_give_their_median_and_unusable_runs_are_left_out(runs):
     assert (
         "runs/16 is left out: the run is incomplete" in kpreport("scaling", "--weak", "runs").stderr
     )
+
+
+@pytest.mark.parametrize(
+    "ranks, fact, status, message",
+    [
+        (8, {"program": "other"}, 2, "name the runs of one program"),
+        (16, {"program": "other"}, 0, "runs of different programs"),
+        (8, {"command": "./app --large"}, 0, "their commands differ"),
+        (16, {"timing": TIMINGS.index("fenced")}, 0, "the timing method is host in runs/1"),
+        (16, {"command": "./app --large"}, 0, None),
+    ],
+)
+def test_runs_that_may_not_belong_together(runs, ranks, fact, status, message):
+    planted(ranks, "runs/odd", prepare=lambda rank: rank.run.update(fact))
+    said = kpreport("scaling", "--weak", "runs", status=status).stderr
+    assert message in said if message else said == ""
 
 
 def test_time_on_the_gpu_is_listed_apart():

@@ -18,6 +18,7 @@ void kp_study_free(kp_study *study) {
   for (size_t i = 0; i < study->run_count; i++) {
     free(study->runs[i].source);
     free(study->runs[i].program);
+    free(study->runs[i].command);
     free(study->runs[i].figures);
   }
   for (size_t i = 0; i < study->left_out_count; i++) {
@@ -99,6 +100,8 @@ void kp_study_add(kp_study *study, const kp_profile *profile, const char *source
   }
   kp_study_run run = {.source = kp_xstrdup(source),
                       .program = kp_xstrdup(kp_get_text(profile, KP_RUN_PROGRAM, 0)),
+                      .command = kp_xstrdup(kp_get_text(profile, KP_RUN_COMMAND, 0)),
+                      .timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0),
                       .head = profile->head,
                       .wall_ns = slowest_wall_ns(profile),
                       .efficiency = kp_efficiency_of(profile)};

@@ -18,7 +18,9 @@ typedef enum {
 
 typedef struct {
   char *source;
-  char *program;
+  char *program; /* empty if unknown, as is the next */
+  char *command;
+  kp_timing timing;
   kp_head head;
   double wall_ns; /* of the slowest rank, which is how long the job took */
   kp_efficiency efficiency;

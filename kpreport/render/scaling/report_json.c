@@ -10,6 +10,7 @@ static void put_run(kp_json *json, const kp_scaling_point *point) {
   kp_json_object(json, NULL);
   kp_json_integer(json, "ranks", point->ranks);
   kp_json_seconds(json, "wall_s", point->run->wall_ns);
+  kp_json_seconds(json, "mean_wall_s", kp_study_get(point->run, KP_STUDY_TIME, KP_ROOT));
   kp_json_number(json, "speedup", point->speedup);
   kp_json_number(json, "efficiency", point->efficiency);
   kp_json_object(json, "factors");

@@ -49,7 +49,7 @@ static void print_runs(const kp_screen *screen, const kp_scaling *scaling) {
     }
     kp_grid_set(&grid, SOURCE, KP_DIM, point->run->source);
   }
-  kp_print_table(&grid, "Runs");
+  kp_print_table(&grid, "Runs, each with its slowest rank's wall time");
 }
 
 static void set_factor(kp_grid *grid, size_t column, kp_factor factor) {

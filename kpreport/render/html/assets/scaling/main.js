@@ -22,7 +22,7 @@ function addScalingRuns(scaling) {
   const factor = (title, key, bound = "") => rows.some((row) => isKnown(row[key]))
     && column(title, key, (value, row) => (row.is_bound ? bound : "") + sharePercent(value));
   const repeats = (count, row) => (count > 1 ? `${count} runs, ${format.seconds(row.fastest_wall_s)} to ${format.seconds(row.slowest_wall_s)}` : "1 run");
-  addSection("runs", "Runs", null, new Grid({
+  addSection("runs", "Runs", hint("A run's wall time is that of its slowest rank."), new Grid({
     name: "Runs",
     rows,
     columns: [
