@@ -9,7 +9,8 @@
  *   team CALLS SECONDS       a kernel whose default takes SECONDS; a team of 64 takes 1 s
  *   nested CALLS             a choice, with 5 the best, around that kernel and another
  *   tile CALLS               a kernel with tiles; prints how many calls had a tuned one
- *   version TEXT | cuda (later kernels are asynchronous) | die */
+ *   version TEXT | cuda (later kernels are asynchronous) | die
+ *   stall                    the process stops itself in its next fsync */
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -33,6 +34,7 @@ static uint32_t device;
 static double pending_seconds;
 static _Atomic uint64_t skipped_ns;
 static int rank;
+static bool stalls;
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int clock_gettime(clockid_t clock, struct timespec *now) {
@@ -43,6 +45,15 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     now->tv_nsec = (long)(ns % 1000000000);
   }
   return result;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int fsync(int file) {
+  if (stalls) {
+    stalls = false;
+    raise(SIGSTOP);
+  }
+  return (int)syscall(SYS_fsync, file);
 }
 
 static void work(double seconds) { skipped_ns += (uint64_t)(seconds * 1e9); }
@@ -279,6 +290,8 @@ static void run_step(char *step) {
     HOOK(tool, declare_metadata, "Kokkos Version", words[1]);
   } else if (strcmp(words[0], "cuda") == 0) {
     device = CUDA;
+  } else if (strcmp(words[0], "stall") == 0) {
+    stalls = true;
   } else {
     CHECK(strcmp(words[0], "die") == 0);
     raise(SIGKILL);

@@ -1,7 +1,10 @@
 """TUNE and `kpreport tuning`, with hooks that are called as Kokkos calls them (see mimic.c)."""
 
 import json
+import os
 import re
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -142,10 +145,24 @@ def test_many_writers_lose_nothing():
     assert [path.name for path in Path().glob("app.*")] == [FILE.name]
 
 
-def test_the_lock_of_a_killed_writer_is_broken():
-    Path(f"{FILE}.lock").touch()
-    assert mimic("choice method 200 21") == (["21"], [])
-    assert stored() == {"method -": "method=21"}
+def test_a_writer_that_stalls_loses_its_lock_and_no_choice():
+    command = [program("tuning_mimic"), "stall", "choice slow 200 1"]
+    slow = subprocess.Popen(command, env=environment(tune=FILE, output="slow", **QUIET))
+    try:
+        assert os.WIFSTOPPED(os.waitpid(slow.pid, os.WUNTRACED)[1])
+        assert mimic("choice quick 200 21") == (["21"], [])
+        assert stored() == {"quick -": "quick=21"}
+    finally:
+        slow.send_signal(signal.SIGCONT)
+    assert slow.wait(60) == 0
+    assert stored() == {"quick -": "quick=21", "slow -": "slow=1"}
+    assert [path.name for path in Path().glob("app.*")] == [FILE.name]
+
+
+def test_a_link_that_leads_nowhere_stays():
+    FILE.symlink_to("elsewhere")
+    (line,) = mimic("choice method 200 21")[1]
+    assert "a link to a file that does not exist" in line and FILE.is_symlink()
 
 
 def test_an_edited_file_keeps_its_link_mode_and_comments():

@@ -1,11 +1,8 @@
-/* A writer holds FILE.lock while it reads, merges and replaces the file. That is a plain file,
- * because not every file system of a cluster has flock. Each writer renames a file of its own into
- * place, so even a broken lock cannot damage FILE. */
+/* A writer holds the file's lock while it reads, merges and replaces the file. */
 #include "libkpmpi/modules/tuning/choices_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,11 +15,10 @@
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/options.h"
+#include "libkpmpi/modules/tuning/file_lock.h"
 #include "libkpmpi/record/facts.h"
-#include "libkpmpi/save/disk.h"
 
 #define PATIENCE (10 * KP_SECOND)
-#define STALE_AFTER (4 * KP_SECOND)
 #define LONGEST_NAP (400 * KP_MILLISECOND)
 
 enum { PATH_SIZE = 2 * PATH_MAX };
@@ -108,7 +104,10 @@ static bool can_be_replaced(void) {
 void kp_choices_open(void) {
   resolve_path();
   text_at_start = read_text();
-  if (text_at_start && !can_be_replaced()) {
+  struct stat status;
+  if (text_at_start && lstat(path, &status) == 0 && S_ISLNK(status.st_mode)) {
+    leave_alone("write", "it is a link to a file that does not exist");
+  } else if (text_at_start && !can_be_replaced()) {
     leave_alone("write", kp_error_text(errno));
   }
 }
@@ -134,78 +133,59 @@ static char *text_with_news(kp_choice_source *source, uint32_t count) {
   return text;
 }
 
-static bool write_whole(int file, const char *text) {
+static bool write_draft(const char *draft, const char *text) {
+  int file = open(draft, O_WRONLY | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
   struct stat old;
   if (stat(path, &old) == 0) {
     fchmod(file, old.st_mode & 0777);
   }
-  return kp_write_all(file, text, strlen(text)) && fsync(file) == 0;
+  bool is_written = kp_write_all(file, text, strlen(text)) && fsync(file) == 0;
+  close(file);
+  return is_written;
 }
 
-static void replace_file(const char *text) {
-  static char temporary[PATH_SIZE + 32];
-  snprintf(temporary, sizeof temporary, "%s.%" PRIx64 ".tmp", path, kp_self()->writer);
-  int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0 || !write_whole(file, text) || rename(temporary, path) != 0) {
-    leave_alone("write", kp_error_text(errno));
-    unlink(temporary);
+/* False if another process has broken the lock, and so removed the draft. */
+static bool replace_file(const char *draft, const char *text) {
+  if (write_draft(draft, text) && rename(draft, path) == 0) {
+    return true;
   }
-  if (file >= 0) {
-    close(file);
+  if (errno == ENOENT || errno == ESTALE) {
+    return false;
   }
+  leave_alone("write", kp_error_text(errno));
+  return true;
 }
 
-typedef struct {
-  struct stat status;
-  uint64_t since;
-} lock_sighting;
-
-/* A lock that stays the same for long is that of a process that was killed. Hosts' clocks may
- * differ, so its age is not taken from its date. */
-static void break_if_stale(const char *lock, lock_sighting *seen) {
-  struct stat status;
-  uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
-  if (lstat(lock, &status) != 0) {
-    return;
-  }
-  if (status.st_ino != seen->status.st_ino ||
-      memcmp(&status.st_mtim, &seen->status.st_mtim, sizeof status.st_mtim) != 0) {
-    *seen = (lock_sighting){status, now};
-  } else if (now - seen->since > STALE_AFTER) {
-    unlink(lock);
-  }
-}
-
-/* False if another process holds the lock. Ranks mostly have the same problems, so after the first
- * of them has written, the rest find nothing new and never take it. */
-static bool try_to_store(const char *lock, kp_choice_source *source, uint32_t count) {
+/* False if it has to be tried again. Ranks mostly have the same problems, so after the first of
+ * them has written, the rest find nothing new and never take the lock. */
+static bool try_to_store(kp_file_lock *lock, kp_choice_source *source, uint32_t count) {
   char *text = text_with_news(source, count);
   if (!text) {
     return true;
   }
   free(text);
-  if (!kp_disk_make_file(lock)) {
+  if (!kp_file_lock_take(lock)) {
     if (errno != EEXIST) {
       leave_alone("write", kp_error_text(errno));
     }
     return is_left_alone;
   }
   text = text_with_news(source, count);
-  if (text) {
-    replace_file(text);
-  }
-  unlink(lock);
+  bool is_done = !text || replace_file(lock->draft, text);
+  kp_file_lock_drop(lock);
   free(text);
-  return true;
+  return is_done;
 }
 
 bool kp_choices_store(kp_choice_source *source, uint32_t count, bool is_last_chance) {
-  static char lock[PATH_SIZE + 32];
-  snprintf(lock, sizeof lock, "%s.lock", path);
+  static kp_file_lock lock;
+  kp_file_lock_prepare(&lock, path);
   uint64_t deadline = kp_clock_ns(CLOCK_MONOTONIC) + PATIENCE;
   uint64_t nap = 2 * KP_MILLISECOND;
-  lock_sighting seen = {.since = 0};
-  while (!try_to_store(lock, source, count)) {
+  while (!try_to_store(&lock, source, count)) {
     uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
     if (!is_last_chance) {
       return false;
@@ -214,7 +194,7 @@ bool kp_choices_store(kp_choice_source *source, uint32_t count, bool is_last_cha
       leave_alone("write", "other processes kept it locked for ten seconds");
       return false;
     }
-    break_if_stale(lock, &seen);
+    kp_file_lock_break_if_stale(&lock);
     kp_nap(kp_hash_mix(kp_self()->writer, now) % nap);
     nap = nap < LONGEST_NAP / 2 ? 2 * nap : LONGEST_NAP;
   }
