@@ -103,6 +103,18 @@ def test_only_live_matching_views_are_read():
     assert report()["ranks"][0]["view_scans"] == 2
 
 
+def test_a_view_of_the_header_s_size_is_read_only_if_kokkos_initialises_it():
+    """Kokkos reports that size for an empty View too."""
+    initialise = "for Kokkos::View::initialization"
+    lines = check(
+        *("view 0 Host u0 128 0", "view 1 Host u1 128 0", initialise),
+        *("view 2 Host u2 128 0", "view 3 Host other 8 0", initialise),
+        *kernel("k", "f64 0 1 nan", "f64 1 15 nan", "f64 2 3 nan"),
+    )
+    assert findings() == [(0, "u1", "after", 1, ["k"], 15, "NaN")]
+    assert len(lines) == 2 and '"u0" is not checked or dumped: it is empty' in lines[0]
+
+
 def test_a_free_that_kokkos_hid_does_no_harm():
     lines = check("view 0 Host u 4096 0", "lose 0", "for k", "for k")
     assert len(lines) == 1 and 'cannot read the View "u"' in lines[0]

@@ -21,6 +21,8 @@ void run(bool by_host, int size) {
   leave_garbage(size);
   Doubles u(Kokkos::ViewAllocateWithoutInitializing("u"), size);
   Kokkos::View<float *> small("small", 5);
+  Doubles none("none", 0);
+  Doubles sixteen("sixteen", 16); // Kokkos reports the same size for both
   Kokkos::parallel_for("idle", 1, KOKKOS_LAMBDA(int){});
   for (int step = 1; step <= 4; step++) {
     Doubles temporary("u temporary", size);

@@ -52,3 +52,9 @@ def test_numpy_loads_the_view(spoiled):
     expected += 1
     expected[37] = np.nan
     np.testing.assert_array_equal(np.load(folder / "rank0.u.after.npy"), expected, strict=True)
+
+
+def test_an_empty_view_is_told_from_one_of_the_header_s_size(spoiled):
+    spoiled(dump="none|sixteen@update:1")
+    files = {path.name: np.load(path).tolist() for path in Path().glob("kpmpi-out/*/views/*")}
+    assert files == {f"rank0.sixteen.{stage}.npy": [0] * 16 for stage in ("before", "after")}

@@ -16,7 +16,7 @@
 #include "libkpmpi/record/call_sites.h"
 #include "libkpmpi/record/facts.h"
 
-enum { MAX_FINDINGS = 4, LABEL_WIDTH = 100 };
+enum { MAX_FINDINGS = 4 };
 
 typedef struct {
   const kp_node *node;
@@ -177,7 +177,8 @@ static bool scan_view(scan *found) {
     kp_view_forget_leftovers(found->view);
   } else if (!kp_contents_read(found->view, scan_piece, found, &error)) {
     kp_views_warn_once(&warned, "view-not-checked", "KPMPI_CHECK cannot read the View \"%s\": %s",
-                       kp_label_short(found->view->use->label->text, LABEL_WIDTH).text, error.text);
+                       kp_label_short(found->view->use->label->text, KP_VIEW_LABEL_WIDTH).text,
+                       error.text);
     return false;
   }
   found->view->has_baseline = true;
@@ -218,10 +219,10 @@ static void print_finding(const scan *found, kp_check_point point) {
   char *readable = kp_demangle_label(point.node->label->text);
   kp_say("rank %u: the View \"%s\" holds %s at index %" PRIu64 " (read as %s) %s call %" PRIu64
          " of the %s \"%s\"; %s. `kpreport check` gives the source line.",
-         kp_self()->rank, kp_label_short(found->view->use->label->text, LABEL_WIDTH).text,
+         kp_self()->rank, kp_label_short(found->view->use->label->text, KP_VIEW_LABEL_WIDTH).text,
          found->first_value, found->first, pattern.type->name, wording->preposition, point.call,
          point.node->kind == KP_KIND_COPY ? "copy" : "kernel",
-         kp_label_short(readable ? readable : point.node->label->text, LABEL_WIDTH).text,
+         kp_label_short(readable ? readable : point.node->label->text, KP_VIEW_LABEL_WIDTH).text,
          wording->meaning);
   free(readable);
 }

@@ -9,9 +9,7 @@
 #include "libkpmpi/base/say.h"
 #include "libkpmpi/modules/debugging/cuda_memory.h"
 
-/* The hooks give the address of Kokkos's SharedAllocationHeader, and the size of what follows it.
- */
-enum { HEADER_SIZE = 128, PIECE_SIZE = 1 << 20 };
+enum { PIECE_SIZE = 1 << 20 };
 
 static uint64_t *piece;
 
@@ -48,8 +46,8 @@ static bool read_host(void *to, uint64_t from, size_t size, kp_error *error) {
 /* Memory that was taken from a space directly has no header, which only CUDA's driver can tell. */
 static uint64_t first_element(const kp_view *view) {
   uint64_t room = view->is_cuda ? kp_cuda_bytes_from(view->block) : 0;
-  bool has_header = room == 0 || room >= HEADER_SIZE + view->bytes;
-  return view->block + (has_header ? HEADER_SIZE : 0);
+  bool has_header = room == 0 || room >= KP_VIEW_HEADER_SIZE + view->bytes;
+  return view->block + (has_header ? KP_VIEW_HEADER_SIZE : 0);
 }
 
 bool kp_contents_are_known_finite(const kp_view *view, unsigned element_size) {

@@ -1,6 +1,7 @@
 /* CHECK and DUMP: follows the Views that they pick, and looks at them around kernels and copies. */
 #include "libkpmpi/record/module.h"
 #include "formats/base/hash.h"
+#include "formats/model/label.h"
 #include "libkpmpi/base/caller_state.h"
 #include "libkpmpi/base/pages.h"
 #include "libkpmpi/modules/debugging/check.h"
@@ -25,6 +26,8 @@ typedef struct {
   uint64_t begun_calls;
   bool was_clean; /* at its begin every View was read, and no other call was open */
   const kp_node *dumped_node;
+  /* A View that has just been allocated, and may be empty. Its `use` is NULL if there is none. */
+  kp_view doubtful;
 } thread_state;
 
 /* Kokkos's own scratch memory is not a View, and has no header. */
@@ -49,9 +52,20 @@ static kp_label_use *use_of(const kp_label *label) {
   return use;
 }
 
-static void add_view(const kp_event *event) {
-  static bool warned_of_space;
-  static bool warned_of_room;
+static void follow_view(kp_view view) {
+  static bool warned;
+  kp_view *added = kp_views_add(view);
+  if (added) {
+    kp_check_add(added);
+  } else {
+    kp_views_warn_once(&warned, "view-not-checked",
+                       "some Views are not checked or dumped, since there is room for only %d",
+                       KP_MAX_DEBUGGED_VIEWS);
+  }
+}
+
+static void take_allocation(thread_state *state, const kp_event *event) {
+  static bool warned;
   kp_view view = {.use = use_of(event->group->label),
                   .block = (uintptr_t)event->pointer,
                   .bytes = event->bytes};
@@ -60,18 +74,31 @@ static void add_view(const kp_event *event) {
   }
   const char *space = event->group->space_name->text;
   if (!kp_contents_knows_space(space, &view.is_cuda)) {
-    kp_views_warn_once(&warned_of_space, "view-not-checked",
+    kp_views_warn_once(&warned, "view-not-checked",
                        "Views in the memory space %s cannot be checked or dumped", space);
-    return;
-  }
-  kp_view *added = kp_views_add(view);
-  if (added) {
-    kp_check_add(added);
+  } else if (view.bytes == KP_VIEW_HEADER_SIZE) {
+    state->doubtful = view;
   } else {
-    kp_views_warn_once(&warned_of_room, "view-not-checked",
-                       "some Views are not checked or dumped, since there is room for only %d",
-                       KP_MAX_DEBUGGED_VIEWS);
+    follow_view(view);
   }
+}
+
+/* For an empty View, Kokkos reports the size of the header. What follows that is not the View's.
+ * Kokkos initialises only a View that has elements, so the thread's next event tells them apart. */
+static void settle_doubt(thread_state *state, const kp_event *next) {
+  static const char initialises[] = "Kokkos::View::initialization";
+  static bool warned;
+  if (next->type == KP_EVENT_BEGIN &&
+      strncmp(next->node->label->text, initialises, strlen(initialises)) == 0) {
+    follow_view(state->doubtful);
+  } else {
+    kp_views_warn_once(
+        &warned, "view-not-checked",
+        "the View \"%s\" is not checked or dumped: it is empty, or has just 128 bytes "
+        "and was not initialised, and Kokkos reports both alike",
+        kp_label_short(state->doubtful.use->label->text, KP_VIEW_LABEL_WIDTH).text);
+  }
+  state->doubtful.use = NULL;
 }
 
 /* Called and left under the lock. */
@@ -145,6 +172,19 @@ static void end_call(thread_state *state, const kp_node *node) {
   }
 }
 
+static void take_own_event(thread_state *state, const kp_event *event) {
+  if (state->doubtful.use) {
+    settle_doubt(state, event);
+  }
+  if (event->type == KP_EVENT_ALLOCATE) {
+    take_allocation(state, event);
+  } else if (event->type == KP_EVENT_BEGIN) {
+    begin_call(state, event->node);
+  } else if (event->type == KP_EVENT_END) {
+    end_call(state, event->node);
+  }
+}
+
 static void take_event(const kp_event *event, void **state) {
   bool is_call = (event->type == KP_EVENT_BEGIN || event->type == KP_EVENT_END) &&
                  kp_kind_is_kokkos(event->node->kind);
@@ -156,14 +196,11 @@ static void take_event(const kp_event *event, void **state) {
     *state = kp_keep(sizeof(thread_state), sizeof(void *));
   }
   kp_lock_take(&lock);
-  if (event->type == KP_EVENT_ALLOCATE) {
-    add_view(event);
-  } else if (event->type == KP_EVENT_FREE) {
+  if (event->type == KP_EVENT_FREE) {
     kp_views_remove((uintptr_t)event->pointer);
-  } else if (*state && event->type == KP_EVENT_BEGIN) {
-    begin_call(*state, event->node);
-  } else if (*state) {
-    end_call(*state, event->node);
+  }
+  if (*state) {
+    take_own_event(*state, event);
   }
   kp_lock_drop(&lock);
   kp_caller_state_restore(&caller);

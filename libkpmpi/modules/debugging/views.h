@@ -30,7 +30,12 @@ typedef struct {
   uint32_t file_number; /* for DUMP: from 1 among the Views whose files have one name */
 } kp_view;
 
-enum { KP_MAX_DEBUGGED_VIEWS = 16384 };
+enum {
+  /* The hooks give the address of Kokkos's SharedAllocationHeader, and the size of what follows. */
+  KP_VIEW_HEADER_SIZE = 128,
+  KP_VIEW_LABEL_WIDTH = 100, /* in messages */
+  KP_MAX_DEBUGGED_VIEWS = 16384,
+};
 
 /* The Views, oldest first. Adding or removing one moves the others. */
 uint32_t kp_view_count(void);
