@@ -1,9 +1,14 @@
-"""Measures the processor time of the thread that takes snapshots, as a share of the run.
+"""Measures the processor time that snapshots take, as a share of the run.
 
-    KP_TEST_BUILD=build python3 tests/bench/snapshots.py [SECONDS...]
+KP_TEST_BUILD=build python3 tests/bench/snapshots.py [SECONDS...]
+
+The thread that takes them has other work too. So runs with and without snapshots go side by side,
+and each figure is the difference between the medians of their threads' times.
 """
 
+import contextlib
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,6 +16,9 @@ import time
 from pathlib import Path
 
 BUILD = Path(os.environ["KP_TEST_BUILD"]).resolve()
+PAIRS = 5
+# Runs start this far apart, so that their snapshots do not compete for the cores.
+STAGGER_S = 0.047
 
 
 def snapshot_thread_seconds(process):
@@ -21,24 +29,31 @@ def snapshot_thread_seconds(process):
 
 
 def shares(nodes, ages):
-    """The thread's share of the time, in percent, at each of those ages of one run."""
+    """The snapshots' share of the time, in percent, at each of those ages of a run."""
     script = [f"repeat {nodes // 10}", "push part{}", "repeat 9", "for kernel{}", "done", "pop"]
     script += ["done", f"sleep {int(1000 * max(ages)) + 1000}"]
-    with tempfile.TemporaryDirectory() as folder:
-        tool = {"KOKKOS_TOOLS_LIBS": str(BUILD / "lib/libkpmpi.so"), "KPMPI_SUMMARY": "none"}
-        with subprocess.Popen(
-            [BUILD / "tests/bin/play", *script], cwd=folder, env=os.environ | tool
-        ) as process:
-            start = time.monotonic()
-            found = []
-            for age in ages:
-                time.sleep(start + age - time.monotonic())
-                found.append(100 * snapshot_thread_seconds(process) / age)
+    tool = {"KOKKOS_TOOLS_LIBS": str(BUILD / "lib/libkpmpi.so"), "KPMPI_SUMMARY": "none"}
+    with contextlib.ExitStack() as stack:
+        runs = []
+        for options in [{}, {"KPMPI_CHECKPOINT": "0"}] * PAIRS:
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            command = [BUILD / "tests/bin/play", *script]
+            process = subprocess.Popen(command, cwd=folder, env=os.environ | tool | options)
+            runs.append((stack.enter_context(process), time.monotonic()))
+            time.sleep(STAGGER_S)
+        found = []
+        for age in ages:
+            seconds = []
+            for process, start in runs:
+                time.sleep(max(0, start + age - time.monotonic()))
+                seconds.append(snapshot_thread_seconds(process))
+            added = statistics.median(seconds[::2]) - statistics.median(seconds[1::2])
+            found.append(100 * added / age)
     return found
 
 
 def main():
-    ages = sorted(float(word) for word in sys.argv[1:]) or [1, 2, 5, 10, 30, 60]
+    ages = sorted(float(word) for word in sys.argv[1:]) or [1, 2, 5, 10, 30]
     print("| length of the run |", " | ".join(f"{age:g} s" for age in ages), "|")
     for nodes in (100, 1000, 5000):
         print(f"| {nodes:,} nodes |", " | ".join(f"{s:.3f}%" for s in shares(nodes, ages)), "|")
