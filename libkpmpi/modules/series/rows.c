@@ -58,10 +58,12 @@ static row reading_at(const kp_snapshot *shot, const kp_track_point *point, uint
 /* Turns `count` readings into what each bin added. A reading that is above a later one, as when
  * the ticker read after the snapshot did, is cut down to it. */
 static void take_differences(uint32_t count) {
-  for (kp_series_column column = 0; column < KP_SERIES_COLUMNS; column++) {
-    for (uint32_t i = count - 1; i > 0 && accumulates(column); i--) {
-      rows[i - 1].cells[column] = MIN(rows[i - 1].cells[column], rows[i].cells[column]);
-      rows[i].cells[column] -= rows[i - 1].cells[column];
+  for (uint32_t i = count - 1; i > 0; i--) {
+    for (kp_series_column column = 0; column < KP_SERIES_COLUMNS; column++) {
+      if (accumulates(column)) {
+        rows[i - 1].cells[column] = MIN(rows[i - 1].cells[column], rows[i].cells[column]);
+        rows[i].cells[column] -= rows[i - 1].cells[column];
+      }
     }
   }
 }
@@ -95,10 +97,20 @@ static void write_row(const kp_snapshot *shot, const kp_node *node, const row *f
   }
 }
 
+static bool was_idle(const kp_track_point *before, const kp_track_point *after) {
+  return after->calls == before->calls && after->ticks == before->ticks &&
+         after->children_ticks == before->children_ticks && after->gpu_ns == before->gpu_ns &&
+         after->last_start == before->last_start && after->longest == 0;
+}
+
 /* Fills `rows` with the track's, and returns how many they are. */
 static uint32_t make_rows(const kp_snapshot *shot, const kp_track *track) {
   uint32_t count = 0;
   for (uint32_t edge = 0; edge <= binning->edge_count; edge++) {
+    if (edge > 0 && track->node->parent &&
+        was_idle(&track->points[edge - 1], &track->points[edge])) {
+      continue;
+    }
     row reading = reading_at(shot, &track->points[edge], track->first_start, &binning->edges[edge],
                              !track->node->parent);
     if (count > 0 && rows[count - 1].bin == reading.bin) {
