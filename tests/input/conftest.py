@@ -22,7 +22,7 @@ def with_described_keys(schema, parsed):
     schema = copy.deepcopy(schema)
     described = parsed.get("schema", {"tables": [], "metrics": []})
     for table in described["tables"]:
-        schema["properties"][table["name"]] = {"type": "array"}
+        schema["properties"].setdefault(table["name"], {"type": "array"})
     rows = {"nodes": "node", "labels": "kernel", "ranks": "rank"}
     for metric in described["metrics"]:
         key = metric["name"] + ("_s" if metric["unit"].endswith("seconds") else "")

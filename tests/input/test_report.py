@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
-from harness import kpreport, nodes, play, report, warnings
+from harness import environment, kpreport, mpirun, nodes, play, program, report, run, warnings
 from kpt import KINDS, MS, TABLES, Rank, S
 
 LABELS = [
@@ -109,10 +109,17 @@ def test_any_report_reads_back_to_the_same_bytes(seed, validate):
 
 def test_the_report_of_a_real_job(validate):
     steps = ["push solve", "alloc Host x 0x1000 800", "for axpy 2", "pop", "pop"]
-    play(*steps, mpi="openmpi", ranks=2, meta="commit=abc")
+    play(*steps, mpi="openmpi", ranks=2, meta="commit=abc", counters="page-faults")
     parsed = assert_reads_back()
     validate(parsed)
     assert nodes(parsed)["solve/axpy"]["time_s"]["min"] >= 0.002
+
+
+def test_the_report_of_a_job_with_samples_and_waiting(validate):
+    run([*mpirun("openmpi", 2), program("two_lines-openmpi")], environment(sample=1000))
+    parsed = assert_reads_back()
+    validate(parsed)
+    assert parsed["functions"] and parsed["frames"] and parsed["causes"]
 
 
 def test_labels_stay_whole_and_harmless():
