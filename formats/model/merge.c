@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/series_table.h"
 #include "formats/model/wait_tables.h"
 
 typedef struct {
@@ -354,6 +355,7 @@ bool kp_profile_merge(kp_profile *into, const kp_profile *from) {
   }
   merge_head(&into->head, &from->head);
   kp_trim_wait_tables(into, into->head.ranks < into->head.run_ranks);
+  kp_trim_series(into);
   if (merge.over_limit) {
     kp_profile_warn(into, "merge-limit",
                     "the ranks have more than 250,000 paths or 64 MiB of labels between them; the "

@@ -6,7 +6,7 @@
 #ifndef KP_SERIES_TABLE_H
 #define KP_SERIES_TABLE_H
 
-#include "formats/model/schema.h"
+#include "formats/model/profile.h"
 
 enum { KP_SERIES_BINS = 128, KP_FINEST_SCALE = 23, KP_COARSEST_SCALE = 52 };
 
@@ -48,5 +48,12 @@ static inline kp_metric_info kp_series_metric(kp_table table, kp_series_column c
   info.table = table;
   return info;
 }
+
+/* Ranks may follow different nodes, so their rows add up. This is five times what one rank has. */
+enum { KP_MAX_MERGED_SERIES_ROWS = 1 << 14 };
+
+/* For a merged profile with more rows than that: drops the rows of the cheapest nodes. Such a node
+ * may come again with later ranks, and then has the rows of only some ranks. */
+void kp_trim_series(kp_profile *profile);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/model/keep_rows.h"
+
 /* A file may give these names to tables with other keys, or to metrics with other cells. */
 static kp_table find_table(const kp_schema *schema, const kp_table_info *wanted) {
   kp_table table = kp_table_find(schema, wanted->name);
@@ -69,26 +71,6 @@ uint64_t kp_late_time(uint64_t cell) {
   return (cell & ((1U << TIME_DIGITS) - 1)) << (cell >> TIME_DIGITS & 63);
 }
 
-/* Removes the rows that are not marked. Their metrics must have plain cells. */
-static void keep_rows(kp_profile *profile, kp_table table, const bool *kept) {
-  kp_rows *rows = &profile->tables[table];
-  uint32_t count = rows->count;
-  rows->count = rows->expected = 0;
-  kp_index_empty(&rows->index);
-  for (uint32_t row = 0; row < count; row++) {
-    uint32_t place = kept[row] ? kp_row_add(profile, table, rows->keys[row]) : KP_NONE;
-    KP_EACH_METRIC (metric, profile, table) {
-      uint64_t *cells = profile->columns[metric];
-      if (cells && place != row) {
-        if (place != KP_NONE) {
-          cells[place] = cells[row];
-        }
-        cells[row] = 0;
-      }
-    }
-  }
-}
-
 /* Returns a mark for each row, or NULL if the table cannot be trimmed. */
 static bool *new_marks(kp_profile *profile, kp_table table) {
   KP_EACH_METRIC (metric, profile, table) {
@@ -146,7 +128,7 @@ static void trim_peers(kp_profile *profile, const kp_wait_tables *tables) {
         kp_put(profile, metric, rest, kept[row] ? 0 : kp_get(profile, metric, row));
       }
     }
-    keep_rows(profile, tables->peers, kept);
+    kp_keep_rows(profile, tables->peers, kept);
   }
   free(rows);
   free(kept);
@@ -160,7 +142,7 @@ static void drop_rows_without_meeting(kp_profile *profile, const kp_wait_tables 
       kp_key meeting = {.tag = kp_row_key(profile, table, row).tag};
       kept[row] = kp_row_find(profile, tables->meetings, meeting) != KP_NONE;
     }
-    keep_rows(profile, table, kept);
+    kp_keep_rows(profile, table, kept);
   }
   free(kept);
 }
@@ -180,7 +162,7 @@ static void trim_meetings(kp_profile *profile, const kp_wait_tables *tables) {
         kp_put(profile, tables->threshold, row, rows[i].weight);
       }
     }
-    keep_rows(profile, tables->meetings, kept);
+    kp_keep_rows(profile, tables->meetings, kept);
     drop_rows_without_meeting(profile, tables, tables->calls);
     drop_rows_without_meeting(profile, tables, tables->work);
     drop_rows_without_meeting(profile, tables, tables->stacks);
