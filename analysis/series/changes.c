@@ -30,6 +30,7 @@ typedef struct {
   double y[KP_MAX_RUN_BINS];    /* the time of its ordinary steps */
   double logs[KP_MAX_RUN_BINS]; /* of those, since noise is in proportion to the level */
   double log_noise;
+  double wander;
   level_break breaks[MAX_BREAKS];
   uint32_t break_count;
 } curve;
@@ -64,6 +65,25 @@ static void make_curve(curve *line) {
     line->logs[i] = log(line->y[i]);
   }
   line->log_noise = kp_noise_of(line->logs, 0, line->count);
+  line->wander = kp_wander_of(line->logs, 0, line->count);
+}
+
+/* Gives the bins of a short burst, such as a busy machine makes, the level around them. A median
+ * with as many bins on each side leaves a jump that lasts, and any gradual change, as it is. */
+static void level_bursts(curve *line) {
+  uint32_t first = line->steps->first_steady_bin;
+  uint32_t reach = MIN((line->count - first) / 6, LEVEL);
+  double levels[KP_MAX_RUN_BINS] = {0};
+  for (uint32_t bin = first; bin < line->count; bin++) {
+    uint32_t side = MIN(MIN(bin - first, line->count - 1 - bin), reach);
+    levels[bin] = kp_median_of(line->y, bin - side, bin + side + 1);
+  }
+  for (uint32_t bin = first; bin < line->count; bin++) {
+    if (fabs(line->logs[bin] - log(levels[bin])) > fmax(log1p(LEAST_JUMP), 3 * line->log_noise)) {
+      line->y[bin] = levels[bin];
+      line->logs[bin] = log(levels[bin]);
+    }
+  }
 }
 
 /* The change from one bin to the next on both sides of `bin`, without that across it. */
@@ -80,6 +100,16 @@ static double trend_beside(const curve *line, bin_range around, uint32_t bin) {
   return kp_median_of(slopes, 0, count);
 }
 
+/* A slope, or the bend at its end, changes as much in the bins on one side of this one. */
+static bool is_steeper_than_beside(const curve *line, uint32_t bin, double direction) {
+  const double *y = line->y + bin;
+  double sign = copysign(1, direction);
+  double across = sign * (y[1] - y[-1]);
+  double left = sign * (y[-1] - y[-SHORTEST_LEVEL]);
+  double right = sign * (y[SHORTEST_LEVEL] - y[1]);
+  return across > 3 * (fmax(left, right) - 2 * line->log_noise * y[0]);
+}
+
 /* How far the level changes across the bin, beyond what its trend explains; 0 if that is no jump.
  */
 static double jump_across(const curve *line, uint32_t bin, level_break *found) {
@@ -94,14 +124,17 @@ static double jump_across(const curve *line, uint32_t bin, level_break *found) {
   double after = kp_median_of(line->logs, bin + 1, bin + 1 + SHORTEST_LEVEL);
   *found = (level_break){bin, exp(before), exp(after)};
   double near = after - before - trend * (SHORTEST_LEVEL + 1);
-  double size = near * far > 0 ? fmin(fabs(near), fabs(far)) : 0;
+  /* Where a slope ends close by, the trend of the wider range is too flat. */
+  double close_trend = trend_beside(line, (bin_range){left.first, right.end}, bin);
+  double beyond_close_trend = after - before - close_trend * (SHORTEST_LEVEL + 1);
+  bool all_agree = near * far > 0 && near * beyond_close_trend > 0;
+  double size = all_agree ? fmin(fabs(near), fabs(far)) : 0;
   /* So few values give a rough figure, which that of the whole run steadies. */
-  double noise = (kp_noise_of(line->logs, around.first, around.end) + line->log_noise) / 2;
-  bool is_large = size >= log1p(LEAST_JUMP) && size >= 3 * noise && fabs(far) >= 3.5 * noise;
-  /* A steep curve changes as much in the bins beside this one. */
-  double across = line->logs[bin + 1] - line->logs[bin - 1];
-  double beside = line->logs[bin + SHORTEST_LEVEL] - line->logs[bin - SHORTEST_LEVEL] - across;
-  bool is_sudden = fabs(near) >= 0.6 * fabs(far) && (across - beside) * near > 0;
+  double noise =
+      line->wander * (kp_noise_of(line->logs, around.first, around.end) + line->log_noise) / 2;
+  bool is_large = size >= log1p(LEAST_JUMP) && size >= 3 * noise && fabs(far) >= 3.5 * noise &&
+                  fabs(beyond_close_trend) >= 0.75 * log1p(LEAST_JUMP);
+  bool is_sudden = fabs(near) >= 0.6 * fabs(far) && is_steeper_than_beside(line, bin, near);
   return is_large && is_sudden ? size : 0;
 }
 
@@ -128,6 +161,7 @@ static uint32_t place_break(const curve *line, level_break found) {
 static void find_breaks(curve *line) {
   double sizes[KP_MAX_RUN_BINS] = {0};
   level_break found[KP_MAX_RUN_BINS];
+  line->break_count = 0;
   for (uint32_t bin = SHORTEST_LEVEL; bin + SHORTEST_LEVEL < line->count; bin++) {
     sizes[bin] = jump_across(line, bin, &found[bin]);
   }
@@ -321,11 +355,23 @@ static level_trend trend_within(const curve *line, bin_range range, double *firs
     ends_of(line, range, ends);
     trend.rise = ends[1] - ends[0];
     /* That of the rise of a line through so many values, with an allowance for medians. */
-    trend.error =
-        fmax(5 * kp_noise_of(line->y, range.first, range.end) / sqrt(bins), 1e-4 * ends[0]);
+    double noise = fmax(kp_noise_of(line->y, range.first, range.end),
+                        line->log_noise * fmin(ends[0], ends[1]));
+    trend.error = fmax(5 * pow(line->wander, 2) * noise / sqrt(bins), 1e-4 * ends[0]);
   }
   *first = *first > 0 ? *first : ends[0];
   return trend;
+}
+
+/* From the fastest steady steps to the slowest, with an allowance for the half bins at the ends. */
+static double range_of_levels(const curve *line) {
+  double lowest = INFINITY;
+  double highest = 0;
+  for (uint32_t bin = line->steps->first_steady_bin; bin < line->count; bin++) {
+    lowest = fmin(lowest, line->y[bin]);
+    highest = fmax(highest, line->y[bin]);
+  }
+  return 1.05 * (highest - lowest);
 }
 
 /* A level that is too short or noisy to show its own trend is given that of all levels. */
@@ -351,8 +397,11 @@ static void find_drift(const curve *line) {
     double expected = slope * trend->steps;
     steps->drift_ns += fabs(trend->rise - expected) > 3 * trend->error ? trend->rise : expected;
   }
-  steps->drifts =
-      fabs(steps->drift_ns) > LEAST_DRIFT * steps->drift_from_ns && fabs(slope) * sqrt(weights) > 3;
+  /* Steps that slow down and recover again and again do not add their rises up. */
+  double range = range_of_levels(line);
+  steps->drift_ns = fmax(fmin(steps->drift_ns, range), -range);
+  steps->drifts = fabs(steps->drift_ns) > LEAST_DRIFT * steps->drift_from_ns &&
+                  fabs(slope) * sqrt(weights) > 3.5;
   steps->drift_cause.node = KP_NONE;
   if (steps->drifts) {
     uint32_t third = (longest.end - longest.first) / 3;
@@ -369,6 +418,8 @@ void kp_find_changes(kp_steps *steps, bool has_start) {
   if (has_start) {
     find_warm_up(&line);
   }
+  level_bursts(&line);
+  find_breaks(&line);
   list_jumps(&line);
   find_drift(&line);
   double time = 0;

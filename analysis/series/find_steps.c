@@ -69,7 +69,8 @@ bool kp_steps_find(kp_steps *steps, const kp_profile *profile, const char *label
   if (!kp_run_series_read(&steps->series, profile)) {
     return false;
   }
-  const kp_series_track *track = kp_find_step(&steps->series, profile, label);
+  kp_main_loop loop = kp_find_main_loop(&steps->series, profile, label);
+  const kp_series_track *track = loop.step;
   if (!track) {
     return true;
   }
@@ -83,6 +84,7 @@ bool kp_steps_find(kp_steps *steps, const kp_profile *profile, const char *label
             window.first_step);
   if (steps->bin_count > 0) {
     steps->node = track->node;
+    steps->rival = loop.rival ? loop.rival->node : KP_NONE;
     kp_find_rare_work(steps, profile);
     kp_find_changes(steps, !window.steady && window.first_step == 0);
     kp_find_slow_steps_without_node(steps, profile);

@@ -6,14 +6,21 @@
 #include <string.h>
 
 #include "analysis/figures.h"
+#include "analysis/series/numbered_labels.h"
+#include "formats/model/label.h"
 
-enum { FEWEST_STEPS = 3, FEW_STEPS = 10, MAX_GROUPS = 64, MOST_STAGES = 4, SCORE_TO_MOVE_OUT = 2 };
+enum { FEWEST_STEPS = 3, FEW_STEPS = 10, MAX_GROUPS = 64, LABEL_WIDTH = 60 };
+enum { SCORE_TO_MOVE_OUT = 2, CLOSE_MARGIN = 2 };
+
+/* Of a Runge-Kutta step. */
+enum { USUAL_STAGES = 4, MOST_STAGES = 7 };
 
 typedef struct {
   const kp_series_track *costliest;
   double calls; /* of that node */
   double time;
   double first_call;
+  double last_to_begin; /* the latest first call of the nodes that the program has named */
   double costliest_time;
   double output_time; /* of the nodes that are named like output */
   uint32_t nodes;     /* the kernels, regions and marks that the program has named */
@@ -26,11 +33,11 @@ typedef struct {
   const kp_profile *profile;
   group groups[MAX_GROUPS]; /* by falling calls */
   uint32_t count;
-  double time; /* of them all */
+  double time;       /* of them all */
+  double least_span; /* nodes whose calls lie closer together belong to a set-up */
 } search;
 
-/* On the ranks that have the node. */
-static double calls_of(const kp_profile *profile, uint32_t node) {
+double kp_calls_of_a_rank(const kp_profile *profile, uint32_t node) {
   double ranks = (double)kp_get(profile, KP_NODE_RANKS, node);
   return kp_get_sum(profile, KP_NODE_CALLS, node) / (ranks > 0 ? ranks : profile->head.ranks);
 }
@@ -68,7 +75,7 @@ static bool is_programs_own(const search *in, const kp_series_track *track) {
 
 static bool recurs(const search *in, const kp_series_track *track) {
   return track->node != KP_ROOT && track->is_whole && track->kind != KP_KIND_DEVICE &&
-         calls_of(in->profile, track->node) >= FEWEST_STEPS &&
+         kp_calls_of_a_rank(in->profile, track->node) >= FEWEST_STEPS &&
          strcmp(kp_node_label(in->profile, track->node), KP_OTHER_LABEL) != 0;
 }
 
@@ -80,7 +87,7 @@ static bool is_candidate(const search *in, const kp_series_track *track) {
   }
   for (uint32_t node = kp_node_parent(in->profile, track->node); node != KP_ROOT;
        node = kp_node_parent(in->profile, node)) {
-    if (node == other_threads || calls_of(in->profile, node) >= FEWEST_STEPS) {
+    if (node == other_threads || kp_calls_of_a_rank(in->profile, node) >= FEWEST_STEPS) {
       return false;
     }
   }
@@ -94,7 +101,7 @@ static bool are_alike(double calls, double other) {
 }
 
 static group *group_of(search *in, const kp_series_track *track) {
-  double calls = calls_of(in->profile, track->node);
+  double calls = kp_calls_of_a_rank(in->profile, track->node);
   uint32_t place = 0;
   for (; place < in->count; place++) {
     if (are_alike(in->groups[place].calls, calls)) {
@@ -107,12 +114,13 @@ static group *group_of(search *in, const kp_series_track *track) {
   for (in->count++; place > 0 && in->groups[place - 1].calls < calls; place--) {
     in->groups[place] = in->groups[place - 1];
   }
-  in->groups[place] = (group){.costliest = track, .calls = calls, .first_call = NAN};
+  in->groups[place] =
+      (group){.costliest = track, .calls = calls, .first_call = NAN, .last_to_begin = NAN};
   return &in->groups[place];
 }
 
-/* Whether the node's calls are spread over half of that time or more, unlike those of a set-up. */
-static bool spans(const kp_run_series *series, const kp_series_track *track, double time) {
+/* The time from the node's first call to the end of its last, in whole bins. */
+static double span_of(const kp_run_series *series, const kp_series_track *track) {
   uint32_t first = KP_NONE;
   uint32_t last = 0;
   for (uint32_t bin = 0; bin < series->bins.count; bin++) {
@@ -121,20 +129,32 @@ static bool spans(const kp_run_series *series, const kp_series_track *track, dou
       last = bin;
     }
   }
-  return kp_bin_start(&series->bins, last + 1) - kp_bin_start(&series->bins, first) >= time / 2;
+  return kp_bin_start(&series->bins, last + 1) - kp_bin_start(&series->bins, first);
+}
+
+/* A loop spans half of the time of all that recurs. Of several shorter ones, the longest counts. */
+static void measure_loops(search *in) {
+  double longest = 0;
+  for (uint32_t i = 0; i < in->series->track_count; i++) {
+    const kp_series_track *track = &in->series->tracks[i];
+    if (is_candidate(in, track)) {
+      in->time += time_of(in->profile, track->node);
+      longest = fmax(longest, span_of(in->series, track));
+    }
+  }
+  double loop_time = fmin(in->time, kp_get_mean(in->profile, KP_NODE_TIME, KP_ROOT));
+  in->least_span = fmin(loop_time / 2, 0.9 * longest);
+}
+
+static bool may_be_step(const search *in, const kp_series_track *track) {
+  return is_candidate(in, track) && span_of(in->series, track) >= in->least_span;
 }
 
 /* Tracks come costliest first, so a group takes its calls from its costliest node. */
 static void make_groups(search *in) {
   for (uint32_t i = 0; i < in->series->track_count; i++) {
-    if (is_candidate(in, &in->series->tracks[i])) {
-      in->time += time_of(in->profile, in->series->tracks[i].node);
-    }
-  }
-  double loop_time = fmin(in->time, kp_get_mean(in->profile, KP_NODE_TIME, KP_ROOT));
-  for (uint32_t i = 0; i < in->series->track_count; i++) {
     const kp_series_track *track = &in->series->tracks[i];
-    if (!is_candidate(in, track) || !spans(in->series, track, loop_time)) {
+    if (!may_be_step(in, track)) {
       continue;
     }
     group *into = group_of(in, track);
@@ -146,7 +166,10 @@ static void make_groups(search *in) {
     into->costliest_time = fmax(into->costliest_time, time);
     into->first_call = fmin(into->first_call, track->first_call);
     into->output_time += is_named_output(kp_node_label(in->profile, track->node)) ? time : 0;
-    into->nodes += is_programs_own(in, track);
+    if (is_programs_own(in, track)) {
+      into->nodes++;
+      into->last_to_begin = fmax(into->last_to_begin, track->first_call);
+    }
     into->has_region |= track->kind == KP_KIND_REGION;
     into->is_named_step |= is_named_step(in, track);
   }
@@ -183,7 +206,7 @@ static bool is_round(double calls) { return fmod(calls, 10) == 0; }
 static int score_by_rarer_groups(const search *in, const group *inner, const group *outer) {
   int score = 0;
   for (const group *rare = outer + 1; rare < in->groups + in->count; rare++) {
-    if (outer->calls > MOST_STAGES * rare->calls && rare->output_time > rare->time / 2) {
+    if (outer->calls > USUAL_STAGES * rare->calls && rare->output_time > rare->time / 2) {
       score += is_multiple(outer, rare) ? 2 : -2 * is_multiple(inner, rare);
     }
   }
@@ -195,20 +218,29 @@ static int score_as_outer_loop(const search *in, const group *inner, const group
   double ratio = inner->calls / outer->calls;
   double wander = wander_of(in, inner, outer);
   bool is_regular = is_multiple(inner, outer) && wander <= 3;
+  double stages = is_regular ? round(ratio) : INFINITY;
+  double period = in->time / outer->calls;
   double head_start = inner->first_call - outer->first_call;
+  bool comes_first = head_start > 0 && head_start < period;
+  bool encloses = comes_first && outer->last_to_begin > inner->last_to_begin + period / 4;
+  bool interrupts =
+      head_start < 0 && -head_start < period && outer->last_to_begin < inner->last_to_begin;
   const struct {
     bool holds;
     int score;
   } signs[] = {
-      {!is_regular, 3},                               /* an inner loop of varying length */
-      {is_regular && round(ratio) <= MOST_STAGES, 2}, /* the stages of a Runge-Kutta step */
-      {is_regular && is_round(round(ratio)), -1},     /* every 10 or 100 steps */
-      {wander > 1 + outer->calls / 4, -4},            /* it comes in bursts, as when arrays grow */
+      {!is_regular, 3}, /* an inner loop of varying length */
+      {stages <= (comes_first ? MOST_STAGES : USUAL_STAGES), 2},
+      {encloses, 4},
+      {interrupts, -4}, /* it runs between two kernels of one turn of `inner` */
+      {is_regular && is_round(round(ratio)), -1}, /* every 10 or 100 steps */
+      {wander > 1 + outer->calls / 4, -4},        /* it comes in bursts, as when arrays grow */
       {outer->calls < FEW_STEPS && ratio > FEW_STEPS, -2},
-      {head_start > 0 && head_start < in->time / outer->calls, 1},
+      {comes_first, 1},
       {outer->nodes >= inner->nodes, 1},
       {3 * outer->nodes <= inner->nodes, -1},
-      {outer->time < 0.01 * in->time && outer->nodes < 3, -2},
+      /* Programs seldom do anything in every third step. */
+      {outer->time < 0.01 * in->time && outer->nodes < 3 && stages != 3, -2},
       {outer->nodes == 0, -6},
       {is_round(outer->calls) && !is_round(inner->calls), 1},
       {is_round(inner->calls) && !is_round(outer->calls), -2},
@@ -224,10 +256,29 @@ static int score_as_outer_loop(const search *in, const group *inner, const group
   return score;
 }
 
-/* Of two groups with nearly the same calls, one is called again in some steps or skips some. */
-static bool is_better_twin(const group *fewer, const group *more) {
+/* Whether `more` never gets far without a call of `fewer`, as it would if that were switched off
+ * for a while. */
+static bool keeps_up(const search *in, const group *fewer, const group *more) {
+  double calls_alone = 0;
+  for (uint32_t bin = 0; bin < in->series->bins.count; bin++) {
+    bool is_called = fewer->costliest->points[bin].calls > 0;
+    calls_alone = is_called ? 0 : calls_alone + more->costliest->points[bin].calls;
+    if (calls_alone > USUAL_STAGES) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* Of two groups with nearly the same calls, one is called again in some steps or skips some. Steps
+ * are skipped by a rule, while work is repeated as the data demand. */
+static bool is_better_twin(const search *in, const group *fewer, const group *more) {
   if (fewer->is_named_step != more->is_named_step) {
     return fewer->is_named_step;
+  }
+  if (2 * fewer->nodes >= more->nodes && fewer->time >= 0.05 * more->time &&
+      wander_of(in, more, fewer) > 3 && keeps_up(in, fewer, more)) {
+    return true;
   }
   if (fewer->nodes != more->nodes) {
     return fewer->nodes > more->nodes;
@@ -253,14 +304,23 @@ static const group *busiest_group(const search *in) {
   return NULL;
 }
 
-static const group *choose_group(const search *in) {
+/* *rival becomes the group that lost by least, if the choice was close. */
+static const group *choose_group(const search *in, const group **rival) {
   const group *chosen = busiest_group(in);
+  int least_margin = CLOSE_MARGIN;
   for (const group *next = chosen; chosen && ++next < in->groups + in->count;) {
-    bool are_twins = chosen->calls < 1.5 * next->calls;
-    if (are_twins ? is_better_twin(next, chosen)
-                  : score_as_outer_loop(in, chosen, next) >= SCORE_TO_MOVE_OUT) {
-      chosen = next;
+    if (chosen->calls < 1.5 * next->calls) {
+      chosen = is_better_twin(in, next, chosen) ? next : chosen;
+      continue;
     }
+    int score = score_as_outer_loop(in, chosen, next);
+    bool moves_out = score >= SCORE_TO_MOVE_OUT;
+    int margin = moves_out ? score - SCORE_TO_MOVE_OUT : SCORE_TO_MOVE_OUT - 1 - score;
+    if (margin < least_margin) {
+      least_margin = margin;
+      *rival = moves_out ? chosen : next;
+    }
+    chosen = moves_out ? next : chosen;
   }
   return chosen;
 }
@@ -271,7 +331,7 @@ static int suitability(const search *in, const group *chosen, const kp_series_tr
     return 4;
   }
   if (time_of(in->profile, track->node) < 0.05 * chosen->costliest_time ||
-      calls_of(in->profile, track->node) != chosen->calls) {
+      kp_calls_of_a_rank(in->profile, track->node) != chosen->calls) {
     return 0;
   }
   if (!is_programs_own(in, track) ||
@@ -289,7 +349,8 @@ static const kp_series_track *choose_node(const search *in, const group *chosen)
   const kp_series_track *best = NULL;
   for (uint32_t i = 0; i < in->series->track_count; i++) {
     const kp_series_track *track = &in->series->tracks[i];
-    if (!is_candidate(in, track) || !are_alike(chosen->calls, calls_of(in->profile, track->node))) {
+    if (!may_be_step(in, track) ||
+        !are_alike(chosen->calls, kp_calls_of_a_rank(in->profile, track->node))) {
       continue;
     }
     int lead = best ? suitability(in, chosen, track) - suitability(in, chosen, best) : 1;
@@ -325,21 +386,47 @@ static bool is_called(const kp_profile *profile, uint32_t node, const char *path
           is_called(profile, kp_node_parent(profile, node), path, length - own - 1));
 }
 
-const kp_series_track *kp_find_step(const kp_run_series *series, const kp_profile *profile,
-                                    const char *label) {
+kp_main_loop kp_find_main_loop(const kp_run_series *series, const kp_profile *profile,
+                               const char *label) {
   if (label) {
     for (uint32_t i = 0; i < series->track_count; i++) {
       const kp_series_track *track = &series->tracks[i];
-      if (track->is_whole && calls_of(profile, track->node) >= 2 &&
+      if (track->is_whole && kp_calls_of_a_rank(profile, track->node) >= 2 &&
           is_called(profile, track->node, label, strlen(label))) {
-        return track;
+        return (kp_main_loop){track, NULL};
       }
     }
-    return NULL;
+    return (kp_main_loop){0};
   }
   search in = {.series = series, .profile = profile};
+  measure_loops(&in);
   make_groups(&in);
-  const group *chosen = choose_group(&in);
+  const group *rival = NULL;
+  const group *chosen = choose_group(&in, &rival);
   const kp_series_track *track = chosen ? choose_node(&in, chosen) : NULL;
-  return track ? prefer_named_child(&in, track) : NULL;
+  if (!track) {
+    return (kp_main_loop){0};
+  }
+  return (kp_main_loop){prefer_named_child(&in, track), rival ? choose_node(&in, rival) : NULL};
+}
+
+kp_line kp_why_no_loop(const kp_profile *profile) {
+  kp_line reason = {""};
+  kp_label_vote vote = {0};
+  for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    kp_vote_for_label(&vote, kp_node_label(profile, node), time_of(profile, node));
+  }
+  uint32_t members = 0;
+  for (uint32_t node = 1; vote.label && node < kp_row_count(profile, KP_TABLE_NODES); node++) {
+    members += kp_differ_only_in_numbers(vote.label, kp_node_label(profile, node));
+  }
+  if (members >= FEW_STEPS) {
+    kp_line_add(&reason,
+                "%u labels such as \"%s\" differ only in a number, so each is a path of its own; "
+                "if they are the steps, give them one label",
+                members, kp_label_short(vote.label, LABEL_WIDTH).text);
+  } else {
+    kp_line_add(&reason, "none of the costliest paths is called three times or more");
+  }
+  return reason;
 }

@@ -4,6 +4,9 @@
 
 #include "analysis/series/series.h"
 
+/* A random walk goes twice as far in four moves as in one. More than that is a curve. */
+enum { WANDER_LAG = 4, MOST_WANDER = 2, FEWEST_FOR_WANDER = 32 };
+
 double kp_median_of(const double *values, uint32_t first, uint32_t end) {
   double sorted[KP_MAX_RUN_BINS];
   uint32_t count = 0;
@@ -17,11 +20,12 @@ double kp_median_of(const double *values, uint32_t first, uint32_t end) {
   return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : 0;
 }
 
-double kp_noise_of(const double *values, uint32_t first, uint32_t end) {
+/* From the differences between values that lie `lag` apart. */
+static double noise_at_lag(const double *values, uint32_t first, uint32_t end, uint32_t lag) {
   double differences[KP_MAX_RUN_BINS] = {0};
   uint32_t count = 0;
-  for (uint32_t i = first + 1; i < end; i++) {
-    differences[count++] = values[i] - values[i - 1];
+  for (uint32_t i = first + lag; i < end; i++) {
+    differences[count++] = values[i] - values[i - lag];
   }
   double usual = kp_median_of(differences, 0, count);
   for (uint32_t i = 0; i < count; i++) {
@@ -29,6 +33,20 @@ double kp_noise_of(const double *values, uint32_t first, uint32_t end) {
   }
   /* For normal noise, the median size of a difference is 0.954 deviations. */
   return kp_median_of(differences, 0, count) / 0.954;
+}
+
+double kp_noise_of(const double *values, uint32_t first, uint32_t end) {
+  return noise_at_lag(values, first, end, 1);
+}
+
+double kp_wander_of(const double *values, uint32_t first, uint32_t end) {
+  double near = noise_at_lag(values, first, end, 1);
+  if (end - first < FEWEST_FOR_WANDER || near == 0) {
+    return 1;
+  }
+  double ratio = noise_at_lag(values, first, end, WANDER_LAG) / near;
+  /* Independent values come this far by chance. */
+  return ratio < 1 + 3 / sqrt(end - first) ? 1 : fmin(ratio, MOST_WANDER);
 }
 
 /* The median slope between each value and the one that lies half of the range further on. */

@@ -4,12 +4,16 @@
 
 #include <stdint.h>
 
-/* Each is about the values from `first` to below `end`, and is 0 if they are too few. */
+/* Each is about the values from `first` to below `end`. Too few have no noise and no slope. */
 
 double kp_median_of(const double *values, uint32_t first, uint32_t end);
 
 /* The deviation of single values about their trend, from the differences between neighbours. */
 double kp_noise_of(const double *values, uint32_t first, uint32_t end);
+
+/* How many times as large the noise is over several values as between neighbours, from 1 to 2. It
+ * is above 1 on a machine whose speed wanders. */
+double kp_wander_of(const double *values, uint32_t first, uint32_t end);
 
 /* y = base + slope * x. */
 typedef struct {

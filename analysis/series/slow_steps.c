@@ -8,7 +8,13 @@
 /* A step is slow if it takes this much longer than an ordinary one. */
 #define LEAST_EXTRA 0.5
 
-enum { FEWEST_CALLS = 3, FEWEST_SPIKES = 4, NEIGHBOURS = 4, FEWEST_BINS = 16 };
+enum {
+  FEWEST_CALLS = 3,
+  FEWEST_SPIKES = 4,
+  NEIGHBOURS = 4,
+  FEWEST_BINS = 16,
+  MOST_RARE_NODES = 64
+};
 
 static void add_slow(kp_steps *steps, kp_slow_steps found) {
   if (steps->slow_count < KP_MAX_SLOW_STEPS) {
@@ -66,28 +72,54 @@ static bool comes_evenly(const kp_steps *steps, const kp_series_track *track, do
   return true;
 }
 
+/* The node as work that comes evenly in at most half of the steps; else its count is 0. */
+static kp_slow_steps as_rare_work(const kp_steps *steps, const kp_profile *profile,
+                                  const kp_series_track *track) {
+  double count = (double)steps->count;
+  if (!track->is_whole || kp_get_mean(profile, KP_NODE_CALLS, track->node) > count / 2 + 1 ||
+      is_within(profile, steps->node, track->node) ||
+      is_within(profile, track->node, kp_other_threads_node(profile))) {
+    return (kp_slow_steps){0};
+  }
+  double ranks_with_it = fmax((double)kp_get(profile, KP_NODE_RANKS, track->node), 1);
+  double per_rank = profile->head.ranks / ranks_with_it;
+  loop_sums sums = sum_in_loop(steps, track);
+  double calls = sums.calls * per_rank;
+  if (calls < FEWEST_CALLS || calls > count / 2 + 1 ||
+      !comes_evenly(steps, track, calls, per_rank)) {
+    return (kp_slow_steps){0};
+  }
+  return (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls, true};
+}
+
+/* What a step takes for `work` and for the nodes beside it that are called as often. */
+static double extra_with_like_work(const kp_profile *profile, const kp_slow_steps *work,
+                                   const kp_slow_steps *all, uint32_t count) {
+  double extra = 0;
+  for (const kp_slow_steps *other = all; other < all + count; other++) {
+    if (other->count == work->count &&
+        kp_node_parent(profile, other->node) == kp_node_parent(profile, work->node)) {
+      extra += other->extra_ns;
+    }
+  }
+  return extra;
+}
+
 /* Tracks come costliest first, and so a node comes before those within it. */
 void kp_find_rare_work(kp_steps *steps, const kp_profile *profile) {
-  double count = (double)steps->count;
+  kp_slow_steps all[MOST_RARE_NODES];
+  uint32_t count = 0;
+  for (uint32_t i = 1; i < steps->series.track_count && count < MOST_RARE_NODES; i++) {
+    all[count] = as_rare_work(steps, profile, &steps->series.tracks[i]);
+    count += all[count].count > 0;
+  }
   double loop_time = steps->end_ns - steps->bins[0].start_ns;
-  uint32_t other_threads = kp_other_threads_node(profile);
-  for (uint32_t i = 1; i < steps->series.track_count; i++) {
-    const kp_series_track *track = &steps->series.tracks[i];
-    double ranks_with_it = fmax((double)kp_get(profile, KP_NODE_RANKS, track->node), 1);
-    double per_rank = profile->head.ranks / ranks_with_it;
-    if (!track->is_whole || kp_get_mean(profile, KP_NODE_CALLS, track->node) > count / 2 + 1 ||
-        is_within(profile, steps->node, track->node) ||
-        is_within(profile, track->node, other_threads) || is_listed(steps, profile, track->node)) {
-      continue;
-    }
-    loop_sums sums = sum_in_loop(steps, track);
-    double calls = sums.calls * per_rank;
-    double ordinary = fmax(loop_time - sums.time * per_rank, 0) / count;
-    if (calls >= FEWEST_CALLS && calls <= count / 2 + 1 &&
-        comes_evenly(steps, track, calls, per_rank) &&
-        sums.time / sums.calls >= LEAST_EXTRA * ordinary) {
-      add_slow(steps,
-               (kp_slow_steps){track->node, calls, count / calls, sums.time / sums.calls, true});
+  for (const kp_slow_steps *work = all; work < all + count; work++) {
+    double extra = extra_with_like_work(profile, work, all, count);
+    double ordinary = fmax(loop_time - extra * work->count, 0) / (double)steps->count;
+    if (extra >= LEAST_EXTRA * ordinary && work->extra_ns >= extra / 10 &&
+        !is_listed(steps, profile, work->node)) {
+      add_slow(steps, *work);
     }
   }
 }

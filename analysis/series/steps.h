@@ -36,11 +36,12 @@ typedef struct {
   bool is_rare_work;
 } kp_slow_steps;
 
-enum { KP_MAX_JUMPS = 8, KP_MAX_SLOW_STEPS = 4 };
+enum { KP_MAX_JUMPS = 8, KP_MAX_SLOW_STEPS = 8 };
 
 typedef struct {
   kp_run_series series;
-  uint32_t node; /* one call of it is a step; KP_NONE if no loop was found, and the rest is 0 */
+  uint32_t node;  /* one call of it is a step; KP_NONE if no loop was found, and the rest is 0 */
+  uint32_t rival; /* a node that could as well be the step, or KP_NONE */
   uint64_t count;
   kp_step_bin *bins;
   uint32_t bin_count;

@@ -15,13 +15,13 @@ static void write_cause(kp_json *json, const char *key, const kp_profile *profil
   kp_json_end_object(json);
 }
 
-static void write_step_path(kp_json *json, const kp_profile *profile, uint32_t node) {
+static void write_node(kp_json *json, const char *key, const kp_profile *profile, uint32_t node) {
   if (node == KP_NONE) {
-    kp_json_null(json, "step");
+    kp_json_null(json, key);
     return;
   }
   uint32_t path[KP_MAX_PATH];
-  kp_json_array(json, "step");
+  kp_json_array(json, key);
   for (uint32_t i = 0, depth = kp_node_path(profile, node, path); i < depth; i++) {
     kp_json_string(json, NULL, kp_node_label(profile, path[i]));
   }
@@ -68,7 +68,8 @@ void kp_write_steps(FILE *out, const kp_profile *profile, const kp_steps *steps)
   bool has_loop = steps->node != KP_NONE;
   kp_json json = {.out = out, .line_depth = 2};
   kp_json_object(&json, NULL);
-  write_step_path(&json, profile, steps->node);
+  write_node(&json, "step", profile, steps->node);
+  write_node(&json, "other_step", profile, has_loop ? steps->rival : KP_NONE);
   kp_json_integer(&json, "steps", steps->count);
   kp_json_integer(&json, "warm_up_steps", steps->warm_up_steps);
   kp_json_seconds(&json, "warm_up_step_s",

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/series/main_loop.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
 #include "kpreport/base/memory.h"
@@ -103,17 +104,28 @@ static void print_changes(const kp_text_view *view, const kp_steps *steps) {
     add_change(&line, jump->before_ns, jump->after_ns);
     print_item(view, "Jump", &line, jump->cause);
   }
-  for (const kp_slow_steps *slow = steps->slow; slow < steps->slow + steps->slow_count; slow++) {
-    line = (kp_line){""};
+}
+
+static bool come_together(const kp_slow_steps *a, const kp_slow_steps *b) {
+  return a->is_rare_work && b->is_rare_work && a->count == b->count;
+}
+
+static void print_slow_steps(const kp_text_view *view, const kp_steps *steps) {
+  const kp_slow_steps *end = steps->slow + steps->slow_count;
+  for (const kp_slow_steps *slow = steps->slow; slow < end;) {
+    kp_line line = {""};
     if (isnan(slow->every)) {
-      kp_line_add(&line, "at least once in each bin, ");
+      kp_line_add(&line, "at least once in each bin");
     } else {
-      kp_line_add(&line, "every %s steps on average (%s times), ",
+      kp_line_add(&line, "every %s steps on average (%s times)",
                   kp_count(slow->every < 10 ? slow->every : round(slow->every)).text,
                   kp_count(round(slow->count)).text);
     }
-    add_name(&line, view->profile, slow->node);
-    kp_line_add(&line, " adds %s", kp_duration(slow->extra_ns).text);
+    do {
+      kp_line_add(&line, ", ");
+      add_name(&line, view->profile, slow->node);
+      kp_line_add(&line, " adds %s", kp_duration(slow->extra_ns).text);
+    } while (++slow < end && come_together(slow - 1, slow));
     kp_screen_item(&view->screen, "Slow steps", LEAD, KP_PLAIN, line.text);
   }
 }
@@ -175,26 +187,41 @@ static void print_nodes(const kp_text_view *view, const kp_steps *steps) {
   kp_print_table(&grid, "Own time per step");
 }
 
+static void print_loop(const kp_text_view *view, const kp_steps *steps) {
+  const kp_profile *profile = view->profile;
+  char *path = kp_allocated(kp_node_path_text(profile, steps->node));
+  const char *quote = strchr(path, '"') ? "" : "\"";
+  kp_screen_say(
+      &view->screen, KP_PLAIN, "%s steps. A step runs from one call of %s%s%s to the next.",
+      kp_count((double)steps->count).text, quote, kp_label_short(path, 2 * NAME_WIDTH).text, quote);
+  free(path);
+  kp_line line = {""};
+  kp_line_add(&line, "The loop runs from %s s to %s s.",
+              kp_fixed(steps->bins[0].start_ns / 1e9, 3).text,
+              kp_fixed(steps->end_ns / 1e9, 3).text);
+  if (steps->rival != KP_NONE) {
+    kp_line_add(&line, " It could also be %s steps of ",
+                kp_count(round(kp_calls_of_a_rank(profile, steps->rival))).text);
+    add_name(&line, profile, steps->rival);
+    kp_line_add(&line, ", which --step chooses.");
+  }
+  kp_screen_say(&view->screen, KP_PLAIN, "%s", line.text);
+}
+
 void kp_print_steps(kp_text_view *view, const kp_steps *steps) {
   const kp_screen *screen = &view->screen;
   kp_view_begin(view);
   if (steps->node == KP_NONE) {
-    kp_screen_say(screen, KP_PLAIN,
-                  "No loop was found: nothing is called three times or more in the course of the "
-                  "run. --step LABEL names the node that is a step.");
+    kp_screen_say(screen, KP_PLAIN, "No loop was found: %s.", kp_why_no_loop(view->profile).text);
     kp_view_end(view);
     return;
   }
-  char *path = kp_allocated(kp_node_path_text(view->profile, steps->node));
-  const char *quote = strchr(path, '"') ? "" : "\"";
-  kp_screen_say(screen, KP_PLAIN, "%s steps. A step runs from one call of %s%s%s to the next.",
-                kp_count((double)steps->count).text, quote,
-                kp_label_short(path, 2 * NAME_WIDTH).text, quote);
-  free(path);
+  print_loop(view, steps);
   fputc('\n', screen->out);
   print_sparkline(view, steps);
   print_phases(view, steps);
   print_changes(view, steps);
+  print_slow_steps(view, steps);
   print_nodes(view, steps);
   kp_screen_say(screen, KP_DIM, "Times are means over the ranks, in bins of %s.",
                 kp_duration(ldexp(1, (int)steps->series.bins.scale)).text);
