@@ -101,13 +101,15 @@ kp_profile *kp_run_load_period(const kp_run *run, const kp_period *period, bool 
                                kp_error *error) {
   kp_selection selection = {0};
   if (kp_period_is_part(period) && !kp_run_find_span(run, period, &selection.span, error)) {
+    kp_bin_span_free(&selection.span);
     return NULL;
   }
   kp_load_options options = {.transform = narrow, .context = &selection, .quiet = quiet};
   kp_profile *profile = kp_run_load(run, &options, error);
   if (profile && selection.span.end > 0) {
-    kp_window_finish(profile);
+    kp_window_finish(profile, &selection.span);
   }
+  kp_bin_span_free(&selection.span);
   return profile;
 }
 
@@ -128,6 +130,7 @@ static bool choose_run(kp_selection *selection, const kp_run *run) {
   selection->by_rank = given->ranks || kp_run_has_ranks(run);
   kp_rank_set_free(&selection->ranks);
   selection->ranks = (kp_rank_set){0};
+  kp_bin_span_free(&selection->span);
   kp_error error;
   if ((given->ranks && !parse_ranks(given->ranks, run, &selection->ranks, &error)) ||
       (kp_period_is_part(&given->period) &&
@@ -181,6 +184,7 @@ void kp_selection_close(kp_selection *selection) {
   free_pattern(selection->focus);
   free_pattern(selection->ignore);
   kp_rank_set_free(&selection->ranks);
+  kp_bin_span_free(&selection->span);
   kp_run_list_free(&selection->list);
 }
 
@@ -247,7 +251,7 @@ static kp_profile *load(pass reading) {
     kp_warn("no label is left after --focus and --ignore");
   }
   if (selection->span.end > 0) {
-    kp_window_finish(profile);
+    kp_window_finish(profile, &selection->span);
   }
   return profile;
 }

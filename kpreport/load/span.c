@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/series/main_loop.h"
 #include "analysis/series/steps.h"
 #include "formats/base/units.h"
 #include "kpreport/base/memory.h"
@@ -45,8 +46,7 @@ void kp_explain_no_steps(const kp_profile *profile, const char *label, kp_error 
                  "more and is among the costliest",
                  label);
   } else {
-    kp_error_set(error, "no loop was found in it, since nothing is called three times or more "
-                        "in the course of the run");
+    kp_error_set(error, "no loop was found in it: %s", kp_why_no_loop(profile).text);
   }
 }
 
@@ -144,9 +144,15 @@ bool kp_find_span(const kp_profile *whole, const kp_period *period, kp_bin_span 
   bool ok = span->bins.count > 0 && (steps.node != KP_NONE || !needs_steps);
   if (ok) {
     ok = place(span, period, &steps, error);
+    span->partial = kp_find_partial_nodes(whole, &span->bins, span->first, span->end);
   } else {
     kp_explain_no_steps(whole, period->step, error);
   }
   kp_steps_free(&steps);
   return ok;
+}
+
+void kp_bin_span_free(kp_bin_span *span) {
+  free(span->partial.items);
+  span->partial = (kp_partial_nodes){0};
 }

@@ -5,6 +5,7 @@
 #include "analysis/series/series.h"
 #include "analysis/series/window.h"
 #include "formats/base/error.h"
+#include "kpreport/load/partial_nodes.h"
 
 typedef enum { KP_BOUND_NONE, KP_BOUND_NS, KP_BOUND_PERCENT, KP_BOUND_STEP } kp_bound_unit;
 
@@ -39,11 +40,14 @@ typedef struct {
   uint32_t first;
   uint32_t end; /* 0 where no part of the run is asked for */
   kp_window_facts facts;
+  kp_partial_nodes partial;
 } kp_bin_span;
 
-/* Finds the period in the profile of all ranks. The error gives the cause alone. */
+/* Finds the period in the profile of all ranks. The error gives the cause alone. The caller frees
+ * the span either way. */
 bool kp_find_span(const kp_profile *whole, const kp_period *period, kp_bin_span *span,
                   kp_error *error);
+void kp_bin_span_free(kp_bin_span *span);
 
 /* Why kp_steps_find has found no steps in the profile; `label` is what it was given. */
 void kp_explain_no_steps(const kp_profile *profile, const char *label, kp_error *error);

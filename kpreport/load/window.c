@@ -47,8 +47,7 @@ typedef struct {
   kp_stat children;
   kp_stat gpu;
   uint64_t longest;
-  bool has_rows;   /* anywhere in the run */
-  bool is_inexact; /* one of its bins holds earlier calls, and the span does not cover them all */
+  bool has_rows; /* anywhere in the run */
   bool is_kept;
   uint32_t left_out_child; /* the costliest that has no exact series, or KP_ROOT */
   uint32_t row;            /* in the new profile; that of the nearest ancestor if it is not kept */
@@ -101,9 +100,6 @@ static void sum_rows(cutting *cut) {
     uint32_t bin = kp_bin_of_row(&cut->span->bins, key);
     node_sums *sums = &cut->nodes[key.node];
     sums->has_rows = true;
-    if (kp_get(cut->from, cut->series.metrics[KP_SERIES_HOLDS_EARLIER], row)) {
-      sums->is_inexact |= bin >= cut->span->first && !(cut->span->first == 0 && in_span(cut, bin));
-    }
     if (!in_span(cut, bin)) {
       continue;
     }
@@ -125,12 +121,13 @@ static double cost_of(const kp_profile *profile, uint32_t node) {
 static void choose_nodes(cutting *cut) {
   node_sums *nodes = cut->nodes;
   bool *is_exact = kp_xcalloc(cut->count, sizeof *is_exact);
+  kp_partiality *partiality = kp_partiality_of_nodes(&cut->span->partial, cut->from);
   is_exact[KP_ROOT] = nodes[KP_ROOT].is_kept = true;
   for (uint32_t node = 1; node < cut->count; node++) {
     uint32_t parent = kp_node_parent(cut->from, node);
     uint32_t *left_out = &nodes[parent].left_out_child;
-    is_exact[node] = is_exact[parent] && nodes[node].has_rows && !nodes[node].is_inexact;
-    if (!is_exact[node] &&
+    is_exact[node] = is_exact[parent] && nodes[node].has_rows && partiality[node] != KP_LACKS_TIME;
+    if ((!is_exact[node] || partiality[node] != KP_NOT_PARTIAL) &&
         (*left_out == KP_ROOT || cost_of(cut->from, node) > cost_of(cut->from, *left_out))) {
       *left_out = node;
     }
@@ -140,6 +137,7 @@ static void choose_nodes(cutting *cut) {
     sums->is_kept |= is_exact[node] && (sums->calls.sum || sums->time.sum || sums->gpu.sum);
     nodes[kp_node_parent(cut->from, node)].is_kept |= sums->is_kept;
   }
+  free(partiality);
   free(is_exact);
 }
 
@@ -333,18 +331,25 @@ kp_profile *kp_profile_window(const kp_profile *profile, const kp_bin_span *span
   return into;
 }
 
-void kp_window_finish(kp_profile *window) {
+static void forget_calls(kp_profile *window, uint32_t node) {
+  const kp_stat unknown = {.unknown = KP_UNKNOWN_ALL};
+  kp_check_memory(kp_profile_promote(window));
+  kp_set_stat(window, KP_NODE_CALLS, node, unknown);
+  kp_key key = kp_row_key(window, KP_TABLE_NODES, node);
+  uint32_t label = kp_row_find(window, KP_TABLE_LABELS, (kp_key){KP_ROOT, key.label, key.tag});
+  if (label != KP_NONE) {
+    kp_set_stat(window, KP_LABEL_CALLS, label, unknown);
+  }
+}
+
+void kp_window_finish(kp_profile *window, const kp_bin_span *span) {
   uint32_t other = kp_text_find(window, KP_OTHER_LABEL);
-  const struct {
-    kp_table table;
-    kp_metric calls;
-  } lists[] = {{KP_TABLE_NODES, KP_NODE_CALLS}, {KP_TABLE_LABELS, KP_LABEL_CALLS}};
-  for (size_t i = 0; other != KP_NONE && i < sizeof lists / sizeof *lists; i++) {
-    for (uint32_t row = 0; row < kp_row_count(window, lists[i].table); row++) {
-      if (kp_row_key(window, lists[i].table, row).label == other) {
-        kp_check_memory(kp_profile_promote(window));
-        kp_set_stat(window, lists[i].calls, row, (kp_stat){.unknown = KP_UNKNOWN_ALL});
-      }
+  kp_partiality *partiality = kp_partiality_of_nodes(&span->partial, window);
+  for (uint32_t node = 1; node < kp_row_count(window, KP_TABLE_NODES); node++) {
+    if (kp_row_key(window, KP_TABLE_NODES, node).label == other ||
+        partiality[node] != KP_NOT_PARTIAL) {
+      forget_calls(window, node);
     }
   }
+  free(partiality);
 }

@@ -11,7 +11,8 @@
  * marked unknown, and the tables and metrics of modules are left out. */
 kp_profile *kp_profile_window(const kp_profile *profile, const kp_bin_span *span);
 
-/* Marks the calls of those [other] nodes as unknown. Call it once the ranks are merged. */
-void kp_window_finish(kp_profile *window);
+/* Marks the calls of those [other] nodes as unknown, and those of nodes that lack some ranks'
+ * calls. Call it once the ranks are merged. */
+void kp_window_finish(kp_profile *window, const kp_bin_span *span);
 
 #endif

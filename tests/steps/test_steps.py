@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from harness import ROOT, kpreport, report
+from harness import ROOT, kpreport, nodes, report
 from kpt import MS, US, Rank, S
 from loops import PERIOD, START, Loop
 
@@ -119,6 +119,29 @@ def marks(loop, _step, _draw):
         loop.call("sweep", 1 * MS)
 
 
+def six_stages(loop, _step, _draw):
+    loop.call("choose dt", 1 * MS)
+    for _ in range(6):
+        loop.call("flux", 1 * MS)
+        loop.call("update", 1 * MS)
+
+
+def ten_sweeps_between_two_kernels(loop, _step, _draw):
+    loop.call("predict", 1 * MS)
+    for _ in range(10):
+        for label in ("red", "black", "residual"):
+            loop.call(label, 300 * US)
+    loop.call("correct", 1 * MS)
+
+
+def work_in_the_middle_of_every_other_step(loop, step, _draw):
+    loop.call("kick", 2 * MS)
+    if step % 2 == 0:
+        loop.call("neighbours", 3 * MS)
+        loop.call("bins", 1 * MS)
+    loop.call("drift", 2 * MS)
+
+
 @pytest.mark.parametrize(
     ("body", "step"),
     [
@@ -131,6 +154,9 @@ def marks(loop, _step, _draw):
         (particles_that_migrate, "count new"),
         (regions, "advance"),
         (marks, "new step"),
+        (six_stages, "choose dt"),
+        (ten_sweeps_between_two_kernels, "predict"),
+        (work_in_the_middle_of_every_other_step, "kick"),
     ],
 )
 @pytest.mark.parametrize("count", [200, 237])
@@ -144,6 +170,38 @@ def test_the_main_loop_is_found(steps, body, step, count):
     loop.write("run")
     found = steps("run")
     assert (found["step"], found["steps"]) == (["run", step], count)
+
+
+def test_kernels_that_are_repeated_more_and_more_often_are_not_the_step(steps):
+    loop = Loop()
+    for step in range(300):
+        loop.call("move", 3 * MS)
+        for _ in range(1 + (step > 200 and step % 2)):
+            loop.call("sort", 1 * MS)
+            loop.call("compact", 1 * MS)
+    loop.write("run")
+    assert (steps("run")["step"], steps("run")["steps"]) == (["move"], 300)
+
+
+def test_of_three_loops_in_a_row_the_longest_is_taken(steps):
+    loop = Loop()
+    for label, count in (("minimise", 250), ("advance", 400), ("analyse", 300)):
+        for _ in range(count):
+            loop.call(label, 2 * MS)
+    loop.write("run")
+    assert (steps("run")["step"], steps("run")["steps"]) == (["advance"], 400)
+
+
+def test_a_close_choice_names_the_other_node(steps):
+    loop = Loop()
+    for step in range(400):
+        loop.call("relax", 2 * MS)
+        if step % 5 == 4:
+            loop.call("balance", 2 * MS)
+    loop.write("close")
+    assert (steps("close")["step"], steps("close")["other_step"]) == (["relax"], ["balance"])
+    assert 'could also be 80 steps of "balance"' in kpreport("steps", "close").stdout
+    assert steps(write_loop([MS] * 400))["other_step"] is None
 
 
 def test_a_region_named_step_is_found_inside_an_outer_loop(steps):
@@ -206,6 +264,47 @@ def test_noise_is_no_change_and_hides_no_large_one(steps, seed):
     assert jump["step"] == pytest.approx(90, abs=2)
 
 
+def test_a_machine_whose_speed_wanders_seldom_gives_a_change(steps):
+    draw, changed = random.Random(1), 0
+    for _ in range(30):
+        times, slowness = [], 0.0
+        for _ in range(300):
+            slowness = 0.8 * slowness + draw.gauss(0, 0.024)
+            times.append(20 * MS * (1 + slowness))
+        found = steps(write_loop(times))
+        changed += bool(found["drift"] or found["jumps"])
+    assert changed <= 7
+
+
+def test_a_short_burst_is_no_jump(steps):
+    found = steps(write_loop([5 * MS] * 400 + [9 * MS] * 28 + [5 * MS] * 400))
+    assert (found["jumps"], found["drift"]) == ([], None)
+
+
+def test_a_slope_that_levels_off_is_no_jump(steps):
+    found = steps(write_loop([(2 + 8 * min(max(n - 900, 0), 200) / 200) * MS for n in range(1500)]))
+    assert found["jumps"] == []
+
+
+def test_steps_that_slow_down_and_recover_drift_by_one_tooth_at_most(steps):
+    found = steps(write_loop([(4 + 4 * (step % 200) / 200) * MS for step in range(1000)]))
+    assert found["drift"]["change_s"] == pytest.approx(4e-3, rel=0.15)
+
+
+def test_output_of_several_small_kernels_is_one_slow_step(steps):
+    loop, parts = Loop(), ["pack", "sort", "gather"]
+    for step in range(400):
+        loop.call("solve", 4 * MS)
+        for label in parts * (step % 20 == 19):
+            loop.call(label, 1 * MS)
+    loop.write("run")
+    found = {
+        slow["path"][0]: (slow["every"], slow["extra_s"]) for slow in steps("run")["slow_steps"]
+    }
+    assert found == dict.fromkeys(parts, (20, 1e-3))
+    assert kpreport("steps", "run").stdout.count("Slow steps") == 1
+
+
 def test_slow_steps_that_call_nothing_else(steps):
     loop = Loop()
     for step in range(300):
@@ -248,6 +347,31 @@ def test_a_merged_series_does_not_grow_with_the_ranks():
             write_loop([40 * MS] * 30, f"run{ranks}", rank=rank, size=ranks, started=start)
         rows.append(len(report(f"run{ranks}")["series"]))
     assert rows[1] < 1.1 * rows[0]
+
+
+def test_a_merged_series_of_ranks_with_labels_of_their_own_keeps_the_costliest():
+    for rank in range(12):
+        loop = Loop(rank, 12)
+        for _ in range(125):
+            loop.call("shared", 3 * MS)
+            for kernel in range(20):
+                loop.call(f"part {rank} kernel {kernel}", 250 * US)
+        loop.write("run")
+    kpreport("merge", "run", "-o", "merged.kpt")
+    assert len(report("merged.kpt")["series"]) <= 1 << 14
+    for source in ("run", "merged.kpt"):
+        parsed = report(source, "--from", "0")
+        times = {path: node["time_s"]["mean"] for path, node in nodes(parsed).items()}
+        assert times["shared"] == pytest.approx(0.375)
+        assert sum(times.values()) == pytest.approx(1)
+
+
+def test_steps_with_numbered_labels_are_explained():
+    loop = Loop()
+    for step in range(20):
+        loop.call(f"cycle {step}", 20 * MS)
+    loop.write("run")
+    assert '20 labels such as "cycle 0" differ only in' in kpreport("steps", "run").stdout
 
 
 def test_runs_without_a_loop_or_a_series(steps):

@@ -105,6 +105,25 @@ def test_nodes_without_a_series_are_summed_as_other():
     assert other["time_s"]["mean"] == pytest.approx(both / 1e9, abs=1e-8)
 
 
+@pytest.mark.parametrize("source", ["run", "merged.kpt"])
+def test_a_node_that_only_some_ranks_follow_is_not_shown_too_small(source):
+    """Rank 1 lacks the series of "limit", which is costly there, and of "emit", which is not."""
+    for rank in range(2):
+        loop = Loop(rank, 2)
+        for _ in range(200):
+            loop.call("flux", 4 * MS + (2 * MS - US) * rank)
+            loop.call("limit", 1 * MS)
+            loop.call("emit", US if rank else 2 * MS)
+        loop.without_series = {"limit", "emit"} if rank else set()
+        loop.write("run")
+    kpreport("merge", "run", "-o", "merged.kpt")
+    found = nodes(report(source, "--from", "0"))
+    assert set(found) == {"flux", "emit", "[other]"}
+    assert found["[other]"]["time_s"]["mean"] == pytest.approx(0.2001)
+    assert (found["emit"]["calls"], found["emit"]["time_s"]["mean"]) == (None, 0.2)
+    assert found["flux"]["calls"]["mean"] == 200
+
+
 @pytest.mark.parametrize(
     "command",
     [
