@@ -1,5 +1,6 @@
 #include "analysis/advice/over_time.h"
 
+#include "analysis/advice/memory_growth.h"
 #include "analysis/line.h"
 #include "analysis/run_facts.h"
 #include "analysis/series/robust.h"
@@ -8,14 +9,7 @@
 
 #define LEAST_DRIFT 0.15
 
-enum { FEWEST_BINS = 12, FEWEST_STEPS = 12, THIRDS = 3, FEWEST_ALLOCATIONS = 4 };
-
-/* The bins of the series that hold nothing but steady steps, in three parts. */
-typedef struct {
-  kp_adviser *adviser;
-  const kp_steps *steps;
-  uint32_t edges[THIRDS + 1];
-} steady_run;
+enum { FEWEST_BINS = 12, FEWEST_STEPS = 12 };
 
 static bool cores_were_lost(const kp_adviser *adviser) {
   return adviser->bad_binding_found || adviser->contention_found;
@@ -26,7 +20,7 @@ static const char *name_of(const kp_adviser *adviser, uint32_t node) {
 }
 
 /* What the node takes on the slowest rank beyond its mean, in one of the thirds. */
-static double excess_in(const steady_run *run, const kp_series_track *track, int third) {
+static double excess_in(const kp_steady_run *run, const kp_series_track *track, int third) {
   double excess = 0;
   for (uint32_t bin = run->edges[third]; bin < run->edges[third + 1]; bin++) {
     excess += fmax(track->points[bin].max_time - track->points[bin].time, 0);
@@ -36,13 +30,13 @@ static double excess_in(const steady_run *run, const kp_series_track *track, int
 
 /* The node whose imbalance grows most. Of a region and a kernel in it that are alike, the kernel.
  */
-static uint32_t most_uneven_node(const steady_run *run, double growth) {
+static uint32_t most_uneven_node(const kp_steady_run *run, double growth) {
   const kp_run_series *series = &run->steps->series;
   uint32_t node = KP_ROOT;
   double most = growth / 4;
   for (uint32_t i = 1; i < series->track_count; i++) {
     const kp_series_track *track = &series->tracks[i];
-    double own = excess_in(run, track, THIRDS - 1) - excess_in(run, track, 0);
+    double own = excess_in(run, track, KP_THIRDS - 1) - excess_in(run, track, 0);
     bool is_inside = node != KP_ROOT && kp_node_parent(run->adviser->profile, track->node) == node;
     if (track->kind != KP_KIND_MPI && own > (is_inside ? 0.7 : 1) * most) {
       most = own;
@@ -62,7 +56,7 @@ static double least_slowing(const kp_adviser *adviser, bool is_gradual) {
 }
 
 /* Slowing that lasts, whether it comes gradually or in jumps. */
-static void advise_drift(const steady_run *run, bool waits_grow) {
+static void advise_drift(const kp_steady_run *run, bool waits_grow) {
   const kp_steps *steps = run->steps;
   double first = steps->drift_from_ns;
   double rise = steps->drifts ? steps->drift_ns : 0;
@@ -117,11 +111,11 @@ static void advise_drift(const steady_run *run, bool waits_grow) {
                  kp_mention(finding.subject).text);
 }
 
-static bool advise_growing_imbalance(const steady_run *run) {
+static bool advise_growing_imbalance(const kp_steady_run *run) {
   const kp_run_series *series = &run->steps->series;
-  double waits[THIRDS] = {0};
-  double walls[THIRDS] = {0};
-  for (int third = 0; third < THIRDS; third++) {
+  double waits[KP_THIRDS] = {0};
+  double walls[KP_THIRDS] = {0};
+  for (int third = 0; third < KP_THIRDS; third++) {
     for (uint32_t bin = run->edges[third]; bin < run->edges[third + 1]; bin++) {
       waits[third] += kp_waiting_at_least(&series->totals[bin].mpi, series->ranks);
       walls[third] += kp_stat_mean(&series->totals[bin].wall, series->ranks);
@@ -151,134 +145,7 @@ static bool advise_growing_imbalance(const steady_run *run) {
   return true;
 }
 
-/* Memory in use at the start and the end of the steady run. */
-typedef struct {
-  double first; /* on the fullest rank */
-  double last;
-  double mean_growth;
-  double ns;
-  uint32_t rank;
-  bool is_unbounded; /* it grew in each third, and by no less than a tenth of the whole */
-} growth;
-
-static growth growth_of(const steady_run *run, bool of_views) {
-  const kp_run_series *series = &run->steps->series;
-  const kp_stat *levels[THIRDS + 1];
-  uint32_t bins[THIRDS + 1];
-  for (int i = 0; i <= THIRDS; i++) {
-    /* The lowest of some bins, since what comes and goes within a step does not count. */
-    uint32_t first = run->edges[i] - (i == THIRDS ? THIRDS : 0);
-    levels[i] = NULL;
-    bins[i] = first;
-    for (uint32_t bin = first; bin < first + THIRDS; bin++) {
-      const kp_series_totals *totals = &series->totals[bin];
-      const kp_stat *level = of_views ? &totals->views : &totals->rss;
-      if (!levels[i] || levels[i]->max == 0 ||
-          (totals->wall.sum > 0 && level->max < levels[i]->max)) {
-        levels[i] = level;
-        bins[i] = bin;
-      }
-    }
-  }
-  growth found = {kp_stat_max(levels[0]),
-                  kp_stat_max(levels[THIRDS]),
-                  kp_stat_mean(levels[THIRDS], series->ranks) -
-                      kp_stat_mean(levels[0], series->ranks),
-                  kp_bin_start(&series->bins, bins[THIRDS]) - kp_bin_start(&series->bins, bins[0]),
-                  levels[THIRDS]->max_rank,
-                  .is_unbounded = true};
-  double bytes = found.last - found.first;
-  for (int i = 0; i < THIRDS; i++) {
-    found.is_unbounded &= kp_stat_max(levels[i + 1]) - kp_stat_max(levels[i]) >= bytes / 10;
-  }
-  found.is_unbounded &= bytes >= (of_views ? 1 : 16) * KP_MIB && bytes >= 0.05 * found.first;
-  return found;
-}
-
-/* The row of the allocations that were made again and again, and held most at the peak. */
-static uint32_t growing_view(kp_adviser *adviser, double bytes) {
-  const kp_profile *profile = adviser->profile;
-  uint32_t best = KP_NONE;
-  double most = bytes / 4;
-  for (uint32_t row = 0; row < kp_row_count(profile, KP_TABLE_ALLOCS); row++) {
-    double held = (double)kp_get(profile, KP_ALLOC_AT_PEAK_BYTES, row);
-    if (held > most && kp_get_max(profile, KP_ALLOC_COUNT, row) >= FEWEST_ALLOCATIONS) {
-      most = held;
-      best = row;
-    }
-  }
-  return best;
-}
-
-/* Says when the host would be full, if the ranks on it go on growing like this. */
-static void add_outlook(kp_line *line, const steady_run *run, growth grown) {
-  const kp_profile *profile = run->adviser->profile;
-  uint32_t row = kp_rank_row(profile, grown.rank);
-  double limit = row == KP_NONE ? 0 : kp_get_figure(profile, KP_RANK_MEMORY_LIMIT, row);
-  if (!(limit > 0)) {
-    return;
-  }
-  double neighbours = 0;
-  for (uint32_t other = 0; other < kp_row_count(profile, KP_TABLE_RANKS); other++) {
-    neighbours += kp_row_key(profile, KP_TABLE_RANKS, other).label ==
-                  kp_row_key(profile, KP_TABLE_RANKS, row).label;
-  }
-  const kp_stat *rss = &run->steps->series.totals[run->edges[THIRDS] - 1].rss;
-  double used =
-      fmax(fmax(kp_stat_max(rss), grown.last), neighbours * kp_stat_mean(rss, run->adviser->ranks));
-  double rate = fmax(grown.last - grown.first, neighbours * grown.mean_growth) / grown.ns;
-  double ns = fmax(limit - used, 0) / rate;
-  kp_line_add(
-      line, " At this rate its host would reach the limit of %s after about %s more, or %s steps.",
-      kp_size(limit).text, kp_duration(ns).text,
-      kp_count(round(ns / run->steps->steady_step_ns)).text);
-}
-
-static void advise_memory_growth(const steady_run *run) {
-  kp_adviser *adviser = run->adviser;
-  const kp_profile *profile = adviser->profile;
-  growth views = growth_of(run, true);
-  growth resident = growth_of(run, false);
-  /* Pages of a View become resident when they are first used, and that has an end. */
-  bool may_be_first_use =
-      resident.first < views.first && resident.last - resident.first <= views.first;
-  if (!views.is_unbounded && (!resident.is_unbounded || may_be_first_use)) {
-    return;
-  }
-  growth grown = views.is_unbounded ? views : resident;
-  double bytes = grown.last - grown.first;
-  uint32_t row = views.is_unbounded ? growing_view(adviser, bytes) : KP_NONE;
-  kp_finding finding = {
-      .code = "memory-growth",
-      .node = KP_ROOT,
-      .subject = views.is_unbounded ? "Views" : "resident memory",
-      .remedy = views.is_unbounded ? "Free or reuse what each step allocates. A View lives on as "
-                                     "long as any copy of it does, as in a std::vector."
-                                   : "Look for a container or a buffer that grows in each step, "
-                                     "for example with heaptrack."};
-  kp_line line = {""};
-  kp_line_add(&line, "%s by %s a step, from %s to %s on rank %u.",
-              views.is_unbounded ? "Views grow" : "Memory outside Views grows",
-              kp_size(bytes / grown.ns * run->steps->steady_step_ns).text,
-              kp_size(grown.first).text, kp_size(grown.last).text, grown.rank);
-  bool is_on_host = !views.is_unbounded || resident.is_unbounded;
-  if (row != KP_NONE) {
-    kp_key key = kp_row_key(profile, KP_TABLE_ALLOCS, row);
-    finding.node = key.node;
-    finding.subject = kp_text(profile, key.label);
-    finding.site = kp_get_text(profile, KP_ALLOC_SITE, row);
-    is_on_host = kp_space_is_host(kp_text(profile, key.tag));
-    kp_line_add(&line, " The View \"%s\" holds %s of %s.", kp_mention(finding.subject).text,
-                kp_size((double)kp_get(profile, KP_ALLOC_AT_PEAK_BYTES, row)).text,
-                kp_mention(kp_text(profile, key.tag)).text);
-  }
-  if (is_on_host) {
-    add_outlook(&line, run, grown);
-  }
-  kp_add_finding(adviser, finding, "%s", line.text);
-}
-
-static bool find_thirds(steady_run *run) {
+static bool find_thirds(kp_steady_run *run) {
   const kp_steps *steps = run->steps;
   const kp_bins *bins = &steps->series.bins;
   if (steps->node == KP_NONE ||
@@ -288,8 +155,8 @@ static bool find_thirds(steady_run *run) {
   uint32_t first = 0;
   uint32_t end = bins->count - 1; /* the last bin holds the end of the program */
   kp_keep_steady_bins(steps, &first, &end);
-  for (uint32_t i = 0; i <= THIRDS; i++) {
-    run->edges[i] = first + (end - first) * i / THIRDS;
+  for (uint32_t i = 0; i <= KP_THIRDS; i++) {
+    run->edges[i] = first + (end - first) * i / KP_THIRDS;
   }
   return end - first >= FEWEST_BINS;
 }
@@ -299,11 +166,11 @@ void kp_advise_over_time(kp_adviser *adviser) {
     return;
   }
   kp_steps steps;
-  steady_run run = {.adviser = adviser, .steps = &steps};
+  kp_steady_run run = {.adviser = adviser, .steps = &steps};
   adviser->failed |= !kp_steps_find(&steps, adviser->profile, NULL);
   if (!adviser->failed && find_thirds(&run)) {
     advise_drift(&run, advise_growing_imbalance(&run));
-    advise_memory_growth(&run);
+    kp_advise_memory_growth(&run);
   }
   kp_steps_free(&steps);
 }

@@ -75,21 +75,37 @@ def test_imbalance_that_stays():
     assert findings() == {}
 
 
-def write_memory(views, rss):
+def write_memory(views, rss, allocations=None):
+    """`allocations` maps a label to (MiB made, Views made, Views at the peak, MiB at the peak)."""
     loop = Loop(memory_limit=1200 * MIB)
     for step in range(200):
         loop.call("solve", 10 * MS)
         loop.hold(views(step), rss(step))
     made = loop.rank()
     made.alloc("matrix", size=500 * MIB, at_peak=500 * MIB)
-    made.alloc("history", count=200, size=200 * MIB, at_peak=200 * MIB)
+    for label, (size, count, kept, held) in (allocations or {}).items():
+        made.alloc(label, count=count, size=size * MIB, at_peak=held * MIB, at_peak_count=kept)
     made.write("run")
 
 
-def test_a_view_that_grows_and_when_the_limit_is_reached():
-    write_memory(lambda step: (500 + step) * MIB, lambda step: (600 + step) * MIB)
+@pytest.mark.parametrize(
+    ("allocations", "subject", "sentence"),
+    [
+        ({"history": (200, 200, 200, 200)}, "history", '200 Views "history" are kept'),
+        ({"list": (20100, 200, 1, 200)}, "list", '"list" is made larger again and again'),
+        (
+            {f"state {step}": (1, 1, 1, 1) for step in range(200)},
+            "state 0",
+            '200 Views with labels like "state 0" are kept',
+        ),
+    ],
+)
+def test_a_view_that_grows_and_when_the_limit_is_reached(allocations, subject, sentence):
+    """The larger View "work" is made and freed in each step."""
+    allocations = {"work": (60_000, 200, 1, 300), **allocations}
+    write_memory(lambda step: (500 + step) * MIB, lambda step: (600 + step) * MIB, allocations)
     growth = findings()["memory-growth"]
-    assert growth["subject"] == "history"
+    assert growth["subject"] == subject and sentence in growth["message"]
     assert "grow by 1.0" in growth["message"]
     # 400 MiB are left, at 1 MiB for each step of 10 ms.
     assert "limit of 1.17 GiB after about 4.0" in growth["message"]
@@ -107,8 +123,9 @@ def test_growth_outside_views():
         (lambda step: (500 + 100 * (step % 3)) * MIB, lambda _: 700 * MIB),
         (lambda step: (500 + 100 * (step > 100)) * MIB, lambda _: 700 * MIB),
         (lambda _: 500 * MIB, lambda step: (50 + 2 * step) * MIB),
+        (lambda step: (500 + step % 70 * (1 + step // 70)) * MIB, lambda _: 700 * MIB),
     ],
-    ids=["levels off", "comes and goes", "grows once", "first use of a View"],
+    ids=["levels off", "comes and goes", "grows once", "first use of a View", "is freed again"],
 )
 def test_memory_that_is_bounded(views, rss):
     write_memory(views, rss)
