@@ -84,11 +84,12 @@ def write_earlier():
         snapshot_of(rank, 100 * S, kernels, mpi=S).write("run")
 
 
-def answer(rank, state="checkpoint"):
+def answer(rank):
     """In 2 s, rank 0 has worked 0.6 s and rank 1 1.8 s."""
     busy = (600 * MS, 1800 * MS)[rank]
-    kernels = {"setup": ("for", 1, 90 * S), "push": ("reduce", 120, 5 * S + busy)}
-    path = snapshot_of(rank, 102 * S, kernels, mpi=3 * S - busy, state=state).write("next")
+    # The library's rate of ticks gets more exact, so the time of "setup" changes a little.
+    kernels = {"setup": ("for", 1, 90 * S + 900), "push": ("reduce", 120, 5 * S + busy)}
+    path = snapshot_of(rank, 102 * S, kernels, mpi=3 * S - busy).write("next")
     path.rename(f"run/{path.name}")
 
 

@@ -4,6 +4,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
+#include "analysis/series/main_loop.h"
 #include "analysis/series/steps.h"
 #include "analysis/status.h"
 #include "formats/model/cost.h"
@@ -111,7 +112,8 @@ static void find_kernels(kp_activity *activity, const kp_profile *profile, const
     kp_kernel_activity kernel = activity->is_whole_run
                                     ? kernel_in_run(profile, row)
                                     : kernel_in_spans(profile, row, spans, activity->ranks);
-    if (kernel.time.sum > 0) {
+    if (kernel.time.sum > 0 &&
+        (kernel.calls > 0 || kp_is_beyond_rounding(activity, (double)kernel.time.max))) {
       activity->kernels[activity->kernel_count++] = kernel;
     }
   }
@@ -132,15 +134,6 @@ static uint32_t same_node(const kp_profile *profile, uint32_t node, const kp_pro
   return kp_row_find(other, KP_TABLE_NODES, key);
 }
 
-/* The calls of a node on each of the ranks that have it. */
-static double calls_of_a_rank(const kp_profile *profile, uint32_t node) {
-  if (node == KP_NONE) {
-    return 0;
-  }
-  return kp_get_sum(profile, KP_NODE_CALLS, node) /
-         fmax((double)kp_get(profile, KP_NODE_RANKS, node), 1);
-}
-
 static void find_steps(kp_activity *activity, const kp_profile *earlier, const kp_profile *later,
                        const char *step) {
   kp_steps steps;
@@ -152,10 +145,11 @@ static void find_steps(kp_activity *activity, const kp_profile *earlier, const k
     activity->latest_step_ns = steps.bin_count ? steps.bins[steps.bin_count - 1].step_ns : NAN;
   }
   if (steps.node != KP_NONE && !activity->is_whole_run) {
-    double before = calls_of_a_rank(earlier, same_node(later, steps.node, earlier));
+    uint32_t node_before = same_node(later, steps.node, earlier);
+    double before = node_before == KP_NONE ? 0 : kp_calls_of_a_rank(earlier, node_before);
     /* Ranks that have not saved in between add nothing to the difference. */
-    activity->steps =
-        fmax(calls_of_a_rank(later, steps.node) - before, 0) * later->head.ranks / activity->ranks;
+    activity->steps = fmax(kp_calls_of_a_rank(later, steps.node) - before, 0) * later->head.ranks /
+                      activity->ranks;
   }
   kp_steps_free(&steps);
 }

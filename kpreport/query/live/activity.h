@@ -32,4 +32,10 @@ typedef struct {
 kp_activity kp_activity_between(const kp_look *earlier, const kp_look *later, const char *step);
 void kp_activity_free(kp_activity *activity);
 
+/* Each snapshot converts ticks at a slightly better rate, so a time that stood still differs a
+ * little between two. */
+static inline bool kp_is_beyond_rounding(const kp_activity *activity, double ns) {
+  return ns > activity->span_ns / 10000;
+}
+
 #endif

@@ -114,7 +114,8 @@ static void show_time(const kp_text_view *view, const kp_activity *activity) {
 
 static void show_imbalance(const kp_text_view *view, const kp_activity *activity) {
   double percent = kp_stat_imbalance_pct(&activity->work, activity->ranks);
-  if (activity->ranks < 2 || isnan(percent)) {
+  if (activity->ranks < 2 || isnan(percent) ||
+      !kp_is_beyond_rounding(activity, kp_stat_max(&activity->work))) {
     return;
   }
   kp_line line = {""};
