@@ -21,7 +21,7 @@ def line(number):
     return f"={number}\nmain\napp.cpp"
 
 
-def stalled(rank, size, name, activity="mpi-call", awaits=(), history=(), channels=(), flags=0):
+def stalled(rank, size, name, activity="mpi-call", awaits=(), history=(), channels=(), **own):
     """`history` has the name and line of each collective that it has begun on MPI_COMM_WORLD."""
     profile = Rank(rank, size, wall=200 * S)
     for table, metrics in TABLES.items():
@@ -32,7 +32,7 @@ def stalled(rank, size, name, activity="mpi-call", awaits=(), history=(), channe
             profile.describe(table, metric, unit, "text" if metric in TEXTS else "max", detail=True)
     node = profile.node(name, "for" if activity == "kernel" else "mpi", time=130 * S)
     profile.stop("checkpoint", node)
-    own = {"activity": activity, "name": name, "stack": line(1), "flags": flags}
+    own |= {"activity": activity, "name": name, "stack": line(1)}
     profile.add("stalls", node, rank, 0, time=130 * S, **own)
     for index, operation in enumerate(awaits):
         profile.add("stall_operations", 0, rank, index, stack=line(1), **operation)
@@ -62,7 +62,7 @@ def test_a_chain_of_1500_ranks_leads_to_the_one_in_a_kernel():
     for rank in set(range(1500)) - {700}:
         stalled(rank, 1500, "MPI_Recv", awaits=[receive((rank - 1) % 1500)])
     (finding,) = hang_findings("run")
-    assert finding["subject"] == "rank 700"
+    assert (finding["code"], finding["subject"]) == ("stall", "rank 700")
     assert "Ranks 0-699,701-1499 wait for it." in finding["message"]
     assert "deadlock" not in info()
 
@@ -74,6 +74,7 @@ def test_a_skip_is_traced_back_past_collectives_that_matched_by_name():
     in_collective(1, 3, [history[0], *history[2:]])
     (finding,) = hang_findings("run")
     assert (finding["subject"], finding["site"]["line"]) == ("rank 1", 20)
+    assert "This is a deadlock." in finding["message"]
 
 
 def test_of_two_ranks_that_disagree_neither_is_said_to_have_skipped():
@@ -108,6 +109,13 @@ def test_ranks_that_all_run_one_long_kernel_are_no_finding():
     assert "Ranks 0-1 have spent 130 s" in info() and "\x1b" not in info()
 
 
+def test_a_kernel_that_is_always_long_is_no_finding_though_a_rank_waits_for_it():
+    stalled(0, 2, "factorise", "kernel", usual=140 * S)
+    stalled(1, 2, "MPI_Recv", awaits=[receive(0)])
+    assert hang_findings("run") == []
+    assert "Rank 1 waits for it. Its calls are always long" in info()
+
+
 def test_any_states_get_an_explanation():
     draw = random.Random(1)
     kinds = ["send", "receive", "receive", "probe", "collective", "collective", "odd"]
@@ -139,6 +147,6 @@ def test_any_states_get_an_explanation():
                         {"sends": draw.randrange(3), "receives": draw.randrange(3)} | peer_and_tag()
                     )
                 ),
-                draw.choice([0, 0, 1, 6, 8]),
+                flags=draw.choice([0, 0, 1, 6, 8]),
             )
         assert info().split("No progress")[1].rstrip().endswith(".")

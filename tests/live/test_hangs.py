@@ -55,6 +55,7 @@ def test_a_long_kernel_is_no_deadlock_and_leaves_no_trace():
     with hanging("long-kernel") as job:
         await_stalls(4)
         info = kpreport("info").stdout
+        assert [finding["code"] for finding in hang_findings()] == ["stall"]
         wait_until(said)
         Path("go").touch()
         assert job.wait(60) == 0

@@ -78,7 +78,7 @@ def at(comment):
 
 def hang_findings(*path):
     findings = json.loads(kpreport("advise", "--format", "json", *path).stdout)["findings"]
-    return [finding for finding in findings if finding["code"] == "hang"]
+    return [finding for finding in findings if finding["code"] in ("hang", "stall")]
 
 
 # For each fault: the rank and the line to be named, and what the explanation must say.
@@ -127,7 +127,11 @@ HANGS = {
     ),
     "any-source": (2, "receive", ["with tag 99 from any rank, which nobody has sent"]),
     "send-cycle": (0, "ssend", ["to send a message with tag 7 to rank 1; rank 1"]),
-    "skip-in-half": (2, "allreduce", [at("half"), at("allreduce"), "This is a deadlock."]),
+    "skip-in-half": (
+        2,
+        "half",
+        [f"Rank 2 has skipped the collective MPI_Allreduce {at('half')}", "This is a deadlock."],
+    ),
 }
 
 
@@ -136,6 +140,7 @@ def check_hang(fault, *path):
     rank, line, phrases = HANGS[fault]
     (finding,) = hang_findings(*path)
     assert (finding["subject"], finding["site"]["line"]) == (f"rank {rank}", line_of(line))
+    assert finding["code"] == ("stall" if fault == "endless-kernel" else "hang")
     info = kpreport("info", *path).stdout
     for phrase in phrases:
         assert phrase in finding["message"]

@@ -124,6 +124,39 @@ static bool was_never_sent(const kp_rank_states *states, const kp_wait_edge *edg
   return is_receive(wanted) && wanted->tag != KP_STALL_ANY && sent && sent->sends == 0;
 }
 
+/* Whether ranks of another communicator have made the same call, as the halves of a split do. */
+static bool is_called_by_other_group(const kp_rank_states *states, const kp_awaited *collective) {
+  for (size_t i = 0; collective->stack[0] && i < states->collective_count; i++) {
+    const kp_begun_collective *call = &states->collectives[i];
+    if (call->communicator != collective->communicator && call->number == collective->number &&
+        strcmp(call->stack, collective->stack) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Either of two ranks that wait in different collectives may be wrong, but a call that the other
+ * groups have made as well was due. */
+static bool find_skip_in_group(kp_hang_cause *cause, const kp_rank_states *states) {
+  const kp_wait_edge *skip = NULL;
+  for (size_t i = 0; i < cause->cycle_length; i++) {
+    const kp_wait_edge *edge = cause->cycle[i];
+    if (edge->from >= states->count && is_called_by_other_group(states, edge->operation)) {
+      if (skip) {
+        return false;
+      }
+      skip = edge;
+    }
+  }
+  if (skip) {
+    add_rank(&cause->culprits, skip->to);
+    cause->is_certain = true;
+    note_skipped(cause, states, skip->operation);
+  }
+  return skip != NULL;
+}
+
 /* Where a cycle runs through a collective, the rank to look at is the one that waits for a message
  * from inside it. */
 static bool explain_cycle(kp_hang_cause *cause, const kp_wait_graph *graph) {
@@ -150,6 +183,9 @@ static bool explain_cycle(kp_hang_cause *cause, const kp_wait_graph *graph) {
       cause->is_certain = true;
       note_skipped(cause, states, next);
     }
+    return true;
+  }
+  if (find_skip_in_group(cause, states)) {
     return true;
   }
   for (size_t i = 0; i < length; i++) {

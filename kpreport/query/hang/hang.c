@@ -43,7 +43,7 @@ static void find_groups(kp_hang *hang, const kp_rank_states *states, kp_sites *s
 static bool names_a_culprit(const kp_rank_states *states, const kp_hang_cause *cause) {
   if (cause->kind == KP_CAUSE_BUSY) {
     const kp_rank_state *rank = &states->ranks[cause->culprits.items[0]];
-    return cause->others.count > 0 ||
+    return (cause->others.count > 0 && !kp_kernel_is_as_usual(rank)) ||
            (rank->usual_ns > 0 && rank->time_ns > suspect_slowdown * rank->usual_ns);
   }
   /* Collectives that differ are an error, whichever side is wrong. */
@@ -53,12 +53,12 @@ static bool names_a_culprit(const kp_rank_states *states, const kp_hang_cause *c
 
 static void note_culprit(kp_hang *hang, const kp_rank_states *states, const kp_hang_cause *cause) {
   hang->culprit = cause->culprits.items[0];
+  hang->may_go_on = cause->kind == KP_CAUSE_BUSY;
   hang->remedy = kp_remedy_for(cause);
   const kp_rank_state *shown =
       &states->ranks[cause->skipped ? cause->skipped->rank : hang->culprit];
   hang->node = shown->node;
   hang->stack = cause->skipped ? cause->skipped->stack : shown->stack;
-  hang->time_ns = shown->time_ns;
 }
 
 kp_hang kp_hang_of(const kp_profile *profile, kp_sites *sites) {
@@ -92,10 +92,9 @@ void kp_add_hang_finding(kp_findings *findings, const kp_profile *profile, kp_si
   if (hang.culprit != KP_NONE) {
     findings->items = kp_xrealloc(findings->items, findings->count + 1, sizeof *findings->items);
     memmove(findings->items + 1, findings->items, findings->count++ * sizeof *findings->items);
-    findings->items[0] = (kp_finding){.code = "hang",
+    findings->items[0] = (kp_finding){.code = hang.may_go_on ? "stall" : "hang",
                                       .node = hang.node,
                                       .site = kp_xstrdup(hang.stack),
-                                      .cost_ns = fmin(hang.time_ns, kp_wall_ns(profile)),
                                       .subject = kp_xasprintf("rank %u", hang.culprit),
                                       .evidence = kp_xstrdup(hang.explanation.text),
                                       .remedy = hang.remedy};

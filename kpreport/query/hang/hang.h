@@ -21,17 +21,17 @@ typedef struct {
   kp_line explanation; /* a few sentences, which hold labels unescaped */
   /* The rank to look at, or KP_NONE where naming one would be a guess. The rest goes with it. */
   uint32_t culprit;
+  bool may_go_on; /* the culprit is at work, which may be endless or only long */
   uint32_t node;
   const char *stack;  /* of the line to look at; it belongs to the profile */
   const char *remedy; /* a constant */
-  double time_ns;     /* for which it has stalled, or the others have waited */
 } kp_hang;
 
 /* `sites` may be NULL. The caller frees the result with kp_hang_free. */
 kp_hang kp_hang_of(const kp_profile *profile, kp_sites *sites);
 void kp_hang_free(kp_hang *hang);
 
-/* Puts the finding `hang` before the others, if the profile has a culprit. */
+/* Puts the finding `hang` or `stall` before the others, if the profile has a culprit. */
 void kp_add_hang_finding(kp_findings *findings, const kp_profile *profile, kp_sites *sites);
 
 #endif

@@ -75,6 +75,11 @@ static inline bool kp_rank_is_at_end(const kp_rank_state *rank) {
          (rank->standing == KP_RANK_STALLED && rank->activity == KP_STALL_FINALIZING);
 }
 
+/* Whether it has stalled in a kernel whose earlier calls took a time of the same order. */
+static inline bool kp_kernel_is_as_usual(const kp_rank_state *rank) {
+  return rank->time_ns < 10 * rank->usual_ns;
+}
+
 typedef struct {
   const kp_begun_collective *first;
   const kp_begun_collective *end;

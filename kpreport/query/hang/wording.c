@@ -140,6 +140,11 @@ static void say_if_deadlock(writer *out) {
   }
 }
 
+static bool is_stuck_in(const kp_rank_state *rank, const kp_begun_collective *call) {
+  return rank->activity == KP_STALL_MPI_CALL && rank->awaited_count == 1 &&
+         rank->awaited->communicator == call->communicator && rank->awaited->number >= call->number;
+}
+
 static void say_other_collective(writer *out) {
   const kp_hang_cause *cause = out->cause;
   if (!cause->is_certain) {
@@ -152,6 +157,11 @@ static void say_other_collective(writer *out) {
   SAY(out, " called, and went on to ");
   say_call(out, cause->instead->name, cause->instead->stack);
   SAY(out, " on the same communicator.");
+  const kp_rank_state *ranks = out->states->ranks;
+  if (is_stuck_in(&ranks[cause->instead->rank], cause->instead) &&
+      is_stuck_in(&ranks[cause->skipped->rank], cause->skipped)) {
+    SAY(out, " This is a deadlock.");
+  }
 }
 
 static void say_not_entered(writer *out) {
@@ -216,6 +226,9 @@ static void say_cycle(writer *out) {
     say_wait(out, &out->states->ranks[edge->from]);
     if (edge->operation->kind == KP_AWAITS_COLLECTIVE) {
       SAY(out, " for rank %u to enter the collective", cause->cycle[i + 1]->to);
+      if (edge->operation->communicator != KP_STALL_WORLD) {
+        SAY(out, " on a communicator other than MPI_COMM_WORLD");
+      }
     } else {
       say_message(out, &out->states->ranks[edge->from], edge->operation);
     }
@@ -230,7 +243,8 @@ static void say_busy(writer *out) {
   say_ranks(out, "Rank", out->cause->culprits, " has", " have");
   SAY(out, " spent %s ", kp_duration(rank->time_ns).text);
   if (rank->activity == KP_STALL_KERNEL) {
-    SAY(out, "in one call of the kernel ");
+    bool is_kernel = kp_kind_is_kernel(kp_node_kind(out->states->profile, rank->node));
+    SAY(out, "in one call of %s", is_kernel ? "the kernel " : "");
     say_call(out, rank->name, rank->stack);
     if (rank->usual_ns > 0) {
       SAY(out, ", whose earlier calls took %s on average", kp_duration(rank->usual_ns).text);
@@ -243,7 +257,11 @@ static void say_busy(writer *out) {
   }
   SAY(out, ".");
   say_who_waits(out);
-  SAY(out, " kpmpi cannot tell whether that work is endless or only long.");
+  if (kp_kernel_is_as_usual(rank)) {
+    SAY(out, " Its calls are always long, so nothing points to a hang yet.");
+  } else {
+    SAY(out, " kpmpi cannot tell whether that work is endless or only long.");
+  }
 }
 
 static void say_running(writer *out) {
@@ -283,8 +301,7 @@ const char *kp_remedy_for(const kp_hang_cause *cause) {
   case KP_CAUSE_OTHER_COLLECTIVE:
   case KP_CAUSE_NOT_ENTERED:
     return "Every rank of a communicator must call the same collectives in the same order. Look "
-           "for "
-           "a branch or an early return that only some ranks take.";
+           "for a branch or an early return that only some ranks take.";
   case KP_CAUSE_UNSENT:
   case KP_CAUSE_UNRECEIVED:
     return "Make the two ranks agree on the peer, the tag and the communicator, and on whether the "

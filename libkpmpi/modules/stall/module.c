@@ -137,7 +137,7 @@ static uint64_t watch_progress(uint64_t now) {
 }
 
 static void start(void) {
-  if (kp_options.stall > 0) {
+  if (kp_options.stall > 0 && (kp_options.checkpoint > 0 || kp_options.signals)) {
     watch.limit = (uint64_t)(MIN(kp_options.stall, 1e9) * 1e9);
     kp_checkpoint_add_task(watch_progress);
   }
