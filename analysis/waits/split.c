@@ -6,6 +6,10 @@
 #include "analysis/status.h"
 #include "analysis/waits/estimate.h"
 
+/* A slow network takes 10 us for a message and moves 200 MB/s for each rank, and none is more than
+ * ten times slower than that. */
+enum { SLOW_NS_A_MESSAGE = 10000, SLOW_NS_A_BYTE = 5, SLOWEST_NETWORK = 10 };
+
 static bool starts_with(const char *name, const char *start) {
   return strncmp(name, start, strlen(start)) == 0;
 }
@@ -136,14 +140,46 @@ static void add_message(kp_estimate *estimate, const sampled_call *call, kp_samp
   }
 }
 
-/* A rank can be late because it waited for another. That shows as calls that take longer than they
- * do on a rank that comes late itself. */
-static double seems_passed_on(const kp_call_group *group) {
-  double transfer = group->shorter_time;
-  if (group->late_weight > 0) {
-    transfer = group->calls * group->late_time / group->late_weight;
+/* What a group's calls take when the other end is not late: as long as on a rank that comes late
+ * itself. */
+static double usual_time(const kp_call_group *group) {
+  double usual = group->late_weight > 0 ? group->calls * group->late_time / group->late_weight
+                                        : group->shorter_time;
+  return fmin(usual, group->undecided);
+}
+
+/* The time that a slow network takes for all messages of the run, at both of their ends. */
+static double time_on_slow_network(const kp_estimate *estimate) {
+  const kp_wait_tables *tables = &estimate->tables;
+  double time = 0;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->sizes); row++) {
+    time += SLOW_NS_A_MESSAGE * kp_cell_of(estimate, tables->size_messages, row) +
+            SLOW_NS_A_BYTE * kp_cell_of(estimate, tables->size_bytes, row);
   }
-  return fmax(group->undecided - transfer, 0);
+  return 2 * time;
+}
+
+/* Ranks that work in turn, as in a ping-pong, have equal work and equally long calls, just as with
+ * slow messages. Only the size of the messages tells the two apart. */
+static void add_turn_taking(kp_estimate *estimate) {
+  double usual = 0;
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    usual += usual_time(&estimate->groups[i]);
+  }
+  double slow = time_on_slow_network(estimate);
+  for (uint32_t i = 0; usual > slow && i < estimate->group_count; i++) {
+    kp_call_group *group = &estimate->groups[i];
+    double share = usual_time(group) / usual;
+    double wait = share * fmax(usual - SLOWEST_NETWORK * slow, 0);
+    group->wait += wait;
+    group->unsplit += share * (usual - slow) - wait;
+  }
+}
+
+/* A rank can be late because it waited for another. That shows as calls that take longer than they
+ * usually do. */
+static double seems_passed_on(const kp_call_group *group) {
+  return group->undecided - usual_time(group);
 }
 
 /* A delay makes each other rank wait at most once. Beyond that, long calls are uneven transfers. */
@@ -240,6 +276,7 @@ void kp_split_calls(kp_estimate *estimate) {
     }
   }
   add_passed_on(estimate, &delays);
+  add_turn_taking(estimate);
   add_up(estimate);
   estimate->must_wait = wait_for_busiest_rank(estimate);
   add_hidden(estimate);
