@@ -5,6 +5,7 @@ how right its figures are. Ends with status 1 if a figure is beyond its limit.""
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from turns import in_turns
+from turns import alone
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -26,6 +27,7 @@ WORKLOADS = [
 HEAT_ARGUMENTS = "-N 20000 -I 20000 -X 100 -Y 100 -Z 100".split()
 HEAT_LIMITS = {"auto": 1.03, "off": 1.05}
 WARM_UP_BATCHES = 6
+PARTS = ["accuracy", "attribution", "cost", "estimates", "heat_cost", "endurance"]
 
 
 def output_of(command, env=None, lines=0):
@@ -48,6 +50,14 @@ class Bench:
         self.options = options
         self.folder = folder
         self.library = options.build / "lib/libkpmpi.so"
+        self.others = {
+            "space-time-stack": options.peer,
+            "idle CUPTI": options.build / "tests/bin/libidle_cupti.so",
+        }
+        # Kokkos runs on without a tool that it cannot load, which would then look free.
+        for library in (self.library, *self.others.values()):
+            if not library.is_file():
+                sys.exit(f"{library}: no such library")
         self.program = options.program or self.build_program()
         self.missed = False
 
@@ -59,11 +69,11 @@ class Bench:
         return build / "bin/gpu_workloads"
 
     def environment(self, tool):
-        """`tool` is None, "peer", or a value of KPMPI_GPU. The run will be left in self.output."""
+        """`tool` is None, one of self.others, or a KPMPI_GPU. The run will be in self.output."""
         self.output = tempfile.mkdtemp(dir=self.folder)
         env = {k: v for k, v in os.environ.items() if not k.startswith(("KPMPI_", "KOKKOS_"))}
-        if tool == "peer":
-            env.update(KOKKOS_TOOLS_LIBS=str(self.options.peer))
+        if tool in self.others:
+            env.update(KOKKOS_TOOLS_LIBS=str(self.others[tool]))
         elif tool:
             env.update(
                 KOKKOS_TOOLS_LIBS=str(self.library), KPMPI_OUTPUT=self.output, KPMPI_GPU=tool
@@ -114,7 +124,7 @@ class Bench:
 
     def cost(self):
         for title, scene, count, limit, sampled_limit in WORKLOADS:
-            steps = self.steps_in_turns(scene, count, [None, "auto", "exact", "off", "peer"])
+            steps = self.steps_in_turns(scene, count, [None, "auto", "exact", "off", *self.others])
             bare = steps.pop(None)
             print(f"{title}: {bare:.2f} us a step with no tool")
             for tool, time in steps.items():
@@ -122,25 +132,27 @@ class Bench:
                     f"  {tool}", time / bare, {"auto": limit, "off": sampled_limit}.get(tool)
                 )
 
-    def heat_cost(self, tools):
-        """Sampled fences count the other jobs' turns as wall time, and so spend more than alone."""
+    def heat_cost(self):
+        """The jobs run one after the other, since sampled fences spend a share of the wall time."""
         command = [self.options.heat, *HEAT_ARGUMENTS]
-        tools = [None, *tools]
-        rounds = [
-            [time for time, _ in in_turns(*((command, self.environment(tool)) for tool in tools))]
-            for _ in range(self.options.rounds)
-        ]
-        bare = statistics.median(times[0] for times in rounds)
-        for place, tool in enumerate(tools[1:], 1):
-            ratios = [times[place] / times[0] for times in rounds]
-            each = " ".join(f"{one:.3f}" for one in ratios)
+        times = {tool: [] for tool in (None, "auto", "off", "idle CUPTI")}
+        for _ in range(self.options.rounds):
+            for tool in random.sample(list(times), len(times)):
+                times[tool].append(alone((command, self.environment(tool)))[0])
+        for tool, seconds in times.items():
+            each = " ".join(f"{one:.3f}" for one in sorted(seconds))
+            ratio = statistics.median(seconds) / statistics.median(times[None])
             self.say_ratio(
-                f"heat solver, {bare:.2f} s with no tool; {tool}, as the median of {each}",
-                statistics.median(ratios),
-                HEAT_LIMITS.get(tool),
+                f"heat solver, {tool or 'no tool'}, {each} s", ratio, HEAT_LIMITS.get(tool)
             )
 
-    def estimates(self, command, tools):
+    def estimates(self):
+        self.compare_estimates([self.program, "mixed", 1500], ["off"])
+        self.compare_estimates([self.program, "streams", 4000], ["off"])
+        self.compare_estimates([self.options.heat, *HEAT_ARGUMENTS], ["auto", "off"])
+        self.compare_estimates([self.options.heat, "-N", 3000], ["off"])
+
+    def compare_estimates(self, command, tools):
         """Sets each estimate beside the time that CUPTI gives when it times every launch."""
         output_of(command, self.environment("exact"), 1)
         rank, exact = self.report()
@@ -200,30 +212,21 @@ def main():
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--kokkos", type=Path, help="install prefix of a Kokkos 5 with CUDA")
     source.add_argument("--program", type=Path, help="a gpu_workloads that is already built")
-    parser.add_argument("--heat", type=Path, help="mpi_heat_conduction of kokkos-tutorials, built")
-    parser.add_argument("--rounds", type=int, default=5, help="of the heat solver")
+    parser.add_argument(
+        "--heat", type=Path, required=True, help="mpi_heat_conduction of kokkos-tutorials, built"
+    )
+    parser.add_argument("--rounds", type=int, default=9, help="of the heat solver")
     parser.add_argument("--batches", type=int, default=40, help="of each other workload")
     parser.add_argument("--launches", type=int, default=5000000)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    # Kokkos runs on without a tool that it cannot load, which would then look free.
-    if not options.peer.is_file():
-        parser.error(f"{options.peer}: no such library")
     for name, value in vars(options).items():
         if isinstance(value, Path):
             setattr(options, name, value.resolve())
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
-        bench.accuracy()
-        bench.attribution()
-        bench.cost()
-        bench.estimates([bench.program, "mixed", 1500], ["off"])
-        bench.estimates([bench.program, "streams", 4000], ["off"])
-        if options.heat:
-            bench.estimates([options.heat, *HEAT_ARGUMENTS], ["auto", "off"])
-            bench.estimates([options.heat, "-N", 3000], ["off"])
-            bench.heat_cost(["auto", "exact"])
-            bench.heat_cost(["off"])
-        bench.endurance()
+        for part in options.only:
+            getattr(bench, part)()
     return int(bench.missed)
 
 

@@ -3,6 +3,7 @@
     KP_TEST_BUILD=build python3 tests/bench/roofline.py [PROGRAM [ARGUMENT...]]
 
 PROGRAM is examples/api/roofline.cpp as built against some Kokkos; by default, that of the build.
+Ends with status 1 if a figure is beyond its limit.
 """
 
 import json
@@ -31,8 +32,13 @@ def likwid(test, size, cores, unit, iterations):
     return float(re.search(rf"{unit}:\s+([\d.]+)", text)[1]) / 1000
 
 
+def holds(text, met):
+    print(text + ("" if met else "  MISSED"))
+    return met
+
+
 def compare_ceilings():
-    """Both take turns, and the best round of each counts."""
+    """Both take turns, and the best round of each counts. Yields whether each limit is met."""
     ours, theirs = [], []
     for _ in range(ROUNDS):
         host = json.loads(output(KPREPORT, "ceilings", "--format", "json"))["host"]
@@ -44,7 +50,10 @@ def compare_ceilings():
         )
     for column, unit in enumerate(["GB/s", "GFLOP/s"]):
         best, reference = (max(row[column] for row in rows) for rows in (ours, theirs))
-        print(f"ceilings {best:.1f} {unit}, likwid-bench {reference:.1f}: {best / reference:.3f}")
+        yield holds(
+            f"ceilings {best:.1f} {unit}, likwid-bench {reference:.1f}: {best / reference:.3f}",
+            abs(best / reference - 1) <= 0.1,
+        )
 
 
 def compare_rates(program):
@@ -58,14 +67,20 @@ def compare_rates(program):
         )
     for row in json.loads(rates)["kernels"]:
         timed = float(re.search(rf"{row['label']}: (\S+) GB/s", own)[1])
-        print(
+        yield holds(
             f"{row['label']} on the {row['on']}: {row['gb_per_s']:.4g} GB/s, "
             f"{row['gb_per_s'] / timed:.3f} of its own timer's; "
-            f"{row['share_of_ceiling']:.1%} of the {row['bound_by']} ceiling"
+            f"{row['share_of_ceiling']:.1%} of the {row['bound_by']} ceiling",
+            abs(row["gb_per_s"] / timed - 1) <= 0.05
+            if row["label"] == "triad"
+            else row["share_of_ceiling"] < 1,
         )
 
 
 if __name__ == "__main__":
+    results = list(compare_rates(sys.argv[1:] or [BUILD / "bin/roofline"]))
     if shutil.which("likwid-bench"):
-        compare_ceilings()
-    compare_rates(sys.argv[1:] or [BUILD / "bin/roofline"])
+        results += compare_ceilings()
+    else:
+        print("likwid-bench is not installed, so the ceilings were not compared")
+    sys.exit(not all(results))
