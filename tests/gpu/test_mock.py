@@ -56,13 +56,21 @@ def test_work_whose_launch_was_not_seen_still_adds_up(play):
     assert rank["gpu_s"] == 0.001 and "gpu-unattributed" in harness.warnings(report)
 
 
-def test_fences_take_over_when_cupti_breaks_down(play):
-    script = "device 0 start repeat 10 for before 100 sync end for after 10000 finish"
-    done = play(script, extra={"MOCK_CUPTI": "fatal"})
+@pytest.mark.parametrize("then", ["", "subscribe-there"])
+def test_no_fence_ruins_an_unseen_capture_after_cupti_breaks_down(play, runtime, then):
+    other = harness.program("libmock_other_cupti.so")
+    before = f"device 0 runtime {runtime} open {other} start repeat 10 for before 100 sync end"
+    done = play(f"{before} capture {then} for k 100 replay finish", extra={"MOCK_CUPTI": "fatal"})
     report, nodes, _ = recorded()
     assert "CUPTI_ERROR_OUT_OF_MEMORY" in only_line(done)
-    assert launches(nodes["before"]) == 9 and was_waited_for(nodes["after"], 0.01)
-    assert "gpu-timer-failed" in harness.warnings(report)
+    assert launches(nodes["before"]) == 9 and "launch-only" in nodes["k"]["flags"]
+    assert "kernels have no GPU time" in harness.warnings(report)["gpu-timer-failed"]
+
+
+def test_fence_always_goes_on_when_cupti_breaks_down(play):
+    script = "device 0 start repeat 10 for before 100 end for after 10000 finish"
+    play(script, extra={"MOCK_CUPTI": "fatal"}, fence="always")
+    assert gpu_s(recorded()[1]["after"]) >= 0.01
 
 
 @pytest.mark.parametrize("gpu", ["auto", "on"])

@@ -4,7 +4,7 @@ import re
 
 import harness
 import pytest
-from cuda_support import error_s, play, recorded
+from cuda_support import error_s, gpu_s, play, recorded
 
 
 def play_two(first, second, **options):
@@ -17,15 +17,29 @@ def play_two(first, second, **options):
     play(scripts[1], mock=True, launcher=launcher, **options)
 
 
-@pytest.mark.parametrize("other_device", [0, 1])
-def test_on_a_shared_gpu_the_error_covers_a_wait_for_the_other_rank_s_turn(other_device):
-    steps = "for first 1 mpi-barrier for short 2000 for long 200000 mpi-barrier"
-    play_two((0, steps), (other_device, steps), gpu="off")
-    nodes = recorded()[1]
-    assert error_s(nodes["long"]) < 0.02
-    assert (error_s(nodes["short"]) >= min(nodes["short"]["gpu_s"]["min"], 0.0029)) == (
-        other_device == 0
-    )
+def shortest_sample(other_device, turns):
+    """The time and error of the 5 us kernel that load has lengthened least, as one rank has them."""
+    kernels = " ".join(f"for k{i} 5" for i in range(20))
+    steps = f"for first 1 mpi-barrier {kernels} mpi-barrier"
+    play_two((0, steps), (other_device, steps), gpu="off", extra={"MOCK_TURNS": str(turns)})
+    nodes = [node for path, node in recorded()[1].items() if re.fullmatch(r"k\d+", path)]
+    shortest = min(nodes, key=gpu_s)
+    return gpu_s(shortest), error_s(shortest)
+
+
+def test_on_a_shared_gpu_a_sample_waits_for_the_rank_s_turn():
+    time, error = shortest_sample(other_device=0, turns=1)
+    assert time < 0.001 and error < 0.001
+
+
+def test_the_error_covers_a_turn_where_the_gpu_stays_busy():
+    time, error = shortest_sample(other_device=0, turns=1000)
+    assert time > 0.001 and error > 0.001
+
+
+def test_a_rank_with_its_own_gpu_expects_no_turns():
+    time, error = shortest_sample(other_device=1, turns=1)
+    assert time > 0.001 > error
 
 
 @pytest.mark.parametrize("gpu", ["auto", "off"])

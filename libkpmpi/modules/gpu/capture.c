@@ -196,10 +196,21 @@ static bool driver_reports_capture(void) {
 
 static bool sees_capture(void) { return linked_captures > 0 || pointer_captures > 0; }
 
-static bool fence_unless_capturing(void (*fence)(uint32_t device)) {
+/* Counts a fence in, which the caller counts out again, and returns whether it is safe. */
+static bool begin_fence(void) {
   kp_capture_watch_all();
   fences++;
-  bool is_safe = !sees_capture() && !driver_reports_capture();
+  return !sees_capture() && !driver_reports_capture();
+}
+
+bool kp_unless_capturing(bool (*wait)(void)) {
+  bool result = begin_fence() && wait();
+  fences--;
+  return result;
+}
+
+static bool fence_unless_capturing(void (*fence)(uint32_t device)) {
+  bool is_safe = begin_fence();
   if (is_safe) {
     kp_fence_keeping_device(fence);
   }

@@ -17,6 +17,7 @@
 #include "libkpmpi/modules/gpu/device_time.h"
 #include "libkpmpi/modules/gpu/drainer.h"
 #include "libkpmpi/modules/gpu/sampled_fences.h"
+#include "libkpmpi/modules/gpu/shared_device.h"
 #include "libkpmpi/modules/gpu/vendor.h"
 #include "libkpmpi/record/facts.h"
 #include "libkpmpi/record/module.h"
@@ -31,6 +32,7 @@ extern const kp_module kp_module_gpu;
 
 static const kp_gpu_vendor *const vendor = &kp_gpu_cuda;
 static _Atomic pid_t timed_process;
+static atomic_bool has_timer_failed;
 static kp_error why_untimed;
 static _Atomic uint64_t described; /* a bit for each device that the rank's row names */
 static const kp_gpu_timer *running_timer;
@@ -56,7 +58,7 @@ static void describe_devices(uint64_t devices) {
     if ((devices >> device & 1) && vendor->describe(device, &description)) {
       if (length == 0) {
         kp_fact_set_text(KP_RANK_GPU_NAME, description.name);
-        kp_sampled_fences_name_gpu(description.uuid);
+        kp_shared_device_name(vendor, description.uuid);
         kp_fact_set(ceiling.bytes, (uint64_t)description.ceiling.bytes);
         kp_fact_set(ceiling.double_flops, (uint64_t)description.ceiling.double_flops);
         kp_fact_set(ceiling.single_flops, (uint64_t)description.ceiling.single_flops);
@@ -83,13 +85,11 @@ static void after_drain(void) {
   }
 }
 
-/* Reports rank kernels by GPU time, so later kernels must go on getting one. */
-static void go_on_with_fences(const char *code, const char *reason) {
+static void go_on_without_timer(const char *code, const char *reason, bool has_fences) {
   kp_error message;
-  kp_error_set(&message,
-               "%s; from then on GPU times are estimates, and cover only Kokkos's kernels and "
-               "copies",
-               reason);
+  kp_error_set(&message, "%s; from then on %s", reason,
+               has_fences ? "GPU times are estimates, and cover only Kokkos's kernels and copies"
+                          : "kernels have no GPU time");
   kp_fact_warning(NULL, code, message.text);
   kp_module_watch(&kp_module_gpu, kp_options.fence == KP_FENCE_ALWAYS);
   kp_backend_lacks_timer(vendor->backend, reason);
@@ -106,7 +106,13 @@ static void take_fenced_time(const kp_event *event, void **state) {
   }
 }
 
-static void timer_failed(const char *reason) { go_on_with_fences("gpu-timer-failed", reason); }
+/* The timer was what saw the captures of static runtimes. One that begins before they could be
+ * watched in another way would stay unseen, so FENCE=auto does without fences from here on. */
+static void timer_failed(const char *reason) {
+  has_timer_failed = true;
+  kp_fence_withhold(vendor->backend, true);
+  go_on_without_timer("gpu-timer-failed", reason, kp_options.fence == KP_FENCE_ALWAYS);
+}
 
 static int patience_at_end(void) {
   return vendor->has_faulted() ? PATIENCE_MIDWAY_MS : PATIENCE_AT_END_MS;
@@ -149,11 +155,11 @@ static void hand_timer_over(void) {
   if (kp_options.fence != KP_FENCE_NEVER) {
     kp_capture_watch_all();
   }
-  if (stop_timer(patience_at_end())) {
+  if (stop_timer(patience_at_end()) && !has_timer_failed) {
     kp_capture_inherit(running_timer->open_captures());
     kp_error reason;
     kp_error_set(&reason, "the program began to use %s itself", vendor->timer);
-    go_on_with_fences("gpu-timer-handed-over", reason.text);
+    go_on_without_timer("gpu-timer-handed-over", reason.text, kp_options.fence != KP_FENCE_NEVER);
   }
   kp_caller_state_restore(&caller);
 }

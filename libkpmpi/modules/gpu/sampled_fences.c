@@ -1,7 +1,6 @@
 #include "libkpmpi/modules/gpu/sampled_fences.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "formats/base/hash.h"
 #include "libkpmpi/base/caller_state.h"
@@ -10,15 +9,14 @@
 #include "libkpmpi/modules/gpu/device_time.h"
 #include "libkpmpi/modules/gpu/estimate.h"
 #include "libkpmpi/modules/gpu/node_state.h"
+#include "libkpmpi/modules/gpu/shared_device.h"
 #include "libkpmpi/record/fence.h"
 #include "libkpmpi/record/stack.h"
-#include "libkpmpi/save/host_board.h"
 
 enum {
   FIRST_SAMPLES = 4,
   LEAST_LIMIT_ON_GAP = 64,
   LONGEST_LAUNCH_NS = 10000, /* a longer one did other work too, such as loading the kernel */
-  LONGEST_TURN_NS = 3000000, /* of a process on a GPU that it shares; NVIDIA's is about 2 ms */
   SAMPLES_TO_SETTLE = 24,
   SHARES_WHEN_SETTLED = 48,
 };
@@ -32,8 +30,9 @@ typedef struct {
   bool holds_launches;  /* as a copy that Kokkos carries out with a kernel */
   uint64_t launches;    /* of the process, when it began */
   uint64_t inner_ticks; /* that Kokkos itself waited inside the call */
-  uint64_t cost_ticks;
-  uint64_t idle_ticks; /* of a fence with nothing to wait for */
+  uint64_t cost_ticks;  /* of all waiting before the call */
+  uint64_t idle_ticks;  /* of a fence with nothing to wait for */
+  uint64_t turn_ns;     /* that the launch may have waited for other ranks on its GPU */
 } sample;
 
 /* Only the node's own thread touches this. */
@@ -63,7 +62,6 @@ static struct {
   _Atomic double shares; /* into which the budget is cut; each path gets one */
   _Atomic uint64_t shortest_idle_ticks;
   _Atomic uint64_t shortest_launch_ticks;
-  _Atomic uint32_t gpu; /* a hash of its UUID, or 0 */
 } process = {.shares = 4};
 
 static uint64_t keep_least(_Atomic uint64_t *least, uint64_t value) {
@@ -141,19 +139,30 @@ static void update_node(const kp_node *node, sampled_path *path) {
                                                doubt_of(path) / (double)path->launches)};
 }
 
-/* The wait is shown as a fence of its own, since it takes the place of one of the program's. Sets
- * the ticks of the first fence and of a second one, which finds the device idle. */
-static bool wait_for_device(kp_thread *thread, uint64_t *wait_ticks, uint64_t *idle_ticks) {
+/* Both waits are shown as a fence of their own, since they take the place of one of the program's.
+ */
+static bool wait_before_sample(kp_thread *thread, sample *next) {
   const kp_node *inside = KP_LOAD(thread->top);
   uint64_t token = kp_stack_begin(thread, KP_KIND_FENCE, KP_TOOL_FENCE_LABEL, 0, 0);
   uint64_t start = kp_ticks();
   bool fenced = kp_fence_now(thread, inside);
-  uint64_t end = kp_ticks();
-  *wait_ticks = end - start;
-  if (fenced && idle_ticks) {
-    fenced = kp_fence_now(thread, inside);
-    *idle_ticks = kp_ticks() - end;
+  uint64_t idle_since = kp_ticks();
+  fenced = fenced && kp_fence_now(thread, inside);
+  next->idle_ticks = kp_ticks() - idle_since;
+  if (fenced) {
+    next->turn_ns = kp_shared_device_wait_for_turn();
   }
+  next->cost_ticks = kp_ticks() - start;
+  kp_stack_end(thread, token, 0);
+  return fenced;
+}
+
+static bool wait_after_sample(kp_thread *thread, uint64_t *wait_ticks) {
+  const kp_node *inside = KP_LOAD(thread->top);
+  uint64_t token = kp_stack_begin(thread, KP_KIND_FENCE, KP_TOOL_FENCE_LABEL, 0, 0);
+  uint64_t start = kp_ticks();
+  bool fenced = kp_fence_now(thread, inside);
+  *wait_ticks = kp_ticks() - start;
   kp_stack_end(thread, token, 0);
   return fenced;
 }
@@ -197,7 +206,7 @@ static kp_sampling before_launch(kp_thread *thread, kp_node *node) {
     kp_device_time_extend(node, &path->credit, path->each);
   } else if (choose_or_skip(node, path)) {
     path->current = (sample){.launches = launches};
-    if (!wait_for_device(thread, &path->current.cost_ticks, &path->current.idle_ticks)) {
+    if (!wait_before_sample(thread, &path->current)) {
       path->launches--;
       path->last_due--;
       return KP_NOT_TIMED;
@@ -219,14 +228,6 @@ static double ns_in_a_tick(void) { return ldexp((double)kp_clock_rate(kp_clock_n
 
 static double ticks_of_a_launch(void) {
   return fmin((double)KP_LOAD(process.shortest_launch_ticks), LONGEST_LAUNCH_NS / ns_in_a_tick());
-}
-
-/* Ranks that share a GPU take turns on it, so a kernel may wait for each of the others before it
- * starts. The host cannot tell that wait from the kernel. */
-static double longest_wait_for_a_turn(void) {
-  uint32_t gpu = KP_LOAD(process.gpu);
-  uint32_t others = gpu ? kp_board_others_on_gpu(gpu) : 0;
-  return (double)others * LONGEST_TURN_NS / ns_in_a_tick();
 }
 
 typedef struct {
@@ -261,7 +262,7 @@ static reading read_sample(const kp_node *node, const sample *taken, uint64_t ca
     /* The fence also waited for what other threads launched meanwhile. */
     result.doubt += result.ticks;
   } else {
-    result.doubt += fmin(result.ticks, longest_wait_for_a_turn());
+    result.doubt += fmin(result.ticks, (double)taken->turn_ns / ns_in_a_tick());
   }
   return result;
 }
@@ -291,7 +292,7 @@ static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) 
   sampled_path *path = kp_node_state(node, slot);
   sample *taken = &path->current;
   uint64_t wait_ticks = 0;
-  bool has_waited = wait_for_device(thread, &wait_ticks, NULL);
+  bool has_waited = wait_after_sample(thread, &wait_ticks);
   kp_caller_state caller = kp_caller_state_save();
   if (has_waited) {
     path->samples++;
@@ -299,15 +300,11 @@ static void after_launch(kp_thread *thread, kp_node *node, uint64_t call_ticks) 
     path->skipped = 0;
     add_reading(path, read_sample(node, taken, call_ticks, wait_ticks));
     /* At worst, none of the waiting would have happened without the tool. */
-    charge(path, taken->cost_ticks + taken->idle_ticks + taken->inner_ticks + wait_ticks +
-                     (uint64_t)ticks_of_a_launch());
+    charge(path,
+           taken->cost_ticks + taken->inner_ticks + wait_ticks + (uint64_t)ticks_of_a_launch());
   }
   update_node(node, path);
   kp_caller_state_restore(&caller);
-}
-
-void kp_sampled_fences_name_gpu(const char *uuid) {
-  KP_STORE(process.gpu, (uint32_t)kp_hash_bytes(uuid, strlen(uuid), 0) | 1);
 }
 
 void kp_sampled_fences_start(void) {

@@ -6,7 +6,4 @@
 /* Offers this to the recorder. Call it in the module's `start`, after kp_device_time_declare. */
 void kp_sampled_fences_start(void);
 
-/* Says which GPU the rank uses, so that other ranks on it count in the error. */
-void kp_sampled_fences_name_gpu(const char *uuid);
-
 #endif

@@ -34,6 +34,9 @@ typedef struct {
   uint32_t (*host_devices)(void);
   /* Whether a fault has ruined the calling thread's context, so that its work will never end. */
   bool (*has_faulted)(void);
+  /* Waits for the calling thread's device to answer, which it does only in the process's own turn.
+   * False if it could not be asked. */
+  bool (*ping)(void);
   /* Reports the device memory that the process holds already. */
   void (*find_memory)(void (*found)(uint64_t block, uint64_t bytes));
 } kp_gpu_vendor;

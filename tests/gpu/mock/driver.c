@@ -1,5 +1,7 @@
 /* A libcuda with two devices. A kernel takes as long as its first
- * parameter says, and a copy or memset a nanosecond for ten bytes. */
+ * parameter says, and a copy or memset a nanosecond for ten bytes. With MOCK_TURNS=N, another
+ * process takes the device at each cuCtxSynchronize, and the next N kernels or events each wait a
+ * turn of 2 ms for it. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -41,6 +43,9 @@ static struct {
   size_t bytes;
 } blocks[4096];
 static int block_count;
+static atomic_int turns_to_come;
+
+static uint64_t wait_for_turn_ns(void) { return turns_to_come-- > 0 ? 2000000 : 0; }
 
 uint64_t mock_now(void) {
   struct timespec now;
@@ -101,6 +106,7 @@ static void enqueue(CUstream stream, const call *made, mock_work work) {
     work.device = (uint32_t)context - 1;
     work.stream = (uint32_t)(stream - streams);
     work.start = now > stream->busy_until ? now : stream->busy_until;
+    work.start += wait_for_turn_ns();
     work.end += work.start;
     stream->busy_until = work.end;
     if (mock_on_work) {
@@ -199,6 +205,22 @@ CUresult cuCtxSynchronize(void) {
   }
   struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+  const char *turns = getenv("MOCK_TURNS");
+  turns_to_come = turns ? (int)strtol(turns, NULL, 10) : 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) { return CUDA_SUCCESS; }
+
+CUresult cuEventDestroy(CUevent event) { return CUDA_SUCCESS; }
+
+CUresult cuEventRecord(CUevent event, CUstream stream) { return CUDA_SUCCESS; }
+
+CUresult cuEventSynchronize(CUevent event) {
+  struct timespec turn = {0, (long)wait_for_turn_ns()};
+  if (turn.tv_nsec > 0) {
+    nanosleep(&turn, NULL);
+  }
   return CUDA_SUCCESS;
 }
 

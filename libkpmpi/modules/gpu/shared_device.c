@@ -1,0 +1,47 @@
+#include "libkpmpi/modules/gpu/shared_device.h"
+
+#include <string.h>
+
+#include "formats/base/hash.h"
+#include "libkpmpi/base/clock.h"
+#include "libkpmpi/modules/gpu/capture.h"
+#include "libkpmpi/save/host_board.h"
+
+/* On an H200, a ping takes 7 us where the rank has the GPU and 140 us or more where it has not. */
+enum {
+  PROMPT_PING_NS = 50000,
+  LONGEST_PAUSE_NS = 1000000,
+  LONGEST_TURN_NS = 3000000, /* NVIDIA's is about 2 ms */
+};
+
+static const kp_gpu_vendor *_Atomic vendor;
+static _Atomic uint32_t gpu; /* a hash of its UUID, or 0 */
+
+void kp_shared_device_name(const kp_gpu_vendor *its_vendor, const char *uuid) {
+  vendor = its_vendor;
+  gpu = (uint32_t)kp_hash_bytes(uuid, strlen(uuid), 0) | 1;
+}
+
+uint64_t kp_shared_device_wait_for_turn(void) {
+  uint64_t others = gpu ? kp_board_others_on_gpu(gpu) : 0;
+  if (others == 0) {
+    return 0;
+  }
+  uint64_t deadline = kp_clock_ns(CLOCK_MONOTONIC) + LONGEST_TURN_NS;
+  /* One ping fetches the GPU, and a second finds out whether it has stayed. */
+  for (unsigned pings = 1;; pings++) {
+    uint64_t start = kp_clock_ns(CLOCK_MONOTONIC);
+    bool is_answered = kp_unless_capturing(vendor->ping);
+    uint64_t end = kp_clock_ns(CLOCK_MONOTONIC);
+    if (is_answered && end - start < PROMPT_PING_NS) {
+      return 0;
+    }
+    if (!is_answered || (pings % 2 == 0 && end > deadline)) {
+      return others * LONGEST_TURN_NS;
+    }
+    if (pings % 2 == 0) {
+      /* Two ranks that both ping would take the GPU from each other for ever. */
+      kp_nap(kp_hash_mix(end, start) % LONGEST_PAUSE_NS);
+    }
+  }
+}
