@@ -4,6 +4,7 @@
  *   choice NAME CALLS BEST   a set of 32 integers, 0 by default; BEST takes 1 s and the others more
  *   own CALLS                the same, named after the rank, which is also the best value
  *   sized CALLS              the same for sizes near 1000 and 5000 in turn, with 3 and 9 the best
+ *   uneven CALLS             a choice, every other call of which has ten times the work
  *   mixed CALLS              a text, a real and an integer at once; "z y", 0.75 and 40 are best
  *   goal CALLS               a choice with a goal of its own
  *   team CALLS SECONDS       a kernel whose default takes SECONDS; a team of 64 takes 1 s
@@ -139,6 +140,18 @@ static void sized(int calls) {
     values[call % 2] = choose_once(id, &size, call % 2 ? 9 : 3, false);
   }
   printf("%" PRId64 " %" PRId64 "\n", values[0], values[1]);
+}
+
+static void uneven(int calls) {
+  size_t id = declare_choice("method");
+  int64_t value = 0;
+  for (int call = 0; call < calls; call++) {
+    size_t context = begin_context();
+    value = ask(context, id, NULL);
+    work(call % 2 ? 10 * cost_of(value, 0) : cost_of(value, 21));
+    end_context(context);
+  }
+  printf("%" PRId64 "\n", value);
 }
 
 static void mixed(int calls) {
@@ -278,6 +291,8 @@ static void run_step(char *step) {
     choice("accuracy", calls, 7, true);
   } else if (strcmp(words[0], "sized") == 0) {
     sized(calls);
+  } else if (strcmp(words[0], "uneven") == 0) {
+    uneven(calls);
   } else if (strcmp(words[0], "mixed") == 0) {
     mixed(calls);
   } else if (strcmp(words[0], "team") == 0) {

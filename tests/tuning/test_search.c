@@ -85,6 +85,26 @@ static void test_a_faster_default_stays(void) {
   CHECK(kept >= SEARCHES * 97 / 100);
 }
 
+/* As on the levels of a multigrid, one kernel meets several sizes in turn. Every point gains on the
+ * smallest, and loses more than that on each of the others. */
+static void test_the_default_stays_for_a_kernel_of_many_sizes(void) {
+  kp_search search;
+  uint64_t random = 5;
+  int kept = 0;
+  for (uint32_t i = 0; i < SEARCHES; i++) {
+    kp_search_start(&search, &(kp_search_space){1, {32}, true, 0});
+    while (search.phase != KP_SETTLED) {
+      uint32_t level = search.trial_count % (2 + i % 4);
+      double factor = kp_search_next(&search) == KP_DEFAULT_POINT ? 1 : level == 0 ? 0.8 : 1.3;
+      double ns = 1e5 * pow(4, level) * factor * next_lognormal(&random, 0.03);
+      kp_search_record(&search, (uint64_t)ns);
+    }
+    kept += search.result.point == KP_DEFAULT_POINT;
+  }
+  printf("kept the default of many sizes in %d of %d searches\n", kept, SEARCHES);
+  CHECK(kept >= SEARCHES * 98 / 100);
+}
+
 static void test_any_space_settles(void) {
   kp_search search;
   uint64_t random = 4;
@@ -104,6 +124,7 @@ int main(void) {
   test_the_best_of_32_is_found_within_200_calls();
   test_a_large_space_ends_near_its_best();
   test_a_faster_default_stays();
+  test_the_default_stays_for_a_kernel_of_many_sizes();
   test_any_space_settles();
   return 0;
 }

@@ -64,6 +64,12 @@ def test_each_context_has_its_own_choice():
     assert stored() == {"method size=512..1024": "method=3", "method size=4096..8192": "method=9"}
 
 
+def test_calls_of_different_sizes_keep_the_default():
+    printed, (line,) = mimic("uneven 200")
+    assert printed == ["0"] and stored() == {"method -": "default"}
+    assert '"method" keeps its default, since its calls differ too much' in line
+
+
 def test_texts_reals_and_integers_together():
     assert mimic("mixed 300")[0] == mimic("mixed 1")[0] == ["z y 0.75 40"]
     assert "order=z y,share=0.75,block size=40" in kpreport("tuning").stdout

@@ -87,8 +87,9 @@ static void print_subject(const kp_text_view *view, const kp_tuning_subject *sub
   }
   if (subject->trials > 0) {
     kp_line line = {""};
-    kp_line_add(&line, "%zu choices in %s calls, which took %s%s", subject->choice_count,
-                kp_count(subject->trials).text, kp_duration(subject->trial_ns).text,
+    kp_line_add(&line, "%zu choice%s in %s call%s, which took %s%s", subject->choice_count,
+                subject->choice_count == 1 ? "" : "s", kp_count(subject->trials).text,
+                subject->trials == 1 ? "" : "s", kp_duration(subject->trial_ns).text,
                 view->ranks > 1 ? " (means over the ranks)" : "");
     kp_screen_item(screen, "  tried", INDENT, KP_PLAIN, line.text);
     print_trials(view, subject);

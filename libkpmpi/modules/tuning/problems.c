@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "formats/base/hash.h"
+#include "formats/model/label.h"
 #include "formats/model/tuning.h"
 #include "libkpmpi/base/map.h"
 #include "libkpmpi/base/pool.h"
@@ -150,6 +151,16 @@ static void note_result(kp_problem *problem, bool is_from_file) {
   }
 }
 
+static void warn_of_uneven_calls(const kp_problem *problem) {
+  static atomic_bool warned;
+  char message[2 * TEXT_SIZE];
+  snprintf(message, sizeof message,
+           "\"%s\" keeps its default, since its calls differ too much in time to be compared; if "
+           "they work on different sizes, give the size as a tuning input",
+           kp_label_short(problem->subject->text, LONGEST_NAME).text);
+  kp_fact_limit(&warned, problem->node, "tuning-uneven", message);
+}
+
 void kp_problem_record(kp_problem *problem, uint64_t ns) {
   row *tried = row_of(problem, kp_search_next(&problem->search));
   if (tried) {
@@ -163,6 +174,9 @@ void kp_problem_record(kp_problem *problem, uint64_t ns) {
   kp_search_record(&problem->search, ns);
   if (problem->search.phase == KP_SETTLED) {
     note_result(problem, false);
+  }
+  if (problem->search.result.is_uneven) {
+    warn_of_uneven_calls(problem);
   }
 }
 

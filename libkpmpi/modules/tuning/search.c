@@ -17,6 +17,7 @@ enum {
   MAX_TRIALS_OF_POINT = 32,
   NEIGHBOURS = 3,   /* on each side of a trial */
   MAX_SLOWDOWN = 2, /* a trial that is slower still was interrupted */
+  MAX_OUTLYING_PERCENT = 25,
   MIDDLE_POINT = 1,
 };
 
@@ -204,6 +205,33 @@ static void drop_slowest(kp_search *search) {
   }
 }
 
+/* How many of the point's trials in the final are far from their median. */
+static uint32_t count_outliers(const kp_search *search, uint32_t point) {
+  double times[FINAL_ROUNDS];
+  uint32_t count = 0;
+  for (uint32_t trial = search->final_start; trial < search->trial_count; trial++) {
+    if (search->trial_points[trial] == point) {
+      times[count++] = (double)search->trial_ns[trial];
+    }
+  }
+  double median = low_quantile(times, count, 2);
+  uint32_t outliers = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    outliers += times[i] > median * MAX_SLOWDOWN || times[i] < median / MAX_SLOWDOWN;
+  }
+  return outliers;
+}
+
+/* Interruptions spoil a few trials. If many are far apart, the calls do different amounts of work,
+ * and the faster trials tell only of the smallest. */
+static bool is_uneven(const kp_search *search) {
+  uint32_t outliers = 0;
+  for (uint32_t i = 0; i < search->round_size; i++) {
+    outliers += count_outliers(search, search->round[i]);
+  }
+  return 100 * outliers > MAX_OUTLYING_PERCENT * (search->trial_count - search->final_start);
+}
+
 /* It has to win by a margin in its fastest trials, and to stay ahead in the next fastest. */
 static bool beats_default(const kp_search *search, uint32_t point) {
   uint32_t start = search->final_start;
@@ -214,12 +242,13 @@ static bool beats_default(const kp_search *search, uint32_t point) {
 }
 
 static void settle(kp_search *search) {
-  keep_best(search, 1);
   kp_search_result *result = &search->result;
+  result->is_uneven = search->space.has_default && is_uneven(search);
+  keep_best(search, 1);
   result->point = search->round[0];
   if (search->space.has_default) {
     result->default_ns = (uint64_t)final_time(search, KP_DEFAULT_POINT);
-    if (!beats_default(search, result->point)) {
+    if (result->is_uneven || !beats_default(search, result->point)) {
       result->point = KP_DEFAULT_POINT;
     }
   }
@@ -266,7 +295,7 @@ void kp_search_record(kp_search *search, uint64_t ns) {
 
 void kp_search_adopt(kp_search *search, const kp_point *point, uint64_t chosen_ns,
                      uint64_t default_ns) {
-  search->result = (kp_search_result){KP_DEFAULT_POINT, chosen_ns, default_ns};
+  search->result = (kp_search_result){KP_DEFAULT_POINT, chosen_ns, default_ns, false};
   if (point) {
     search->result.point = search->point_count++;
     search->points[search->result.point] = *point;

@@ -34,6 +34,7 @@ typedef struct {
   uint32_t point;
   uint64_t chosen_ns;  /* its typical time in the final rounds */
   uint64_t default_ns; /* likewise; 0 without a default */
+  bool is_uneven;      /* the default stayed, since the calls differ too much to be compared */
 } kp_search_result;
 
 typedef enum { KP_EXPLORING, KP_RACING, KP_IN_FINAL, KP_SETTLED } kp_search_phase;
