@@ -14,7 +14,7 @@ enum {
   KP_TUNING_TRIAL_TIME,   /* of all of them */
   KP_TUNING_FASTEST,      /* of any of them */
   KP_TUNING_CHOSEN,       /* ranks that settled on it; the rest is only about those */
-  KP_TUNING_FROM_FILE,    /* ranks that took it from the file */
+  KP_TUNING_FROM_FILE,    /* ranks that took it and its times from the file, and did not time it */
   KP_TUNING_CHOSEN_TIME,  /* its typical time in the final rounds */
   KP_TUNING_DEFAULT_TIME, /* the default's in the same rounds; 0 if that cannot be tried */
   KP_TUNING_SETTLED_CALLS,

@@ -105,6 +105,22 @@ static void test_the_default_stays_for_a_kernel_of_many_sizes(void) {
   CHECK(kept >= SEARCHES * 98 / 100);
 }
 
+/* The default takes 1 ms, and all but the lowest levels of the first variable 200 times that. */
+static double cliff(const kp_point *point, uint32_t best) {
+  return point->levels[0] <= best ? 1 : 200;
+}
+
+static void test_a_search_that_loses_much_time_ends_early(void) {
+  kp_search search;
+  uint64_t random = 6;
+  for (uint32_t best = 0; best < 10; best++) {
+    uint32_t point =
+        run(&search, &(kp_search_space){2, {19, 19}, true, 0}, cliff, 1, best, &random);
+    CHECK(point == KP_DEFAULT_POINT || search.points[point].levels[0] <= best);
+    CHECK(search.final_start < 20 && search.trial_count == search.final_start + 2 * 13);
+  }
+}
+
 static void test_any_space_settles(void) {
   kp_search search;
   uint64_t random = 4;
@@ -125,6 +141,7 @@ int main(void) {
   test_a_large_space_ends_near_its_best();
   test_a_faster_default_stays();
   test_the_default_stays_for_a_kernel_of_many_sizes();
+  test_a_search_that_loses_much_time_ends_early();
   test_any_space_settles();
   return 0;
 }

@@ -42,12 +42,47 @@ def test_a_choice_is_found_stored_and_used_at_once():
     assert chosen["default_time_s"] == pytest.approx(1.5, abs=0.02)
     text = kpreport("tuning").stdout
     assert "method=21: 1.00 s a call against the default's 1.50 s, 1.50 times as fast" in text
-    assert "an estimated 3.00 s" in text and "33 choices in 194 calls" in text
+    assert "an estimated 3.00 s outside" in text and "33 choices in 194 calls" in text
+    lost_s = sum(row["trial_time_s"] for row in rows.values()) - 194 * chosen["default_time_s"]
+    assert float(re.search(r"lost +an estimated (\S+) s", text)[1]) == pytest.approx(
+        lost_s, abs=0.1
+    )
 
     before = FILE.stat()
     assert mimic("choice method 1 3") == (["21"], [])
-    assert "from the file" in kpreport("tuning").stdout
+    text = kpreport("tuning").stdout
+    assert "from the file" in text and "saved" not in text
     assert FILE.stat().st_ino == before.st_ino
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "value"),
+    [("choice method 200 21", "choice method 100 21", "21"), ("team 300 2", "team 100 3", "64")],
+)
+def test_a_stored_choice_meets_the_default_again(first, second, value):
+    mimic(first)
+    before = FILE.read_text()
+    assert mimic(second) == ([value], []) and FILE.read_text() == before
+    chosen, default = sorted(report()["tuning"], key=lambda row: row["choice"] == "default")
+    assert (chosen["trials"], default["trials"], chosen["settled_calls"]) == (13, 13, 74)
+    assert chosen["default_time_s"] == pytest.approx(default["fastest_s"], abs=0.02)
+    assert chosen["chosen_ranks"] == 1 and "from_file_ranks" not in chosen
+
+
+@pytest.mark.parametrize("runs", [[300], [100, 200]])
+def test_a_stored_choice_that_has_become_slow_is_replaced(runs):
+    mimic("choice method 200 21")
+    for calls in runs:
+        printed, _ = mimic(f"choice method {calls} 3")
+    assert printed == ["3"] and stored() == {"method -": "method=3"}
+    rows = report()["tuning"]
+    assert len(rows) == 33
+    assert [row["choice"] for row in rows if "chosen_ranks" in row] == ["method=3"]
+
+
+def test_a_stored_team_size_gives_way_to_a_faster_default():
+    mimic("team 300 2")
+    assert mimic("team 400 0.5")[0] == ["0"] and list(stored().values()) == ["default"]
 
 
 def test_short_runs_go_on_from_each_other():

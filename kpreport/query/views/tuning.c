@@ -73,13 +73,23 @@ static int compare_subjects(const void *left, const void *right) {
   return (a->choices > b->choices) - (a->choices < b->choices);
 }
 
-static void add_choice(kp_tuning_subject *subject, const kp_tuning_choice *choice, double ranks) {
-  subject->choice_count++;
-  subject->trials += (double)choice->trials / ranks;
-  subject->trial_ns += choice->trial_ns / ranks;
-  double gain_ns = choice->default_ns - choice->chosen_ns;
-  if (gain_ns > 0) {
-    subject->saved_ns += gain_ns * choice->settled_calls * (double)choice->chosen_ranks / ranks;
+static void sum_choices(kp_tuning_subject *subject, double ranks) {
+  double default_ns = 0;
+  double timed_ranks = 0;
+  for (size_t i = 0; i < subject->choice_count; i++) {
+    const kp_tuning_choice *choice = &subject->choices[i];
+    subject->trials += (double)choice->trials / ranks;
+    subject->trial_ns += choice->trial_ns / ranks;
+    double gain_ns = choice->default_ns - choice->chosen_ns;
+    if (!isnan(gain_ns) && choice->from_file_ranks == 0) {
+      double chosen_ranks = (double)choice->chosen_ranks;
+      subject->saved_ns += gain_ns * choice->settled_calls * chosen_ranks / ranks;
+      default_ns += choice->default_ns * chosen_ranks;
+      timed_ranks += chosen_ranks;
+    }
+  }
+  if (timed_ranks > 0) {
+    subject->search_cost_ns = subject->trial_ns - subject->trials * default_ns / timed_ranks;
   }
 }
 
@@ -99,7 +109,10 @@ kp_tuning kp_tuning_of(const kp_profile *profile) {
     if (i == 0 || compare_places(choice - 1, choice, profile) != 0) {
       tuning.subjects[tuning.count++].choices = choice;
     }
-    add_choice(&tuning.subjects[tuning.count - 1], choice, fmax(profile->head.ranks, 1));
+    tuning.subjects[tuning.count - 1].choice_count++;
+  }
+  for (size_t i = 0; i < tuning.count; i++) {
+    sum_choices(&tuning.subjects[i], fmax(profile->head.ranks, 1));
   }
   qsort(tuning.subjects, tuning.count, sizeof *tuning.subjects, compare_subjects);
   return tuning;

@@ -27,7 +27,9 @@ typedef struct {
   /* Means over the ranks of the run. */
   double trials;
   double trial_ns;
-  double saved_ns; /* an estimate, from the final rounds and the calls since */
+  /* Estimates against the default, from final rounds of this run; 0 without those. */
+  double saved_ns;       /* by the calls with the choice */
+  double search_cost_ns; /* of the trials; below 0 if they were faster than the default */
 } kp_tuning_subject;
 
 typedef struct {

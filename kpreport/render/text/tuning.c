@@ -82,8 +82,13 @@ static void print_subject(const kp_text_view *view, const kp_tuning_subject *sub
   }
   if (subject->saved_ns > 0) {
     kp_line line = {""};
-    kp_line_add(&line, "an estimated %s since it settled", kp_duration(subject->saved_ns).text);
+    kp_line_add(&line, "an estimated %s outside the search", kp_duration(subject->saved_ns).text);
     kp_screen_item(screen, "  saved", INDENT, KP_PLAIN, line.text);
+  }
+  if (subject->search_cost_ns > 0) {
+    kp_line line = {""};
+    kp_line_add(&line, "an estimated %s in the search", kp_duration(subject->search_cost_ns).text);
+    kp_screen_item(screen, "  lost", INDENT, KP_PLAIN, line.text);
   }
   if (subject->trials > 0) {
     kp_line line = {""};

@@ -135,8 +135,10 @@ bool kp_choices_find(const char *text, kp_choice_line *line) {
 }
 
 static bool supersedes(const kp_choice_line *line, const kp_choice_line *old) {
-  return strcmp(old->choice, KP_STILL_SEARCHING) == 0 &&
-         (strcmp(line->choice, KP_STILL_SEARCHING) != 0 || line->number_count > old->number_count);
+  if (strcmp(old->choice, KP_STILL_SEARCHING) != 0) {
+    return line->disproved_ns > 0 && line->disproved_ns == old->numbers[0];
+  }
+  return strcmp(line->choice, KP_STILL_SEARCHING) != 0 || line->number_count > old->number_count;
 }
 
 bool kp_choices_merge(char **text, const kp_choice_line *line) {

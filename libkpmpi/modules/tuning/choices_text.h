@@ -21,6 +21,7 @@ typedef struct {
   char choice[KP_CHOICE_SIZE];
   uint32_t number_count;
   uint64_t numbers[KP_MAX_TRIALS];
+  uint64_t disproved_ns; /* for merging: the CHOSEN_NS of a choice that has proved slow, or 0 */
 } kp_choice_line;
 
 /* Adds the text as a part of a word: blanks, control characters and "%,#" become %XX. */
@@ -35,7 +36,7 @@ char *kp_choices_parse(const char *bytes, size_t size, kp_error *error);
 bool kp_choices_find(const char *text, kp_choice_line *line);
 
 /* Puts the line into *text, which may move, and returns whether that changed it. A choice replaces
- * a search, and a longer search a shorter one. Nothing replaces a choice. */
+ * a search, and a longer search a shorter one. A choice stays unless the line has disproved it. */
 bool kp_choices_merge(char **text, const kp_choice_line *line);
 
 #endif

@@ -19,6 +19,8 @@ enum {
   TEXT_SIZE = 1024,
   /* What Kokkos's own work for a tuned launch may cost outside the time that is measured. */
   LEAST_KERNEL_GAIN_NS = 1000,
+  /* So that a short run does not spend half its calls on the default. */
+  CALLS_BEFORE_CONFIRMING = 50,
 };
 
 typedef struct kp_tuning_row {
@@ -129,6 +131,9 @@ static row *row_of(kp_problem *problem, uint32_t point) {
     kp_phrase choice = kp_phrase_in(text, sizeof text);
     add_choice(&choice, kp_phrase_bytes, problem, point);
     const kp_label *label = kp_label_intern(text, choice.length);
+    if (problem->stored_row && problem->stored_row->choice == label) {
+      return problem->rows[point] = problem->stored_row;
+    }
     row *added = label ? kp_pool_next(&rows, sizeof *added) : NULL;
     if (added) {
       added->problem = problem;
@@ -161,6 +166,19 @@ static void warn_of_uneven_calls(const kp_problem *problem) {
   kp_fact_limit(&warned, problem->node, "tuning-uneven", message);
 }
 
+/* What this run has timed takes the place of what the file said. A search that has started anew
+ * gives the stored point's number to another. */
+static void withdraw_stored_choice(kp_problem *problem, kp_search_result stored) {
+  for (int column = KP_TUNING_CHOSEN; column <= KP_TUNING_DEFAULT_TIME; column++) {
+    KP_STORE(problem->stored_row->cells[column], 0);
+  }
+  if (problem->search.phase != KP_SETTLED) {
+    KP_STORE(problem->stored_row->cells[KP_TUNING_SETTLED_CALLS], 0);
+    problem->rows[stored.point] = NULL;
+    problem->disproved_ns = stored.chosen_ns;
+  }
+}
+
 void kp_problem_record(kp_problem *problem, uint64_t ns) {
   row *tried = row_of(problem, kp_search_next(&problem->search));
   if (tried) {
@@ -171,7 +189,12 @@ void kp_problem_record(kp_problem *problem, uint64_t ns) {
       KP_STORE(tried->cells[KP_TUNING_FASTEST], ns);
     }
   }
+  kp_search_result before = problem->search.result;
+  bool was_confirming = problem->search.is_confirming;
   kp_search_record(&problem->search, ns);
+  if (was_confirming && !problem->search.is_confirming) {
+    withdraw_stored_choice(problem, before);
+  }
   if (problem->search.phase == KP_SETTLED) {
     note_result(problem, false);
   }
@@ -181,9 +204,17 @@ void kp_problem_record(kp_problem *problem, uint64_t ns) {
 }
 
 void kp_problem_count_use(kp_problem *problem) {
-  row *chosen = problem->rows[problem->search.result.point];
-  if (chosen) {
-    KP_ADD(chosen->cells[KP_TUNING_SETTLED_CALLS], 1);
+  kp_search *search = &problem->search;
+  row *chosen = problem->rows[search->result.point];
+  if (!chosen) {
+    return;
+  }
+  KP_ADD(chosen->cells[KP_TUNING_SETTLED_CALLS], 1);
+  if (KP_LOAD(chosen->cells[KP_TUNING_FROM_FILE]) &&
+      KP_LOAD(chosen->cells[KP_TUNING_SETTLED_CALLS]) == CALLS_BEFORE_CONFIRMING &&
+      search->space.has_default && search->result.point != KP_DEFAULT_POINT) {
+    problem->stored_row = chosen;
+    kp_search_confirm(search);
   }
 }
 
@@ -369,10 +400,12 @@ void kp_problem_answer(const kp_problem *problem, uint32_t point,
 static bool line_of_problem(uint32_t number, kp_choice_line *line) {
   const kp_problem *problem = problems[number];
   const kp_search *search = &problem->search;
-  if (problem->has_own_goal || (search->phase != KP_SETTLED && search->trial_count < 2)) {
+  if (problem->has_own_goal || search->is_confirming ||
+      (search->phase != KP_SETTLED && search->trial_count < 2)) {
     return false;
   }
   line->key = problem->key->text;
+  line->disproved_ns = problem->disproved_ns;
   kp_phrase choice = kp_phrase_in(line->choice, sizeof line->choice);
   if (search->phase == KP_SETTLED) {
     add_choice(&choice, kp_choices_escape, problem, search->result.point);

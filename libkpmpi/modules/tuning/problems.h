@@ -29,6 +29,8 @@ typedef struct {
   const kp_label *key;
   const kp_variable *variables[KP_MAX_TUNED_VARIABLES];
   struct kp_tuning_row *rows[KP_MAX_POINTS];
+  struct kp_tuning_row *stored_row; /* of the choice that the file had */
+  uint64_t disproved_ns;            /* that choice's time in the file, once the default has won */
 } kp_problem;
 
 /* Declares the profile's table, and opens the file. */
@@ -47,7 +49,8 @@ void kp_problem_answer(const kp_problem *problem, uint32_t point, const kp_tunin
 /* Takes the time of the point that kp_search_next gives. */
 void kp_problem_record(kp_problem *problem, uint64_t ns);
 
-/* Counts a call that gets the choice of a settled problem. */
+/* Counts a call that gets the choice of a settled problem. After a few, a choice from the file has
+ * to meet the default again, so the search is then no longer settled. */
 void kp_problem_count_use(kp_problem *problem);
 
 /* As kp_choices_store, for all problems. */

@@ -5,6 +5,8 @@
 
 #include "formats/base/hash.h"
 
+#define LEAST_BUDGET_NS 1e9
+
 /* With these, 32 values and the default take 194 trials. */
 enum {
   RANDOM_POINTS = 16,
@@ -18,6 +20,7 @@ enum {
   NEIGHBOURS = 3,   /* on each side of a trial */
   MAX_SLOWDOWN = 2, /* a trial that is slower still was interrupted */
   MAX_OUTLYING_PERCENT = 25,
+  BUDGET_IN_CALLS = 1000,
   MIDDLE_POINT = 1,
 };
 
@@ -137,6 +140,9 @@ static void estimate_slowdowns(kp_search *search) {
 }
 
 uint32_t kp_search_best_guess(const kp_search *search) {
+  if (search->is_confirming) {
+    return search->result.point;
+  }
   uint32_t best = MIDDLE_POINT;
   uint64_t best_ns = UINT64_MAX;
   for (uint32_t trial = 0; trial < search->trial_count; trial++) {
@@ -192,17 +198,44 @@ static void start_race(kp_search *search) {
   keep_best(search, is_large(&search->space) ? RACERS_OF_LARGE_SPACE : KP_MAX_LEVELS);
 }
 
+/* Among the points that are in the round. */
+static void start_final(kp_search *search) {
+  search->phase = KP_IN_FINAL;
+  search->rounds_left = FINAL_ROUNDS;
+  search->final_start = search->trial_count;
+  if (search->space.has_default) {
+    search->round[search->round_size++] = KP_DEFAULT_POINT;
+  }
+}
+
+static void start_duel(kp_search *search, uint32_t point) {
+  search->round[0] = (uint8_t)point;
+  search->round_size = 1;
+  search->round_place = 0;
+  start_final(search);
+}
+
 static void drop_slowest(kp_search *search) {
   uint32_t kept = (search->round_size * KEPT_PERCENT + 99) / 100;
   keep_best(search, kept);
   if (kept <= FINALISTS) {
-    search->phase = KP_IN_FINAL;
-    search->rounds_left = FINAL_ROUNDS;
-    search->final_start = search->trial_count;
-    if (search->space.has_default) {
-      search->round[search->round_size++] = KP_DEFAULT_POINT;
-    }
+    start_final(search);
   }
+}
+
+/* The slowest trial does not count, since it may have been the first call or met a stall. */
+static bool is_over_budget(const kp_search *search) {
+  double total = 0;
+  double fastest = INFINITY;
+  double slowest = 0;
+  for (uint32_t trial = 0; trial < search->trial_count; trial++) {
+    double ns = (double)search->trial_ns[trial];
+    total += ns;
+    fastest = fmin(fastest, ns);
+    slowest = fmax(slowest, ns);
+  }
+  double lost = total - slowest - fastest * (search->trial_count - 1);
+  return lost > fmax(BUDGET_IN_CALLS * fastest, LEAST_BUDGET_NS);
 }
 
 /* How many of the point's trials in the final are far from their median. */
@@ -224,7 +257,7 @@ static uint32_t count_outliers(const kp_search *search, uint32_t point) {
 
 /* Interruptions spoil a few trials. If many are far apart, the calls do different amounts of work,
  * and the faster trials tell only of the smallest. */
-static bool is_uneven(const kp_search *search) {
+static bool are_calls_uneven(const kp_search *search) {
   uint32_t outliers = 0;
   for (uint32_t i = 0; i < search->round_size; i++) {
     outliers += count_outliers(search, search->round[i]);
@@ -233,26 +266,54 @@ static bool is_uneven(const kp_search *search) {
 }
 
 /* It has to win by a margin in its fastest trials, and to stay ahead in the next fastest. */
-static bool beats_default(const kp_search *search, uint32_t point) {
+static bool beats(const kp_search *search, uint32_t point, uint32_t other) {
   uint32_t start = search->final_start;
   double own = steady_time(search, point, start, 4);
   double margin = own / 100 * LEAST_GAIN_PERCENT + (double)search->space.least_gain_ns;
-  return own + margin < steady_time(search, KP_DEFAULT_POINT, start, 4) &&
-         final_time(search, point) < final_time(search, KP_DEFAULT_POINT);
+  return own + margin < steady_time(search, other, start, 4) &&
+         final_time(search, point) < final_time(search, other);
 }
 
-static void settle(kp_search *search) {
-  kp_search_result *result = &search->result;
-  result->is_uneven = search->space.has_default && is_uneven(search);
-  keep_best(search, 1);
-  result->point = search->round[0];
-  if (search->space.has_default) {
-    result->default_ns = (uint64_t)final_time(search, KP_DEFAULT_POINT);
-    if (result->is_uneven || !beats_default(search, result->point)) {
-      result->point = KP_DEFAULT_POINT;
+static double fastest_time(const kp_search *search, uint32_t point) {
+  double fastest = INFINITY;
+  for (uint32_t trial = 0; trial < search->trial_count; trial++) {
+    if (search->trial_points[trial] == point) {
+      fastest = fmin(fastest, (double)search->trial_ns[trial]);
     }
   }
-  result->chosen_ns = (uint64_t)final_time(search, result->point);
+  return fastest;
+}
+
+/* Taking the slow spells out can go too far. Both times are then raised in proportion, so that
+ * neither is below what was ever measured. */
+static void set_typical_times(kp_search *search) {
+  kp_search_result *result = &search->result;
+  double chosen = fmax(final_time(search, result->point), 1);
+  double usual = search->space.has_default ? fmax(final_time(search, KP_DEFAULT_POINT), 1) : 0;
+  double scale = fmax(fastest_time(search, result->point) / chosen, 1);
+  if (search->space.has_default) {
+    scale = fmax(fastest_time(search, KP_DEFAULT_POINT) / usual, scale);
+  }
+  result->chosen_ns = (uint64_t)ceil(chosen * scale);
+  result->default_ns = (uint64_t)ceil(usual * scale);
+}
+
+/* A new point has to beat the default, and the default has to beat one that is being confirmed. */
+static void settle(kp_search *search) {
+  kp_search_space space = search->space;
+  bool is_uneven = space.has_default && are_calls_uneven(search);
+  keep_best(search, 1);
+  uint32_t point = search->round[0];
+  if (search->is_confirming && !is_uneven && beats(search, KP_DEFAULT_POINT, point)) {
+    kp_search_start(search, &space);
+    return;
+  }
+  bool is_good =
+      search->is_confirming || !space.has_default || beats(search, point, KP_DEFAULT_POINT);
+  search->result = (kp_search_result){.point = is_good && !is_uneven ? point : KP_DEFAULT_POINT,
+                                      .is_uneven = is_uneven};
+  set_typical_times(search);
+  search->is_confirming = false;
   search->phase = KP_SETTLED;
 }
 
@@ -279,6 +340,7 @@ static void start_next_round(kp_search *search) {
   } else if (--search->rounds_left == 0) {
     estimate_slowdowns(search);
     settle(search);
+    return;
   }
   search->round_place = 0;
   shuffle_round(search);
@@ -288,7 +350,9 @@ void kp_search_record(kp_search *search, uint64_t ns) {
   search->trial_points[search->trial_count] = search->round[search->round_place++];
   search->slowdowns[search->trial_count] = 1;
   search->trial_ns[search->trial_count++] = ns;
-  if (search->round_place == search->round_size) {
+  if (search->phase != KP_IN_FINAL && is_over_budget(search)) {
+    start_duel(search, kp_search_best_guess(search));
+  } else if (search->round_place == search->round_size) {
     start_next_round(search);
   }
 }
@@ -301,4 +365,9 @@ void kp_search_adopt(kp_search *search, const kp_point *point, uint64_t chosen_n
     search->points[search->result.point] = *point;
   }
   search->phase = KP_SETTLED;
+}
+
+void kp_search_confirm(kp_search *search) {
+  search->is_confirming = true;
+  start_duel(search, search->result.point);
 }

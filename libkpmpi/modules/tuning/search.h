@@ -3,7 +3,8 @@
  *
  * It times every point of a small space once. In a large one it times a few points at random, and
  * then varies one variable at a time around the best. The points then race in rounds, each of which
- * drops the slowest. The last three meet the default, which stays unless it is clearly beaten. */
+ * drops the slowest. The last three meet the default, which stays unless it is clearly beaten. A
+ * search that has lost too much time goes to that final at once, with the best point so far. */
 #ifndef KP_TUNING_SEARCH_H
 #define KP_TUNING_SEARCH_H
 
@@ -43,6 +44,7 @@ typedef enum { KP_EXPLORING, KP_RACING, KP_IN_FINAL, KP_SETTLED } kp_search_phas
 typedef struct {
   kp_search_space space;
   kp_search_phase phase;
+  bool is_confirming; /* its final is that of kp_search_confirm */
   uint32_t point_count;
   kp_point points[KP_MAX_POINTS];
   uint32_t trial_count;
@@ -68,11 +70,15 @@ uint32_t kp_search_next(const kp_search *search);
 void kp_search_record(kp_search *search, uint64_t ns);
 
 /* A point that is not the default, for a call that is not timed: the fastest so far, or at first
- * the one in the middle of the space. */
+ * the one in the middle of the space. A point that is being confirmed comes before both. */
 uint32_t kp_search_best_guess(const kp_search *search);
 
 /* Settles a search that has just started on an earlier result. `point` is NULL for the default. */
 void kp_search_adopt(kp_search *search, const kp_point *point, uint64_t chosen_ns,
                      uint64_t default_ns);
+
+/* Has an adopted point, which is not the default, meet the default in a final. The search then
+ * settles again, or starts anew if the default has clearly won. */
+void kp_search_confirm(kp_search *search);
 
 #endif

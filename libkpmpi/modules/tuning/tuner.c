@@ -257,7 +257,8 @@ static uint32_t choose_point(kp_problem *problem, size_t context,
   if (problem->search.phase == KP_SETTLED) {
     kp_problem_count_use(problem);
   } else if (!begin_trial(problem, context, request->node)) {
-    point = request->kernel ? kp_search_best_guess(&problem->search) : KP_DEFAULT_POINT;
+    bool takes_default = !request->kernel && !problem->search.is_confirming;
+    point = takes_default ? KP_DEFAULT_POINT : kp_search_best_guess(&problem->search);
   }
   return point;
 }
