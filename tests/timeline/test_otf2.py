@@ -158,7 +158,8 @@ def test_a_folder_that_exists_stays_the_same_folder(run):
 
 def test_a_run_without_a_timeline_leaves_nothing():
     Rank().write("run")
-    assert "KPMPI_TIMELINE=1" in export_otf2("run", status=2).stderr
+    (line,) = export_otf2("run", status=2).stderr.splitlines()
+    assert "KPMPI_TIMELINE=1" in line
     assert os.listdir() == ["run"]
 
 

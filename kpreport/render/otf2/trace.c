@@ -335,6 +335,9 @@ kp_otf2_trace *kp_otf2_open(const char *path, kp_window window, kp_pairing *pair
 bool kp_otf2_close(kp_otf2_trace *trace, bool keep, kp_error *error) {
   if (keep) {
     kp_otf2_write_definitions(trace->definitions, trace->archive, trace->pairing, trace->clock);
+  } else {
+    /* The library refuses to close an archive whose definitions were never begun. */
+    kp_otf2_archive_define(trace->archive, NULL, 0);
   }
   OTF2_Archive_Close(trace->archive);
   if (keep && trace->left_out > 0) {
