@@ -22,6 +22,9 @@ enum {
   KP_NON_FINITE_COLUMNS
 };
 
+/* The KP_NON_FINITE_VALUE of bits that arithmetic does not make, and that -1 and the like have. */
+#define KP_NAN_OR_INTEGER "NaN (or a negative integer)"
+
 /* The columns lack the number of their table. */
 extern const kp_table_info kp_non_finite_table;
 extern const kp_metric_info kp_non_finite_columns[KP_NON_FINITE_COLUMNS];

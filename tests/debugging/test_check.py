@@ -137,6 +137,20 @@ def test_each_label_is_reported_once_and_at_most_four():
     assert len(lines) == 4
 
 
+def test_views_of_integers_do_not_hide_a_nan():
+    views = [f"view {slot} Host u{slot} 4096 0" for slot in range(7)]
+    lines = check(
+        *views,
+        "repeat 6",
+        *kernel("k", "f64 {} 0 -nan(0xfffffffffffff)"),
+        "done",
+        *kernel("k", "f64 6 5 nan"),
+    )
+    assert [view for _, view, *_ in findings()] == ["u0", "u1", "u2", "u3", "u6"]
+    assert len(lines) == 6 and 'leaves out "u4"' in lines[4]
+    assert "First on rank 0: the View u6 holds NaN at index 5" in kpreport("check").stdout
+
+
 def test_a_cuda_view_is_read_through_the_driver_after_a_fence():
     done = play(
         *(DRIVER, "backend 2", f"view 0 Cuda u {2 * MIB} 0xff", *kernel("fill", "f64 0 200000 1")),

@@ -77,7 +77,8 @@ def test_the_setting_that_check_suggests_works():
 
 
 @pytest.mark.parametrize(
-    "setting", ["u", "u@k", "u@k:0", "u@k:-1", "u@k:2x", "u(@k:1", "u:f16@k:1", "u@k:2", "u@x:1"]
+    "setting",
+    ["u", "u@k", "u@k:0", "u@k:-1", "u@k:2x", "u(@k:1", "u:f16@k:1", "u@k:2", "u@x:1", "x@k:1"],
 )
 def test_a_setting_that_writes_nothing_gets_one_line(setting):
     lines, files = dump(setting, "view 0 Host u 8 0", "for k")

@@ -24,6 +24,9 @@ static kp_non_finite_moment moment_named(const char *name) {
 static int compare_findings(const void *left, const void *right) {
   const kp_non_finite *a = left;
   const kp_non_finite *b = right;
+  if (a->may_be_integer != b->may_be_integer) {
+    return a->may_be_integer ? 1 : -1;
+  }
   if (a->clock_us != b->clock_us) {
     return a->clock_us < b->clock_us ? -1 : 1;
   }
@@ -64,6 +67,7 @@ kp_non_finite_list kp_non_finite_of(const kp_profile *profile) {
         .count = kp_get(profile, columns[KP_NON_FINITE_COUNT], row),
         .elements = kp_get(profile, columns[KP_NON_FINITE_ELEMENTS], row),
         .clock_us = kp_get(profile, columns[KP_NON_FINITE_CLOCK], row)};
+    list.items[row].may_be_integer = strcmp(list.items[row].value, KP_NAN_OR_INTEGER) == 0;
   }
   qsort(list.items, list.count, sizeof *list.items, compare_findings);
   return list;

@@ -19,10 +19,12 @@ typedef struct {
   uint64_t count;
   uint64_t elements;
   uint64_t clock_us;
+  bool may_be_integer; /* the value is KP_NAN_OR_INTEGER */
 } kp_non_finite;
 
 typedef struct {
-  kp_non_finite *items; /* the earliest first; the caller frees them */
+  kp_non_finite
+      *items; /* the earliest first, but those that may be integers last; the caller frees them */
   size_t count;
   uint64_t checked_views; /* of all ranks */
   uint64_t scans;         /* likewise */

@@ -77,7 +77,10 @@ static void print_later(const kp_text_view *view, const kp_non_finite *items, si
     kp_cell_path(view, &grid, PATH, it->node);
     kp_grid_set(&grid, SOURCE, KP_CYAN, source_of(view, it, false).text);
   }
-  kp_print_top(&grid, count, "Later, by the hosts' clocks");
+  bool has_doubtful = count > 0 && items[count - 1].may_be_integer;
+  kp_print_top(&grid, count,
+               has_doubtful ? "Others, by the hosts' clocks, with possible integers last"
+                            : "Later, by the hosts' clocks");
 }
 
 void kp_print_non_finite(kp_text_view *view) {

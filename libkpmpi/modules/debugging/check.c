@@ -16,7 +16,8 @@
 #include "libkpmpi/record/call_sites.h"
 #include "libkpmpi/record/facts.h"
 
-enum { MAX_FINDINGS = 4 };
+/* Those that may be integers are counted apart, so that they cannot crowd out a real NaN. */
+enum { MAX_FINDINGS = 4, MAX_DOUBTFUL_FINDINGS = 4 };
 
 typedef struct {
   const kp_node *node;
@@ -25,8 +26,9 @@ typedef struct {
 } finding;
 
 static kp_view_pattern pattern;
-static finding findings[MAX_FINDINGS];
+static finding findings[MAX_FINDINGS + MAX_DOUBTFUL_FINDINGS];
 static _Atomic uint32_t finding_count;
+static uint32_t doubtful_count;
 static kp_metric columns[KP_NON_FINITE_COLUMNS];
 static kp_metric checked_views;
 static kp_metric view_scans;
@@ -116,7 +118,7 @@ static uint64_t element_at(const uint64_t *words, size_t index) {
 /* Arithmetic makes no NaN whose first 16 bits are all set. */
 static const char *name_of_value(uint64_t element, float_bits bits) {
   if (element >> (8 * pattern.type->size - 16) == 0xffff) {
-    return "NaN (or a negative integer)";
+    return KP_NAN_OR_INTEGER;
   }
   if (element & ~(bits.exponent | bits.sign)) {
     return "NaN";
@@ -187,7 +189,7 @@ static bool scan_view(scan *found) {
 }
 
 static bool is_to_be_scanned(const kp_view *view) {
-  return view->use->is_checked && atomic_load(&finding_count) < MAX_FINDINGS;
+  return view->use->is_checked && atomic_load(&finding_count) - doubtful_count < MAX_FINDINGS;
 }
 
 /* Device memory may not be there yet, so a CUDA View waits for the fence before the next kernel. */
@@ -242,9 +244,26 @@ static void record_finding(const scan *found, kp_check_point point) {
                 [KP_NON_FINITE_CLOCK] = kp_clock_ns(CLOCK_REALTIME) / 1000,
                 [KP_NON_FINITE_STACK] = kp_call_stack_of(point.node)}};
   atomic_store(&finding_count, count + 1);
-  found->view->use->is_checked = false;
   kp_fact_warning(NULL, "non-finite",
                   "a View came to hold a NaN or an infinity; `kpreport check` says where");
+}
+
+/* Returns whether it was recorded. Either way, the label is not checked any more. */
+static bool take_finding(const scan *found, kp_check_point point) {
+  static bool warned;
+  found->view->use->is_checked = false;
+  bool is_doubtful = strcmp(found->first_value, KP_NAN_OR_INTEGER) == 0;
+  if (is_doubtful && doubtful_count == MAX_DOUBTFUL_FINDINGS) {
+    kp_views_warn_once(&warned, "view-not-checked",
+                       "KPMPI_CHECK leaves out \"%s\" and any further View that seems to hold "
+                       "negative integers",
+                       kp_label_short(found->view->use->label->text, KP_VIEW_LABEL_WIDTH).text);
+    return false;
+  }
+  doubtful_count += is_doubtful;
+  print_finding(found, point);
+  record_finding(found, point);
+  return true;
 }
 
 kp_check_result kp_check_views(kp_check_point point) {
@@ -257,9 +276,7 @@ kp_check_result kp_check_views(kp_check_point point) {
     if ((found.view->is_cuda && !point.is_fenced) || !scan_view(&found)) {
       result.is_complete = false;
     } else if (found.count > 0) {
-      print_finding(&found, point);
-      record_finding(&found, point);
-      result.has_findings = true;
+      result.has_findings |= take_finding(&found, point);
     }
   }
   return result;

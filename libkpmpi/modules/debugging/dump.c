@@ -28,6 +28,7 @@ static uint64_t wanted_call;
 static _Atomic uint64_t calls;
 static char folder[KP_PATH_SIZE + sizeof FOLDER_NAME];
 static bool has_failed;
+static bool has_written;
 
 static bool read_option(const char *text, kp_error *error) {
   const char *at = strchr(text, '@');
@@ -191,7 +192,8 @@ void kp_dump_views(const char *stage, bool is_fenced) {
       written++;
     }
   }
-  if (!has_failed) {
+  has_written |= written > 0;
+  if (!has_failed && written > 0) {
     kp_say_once("rank 0 wrote %u View%s to %s/" FOLDER_NAME " %s call %" PRIu64
                 " of \"%.*s\", as flat %s arrays, since Kokkos gives no type or shape",
                 written, written == 1 ? "" : "s", kp_files_folder(), stage, wanted_call,
@@ -204,5 +206,8 @@ void kp_dump_finish(void) {
     kp_say_once("KPMPI_DUMP=%s wrote nothing on rank 0, where the calls with exactly that label "
                 "numbered %" PRIu64,
                 kp_options.dump, (uint64_t)calls);
+  } else if (pattern.type && !has_written && !has_failed) {
+    kp_say_once("KPMPI_DUMP=%s wrote nothing on rank 0, where no View matched at that call",
+                kp_options.dump);
   }
 }
