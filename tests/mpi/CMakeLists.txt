@@ -2,7 +2,8 @@ set(reduce ${PROJECT_SOURCE_DIR}/libkpmpi/modules/mpi/reduce)
 add_executable(mpi-simulate-roll-call simulate_roll_call.c ${reduce}/roll_call.c
                ${PROJECT_SOURCE_DIR}/libkpmpi/save/meeting.c ${PROJECT_SOURCE_DIR}/libkpmpi/base/small_file.c)
 target_link_libraries(mpi-simulate-roll-call PRIVATE kp_formats)
-add_executable(mpi-simulate-tree simulate_tree.c simulated_waits.c ${reduce}/tree.c)
+add_executable(mpi-simulate-tree simulate_tree.c simulated_series.c simulated_waits.c
+               ${reduce}/tree.c)
 target_link_libraries(mpi-simulate-tree PRIVATE kp_analysis)
 target_link_options(mpi-simulate-tree PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
 

@@ -1,11 +1,12 @@
 /* Drives the real tree schedule, codec and merge on simulated ranks, and prints a line of JSON.
  *
- *   simulate_tree RANKS NODES equal|distinct|waiting [STARVED_RANK]
+ *   simulate_tree RANKS NODES equal|distinct|waiting[+series] [STARVED_RANK]
  *
  * Rank r spends r + n + 1 ns in kernel n. With `waiting` the trees are equal, and the ranks also
- * wait as in simulated_waits.h. With a starved rank, the job runs once for each of that
- * rank's allocations, which fails from there on. Ranks run from the highest down, so that what a
- * rank receives has been sent. The program is linked with --wrap for the allocator. */
+ * wait as in simulated_waits.h. With `+series` each has a full series. With a starved rank, the job
+ * runs once for each of that rank's allocations, which fails from there on. Ranks run from the
+ * highest down, so that what a rank receives has been sent. The program is linked with --wrap for
+ * the allocator. */
 #include <malloc.h>
 #include <time.h>
 
@@ -15,6 +16,7 @@
 #include "formats/model/derive.h"
 #include "formats/model/wait_tables.h"
 #include "libkpmpi/modules/mpi/reduce/tree.h"
+#include "tests/mpi/simulated_series.h"
 #include "tests/mpi/simulated_waits.h"
 #include "tests/support/check.h"
 
@@ -43,6 +45,7 @@ static size_t largest_message;
 static unsigned senders, most_senders;
 static double resumed;
 static bool with_waiting;
+static bool with_series;
 static kp_line waiting_found;
 
 static size_t live_bytes, peak_bytes;
@@ -141,6 +144,9 @@ static kp_profile *make_profile(uint32_t rank, uint32_t size, uint32_t nodes, bo
   if (with_waiting) {
     add_simulated_waits(profile);
   }
+  if (with_series) {
+    add_simulated_series(profile);
+  }
   CHECK(kp_profile_derive(profile));
   return profile;
 }
@@ -209,8 +215,9 @@ int main(int argc, char **argv) {
   CHECK(argc > 3);
   uint32_t size = (uint32_t)strtoul(argv[1], NULL, 10);
   uint32_t nodes = (uint32_t)strtoul(argv[2], NULL, 10);
-  bool distinct = strcmp(argv[3], "distinct") == 0;
-  with_waiting = strcmp(argv[3], "waiting") == 0;
+  bool distinct = strstr(argv[3], "distinct");
+  with_waiting = strstr(argv[3], "waiting");
+  with_series = strstr(argv[3], "+series");
   long hungry = argc > 4 ? strtol(argv[4], NULL, 10) : -1;
   outboxes = __real_malloc(size * sizeof *outboxes);
   CHECK(outboxes);

@@ -75,6 +75,12 @@ def test_labels_that_differ_on_every_rank_stay_within_the_limit():
     assert result["largest_message_bytes"] > 1 << 20
 
 
+def test_the_series_of_ranks_with_labels_of_their_own_stays_bounded():
+    """Each rank has 2,688 rows, of which the merged profile keeps those of six ranks at most."""
+    few, many = (tree(ranks, 20, "distinct+series")["root_peak_bytes"] for ranks in (32, 256))
+    assert many < 1.5 * few
+
+
 @pytest.mark.parametrize("rank", [0, 8, 9, 16])
 def test_a_rank_without_memory_still_takes_part(rank):
     assert tree(26, 3, "distinct", rank)["failures"] > 0
