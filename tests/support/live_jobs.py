@@ -138,7 +138,9 @@ HANGS = {
 def check_hang(fault, *path):
     """That advise and info name the fault's rank and line."""
     rank, line, phrases = HANGS[fault]
-    (finding,) = hang_findings(*path)
+    advice = json.loads(kpreport("advise", "--format", "json", *path).stdout)
+    finding, *others = advice["findings"]
+    assert not any(other["cost_s"] for other in others) and not advice["unexplained"]["message"]
     assert (finding["subject"], finding["site"]["line"]) == (f"rank {rank}", line_of(line))
     assert finding["code"] == ("stall" if fault == "endless-kernel" else "hang")
     info = kpreport("info", *path).stdout

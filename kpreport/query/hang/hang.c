@@ -3,12 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/advice/rules.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/hang/wording.h"
 
 /* A kernel that nobody waits for is suspect only if it takes this many times as long as before. */
 static const double suspect_slowdown = 100;
+
+/* A stall that has lasted for this share of the run is mistaken for imbalance and drift. */
+static const double distorting_share = 0.03;
 
 static int by_size(const void *left, const void *right) {
   const kp_hang_group *a = left;
@@ -87,9 +91,35 @@ void kp_hang_free(kp_hang *hang) {
   free(hang->groups);
 }
 
+static double longest_stall(const kp_hang *hang) {
+  double longest = 0;
+  for (size_t i = 0; i < hang->group_count; i++) {
+    longest = fmax(longest, hang->groups[i].time_ns);
+  }
+  return longest;
+}
+
+static void drop_findings_on_time(kp_findings *findings) {
+  for (size_t i = findings->count; i-- > 0;) {
+    if (findings->items[i].cost_ns > 0) {
+      kp_remove_finding(findings, i);
+    }
+  }
+  free(findings->unexplained);
+  findings->unexplained = NULL;
+  findings->unexplained_ns = 0;
+  if (findings->caveat_count < KP_MAX_CAVEATS) {
+    findings->caveats[findings->caveat_count++] =
+        "The stall distorts this run's times, so there is no advice on its speed.";
+  }
+}
+
 void kp_add_hang_finding(kp_findings *findings, const kp_profile *profile, kp_sites *sites) {
   kp_hang hang = kp_hang_of(profile, sites);
   if (hang.culprit != KP_NONE) {
+    if (longest_stall(&hang) >= distorting_share * kp_wall_ns(profile)) {
+      drop_findings_on_time(findings);
+    }
     findings->items = kp_xrealloc(findings->items, findings->count + 1, sizeof *findings->items);
     memmove(findings->items + 1, findings->items, findings->count++ * sizeof *findings->items);
     findings->items[0] = (kp_finding){.code = hang.may_go_on ? "stall" : "hang",

@@ -31,7 +31,8 @@ typedef struct {
 kp_hang kp_hang_of(const kp_profile *profile, kp_sites *sites);
 void kp_hang_free(kp_hang *hang);
 
-/* Puts the finding `hang` or `stall` before the others, if the profile has a culprit. */
+/* Puts the finding `hang` or `stall` before the others, if the profile has a culprit. After a
+ * long stall it also removes the findings about time. */
 void kp_add_hang_finding(kp_findings *findings, const kp_profile *profile, kp_sites *sites);
 
 #endif

@@ -59,7 +59,7 @@ static void say_stalled(void) {
   kp_phrase_add(&line, "rank ");
   kp_phrase_number(&line, kp_self()->rank, 10);
   kp_phrase_add(&line, " stalled: no progress for ");
-  bool is_short = watch.speaks_after < KP_SECOND;
+  bool is_short = watch.speaks_after < 10 * KP_SECOND && watch.speaks_after % KP_SECOND > 0;
   kp_phrase_number(&line, watch.speaks_after / (is_short ? KP_MILLISECOND : KP_SECOND), 10);
   kp_phrase_add(&line, is_short ? " ms" : " s");
   kp_phrase_add(&line, watch.place->parent ? " in " : " outside any region");
