@@ -13,6 +13,7 @@ typedef struct {
   double last;
   double mean_growth;
   double ns;
+  double steps;
   uint32_t rank;
   bool is_unbounded; /* it grew in each third, and by no less than a tenth of the whole */
 } growth;
@@ -46,13 +47,16 @@ static growth growth_of(const kp_steady_run *run, bool of_views) {
     bins[i] = lowest_bin(series, first, end, of_views);
     levels[i] = memory_in(series, bins[i], of_views);
   }
-  growth found = {
-      kp_stat_max(levels[0]),
-      kp_stat_max(levels[KP_THIRDS]),
-      kp_stat_mean(levels[KP_THIRDS], series->ranks) - kp_stat_mean(levels[0], series->ranks),
-      kp_bin_start(&series->bins, bins[KP_THIRDS]) - kp_bin_start(&series->bins, bins[0]),
-      levels[KP_THIRDS]->max_rank,
-      .is_unbounded = true};
+  double from = kp_bin_start(&series->bins, bins[0] + 1);
+  double to = kp_bin_start(&series->bins, bins[KP_THIRDS] + 1);
+  growth found = {kp_stat_max(levels[0]),
+                  kp_stat_max(levels[KP_THIRDS]),
+                  kp_stat_mean(levels[KP_THIRDS], series->ranks) -
+                      kp_stat_mean(levels[0], series->ranks),
+                  to - from,
+                  kp_steps_done_at(run->steps, to) - kp_steps_done_at(run->steps, from),
+                  levels[KP_THIRDS]->max_rank,
+                  .is_unbounded = true};
   double bytes = found.last - found.first;
   for (int i = 0; i < KP_THIRDS; i++) {
     found.is_unbounded &= kp_stat_max(levels[i + 1]) - kp_stat_max(levels[i]) >= bytes / 10;
@@ -157,7 +161,7 @@ static void add_outlook(kp_line *line, const kp_steady_run *run, growth grown) {
   kp_line_add(
       line, " At this rate its host would reach the limit of %s after about %s more, or %s steps.",
       kp_size(limit).text, long_duration(ns).text,
-      kp_count(round(ns / run->steps->steady_step_ns)).text);
+      kp_count(round(ns / grown.ns * grown.steps)).text);
 }
 
 void kp_advise_memory_growth(const kp_steady_run *run) {
@@ -186,8 +190,8 @@ void kp_advise_memory_growth(const kp_steady_run *run) {
   kp_line line = {""};
   kp_line_add(&line, "%s by %s a step, from %s to %s on rank %u.",
               views.is_unbounded ? "Views grow" : "Memory outside Views grows",
-              kp_size(bytes / grown.ns * run->steps->steady_step_ns).text,
-              kp_size(grown.first).text, kp_size(grown.last).text, grown.rank);
+              kp_size(bytes / grown.steps).text, kp_size(grown.first).text,
+              kp_size(grown.last).text, grown.rank);
   bool is_on_host = !views.is_unbounded || resident.is_unbounded;
   if (row != KP_NONE) {
     kp_key key = kp_row_key(profile, KP_TABLE_ALLOCS, row);

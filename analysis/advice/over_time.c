@@ -61,7 +61,7 @@ static void advise_drift(const kp_steady_run *run, bool waits_grow) {
   double first = steps->drift_from_ns;
   double rise = steps->drifts ? steps->drift_ns : 0;
   bool is_gradual = rise >= LEAST_DRIFT * first;
-  kp_step_cause cause = is_gradual ? steps->drift_cause : (kp_step_cause){KP_NONE, 0};
+  kp_step_cause cause = is_gradual ? steps->drift_cause : (kp_step_cause){.node = KP_NONE};
   for (const kp_step_jump *jump = steps->jumps; jump < steps->jumps + steps->jump_count; jump++) {
     rise += jump->after_ns - jump->before_ns;
     cause = jump->cause.ns > cause.ns ? jump->cause : cause;
@@ -84,14 +84,14 @@ static void advise_drift(const kp_steady_run *run, bool waits_grow) {
   double least = least_slowing(run->adviser, is_gradual);
   bool is_waiting =
       cause.node != KP_NONE && kp_node_kind(run->adviser->profile, cause.node) == KP_KIND_MPI;
-  if (rise < least * first || late < 1.08 * early || !kp_matters(run->adviser, cost, 0.04) ||
+  /* A burst in the last few bins is no slowing that lasts. */
+  bool lasts = late >= 1.08 * early && late - early >= 0.3 * rise;
+  if (rise < least * first || !lasts || !kp_matters(run->adviser, cost, 0.04) ||
       (waits_grow && is_waiting)) {
     return;
   }
   uint32_t node = cause.node == KP_NONE ? steps->node : cause.node;
-  /* Time in MPI grows because of what some rank does meanwhile. */
-  uint32_t uneven = is_waiting ? most_uneven_node(run, 0) : KP_ROOT;
-  node = uneven == KP_ROOT ? node : uneven;
+  node = cause.awaited == KP_ROOT ? node : cause.awaited;
   const char *course = "gradually";
   if (steps->jump_count > 0) {
     course = is_gradual ? "gradually and in jumps" : "in jumps";

@@ -194,9 +194,29 @@ static uint64_t step_of(const curve *line, level_break at) {
   return bin->first_step + (uint64_t)llround(fmin(fmax(old_part, 0), 1) * (double)bin->steps);
 }
 
+/* The node whose slowest rank explains half of a change of the time in MPI, or KP_ROOT. Tracks come
+ * costliest first, so of a region and a kernel in it that are alike, this is the kernel. */
+static uint32_t awaited_node(const kp_steps *steps, bin_range before, bin_range after,
+                             double change) {
+  uint32_t node = KP_ROOT;
+  double most = 0;
+  for (uint32_t i = 1; i < steps->series.track_count; i++) {
+    const kp_series_track *track = &steps->series.tracks[i];
+    double share = (kp_excess_per_step(steps, track, after.first, after.end) -
+                    kp_excess_per_step(steps, track, before.first, before.end)) /
+                   change;
+    if (track->kind != KP_KIND_MPI && share >= fmax(0.5, 0.7 * most)) {
+      most = fmax(most, share);
+      node = track->node;
+    }
+  }
+  return node;
+}
+
 static kp_step_cause cause_of(const kp_steps *steps, bin_range before, bin_range after,
                               double change) {
-  kp_step_cause cause = {KP_NONE, 0};
+  kp_step_cause cause = {.node = KP_NONE};
+  bool is_waiting = false;
   double all = 0;
   for (uint32_t i = 0; i < steps->series.track_count; i++) {
     const kp_series_track *track = &steps->series.tracks[i];
@@ -204,14 +224,18 @@ static kp_step_cause cause_of(const kp_steps *steps, bin_range before, bin_range
                   kp_own_time_per_step(steps, track, before.first, before.end);
     all += part;
     if (part * change > cause.ns * change) {
-      cause = (kp_step_cause){track->node, part};
+      cause = (kp_step_cause){.node = track->node, .ns = part};
+      is_waiting = track->kind == KP_KIND_MPI;
     }
   }
   /* The ranges lie within a change, so the node's share of theirs is taken for that of the whole.
    */
   double share = all * change > 0 ? fmin(cause.ns / all, 1) : 0;
-  return share >= LEAST_CAUSE ? (kp_step_cause){cause.node, share * change}
-                              : (kp_step_cause){KP_NONE, 0};
+  if (share < LEAST_CAUSE) {
+    return (kp_step_cause){.node = KP_NONE};
+  }
+  return (kp_step_cause){cause.node, share * change,
+                         is_waiting ? awaited_node(steps, before, after, cause.ns) : KP_ROOT};
 }
 
 /* The bins from `first` up to the next jump. */
@@ -304,6 +328,9 @@ static void find_warm_up(const curve *line) {
       steps->bins[steady].start_ns -
       (double)(steps->bins[steady].first_step - steps->warm_up_steps) * steps->bins[steady].step_ns;
   steps->warm_up_step_ns = (steady_start - steps->bins[0].start_ns) / (double)steps->warm_up_steps;
+  if (!kp_warm_up_has_own_bins(steps)) {
+    return;
+  }
   bin_range settled = {steady, MIN(steady + 2 * LEVEL, line->count)};
   steps->warm_up_cause =
       cause_of(steps, settled, (bin_range){0, steady},

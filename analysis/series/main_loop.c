@@ -8,6 +8,7 @@
 #include "analysis/figures.h"
 #include "analysis/series/numbered_labels.h"
 #include "formats/model/label.h"
+#include "formats/model/stall_tables.h"
 
 enum { FEWEST_STEPS = 3, FEW_STEPS = 10, MAX_GROUPS = 64, LABEL_WIDTH = 60 };
 enum { SCORE_TO_MOVE_OUT = 2, CLOSE_MARGIN = 2 };
@@ -74,9 +75,11 @@ static bool is_programs_own(const search *in, const kp_series_track *track) {
 }
 
 static bool recurs(const search *in, const kp_series_track *track) {
+  const char *label = kp_node_label(in->profile, track->node);
   return track->node != KP_ROOT && track->is_whole && track->kind != KP_KIND_DEVICE &&
          kp_calls_of_a_rank(in->profile, track->node) >= FEWEST_STEPS &&
-         strcmp(kp_node_label(in->profile, track->node), KP_OTHER_LABEL) != 0;
+         strcmp(label, KP_OTHER_LABEL) != 0 &&
+         !(track->kind == KP_KIND_MPI && kp_mpi_call_is_poll(label));
 }
 
 /* Whether it recurs, and nothing around it does. */
@@ -331,7 +334,7 @@ static int suitability(const search *in, const group *chosen, const kp_series_tr
     return 4;
   }
   if (time_of(in->profile, track->node) < 0.05 * chosen->costliest_time ||
-      kp_calls_of_a_rank(in->profile, track->node) != chosen->calls) {
+      fabs(kp_calls_of_a_rank(in->profile, track->node) - chosen->calls) >= 1) {
     return 0;
   }
   if (!is_programs_own(in, track) ||

@@ -47,6 +47,11 @@ void kp_keep_steady_bins(const kp_steps *steps, uint32_t *first, uint32_t *end) 
   }
 }
 
+bool kp_warm_up_has_own_bins(const kp_steps *steps) {
+  return steps->bins[steps->first_steady_bin].start_ns - steps->bins[0].start_ns >=
+         ldexp(2, (int)steps->series.bins.scale);
+}
+
 double kp_share_of_bin(const kp_steps *steps, uint32_t bin, uint32_t first, uint32_t end) {
   double from = kp_bin_start(&steps->series.bins, bin);
   double to = kp_bin_start(&steps->series.bins, bin + 1);
@@ -65,4 +70,14 @@ double kp_own_time_per_step(const kp_steps *steps, const kp_series_track *track,
     time += kp_own_time(&steps->series, track, bin) * kp_share_of_bin(steps, bin, first, end);
   }
   return time / kp_steps_in(steps, first, end);
+}
+
+double kp_excess_per_step(const kp_steps *steps, const kp_series_track *track, uint32_t first,
+                          uint32_t end) {
+  double excess = 0;
+  for (uint32_t bin = 0; bin < steps->series.bins.count; bin++) {
+    const kp_series_point *point = &track->points[bin];
+    excess += fmax(point->max_time - point->time, 0) * kp_share_of_bin(steps, bin, first, end);
+  }
+  return excess / kp_steps_in(steps, first, end);
 }

@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
   uint32_t node; /* KP_ROOT for time outside all nodes; KP_NONE if no node explains much */
   double ns;     /* its part of the change, per step */
+  /* For time in MPI, the node in which the slowest rank falls behind meanwhile; else KP_ROOT. */
+  uint32_t awaited;
 } kp_step_cause;
 
 typedef struct {
@@ -80,6 +82,9 @@ double kp_time_of_step(const kp_steps *steps, double step);
 /* Narrows the series' bins from *first to below *end to those that hold only steady steps. */
 void kp_keep_steady_bins(const kp_steps *steps, uint32_t *first, uint32_t *end);
 
+/* Whether the warm-up lasts for long enough to tell its nodes' times from those of the set-up. */
+bool kp_warm_up_has_own_bins(const kp_steps *steps);
+
 /* When one of `bins` begins; that of `bin_count` is the end of the last step. */
 double kp_step_bin_start(const kp_steps *steps, uint32_t bin);
 
@@ -92,5 +97,9 @@ double kp_share_of_bin(const kp_steps *steps, uint32_t bin, uint32_t first, uint
 /* A node's own time per step, in the steps of the bins from `first` to below `end`. */
 double kp_own_time_per_step(const kp_steps *steps, const kp_series_track *track, uint32_t first,
                             uint32_t end);
+
+/* How much longer the node takes per step on the slowest rank than on average, in those steps. */
+double kp_excess_per_step(const kp_steps *steps, const kp_series_track *track, uint32_t first,
+                          uint32_t end);
 
 #endif

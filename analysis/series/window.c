@@ -64,7 +64,8 @@ kp_line kp_window_line(const kp_profile *profile) {
               kp_fixed((double)window.to / 1e9, 3).text,
               kp_fixed((double)window.run_ns / 1e9, 3).text);
   if (window.step_ns > 0) {
-    double steps = round((double)(window.to - window.from) / (double)window.step_ns);
+    double steps = fmin(round((double)(window.to - window.from) / (double)window.step_ns),
+                        (double)window.run_steps - (double)window.first_step);
     kp_line_add(&line, ": %s of %s steps, from step %s on", kp_count(steps).text,
                 kp_count((double)window.run_steps).text, kp_count((double)window.first_step).text);
   }

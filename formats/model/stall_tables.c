@@ -1,5 +1,7 @@
 #include "formats/model/stall_tables.h"
 
+#include <string.h>
+
 const char *const kp_stall_activity_names[KP_STALL_ACTIVITIES] = {
     "host-code", "kernel", "device", "mpi-call", "polling", "finalizing"};
 
@@ -26,4 +28,15 @@ kp_stall_tables kp_stall_tables_of(const kp_schema *schema) {
   KP_STALL_TABLES(FIND_TABLE)
   KP_STALL_METRICS(FIND_METRIC)
   return found;
+}
+
+bool kp_mpi_call_is_poll(const char *name) {
+  static const char *const starts[] = {"MPI_Test",     "MPI_Iprobe",   "MPI_Improbe",
+                                       "MPI_Parrived", "MPI_Win_test", "MPI_Request_get_status"};
+  for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+    if (strncmp(name, starts[i], strlen(starts[i])) == 0) {
+      return true;
+    }
+  }
+  return false;
 }

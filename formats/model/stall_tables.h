@@ -92,4 +92,7 @@ typedef struct {
 /* Looks up the numbers that these tables and metrics have in the schema. */
 kp_stall_tables kp_stall_tables_of(const kp_schema *schema);
 
+/* Whether the MPI call of that name only asks whether something has happened. */
+bool kp_mpi_call_is_poll(const char *name);
+
 #endif

@@ -47,11 +47,11 @@ bool kp_prepare_window_to_compare(kp_compared_windows *windows, kp_profile *prof
     windows->first_name = name;
     windows->first_content = describe(facts);
     if (facts.to > 0) {
-      kp_line_add(
-          &windows->note,
-          "Parts of runs are compared, and their counts and memory are not judged. %s%s: %s",
-          facts.step_ns ? "Times are scaled to all of a run's steps. " : "", name,
-          kp_window_line(profile).text);
+      kp_line_add(&windows->note,
+                  "Parts of runs are compared, and their counts and memory are not judged. %sEach "
+                  "run has edges of its own; here are those of %s. %s",
+                  facts.step_ns ? "Times are scaled to all of a run's steps. " : "", name,
+                  kp_window_line(profile).text);
     }
   }
   if (strcmp(describe(facts), windows->first_content) != 0) {

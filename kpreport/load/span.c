@@ -83,7 +83,7 @@ static void describe(kp_bin_span *span, const kp_steps *steps) {
   double first_step = kp_steps_done_at(steps, from);
   double count = kp_steps_done_at(steps, to) - first_step;
   if (count > 0) {
-    span->facts.first_step = (uint64_t)ceil(first_step);
+    span->facts.first_step = (uint64_t)round(first_step);
     span->facts.step_ns =
         (uint64_t)fmin(fmax(round((to - (double)span->facts.from) / count), 1), 1e19);
     span->facts.run_steps = MAX(span->facts.run_steps, steps->count);

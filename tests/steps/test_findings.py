@@ -47,6 +47,7 @@ def test_steps_that_slow_down(times, cost):
         [30 * MS] * 30 + [5 * MS] * 400,
         [(10 - step / 100) * MS for step in range(500)],
         [5 * MS] * 200 + [9 * MS] * 100 + [5 * MS] * 200,
+        [(10 + step / 200) * MS for step in range(195)] + [30 * MS] * 4,
     ],
 )
 def test_steps_that_do_not(times):
@@ -106,7 +107,7 @@ def test_a_view_that_grows_and_when_the_limit_is_reached(allocations, subject, s
     write_memory(lambda step: (500 + step) * MIB, lambda step: (600 + step) * MIB, allocations)
     growth = findings()["memory-growth"]
     assert growth["subject"] == subject and sentence in growth["message"]
-    assert "grow by 1.0" in growth["message"]
+    assert "grow by 1.00 MiB a step" in growth["message"]
     # 400 MiB are left, at 1 MiB for each step of 10 ms.
     assert "limit of 1.17 GiB after about 4.0" in growth["message"]
 

@@ -305,6 +305,44 @@ def test_output_of_several_small_kernels_is_one_slow_step(steps):
     assert kpreport("steps", "run").stdout.count("Slow steps") == 1
 
 
+def test_growing_time_in_mpi_names_the_work_that_it_waits_for(steps):
+    for rank in range(2):
+        loop = Loop(rank, 2)
+        for step in range(300):
+            late = step * 20 * US
+            loop.call("force", 10 * MS + (late if rank else -late))
+            loop.call("MPI_Allreduce", 10 * US + (0 if rank else 2 * late), "mpi")
+        loop.write("run")
+    cause = steps("run")["drift"]["cause"]
+    assert (cause["path"], cause["awaited"]) == (["MPI_Allreduce"], ["force"])
+    assert 'waiting for the slowest rank\'s "force"' in kpreport("steps", "run").stdout
+
+
+def test_polls_are_no_steps(steps):
+    loop = Loop()
+    for _ in range(1000):
+        loop.call("MPI_Test", MS, "mpi")
+    loop.write("run")
+    assert steps("run")["step"] is None
+
+
+def test_a_warm_up_within_a_bin_has_no_figures_of_nodes(steps):
+    write_loop([4 * MS] * 3 + [100 * US] * 1500)
+    assert steps("run")["warm_up_steps"] > 0 and steps("run")["warm_up_cause"] is None
+    assert "warm-up" not in kpreport("steps", "run").stdout
+
+
+def test_a_rank_that_lost_its_core_is_pointed_out():
+    loop = Loop()
+    for _ in range(100):
+        loop.call("solve", 10 * MS)
+    made = loop.rank()
+    made.describe("ranks", "core_wait", "ns", "max")
+    made.summary["core_wait"] = 300 * MS
+    made.write("run")
+    assert "Rank 0 waited for its core for 30.0% of" in kpreport("steps", "run").stdout
+
+
 def test_slow_steps_that_call_nothing_else(steps):
     loop = Loop()
     for step in range(300):

@@ -3,18 +3,6 @@
 #include "kpreport/render/json/write_path.h"
 #include "kpreport/render/steps/report.h"
 
-static void write_cause(kp_json *json, const char *key, const kp_profile *profile,
-                        kp_step_cause cause) {
-  if (cause.node == KP_NONE) {
-    kp_json_null(json, key);
-    return;
-  }
-  kp_json_object(json, key);
-  kp_json_path(json, profile, cause.node);
-  kp_json_seconds(json, "change_s", round(cause.ns));
-  kp_json_end_object(json);
-}
-
 static void write_node(kp_json *json, const char *key, const kp_profile *profile, uint32_t node) {
   if (node == KP_NONE) {
     kp_json_null(json, key);
@@ -26,6 +14,19 @@ static void write_node(kp_json *json, const char *key, const kp_profile *profile
     kp_json_string(json, NULL, kp_node_label(profile, path[i]));
   }
   kp_json_end_array(json);
+}
+
+static void write_cause(kp_json *json, const char *key, const kp_profile *profile,
+                        kp_step_cause cause) {
+  if (cause.node == KP_NONE) {
+    kp_json_null(json, key);
+    return;
+  }
+  kp_json_object(json, key);
+  kp_json_path(json, profile, cause.node);
+  kp_json_seconds(json, "change_s", round(cause.ns));
+  write_node(json, "awaited", profile, cause.awaited == KP_ROOT ? KP_NONE : cause.awaited);
+  kp_json_end_object(json);
 }
 
 static void write_drift(kp_json *json, const kp_profile *profile, const kp_steps *steps) {
@@ -75,7 +76,7 @@ void kp_write_steps(FILE *out, const kp_profile *profile, const kp_steps *steps)
   kp_json_seconds(&json, "warm_up_step_s",
                   steps->warm_up_steps ? round(steps->warm_up_step_ns) : NAN);
   write_cause(&json, "warm_up_cause", profile,
-              steps->warm_up_steps ? steps->warm_up_cause : (kp_step_cause){KP_NONE, 0});
+              steps->warm_up_steps ? steps->warm_up_cause : (kp_step_cause){.node = KP_NONE});
   kp_json_seconds(&json, "steady_step_s", has_loop ? round(steps->steady_step_ns) : NAN);
   write_drift(&json, profile, steps);
   write_events(&json, profile, steps);

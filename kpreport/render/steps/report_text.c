@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/figures.h"
+#include "analysis/run_facts.h"
 #include "analysis/series/main_loop.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
@@ -61,6 +63,10 @@ static void print_item(const kp_text_view *view, const char *lead, kp_line *line
   if (cause.node != KP_NONE) {
     kp_line_add(line, "; %s%s is in ", cause.ns > 0 ? "+" : "-", kp_duration(fabs(cause.ns)).text);
     add_name(line, view->profile, cause.node);
+  }
+  if (cause.awaited != KP_ROOT) {
+    kp_line_add(line, ", waiting for the slowest rank's ");
+    add_name(line, view->profile, cause.awaited);
   }
   kp_screen_item(&view->screen, lead, LEAD, KP_PLAIN, line->text);
 }
@@ -170,7 +176,7 @@ static void print_nodes(const kp_text_view *view, const kp_steps *steps) {
        i++) {
     const kp_series_track *track = costs[i].track;
     kp_grid_row(&grid);
-    if (first > 0) {
+    if (kp_warm_up_has_own_bins(steps)) {
       kp_cell(&grid, WARM_UP, kp_duration(kp_own_time_per_step(steps, track, 0, first)));
     }
     kp_cell(&grid, STEADY, kp_duration(costs[i].ns));
@@ -208,6 +214,16 @@ static void print_loop(const kp_text_view *view, const kp_steps *steps) {
   kp_screen_say(&view->screen, KP_PLAIN, "%s", line.text);
 }
 
+static void print_lost_cores(const kp_text_view *view) {
+  kp_metric waited = kp_metric_find(&view->profile->schema, KP_TABLE_RANKS, "core_wait");
+  kp_stat lost = kp_rank_stat(view->profile, waited);
+  if (kp_stat_max(&lost) >= view->wall_ns / 10) {
+    kp_screen_say(&view->screen, KP_YELLOW,
+                  "Rank %u waited for its core for %s of the run, so changes may be the machine's.",
+                  lost.max_rank, kp_share(kp_stat_max(&lost), view->wall_ns).text);
+  }
+}
+
 void kp_print_steps(kp_text_view *view, const kp_steps *steps) {
   const kp_screen *screen = &view->screen;
   kp_view_begin(view);
@@ -217,6 +233,7 @@ void kp_print_steps(kp_text_view *view, const kp_steps *steps) {
     return;
   }
   print_loop(view, steps);
+  print_lost_cores(view);
   fputc('\n', screen->out);
   print_sparkline(view, steps);
   print_phases(view, steps);
@@ -225,6 +242,10 @@ void kp_print_steps(kp_text_view *view, const kp_steps *steps) {
   print_nodes(view, steps);
   kp_screen_say(screen, KP_DIM, "Times are means over the ranks, in bins of %s.",
                 kp_duration(ldexp(1, (int)steps->series.bins.scale)).text);
+  if (steps->series.has_gpu_time) {
+    kp_screen_say(screen, KP_DIM,
+                  "Kernels have their time on the GPU. Fences, which wait for that, are left out.");
+  }
   kp_view_end(view);
 }
 

@@ -1,19 +1,10 @@
 #include "libkpmpi/modules/stall/progress.h"
 
+#include "formats/model/stall_tables.h"
 #include "libkpmpi/modules/mpi/ledger/ledger.h"
 
 bool kp_is_poll(const kp_node *node) {
-  static const char *const starts[] = {"MPI_Test",     "MPI_Iprobe",   "MPI_Improbe",
-                                       "MPI_Parrived", "MPI_Win_test", "MPI_Request_get_status"};
-  if (node->kind != KP_KIND_MPI) {
-    return false;
-  }
-  for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
-    if (strncmp(node->label->text, starts[i], strlen(starts[i])) == 0) {
-      return true;
-    }
-  }
-  return false;
+  return node->kind == KP_KIND_MPI && kp_mpi_call_is_poll(node->label->text);
 }
 
 /* A bit for each node that is a poll or has one beneath it. */
