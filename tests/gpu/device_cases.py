@@ -237,7 +237,8 @@ def test_cupti_is_handed_to_a_program_that_wants_it_later(play, how):
         repeat 3 for after 10000 end finish spin 10000 traced""")
     kernels, microseconds, clock = done.stdout.split()
     assert (int(kernels), int(microseconds), clock) == (4, near(40000), "usual-clock")
-    report, nodes, _ = recorded()
+    report, nodes, rank = recorded()
+    assert not rank.get("gpu_busy_s") and "gpu_parallel" not in report.get("efficiency", {})
     assert gpu_s(nodes["before"]) == near(0.03) and was_waited_for(nodes["after"], 0.03)
     assert error_s(nodes["before"]) == 0 and error_s(nodes["after"]) > 0
     assert "began to use CUPTI itself" in only_line(done)

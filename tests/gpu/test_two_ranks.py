@@ -18,7 +18,7 @@ def play_two(first, second, **options):
 
 
 def shortest_sample(other_device, turns):
-    """The time and error of the 5 us kernel that load has lengthened least, as one rank has them."""
+    """The time and error of the 5 us kernel that load has lengthened least."""
     kernels = " ".join(f"for k{i} 5" for i in range(20))
     steps = f"for first 1 mpi-barrier {kernels} mpi-barrier"
     play_two((0, steps), (other_device, steps), gpu="off", extra={"MOCK_TURNS": str(turns)})

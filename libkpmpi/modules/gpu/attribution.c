@@ -36,6 +36,7 @@ static struct {
   bool saw_stray;
   kp_busy *busy;
   uint64_t estimated_busy_ns;
+  atomic_bool is_busy_time_withdrawn;
   _Atomic uint64_t devices;
 } reports;
 
@@ -77,7 +78,13 @@ static kp_node *owner_of(kp_node *launcher, const kp_gpu_work *work) {
 }
 
 static void publish_busy_time(void) {
-  kp_fact_set(KP_RANK_GPU_BUSY, reports.busy->total + reports.estimated_busy_ns);
+  uint64_t total = reports.busy->total + reports.estimated_busy_ns;
+  kp_fact_set(KP_RANK_GPU_BUSY, KP_LOAD(reports.is_busy_time_withdrawn) ? 0 : total);
+}
+
+void kp_attribution_withdraw_busy_time(void) {
+  reports.is_busy_time_withdrawn = true;
+  kp_fact_set(KP_RANK_GPU_BUSY, 0);
 }
 
 /* Returns by how much the busy time grew. */

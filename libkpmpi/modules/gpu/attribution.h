@@ -12,6 +12,10 @@ bool kp_attribution_start(kp_gpu_sink *sink);
  */
 void kp_attribution_update_estimates(void);
 
+/* For a timer that ends before the run: its busy time would pass for that of the whole run. Any
+ * thread may call it, also from inside a report. */
+void kp_attribution_withdraw_busy_time(void);
+
 /* Bit N is set once device N has done work. */
 uint64_t kp_attribution_devices(void);
 

@@ -91,6 +91,7 @@ static void go_on_without_timer(const char *code, const char *reason, bool has_f
                has_fences ? "GPU times are estimates, and cover only Kokkos's kernels and copies"
                           : "kernels have no GPU time");
   kp_fact_warning(NULL, code, message.text);
+  kp_attribution_withdraw_busy_time();
   kp_module_watch(&kp_module_gpu, kp_options.fence == KP_FENCE_ALWAYS);
   kp_backend_lacks_timer(vendor->backend, reason);
 }
