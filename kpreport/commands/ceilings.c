@@ -14,8 +14,14 @@ static int run(const kp_args *args) {
   if (!kp_screen_open(&screen, args)) {
     return KP_EXIT_ERROR;
   }
-  if (!kp_ceilings_measure(&ceilings, &error)) {
+  bool was_disturbed;
+  if (!kp_ceilings_measure(&ceilings, &was_disturbed, &error)) {
     return kp_complain("%s", error.text);
+  }
+  if (was_disturbed) {
+    kp_warn(
+        "other work took cores away during the measurement, so the host's ceilings are too low; "
+        "measure them again on an idle machine");
   }
   if (kp_arg_is(args, "format", "json")) {
     kp_json_ceilings(&(kp_json){.out = screen.out, .line_depth = 2}, NULL, &ceilings);

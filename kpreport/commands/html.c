@@ -28,8 +28,7 @@ static bool answer(kp_request *request) {
   kp_page_content page = {&request->selection, request->profile, base,
                           .sites = request->view.sites};
   kp_over_time over_time = {0};
-  bool ok = kp_roofline_for(request->args, request->profile, &page.roofline) &&
-            kp_page_content_read(&page) &&
+  bool ok = kp_roofline_for(request, &page.roofline) && kp_page_content_read(&page) &&
             kp_over_time_read(&over_time, &request->selection, request->profile);
   if (ok) {
     kp_html_report(request->out, &page, &over_time);

@@ -7,7 +7,7 @@
 
 static bool answer(kp_request *request) {
   kp_roofline roofline;
-  if (!kp_roofline_for(request->args, request->profile, &roofline)) {
+  if (!kp_roofline_for(request, &roofline)) {
     return false;
   }
   if (kp_arg_is(request->args, "format", "json")) {

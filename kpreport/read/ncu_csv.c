@@ -11,8 +11,8 @@
 
 const char kp_ncu_work_options[] =
     "--nvtx --kernel-name-base mangled --kernel-id ':::1|2|3|4' --csv --print-units base "
-    "--metrics " BYTES "," OPERATION(dadd) "," OPERATION(dmul) "," OPERATION(dfma) "," OPERATION(
-        fadd) "," OPERATION(fmul) "," OPERATION(ffma);
+    "--clock-control none --metrics " BYTES "," OPERATION(dadd) "," OPERATION(dmul) "," OPERATION(
+        dfma) "," OPERATION(fadd) "," OPERATION(fmul) "," OPERATION(ffma);
 
 static const struct {
   const char *name;

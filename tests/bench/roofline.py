@@ -1,4 +1,4 @@
-"""Holds `kpreport ceilings` against likwid-bench, and `kpreport roofline` against a program's timer.
+"""Holds `kpreport ceilings` against likwid-bench, and `kpreport roofline` against a timer.
 
     KP_TEST_BUILD=build python3 tests/bench/roofline.py [PROGRAM [ARGUMENT...]]
 

@@ -2,11 +2,13 @@
 
 import csv
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, environment, kpreport, nodes, play, program, report, run
+from harness import KPREPORT, SANITIZED, environment, kpreport, nodes, play, program, report, run
 from harness import warnings as warnings_of
 from kpt import MS, TIMINGS, Rank, S
 
@@ -60,7 +62,23 @@ def test_rates_and_shares_of_an_equal_part_of_the_host():
     assert found["gemm"]["share_of_ceiling"] == 50 / 200 + 100 / 400
     text = kpreport("roofline", *arguments).stdout
     assert re.search(r"20\.0 +1\.00 +0\.050 +40\.0% +memory +host +file +triad", text)
-    assert "The work of 1 kernel, with 500 ms in all, is not known" in text
+    assert re.search(r"work is not known\n.*\n *500 ms +5\.0% +unknown\n", text)
+    assert rows(*arguments, "--ranks", "1")["triad"]["share_of_ceiling"] == 0.4
+
+
+def test_a_file_means_the_kernel_and_not_the_region_of_the_same_name():
+    rank = Rank()
+    rank.node("triad", parent=rank.node("triad", "region", time=2 * S), time=1 * S)
+    rank.write("run")
+    work = write("work.json", {"triad": {"bytes": 8e9}})
+    parsed = json.loads(kpreport("roofline", "run", "--work", work, "--format", "json").stdout)
+    assert [(row["kind"], row["gb_per_s"]) for row in parsed["kernels"]] == [("for", 8)]
+
+
+def test_a_period_says_that_it_lacks_the_declared_work():
+    play("begin for a 0", "work 1000 10", "end for 0")
+    text = " ".join(kpreport("roofline", "--from", "0").stdout.split())
+    assert "kpmpi_work declares is kept only for the whole run" in text
 
 
 def test_nothing_is_guessed():
@@ -198,6 +216,16 @@ def test_measured_ceilings_can_be_read_back():
         "share_of_ceiling"
     ]
     assert share == pytest.approx(20 / (host["gb_per_s"] / 2))
+
+
+@pytest.mark.skipif(SANITIZED, reason="it takes long, and adds nothing")
+def test_ceilings_notice_other_work_on_their_core():
+    on_one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    with subprocess.Popen([*on_one_core, "yes"], stdout=subprocess.DEVNULL) as other:
+        try:
+            assert "too low" in run([*on_one_core, KPREPORT, "ceilings"]).stderr
+        finally:
+            other.kill()
 
 
 def test_the_page_plots_each_kernel_under_the_roof():

@@ -30,11 +30,12 @@ typedef struct {
   double amount; /* the bytes or operations of one trial */
   double starts[TRIALS];
   double ends[TRIALS];
+  double on_core[TRIALS]; /* the seconds for which the thread ran */
 } runner;
 
-static double seconds(void) {
+static double seconds(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
@@ -68,24 +69,36 @@ static void *run_trials(void *argument) {
   }
   for (int trial = 0; trial < TRIALS; trial++) {
     pthread_barrier_wait(&shared->barrier);
-    own->starts[trial] = seconds();
+    double used = seconds(CLOCK_THREAD_CPUTIME_ID);
+    own->starts[trial] = seconds(CLOCK_MONOTONIC);
     own->amount = run_trial(shared, arrays);
-    own->ends[trial] = seconds();
+    own->ends[trial] = seconds(CLOCK_MONOTONIC);
+    own->on_core[trial] = seconds(CLOCK_THREAD_CPUTIME_ID) - used;
   }
   free(arrays);
   return NULL;
 }
 
-static double best_rate(const runner *runners, unsigned count) {
-  double best = 0;
+typedef struct {
+  double rate;
+  bool was_disturbed; /* it took a tenth longer than any thread ran */
+} outcome;
+
+static outcome best_trial(const runner *runners, unsigned count) {
+  outcome best = {0};
   for (int trial = 0; trial < TRIALS; trial++) {
     double start = INFINITY;
     double end = 0;
+    double on_core = 0;
     for (unsigned i = 0; i < count; i++) {
       start = fmin(start, runners[i].starts[trial]);
       end = fmax(end, runners[i].ends[trial]);
+      on_core = fmax(on_core, runners[i].on_core[trial]);
     }
-    best = fmax(best, count * runners[0].amount / (end - start));
+    double rate = count * runners[0].amount / (end - start);
+    if (rate > best.rate) {
+      best = (outcome){rate, end - start > 1.1 * on_core};
+    }
   }
   return best;
 }
@@ -110,7 +123,8 @@ static size_t elements_per_core(unsigned cores) {
   return (size_t)(bytes / cores / 3 / 64) * 8;
 }
 
-static bool measure(int test, const cpu_set_t *cores, double *rate, kp_error *error) {
+static bool measure(int test, const cpu_set_t *cores, double *rate, bool *was_disturbed,
+                    kp_error *error) {
   unsigned count = (unsigned)CPU_COUNT(cores);
   contest shared = {test, elements_per_core(count), .may_start = PTHREAD_MUTEX_INITIALIZER};
   runner *runners = kp_xcalloc(count, sizeof *runners);
@@ -130,7 +144,9 @@ static bool measure(int test, const cpu_set_t *cores, double *rate, kp_error *er
   for (unsigned i = 0; i < started; i++) {
     pthread_join(runners[i].thread, NULL);
   }
-  *rate = failure ? 0 : best_rate(runners, count);
+  outcome best = failure ? (outcome){0} : best_trial(runners, count);
+  *rate = best.rate;
+  *was_disturbed |= best.was_disturbed;
   pthread_barrier_destroy(&shared.barrier);
   free(runners);
   if (failure) {
@@ -155,7 +171,8 @@ static void ask_gpu(kp_named_ceiling *gpu) {
   }
 }
 
-bool kp_ceilings_measure(kp_ceilings *ceilings, kp_error *error) {
+bool kp_ceilings_measure(kp_ceilings *ceilings, bool *was_disturbed, kp_error *error) {
+  *was_disturbed = false;
   *ceilings = (kp_ceilings){0};
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) {
@@ -164,9 +181,9 @@ bool kp_ceilings_measure(kp_ceilings *ceilings, kp_error *error) {
   ceilings->cores = (unsigned)CPU_COUNT(&cores);
   gethostname(ceilings->host.name, sizeof ceilings->host.name - 1);
   kp_ceiling *host = &ceilings->host.ceiling;
-  bool ok = measure(TRIAD, &cores, &host->bytes, error) &&
-            measure(DOUBLES, &cores, &host->double_flops, error) &&
-            measure(SINGLES, &cores, &host->single_flops, error);
+  bool ok = measure(TRIAD, &cores, &host->bytes, was_disturbed, error) &&
+            measure(DOUBLES, &cores, &host->double_flops, was_disturbed, error) &&
+            measure(SINGLES, &cores, &host->single_flops, was_disturbed, error);
   ask_gpu(&ceilings->gpu);
   return ok;
 }

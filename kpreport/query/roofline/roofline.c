@@ -20,14 +20,18 @@ static double highest_of_ranks(const kp_rank_group *all, const char *name) {
   return fmax(kp_group_max(all, metric), 0);
 }
 
+uint32_t kp_ranks_per_host(const kp_profile *profile) {
+  kp_rank_groups hosts = kp_group_ranks(profile, true);
+  uint32_t most = 1;
+  for (uint32_t i = 0; i < hosts.count; i++) {
+    most = hosts.items[i].count > most ? hosts.items[i].count : most;
+  }
+  kp_rank_groups_free(&hosts);
+  return most;
+}
+
 static void set_ceilings(kp_roofline *roofline, const kp_profile *profile) {
   kp_rank_groups hosts = kp_group_ranks(profile, true);
-  roofline->ranks_per_host = 1;
-  for (uint32_t i = 0; i < hosts.count; i++) {
-    if (hosts.items[i].count > roofline->ranks_per_host) {
-      roofline->ranks_per_host = hosts.items[i].count;
-    }
-  }
   kp_ceiling *host = &roofline->ceilings.host.ceiling;
   host->bytes /= roofline->ranks_per_host;
   host->double_flops /= roofline->ranks_per_host;
@@ -127,13 +131,25 @@ static kp_roofline_row time_node(const sources *from, uint32_t node) {
   return row;
 }
 
+static bool names_a_kernel(const kp_profile *profile, uint32_t text) {
+  for (uint32_t kind = 0; kind < KP_KIND_COUNT; kind++) {
+    if (kp_kind_is_kernel(kind) &&
+        kp_row_find(profile, KP_TABLE_LABELS, (kp_key){0, text, kind}) != KP_NONE) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /* Fills in a row for one path, and returns whether its work is known. */
 static bool describe_node(const sources *from, uint32_t node, kp_roofline_row *row) {
   const kp_profile *profile = from->profile;
   kp_key key = kp_row_key(profile, KP_TABLE_NODES, node);
   *row = time_node(from, node);
   const kp_labelled_work *given = from->files[key.label];
-  if (!given || (given->launches && !kp_kind_is_kernel(key.tag))) {
+  /* A region often has the label of the kernel in it, and the file then means the kernel. */
+  if (!given ||
+      (!kp_kind_is_kernel(key.tag) && (given->launches || names_a_kernel(profile, key.label)))) {
     row->work = (kp_work){declared_work(profile, from->bytes, node),
                           declared_work(profile, from->flops, node), 0};
     return row->work.bytes + row->work.double_flops > 0;
@@ -210,17 +226,32 @@ static bool is_inside_known_work(const kp_profile *profile, const bool *is_known
   return node != KP_ROOT;
 }
 
+/* Moves the rows that are in use to the front, the costliest first, and returns their number. */
+static uint32_t rank_rows(const kp_profile *profile, kp_roofline_row *rows, uint32_t labels) {
+  uint32_t count = 0;
+  for (uint32_t label = 0; label < labels; label++) {
+    if (rows[label].node != KP_ROOT) {
+      rows[count++] = rows[label];
+    }
+  }
+  qsort_r(rows, count, sizeof *rows, by_time, (void *)profile);
+  return count;
+}
+
 kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
-                           const kp_ceilings *ceilings) {
+                           const kp_ceilings *ceilings, uint32_t ranks_per_host) {
   uint32_t nodes = kp_row_count(profile, KP_TABLE_NODES);
   uint32_t labels = kp_row_count(profile, KP_TABLE_LABELS);
-  kp_roofline roofline = {.rows = kp_xcalloc(labels, sizeof *roofline.rows), .ceilings = *ceilings};
+  kp_roofline roofline = {.rows = kp_xcalloc(labels, sizeof *roofline.rows),
+                          .ceilings = *ceilings,
+                          .ranks_per_host = ranks_per_host,
+                          .unknown = kp_xcalloc(labels, sizeof *roofline.unknown)};
   set_ceilings(&roofline, profile);
   sources from = {profile, index_files(profile, files), contents_of_subtrees(profile),
                   kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_BYTES),
                   kp_metric_find(&profile->schema, KP_TABLE_NODES, KP_WORK_FLOPS)};
   double *costliest_ns = kp_xcalloc(labels, sizeof(double));
-  bool *lacks_work = kp_xcalloc(labels, sizeof(bool));
+  double *costliest_unknown_ns = kp_xcalloc(labels, sizeof(double));
   bool *is_known = kp_xcalloc(nodes, sizeof(bool));
   bool gpu_lacks_work = false;
   for (uint32_t node = 1; node < nodes; node++) {
@@ -234,22 +265,18 @@ kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
     if (is_known[node]) {
       add_path(&roofline.rows[label], &costliest_ns[label], &path);
     } else if (kp_kind_is_kernel(key.tag) && !is_inside_known_work(profile, is_known, node)) {
-      roofline.unknown_count += !lacks_work[label];
-      roofline.unknown_ns += fmax(path.time_ns, 0);
-      lacks_work[label] = true;
+      add_path(&roofline.unknown[label], &costliest_unknown_ns[label], &path);
       gpu_lacks_work |= path.on_gpu;
     }
   }
-  for (uint32_t label = 0; label < labels; label++) {
-    if (roofline.rows[label].node != KP_ROOT) {
-      set_rates(&roofline.rows[label], &roofline.ceilings);
-      roofline.rows[roofline.count++] = roofline.rows[label];
-    }
+  roofline.count = rank_rows(profile, roofline.rows, labels);
+  roofline.unknown_count = rank_rows(profile, roofline.unknown, labels);
+  for (size_t i = 0; i < roofline.count; i++) {
+    set_rates(&roofline.rows[i], &roofline.ceilings);
   }
-  qsort_r(roofline.rows, roofline.count, sizeof *roofline.rows, by_time, (void *)profile);
   roofline.ncu_command = gpu_lacks_work ? ncu_command(profile) : NULL;
   free(costliest_ns);
-  free(lacks_work);
+  free(costliest_unknown_ns);
   free(is_known);
   free(from.files);
   free(from.contents);
@@ -258,5 +285,6 @@ kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
 
 void kp_roofline_free(kp_roofline *roofline) {
   free(roofline->rows);
+  free(roofline->unknown);
   free(roofline->ncu_command);
 }

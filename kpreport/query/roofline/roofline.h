@@ -30,17 +30,20 @@ typedef struct {
   /* What one rank can reach: its GPU, and an equal share of its host. */
   kp_ceilings ceilings;
   uint32_t ranks_per_host;
-  /* The kernels whose work is not known, and their time summed over the ranks. */
+  kp_roofline_row *unknown; /* the kernels whose work is not known, the costliest first */
   uint32_t unknown_count;
-  double unknown_ns;
-  char *ncu_command; /* NULL unless a kernel on a GPU lacks its work */
+  bool is_of_a_period; /* for which the program's declared work is not known; the caller sets it */
+  char *ncu_command;   /* NULL unless a kernel on a GPU lacks its work */
 } kp_roofline;
 
 /* `files` wins over what the program declared, and a later item over an earlier one. A GPU in
  * `ceilings` wins over the one that the run recorded. Free the result with kp_roofline_free. */
 kp_roofline kp_roofline_of(const kp_profile *profile, const kp_work_list *files,
-                           const kp_ceilings *ceilings);
+                           const kp_ceilings *ceilings, uint32_t ranks_per_host);
 void kp_roofline_free(kp_roofline *roofline);
+
+/* The most ranks of the profile that any one host has, and at least 1. */
+uint32_t kp_ranks_per_host(const kp_profile *profile);
 
 /* Whether any call of the run has that label. */
 bool kp_has_label(const kp_profile *profile, const char *label);

@@ -5,6 +5,8 @@
 
 #include "kpreport/render/text/cells.h"
 
+enum { MOST_UNKNOWN_KERNELS = 10 };
+
 /* A rate in billions, to three digits or more. Nothing is "-". */
 static kp_figure giga(double rate) {
   double billions = rate > 0 ? rate / 1e9 : NAN;
@@ -114,16 +116,22 @@ static void print_unknown_work(const kp_text_view *view, const kp_roofline *roof
   if (roofline->unknown_count == 0 && roofline->count > 0) {
     return;
   }
-  kp_screen_heading(&view->screen, "Work that is not known");
-  if (roofline->unknown_count > 0) {
-    kp_screen_say(&view->screen, KP_PLAIN, "The work of %s kernel%s, with %s in all, is not known.",
-                  kp_count(roofline->unknown_count).text, roofline->unknown_count == 1 ? "" : "s",
-                  kp_duration(roofline->unknown_ns / view->ranks).text);
+  static const kp_grid_column columns[] = {
+      {"time", KP_GRID_FIGURE, 0}, {"%", KP_GRID_FIGURE, 3}, {"name", KP_GRID_LABEL, 0}, {0}};
+  kp_grid grid = {.screen = &view->screen, .columns = columns};
+  for (uint32_t i = 0; i < roofline->unknown_count && i < MOST_UNKNOWN_KERNELS; i++) {
+    kp_grid_row(&grid);
+    kp_cell_time(view, &grid, 0, roofline->unknown[i].time_ns);
+    kp_cell_name(view, &grid, 2, KP_PLAIN, roofline->unknown[i].node);
   }
-  kp_screen_say(&view->screen, KP_PLAIN,
-                "Kokkos does not tell how much a kernel does. Call kpmpi_work(bytes, flops) in the "
-                "program, or give --work a file with the work of one call, such as "
-                "{\"axpy\": {\"bytes\": 24e6, \"flops\": 2e6}}.");
+  kp_print_top(&grid, roofline->unknown_count, "Kernels whose work is not known");
+  kp_screen_say(
+      &view->screen, KP_PLAIN,
+      "Kokkos does not tell how much a kernel does. %s --work a file with the work of one "
+      "call, such as {\"axpy\": {\"bytes\": 24e6, \"flops\": 2e6}}.",
+      roofline->is_of_a_period
+          ? "What kpmpi_work declares is kept only for the whole run, so for a part of it give"
+          : "Call kpmpi_work(bytes, flops) in the program, or give");
   if (roofline->ncu_command) {
     kp_screen_say(&view->screen, KP_PLAIN,
                   "On an NVIDIA GPU, this command measures the work, for --work work.csv:");
