@@ -134,7 +134,7 @@ def test_each_label_is_reported_once_and_at_most_four():
         ("u2", 5),
         ("u3", 7),
     ]
-    assert len(lines) == 4
+    assert ["checks no further" in line for line in lines] == [False, False, False, True]
 
 
 def test_views_of_integers_do_not_hide_a_nan():

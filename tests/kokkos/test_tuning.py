@@ -43,3 +43,16 @@ def test_a_team_policy_is_timed_with_the_default_too(tuned):
     assert rows["default"]["trials"] == 14 and len(rows) > 30
     (chosen,) = (row for row in rows.values() if "chosen_ranks" in row)
     assert chosen["chosen_time_s"] <= chosen["default_time_s"]
+
+
+def test_a_stored_team_size_meets_the_default_of_kokkos(tuned):
+    """Kokkos sees the hook in some of these calls, and not in others."""
+    tuned("teams", 400, 64, tune="app.tuning")
+    choice = next(row["choice"] for row in report()["tuning"] if row["choice"] != "default")
+    heading, _, line = Path("app.tuning").read_text().splitlines()
+    Path("app.tuning").write_text(f"{heading}\n{' '.join(line.split()[:3])} {choice} 1 2\n")
+    assert tuned("teams", 76, 64, tune="app.tuning") == 1
+    assert {row["choice"]: row["trials"] for row in report()["tuning"]} == {
+        choice: 13,
+        "default": 13,
+    }

@@ -188,8 +188,12 @@ static bool scan_view(scan *found) {
   return true;
 }
 
+static bool has_stopped(void) {
+  return atomic_load(&finding_count) - doubtful_count == MAX_FINDINGS;
+}
+
 static bool is_to_be_scanned(const kp_view *view) {
-  return view->use->is_checked && atomic_load(&finding_count) - doubtful_count < MAX_FINDINGS;
+  return view->use->is_checked && !has_stopped();
 }
 
 /* Device memory may not be there yet, so a CUDA View waits for the fence before the next kernel. */
@@ -220,12 +224,12 @@ static void print_finding(const scan *found, kp_check_point point) {
   const kp_non_finite_wording *wording = &kp_non_finite_wordings[point.moment];
   char *readable = kp_demangle_label(point.node->label->text);
   kp_say("rank %u: the View \"%s\" holds %s at index %" PRIu64 " (read as %s) %s call %" PRIu64
-         " of the %s \"%s\"; %s. `kpreport check` gives the source line.",
+         " of the %s \"%s\"; %s. `kpreport check` gives the source line.%s",
          kp_self()->rank, kp_label_short(found->view->use->label->text, KP_VIEW_LABEL_WIDTH).text,
          found->first_value, found->first, pattern.type->name, wording->preposition, point.call,
          point.node->kind == KP_KIND_COPY ? "copy" : "kernel",
          kp_label_short(readable ? readable : point.node->label->text, KP_VIEW_LABEL_WIDTH).text,
-         wording->meaning);
+         wording->meaning, has_stopped() ? " This rank checks no further." : "");
   free(readable);
 }
 
@@ -261,8 +265,8 @@ static bool take_finding(const scan *found, kp_check_point point) {
     return false;
   }
   doubtful_count += is_doubtful;
-  print_finding(found, point);
   record_finding(found, point);
+  print_finding(found, point);
   return true;
 }
 
