@@ -124,3 +124,13 @@ def test_a_kernel_timer_run_comes_first_and_makes_figures_go_by_label():
     (group,) = history("runs")["groups"]
     assert (group["runs"][0]["started"], group["runs"][0]["timing"]) == (None, None)
     assert series(group)["k"]["values"] == [0.25, 0.3]
+
+
+def test_a_kernel_stays_in_one_series_when_its_line_shifts():
+    for day in range(12):
+        line = 10 + 10 * (day // 4)
+        program = {f"a.cpp@{line}:for": 400, f"a.cpp@{line + 10}:for": 100 if day < 6 else 150}
+        write_run(f"shifting/{day}", program, day=day)
+    found = series(history("shifting")["groups"][0])
+    assert found["a.cpp@30"]["values"] == [0.4] * 12
+    assert [step["run"] for step in found["a.cpp@40"]["change_points"]] == [6]

@@ -8,8 +8,8 @@
 bool kp_check_runs(kp_comparison *comparison, bool force, kp_error *error);
 bool kp_check_paths(const kp_aligned_runs *aligned, kp_error *error);
 
-/* Gives the base runs the new runs' labels where only numbers differ. Call it before the rules are
- * applied and the runs aligned. */
+/* Gives the base runs the new runs' labels where only numbers or folders differ. Call it before the
+ * rules are applied and the runs aligned. */
 void kp_match_shifted_labels(kp_comparison *comparison);
 
 /* Joins the nodes between which work moved into items. */

@@ -8,6 +8,7 @@
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/query/history/history.h"
+#include "kpreport/query/history/shifted_labels.h"
 
 /* A node is as costly as its mean over a group's runs, or over this many of the latest. */
 enum { RECENT_RUNS = 5 };
@@ -243,7 +244,11 @@ bool kp_history_analyse(kp_history *history, const char *group_by, size_t top, k
                    history->skipped[0].reason);
   }
   history->group_by = group_by;
-  if (!make_groups(history, error) || !kp_path_index_apply_rules(&history->index, error)) {
+  if (!make_groups(history, error)) {
+    return false;
+  }
+  kp_give_runs_the_latest_labels(history);
+  if (!kp_path_index_apply_rules(&history->index, error)) {
     return false;
   }
   choose_series(history, top);
