@@ -84,32 +84,6 @@ static bool look(const bench *b, kp_comparison *comparison, kp_error *error) {
   return judged;
 }
 
-static bool run_until_settled(bench *b, kp_comparison *comparison, kp_error *error) {
-  b->started = seconds_now();
-  for (;;) {
-    size_t goal = kp_next_look(b->runs, b->max_runs);
-    do {
-      if (!take_turn(b, error)) {
-        return false;
-      }
-    } while (b->runs < goal && has_time_for_a_turn(b));
-    if (!look(b, comparison, error)) {
-      return false;
-    }
-    if (kp_comparison_is_settled(comparison)) {
-      return true;
-    }
-    if (b->runs == b->max_runs || !has_time_for_a_turn(b)) {
-      kp_add_note(&comparison->index, "%s was reached before the verdict was settled.",
-                  b->runs == b->max_runs ? "--max-runs" : "--max-time");
-      return true;
-    }
-    if (!isatty(STDERR_FILENO)) {
-      kp_note("not settled after %zu runs a side; going on", b->runs);
-    }
-  }
-}
-
 /* A job in CI wants several formats, and running again for each would cost minutes. */
 static bool keep_reports(const bench *b, const kp_comparison *comparison, kp_error *error) {
   static const struct {
@@ -131,6 +105,38 @@ static bool keep_reports(const bench *b, const kp_comparison *comparison, kp_err
     free(path);
   }
   return kept;
+}
+
+/* The reports are kept after each look, since a later run may fail or the job be cancelled. */
+static bool run_until_settled(bench *b, kp_comparison *comparison, kp_error *error) {
+  b->started = seconds_now();
+  for (;;) {
+    size_t goal = kp_next_look(b->runs, b->max_runs);
+    do {
+      /* The first pair gives no verdict, but shows a bad rule, or runs that cannot be compared. */
+      if (!take_turn(b, error) || (b->runs == 1 && goal > 1 && !look(b, comparison, error))) {
+        return false;
+      }
+    } while (b->runs < goal && has_time_for_a_turn(b));
+    if (!look(b, comparison, error)) {
+      return false;
+    }
+    bool is_over = kp_comparison_is_settled(comparison);
+    if (!is_over && (b->runs == b->max_runs || !has_time_for_a_turn(b))) {
+      kp_add_note(&comparison->index, "%s was reached before the verdict was settled.",
+                  b->runs == b->max_runs ? "--max-runs" : "--max-time");
+      is_over = true;
+    }
+    if (!keep_reports(b, comparison, error)) {
+      return false;
+    }
+    if (is_over) {
+      return true;
+    }
+    if (!isatty(STDERR_FILENO)) {
+      kp_note("not settled after %zu runs a side; going on", b->runs);
+    }
+  }
 }
 
 static bool prepare(bench *b, const kp_args *args, kp_error *error) {
@@ -168,8 +174,7 @@ static int run(const kp_args *args) {
       kp_read_period(args, &b.period) && kp_output(args)) {
     kp_comparison comparison = {0};
     kp_error error;
-    bool judged = prepare(&b, args, &error) && run_until_settled(&b, &comparison, &error) &&
-                  keep_reports(&b, &comparison, &error);
+    bool judged = prepare(&b, args, &error) && run_until_settled(&b, &comparison, &error);
     status = judged ? kp_report_comparison(&comparison, args) : kp_complain("%s", error.text);
     kp_comparison_free(&comparison);
   }

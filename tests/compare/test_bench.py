@@ -3,11 +3,14 @@
 import json
 import os
 import pty
+import select
 import shlex
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import kpreport, program
+from harness import KPREPORT, kpreport, program
 from series import COUNTS_ONLY, listed, write_rules
 
 
@@ -92,3 +95,27 @@ def test_a_command_that_fails_is_no_verdict(new, cause):
 def test_usage(words):
     assert "--base 'COMMAND'" in kpreport("bench", *words, status=2).stderr
     assert not os.listdir()
+
+
+def test_a_failed_command_leaves_the_verdict_so_far():
+    new = command("new", varying("new", 120)) + '; [ "$(grep -c new turns)" -lt 5 ]'
+    sides = ["--base", command("base", varying("base", 100)), "--new", new]
+    kpreport("bench", *sides, write_rules(rules=COUNTS_ONLY), "--keep=kept", status=2)
+    assert json.loads(Path("kept/verdict.json").read_text())["new_runs"] == 4
+
+
+def test_a_bad_rule_is_reported_after_the_first_pair():
+    sides = ["--base", command("base", 1), "--new", command("new", 1)]
+    done = kpreport("bench", *sides, write_rules(rules=[{"metric": "tme", "budget": 1}]), status=2)
+    assert "tme" in done.stderr and len(Path("turns").read_text().split()) == 2
+
+
+def test_all_that_a_command_started_ends_with_bench():
+    """The pipe ends when its last writer has, which is the child of the command's shell."""
+    os.mkfifo("pipe")
+    sleeper = "cd . && sleep 600 >pipe && true"
+    with subprocess.Popen([KPREPORT, "bench", "--base", sleeper, "--new", sleeper]) as process:
+        with open("pipe") as pipe:
+            process.terminate()
+            assert select.select([pipe], [], [], 60)[0] and pipe.read() == ""
+    assert process.returncode == -signal.SIGTERM

@@ -88,8 +88,9 @@ static bool set_tool_variables(const char *command) {
   return set;
 }
 
-/* The command does not outlive kpreport, reads nothing, and writes to the log alone. */
+/* The command has a process group of its own, reads nothing, and writes to the log alone. */
 static _Noreturn void become_command(const char *command, const char *output, int log) {
+  setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   signal(SIGPIPE, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -114,13 +115,38 @@ static void show_end_of_log(int log) {
   }
 }
 
+static volatile sig_atomic_t running_group;
+
+/* All that the command has started ends with kpreport, and not its shell alone. */
+static void end_with_the_command(int number) {
+  if (running_group > 0) {
+    kill(-running_group, SIGTERM);
+  }
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+static void watch_signals(void) {
+  static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+  signal(SIGCHLD, SIG_DFL);
+  for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+    if (signal(endings[i], end_with_the_command) == SIG_IGN) {
+      signal(endings[i], SIG_IGN);
+    }
+  }
+}
+
 static bool run_command(const char *command, const char *output, int log, kp_error *why) {
+  watch_signals();
   pid_t child = fork();
   if (child == 0) {
     become_command(command, output, log);
   }
+  running_group = child;
   int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) < 0) {
+  bool has_run = child > 0 && waitpid(child, &status, 0) == child;
+  running_group = 0;
+  if (!has_run) {
     return KP_FAIL(why, "could not be run: %s", strerror(errno));
   }
   if (WIFSIGNALED(status)) {
