@@ -34,6 +34,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 2
+          submodules: recursive
       - &install
         name: Install kpmpi
         run: |
@@ -48,30 +49,31 @@ jobs:
       - name: Build both sides
         run: |
           git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
+          git -C "$RUNNER_TEMP/base" submodule update --init --recursive
           (cd "$RUNNER_TEMP/base" && bash -ec "$PERF_BUILD")
           bash -ec "$PERF_BUILD"
       - name: Run them in turns and compare
         run: |
-          bench=(kpreport bench --keep perf --max-runs "$PERF_RUNS")
+          bench=(kpreport bench --keep kpmpi-perf --max-runs "$PERF_RUNS")
           if [ -f "$PERF_RULES" ]; then bench+=(--rules "$PERF_RULES"); fi
           status=0
           "${bench[@]}" --base 'cd "$RUNNER_TEMP/base" && bash -ec "$PERF_RUN"' \
             --new 'bash -ec "$PERF_RUN"' || status=$?
-          if [ -f perf/verdict.md ]; then cat perf/verdict.md >>"$GITHUB_STEP_SUMMARY"; fi
+          if [ -f kpmpi-perf/verdict.md ]; then cat kpmpi-perf/verdict.md >>"$GITHUB_STEP_SUMMARY"; fi
           exit "$status"
       - name: Comment on the pull request
         # The token of a pull request from a fork may not write; the job's summary has the same text.
-        if: ${{ !cancelled() && hashFiles('perf/verdict.md') != '' }}
+        if: ${{ !cancelled() && hashFiles('kpmpi-perf/verdict.md') != '' }}
         continue-on-error: true
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --body-file perf/verdict.md --edit-last --create-if-none
+        run: gh pr comment "$NUMBER" --body-file kpmpi-perf/verdict.md --edit-last --create-if-none
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: profiles
-          path: perf
+          path: kpmpi-perf
 
   history:
     if: github.event_name == 'push'
@@ -81,11 +83,13 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       - *install
       - name: Build and run
         run: |
           bash -ec "$PERF_BUILD"
-          KPMPI_OUTPUT=$PWD/perf KPMPI_META=commit=$GITHUB_SHA kpreport run -- bash -ec "$PERF_RUN"
+          KPMPI_OUTPUT=$PWD/kpmpi-perf KPMPI_META=commit=$GITHUB_SHA kpreport run -- bash -ec "$PERF_RUN"
       - name: Publish the dashboard
         run: |
           site=$RUNNER_TEMP/site
@@ -96,7 +100,7 @@ jobs:
             git -C "$site" switch --orphan perf-history
           fi
           mkdir -p "$site/reports"
-          kpreport json perf | gzip -n >"$site/reports/$GITHUB_SHA.json.gz"
+          kpreport json kpmpi-perf | gzip -n >"$site/reports/$GITHUB_SHA.json.gz"
           history=(kpreport history "$site/reports")
           if [ -f "$PERF_RULES" ]; then history+=(--rules "$PERF_RULES"); fi
           "${history[@]}" --format html -o "$site/index.html"

@@ -12,6 +12,7 @@
   image: debian:12
   variables:
     GIT_DEPTH: "0"
+    GIT_SUBMODULE_STRATEGY: recursive
   before_script:
     - |
       : "${PERF_BUILD:=cmake -S . -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build -j 2}"
@@ -40,18 +41,18 @@ performance:
   script:
     # The first variable is set only in a merged results pipeline, whose base is the target's head.
     - |
-      git clone --shared --no-checkout . "$scratch/base"
-      git -C "$scratch/base" checkout --detach "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+      git worktree add --detach "$scratch/base" "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+      git -C "$scratch/base" submodule update --init --recursive
       (cd "$scratch/base" && bash -ec "$PERF_BUILD")
       bash -ec "$PERF_BUILD"
     - |
-      kpreport bench --keep perf --max-runs "$PERF_RUNS" "${rules[@]}" \
+      kpreport bench --keep kpmpi-perf --max-runs "$PERF_RUNS" "${rules[@]}" \
         --base 'cd "$scratch/base" && bash -ec "$PERF_RUN"' --new 'bash -ec "$PERF_RUN"'
   artifacts:
     when: always
-    paths: [perf]
+    paths: [kpmpi-perf]
     reports:
-      junit: perf/junit.xml
+      junit: kpmpi-perf/junit.xml
 
 # The reports live in the runner's cache; give the runners a shared one, or history starts anew.
 pages:
@@ -65,9 +66,9 @@ pages:
     paths: [perf-reports]
   script:
     - bash -ec "$PERF_BUILD"
-    - KPMPI_OUTPUT=$PWD/perf KPMPI_META=commit=$CI_COMMIT_SHA kpreport run -- bash -ec "$PERF_RUN"
+    - KPMPI_OUTPUT=$PWD/kpmpi-perf KPMPI_META=commit=$CI_COMMIT_SHA kpreport run -- bash -ec "$PERF_RUN"
     - mkdir -p perf-reports public
-    - kpreport json perf | gzip -n >"perf-reports/$CI_COMMIT_SHA.json.gz"
+    - kpreport json kpmpi-perf | gzip -n >"perf-reports/$CI_COMMIT_SHA.json.gz"
     - kpreport history perf-reports "${rules[@]}" --format html -o public/index.html
   artifacts:
     paths: [public]

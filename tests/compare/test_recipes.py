@@ -86,7 +86,7 @@ def test_github_gate(job, kernels, status, verdict):
     assert github("gate", job) == status
     summary = Path("summary.md").read_text()
     assert verdict in summary.splitlines()[0] and "2 base runs against 2 new runs" in summary
-    assert Path("calls").read_text().startswith("gh pr comment 7 --body-file perf/verdict.md")
+    assert Path("calls").read_text().startswith("gh pr comment 7 --body-file kpmpi-perf/verdict.md")
 
 
 @pytest.mark.parametrize("kernels, status", [(10, 0), (20, 1)])
@@ -94,14 +94,16 @@ def test_gitlab_gate(job, kernels, status):
     base = commit(10)
     commit(kernels)
     assert gitlab("performance", {**job, "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}) == status
-    assert ElementTree.parse("project/perf/junit.xml").getroot().get("failures") == str(status)
+    assert ElementTree.parse("project/kpmpi-perf/junit.xml").getroot().get("failures") == str(
+        status
+    )
 
 
 def test_runs_that_cannot_be_compared_fail_the_job(job):
     base = commit(10)
     commit(0)
     assert gitlab("performance", {**job, "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}) != 0
-    assert not Path("project/perf/junit.xml").exists()
+    assert not Path("project/kpmpi-perf/junit.xml").exists()
 
 
 def test_history_grows_with_each_push(job):
@@ -109,9 +111,9 @@ def test_history_grows_with_each_push(job):
     for kernels in (10, 20):
         commits.append(commit(kernels))
         assert github("history", {**job, "GITHUB_SHA": commits[-1]}) == 0
-        shutil.rmtree("project/perf")
+        shutil.rmtree("project/kpmpi-perf")
         assert gitlab("pages", {**job, "CI_COMMIT_SHA": commits[-1]}) == 0
-        shutil.rmtree("project/perf")
+        shutil.rmtree("project/kpmpi-perf")
         git("worktree", "remove", "../temp/site")
     published = git("--git-dir=../origin", "show", "perf-history:index.html")
     for page in (published, Path("project/public/index.html").read_text()):
