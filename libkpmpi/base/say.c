@@ -1,7 +1,6 @@
 #include "libkpmpi/base/say.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -31,8 +30,8 @@ static bool same_file(const struct stat *a, const struct stat *b) {
 }
 
 /* A program that closes a standard stream gets its number back for the next file or socket that it
- * opens, which is not ours to write in. A file that stdout and stderr share, or that is appended
- * to, is a log that the program redirected on purpose. */
+ * opens, which is not ours to write in. A file that stdout and stderr share is a log
+ * that the program redirected on purpose. */
 static bool is_writable_stream(int descriptor) {
   struct stat now;
   if (!was_open[descriptor] || fstat(descriptor, &now) != 0) {
@@ -41,7 +40,6 @@ static bool is_writable_stream(int descriptor) {
   struct stat other;
   return same_file(&now, &streams[descriptor]) ||
          (!S_ISREG(now.st_mode) && !S_ISSOCK(now.st_mode)) ||
-         (fcntl(descriptor, F_GETFL) & O_APPEND) ||
          (fstat(3 - descriptor, &other) == 0 && same_file(&now, &other));
 }
 

@@ -141,7 +141,7 @@ bool play_process(step_words words) {
   } else if (play_is(words, "close")) {
     close((int)play_number(words[1]));
   } else if (play_is(words, "open")) {
-    ok = creat(words[1], 0666) >= 0;
+    ok = open(words[1], O_WRONLY | O_CREAT | O_APPEND, 0666) >= 0;
   } else if (play_is(words, "file-limit")) {
     rlim_t bytes = play_number(words[1]);
     ok = setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes}) == 0;
