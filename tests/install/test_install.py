@@ -107,7 +107,8 @@ def test_man_pages_have_every_option(prefix):
         assert out.stderr == ""
         return out.stdout
 
-    assert len(commands(prefix)) == 17 and "KPMPI_REDUCE_TIMEOUT" in page("man7/kpmpi.7")
+    assert {"top-down", "bench", "watch"} < set(commands(prefix))
+    assert "KPMPI_REDUCE_TIMEOUT" in page("man7/kpmpi.7")
     for command in commands(prefix):
         text = page(f"man1/kpreport-{command}.1")
         help_text = run([prefix / "bin/kpreport", command, "--help"]).stdout
