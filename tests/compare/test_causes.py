@@ -1,7 +1,11 @@
 """What fails the gate, what does not, and which node is named."""
 
+import json
+from pathlib import Path
+
 import pytest
-from series import judge, listed, verdict, write_rules, write_side
+from harness import report
+from series import judge, listed, verdict, write_rules, write_run, write_side
 
 APP = {"": 20, "solve/a:for": 400, "solve/b:for": 300, "solve/c:reduce": 200, "io/w:for": 80}
 HALO = {**APP, "solve/halo/MPI_Allreduce:mpi": 30}
@@ -145,6 +149,51 @@ CASES = {
         {f"r.hpp(7)/a.cpp({line}):for": ms for line, ms in ((90, 100), (95, 400), (100, 50))},
         {f"r.hpp(9)/a.cpp({line}):for": ms for line, ms in ((95, 100), (100, 400), (105, 90))},
         ["r.hpp(9)/a.cpp(105) time"],
+    ),
+    "shifted by a kernel that was added above": (
+        {"a.cpp@10:for": 500, "a.cpp@20:for": 100},
+        {"a.cpp@5:for": 1, "a.cpp@20:for": 500, "a.cpp@30:for": 150},
+        ["a.cpp@30 time"],
+    ),
+    "shifted onto the line of a kernel that was removed": (
+        {"a.cpp@10:for": 1, "a.cpp@20:for": 500, "a.cpp@30:for": 100},
+        {"a.cpp@10:for": 500, "a.cpp@20:for": 150},
+        ["a.cpp@20 time"],
+    ),
+    "two functions change places": (
+        {"a.cpp@10:for": 500, "a.cpp@50:for": 100},
+        {"a.cpp@12:for": 100, "a.cpp@60:for": 500},
+        [],
+    ),
+    "shifted, and all twice as slow": (
+        {"a.cpp@10:for": 100, "a.cpp@20:for": 200},
+        {"a.cpp@11:for": 200, "a.cpp@21:for": 400},
+        ["a.cpp@21 time", "a.cpp@11 time"],
+    ),
+    "one slower and one faster on the same lines": (
+        {"a.cpp@10:for": 500, "a.cpp@50:for": 100},
+        {"a.cpp@10:for": 100, "a.cpp@50:for": 500},
+        ["a.cpp@50 time"],
+    ),
+    "a lambda is inserted": (
+        {"f{lambda(int)#1}:for": 500, "f{lambda(int)#2}:for": 100},
+        {"f{lambda(int)#1}:for": 1, "f{lambda(int)#2}:for": 500, "f{lambda(int)#3}:for": 100},
+        [],
+    ),
+    "fused into a kernel that keeps its name": (
+        {"r/a:for": 200, "r/b:for": 100, "x:for": 50},
+        {"r/a:for": 280, "x:for": 50},
+        [],
+    ),
+    "fused, and slower than the two": (
+        {"r/a:for": 200, "r/b:for": 100, "x:for": 50},
+        {"r/a:for": 400, "x:for": 50},
+        ["r/a time"],
+    ),
+    "a shorter run does not excuse slower calls": (
+        {"a:for": 1000, "b:for": {"ms": 100, "calls": 100}},
+        {"a:for": 300, "b:for": {"ms": 500, "calls": 112}},
+        ["b time"],
     ),
     "a size that both sides have is no line": (
         {"gemm<16>:for": 100, "gemm<32>:for": 400},
@@ -368,3 +417,27 @@ def test_counts_that_vary_are_judged_like_times(counts, status):
     assert [(change["metric"], change["status"]) for change in result["changes"]] == [
         ("calls", status)
     ]
+
+
+def test_labels_from_two_build_folders_are_matched():
+    def built_in(folder, ms):
+        write_run(folder, {"a:for": 900, "b:for": ms})
+        parsed = report(folder)
+        for node in parsed["nodes"]:
+            node["path"] = [f"/{folder}/src/{label}.cpp:10" for label in node["path"]]
+        Path(f"{folder}.json").write_text(json.dumps(parsed))
+        return f"{folder}.json"
+
+    assert listed(verdict(built_in("base", 100), built_in("work", 180))) == [
+        "/work/src/b.cpp:10 time"
+    ]
+
+
+def test_a_rule_that_only_loosens_fails_nothing():
+    rules = write_rules(rules=[{"path": "solve", "threshold_pct": 50}])
+    assert not listed(judge(APP, {**APP, "solve/tiny:for": cheap(calls=1)}, rules))
+
+
+def test_a_budget_that_cannot_be_checked_is_noted():
+    result = judge(APP, APP, write_rules(rules=[{"metric": "gpu", "budget": 1}]))
+    assert any("record no GPU time" in note for note in result["notes"])

@@ -86,7 +86,7 @@ kp_change kp_change_of(const kp_aligned_runs *aligned, uint32_t node, kp_measure
                      status,
                      levels,
                      .budget = NAN,
-                     .by_rule = aligned->index->limits[measure][node].source >= KP_FROM_RULE,
+                     .by_rule = aligned->index->limits[measure][node].is_exact,
                      .rank = KP_NONE,
                      .counterpart = other == node ? KP_NONE : other};
 }

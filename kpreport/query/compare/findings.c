@@ -7,6 +7,9 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
+/* Added calls need not be quite like the old ones. */
+static const double most_growth_of_a_call = 1.3;
+
 typedef struct {
   const kp_aligned_runs *aligned;
   double *ceilings; /* by node: the least weight of a regression at or beneath it */
@@ -65,8 +68,11 @@ static bool is_added_work(const kp_aligned_runs *aligned, const kp_change *chang
   if (change->measure > KP_MEASURE_GPU) {
     return change->measure < KP_MEASURE_PEAK;
   }
-  return node->sides == KP_IN_NEW || node->role == KP_ROLE_WAIT ||
-         has_more_calls(aligned, change->node, &calls);
+  if (node->sides == KP_IN_NEW || node->role == KP_ROLE_WAIT) {
+    return true;
+  }
+  return has_more_calls(aligned, change->node, &calls) &&
+         change->levels.new / calls.new <= most_growth_of_a_call * change->levels.base / calls.base;
 }
 
 /* A load balancer or a better preconditioner adds work in order to save more. If noise could

@@ -39,8 +39,15 @@ static void check_budgets(kp_aligned_runs *aligned, kp_measure measure) {
       found[c->changes[i].node] = (uint32_t)i + 1;
     }
   }
+  bool has_budget = false;
   for (uint32_t node = 0; node < aligned->count; node++) {
     check_budget(aligned, measure, node, found);
+    has_budget |= !isnan(aligned->index->limits[measure][node].budget);
+  }
+  const kp_indexed_run *first_new = &c->runs[aligned->base_runs];
+  if (has_budget && !(first_new->known[measure] && first_new->figures[measure])) {
+    kp_add_note(aligned->index, "A budget is not checked, because the new runs record no %s.",
+                aligned->index->measures[measure].title);
   }
   free(found);
 }

@@ -169,6 +169,28 @@ static size_t run_pass(kp_aligned_runs *aligned, shift *shifts, size_t count, pa
   return left;
 }
 
+/* A kernel that went may have been fused into one beside it, which has as many calls and gained a
+ * good part of its time. */
+static void join_fused(kp_aligned_runs *aligned, const shift *gone) {
+  shift best = {.node = KP_NONE, .time = gone->time / 4};
+  for (uint32_t node = 1; node < aligned->count; node++) {
+    if (kp_node_parent(aligned->paths, node) != kp_node_parent(aligned->paths, gone->node) ||
+        aligned->nodes[node].sides != KP_IN_BOTH || aligned->nodes[node].role != KP_ROLE_WORK ||
+        !kp_kind_is_kernel(kp_node_kind(aligned->paths, node)) || !kp_is_alone(aligned, node)) {
+      continue;
+    }
+    double calls = kp_node_levels(aligned, KP_MEASURE_CALLS, node, KP_PART_MEAN).base;
+    double gain = fmax(kp_growth(kp_node_levels(aligned, KP_MEASURE_TIME, node, KP_PART_MAX)),
+                       kp_growth(kp_node_levels(aligned, KP_MEASURE_GPU, node, KP_PART_MAX)));
+    if (fabs(calls + gone->calls) <= 1e-9 * calls && gain > best.time) {
+      best = (shift){.node = node, .time = gain};
+    }
+  }
+  if (best.node != KP_NONE) {
+    join(aligned, span_of(gone, 1), span_of(&best, 1));
+  }
+}
+
 void kp_find_moves(kp_aligned_runs *aligned) {
   shift *shifts = kp_xcalloc(aligned->count, sizeof *shifts);
   size_t count = 0;
@@ -182,6 +204,13 @@ void kp_find_moves(kp_aligned_runs *aligned) {
   }
   for (pass which = 0; which < PASS_COUNT; which++) {
     count = run_pass(aligned, shifts, count, which);
+  }
+  for (const shift *left = shifts; left < shifts + count; left++) {
+    bool is_costly_kernel = kp_kind_is_kernel(kp_node_kind(aligned->paths, left->node)) &&
+                            kp_is_costly(aligned, (kp_levels){left->time, 0});
+    if (left->one_sided && left->calls < 0 && is_costly_kernel) {
+      join_fused(aligned, left);
+    }
   }
   free(shifts);
 }

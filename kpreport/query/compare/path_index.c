@@ -88,6 +88,7 @@ static void apply_to(kp_path_index *index, const kp_path_rule *rule, uint32_t no
     kp_limit *limit = &index->limits[measure][node];
     if (is_about(rule, info) && !isnan(rule->threshold)) {
       limit->threshold = rule->threshold;
+      limit->is_exact = rule->metric || rule->threshold <= index->rules->threshold;
       limit->source =
           at_its_path && rule->step_count > 0 ? KP_FROM_RULE_FOR_THIS_PATH : KP_FROM_RULE;
     }

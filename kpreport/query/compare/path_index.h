@@ -37,6 +37,7 @@ typedef struct {
   double threshold;
   double budget; /* NAN for none */
   kp_limit_source source;
+  bool is_exact; /* its rule names the metric, or is no looser than the default */
 } kp_limit;
 
 typedef struct {
