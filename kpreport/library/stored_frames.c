@@ -5,6 +5,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
+#include "analysis/series/window.h"
 #include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/base/node_match.h"
@@ -173,6 +174,8 @@ static void add_run_facts(const listing *list) {
   add_texts(list, KPMPI_RUN, "id");
   add_texts(list, KPMPI_RUN, "timing");
   add_texts(list, KPMPI_RUN, "filter");
+  kp_frame_texts(list->frame, "part")[0] =
+      kp_frame_text(list->frame, kp_window_line(list->model).text);
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
     kp_frame_integers(list->frame, counts[i])[0] =
         kpmpi_read_number(list->profile, KPMPI_RUN, 0, counts[i]);
@@ -217,6 +220,10 @@ void kp_fill_with_table(kp_frame *frame, const kpmpi_profile *profile, kp_table 
     list.rows = own_order = kp_report_order(model, &profile->tree, table, KP_NO_METRIC);
   }
   add_rows(&list);
+  bool is_of_memory = table == KP_TABLE_SPACES || table == KP_TABLE_ALLOCS;
+  if (is_of_memory && list.count == 0 && kp_window_facts_of(model).to > 0) {
+    kp_frame_note(frame, "a report on a part of a run does not have this table");
+  }
   free(own_order);
 }
 

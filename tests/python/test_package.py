@@ -148,6 +148,15 @@ def test_computed_tables_are_those_of_kpreport(kpmpi, real_runs):
             assert profile.table(name).columns.is_unique
 
 
+def test_a_report_on_a_part_of_a_run_says_so(kpmpi, real_runs):
+    kpreport("json", "--from", "50%", real_runs / "2", "-o", "half.json")
+    assert kpmpi.load(real_runs / "2").run["part"] == ""
+    half = kpmpi.load("half.json")
+    assert half.run["part"].startswith("Only the part from") and half.run["part"] in repr(half)
+    with pytest.warns(kpmpi.MissingDataWarning, match="a part of a run"):
+        assert half.memory.empty
+
+
 def test_functions(kpmpi):
     simulation().write("run")
     functions = kpmpi.load("run").functions.set_index("function")

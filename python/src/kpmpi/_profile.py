@@ -44,7 +44,9 @@ class Profile:
 
     def __repr__(self) -> str:
         run = self.run
-        return f"<kpmpi.Profile of {run['program']}: {run['ranks']} ranks, {run['wall_s']:.3g} s>"
+        facts = f"{run['ranks']} ranks, {run['wall_s']:.3g} s, run {run['id']}"
+        part = f". {run['part']}" if run["part"] else ""
+        return f"<kpmpi.Profile of {run['program']}: {facts}{part}>"
 
     @property
     def table_names(self) -> list[str]:
@@ -60,7 +62,10 @@ class Profile:
 
     @cached_property
     def run(self) -> dict[str, Any]:
-        """What the run was: `id`, `program`, `ranks`, `wall_s`, `complete` and more."""
+        """What the run was: `id`, `program`, `ranks`, `wall_s`, `complete` and more.
+
+        For a report on a part of a run, `part` says which. It is otherwise empty.
+        """
         facts = self._only_row("run")
         return {**facts, "complete": bool(facts["complete"])}
 
