@@ -47,6 +47,7 @@ def test_the_brush_narrows_the_trees_as_from_and_to_do(page, show, loop_run):
     drag.click_and_hold().move_by_offset(300, 0).release().perform()
     expected = nodes(report(loop_run, *page.text("#over-time .narrowed code").split()))
     assert "mesh" not in times(page)
+    assert page.each(".frame", "e.ariaLabel")[0].startswith("Chosen part")
     assert times(page)["push"] == milliseconds(expected["step/push"])
     assert f"push, {milliseconds(expected['step/push'])}" in page.each(".frame", "e.ariaLabel")
     page.click("#tree button", "Bottom-up")
@@ -71,6 +72,17 @@ def test_ranks_over_time_from_rank_files_and_from_a_merged_file(page, show, loop
         assert re.search(r"outside MPI 99\.\d% on rank 1", readout)
     show("html", loop_run, "--steady")
     assert page.text(".notice").startswith("Only the steady part from")
+
+
+def test_parts_with_one_label_are_told_apart(page, show):
+    loop = Loop()
+    for _ in range(100):
+        for region, time in (("fluid", 3 * MS), ("solid", 2 * MS)):
+            with loop.region(region):
+                loop.call("solve", time)
+    loop.write("run")
+    show("html", "run")
+    assert page.texts("#over-time .legend .clip")[:2] == ["solve in fluid", "solve in solid"]
 
 
 def test_a_long_label_fits_a_narrow_window(page, show):

@@ -25,6 +25,9 @@ class Narrowing {
         node[name] = range ? null : value;
       }
     }
+    for (const { node } of this.whole.filter((each) => !each.node.parent)) {
+      node.name = node.label = range ? "Chosen part" : "Whole run";
+    }
     if (range) {
       this.setFigures(...range);
     }

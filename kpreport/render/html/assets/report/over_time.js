@@ -34,12 +34,17 @@ function largestParts(report, tracks) {
   const ownTime = ({ node, self, gpu }) => self.map((time, bin) => (gpu && node.kind === "fence" ? 0 : Math.max(time, gpu?.[bin] ?? 0)));
   const colours = { mpi: [...MPI_COLOURS], other: [...PART_COLOURS] };
   const all = weight(tracks[0].time);
-  return tracks.filter(({ node }) => !pathOf(node).some((above) => isOtherThreads(above, report)))
+  const parts = tracks.filter(({ node }) => !pathOf(node).some((above) => isOtherThreads(above, report)))
     .map((track) => ({ node: track.node, name: track.node.parent ? track.node.name : report.outsideLabel, times: ownTime(track) }))
     .filter(({ times }) => weight(times) > 0.005 * all)
     .sort((a, b) => weight(b.times) - weight(a.times))
-    .slice(0, PART_COLOURS.length)
-    .map((part) => ({ ...part, colour: (part.node.kind === "mpi" && colours.mpi.shift()) || colours.other.shift() }));
+    .slice(0, PART_COLOURS.length);
+  const needsPlace = (part) => part.node.depth > 1 && parts.some((other) => other !== part && other.name === part.name);
+  return parts.map((part) => ({
+    ...part,
+    name: needsPlace(part) ? `${part.name} in ${part.node.parent.name}` : part.name,
+    colour: (part.node.kind === "mpi" && colours.mpi.shift()) || colours.other.shift(),
+  }));
 }
 
 class OverTime {
