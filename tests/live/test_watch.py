@@ -165,5 +165,6 @@ def test_finished_runs_reports_and_bad_paths():
     for path in ("kpmpi-out", "stored.json"):
         screen = kpreport("watch", path).stdout
         assert "the run has ended" in screen and "k\\x1b" in screen
+    assert 'no costly path "nope"' in kpreport("watch", "--step=nope").stdout
     assert "nowhere: No such file" in kpreport("watch", "nowhere", status=2).stderr
     assert "one PATH" in kpreport("snapshot", "a", "b", status=2).stderr

@@ -139,6 +139,7 @@ static void find_steps(kp_activity *activity, const kp_profile *earlier, const k
   kp_steps steps;
   kp_check_memory(kp_steps_find(&steps, later, step));
   activity->step_node = steps.node;
+  activity->step_label = step;
   if (steps.node != KP_NONE) {
     activity->steps_so_far = steps.count;
     activity->steps = (double)steps.count;

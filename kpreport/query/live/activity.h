@@ -21,9 +21,10 @@ typedef struct {
   kp_kernel_activity *kernels; /* the costliest first */
   uint32_t kernel_count;
 
-  uint32_t step_node;    /* KP_NONE if no loop was found, and the next three are then 0 */
-  uint64_t steps_so_far; /* in the whole run */
-  double steps;          /* in the span */
+  uint32_t step_node;     /* KP_NONE if no loop was found, and the next three are then 0 */
+  const char *step_label; /* as it was asked for, or NULL */
+  uint64_t steps_so_far;  /* in the whole run */
+  double steps;           /* in the span */
   double latest_step_ns;
 } kp_activity;
 

@@ -85,7 +85,12 @@ static void show_memory(const kp_text_view *view) {
 static void show_steps(const kp_text_view *view, const kp_activity *activity) {
   kp_line line = {""};
   if (activity->step_node == KP_NONE) {
-    kp_line_add(&line, "no main loop has been found");
+    if (activity->step_label) {
+      kp_line_add(&line, "--step: no costly path \"%.200s\" has been called twice yet",
+                  activity->step_label);
+    } else {
+      kp_line_add(&line, "no main loop has been found");
+    }
     item(view, "steps", KP_DIM, &line);
     return;
   }
