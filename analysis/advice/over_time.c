@@ -80,7 +80,7 @@ static void advise_drift(const kp_steady_run *run, bool waits_grow) {
       ordinary -= steps->slow[i].extra_ns / steps->slow[i].every;
     }
   }
-  double cost = (ordinary - first) * kp_steps_in(steps, start, steps->bin_count);
+  double cost = (ordinary - first) * kp_steps_in(steps, start, steps->bin_count) - steps->pause.ns;
   double least = least_slowing(run->adviser, is_gradual);
   bool is_waiting =
       cause.node != KP_NONE && kp_node_kind(run->adviser->profile, cause.node) == KP_KIND_MPI;

@@ -3,18 +3,21 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "analysis/series/level_trend.h"
 #include "analysis/series/robust.h"
 
 /* The least changes that are reported, as shares of a step's time. */
 #define LEAST_JUMP 0.08
 #define LEAST_WARM_UP 0.1
 #define LEAST_DRIFT 0.05
+/* A pause is reported if it takes this share of the steady run. */
+#define LEAST_PAUSE 0.05
 /* A node is named as the cause of a change if it has this share of it. */
 #define LEAST_CAUSE 0.25
 
 /* In bins: a level is the median of up to LEVEL, and of no fewer than SHORTEST_LEVEL. Trend and
  * noise are taken from AROUND on each side. */
-enum { LEVEL = 7, SHORTEST_LEVEL = 3, AROUND = 21, FEWEST_FOR_DRIFT = 8, MAX_BREAKS = 32 };
+enum { LEVEL = 7, SHORTEST_LEVEL = 3, AROUND = 21, MAX_BREAKS = 32 };
 
 /* A jump. Its bin may hold steps of both levels, and so belongs to neither. */
 typedef struct {
@@ -68,11 +71,15 @@ static void make_curve(curve *line) {
   line->wander = kp_wander_of(line->logs, 0, line->count);
 }
 
+static uint32_t longest_burst(const curve *line) {
+  return MIN((line->count - line->steps->first_steady_bin) / 6, LEVEL);
+}
+
 /* Gives the bins of a short burst, such as a busy machine makes, the level around them. A median
  * with as many bins on each side leaves a jump that lasts, and any gradual change, as it is. */
 static void level_bursts(curve *line) {
   uint32_t first = line->steps->first_steady_bin;
-  uint32_t reach = MIN((line->count - first) / 6, LEVEL);
+  uint32_t reach = longest_burst(line);
   double levels[KP_MAX_RUN_BINS] = {0};
   for (uint32_t bin = first; bin < line->count; bin++) {
     uint32_t side = MIN(MIN(bin - first, line->count - 1 - bin), reach);
@@ -341,7 +348,7 @@ static void list_jumps(const curve *line) {
   kp_steps *steps = line->steps;
   for (uint32_t i = 0; i < line->break_count && steps->jump_count < KP_MAX_JUMPS; i++) {
     level_break at = line->breaks[i];
-    if (at.bin > steps->first_steady_bin) {
+    if (at.bin > steps->first_steady_bin && at.bin + longest_burst(line) < line->count) {
       bin_range before = {before_by(at.bin, SHORTEST_LEVEL), at.bin};
       bin_range after = {at.bin + 1, MIN(at.bin + 1 + SHORTEST_LEVEL, line->count)};
       steps->jumps[steps->jump_count++] =
@@ -349,45 +356,6 @@ static void list_jumps(const curve *line) {
                          cause_of(steps, before, after, at.after - at.before)};
     }
   }
-}
-
-/* A level's first and last step. Where a line fits badly, the ends themselves are taken. */
-static void ends_of(const curve *line, bin_range range, double ends[2]) {
-  kp_trend_line trend = kp_fit_line(line->x, line->y, range.first, range.end);
-  uint32_t some = MIN(range.end - range.first, SHORTEST_LEVEL);
-  const bin_range parts[2] = {{range.first, range.first + some}, {range.end - some, range.end}};
-  const kp_step_bin *last = &line->steps->bins[range.end - 1];
-  const double steps[2] = {(double)line->steps->bins[range.first].first_step,
-                           (double)(last->first_step + last->steps)};
-  for (int side = 0; side < 2; side++) {
-    double level = kp_median_of(line->y, parts[side].first, parts[side].end);
-    double fitted = kp_line_at(trend, kp_median_of(line->x, parts[side].first, parts[side].end));
-    double at_end = kp_line_at(trend, steps[side]);
-    ends[side] = fabs(fitted - level) <= 0.25 * level && at_end > 0 ? at_end : level;
-  }
-}
-
-/* The change within one level, from its first step to its last. */
-typedef struct {
-  double steps;
-  double rise;
-  double error;
-} level_trend;
-
-static level_trend trend_within(const curve *line, bin_range range, double *first) {
-  uint32_t bins = range.end - range.first;
-  level_trend trend = {bins ? kp_steps_in(line->steps, range.first, range.end) : 0, 0, INFINITY};
-  double ends[2] = {kp_median_of(line->y, range.first, range.end), 0};
-  if (bins >= FEWEST_FOR_DRIFT) {
-    ends_of(line, range, ends);
-    trend.rise = ends[1] - ends[0];
-    /* That of the rise of a line through so many values, with an allowance for medians. */
-    double noise = fmax(kp_noise_of(line->y, range.first, range.end),
-                        line->log_noise * fmin(ends[0], ends[1]));
-    trend.error = fmax(5 * pow(line->wander, 2) * noise / sqrt(bins), 1e-4 * ends[0]);
-  }
-  *first = *first > 0 ? *first : ends[0];
-  return trend;
 }
 
 /* From the fastest steady steps to the slowest, with an allowance for the half bins at the ends. */
@@ -404,14 +372,17 @@ static double range_of_levels(const curve *line) {
 /* A level that is too short or noisy to show its own trend is given that of all levels. */
 static void find_drift(const curve *line) {
   kp_steps *steps = line->steps;
-  level_trend trends[MAX_BREAKS + 1];
+  kp_level_trend trends[MAX_BREAKS + 1];
   uint32_t count = 0;
   bin_range longest = {0};
   double weights = 0;
   double slopes = 0;
   for (uint32_t first = steps->first_steady_bin; first < line->count;) {
     bin_range range = level_from(line, first);
-    level_trend trend = trends[count++] = trend_within(line, range, &steps->drift_from_ns);
+    kp_level level = {steps->bins + first, line->y + first, range.end - first, line->log_noise,
+                      line->wander};
+    kp_level_trend trend = trends[count++] = kp_trend_of_level(&level);
+    steps->drift_from_ns = steps->drift_from_ns > 0 ? steps->drift_from_ns : trend.first;
     if (isfinite(trend.error)) {
       weights += pow(trend.steps / trend.error, 2);
       slopes += pow(trend.steps / trend.error, 2) * trend.rise / trend.steps;
@@ -420,7 +391,7 @@ static void find_drift(const curve *line) {
     first = range.end + 1;
   }
   double slope = weights > 0 ? slopes / weights : 0;
-  for (const level_trend *trend = trends; trend < trends + count; trend++) {
+  for (const kp_level_trend *trend = trends; trend < trends + count; trend++) {
     double expected = slope * trend->steps;
     steps->drift_ns += fabs(trend->rise - expected) > 3 * trend->error ? trend->rise : expected;
   }
@@ -437,6 +408,30 @@ static void find_drift(const curve *line) {
   }
 }
 
+/* One bin that has lost far more time than any other. */
+static void find_pause(const curve *line) {
+  kp_steps *steps = line->steps;
+  uint32_t first = steps->first_steady_bin;
+  uint32_t worst = first;
+  double most = 0;
+  double second = 0;
+  for (uint32_t bin = first; bin < line->count; bin++) {
+    double usual = kp_median_of(line->y, MAX(before_by(bin, SHORTEST_LEVEL), first),
+                                MIN(bin + 1 + SHORTEST_LEVEL, line->count));
+    double extra =
+        line->y[bin] > 2 * usual ? (line->y[bin] - usual) * (double)steps->bins[bin].steps : 0;
+    worst = extra > most ? bin : worst;
+    second = fmax(second, fmin(extra, most));
+    most = fmax(most, extra);
+  }
+  if (most >= LEAST_PAUSE * (steps->end_ns - steps->bins[first].start_ns) && most > 3 * second) {
+    bin_range beside =
+        worst > first ? (bin_range){first, worst} : (bin_range){worst + 1, line->count};
+    steps->pause = (kp_step_pause){steps->bins[worst].first_step, most,
+                                   cause_of(steps, beside, (bin_range){worst, worst + 1}, most)};
+  }
+}
+
 void kp_find_changes(kp_steps *steps, bool has_start) {
   curve line = {.steps = steps, .count = steps->bin_count};
   make_curve(&line);
@@ -445,6 +440,7 @@ void kp_find_changes(kp_steps *steps, bool has_start) {
   if (has_start) {
     find_warm_up(&line);
   }
+  find_pause(&line);
   level_bursts(&line);
   find_breaks(&line);
   list_jumps(&line);

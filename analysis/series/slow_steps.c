@@ -181,8 +181,10 @@ static void find_spikes(kp_steps *steps, const kp_profile *profile) {
   }
   uint32_t node = node_behind(steps, spikes, count);
   if (!is_listed(steps, profile, node)) {
-    add_slow(steps, (kp_slow_steps){node, count, regular_steps / regular,
-                                    kp_median_of(extras, 0, count), false});
+    /* Some of them do not stand out, as when they lie across an edge. */
+    every = regular_steps / regular;
+    double all = fmax(count, round(kp_steps_in(steps, first, steps->bin_count) / every));
+    add_slow(steps, (kp_slow_steps){node, all, every, kp_median_of(extras, 0, count), false});
   }
 }
 

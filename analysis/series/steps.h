@@ -28,6 +28,13 @@ typedef struct {
   kp_step_cause cause;
 } kp_step_jump;
 
+/* Time that was lost once, as while a file system stood still. */
+typedef struct {
+  uint64_t step; /* to within a bin */
+  double ns;     /* 0 if there was no pause */
+  kp_step_cause cause;
+} kp_step_pause;
+
 /* Work that only some steps do, and that makes those steps slow. */
 typedef struct {
   uint32_t node;
@@ -63,6 +70,7 @@ typedef struct {
 
   kp_step_jump jumps[KP_MAX_JUMPS]; /* in order, after the warm-up */
   uint32_t jump_count;
+  kp_step_pause pause;
   kp_slow_steps slow[KP_MAX_SLOW_STEPS]; /* the costliest first */
   uint32_t slow_count;
 } kp_steps;

@@ -252,7 +252,7 @@ def test_a_sixteenfold_slowdown_is_drift_and_no_jump(steps, growth):
     found = steps(write_loop([growth(step / 2000) * 2 * MS - MS for step in range(2000)]))
     assert found["jumps"] == []
     assert found["drift"]["from_s"] == pytest.approx(2e-3, rel=0.2)
-    assert found["drift"]["change_s"] == pytest.approx(30e-3, rel=0.2)
+    assert found["drift"]["change_s"] == pytest.approx(30e-3, rel=0.05)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -276,8 +276,29 @@ def test_a_machine_whose_speed_wanders_seldom_gives_a_change(steps):
     assert changed <= 7
 
 
-def test_a_short_burst_is_no_jump(steps):
-    found = steps(write_loop([5 * MS] * 400 + [9 * MS] * 28 + [5 * MS] * 400))
+def test_a_rise_that_flattens_out_shows_through_dumps_from_host_code(steps):
+    loop = Loop()
+    for step in range(1000):
+        size = 1 + 2 * min(step / 400, 1)
+        loop.call("move", size * MS)
+        loop.wait(size * 20 * MS * (step % 10 == 9))
+    loop.write("run")
+    drift = steps("run")["drift"]
+    assert (drift["from_s"], drift["change_s"]) == pytest.approx((3e-3, 6e-3), rel=0.2)
+
+
+def test_one_long_step_is_a_pause_and_no_drift(steps):
+    found = steps(write_loop([15 * MS] * 120 + [3015 * MS] + [15 * MS] * 80))
+    pause = found["pause"]
+    assert (pause["step"], pause["extra_s"]) == pytest.approx((120, 3), rel=0.04)
+    assert (pause["cause"]["path"], found["drift"], found["jumps"]) == (["solve"], None, [])
+    assert "3.00 s, once, near step" in kpreport("steps", "run").stdout
+    assert steps(write_loop(([15 * MS] * 50 + [500 * MS]) * 4))["pause"] is None
+
+
+@pytest.mark.parametrize("later_steps", [400, 0])
+def test_a_short_burst_is_no_jump(steps, later_steps):
+    found = steps(write_loop([5 * MS] * 400 + [9 * MS] * 20 + [5 * MS] * later_steps))
     assert (found["jumps"], found["drift"]) == ([], None)
 
 

@@ -65,6 +65,18 @@ static void write_events(kp_json *json, const kp_profile *profile, const kp_step
   kp_json_end_array(json);
 }
 
+static void write_pause(kp_json *json, const kp_profile *profile, kp_step_pause pause) {
+  if (pause.ns == 0) {
+    kp_json_null(json, "pause");
+    return;
+  }
+  kp_json_object(json, "pause");
+  kp_json_integer(json, "step", pause.step);
+  kp_json_seconds(json, "extra_s", round(pause.ns));
+  write_cause(json, "cause", profile, pause.cause);
+  kp_json_end_object(json);
+}
+
 void kp_write_steps(FILE *out, const kp_profile *profile, const kp_steps *steps) {
   bool has_loop = steps->node != KP_NONE;
   kp_json json = {.out = out, .line_depth = 2};
@@ -80,6 +92,7 @@ void kp_write_steps(FILE *out, const kp_profile *profile, const kp_steps *steps)
   kp_json_seconds(&json, "steady_step_s", has_loop ? round(steps->steady_step_ns) : NAN);
   write_drift(&json, profile, steps);
   write_events(&json, profile, steps);
+  write_pause(&json, profile, steps->pause);
   kp_json_array(&json, "bins");
   for (const kp_step_bin *bin = steps->bins; has_loop && bin < steps->bins + steps->bin_count;
        bin++) {

@@ -110,6 +110,12 @@ static void print_changes(const kp_text_view *view, const kp_steps *steps) {
     add_change(&line, jump->before_ns, jump->after_ns);
     print_item(view, "Jump", &line, jump->cause);
   }
+  if (steps->pause.ns > 0) {
+    line = (kp_line){""};
+    kp_line_add(&line, "%s, once, near step %s", kp_duration(steps->pause.ns).text,
+                kp_count((double)steps->pause.step).text);
+    print_item(view, "Pause", &line, steps->pause.cause);
+  }
 }
 
 static bool come_together(const kp_slow_steps *a, const kp_slow_steps *b) {
