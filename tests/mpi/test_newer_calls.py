@@ -24,7 +24,7 @@ PARTS = {
         Parrived""".split(),
         0,
     )
-    | {"Isendrecv": 20},
+    | {"Isendrecv": 20, "Start": 3 * 4 + 2 * 4 * 4},
     "sessions": dict.fromkeys(
         """Session_init Session_finalize Group_from_session_pset Comm_create_from_group
         Comm_free""".split(),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness import environment, kpreport, mpirun, program, report, run
+from harness import environment, kpreport, mpirun, nodes, program, report, run
 from mpi_jobs import both, the_run
 
 
@@ -37,6 +37,7 @@ def test_every_way_of_sending_and_receiving(mpi):
     for rank, time in in_mpi.items():
         assert 0 < sum(row["time_s"] for row in parsed["peers"] if row["to"] == rank) <= time
     assert not [node for node in parsed["nodes"] if node["path"][-1].endswith("_init")]
+    assert nodes(parsed)["MPI_Startall"]["bytes"]["mean"] == 3 * (4096 + 100)
     assert "Messages between pairs of ranks" in kpreport("waits").stdout
 
 

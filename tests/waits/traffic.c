@@ -112,6 +112,31 @@ static void persistent_and_cancelled(void) {
   MPI_Wait(requests, MPI_STATUS_IGNORE);
 }
 
+/* The same list is passed again and again, while its requests end and begin anew. */
+static void one_by_one(void) {
+  enum { OPEN = 5, TURNS = 3 };
+  MPI_Request requests[OPEN];
+  int index = 0;
+  int done = 0;
+  for (int i = 0; i < OPEN; i++) {
+    MPI_Recv_init(in + 64 * (size_t)i, 64, MPI_BYTE, left, 50 + i, MPI_COMM_WORLD, &requests[i]);
+  }
+  for (int turn = 0; turn < TURNS; turn++) {
+    MPI_Testany(OPEN, requests, &index, &done, MPI_STATUS_IGNORE);
+    for (int i = 0; i < OPEN; i++) {
+      MPI_Start(&requests[i]);
+      send_right(50 + i, 50 + i);
+    }
+    do {
+      MPI_Waitany(OPEN, requests, &index, MPI_STATUS_IGNORE);
+    } while (index != MPI_UNDEFINED);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+  }
+  for (int i = 0; i < OPEN; i++) {
+    MPI_Request_free(&requests[i]);
+  }
+}
+
 /* More open requests and tags than the tool has room for at first. */
 static void many_at_once(void) {
   static MPI_Request requests[2 * MANY];
@@ -223,8 +248,8 @@ int main(int argc, char **argv) {
     CHECK(level == MPI_THREAD_MULTIPLE);
     on_threads();
   } else {
-    void (*const parts[])(void) = {blocking, every_completion, persistent_and_cancelled,
-                                   many_at_once, failing};
+    void (*const parts[])(void) = {blocking,   every_completion, persistent_and_cancelled,
+                                   one_by_one, many_at_once,     failing};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
       parts[i]();
       MPI_Barrier(MPI_COMM_WORLD);

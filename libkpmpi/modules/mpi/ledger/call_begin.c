@@ -72,6 +72,7 @@ static void plan(const kp_thread_call *own, const kp_mpi_call *call, kp_pending 
 static uint32_t plan_own_operations(const kp_thread_call *own, const kp_mpi_call *call) {
   kp_communicator *communicator = kp_communicator_of(call->communicator);
   kp_pending *operations = own->room->operations;
+  own->room->copies = 0;
   if (call->role >= KP_ROLE_LOOSE_COLLECTIVE) {
     plan(own, call, operations, KP_MPI_COLLECTIVE, communicator);
     return 1;
@@ -90,18 +91,25 @@ static uint32_t plan_own_operations(const kp_thread_call *own, const kp_mpi_call
   return count;
 }
 
-static void copy_requests(const kp_thread_call *own, const kp_mpi_call *call, uint32_t count) {
+static void copy_requests(kp_workspace *room, const kp_mpi_call *call, uint32_t count) {
+  uint32_t copies = room->version == kp_requests.version ? room->copies : 0;
   for (uint32_t i = 0; i < count; i++) {
     uintptr_t request = kp_request_at(call, i);
+    kp_pending *operation = &room->operations[i];
+    if (i < copies && operation->request == request) {
+      continue;
+    }
     const kp_pending *known = kp_request_find(request);
-    kp_pending *operation = &own->room->operations[i];
     if (known) {
       *operation = *known;
     } else {
       kp_operation_plan(operation, KP_MPI_UNKNOWN, NULL, 0, 0);
+      operation->request = request;
       operation->is_active = request != kp_null_request;
     }
   }
+  room->copies = count;
+  room->version = kp_requests.version;
 }
 
 __attribute__((flatten)) void kp_ledger_begin(kp_mpi_call *call) {
@@ -127,7 +135,7 @@ __attribute__((flatten)) void kp_ledger_begin(kp_mpi_call *call) {
   }
   kp_lock_ledger();
   if (kp_is_given_requests(call)) {
-    copy_requests(own, call, count);
+    copy_requests(own->room, call, count);
     own->count = count;
   } else {
     own->count = plan_own_operations(own, call);

@@ -144,21 +144,32 @@ static void meet(const kp_pending *operation, kp_ended_call ended) {
   }
 }
 
-/* The receives share the call's time equally. */
-static void end_completing_call(const kp_thread_call *own, const kp_mpi_call *call,
+/* The operation at that place among those which the call has completed; NULL if there is none. */
+static kp_pending *completed_at(const kp_thread_call *own, const kp_mpi_call *call,
+                                uint32_t place) {
+  uint32_t index = call->indices ? (uint32_t)call->indices[place] : place;
+  return index < own->count ? &own->room->operations[index] : NULL;
+}
+
+/* It has completed `count` operations, whose receives share its time equally. */
+static void end_completing_call(const kp_thread_call *own, const kp_mpi_call *call, uint32_t count,
                                 completions tally) {
   kp_ended_call ended;
   bool is_followed = close_node(own, call, false, &ended);
   uint64_t each = tally.receives > 1 ? ended.call.ticks / tally.receives : ended.call.ticks;
   ended.call.sharers = tally.meetings;
-  const kp_pending *end = own->room->operations + own->count;
-  for (const kp_pending *operation = own->room->operations; operation < end; operation++) {
+  for (uint32_t i = 0; i < count; i++) {
+    kp_pending *operation = completed_at(own, call, i);
+    if (!operation) {
+      continue;
+    }
     if (operation->has_received) {
       operation->peer->received_ticks += each;
     }
     if (operation->ends_meeting && is_followed) {
       meet(operation, ended);
     }
+    operation->request = 0; /* so that a later call copies it anew */
   }
 }
 
@@ -189,7 +200,7 @@ static void end_blocking_messages(const kp_thread_call *own, const kp_mpi_call *
     kp_operation_announce(&operations[i]);
     complete(&operations[i], call->statuses, &tally);
   }
-  end_completing_call(own, call, tally);
+  end_completing_call(own, call, own->count, tally);
 }
 
 /* A send that is left open has arrived for its receiver, although its own call comes later. A
@@ -207,7 +218,7 @@ static void note_open(const kp_pending *operation, kp_pending *entry, kp_ended_c
 
 /* Of the two operations of MPI_Isendrecv, the request stands for the receive. Libraries leave its
  * status empty. */
-static void end_posting_call(const kp_thread_call *own, const kp_mpi_call *call) {
+static void end_posting_call(const kp_thread_call *own, kp_mpi_call *call) {
   kp_pending *first = own->room->operations;
   kp_pending *posted = first + own->count - 1;
   kp_pending *entry = kp_request_add(kp_request_at(call, 0));
@@ -218,6 +229,9 @@ static void end_posting_call(const kp_thread_call *own, const kp_mpi_call *call)
   }
   entry->bytes = call->role == KP_ROLE_SEND ? call->sent_bytes : call->bytes - call->sent_bytes;
   entry->is_persistent = call->form == KP_FORM_PERSISTENT;
+  if (entry->is_persistent) {
+    call->bytes = 0; /* they count at each start */
+  }
   entry->gets_no_status = posted != first;
   if (posted != first) {
     first->bytes = call->sent_bytes;
@@ -235,20 +249,25 @@ static void end_posting_call(const kp_thread_call *own, const kp_mpi_call *call)
 static void end_completion(const kp_thread_call *own, const kp_mpi_call *call) {
   completions tally = {0};
   completing_calls++;
+  /* This thread's copies of the other requests still hold. */
+  own->room->version++;
+  kp_requests.version++;
   const char *status = call->statuses;
-  for (int32_t i = 0; i < call->done; i++, status += kp_mpi.status_size) {
-    uint32_t index = (uint32_t)(call->indices ? call->indices[i] : i);
-    if (index < own->count) {
-      complete(&own->room->operations[index], status, &tally);
-      close_request(&own->room->operations[index], false);
+  uint32_t count = call->done > 0 ? (uint32_t)call->done : 0;
+  for (uint32_t i = 0; i < count; i++, status += kp_mpi.status_size) {
+    kp_pending *operation = completed_at(own, call, i);
+    if (operation) {
+      complete(operation, status, &tally);
+      close_request(operation, false);
     }
   }
-  end_completing_call(own, call, tally);
+  end_completing_call(own, call, count, tally);
 }
 
 __attribute__((noinline, flatten)) static void end_start(const kp_thread_call *own,
-                                                         const kp_mpi_call *call) {
+                                                         kp_mpi_call *call) {
   kp_pending *operations = own->room->operations;
+  kp_requests.version++;
   for (uint32_t i = 0; i < own->count; i++) {
     kp_pending *entry = entry_of(&operations[i]);
     if (entry) {
@@ -256,6 +275,7 @@ __attribute__((noinline, flatten)) static void end_start(const kp_thread_call *o
       kp_operation_begin(entry, own->node, own->stack);
       kp_operation_announce(entry);
       operations[i] = *entry;
+      call->bytes += entry->bytes;
     }
   }
   kp_ended_call ended;
@@ -269,6 +289,7 @@ __attribute__((noinline)) static void end_cancel_or_free(const kp_thread_call *o
                                                          const kp_mpi_call *call) {
   const kp_pending *operation = own->room->operations;
   kp_pending *entry = entry_of(operation);
+  kp_requests.version++;
   if (entry && call->role == KP_ROLE_CANCEL) {
     entry->is_cancelled = true;
   } else if (entry) {
@@ -283,6 +304,7 @@ __attribute__((noinline)) static void end_cancel_or_free(const kp_thread_call *o
 /* A call that fails may still have freed some of its requests. */
 __attribute__((noinline)) static void end_failed_call(const kp_thread_call *own,
                                                       const kp_mpi_call *call) {
+  kp_requests.version++;
   for (uint32_t i = 0; i < own->count; i++) {
     kp_pending *operation = &own->room->operations[i];
     if (!kp_is_given_requests(call) && operation->seen.kind == KP_MPI_SEND) {

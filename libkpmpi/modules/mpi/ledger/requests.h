@@ -12,7 +12,7 @@ typedef struct {
   /* If it has been freed since, its id differs from that of `seen` or it is not alive. */
   kp_communicator *communicator;
   kp_peer *peer;      /* NULL for a receive with a wildcard */
-  uint64_t bytes;     /* of a send, and of a receive that gets no status */
+  uint64_t bytes;     /* of a receive, what it has room for until its status tells */
   uint64_t ticket;    /* of a send's meeting, or 0 */
   uint64_t posted;    /* kp_work_clock when the main thread posted a receive, or else 0 */
   uint32_t serial;    /* tells a request from a later one with the same handle */
@@ -33,6 +33,7 @@ typedef struct {
   uint32_t mask;
   uint32_t count;
   uint32_t serial;
+  uint64_t version; /* grows with every call that changes an entry */
 } kp_request_table;
 
 extern __attribute__((visibility("hidden"))) kp_request_table kp_requests;
@@ -70,6 +71,7 @@ static inline kp_pending *kp_request_add(uintptr_t request) {
   kp_requests.count += !slot->request;
   slot->request = request;
   slot->serial = ++kp_requests.serial;
+  kp_requests.version++;
   return slot;
 }
 

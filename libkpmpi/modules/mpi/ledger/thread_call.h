@@ -9,6 +9,10 @@ enum { KP_MAX_MPI_THREADS = 1024 };
 /* Room for the operations of one call. Another thread may be reading it, so it is never freed. */
 typedef struct {
   uint32_t capacity;
+  /* A loop of MPI_Testany or MPI_Waitany passes the same requests each time. So many operations are
+   * copies that hold as long as the table of requests has this version. */
+  uint32_t copies;
+  uint64_t version;
   char *statuses;
   kp_pending operations[];
 } kp_workspace;

@@ -37,10 +37,8 @@ static inline void kp_plan_requests(kp_mpi_call *call, kp_call_role role, int co
 #define BEFORE_NONE()
 #define AFTER_NONE()
 
-/* A send that is not persistent has its size in `bytes` already. */
-#define BEFORE_SEND(peer, tag, count, type) ON_COMM(KP_ROLE_SEND), kp_plan_send(&call, peer, tag)
-#define AFTER_SEND(peer, tag, count, type)                                                         \
-  call.sent_bytes = call.form == KP_FORM_PERSISTENT ? kp_bytes_with(peer, count, type) : call.bytes
+#define BEFORE_SEND(peer, tag) ON_COMM(KP_ROLE_SEND), kp_plan_send(&call, peer, tag)
+#define AFTER_SEND(peer, tag) call.sent_bytes = call.bytes
 
 #define BEFORE_RECEIVE(peer, tag) ON_COMM(KP_ROLE_RECEIVE), kp_plan_receive(&call, peer, tag)
 #define AFTER_RECEIVE(peer, tag)
