@@ -10,7 +10,7 @@
 
 /* A loss below this prints as 0.0%. */
 #define SMALLEST_LOSS 0.0005
-#define MPI_LOSS_TO_NOTE 0.1
+#define LOSS_TO_NOTE 0.1
 
 static kp_figure percent(double share) {
   return kp_percent(fabs(share) < SMALLEST_LOSS ? 0 : share * 100);
@@ -189,20 +189,29 @@ static void print_losses(const kp_screen *screen, const kp_scaling *scaling,
   kp_print_table(&grid, title);
 }
 
-/* A rank that is slow in a kernel shows as time that the others lose in MPI. */
-static void print_mpi_hint(const kp_screen *screen, const kp_scaling *scaling) {
-  const kp_scaling_point *largest = kp_largest_point(scaling);
+/* A rank that is slow in a kernel shows as time that the others lose in MPI, and the self time of a
+ * region does not say which code it is. */
+static void print_hints(const kp_screen *screen, const kp_scaling *scaling) {
+  const char *largest = kp_largest_point(scaling)->run->source;
   double in_mpi = 0;
+  double on_host = 0;
   for (size_t i = 0; i < scaling->host.count; i++) {
-    uint32_t node = scaling->host.nodes[i].node;
-    if (node != KP_ENDED_EARLY && kp_node_kind(scaling->study->paths, node) == KP_KIND_MPI) {
-      in_mpi += scaling->host.nodes[i].loss;
+    const kp_scaling_loss *loss = &scaling->host.nodes[i];
+    if (loss->node != KP_ENDED_EARLY) {
+      kp_kind kind = kp_node_kind(scaling->study->paths, loss->node);
+      in_mpi += kind == KP_KIND_MPI ? loss->loss : 0;
+      on_host += kind <= KP_KIND_REGION ? loss->loss : 0;
     }
   }
-  if (in_mpi >= MPI_LOSS_TO_NOTE) {
+  if (in_mpi >= LOSS_TO_NOTE) {
     kp_screen_say(screen, KP_DIM,
                   "MPI calls lose %s. To see what they wait for, run kpreport waits on %s",
-                  percent(in_mpi).text, largest->run->source);
+                  percent(in_mpi).text, largest);
+  }
+  if (on_host >= LOSS_TO_NOTE) {
+    kp_screen_say(screen, KP_DIM,
+                  "Code outside kernels loses %s. To see which, run kpreport functions on %s",
+                  percent(on_host).text, largest);
   }
 }
 
@@ -217,7 +226,7 @@ void kp_scaling_text(const kp_screen *screen, const kp_scaling *scaling, size_t 
   kp_line_add(&title, "Time beyond perfect scaling at %u ranks, as a share of wall time",
               kp_largest_point(scaling)->ranks);
   print_losses(screen, scaling, &scaling->host, top, title.text);
-  print_mpi_hint(screen, scaling);
+  print_hints(screen, scaling);
   print_losses(screen, scaling, &scaling->gpu, top,
                "The same for time on the GPU, which overlaps the host's");
 }
