@@ -36,7 +36,7 @@ static kp_line describe_work(const kp_adviser *adviser, const kp_late_work *caus
   kp_line line = {""};
   kp_shown_label name = kp_mention(name_of(adviser, cause));
   if (cause->function) {
-    kp_line_add(&line, "The function %s", name.text);
+    kp_line_add(&line, "The function %s", kp_function_shown(cause->function->function, 60).text);
   } else if (cause->node == KP_ROOT) {
     kp_line_add(&line, "The code outside all regions and kernels");
   } else {
@@ -51,13 +51,17 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
   uint32_t kernel = kp_late_kernel_of(adviser->profile, cause).node;
   cause->node = kernel == KP_NONE ? waited_in : kernel;
   kp_line line = describe_work(adviser, cause);
-  if (cause->rank == KP_NONE) {
+  if (kp_is_done_in_turn(cause)) {
+    kp_line_add(&line, " runs on one rank after another, while the others wait for their turn.");
+  } else if (cause->rank == KP_NONE) {
     kp_line_add(&line, " takes longer now on one rank and now on another: the late rank changes "
                        "from step to step.");
+  } else if (cause->rank_share < KP_MOSTLY_ONE_RANK) {
+    kp_line_add(&line, " takes longer on several ranks than on the others. One of them is %s.",
+                kp_rank_and_host(adviser->profile, cause->rank).text);
   } else {
-    kp_line_add(&line, " takes longer on %s%s than on the others.",
-                kp_rank_and_host(adviser->profile, cause->rank).text,
-                cause->rank_share < KP_MOSTLY_ONE_RANK ? " and some more ranks" : "");
+    kp_line_add(&line, " takes longer on %s than on the others.",
+                kp_rank_and_host(adviser->profile, cause->rank).text);
   }
   if (cause->node != waited_in) {
     kp_line_add(&line, " The host waits for that GPU in \"%s\".",
@@ -73,6 +77,13 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
 }
 
 static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cause) {
+  if (kp_is_done_in_turn(cause)) {
+    return "Let the ranks do it at the same time. If each needs the result of the one before, pass "
+           "that on in smaller pieces, so that the next can start sooner.";
+  }
+  if (cause->rank != KP_NONE && cause->rank_share < KP_MOSTLY_ONE_RANK) {
+    return "Move some of that work to the ranks that have less of it.";
+  }
   if (cause->rank != KP_NONE) {
     return kp_is_host_code(adviser->profile, cause)
                ? "Share that work among the ranks, do it less often, or let the others go on "
@@ -90,8 +101,22 @@ static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cau
   return "Spread each step's work evenly over the ranks, or synchronise less often.";
 }
 
+/* Ranks that never meet the late one do not wait for it, and end sooner instead. */
+static double early_end(const kp_adviser *adviser, const kp_late_work *cause, double rest) {
+  if (cause->rank == KP_NONE || !adviser->complete) {
+    return 0;
+  }
+  double early = fmin(kp_get_max(adviser->profile, KP_NODE_TIME, KP_ROOT) - adviser->wall,
+                      cause->above_mean_ns - cause->wait_ns - rest);
+  return early >= 0.1 * cause->wait_ns ? early : 0;
+}
+
 static void report(kp_adviser *adviser, kp_late_work cause, double rest) {
+  double early = early_end(adviser, &cause, rest);
   kp_line evidence = evidence_for(adviser, &cause, rest);
+  if (early > 0) {
+    kp_line_add(&evidence, " It also ends %s before the late one.", kp_duration(early).text);
+  }
   char *subject = NULL;
   char *site = cause.function ? kp_site_as_backtrace(cause.function) : NULL;
   if (cause.rank != KP_NONE &&
@@ -102,12 +127,12 @@ static void report(kp_adviser *adviser, kp_late_work cause, double rest) {
   kp_finding finding = {.code = cause.rank == KP_NONE ? "moving-imbalance" : "imbalance",
                         .node = cause.node,
                         .site = site,
-                        .cost_ns = cause.wait_ns + rest,
+                        .cost_ns = cause.wait_ns + rest + early,
                         .subject = subject ? subject : name_of(adviser, &cause),
                         .remedy = remedy_for(adviser, &cause),
                         .function = cause.function ? cause.function->function : NULL};
   kp_add_finding(adviser, finding, "%s", evidence.text);
-  kp_explain_waiting(adviser, finding.cost_ns);
+  kp_explain_waiting(adviser, cause.wait_ns + rest);
   free(subject);
   free(site);
 }
@@ -132,6 +157,8 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
     }
     if (is_same_work(adviser, first, other)) {
       first->wait_ns += other->wait_ns;
+      first->in_turn_ns += other->in_turn_ns;
+      first->above_mean_ns += other->above_mean_ns;
       other->wait_ns = 0;
     } else if (!kp_matters(adviser, other->wait_ns, share)) {
       rest += other->wait_ns;
@@ -141,14 +168,24 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
   return rest;
 }
 
-/* Ranks that share cores are late in turn because they wait for one. */
-static bool is_turn_taking(const kp_adviser *adviser, const kp_late_work *cause) {
+/* Ranks that share cores are late because they wait for one, unless one of them has clearly more to
+ * do. */
+static bool is_wait_for_core(const kp_adviser *adviser, const kp_late_work *cause) {
   double without_core = 0;
+  double mean_work = 0;
+  double own_work = 0;
   for (uint32_t i = 0; adviser->oversubscribed && i < adviser->sampled.count; i++) {
     const kp_stretch *stretch = &adviser->sampled.items[i];
-    without_core += stretch->node == cause->node ? stretch->core_wait : 0;
+    if (stretch->node != cause->node) {
+      continue;
+    }
+    double work = stretch->cpu + stretch->blocked;
+    uint32_t rank = kp_row_key(adviser->profile, adviser->sampled.tables.samples, stretch->row).tag;
+    without_core += stretch->core_wait;
+    mean_work += work;
+    own_work += rank == cause->rank && rank != KP_NONE ? adviser->ranks * work : 0;
   }
-  return (adviser->ranks - 1) * without_core >= cause->wait_ns;
+  return (adviser->ranks - 1) * without_core >= cause->wait_ns && own_work <= 1.25 * mean_work;
 }
 
 /* Returns whether the measured waiting matters. */
@@ -165,13 +202,14 @@ static bool report_causes(kp_adviser *adviser, bool moving, double *waiting) {
   for (uint32_t i = 0; i < causes.count && reported < MOST_FINDINGS; i++) {
     kp_late_work *cause = &causes.items[i];
     if (cause->wait_ns == 0 || (cause->rank == KP_NONE) != moving ||
-        is_turn_taking(adviser, cause)) {
+        (!kp_is_done_in_turn(cause) && is_wait_for_core(adviser, cause))) {
       continue;
     }
     double rest = gather(adviser, cause, causes.items + causes.count, share);
     if (!moving && kp_rank_lost_core(adviser, cause->rank)) {
       kp_explain_waiting(adviser, cause->wait_ns + rest);
-    } else if (kp_matters(adviser, cause->wait_ns + rest, share)) {
+    } else if (kp_matters(adviser, cause->wait_ns + rest + early_end(adviser, cause, rest),
+                          share)) {
       report(adviser, *cause, rest);
       reported++;
     }

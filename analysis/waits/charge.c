@@ -5,10 +5,16 @@
 #include "analysis/causes.h"
 #include "analysis/waits/estimate.h"
 
-/* Calls `visit` for the meeting that a row of the work may have delayed, with the time by which the
- * late rank spent longer in that node than the others. */
-typedef void (*excess_visitor)(kp_estimate *estimate, kp_judged_meeting *meeting, uint32_t node,
-                               double excess);
+/* Ranks do some work in turn if the one that waits has done less than this share of it. */
+static const double NOT_BEGUN = 0.1;
+
+/* The time by which the late rank of a meeting spent longer in a node than the others. */
+typedef struct {
+  kp_judged_meeting *meeting;
+  uint32_t node;
+  double time;
+  bool is_in_turn;
+} excess_work;
 
 static double excess_in_collective(const kp_estimate *estimate, uint32_t meeting, uint32_t row) {
   const kp_wait_tables *tables = &estimate->tables;
@@ -29,50 +35,60 @@ static double excess_in_message(const kp_estimate *estimate, uint32_t row) {
          (other == KP_NONE ? 0 : kp_cell_of(estimate, tables->work_time, other));
 }
 
-static void visit_excesses(kp_estimate *estimate, excess_visitor visit) {
-  kp_table work = estimate->tables.work;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, work); row++) {
-    uint32_t meeting = kp_meeting_of(estimate, work, row);
-    if (meeting == KP_NONE) {
-      continue;
-    }
-    double excess = 0;
-    if (kp_is_message(estimate, meeting)) {
-      excess = excess_in_message(estimate, row);
-      meeting = estimate->meetings[meeting].partner;
-    } else {
-      excess = excess_in_collective(estimate, meeting, row);
-    }
-    if (excess > 0 && estimate->meetings[meeting].direct > 0) {
-      visit(estimate, &estimate->meetings[meeting], kp_row_key(estimate->profile, work, row).node,
-            excess);
+/* False if that row of the work made nobody wait. */
+static bool find_excess(const kp_estimate *estimate, uint32_t row, excess_work *excess) {
+  const kp_wait_tables *tables = &estimate->tables;
+  uint32_t meeting = kp_meeting_of(estimate, tables->work, row);
+  if (meeting == KP_NONE) {
+    return false;
+  }
+  *excess = (excess_work){.node = kp_row_key(estimate->profile, tables->work, row).node};
+  if (kp_is_message(estimate, meeting)) {
+    excess->time = excess_in_message(estimate, row);
+    excess->is_in_turn =
+        excess->time > (1 - NOT_BEGUN) * kp_cell_of(estimate, tables->work_time, row);
+    meeting = estimate->meetings[meeting].partner;
+  } else {
+    excess->time = excess_in_collective(estimate, meeting, row);
+  }
+  excess->meeting = &estimate->meetings[meeting];
+  return excess->time > 0 && excess->meeting->direct > 0;
+}
+
+static void add_up_listed_work(kp_estimate *estimate) {
+  excess_work excess;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.work); row++) {
+    if (find_excess(estimate, row, &excess)) {
+      excess.meeting->work_listed += excess.time;
     }
   }
 }
 
-static void add_to_listed(kp_estimate *estimate, kp_judged_meeting *meeting, uint32_t node,
-                          double excess) {
-  (void)estimate, (void)node;
-  meeting->work_listed += excess;
-}
-
+/* `passed_on` is the share of the waiting that came by way of other ranks. */
 static void charge(kp_estimate *estimate, uint32_t node, uint32_t rank, double wait,
-                   bool passed_on) {
+                   double passed_on, bool is_in_turn) {
   const kp_wait_tables *tables = &estimate->tables;
   if (kp_time_cell(wait) == 0) {
     return;
   }
   uint32_t row = kp_row_add(estimate->profile, tables->causes, (kp_key){node, 0, rank});
   kp_put(estimate->profile, tables->cause_wait, row, kp_time_cell(wait));
-  kp_put(estimate->profile, tables->cause_passed_on, row, passed_on ? kp_time_cell(wait) : 0);
+  kp_put(estimate->profile, tables->cause_passed_on, row, kp_time_cell(passed_on * wait));
+  kp_put(estimate->profile, tables->cause_in_turn, row, is_in_turn ? kp_time_cell(wait) : 0);
 }
 
-/* Only a rank's longest nodes are listed. If they hold less than half of its extra work, they are
- * not charged with all of the waiting. */
-static void charge_directly(kp_estimate *estimate, kp_judged_meeting *meeting, uint32_t node,
-                            double excess) {
-  double share = excess / fmax(meeting->work_listed, meeting->extra_work / 2);
-  charge(estimate, node, meeting->late_rank, share * meeting->direct, false);
+/* Charges each meeting's direct waiting, times `factor`. Only a rank's longest nodes are listed. If
+ * they hold less than half of its extra work, they are not charged with all of the waiting. */
+static void charge_meetings(kp_estimate *estimate, double factor, double passed_on) {
+  excess_work excess;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.work); row++) {
+    if (find_excess(estimate, row, &excess)) {
+      const kp_judged_meeting *meeting = excess.meeting;
+      double share = excess.time / fmax(meeting->work_listed, meeting->extra_work / 2);
+      charge(estimate, excess.node, meeting->late_rank, factor * share * meeting->direct, passed_on,
+             excess.is_in_turn);
+    }
+  }
 }
 
 /* To one rank, or with KP_NONE to all. */
@@ -89,7 +105,7 @@ static double charged_to(const kp_estimate *estimate, uint32_t rank) {
 
 /* Where one rank works more than all others, its totals show in what. Returns false when out of
  * memory. */
-static bool charge_busiest_rank(kp_estimate *estimate, double uncharged) {
+static bool charge_busiest_rank(kp_estimate *estimate, double uncharged, double passed_on) {
   uint32_t busiest = kp_get_stat(estimate->profile, estimate->tables.useful, 0).max_rank;
   double wait = fmin(uncharged, estimate->must_wait - charged_to(estimate, busiest));
   kp_causes uneven = {0};
@@ -106,23 +122,10 @@ static bool charge_busiest_rank(kp_estimate *estimate, double uncharged) {
   }
   for (const kp_cause *cause = uneven.items; cause < uneven.items + count; cause++) {
     charge(estimate, cause->node, busiest,
-           cause->saving_ns * estimate->ranks * fmin(wait / excess, 1), true);
+           cause->saving_ns * estimate->ranks * fmin(wait / excess, 1), passed_on, false);
   }
   free(uneven.items);
   return true;
-}
-
-/* What is left was passed on by ranks that had waited themselves, so it goes to the delays that
- * were seen, in their proportions. Each of those can have reached all other ranks at most. */
-static void share_out(kp_estimate *estimate, double uncharged, double direct) {
-  const kp_wait_tables *tables = &estimate->tables;
-  double factor = direct > 0 ? fmin(uncharged / direct, 2 * (estimate->ranks - 1)) : 0;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->causes); row++) {
-    kp_key key = kp_row_key(estimate->profile, tables->causes, row);
-    double own = kp_cell_of(estimate, tables->cause_wait, row) -
-                 kp_cell_of(estimate, tables->cause_passed_on, row);
-    charge(estimate, key.node, key.tag, factor * own, true);
-  }
 }
 
 /* Returns the direct waiting of all meetings. In a snapshot of a running job the sample can be
@@ -142,15 +145,23 @@ static double limit_direct(kp_estimate *estimate, double most) {
 bool kp_charge_causes(kp_estimate *estimate) {
   double with_cause = fmax(estimate->wait - estimate->start_up_wait, 0);
   double sampled = limit_direct(estimate, with_cause);
-  visit_excesses(estimate, add_to_listed);
-  visit_excesses(estimate, charge_directly);
+  add_up_listed_work(estimate);
+  charge_meetings(estimate, 1, 0);
   double direct = charged_to(estimate, KP_NONE);
 
-  if (!charge_busiest_rank(estimate, with_cause - direct)) {
+  /* The rest was passed on by ranks that had waited themselves, as far as that can be seen. */
+  double rest = with_cause - direct;
+  double passed_on = estimate->ranks > 2 ? fmax(1 - estimate->from_totals / rest, 0) : 0;
+  if (rest > 0 && !charge_busiest_rank(estimate, rest, passed_on)) {
     return false;
   }
+  /* What is still left goes to the delays that were seen, in their proportions. Each of those can
+   * have reached all other ranks at most. */
   double unlisted = sampled - direct;
-  share_out(estimate, with_cause - unlisted - charged_to(estimate, KP_NONE), direct);
+  rest = with_cause - unlisted - charged_to(estimate, KP_NONE);
+  if (rest > 0 && direct > 0) {
+    charge_meetings(estimate, fmin(rest / direct, 2 * (estimate->ranks - 1)), passed_on);
+  }
   return true;
 }
 

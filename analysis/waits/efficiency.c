@@ -7,6 +7,12 @@
 /* MPI time that could not be split makes the factors bounds once it is this share of the run. */
 static const double UNSPLIT_THAT_MATTERS = 0.02;
 
+static bool is_on_other_threads(const kp_profile *profile, const kp_wait_tables *tables) {
+  double elapsed = kp_get_mean(profile, tables->elapsed, 0);
+  double on_main_thread = elapsed - kp_get_mean(profile, tables->useful, 0);
+  return (double)kp_get(profile, tables->in_threads, 0) > fmax(10 * on_main_thread, 0.05 * elapsed);
+}
+
 static double ratio(double part, double whole) {
   return whole > 0 && !isnan(part) ? fmin(part / whole, 1) : NAN;
 }
@@ -69,10 +75,12 @@ static void add_gpu_factors(const kp_profile *profile, kp_efficiency *efficiency
 }
 
 kp_efficiency kp_efficiency_of(const kp_profile *profile) {
-  kp_efficiency result = {NAN, NAN, NAN, NAN, false, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+  kp_efficiency result = {NAN, NAN, NAN, NAN, false, false, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
   if (kp_row_count(profile, tables.times) == 0) {
     times_from_ranks(profile, &result);
+  } else if (is_on_other_threads(profile, &tables)) {
+    result.is_on_other_threads = true;
   } else if (kp_get_stat(profile, tables.elapsed, 0).min > 0) {
     result.elapsed_ns = kp_get_max(profile, tables.elapsed, 0);
     result.most_useful_ns = kp_get_max(profile, tables.useful, 0);

@@ -15,6 +15,9 @@ typedef struct {
   /* Much MPI time could not be split into waiting and transfer, and was counted as transfer. So
    * `serialisation` is an upper bound, and `transfer` a lower one. */
   bool is_bound;
+  /* Nearly all MPI time is on other threads. The main thread's waiting for those cannot be told
+   * from work, so the four factors above are unknown. */
+  bool is_on_other_threads;
 
   double gpu_parallel; /* the product of the next three */
   double gpu_load_balance;

@@ -7,10 +7,9 @@
 
 /* A row of the meetings, as the sample shows it. Its times are those of one rank. */
 typedef struct {
-  double weight;   /* how many meetings it stands for; 0 if it cannot be used */
-  double transfer; /* of a collective: what its call would take if nobody were late */
-  double
-      explained; /* of a collective: the share of its waiting that the late rank's work explains */
+  double weight;      /* how many meetings it stands for; 0 if it cannot be used */
+  double transfer;    /* of a collective: what its call would take if nobody were late */
+  double explained;   /* of a collective: the share of its waiting that extra work explains */
   double extra_work;  /* of the late rank, or the other end of a message, beyond the others */
   double work_listed; /* the part of that which the table of work accounts for */
   double direct; /* the waiting in the whole run that it stands for, and that extra work explains */
@@ -55,6 +54,8 @@ typedef struct {
   double unsplit;
   double start_up_wait; /* the part of `wait` for ranks that started later */
   double must_wait;     /* what the ranks' totals alone show to be waiting */
+  double from_totals;   /* the part of `wait` that they show in calls that were not matched */
+  double in_threads;    /* the time of other threads in calls that can wait */
 } kp_estimate;
 
 /* The steps, in their order. */

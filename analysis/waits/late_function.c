@@ -99,10 +99,12 @@ const kp_site *kp_late_function(const kp_profile *profile, const kp_sampled_time
   leaders totals = in_totals(profile, sampled, cause, parts);
   leaders meetings = in_meetings(profile, &tables, symbols, cause, parts);
   free(parts);
-  if (totals.most_uneven.excess >= cause->wait_ns / 2) {
+  double least_time = FEWEST_SAMPLES * sampled->period_ns;
+  if (totals.most_uneven.excess >= cause->wait_ns / 2 &&
+      totals.most_uneven.time * profile->head.ranks >= least_time) {
     return totals.most_uneven.site;
   }
-  if (meetings.most_uneven.time >= FEWEST_SAMPLES * sampled->period_ns &&
+  if (meetings.most_uneven.time >= least_time &&
       meetings.most_uneven.excess > meetings.excess / 2) {
     return meetings.most_uneven.site;
   }
@@ -110,5 +112,6 @@ const kp_site *kp_late_function(const kp_profile *profile, const kp_sampled_time
   double self =
       kp_get_mean(profile, KP_NODE_SELF, cause->node) - kp_mpi_setup_ns(profile, cause->node);
   double least_delay = cause->wait_ns / fmax(profile->head.ranks - 1, 1);
-  return self - totals.longest.time < least_delay / 2 ? totals.longest.site : NULL;
+  bool is_clear = totals.longest.time * profile->head.ranks >= least_time;
+  return is_clear && self - totals.longest.time < least_delay / 2 ? totals.longest.site : NULL;
 }

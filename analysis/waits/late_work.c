@@ -7,17 +7,16 @@
 #include "formats/model/cost.h"
 #include "formats/model/wait_tables.h"
 
-static kp_stat own_time(const kp_profile *profile, const kp_late_work *cause) {
-  return kp_get_stat(profile, kp_is_host_code(profile, cause) ? KP_NODE_SELF : KP_NODE_TIME,
-                     cause->node);
+static double above_mean(const kp_profile *profile, const kp_late_work *cause) {
+  kp_metric time = kp_is_host_code(profile, cause) ? KP_NODE_SELF : KP_NODE_TIME;
+  return kp_get_max(profile, time, cause->node) - kp_get_mean(profile, time, cause->node);
 }
 
 /* Several ranks can be late in every step, so the totals decide too. */
-static bool late_rank_is_fixed(const kp_profile *profile, const kp_late_work *cause) {
-  kp_stat time = own_time(profile, cause);
-  double above_mean = kp_stat_max(&time) - kp_stat_mean(&time, profile->head.ranks);
-  return cause->rank_share >= KP_MOSTLY_ONE_RANK ||
-         above_mean >= KP_MOSTLY_ONE_RANK * cause->wait_ns;
+static bool late_rank_is_fixed(const kp_late_work *cause) {
+  return !kp_is_done_in_turn(cause) &&
+         (cause->rank_share >= KP_MOSTLY_ONE_RANK ||
+          cause->above_mean_ns >= KP_MOSTLY_ONE_RANK * cause->wait_ns);
 }
 
 static int costliest_first(const void *left, const void *right, void *profile) {
@@ -38,7 +37,7 @@ static void add_rows(const kp_profile *profile, const kp_wait_tables *tables,
     cause->wait_ns += wait;
     cause->passed_on_ns +=
         (double)kp_get(profile, tables->cause_passed_on, row) / profile->head.ranks;
-    cause->late_ranks++;
+    cause->in_turn_ns += (double)kp_get(profile, tables->cause_in_turn, row) / profile->head.ranks;
     if (wait > cause->rank_share || (wait == cause->rank_share && key.tag < cause->rank)) {
       cause->rank_share = wait;
       cause->rank = key.tag;
@@ -81,7 +80,8 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
     kp_late_work cause = found->items[node];
     if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
       cause.rank_share /= cause.wait_ns;
-      cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
+      cause.above_mean_ns = above_mean(profile, &cause);
+      cause.rank = late_rank_is_fixed(&cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {
         kp_host_delay delay = {cause.node, cause.rank, cause.wait_ns};
         cause.function = kp_late_function(profile, sampled, symbols, &delay, &failed);

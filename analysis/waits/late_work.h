@@ -14,7 +14,8 @@ typedef struct {
   double wait_ns;
   double passed_on_ns;     /* the part that reached ranks by way of others */
   double rank_share;       /* of the waiting, that `rank` is charged with */
-  uint32_t late_ranks;     /* how many ranks were seen to be late with it */
+  double above_mean_ns;    /* the slowest rank's time in it, less the mean */
+  double in_turn_ns;       /* the part for which the others had not begun that work yet */
   const kp_site *function; /* of host code; NULL if the samples do not show which */
 } kp_late_work;
 
@@ -30,6 +31,11 @@ typedef struct {
  * made and which may be NULL. False when out of memory. */
 bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,
                        const kp_symbols *symbols, double least_ns, kp_late_works *found);
+
+/* Whether the ranks have the same amount of that work, and do it one after another. */
+static inline bool kp_is_done_in_turn(const kp_late_work *cause) {
+  return cause->in_turn_ns >= 2 * cause->wait_ns / 3 && cause->above_mean_ns < cause->wait_ns / 3;
+}
 
 /* Whether the cause is code outside kernels, copies and fences. */
 static inline bool kp_is_host_code(const kp_profile *profile, const kp_late_work *cause) {

@@ -24,6 +24,10 @@ static kp_wait_tables add_node_metrics(kp_profile *profile) {
   return kp_wait_tables_of(&profile->schema);
 }
 
+static kp_u128 squares_of(kp_u128 sum, uint64_t deviation, uint32_t ranks) {
+  return (sum * sum + ranks - 1) / ranks + (kp_u128)deviation * deviation * ranks;
+}
+
 /* The stat of a part of `time` that sums to `sum`. Each rank gives up the same `least`, and keeps
  * the same share of the rest. */
 static kp_stat stat_of_part(kp_stat time, uint64_t sum, double least, uint32_t ranks) {
@@ -35,7 +39,7 @@ static kp_stat stat_of_part(kp_stat time, uint64_t sum, double least, uint32_t r
   /* Rounding must not put the mean outside the range. */
   part.min = MIN(kp_time_cell(share * ((double)time.min - least)), sum / ranks);
   part.max = MAX(kp_time_cell(share * ((double)time.max - least)), (sum + ranks - 1) / ranks);
-  part.squares = (part.sum * part.sum + ranks - 1) / ranks + (kp_u128)deviation * deviation * ranks;
+  part.squares = squares_of(sum, deviation, ranks);
   return part;
 }
 
@@ -87,6 +91,7 @@ static void store_ideal_time(kp_estimate *estimate) {
                       (useful + kp_ideal_collective_wait(estimate)) / estimate->ranks);
   kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal, 1)));
   kp_put(profile, tables->all_unsplit, 0, kp_time_cell(estimate->unsplit / estimate->ranks));
+  kp_put(profile, tables->in_threads, 0, kp_time_cell(estimate->in_threads / estimate->ranks));
 }
 
 static void drop_sample(kp_profile *profile, const kp_wait_tables *tables) {
@@ -217,15 +222,18 @@ static void adopt_sites(const adoption *of) {
 /* A node that only a late rank outside the part has is charged to nothing. */
 static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all,
                          double share) {
+  const metric_pair metrics[] = {{own->cause_wait, all->cause_wait},
+                                 {own->cause_passed_on, all->cause_passed_on},
+                                 {own->cause_in_turn, all->cause_in_turn}};
   for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->causes); whole_row++) {
     kp_key key = kp_row_key(of->whole, all->causes, whole_row);
     key.node = of->nodes[key.node];
     if (key.node != KP_NONE) {
       uint32_t row = kp_row_add(of->part, own->causes, key);
-      kp_put(of->part, own->cause_wait, row,
-             kp_time_cell(share * (double)kp_get(of->whole, all->cause_wait, whole_row)));
-      kp_put(of->part, own->cause_passed_on, row,
-             kp_time_cell(share * (double)kp_get(of->whole, all->cause_passed_on, whole_row)));
+      for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
+        kp_put(of->part, metrics[i].in_part, row,
+               kp_time_cell(share * (double)kp_get(of->whole, metrics[i].in_whole, whole_row)));
+      }
     }
   }
 }
@@ -248,6 +256,25 @@ static void adopt_stacks(const adoption *of, const kp_wait_tables *own, const kp
   }
 }
 
+/* Keeps the whole's mean and spread, although the part may have fewer ranks. */
+static void adopt_stat(const adoption *of, metric_pair metric) {
+  kp_stat stat = kp_get_stat(of->whole, metric.in_whole, 0);
+  uint32_t ranks = of->whole->head.ranks;
+  uint64_t deviation = kp_time_cell(kp_stat_stddev(&stat, ranks));
+  stat.sum = stat.sum * of->part->head.ranks / ranks;
+  stat.squares = squares_of(stat.sum, deviation, of->part->head.ranks);
+  kp_set_stat(of->part, metric.in_part, 0, stat);
+}
+
+/* The efficiency of some ranks alone would not say why they are idle. */
+static void adopt_times(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all) {
+  adopt_stat(of, (metric_pair){own->elapsed, all->elapsed});
+  adopt_stat(of, (metric_pair){own->useful, all->useful});
+  kp_put(of->part, own->ideal, 0, kp_get(of->whole, all->ideal, 0));
+  kp_put(of->part, own->all_unsplit, 0, kp_get(of->whole, all->all_unsplit, 0));
+  kp_put(of->part, own->in_threads, 0, kp_get(of->whole, all->in_threads, 0));
+}
+
 bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
   adoption of = {part, whole, calloc(kp_row_count(whole, KP_TABLE_NODES), sizeof(uint32_t))};
   if (!of.nodes) {
@@ -260,9 +287,7 @@ bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
   adopt_sites(&of);
   adopt_stacks(&of, &own, &all);
   if (kp_row_count(whole, all.times) > 0) {
-    double transfer = kp_get_max(whole, all.elapsed, 0) - (double)kp_get(whole, all.ideal, 0);
-    kp_put(part, own.ideal, 0, kp_time_cell(fmax(kp_get_max(part, own.elapsed, 0) - transfer, 1)));
-    kp_put(part, own.all_unsplit, 0, kp_get(whole, all.all_unsplit, 0));
+    adopt_times(&of, &own, &all);
   }
   drop_sample(part, &own);
   free(of.nodes);

@@ -140,46 +140,14 @@ static void add_message(kp_estimate *estimate, const sampled_call *call, kp_samp
   }
 }
 
-/* What a group's calls take when the other end is not late: as long as on a rank that comes late
- * itself. */
-static double usual_time(const kp_call_group *group) {
-  double usual = group->late_weight > 0 ? group->calls * group->late_time / group->late_weight
-                                        : group->shorter_time;
-  return fmin(usual, group->undecided);
-}
-
-/* The time that a slow network takes for all messages of the run, at both of their ends. */
-static double time_on_slow_network(const kp_estimate *estimate) {
-  const kp_wait_tables *tables = &estimate->tables;
-  double time = 0;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->sizes); row++) {
-    time += SLOW_NS_A_MESSAGE * kp_cell_of(estimate, tables->size_messages, row) +
-            SLOW_NS_A_BYTE * kp_cell_of(estimate, tables->size_bytes, row);
-  }
-  return 2 * time;
-}
-
-/* Ranks that work in turn, as in a ping-pong, have equal work and equally long calls, just as with
- * slow messages. Only the size of the messages tells the two apart. */
-static void add_turn_taking(kp_estimate *estimate) {
-  double usual = 0;
-  for (uint32_t i = 0; i < estimate->group_count; i++) {
-    usual += usual_time(&estimate->groups[i]);
-  }
-  double slow = time_on_slow_network(estimate);
-  for (uint32_t i = 0; usual > slow && i < estimate->group_count; i++) {
-    kp_call_group *group = &estimate->groups[i];
-    double share = usual_time(group) / usual;
-    double wait = share * fmax(usual - SLOWEST_NETWORK * slow, 0);
-    group->wait += wait;
-    group->unsplit += share * (usual - slow) - wait;
-  }
-}
-
 /* A rank can be late because it waited for another. That shows as calls that take longer than they
- * usually do. */
+ * do on a rank that comes late itself. */
 static double seems_passed_on(const kp_call_group *group) {
-  return group->undecided - usual_time(group);
+  double transfer = group->shorter_time;
+  if (group->late_weight > 0) {
+    transfer = group->calls * group->late_time / group->late_weight;
+  }
+  return fmax(group->undecided - transfer, 0);
 }
 
 /* A delay makes each other rank wait at most once. Beyond that, long calls are uneven transfers. */
@@ -194,17 +162,49 @@ static void add_passed_on(kp_estimate *estimate, const kp_sample_total *delays) 
     seeming += seems_passed_on(&estimate->groups[i]);
   }
   for (uint32_t i = 0; seeming > 0 && room > 0 && i < estimate->group_count; i++) {
-    estimate->groups[i].wait += fmin(room / seeming, 1) * seems_passed_on(&estimate->groups[i]);
+    kp_call_group *group = &estimate->groups[i];
+    double passed_on = fmin(room / seeming, 1) * seems_passed_on(group);
+    group->wait += passed_on;
+    group->undecided -= passed_on;
+  }
+}
+
+/* The time that a slow network takes for all messages of the run, at both of their ends. */
+static double time_on_slow_network(const kp_estimate *estimate) {
+  const kp_wait_tables *tables = &estimate->tables;
+  double time = 0;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->peers); row++) {
+    time += SLOW_NS_A_MESSAGE * kp_cell_of(estimate, tables->peer_messages, row) +
+            SLOW_NS_A_BYTE * kp_cell_of(estimate, tables->peer_bytes, row);
+  }
+  return 2 * time;
+}
+
+/* Ranks that work in turn, as in a ping-pong, have equal work and equally long calls, just as with
+ * slow messages. Only the size of the messages tells the two apart. */
+static void add_turn_taking(kp_estimate *estimate) {
+  double undecided = 0;
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    undecided += estimate->groups[i].undecided;
+  }
+  double slow = time_on_slow_network(estimate);
+  double wait = fmax(undecided - SLOWEST_NETWORK * slow, 0);
+  for (uint32_t i = 0; undecided > slow && i < estimate->group_count; i++) {
+    kp_call_group *group = &estimate->groups[i];
+    group->wait += wait * group->undecided / undecided;
+    group->unsplit += (undecided - slow - wait) * group->undecided / undecided;
   }
 }
 
 static void add_up(kp_estimate *estimate) {
-  estimate->wait = estimate->unsplit = 0;
+  estimate->wait = estimate->unsplit = estimate->in_threads = 0;
   for (const kp_call_group *group = estimate->groups;
        group < estimate->groups + estimate->group_count; group++) {
     if (group->node != KP_NONE && estimate->on_main_thread[group->node]) {
       estimate->wait += group->wait;
       estimate->unsplit += group->unsplit;
+    } else if (group->node != KP_NONE) {
+      estimate->in_threads += (double)group->time.sum;
     }
   }
 }
@@ -244,6 +244,7 @@ static void add_hidden(kp_estimate *estimate) {
     kp_call_group *group = &estimate->groups[i];
     double more = fmin(missing / room, 1) * hidden_wait(estimate, group);
     group->wait += more;
+    estimate->from_totals += group->calls > 0 ? 0 : more;
     group->unsplit = fmax(group->unsplit - more, 0);
   }
 }

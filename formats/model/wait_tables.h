@@ -67,9 +67,12 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
   X(in_step, times, "in_step", NS, SUM)   /* its part up to the last tight meeting of all ranks */ \
   X(ideal, times, "ideal", NS, MAX)       /* the elapsed time if messages took none */             \
   X(all_unsplit, times, "unsplit", NS, MAX) /* the mean rank's MPI time that could be either */    \
-  X(cause_wait, causes, "wait", NS, SUM)    /* of all ranks together */                            \
+  X(in_threads, times, "other_threads", NS, MAX)   /* the mean rank's MPI time on other threads */ \
+  X(cause_wait, causes, "wait", NS, SUM)           /* of all ranks together */                     \
   X(cause_passed_on, causes, "passed_on", NS, SUM) /* the part that came through other ranks */    \
-  X(stack_late, late_stacks, "late", NS, SUM)      /* scaled to the waiting, as is the next */     \
+  X(cause_in_turn, causes, "in_turn", NS,                                                          \
+    SUM) /* the part for work that the others had not begun */                                     \
+  X(stack_late, late_stacks, "late", NS, SUM) /* scaled to the waiting, as is the next */          \
   X(stack_usual, late_stacks, "usual", NS, SUM)                                                    \
   X(stack_seen, late_stacks, "seen", NS, SUM) /* what the late ranks' samples stand for */         \
   X(ranks, meetings, "ranks", COUNT, SUM)     /* that kept it */                                   \
@@ -98,9 +101,9 @@ static inline kp_meeting_kind kp_meeting_kind_of(uint32_t id) {
 /* Metrics of the nodes. Waiting lies between the first and the sum of the first two. */
 #define KP_WAIT_METRIC "wait"
 #define KP_UNSPLIT_METRIC "unsplit"
-#define KP_MPI_SETUP_METRIC                                                                        \
-  "mpi_setup" /* the part of the self time in MPI_Init or MPI_Finalize                             \
-               */
+
+/* The part of a node's self time in MPI_Init or MPI_Finalize. */
+#define KP_MPI_SETUP_METRIC "mpi_setup"
 
 /* What a profile lacks is KP_NO_TABLE, which has no rows, or KP_NO_METRIC, which reads as 0. */
 typedef struct {

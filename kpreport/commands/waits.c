@@ -18,12 +18,10 @@ const kp_command kp_command_waits = {
     .description =
         "Splits the time in MPI calls into waiting for a late rank and transfer, and charges the "
         "waiting to the rank that came late and to the kernel, copy, fence or host function that "
-        "it "
-        "was in for longer than the others. This works also when the late rank changes from step "
-        "to "
-        "step. It gives the parallel efficiency and its factors, the pairs of ranks that exchange "
-        "most, and the sizes of their messages. Waiting is estimated from a sample of the calls, "
-        "and needs no timeline.",
+        "it was in for longer than the others. This works also when the late rank changes from "
+        "step to step. It gives the parallel efficiency and its factors, the pairs of ranks that "
+        "exchange most, and the sizes of their messages. Waiting is estimated from a sample of the "
+        "calls, and needs no timeline.",
     .order = 52,
     .options = {options, kp_selection_options, kp_site_options, kp_screen_options,
                 kp_output_options},

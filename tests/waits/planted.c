@@ -9,6 +9,7 @@
  *             function beside another one that all ranks sleep in (host-beside)
  *   LATE      a rank, `rotating`, `none`, or `once` for one stall of 100 steps' length on rank 1 */
 #include <mpi.h>
+#include <pthread.h>
 #include <time.h>
 
 #include "tests/mpi/profiled.h"
@@ -20,6 +21,7 @@ static int rank;
 static int ranks;
 static int left;
 static int right;
+static long usual;
 static MPI_Comm half;
 static char out[LARGE];
 static char in[LARGE];
@@ -45,7 +47,7 @@ static void kernel(const char *label, long microseconds) {
   HOOK(tool, end_parallel_for, id);
 }
 
-static void work(const char *where, long usual, long extra) {
+static void work(const char *where, long extra) {
   uint64_t id = 0;
   if (strcmp(where, "host-beside") == 0) {
     read_input(usual);
@@ -83,8 +85,21 @@ static void iallreduce(void) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void *allreduce_on_thread(void *unused) {
+  allreduce();
+  return unused;
+}
+
+static void other_thread(void) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, allreduce_on_thread, NULL) == 0);
+  CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void reduce(void) { MPI_Reduce(out, in, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD); }
+
 static void reduce_and_broadcast(void) {
-  MPI_Reduce(out, in, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+  reduce();
   MPI_Bcast(in, 1, MPI_INT, 0, MPI_COMM_WORLD);
 }
 
@@ -136,6 +151,29 @@ static void polling(void) {
   }
 }
 
+static void receive_from_left(void) {
+  MPI_Recv(in, 8, MPI_BYTE, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+/* One rank after another sleeps in the kernel "sweep". The first call comes before the tool. */
+static void sweep(void) {
+  if (rank > 0) {
+    receive_from_left();
+  }
+  if (tool.begin_parallel_for) {
+    kernel("sweep", usual);
+  }
+  MPI_Send(out, 8, MPI_BYTE, right, 0, MPI_COMM_WORLD);
+  if (rank == 0) {
+    receive_from_left();
+  }
+}
+
+static void sweep_and_allreduce(void) {
+  sweep();
+  allreduce();
+}
+
 static void large_alltoall(void) {
   MPI_Alltoall(out, LARGE / ranks, MPI_BYTE, in, LARGE / ranks, MPI_BYTE, MPI_COMM_WORLD);
 }
@@ -147,6 +185,10 @@ static const struct {
                  {"halves", halves},
                  {"iallreduce", iallreduce},
                  {"reduce-bcast", reduce_and_broadcast},
+                 {"reduce", reduce},
+                 {"other-thread", other_thread},
+                 {"sweep", sweep},
+                 {"sweep-allreduce", sweep_and_allreduce},
                  {"two-lines", two_lines},
                  {"ring", ring},
                  {"halo", halo},
@@ -157,7 +199,7 @@ static const struct {
                  {"large-alltoall", large_alltoall},
                  {NULL, NULL}};
 
-static long extra_work(const char *late, long step, long steps, long usual) {
+static long extra_work(const char *late, long step, long steps) {
   if (strcmp(late, "rotating") == 0) {
     return step % ranks == rank ? usual : 0;
   }
@@ -170,13 +212,14 @@ static long extra_work(const char *late, long step, long steps, long usual) {
 int main(int argc, char **argv) {
   CHECK(argc > 3);
   long steps = argc > 4 ? strtol(argv[4], NULL, 10) : 40;
-  long usual = argc > 5 ? strtol(argv[5], NULL, 10) : 10000;
+  usual = argc > 5 ? strtol(argv[5], NULL, 10) : 10000;
   size_t exchange = 0;
   while (exchanges[exchange].name && strcmp(exchanges[exchange].name, argv[1]) != 0) {
     exchange++;
   }
   CHECK(exchanges[exchange].name);
-  MPI_Init(NULL, NULL);
+  int level = 0;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   left = (rank + ranks - 1) % ranks;
@@ -188,7 +231,7 @@ int main(int argc, char **argv) {
   begin_profile();
   push("step");
   for (long step = 0; step < steps; step++) {
-    work(argv[2], usual, extra_work(argv[3], step, steps, usual));
+    work(argv[2], extra_work(argv[3], step, steps));
     exchanges[exchange].run();
   }
   pop();

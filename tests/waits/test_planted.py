@@ -101,6 +101,45 @@ def test_the_first_late_rank_and_its_work_are_named(exchange, where, late, mpi, 
     assert waiting(parsed) > 0.2 * STEPS * DELAY_S
 
 
+def test_the_root_of_a_reduction_waits_for_the_late_rank_directly():
+    plant("reduce", "kernel", 2)
+    parsed = report()
+    assert first_cause(parsed) == ("step/planted", 2)
+    assert parsed["causes"][0]["passed_on_s"] < parsed["causes"][0]["wait_s"] / 3
+
+
+def test_small_messages_between_ranks_that_work_in_turn_are_no_transfer():
+    plant("sweep", "kernel", "none", ranks=3)
+    parsed = report()
+    assert waiting(parsed) > 0.9 * nodes(parsed)["step/MPI_Recv"]["time_s"]["mean"]
+    assert parsed["efficiency"]["serialisation"] < 0.8 < parsed["efficiency"]["transfer"]
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_a_kernel_that_ranks_run_in_turn_is_not_called_uneven(ranks):
+    plant("sweep-allreduce", "kernel", "none", ranks=ranks)
+    parsed = report()
+    assert first_cause(parsed) == ("step/sweep", None)
+    assert parsed["causes"][0]["in_turn"]
+    assert "in turn" in kpreport("waits", "--top", 1).stdout.split("Efficiency")[0]
+    assert any('"sweep" runs on one rank after another' in f["message"] for f in findings())
+
+
+def test_the_saving_includes_the_ranks_that_end_early():
+    """Only rank 3 waits for rank 1, but ranks 0 and 2 gain as much from an even load."""
+    plant("halves", "kernel", 1)
+    time = nodes(report())["step/planted"]["time_s"]
+    (finding,) = (f for f in findings() if f["subject"] == "planted on rank 1")
+    assert finding["cost_s"] == pytest.approx(time["max"] - time["mean"], rel=0.3)
+    assert "before the last" in kpreport("waits").stdout
+
+
+def test_the_efficiency_is_unknown_if_other_threads_make_the_calls():
+    plant("other-thread", "kernel", 1, ranks=2)
+    assert set(report()["efficiency"].values()) == {None}
+    assert "other threads make the MPI calls" in kpreport("waits").stdout
+
+
 def test_alternating_host_code_is_named_and_not_the_kernel_or_its_neighbour():
     plant("allreduce", "host-beside", "rotating", ranks=2, steps=12)
     parsed = report()
@@ -145,6 +184,7 @@ def test_filters_and_single_ranks_keep_what_the_whole_run_shows():
     without_cause = report("--ignore", "planted")
     assert ["step", "planted"] not in [cause["path"] for cause in without_cause["causes"]]
     assert waiting(without_cause) == pytest.approx(waiting(whole), abs=1e-6)
+    assert report("--ranks", "0,1")["efficiency"] == pytest.approx(whole["efficiency"], abs=1e-5)
     assert first_cause(report("--ranks", "0")) == ("step/planted", 2)
     assert waiting(report("--ranks", "2")) < waiting(report("--ranks", "0")) / 2
 

@@ -30,6 +30,7 @@ static void describe_cause(kp_record *record, size_t index, const void *context)
   kp_field_text(record, "function", cause->function ? cause->function->function : NULL);
   kp_field_index(record, "rank", cause->rank);
   kp_field_whole(record, "withOthers", cause->rank_share < KP_MOSTLY_ONE_RANK);
+  kp_field_whole(record, "inTurn", kp_is_done_in_turn(cause));
   kp_field_whole(record, "wait", cause->wait_ns);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
+#include "analysis/series/window.h"
 #include "analysis/sorted_rows.h"
 #include "analysis/status.h"
 #include "analysis/waits/efficiency.h"
@@ -18,6 +19,9 @@
 
 /* A call's waiting is shown as a range once this share of its time could not be split. */
 static const double UNSPLIT_TO_SHOW = 0.05;
+
+/* Ranks that end early, or have no core, are mentioned from this share of wall time. */
+static const double IDLE_TIME_TO_SHOW = 0.1;
 
 static void show_efficiency(const kp_text_view *view) {
   enum { VALUE, NAME, LOSS };
@@ -37,7 +41,14 @@ static void show_efficiency(const kp_text_view *view) {
       kp_grid_set(&grid, LOSS, KP_DIM, factor.loss);
     }
   }
-  kp_print_table(&grid, "Efficiency of the whole run, as the product of its factors");
+  kp_print_table(&grid, kp_window_facts_of(view->profile).to > 0
+                            ? "Efficiency of this part of the run, as the product of its factors"
+                            : "Efficiency of the whole run, as the product of its factors");
+  if (efficiency.is_on_other_threads) {
+    kp_screen_say(&view->screen, KP_PLAIN,
+                  "The parallel efficiency is unknown: other threads make the MPI calls, and the "
+                  "main thread's waiting for them cannot be told from work.");
+  }
   if (!isnan(efficiency.gpu_parallel) && kp_has_gpu_estimates(view->profile)) {
     kp_screen_say(&view->screen, KP_DIM, "The GPU's factors rest on an estimate of its time (%s).",
                   kp_error_share((double)kp_gpu_error(view->profile, KP_NODE_GPU, KP_ROOT).sum,
@@ -46,11 +57,10 @@ static void show_efficiency(const kp_text_view *view) {
   }
 }
 
-enum { WAIT, SHARE, PASSED_ON, LATE_RANK, HOST, KIND, PATH, FUNCTION, SITE };
+enum { WAIT, SHARE, LATE_RANK, HOST, KIND, PATH, FUNCTION, SITE };
 
 static const kp_grid_column cause_columns[] = {[WAIT] = {"waiting", KP_GRID_FIGURE, 0},
                                                [SHARE] = {"wall%", KP_GRID_FIGURE, 1},
-                                               [PASSED_ON] = {"passed on", KP_GRID_FIGURE, 4},
                                                [LATE_RANK] = {"late rank", KP_GRID_FIGURE, 0},
                                                [HOST] = {"host", KP_GRID_LABEL, 3},
                                                [KIND] = {"kind", KP_GRID_WORD, 2},
@@ -63,11 +73,8 @@ static void add_cause(const kp_text_view *view, kp_grid *grid, const kp_late_wor
   const kp_profile *profile = view->profile;
   kp_grid_row(grid);
   kp_cell_time(view, grid, WAIT, cause->wait_ns * view->ranks);
-  if (cause->passed_on_ns >= 0.05 * cause->wait_ns) {
-    kp_cell(grid, PASSED_ON, kp_share(cause->passed_on_ns, cause->wait_ns));
-  }
   if (cause->rank == KP_NONE) {
-    kp_grid_set(grid, LATE_RANK, KP_PLAIN, "changes");
+    kp_grid_set(grid, LATE_RANK, KP_PLAIN, kp_is_done_in_turn(cause) ? "in turn" : "changes");
   } else {
     uint32_t row = kp_rank_row(profile, cause->rank);
     kp_grid_format(grid, LATE_RANK, KP_PLAIN, "%u%s", cause->rank,
@@ -107,9 +114,11 @@ static void note_late_kernel(const kp_text_view *view, const kp_late_work *cause
 static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   kp_grid grid = {.screen = &view->screen, .columns = cause_columns};
   double listed = 0;
+  double passed_on = 0;
   for (uint32_t i = 0; i < causes->count && i < view->options.top; i++) {
     add_cause(view, &grid, &causes->items[i]);
     listed += causes->items[i].wait_ns;
+    passed_on += causes->items[i].passed_on_ns;
   }
   if (causes->count == 0) {
     kp_screen_heading(&view->screen, "No rank's work makes others wait for %s of wall time.",
@@ -120,13 +129,39 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   if (causes->count > 0) {
     note_late_kernel(view, &causes->items[0]);
   }
+  if (passed_on > 0.1 * listed) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "%s of this was passed on by ranks that had waited themselves, and is shared out "
+                  "among the causes.",
+                  kp_share(passed_on, listed).text);
+  }
   double rest = causes->wait_ns - listed;
   if (!view->options.filtered && rest > 0.1 * causes->wait_ns &&
       rest >= kp_floor_ns(view->profile, view->options.limits.threshold_pct)) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "The other %s of waiting has smaller causes, or lies in ranks that started late "
-                  "or left a call late.",
+                  "The other %s of waiting has smaller causes, or is for ranks that work in turn, "
+                  "started late or left a call late.",
                   kp_duration(rest).text);
+  }
+}
+
+static void note_other_idle_time(const kp_text_view *view) {
+  const kp_profile *profile = view->profile;
+  double least = IDLE_TIME_TO_SHOW * kp_wall_ns(profile);
+  double early = kp_get_max(profile, KP_NODE_TIME, KP_ROOT) - kp_wall_ns(profile);
+  if (kp_run_is_complete(profile) && early >= least) {
+    kp_screen_say(&view->screen, KP_PLAIN,
+                  "The average rank also ends %s before the last; kpreport imbalance shows why.",
+                  kp_duration(early).text);
+  }
+  kp_stat without_core =
+      kp_rank_stat(profile, kp_metric_find(&profile->schema, KP_TABLE_RANKS, "core_wait"));
+  if (kp_stat_max(&without_core) >= least) {
+    kp_screen_say(
+        &view->screen, KP_PLAIN,
+        "Rank %u had no core for %s. Such time counts as work or, in MPI calls, partly as "
+        "transfer.",
+        without_core.max_rank, kp_duration(kp_stat_max(&without_core)).text);
   }
 }
 
@@ -219,9 +254,12 @@ static const char *why_not_measured(const kp_profile *profile) {
   case KP_MPI_NOT_TIMED:
     return "MPI calls were not timed, so waiting cannot be told from work.";
   default:
+    if (kp_window_facts_of(profile).to > 0) {
+      return "Who waited for whom is known only for the whole run; kpreport imbalance shows what "
+             "the totals of this part say.";
+    }
     return "This input does not say who waited for whom. That needs a whole run, recorded with "
-           "this "
-           "version of kpmpi; kpreport imbalance shows what the totals say.";
+           "this version of kpmpi; kpreport imbalance shows what the totals say.";
   }
 }
 
@@ -234,6 +272,7 @@ void kp_print_waits(kp_text_view *view) {
     kp_screen_say(&view->screen, KP_PLAIN, "%s", why_not_measured(view->profile));
   } else if (view->profile->head.run_ranks > 1) {
     show_causes(view, &causes);
+    note_other_idle_time(view);
   }
   show_efficiency(view);
   if (causes.is_measured) {

@@ -172,10 +172,11 @@ static uint64_t arrival_of(const meeting *kept) {
   return kept->period - MIN(kept->call.ticks, kept->period);
 }
 
-/* Where the ranks' intervals began together, the longest one before the call is that of the last
- * rank to come. Otherwise the shortest call is. */
+/* The rank with the longest time before the call is the last to come. In a tight collective whose
+ * intervals did not begin together, the shortest call shows it instead; in a loose one, many calls
+ * are short. */
 static uint64_t late_cell(const kp_snapshot *snapshot, const meeting *kept, uint64_t time) {
-  if (kp_meeting_type_of(kept->id) == KP_MEETING_TIGHT && !kept->is_adrift) {
+  if (kp_meeting_type_of(kept->id) != KP_MEETING_TIGHT || !kept->is_adrift) {
     uint64_t arrival = kp_ticks_to_ns(arrival_of(kept), snapshot->rate);
     return kp_late_cell_by_lateness(arrival, kp_self()->rank, time);
   }

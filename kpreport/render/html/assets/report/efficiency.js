@@ -28,7 +28,10 @@ function factorGroups(factors) {
 
 function causeTable(report, causes, showNode) {
   const wall = report.topDown.root.time;
-  const lateRank = (rank, cause) => (rank === null ? "changes" : `${rank}${cause.withOthers ? " and others" : ""}`);
+  const lateRank = (rank, cause) => {
+    if (rank === null) return cause.inTurn ? "in turn" : "changes";
+    return `${rank}${cause.withOthers ? " and others" : ""}`;
+  };
   return new Grid({
     name: "Causes of waiting",
     rows: causes.map((cause) => ({ ...cause, share: (100 * cause.wait) / wall })),
