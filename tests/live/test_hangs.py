@@ -107,5 +107,9 @@ def test_a_wait_for_the_device_names_the_last_kernel():
         assert "the last kernel launched is late" in kpreport("info").stdout
 
 
+def test_a_job_without_background_threads_never_stalls():
+    assert "stalled" not in play("for k 800", stall=0.1, checkpoint=0, signals="off").stderr
+
+
 def test_stall_0_never_speaks():
     assert "stalled" not in play("for k 700", stall=0).stderr

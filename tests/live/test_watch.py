@@ -1,7 +1,6 @@
 """kpreport snapshot and kpreport watch, on real jobs and on snapshots with chosen figures."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -20,7 +19,7 @@ def requests(folder="run"):
     return list(Path(folder).rglob(".request-*"))
 
 
-def test_a_snapshot_holds_what_has_just_happened_and_names_a_rank_that_is_stopped():
+def test_a_snapshot_holds_what_has_just_happened():
     steps = ["await more", "for late", "barrier", "rank 0 create done", "await go"]
     command = [*mpirun("openmpi", 2), program("play-openmpi"), *steps]
     with running(command, environment(checkpoint=0)) as job:
@@ -28,11 +27,6 @@ def test_a_snapshot_holds_what_has_just_happened_and_names_a_rank_that_is_stoppe
         wait_until(Path("done").exists)
         assert "2 of 2 ranks" in kpreport("snapshot", PATIENT).stdout
         assert nodes(report())["late"]["ranks"] == 2
-        pid = report()["ranks"][1]["pid"]
-        os.kill(pid, signal.SIGSTOP)
-        silent = kpreport("snapshot", "--timeout=4", status=2).stderr
-        os.kill(pid, signal.SIGCONT)
-        assert "no answer from rank 1" in silent or "no answer after" in silent
         (the_run() / ".meeting/.request-of-a-killed-watch").touch()
         Path("go").touch()
         assert job.wait(60) == 0
@@ -120,6 +114,16 @@ def test_a_job_that_does_not_answer_shows_its_old_figures():
     assert "old; no rank answers" in screen and "Since the start" in screen
     assert "setup" in screen and "push" not in screen
     assert "no answer after" in kpreport("snapshot", "--timeout=0", "run", status=2).stderr
+
+
+def test_snapshot_names_the_rank_that_does_not_answer():
+    write_earlier()
+    command = [KPREPORT, "snapshot", "run", "--timeout=3"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as snapshot:
+        wait_until(requests)
+        answer(0)
+        assert "no answer from rank 1" in snapshot.stderr.read()
+    assert snapshot.returncode == 2
 
 
 def test_ldms_lines_have_the_members_and_types_that_its_store_demands():
