@@ -8,6 +8,7 @@
 /* A row of the meetings, as the sample shows it. Its times are those of one rank. */
 typedef struct {
   double weight;      /* how many meetings it stands for; 0 if it cannot be used */
+  double share; /* of its call, which may end other meetings too */
   double transfer;    /* of a collective: what its call would take if nobody were late */
   double explained;   /* of a collective: the share of its waiting that extra work explains */
   double extra_work;  /* of the late rank, or the other end of a message, beyond the others */
@@ -58,10 +59,11 @@ typedef struct {
   double in_threads;    /* the time of other threads in calls that can wait */
 } kp_estimate;
 
-/* The steps, in their order. */
+/* The steps, in their order. Two of them return false when out of memory. */
 void kp_judge_meetings(kp_estimate *estimate);
+bool kp_share_calls(kp_estimate *estimate);
 void kp_split_calls(kp_estimate *estimate);
-bool kp_charge_causes(kp_estimate *estimate); /* false when out of memory */
+bool kp_charge_causes(kp_estimate *estimate);
 void kp_compare_stacks(kp_estimate *estimate);
 
 /* The time in which ranks would wait at collectives of the whole job, if messages took none. */

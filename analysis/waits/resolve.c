@@ -111,6 +111,9 @@ static bool run_steps(kp_estimate *estimate) {
         node != other_threads && estimate->on_main_thread[kp_node_parent(profile, node)];
   }
   kp_judge_meetings(estimate);
+  if (!kp_share_calls(estimate)) {
+    return false;
+  }
   kp_split_calls(estimate);
   if (!kp_charge_causes(estimate)) {
     kp_table_clear(profile, estimate->tables.causes);

@@ -53,7 +53,6 @@ typedef struct {
   kp_call_group *group;
   kp_judged_meeting *meeting;
   uint32_t meeting_row;
-  double share; /* of each call that goes to this meeting */
   double time;
 } sampled_call;
 
@@ -72,7 +71,6 @@ static bool find_call(const kp_estimate *estimate, uint32_t row, sampled_call *c
       (sampled_call){.group = &estimate->groups[group],
                      .meeting = &estimate->meetings[meeting],
                      .meeting_row = meeting,
-                     .share = 1 / fmax(kp_cell_of(estimate, estimate->tables.sharers, meeting), 1),
                      .time = kp_cell_of(estimate, estimate->tables.call_time, row)};
   return true;
 }
@@ -81,7 +79,7 @@ static void scale_groups(kp_estimate *estimate) {
   sampled_call call;
   for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.calls); row++) {
     if (find_call(estimate, row, &call)) {
-      kp_sample_total_add(&call.group->sampled, call.meeting->weight, call.share * call.time);
+      kp_sample_total_add(&call.group->sampled, call.meeting->weight, call.meeting->share * call.time);
     }
   }
   for (kp_call_group *group = estimate->groups; group < estimate->groups + estimate->group_count;
@@ -101,7 +99,7 @@ static double weight_in_group(const sampled_call *call) {
 
 static void add_collective(kp_estimate *estimate, const sampled_call *call, double calls) {
   double wait = fmax(call->time - calls * call->meeting->transfer, 0);
-  wait *= call->share * weight_in_group(call);
+  wait *= call->meeting->share * weight_in_group(call);
   call->group->wait += wait;
   call->meeting->direct += call->meeting->explained * wait;
   if (call->meeting->is_first) {
@@ -113,13 +111,13 @@ static void add_collective(kp_estimate *estimate, const sampled_call *call, doub
 static void add_message(kp_estimate *estimate, const sampled_call *call, kp_sample_total *delays) {
   const kp_wait_tables *tables = &estimate->tables;
   kp_call_group *group = call->group;
-  double weight = call->share * weight_in_group(call);
+  double weight = call->meeting->share * weight_in_group(call);
   double extra = call->meeting->extra_work;
   double direct = fmin(fmax(extra, 0), call->time);
   uint32_t partner = call->meeting->partner;
   /* A send on its own waits only until the receive has been posted. */
   double posted_for = kp_cell_of(estimate, tables->posted, partner);
-  if (posted_for > 0 && call->share == 1) {
+  if (posted_for > 0 && kp_cell_of(estimate, tables->sharers, call->meeting_row) <= 1) {
     direct = fmin(fmax(extra - posted_for, 0), call->time);
     if (direct == 0) {
       return;

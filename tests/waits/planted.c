@@ -7,7 +7,7 @@
  *   WHERE     the extra sleep is in the kernel "planted" (kernel), in further calls of it (calls),
  *             in a copy (copy) or a fence (fence), in the function `tidy_up` (host), or in that
  *             function beside another one that all ranks sleep in (host-beside)
- *   LATE      a rank, `rotating`, `none`, or `once` for one stall of 100 steps' length on rank 1 */
+ *   LATE      a rank, `rotating`, `none`, or `once` for one stall on rank 1, as long as all steps */
 #include <mpi.h>
 #include <pthread.h>
 #include <time.h>
@@ -204,7 +204,7 @@ static long extra_work(const char *late, long step, long steps) {
     return step % ranks == rank ? usual : 0;
   }
   if (strcmp(late, "once") == 0) {
-    return step == steps / 2 && rank == 1 ? 100 * usual : 0;
+    return step == steps / 2 && rank == 1 ? steps * usual : 0;
   }
   return strcmp(late, "none") != 0 && strtol(late, NULL, 10) == rank ? usual : 0;
 }

@@ -149,11 +149,11 @@ def test_alternating_host_code_is_named_and_not_the_kernel_or_its_neighbour():
         assert any("tidy_up takes longer now on one rank" in f["message"] for f in findings())
 
 
-def test_one_stall_among_more_calls_than_the_sample_holds():
-    plant("allreduce", "host", "once", ranks=2, steps=600, delay_s=0.0005)
-    parsed = report()
-    (cause,) = (cause for cause in parsed["causes"] if cause["path"] == ["step"])
-    assert cause["wait_s"] >= 0.9 * 0.05 / 2
+@pytest.mark.parametrize(("exchange", "ranks"), [("allreduce", 2), ("ring", 2), ("halo", 3)])
+def test_one_stall_among_more_calls_than_the_sample_holds(exchange, ranks):
+    plant(exchange, "host", "once", ranks=ranks, steps=400, delay_s=0.0005)
+    (cause,) = (cause for cause in report()["causes"] if cause["path"] == ["step"])
+    assert cause["wait_s"] >= 0.8 * 400 * 0.0005 * (ranks - 1) / ranks
 
 
 def test_each_calling_line_has_its_own_waiting():
