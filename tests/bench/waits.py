@@ -5,9 +5,11 @@ import argparse
 import bisect
 import json
 import shutil
+import statistics
 import tempfile
 from collections import defaultdict
 from contextlib import chdir
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -40,35 +42,58 @@ def waiting(report: dict[str, Any]) -> float:
     return sum(node["wait_s"]["mean"] for node in report["nodes"] if node["kind"] == "mpi")
 
 
-def show_planted(tests: Any, mpi: str, exchange: str, where: str, late: str, steps: int) -> None:
-    words = [tests.program(f"waits-planted-{mpi}"), exchange, where, late, steps]
+def time_in_mpi(report: dict[str, Any]) -> float:
+    return statistics.mean(rank["mpi_s"] for rank in report["ranks"])
+
+
+def name_of(cause: dict[str, Any]) -> str:
+    return cause["function"] or "/".join(cause["path"])
+
+
+def misses(report: dict[str, Any], where: str, late: str) -> bool:
+    """Three ranks work for 10 ms and the late one for 20, so one factor is 12.5 / 20."""
+    if late == "none":
+        return waiting(report) > 0.25 * time_in_mpi(report)
+    factors = [report["efficiency"][key] for key in ("load_balance", "serialisation")]
+    expected = [1, 0.625] if late == "rotating" else [0.625, 1]
+    cause = report["causes"][0]
+    return (
+        any(abs(factor - right) > 0.03 for factor, right in zip(factors, expected, strict=True))
+        or name_of(cause) != {"kernel": "step/planted", "host": "tidy_up"}[where]
+        or cause["rank"] != (None if late == "rotating" else int(late))
+        or cause["wait_s"] < 0.9 * waiting(report)
+    )
+
+
+def show_planted(tests: Any, mpi: str, ranks: int, *planted: Any) -> None:
+    exchange, where, late, *_ = planted
     with tempfile.TemporaryDirectory() as folder:
-        tests.run([*tests.mpirun(mpi, 4), *words], env=tests.environment(output=folder))
-        report = tests.report(folder)
-        (merged,) = Path(folder).glob("*/merged.kpt")
-        assert tests.report(merged)["efficiency"] == report["efficiency"]
+        job = [*tests.mpirun(mpi, ranks), tests.program(f"waits-planted-{mpi}"), *planted]
+        tests.run(job, env=tests.environment(output=folder))
+        report = tests.report(*Path(folder).glob("*/rank*.kpt"))
+        merged = tests.report(*Path(folder).glob("*/merged.kpt"))
+        assert merged["efficiency"] == report["efficiency"]
+        assert [c["wait_s"] for c in merged["causes"]] == [c["wait_s"] for c in report["causes"]]
         advice = json.loads(tests.kpreport("advise", "--format", "json", folder).stdout)
+    blamed = [f["code"] for f in advice["findings"] if "imbalance" in f["code"]]
     factors = report["efficiency"]
-    in_mpi = sum(rank["mpi_s"] for rank in report["ranks"]) / 4
-    line = f"{mpi:8} {exchange:15} {where:7} {late:9}"
+    line = f"{mpi:8} {ranks} {exchange:15} {where:7} {late:9}"
     line += "".join(
         f" {factors[key]:6.3f}" for key in ("load_balance", "serialisation", "transfer")
     )
-    line += f" {waiting(report) / in_mpi:6.1%}"
+    line += f" {waiting(report) / time_in_mpi(report):6.1%}"
     for cause in report["causes"][:1]:
-        name = cause["function"] or "/".join(cause["path"])
-        line += f"  {name}, rank {cause['rank']}: {cause['wait_s'] / waiting(report):.1%}"
-    print(line, [f["code"] for f in advice["findings"] if "imbalance" in f["code"]], flush=True)
+        line += f"  {name_of(cause)}, rank {cause['rank']}: {cause['wait_s'] / waiting(report):.1%}"
+    missed = misses(report, where, late) or bool(blamed) == (late == "none")
+    print(line, blamed, "MISSED" * missed, flush=True)
 
 
 def measure_planted(tests: Any, mpi: str, steps: int) -> None:
     print("The load balance, serialisation, transfer, waiting's share of MPI, and the first cause:")
-    for exchange in ("allreduce", "ring"):
-        for where in ("kernel", "host"):
-            for late in ("3", "rotating"):
-                show_planted(tests, mpi, exchange, where, late, steps)
-    for exchange in ("large-ring", "large-alltoall"):
-        show_planted(tests, mpi, exchange, "kernel", "none", steps // 2)
+    for planted in product(("allreduce", "ring"), ("kernel", "host"), ("3", "rotating")):
+        show_planted(tests, mpi, 4, *planted, steps)
+    for exchange, ranks in product(("large-ring", "large-alltoall"), (2, 4)):
+        show_planted(tests, mpi, ranks, exchange, "kernel", "none", steps, 2000)
 
 
 def waiting_in_trace(events: list[dict[str, Any]]) -> dict[str, float]:
@@ -121,9 +146,11 @@ def measure_sparta(tests: Any, program: Path, circle: Path) -> None:
                 time, wait = node["time_s"]["mean"], node["wait_s"]["mean"]
                 print(f"  {call:20} {time:.4f} s, waiting {wait:.4f} against {by_name[call]:.4f}")
         truth = sum(by_name.values())
+        error = waiting(report) / truth - 1
         print(
             f"{name}: {waiting(report):.4f} s of waiting, and {truth:.4f} s in the timeline: "
-            f"{waiting(report) / truth - 1:+.1%}\n",
+            f"{error:+.1%}",
+            "MISSED" * (abs(error) > 0.15),
             flush=True,
         )
 
