@@ -97,7 +97,7 @@ const char *kp_timing_caveat(const kp_profile *profile) {
   case KP_TIMING_SAMPLED:
     if (kp_ranks_share_a_gpu(profile)) {
       return "GPU times are estimates from fences around a sample of the launches. Ranks share a "
-             "GPU, so an error near 100% means that the time includes other ranks' turns.";
+             "GPU, which can make their errors wide.";
     }
     return "GPU times are estimates from fences around a sample of the launches, and cover only "
            "Kokkos's kernels and copies.";

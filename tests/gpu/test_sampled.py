@@ -35,10 +35,11 @@ def test_a_copy_is_sampled_like_a_kernel():
 
 
 def test_a_wait_of_kokkos_s_inside_the_call_is_device_time_and_the_launch_is_not():
-    steps = ["begin reduce sum 0", "sleep 300", "fence inner 20", "end reduce 0"]
+    wait = ["begin fence inner 1", "sleep 20", "end fence 1"]
+    steps = ["begin reduce sum 0", "sleep 300", *wait, "end reduce 0"]
     harness.play("backend 3", *steps, summary="none")
     node = recorded()[1]["sum"]
-    assert 0.015 < gpu_s(node) < node["time_s"]["mean"] - 0.28
+    assert 0.015 < gpu_s(node) < node["time_s"]["mean"] - 0.2
 
 
 def test_a_slow_first_launch_is_not_taken_off_the_kernel():

@@ -30,6 +30,7 @@ typedef struct {
   bool holds_launches;  /* as a copy that Kokkos carries out with a kernel */
   uint64_t launches;    /* of the process, when it began */
   uint64_t inner_ticks; /* that Kokkos itself waited inside the call */
+  uint64_t inner_waits; /* how often it did */
   uint64_t cost_ticks;  /* of all waiting before the call */
   uint64_t idle_ticks;  /* of a fence with nothing to wait for */
   uint64_t turn_ns;     /* that the launch may have waited for other ranks on its GPU */
@@ -222,6 +223,7 @@ static kp_sampling before_launch(kp_thread *thread, kp_node *node) {
 static void note_inner_wait(const kp_node *node, uint64_t ticks) {
   sampled_path *path = kp_node_state(node, slot);
   path->current.inner_ticks += ticks;
+  path->current.inner_waits++;
 }
 
 static double ns_in_a_tick(void) { return ldexp((double)kp_clock_rate(kp_clock_now()), -48); }
@@ -243,17 +245,25 @@ static reading read_sample(const kp_node *node, const sample *taken, uint64_t ca
   double idle = fmin((double)taken->idle_ticks,
                      2 * (double)keep_least(&process.shortest_idle_ticks, taken->idle_ticks));
   double wait = fmax((double)wait_ticks - idle, 0);
-  double inner_wait = fmax((double)taken->inner_ticks - idle, 0);
+  double inner_wait = fmax((double)taken->inner_ticks - (double)taken->inner_waits * idle, 0);
   bool returned_early = wait > idle;
-  if (returned_early) {
+  if (returned_early && taken->inner_waits == 0) {
     keep_least(&process.shortest_launch_ticks, call_ticks);
   }
   double launch = ticks_of_a_launch();
+  if (taken->inner_waits > 0 && wait < launch) {
+    /* Too short for more work: the first fence after a kernel only has some clearing up to do. */
+    wait = 0;
+  }
   reading result = {wait + inner_wait - launch / 2, idle + launch / 2};
   if (taken->holds_launches) {
     return (reading){0, 0};
   }
-  if (node->kind == KP_KIND_COPY || (!returned_early && taken->inner_ticks == 0)) {
+  if (node->kind == KP_KIND_COPY && returned_early) {
+    /* A call that outlasts a launch has done a part of the copy itself. */
+    result.ticks = fmax((double)call_ticks - LONGEST_LAUNCH_NS / ns_in_a_tick(), 0) + wait - launch / 2;
+    result.doubt = 2 * idle + launch;
+  } else if (node->kind == KP_KIND_COPY || (!returned_early && taken->inner_waits == 0)) {
     /* The call may have waited for the device in a way that no hook shows. */
     result = (reading){(double)call_ticks + wait - launch, 2 * idle + launch};
   }
