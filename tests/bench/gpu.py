@@ -5,7 +5,6 @@ how right its figures are. Ends with status 1 if a figure is beyond its limit.""
 import argparse
 import json
 import os
-import random
 import statistics
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from turns import alone
+from turns import in_turns
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -27,6 +26,11 @@ WORKLOADS = [
 HEAT_ARGUMENTS = "-N 20000 -I 20000 -X 100 -Y 100 -Z 100".split()
 HEAT_LIMITS = {"auto": 1.03, "off": 1.05}
 WARM_UP_BATCHES = 6
+# Each group takes turns with a process that has no tool. They are small, since kpmpi counts the
+# others' turns as wall time: sampled fences spend more, and launches look less frequent.
+GROUPS = [["auto", "idle CUPTI"], ["off"], ["exact", "space-time-stack"]]
+# The cores of a virtual machine differ in speed. The tool's own threads then count in its cost too.
+ON_ONE_CORE = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
 PARTS = ["accuracy", "attribution", "cost", "estimates", "heat_cost", "endurance"]
 
 
@@ -106,7 +110,7 @@ class Bench:
             processes = [
                 stack.enter_context(
                     subprocess.Popen(
-                        [self.program, scene, str(count)],
+                        [*ON_ONE_CORE, self.program, scene, str(count)],
                         env=self.environment(tool),
                         stdin=subprocess.PIPE,
                         stdout=subprocess.PIPE,
@@ -124,27 +128,32 @@ class Bench:
 
     def cost(self):
         for title, scene, count, limit, sampled_limit in WORKLOADS:
-            steps = self.steps_in_turns(scene, count, [None, "auto", "exact", "off", *self.others])
-            bare = steps.pop(None)
-            print(f"{title}: {bare:.2f} us a step with no tool")
-            for tool, time in steps.items():
-                self.say_ratio(
-                    f"  {tool}", time / bare, {"auto": limit, "off": sampled_limit}.get(tool)
-                )
+            for tools in GROUPS:
+                steps = self.steps_in_turns(scene, count, [None, *tools])
+                bare = steps.pop(None)
+                for tool, time in steps.items():
+                    self.say_ratio(
+                        f"{title}, {bare:.2f} us a step with no tool; {tool}",
+                        time / bare,
+                        {"auto": limit, "off": sampled_limit}.get(tool),
+                    )
 
     def heat_cost(self):
-        """The jobs run one after the other, since sampled fences spend a share of the wall time."""
-        command = [self.options.heat, *HEAT_ARGUMENTS]
-        times = {tool: [] for tool in (None, "auto", "off", "idle CUPTI")}
-        for _ in range(self.options.rounds):
-            for tool in random.sample(list(times), len(times)):
-                times[tool].append(alone((command, self.environment(tool)))[0])
-        for tool, seconds in times.items():
-            each = " ".join(f"{one:.3f}" for one in sorted(seconds))
-            ratio = statistics.median(seconds) / statistics.median(times[None])
-            self.say_ratio(
-                f"heat solver, {tool or 'no tool'}, {each} s", ratio, HEAT_LIMITS.get(tool)
-            )
+        command = [*ON_ONE_CORE, self.options.heat, *HEAT_ARGUMENTS]
+        for tools in GROUPS[:2]:
+            rounds = [
+                in_turns(*((command, self.environment(tool)) for tool in (None, *tools)))
+                for _ in range(self.options.rounds)
+            ]
+            bare = statistics.median(jobs[0][0] for jobs in rounds)
+            for place, tool in enumerate(tools, 1):
+                ratios = sorted(jobs[place][0] / jobs[0][0] for jobs in rounds)
+                each = " ".join(f"{one:.3f}" for one in ratios)
+                self.say_ratio(
+                    f"heat solver, {bare:.2f} s with no tool; {tool}, as the median of {each}",
+                    statistics.median(ratios),
+                    HEAT_LIMITS.get(tool),
+                )
 
     def estimates(self):
         self.compare_estimates([self.program, "mixed", 1500], ["off"])
@@ -215,7 +224,7 @@ def main():
     parser.add_argument(
         "--heat", type=Path, required=True, help="mpi_heat_conduction of kokkos-tutorials, built"
     )
-    parser.add_argument("--rounds", type=int, default=9, help="of the heat solver")
+    parser.add_argument("--rounds", type=int, default=7, help="of the heat solver")
     parser.add_argument("--batches", type=int, default=40, help="of each other workload")
     parser.add_argument("--launches", type=int, default=5000000)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
