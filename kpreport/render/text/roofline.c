@@ -124,7 +124,11 @@ static void print_unknown_work(const kp_text_view *view, const kp_roofline *roof
     kp_cell_time(view, &grid, 0, roofline->unknown[i].time_ns);
     kp_cell_name(view, &grid, 2, KP_PLAIN, roofline->unknown[i].node);
   }
-  kp_print_top(&grid, roofline->unknown_count, "Kernels whose work is not known");
+  kp_print_table(&grid, "Kernels whose work is not known");
+  if (roofline->unknown_count > MOST_UNKNOWN_KERNELS) {
+    kp_screen_say(&view->screen, KP_DIM, "Hidden: %s more; see kpreport kernels.",
+                  kp_count(roofline->unknown_count - MOST_UNKNOWN_KERNELS).text);
+  }
   kp_screen_say(
       &view->screen, KP_PLAIN,
       "Kokkos does not tell how much a kernel does. %s --work a file with the work of one "
