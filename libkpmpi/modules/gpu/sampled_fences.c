@@ -261,7 +261,8 @@ static reading read_sample(const kp_node *node, const sample *taken, uint64_t ca
   }
   if (node->kind == KP_KIND_COPY && returned_early) {
     /* A call that outlasts a launch has done a part of the copy itself. */
-    result.ticks = fmax((double)call_ticks - LONGEST_LAUNCH_NS / ns_in_a_tick(), 0) + wait - launch / 2;
+    result.ticks =
+        fmax((double)call_ticks - LONGEST_LAUNCH_NS / ns_in_a_tick(), 0) + wait - launch / 2;
     result.doubt = 2 * idle + launch;
   } else if (node->kind == KP_KIND_COPY || (!returned_early && taken->inner_waits == 0)) {
     /* The call may have waited for the device in a way that no hook shows. */
