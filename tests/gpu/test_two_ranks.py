@@ -1,6 +1,7 @@
 """Two ranks under Open MPI, each on a mock GPU."""
 
 import re
+from statistics import median
 
 import harness
 import pytest
@@ -17,28 +18,27 @@ def play_two(first, second, **options):
     play(scripts[1], mock=True, launcher=launcher, **options)
 
 
-def shortest_sample(other_device, turns):
-    """The time and error of the 5 us kernel that load has lengthened least."""
+def usual_sample(other_device, turns):
+    """The median time and error of twenty kernels of 5 us, since load can disturb a few."""
     kernels = " ".join(f"for k{i} 5" for i in range(20))
     steps = f"for first 1 mpi-barrier {kernels} mpi-barrier"
     play_two((0, steps), (other_device, steps), gpu="off", extra={"MOCK_TURNS": str(turns)})
     nodes = [node for path, node in recorded()[1].items() if re.fullmatch(r"k\d+", path)]
-    shortest = min(nodes, key=gpu_s)
-    return gpu_s(shortest), error_s(shortest)
+    return median(map(gpu_s, nodes)), median(map(error_s, nodes))
 
 
 def test_on_a_shared_gpu_a_sample_waits_for_the_rank_s_turn():
-    time, error = shortest_sample(other_device=0, turns=1)
+    time, error = usual_sample(other_device=0, turns=1)
     assert time < 0.001 and error < 0.001
 
 
 def test_the_error_covers_a_turn_where_the_gpu_stays_busy():
-    time, error = shortest_sample(other_device=0, turns=1000)
+    time, error = usual_sample(other_device=0, turns=1000)
     assert time > 0.001 and error > 0.001
 
 
 def test_a_rank_with_its_own_gpu_expects_no_turns():
-    time, error = shortest_sample(other_device=1, turns=1)
+    time, error = usual_sample(other_device=1, turns=1)
     assert time > 0.001 > error
 
 
