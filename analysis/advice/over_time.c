@@ -9,7 +9,7 @@
 
 #define LEAST_DRIFT 0.15
 
-enum { FEWEST_BINS = 12, FEWEST_STEPS = 12 };
+enum { FEWEST_BINS = 12, FEWEST_STEPS = 12, FEWEST_STEPS_A_THIRD = 2 };
 
 static bool cores_were_lost(const kp_adviser *adviser) {
   return adviser->bad_binding_found || adviser->contention_found;
@@ -49,7 +49,8 @@ static uint32_t most_uneven_node(const kp_steady_run *run, double growth) {
 /* The least slowing to report, as a share of the first step. Ranks that take turns on a core slow
  * each other down by chance, and a busy machine makes small jumps. */
 static double least_slowing(const kp_adviser *adviser, bool is_gradual) {
-  if (cores_were_lost(adviser)) {
+  kp_stat core_wait = kp_core_wait_of_ranks(adviser->profile);
+  if (cores_were_lost(adviser) || kp_stat_max(&core_wait) >= adviser->wall / 4) {
     return 1.5;
   }
   return is_gradual && !adviser->oversubscribed ? LEAST_DRIFT : 0.4;
@@ -97,7 +98,7 @@ static void advise_drift(const kp_steady_run *run, bool waits_grow) {
     course = is_gradual ? "gradually and in jumps" : "in jumps";
   }
   kp_finding finding = {.code = "drift",
-                        .node = node,
+                        .node = cause.node == KP_NONE ? KP_ROOT : node,
                         .cost_ns = cost,
                         .subject = name_of(run->adviser, node),
                         .remedy = "Look for what builds up from step to step, such as a list that "
@@ -157,6 +158,13 @@ static bool find_thirds(kp_steady_run *run) {
   kp_keep_steady_bins(steps, &first, &end);
   for (uint32_t i = 0; i <= KP_THIRDS; i++) {
     run->edges[i] = first + (end - first) * i / KP_THIRDS;
+  }
+  for (uint32_t i = 0; i < KP_THIRDS; i++) {
+    double done = kp_steps_done_at(steps, kp_bin_start(bins, run->edges[i + 1])) -
+                  kp_steps_done_at(steps, kp_bin_start(bins, run->edges[i]));
+    if (done < FEWEST_STEPS_A_THIRD) {
+      return false;
+    }
   }
   return end - first >= FEWEST_BINS;
 }

@@ -348,7 +348,9 @@ static void list_jumps(const curve *line) {
   kp_steps *steps = line->steps;
   for (uint32_t i = 0; i < line->break_count && steps->jump_count < KP_MAX_JUMPS; i++) {
     level_break at = line->breaks[i];
-    if (at.bin > steps->first_steady_bin && at.bin + longest_burst(line) < line->count) {
+    bool is_large = fabs(log(at.after / at.before)) >= log1p(LEAST_JUMP);
+    if (is_large && at.bin > steps->first_steady_bin &&
+        at.bin + longest_burst(line) < line->count) {
       bin_range before = {before_by(at.bin, SHORTEST_LEVEL), at.bin};
       bin_range after = {at.bin + 1, MIN(at.bin + 1 + SHORTEST_LEVEL, line->count)};
       steps->jumps[steps->jump_count++] =
@@ -432,8 +434,39 @@ static void find_pause(const curve *line) {
   }
 }
 
+/* The bin of the series before which the first rank leaves the loop. Ranks whose runs differ much
+ * in length share no rows, and then only the end of their runs shows it. */
+static uint32_t end_of_first_rank(const kp_steps *steps) {
+  const kp_run_series *series = &steps->series;
+  const kp_series_track *track = kp_series_track_of(series, steps->node);
+  uint32_t last_with_calls = 0;
+  uint32_t bins_with_calls = 0;
+  uint32_t last_with_time = 0;
+  for (uint32_t bin = 0; bin < series->bins.count; bin++) {
+    double width = kp_bin_start(&series->bins, bin + 1) - kp_bin_start(&series->bins, bin);
+    double ranks = (double)series->totals[bin].wall.sum / width;
+    last_with_calls = track->points[bin].all_ranks_call ? bin : last_with_calls;
+    bins_with_calls += track->points[bin].all_ranks_call;
+    last_with_time = ranks > 0.95 * series->ranks ? bin : last_with_time;
+  }
+  /* Where steps are longer than a bin, all ranks call in the same one only by chance. */
+  return (2 * bins_with_calls > last_with_calls ? last_with_calls : last_with_time) + 1;
+}
+
+/* Ranks that do not wait for each other end the loop at different times. The mean step is then that
+ * of the slower ones, which is no change, so only the bins before that count. */
+static uint32_t bins_with_all_ranks(const kp_steps *steps) {
+  uint32_t end = end_of_first_rank(steps);
+  uint32_t count = 0;
+  while (count < steps->bin_count &&
+         kp_step_bin_start(steps, count + 1) <= kp_bin_start(&steps->series.bins, end)) {
+    count++;
+  }
+  return count > 0 && count + SHORTEST_LEVEL <= steps->bin_count ? count : steps->bin_count;
+}
+
 void kp_find_changes(kp_steps *steps, bool has_start) {
-  curve line = {.steps = steps, .count = steps->bin_count};
+  curve line = {.steps = steps, .count = bins_with_all_ranks(steps)};
   make_curve(&line);
   find_breaks(&line);
   steps->warm_up_cause.node = KP_NONE;

@@ -179,6 +179,8 @@ static void add_to_track(const reading *in, kp_series_track *track, uint32_t bin
   /* Rows of a finer scale share the bin, and their slowest ranks need not be the same. */
   double max_time = kp_get_max(in->profile, in->table.metrics[KP_SERIES_TIME], row);
   point->max_time = point->time > 0 ? NAN : max_time;
+  kp_stat calls = kp_get_stat(in->profile, in->table.metrics[KP_SERIES_CALLS], row);
+  point->all_ranks_call |= kp_stat_min(&calls) > 0;
   point->calls += mean_of(in, KP_SERIES_CALLS, row);
   point->time += mean_of(in, KP_SERIES_TIME, row);
   point->gpu += mean_of(in, KP_SERIES_GPU, row);

@@ -39,13 +39,14 @@ double kp_waiting_at_least(const kp_stat *mpi, uint32_t ranks);
 
 /* One node in one bin. All but the extremes are means over the ranks. */
 typedef struct {
-  double calls;    /* that began in the bin */
-  double time;     /* on the host, with its children */
-  double self;     /* without those children that have a track */
-  double gpu;      /* of the work that it launched itself */
-  double periods;  /* the time from the previous call's start to each call's, summed */
-  double longest;  /* of the calls that ended in the bin, on any rank */
-  double max_time; /* of the slowest rank; NAN if unknown */
+  double calls;        /* that began in the bin */
+  double time;         /* on the host, with its children */
+  double self;         /* without those children that have a track */
+  double gpu;          /* of the work that it launched itself */
+  double periods;      /* the time from the previous call's start to each call's, summed */
+  double longest;      /* of the calls that ended in the bin, on any rank */
+  double max_time;     /* of the slowest rank; NAN if unknown */
+  bool all_ranks_call; /* each rank began a call in it */
 } kp_series_point;
 
 typedef struct {

@@ -55,6 +55,18 @@ def test_steps_that_do_not(times):
     assert findings() == {}
 
 
+@pytest.mark.parametrize("wait_at_end", [0, 1500 * MS])
+def test_fast_ranks_that_end_early_are_no_drift(wait_at_end):
+    for rank in range(4):
+        loop = Loop(rank, 4)
+        for _ in range(100):
+            loop.call("solve", 25 * MS if rank == 2 else 10 * MS)
+        loop.wait(wait_at_end * (rank != 2))
+        loop.write("run")
+    assert findings() == {}
+    assert "Jump" not in kpreport("steps", "run").stdout
+
+
 def write_ranks(extra):
     for rank in range(4):
         loop = Loop(rank, 4)

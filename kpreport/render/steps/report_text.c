@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "analysis/figures.h"
-#include "analysis/run_facts.h"
 #include "analysis/series/main_loop.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
@@ -221,8 +220,7 @@ static void print_loop(const kp_text_view *view, const kp_steps *steps) {
 }
 
 static void print_lost_cores(const kp_text_view *view) {
-  kp_metric waited = kp_metric_find(&view->profile->schema, KP_TABLE_RANKS, "core_wait");
-  kp_stat lost = kp_rank_stat(view->profile, waited);
+  kp_stat lost = kp_core_wait_of_ranks(view->profile);
   if (kp_stat_max(&lost) >= view->wall_ns / 10) {
     kp_screen_say(&view->screen, KP_YELLOW,
                   "Rank %u waited for its core for %s of the run, so changes may be the machine's.",
