@@ -9,9 +9,12 @@ enum { WARM_UP_ROUNDS = 10, ROUNDS = 300 };
 /* From one probe to the next passes this many times the fastest one's time, so that probes take
  * under 0.1% of the run even at half that speed. */
 enum { SPACING = 2500 };
+/* A longer run needs them less often. Each then counts for as many as it replaces. */
+enum { PROBES_AT_ONE_SPACING = 256, MOST_DOUBLINGS = 3 };
 
 static kp_histogram probe_ticks;
 static uint64_t next_due;
+static uint64_t probes;
 static struct {
   const char *name;
   unsigned percent;
@@ -53,11 +56,13 @@ void kp_probe_if_due(kp_node *open_node, uint64_t now) {
   uint64_t start = kp_ticks();
   work(ROUNDS);
   uint64_t end = kp_ticks();
+  uint64_t doublings = probes++ / PROBES_AT_ONE_SPACING;
+  uint64_t weight = UINT64_C(1) << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
   /* A counter may be too coarse for it, or step back when the thread moves to another core. */
   if (end > start) {
-    kp_histogram_add(&probe_ticks, end - start, 1);
+    kp_histogram_add(&probe_ticks, end - start, weight);
   }
-  next_due = now + SPACING * (KP_LOAD(probe_ticks.least) + 1);
+  next_due = now + weight * SPACING * (KP_LOAD(probe_ticks.least) + 1);
   kp_note_setup(open_node, now);
 }
 
