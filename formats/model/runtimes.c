@@ -15,7 +15,8 @@ static const char *const runtimes[] = {
     "libcudart.", "libcupti.", "libamdhip64.", "libhsa-runtime", NULL};
 // clang-format on
 
-static const char *const own[] = {"libkpmpi", "kpmpi_", "mpi_openmpi.so", "mpi_mpich.so", NULL};
+static const char *const own[] = {"libkpmpi.so", "kpmpi_cupti.so", "mpi_openmpi.so", "mpi_mpich.so",
+                                  NULL};
 
 static bool begins_with_any(const char *const *starts, const char *path) {
   const char *name = basename(path);
@@ -28,5 +29,7 @@ static bool begins_with_any(const char *const *starts, const char *path) {
 bool kp_binary_is_kpmpi(const char *path) { return begins_with_any(own, path); }
 
 bool kp_binary_is_runtime(const char *path) {
-  return kp_binary_is_kpmpi(path) || begins_with_any(runtimes, path);
+  /* A program is no runtime, whatever it is called. */
+  return kp_binary_is_kpmpi(path) ||
+         (strstr(basename(path), ".so") && begins_with_any(runtimes, path));
 }

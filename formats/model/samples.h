@@ -12,6 +12,11 @@
 
 #define KP_STACK_CUT " ..."
 
+/* Where a user may not sample the operating system, its time has a stack of one frame, which is
+ * already resolved. */
+#define KP_SYSTEM_FUNCTION "[operating system]"
+#define KP_SYSTEM_STACK "=0 r\n" KP_SYSTEM_FUNCTION "\n"
+
 /* Up to this many ranks keep rows of samples of their own. The rows of a larger job have the rank
  * KP_NONE, so that merging joins them. */
 enum { KP_MAX_RANKS_SAMPLED_APART = 16 };

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The texts belong to the resolver, and equal texts have equal addresses. */
 typedef struct {
@@ -25,6 +26,12 @@ typedef struct {
   bool is_inlined;  /* into the frame after it */
   bool is_nameless; /* site.function is "module+0xoffset", or the binary of a runtime */
 } kp_stack_frame;
+
+/* Whether it is the loop in which Kokkos runs a kernel's body on the host. */
+static inline bool kp_is_kernel_loop(const kp_stack_frame *frame) {
+  static const char start[] = "Kokkos::Impl::Parallel";
+  return strncmp(frame->site.function, start, strlen(start)) == 0;
+}
 
 /* It belongs to the resolver, and lasts as long. */
 typedef struct {

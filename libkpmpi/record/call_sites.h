@@ -28,6 +28,13 @@ static inline uint32_t kp_call_stack_of(const kp_node *node) {
  * the caller's state alone. */
 extern __attribute__((visibility("hidden"))) void (*kp_check_call_site)(kp_node *node);
 
+/* Has the node's next call looked at, even if that was not due. */
+static inline void kp_doubt_call_site(kp_node *node) {
+  if (node->next_site_check != UINT64_MAX) {
+    node->next_site_check = 0;
+  }
+}
+
 static inline void kp_check_call_site_if_due(kp_node *node) {
   if (__builtin_expect(KP_LOAD(node->calls) >= node->next_site_check, 0)) {
     kp_check_call_site(node);

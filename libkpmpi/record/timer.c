@@ -10,6 +10,8 @@ static inline void remember(kp_node *parent, kp_node *node) {
     parent->failed_guesses = 0;
   } else if (parent->failed_guesses < KP_GIVE_UP_GUESSING) {
     parent->failed_guesses++;
+    /* A call that breaks the usual order is the most likely to come from another line. */
+    kp_doubt_call_site(node);
   }
   *parent->guess = node;
   parent->guess = &node->next;

@@ -84,6 +84,24 @@ __attribute__((weak)) void parallel_for(const char *label, void (*body)()) {
   end(id);
   asm volatile(""); // no tail call
 }
+
+struct Space {
+  char name[64];
+};
+
+namespace Impl {
+struct ParallelFor {
+  __attribute__((weak)) static void execute(void (*body)());
+};
+
+void ParallelFor::execute(void (*body)()) {
+#pragma omp parallel num_threads(2)
+  {
+    body();
+    asm volatile("");
+  }
+}
+} // namespace Impl
 } // namespace Kokkos
 
 APART void nothing() {}
@@ -106,6 +124,19 @@ APART void shares() {
     TIMED(thirty);
     TIMED(nap);
     TIMED(ten);
+  }
+}
+
+APART void short_nap() { require(usleep(2000) == 0, "usleep"); }
+APART void long_nap() { require(usleep(12000) == 0, "usleep"); }
+
+// At the default rate most short naps fall between two rounds, and no long one does.
+APART void two_naps() {
+  FOR_THE_SECONDS {
+    TIMED(short_nap);
+    TIMED(short_nap);
+    TIMED(short_nap);
+    TIMED(long_nap);
   }
 }
 
@@ -167,6 +198,22 @@ APART void large() {
   }
 }
 
+APART void huge_frame(void (*leaf)()) {
+  char room[200000];
+  asm volatile("" : : "r"(room) : "memory");
+  leaf();
+}
+
+APART void first_caller() { huge_frame(thirty); }
+APART void second_caller() { huge_frame(ten); }
+
+APART void turns() {
+  FOR_THE_SECONDS {
+    first_caller();
+    second_caller();
+  }
+}
+
 APART void transfer() {
   static char block[1 << 20];
   const int zeros = open("/dev/zero", O_RDONLY);
@@ -189,6 +236,27 @@ APART void team() {
       }
     });
   }
+}
+
+void make_view(const char *label) {
+  using Kokkos::Space;
+  for (const char *name : {"kokkosp_allocate_data", "kokkosp_deallocate_data"}) {
+    Kokkos::hook<Space, const char *, void *, uint64_t>(name)(Space{"Host"}, label, &seconds, 8);
+  }
+}
+
+APART void make_view_on_worker() {
+  if (gettid() != getpid()) {
+    make_view("by a worker");
+  }
+}
+
+// A thread of the program's own makes a View too while the kernel runs.
+APART void worker_views() {
+  Kokkos::parallel_for("team", [] {
+    Kokkos::Impl::ParallelFor::execute(make_view_on_worker);
+    std::thread(make_view, "by another thread").join();
+  });
 }
 
 APART void own_thread() {
@@ -264,6 +332,10 @@ APART void paused() {
 
 APART void crash() {
   FOR_THE_SECONDS { sixty(); }
+  for (const double end = now(CLOCK_THREAD_CPUTIME_ID) + 0.03;
+       now(CLOCK_THREAD_CPUTIME_ID) < end;) {
+    ten();
+  }
   raise(SIGSEGV);
 }
 
@@ -274,6 +346,17 @@ APART void gaps() {
     Kokkos::parallel_for("second", nothing); // line: second
     Kokkos::parallel_for("third", thirty);
   }
+}
+
+// So many rings are more than a small machine allows a user without charging the process.
+APART void pinned() {
+#pragma omp parallel num_threads(12)
+  FOR_THE_SECONDS { ten(); }
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmPin:";) {
+  }
+  status >> spent["pinned_kib"].first;
+  require(status.good(), "VmPin");
 }
 
 // It closes all descriptors again and again, and always expects the lowest number.
@@ -365,10 +448,11 @@ int main(int count, char **words) {
 #define SCENARIO(name)                                                                             \
   { #name, name }
   const std::map<std::string, void (*)()> scenarios{
-      SCENARIO(shares),      SCENARIO(naps),        SCENARIO(nodes),      SCENARIO(deep),
-      SCENARIO(transfer),    SCENARIO(team),        SCENARIO(own_thread), SCENARIO(crowded),
-      SCENARIO(starved),     SCENARIO(many_stacks), SCENARIO(paused),     SCENARIO(crash),
-      SCENARIO(descriptors), SCENARIO(gaps),        SCENARIO(stress),     SCENARIO(large)};
+      SCENARIO(shares),      SCENARIO(naps),         SCENARIO(nodes),      SCENARIO(deep),
+      SCENARIO(transfer),    SCENARIO(team),         SCENARIO(own_thread), SCENARIO(crowded),
+      SCENARIO(starved),     SCENARIO(many_stacks),  SCENARIO(paused),     SCENARIO(crash),
+      SCENARIO(descriptors), SCENARIO(gaps),         SCENARIO(stress),     SCENARIO(large),
+      SCENARIO(pinned),      SCENARIO(worker_views), SCENARIO(two_naps),   SCENARIO(turns)};
   if (count == 4 && std::string(words[1]) == "forbidden") {
     forbid_perf_event();
   } else if (count == 4) {

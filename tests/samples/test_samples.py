@@ -66,7 +66,16 @@ def test_a_sleep_is_followed_to_main_through_a_frame_pointer():
     found = samples()
     row = max(found.rows, key=lambda row: found.mean(row, "blocked_s"))
     names = found.names(row["stack"])
-    assert {"nap_with_frame_pointer", "naps", "main"} <= set(names)
+    assert names[1] == "nap_with_frame_pointer" and names[-2:] == ["naps", "main"]
+    for row in found.rows:
+        assert found.names(row["stack"]).count("nap_with_frame_pointer") <= 1
+
+
+def test_short_sleeps_do_not_lose_their_time_to_a_long_one():
+    truth = record("two_naps", 2, sample=100)
+    blocked = samples().by_function("blocked_s")
+    assert blocked["long_nap"] < 1.1 * truth["long_nap"][0]
+    assert blocked["short_nap"] > 0.6 * blocked["long_nap"] * 6 / 12
 
 
 def test_each_sample_belongs_to_the_node_that_was_open():
@@ -107,6 +116,15 @@ def test_a_kernel_that_is_launched_from_a_huge_frame_has_its_callers():
         assert found.names(stack)[-3:] == ["launch_large_kernel", "large", "main"]
 
 
+def test_callers_beyond_the_copy_that_take_turns_are_unknown_rather_than_wrong():
+    record("turns", 1, sample=300)
+    found = samples()
+    for leaf, other in [("thirty", "second_caller"), ("ten", "first_caller")]:
+        rows = [row for row in found.rows if found.function(row) == leaf]
+        wrong = [row for row in rows if other in found.names(row["stack"])]
+        assert sum(map(found.running, wrong)) < 0.2 * sum(map(found.running, rows))
+
+
 @pytest.mark.parametrize("user", [[], ["unprivileged"]])
 def test_system_time_and_bytes(user):
     record(*user, "transfer", 1)
@@ -119,6 +137,18 @@ def test_system_time_and_bytes(user):
     if not user and os.geteuid() == 0 and not SANITIZED:
         assert system["transfer"] > 0.9 * system.total()
         assert found.by_function("read_bytes")["transfer"] > 5000 << 20
+
+
+def test_system_time_that_may_not_be_sampled_is_named_as_such():
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        pytest.skip("all users may sample the operating system here")
+    record("unprivileged", "transfer", 1)
+    found = samples()
+    (row,) = (row for row in found.rows if found.names(row["stack"]) == ["[operating system]"])
+    assert found.mean(row, "system_s") == pytest.approx(found.running(row))
+    assert found.running(row) > 0.25 * found.ranks[0]["cpu_s"]
+    assert found.mean(row, "read_bytes") > 0
+    assert "perf_event_paranoid" in kpreport("functions").stdout
 
 
 def test_waiting_for_a_core_is_not_blocked():
@@ -175,10 +205,17 @@ def test_the_table_is_bounded_and_a_late_function_still_gets_its_callers():
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer takes the signal")
 def test_samples_survive_a_crash():
-    record("crash", 0.5, status=-signal.SIGSEGV)
-    found = samples()
-    assert found.ranks[0]["samples"] > 0
-    assert found.by_function("time_s").most_common(1)[0][0] == "sixty"
+    record("crash", 0.5, status=-signal.SIGSEGV, sample=100)
+    times = samples().by_function("time_s")
+    assert times.most_common(1)[0][0] == "sixty"
+    assert times["ten"] > 0, "it ran only for the last three periods"
+
+
+def test_rings_leave_the_job_its_locked_memory():
+    limit = ["prlimit", f"--memlock={4 << 20}"]
+    done = run([*limit, program("sampled"), "unprivileged", "pinned", 0.7], environment())
+    assert samples().by_function("time_s")["ten"] > 0
+    assert float(done.stdout.split()[1]) <= 4096 / 8
 
 
 def test_a_stored_report_needs_no_binary():

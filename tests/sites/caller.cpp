@@ -113,6 +113,12 @@ void shared(long count) {
     Kokkos::call("kokkosp_pop_profile_region");
   }
   Kokkos::parallel_for("shared", [] { usleep(50000); }); // site: slow
+  for (long i = 0; i < count; i++) {
+    Kokkos::launch("steady"); // site: steady
+  }
+  Kokkos::launch("interlude");
+  Kokkos::launch("steady"); // site: once
+  asm volatile("");
 }
 
 void launch_numbered(long first, long count) {

@@ -33,9 +33,14 @@ def sites(*arguments, env=None):
     return found
 
 
+def assert_line(site, label):
+    """The file is spelled as the compiler was given it."""
+    assert site["file"].endswith("tests/sites/caller.cpp") and site["line"] == LINES[label], label
+
+
 def assert_lines(found):
     for label in LABELS:
-        assert (found[label]["file"], found[label]["line"]) == (str(SOURCE), LINES[label]), label
+        assert_line(found[label], label)
 
 
 def assert_offsets(found):
@@ -66,7 +71,7 @@ def test_a_site_gets_past_a_wrapper(name):
     kpreport("json", "-o", "report.json")
     for found in (sites(), sites("report.json")):
         for label in ("positions", "cells", "flags", "scratch"):
-            assert (found[label]["file"], found[label]["line"]) == (str(SOURCE), LINES[label])
+            assert_line(found[label], label)
 
 
 def lines_of(label, *arguments):
@@ -97,6 +102,22 @@ def test_a_line_that_takes_over_late_is_exact_or_marked_as_an_estimate(count, er
         assert found[LINES[phase]].get("estimated", False) == (error > 0)
 
 
+def test_a_single_call_from_another_line_is_seen_when_it_breaks_the_order():
+    record("sites_inlined", "shared", 50000)
+    calls = {line: site["calls"]["mean"] for line, site in lines_of("steady").items()}
+    assert calls == {LINES["steady"]: 50000, LINES["once"]: 1}
+    rows = [row for row in report()["call_sites"] if row["path"] == ["steady"]]
+    unchecked = sum(row["estimated_calls"]["mean"] for row in rows if "estimated_calls" in row)
+    assert 0 < unchecked < 50000 - 1024 - (50000 - 1024) / 129
+
+
+@pytest.mark.parametrize("name", ["kpmpi_demo", "mca_solver"])
+def test_a_program_that_is_named_like_a_runtime_is_the_user_s_own(name):
+    shutil.copy(program("sites_inlined"), name)
+    run([f"./{name}", "lines"], env=environment())
+    assert_lines(sites())
+
+
 def test_without_debug_information_the_function_is_shown():
     record("sites_plain", "lines")
     run(["strip", "--strip-debug", "--keep-file-symbols", "app"])
@@ -106,7 +127,7 @@ def test_without_debug_information_the_function_is_shown():
 
 def test_minimal_debug_information_gives_a_fence_s_caller():
     record("sites_minimal", "lines")
-    assert (sites()["fence"]["file"], sites()["fence"]["line"]) == (str(SOURCE), LINES["fence"])
+    assert_line(sites()["fence"], "fence")
 
 
 @pytest.mark.parametrize("fate", ["missing", "rebuilt", "stripped", "cut", "a pipe"])

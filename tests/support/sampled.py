@@ -23,7 +23,7 @@ def stack(text):
 
 
 def sampled_rank(rank=0, size=1, period=10 * MS, **cells):
-    made = Rank(rank, size, wall=WALL, host=f"node{rank}", sample_period=period, **cells)
+    made = Rank(rank, size, wall=WALL, sample_period=period, **{"host": f"node{rank}", **cells})
     made.run["flags"] = MPI_TIMED
     made.describe_table("samples", "stack", "rank", HAS_NODE)
     made.describe_table("compiled_functions", "stack")

@@ -22,6 +22,8 @@ class Samples:
 
     def frames(self, stack):
         """Innermost first."""
+        if stack.startswith("=0 r"):
+            return [{"function": stack.split("\n")[1], "code": "runtime"}]
         runs = (run.split("+") for run in stack.removesuffix(" ...").split())
         addresses = (f"{name}+{offset}" for name, offsets in runs for offset in offsets.split(","))
         return [frame for address in addresses for frame in self.places[address]]

@@ -28,6 +28,7 @@ static uint64_t sample_due;       /* when that reached a period; 0 before */
 static uint64_t unplaced[KP_PART_COUNT];
 
 static kp_sample_row *blocked_row; /* of the block that goes on, once its stack has been seen */
+static uint64_t gap_before_look;   /* from the round before to the one that saw it */
 static uint64_t short_blocks;      /* their time in this round */
 static uint64_t urgent_until;
 static uint64_t blocked_total;
@@ -131,6 +132,18 @@ static void charge(const kp_round *round, kp_sample_row *row, kp_sample_part par
   }
 }
 
+static void charge_system(const kp_round *round, uint64_t at) {
+  const kp_node *node = node_at(round, at);
+  kp_sample_row *row = node ? kp_sample_row_of_system(node) : NULL;
+  if (row) {
+    charge(round, row, KP_PART_SYSTEM, at, round->period_ns);
+    kp_sample_row_adopt(row, node, KP_PART_CORE_WAIT);
+    for (int i = 0; i < 2; i++) {
+      transferring[i] = transferring[i] ? transferring[i] : row;
+    }
+  }
+}
+
 /* A sample that does not come fell into the operating system, if that may not be sampled. */
 static void pass_running_time(const kp_ring *ring, kp_round *round, uint64_t until) {
   uint64_t period = round->period_ns;
@@ -143,10 +156,12 @@ static void pass_running_time(const kp_ring *ring, kp_round *round, uint64_t unt
     if (run_since_sample == goal && !sample_due) {
       sample_due = accounted_until;
     } else if (run_since_sample == goal) {
-      bool is_lost = ring->sees_system || state == UNKNOWN;
-      round->lost_samples += is_lost;
-      charge(round, row_without_stack(round, sample_due), is_lost ? KP_PART_USER : KP_PART_SYSTEM,
-             sample_due, period);
+      if (ring->sees_system || state == UNKNOWN) {
+        round->lost_samples++;
+        charge(round, row_without_stack(round, sample_due), KP_PART_USER, sample_due, period);
+      } else {
+        charge_system(round, sample_due);
+      }
       run_since_sample -= period;
       sample_due = 0;
     }
@@ -195,13 +210,10 @@ static void end_time_off_cpu(const kp_round *round, uint64_t now) {
     unplaced[KP_PART_WAKE_UP] += delay;
     place_unplaced(round, KP_PART_WAKE_UP, middle);
     place_unplaced(round, KP_PART_BLOCKED, middle);
-    if (is_short(round, length)) {
-      short_blocks += length;
-      if (blocked_row) {
-        /* It stands for the short blocks of its node that no round has seen. */
-        kp_sample_row_adopt(blocked_row, blocked_row->node, KP_PART_BLOCKED);
-        kp_sample_row_adopt(blocked_row, blocked_row->node, KP_PART_WAKE_UP);
-      }
+    short_blocks += is_short(round, length) ? length : 0;
+    /* The chance to see a block is its share of the time between two rounds. */
+    if (blocked_row && length < gap_before_look + delay) {
+      kp_sample_row_claim_blocks(blocked_row, gap_before_look + delay - length);
     }
   } else {
     place_unplaced(round, KP_PART_CORE_WAIT, middle);
@@ -253,6 +265,7 @@ static void look_at_block(const kp_ring *ring, const kp_round *round) {
   kp_unwound *stack = kp_stack_of_blocked_thread(thread_id);
   if (stack && kp_ring_end(ring) == kp_ring_begin(ring)) {
     blocked_row = row_of(round, round->now_ns, node_at(round, round->now_ns), stack);
+    gap_before_look = round->last_gap_ns;
   }
 }
 

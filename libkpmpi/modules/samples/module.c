@@ -25,10 +25,18 @@ extern const kp_module kp_module_samples;
 /* A job that is over sooner does not pay for opening a ring. */
 #define FIRST_ROUND_NS (20 * KP_MILLISECOND)
 
+/* How long a dying rank waits for a last round, which may need a lock that the rank holds. */
+#define LAST_ROUND_NS (50 * KP_MILLISECOND)
+
 enum { MOST_SAMPLES_A_ROUND = 10, ROUNDS_SO_FAR = 40, LOCK_WAIT_MS = 1000 };
 
 static pid_t main_thread;
-static _Atomic uint32_t is_over;
+static atomic_bool is_over;
+static atomic_bool has_ring;
+/* A change of the first wakes the sampler. The second is the value for which it has made a round.
+ */
+static _Atomic uint32_t wakes;
+static _Atomic uint32_t wakes_answered;
 
 static kp_lock lock; /* for what follows, and for all that a round touches */
 static kp_round round_of_reading;
@@ -42,7 +50,6 @@ static bool read_rings(void) {
   return kp_main_thread_read(&main_ring, &round_of_reading);
 }
 
-/* For a snapshot in a signal handler, which cannot read the rings itself. */
 static void publish_counts(void) {
   static kp_sample_tables tables;
   if (tables.rank_period == KP_NO_METRIC) {
@@ -53,9 +60,23 @@ static void publish_counts(void) {
   kp_fact_set(tables.rank_lost, round_of_reading.lost_samples);
 }
 
+static uint32_t wake_sampler(void) {
+  uint32_t count = atomic_fetch_add(&wakes, 1) + 1;
+  kp_wake(&wakes);
+  return count;
+}
+
 static bool sleep_unless_over(uint64_t ns) {
-  kp_sleep_while(&is_over, false, ns);
+  if (!atomic_load(&is_over)) {
+    kp_sleep_while(&wakes, atomic_load(&wakes_answered), ns);
+  }
   return !atomic_load(&is_over);
+}
+
+static void answer_wakes(uint32_t count) {
+  if (atomic_exchange(&wakes_answered, count) != count) {
+    kp_wake(&wakes_answered);
+  }
 }
 
 /* Waking up costs more than the samples do, so rounds come seldom. A single block can fall between
@@ -78,7 +99,9 @@ static uint64_t time_between_rounds(uint64_t period) {
 static void sample(kp_ring ring, uint64_t period) {
   uint64_t longest = 0;
   bool is_urgent = false;
+  atomic_store(&has_ring, true);
   do {
+    uint32_t asked = atomic_load(&wakes);
     longest = time_between_rounds(period);
     kp_lock_take(&lock);
     round_of_reading.longest_gap_ns = longest;
@@ -86,8 +109,12 @@ static void sample(kp_ring ring, uint64_t period) {
     if (!atomic_load(&is_over)) {
       is_urgent = read_rings();
       publish_counts();
+      if (asked != atomic_load(&wakes_answered)) {
+        kp_main_thread_publish();
+      }
     }
     kp_lock_drop(&lock);
+    answer_wakes(asked);
     kp_other_threads_update(main_thread, period, &lock);
   } while (sleep_unless_over(is_urgent && period < longest ? period : longest));
   kp_lock_take(&lock);
@@ -170,15 +197,34 @@ static void bring_up_to_date(bool is_last) {
   kp_lock_drop(&lock);
 }
 
+/* A signal handler cannot read the rings itself. */
+static void ask_for_round(void) {
+  if (!atomic_load(&has_ring) || atomic_load(&is_over)) {
+    return;
+  }
+  uint32_t asked = wake_sampler();
+  uint64_t deadline = kp_clock_ns(CLOCK_MONOTONIC) + LAST_ROUND_NS;
+  for (;;) {
+    uint32_t answered = atomic_load(&wakes_answered);
+    uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
+    if (answered >= asked || now >= deadline) {
+      return;
+    }
+    kp_sleep_while(&wakes_answered, answered, deadline - now);
+  }
+}
+
 static void flush(bool in_signal) {
-  if (!in_signal) {
+  if (in_signal) {
+    ask_for_round();
+  } else {
     bring_up_to_date(false);
   }
 }
 
 static void finish(void) {
   bring_up_to_date(true);
-  kp_wake(&is_over);
+  wake_sampler();
 }
 
 const kp_module kp_module_samples = {

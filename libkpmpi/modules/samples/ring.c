@@ -3,9 +3,13 @@
 #include <asm/perf_regs.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "libkpmpi/base/small_file.h"
 
 /* A sample lists its registers by rising number. */
 #ifdef __x86_64__
@@ -19,6 +23,11 @@
 
 /* A ring holds almost SAMPLES_IN_RING samples. A user may lock 516 KiB for each core. */
 enum { SAMPLES_IN_RING = 16, MAIN_COPY = 32 << 10, OTHER_COPY = 16 << 10, LEAST_COPY = 4 << 10 };
+
+/* Beyond that allowance, the kernel charges a ring to the limit from which the job registers memory
+ * for its network. */
+enum { SHARE_OF_LIMIT = 8 };
+static size_t pinned_by_rings;
 
 static int open_event(pid_t thread, uint64_t period_ns, bool is_main_thread, uint32_t copy,
                       bool with_system) {
@@ -41,8 +50,32 @@ static int open_event(pid_t thread, uint64_t period_ns, bool is_main_thread, uin
   return (int)syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_thread) {
+static size_t pinned_by_process(void) {
+  char status[4096];
+  kp_read_small_file("/proc/self/status", status, sizeof status);
+  return kp_number_after(status, "\nVmPin:") << 10;
+}
+
+static bool map_ring(kp_ring *ring, int descriptor, size_t size) {
   size_t page = (size_t)getpagesize();
+  size_t before = pinned_by_process();
+  char *mapping = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (mapping == MAP_FAILED) {
+    return false;
+  }
+  /* The job may pin or release memory at the same time. */
+  size_t pinned = MIN(MAX(pinned_by_process(), before) - before, page + size);
+  *ring = (kp_ring){(struct perf_event_mmap_page *)mapping, mapping + page, size, .pinned = pinned};
+  pinned_by_rings += pinned;
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (pinned_by_rings > limit.rlim_cur / SHARE_OF_LIMIT) {
+    kp_ring_close(ring);
+  }
+  return ring->control != NULL;
+}
+
+bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_thread) {
   for (uint32_t copy = is_main_thread ? MAIN_COPY : OTHER_COPY; copy >= LEAST_COPY; copy /= 2) {
     int descriptor = open_event(thread, period_ns, is_main_thread, copy, true);
     bool sees_system = descriptor >= 0;
@@ -52,11 +85,10 @@ bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_
     if (descriptor < 0) {
       return false;
     }
-    size_t size = (size_t)SAMPLES_IN_RING * copy;
-    char *mapping = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    bool is_mapped = map_ring(ring, descriptor, (size_t)SAMPLES_IN_RING * copy);
     close(descriptor);
-    if (mapping != MAP_FAILED) {
-      *ring = (kp_ring){(struct perf_event_mmap_page *)mapping, mapping + page, size, sees_system};
+    if (is_mapped) {
+      ring->sees_system = sees_system;
       return true;
     }
   }
@@ -67,6 +99,7 @@ void kp_ring_close(kp_ring *ring) {
   if (ring->control) {
     munmap(ring->control, (size_t)getpagesize() + ring->size);
     ring->control = NULL;
+    pinned_by_rings -= ring->pinned;
   }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
   struct perf_event_mmap_page *control; /* NULL if it is not open */
   const char *data;
   size_t size;
+  size_t pinned;    /* the part of it that counts against the process's RLIMIT_MEMLOCK */
   bool sees_system; /* it also samples while the thread runs in the operating system */
 } kp_ring;
 
@@ -40,7 +41,8 @@ typedef struct {
 } kp_record;
 
 /* Starts to sample a thread of this process, once in `period_ns` of its CPU time. It can take tens
- * of milliseconds. False if that is forbidden, or if no more memory may be locked. */
+ * of milliseconds. False if that is forbidden, or if no more memory may be locked. All rings
+ * together take at most an eighth of RLIMIT_MEMLOCK. Only one thread may open and close rings. */
 bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_thread);
 void kp_ring_close(kp_ring *ring);
 

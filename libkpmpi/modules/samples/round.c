@@ -17,6 +17,7 @@ void kp_round_begin(kp_round *round) {
     older = newer;
     newer = now;
   }
+  round->last_gap_ns = round->now_ns ? now.monotonic_ns - round->now_ns : 0;
   round->now_ns = now.monotonic_ns;
   round->now_ticks = now.ticks;
   round->ticks_per_ns =

@@ -8,6 +8,7 @@
 typedef struct {
   uint64_t period_ns;
   uint64_t longest_gap_ns; /* between two rounds */
+  uint64_t last_gap_ns;    /* since the round before; 0 in the first */
   uint64_t now_ns; /* when the round began, on CLOCK_MONOTONIC; later records wait for the next */
   uint64_t now_ticks;
   double ticks_per_ns;

@@ -1,6 +1,10 @@
 #include "libkpmpi/modules/samples/rows.h"
 
+#include <sys/param.h>
+
 #include "formats/base/hash.h"
+#include "formats/base/u128.h"
+#include "libkpmpi/base/labels.h"
 #include "libkpmpi/base/map.h"
 #include "libkpmpi/base/pool.h"
 #include "libkpmpi/core/identity.h"
@@ -73,19 +77,33 @@ static uint64_t hash_of(const kp_node *node, const kp_unwound *stack) {
                      node->id);
 }
 
-static kp_sample_row *add_row(const kp_node *node, const kp_unwound *stack) {
+static kp_sample_row *add_labelled_row(const kp_node *node, uint64_t hash, uint32_t label) {
   bool has_room = kp_pool_count(&rows) < MAX_ROWS && kp_map_reserve(&rows_by_hash);
   kp_sample_row *row = has_room ? kp_pool_next(&rows, sizeof *row) : NULL;
   if (row) {
     row->node = node;
-    row->stack = stack ? kp_stack_label(stack->frames, stack->count, stack->is_whole) : 0;
-    if (stack && ranks_are_joined()) {
-      list_functions(row, stack);
-    }
-    kp_map_insert(&rows_by_hash, hash_of(node, stack), row);
+    row->stack = label;
+    kp_map_insert(&rows_by_hash, hash, row);
     kp_pool_publish(&rows);
   }
   return row;
+}
+
+static kp_sample_row *add_row(const kp_node *node, const kp_unwound *stack) {
+  uint32_t label = stack ? kp_stack_label(stack->frames, stack->count, stack->is_whole) : 0;
+  kp_sample_row *row = add_labelled_row(node, hash_of(node, stack), label);
+  if (row && stack && ranks_are_joined()) {
+    list_functions(row, stack);
+  }
+  return row;
+}
+
+kp_sample_row *kp_sample_row_of_system(const kp_node *node) {
+  enum { HASH_OF_NO_STACK = 2 }; /* those of stacks are odd */
+  uint64_t hash = kp_hash_mix(HASH_OF_NO_STACK, node->id);
+  kp_sample_row *row = find(&rows_by_hash, hash);
+  const kp_label *label = row ? NULL : kp_label_own(KP_SYSTEM_STACK);
+  return label ? add_labelled_row(node, hash, label->id) : row;
 }
 
 /* Rows cannot be given back, so the second half of the room is kept for stacks that come often: a
@@ -167,6 +185,38 @@ void kp_sample_row_adopt(kp_sample_row *row, const kp_node *node, kp_sample_part
   }
 }
 
+void kp_sample_row_claim_blocks(kp_sample_row *row, uint64_t ns) {
+  kp_sample_row *stackless = kp_sample_row_of(row->node, NULL);
+  if (stackless && stackless != row) {
+    KP_ADD(stackless->claim, ns);
+    KP_ADD(row->claim, ns);
+    atomic_store(&row->stackless, stackless);
+  }
+}
+
+/* What a claim gets of a part of the stackless row. Chance cannot make the claims much too small,
+ * so whatever goes far beyond them keeps no stack. */
+static uint64_t granted(const kp_sample_row *stackless, kp_sample_part part, uint64_t claim) {
+  enum { MOST_A_CLAIM = 3 };
+  uint64_t blocked = KP_LOAD(stackless->parts[KP_PART_BLOCKED]);
+  uint64_t claims = MAX(KP_LOAD(stackless->claim), blocked / MOST_A_CLAIM);
+  return claim ? (uint64_t)((kp_u128)KP_LOAD(stackless->parts[part]) * claim / MAX(claims, claim))
+               : 0;
+}
+
+static uint64_t part_of(const kp_sample_row *row, kp_sample_part part) {
+  uint64_t own = KP_LOAD(row->parts[part]);
+  if (part != KP_PART_BLOCKED && part != KP_PART_WAKE_UP) {
+    return own;
+  }
+  const kp_sample_row *stackless = atomic_load(&row->stackless);
+  if (stackless) {
+    return own + granted(stackless, part, KP_LOAD(row->claim));
+  }
+  uint64_t given = row->stack ? 0 : granted(row, part, KP_LOAD(row->claim));
+  return own - MIN(given, own);
+}
+
 static void write_rows(const kp_snapshot *snapshot) {
   const kp_metric metrics[KP_PART_COUNT] = {
       [KP_PART_SYSTEM] = tables.system,         [KP_PART_CORE_WAIT] = tables.core_wait,
@@ -179,7 +229,7 @@ static void write_rows(const kp_snapshot *snapshot) {
     uint64_t time = 0;
     bool is_empty = true;
     for (int part = 0; part < KP_PART_COUNT; part++) {
-      parts[part] = KP_LOAD(row->parts[part]);
+      parts[part] = part_of(row, (kp_sample_part)part);
       time += part <= KP_PART_BLOCKED ? parts[part] : 0;
       is_empty &= parts[part] == 0;
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/modules/samples/code.h"
@@ -15,6 +16,8 @@ enum {
   MAX_FAILURES = 4,
   SAVED_REGISTERS_SIZE = 64,
   OUTER_WORDS = 1024,
+  FEWEST_STEADY_ROUNDS = 4,
+  MOST_STEADY_ROUNDS = 1024,
   MAX_FRAME_SEARCH = 256 << 10,
 };
 
@@ -40,11 +43,13 @@ static const kp_loaded_binary *binary_at(uintptr_t address) {
 }
 
 /* The frames beyond the copy belong to outer functions, which seldom return, but may have since the
- * sample. So a word of the live stack counts only if an earlier round saw the same there. */
+ * sample. So a word of the live stack counts only once it has stayed the same for some rounds, and
+ * for twice as many after each change. */
 static struct {
   uintptr_t address;
   uintptr_t value;
   uint32_t since_round;
+  uint32_t rounds_needed;
 } outer_words[OUTER_WORDS];
 static bool has_doubt;
 static uint32_t sure_frames;
@@ -56,11 +61,13 @@ static bool read_outer_word(uintptr_t address, uintptr_t *word) {
   __typeof__(outer_words[0]) *known =
       &outer_words[(address * 0x9e3779b97f4a7c15U >> 32) % OUTER_WORDS];
   if (known->address != address || known->value != *word) {
+    uint32_t doubled = MIN(2 * known->rounds_needed, MOST_STEADY_ROUNDS);
+    known->rounds_needed = known->address == address ? doubled : FEWEST_STEADY_ROUNDS;
     known->address = address;
     known->value = *word;
     known->since_round = round_number;
   }
-  if (known->since_round == round_number && !has_doubt) {
+  if (round_number - known->since_round < known->rounds_needed && !has_doubt) {
     has_doubt = true;
     sure_frames = stack.count;
   }
@@ -88,9 +95,14 @@ static bool read_stack(uintptr_t address, uintptr_t *word) {
   return true;
 }
 
+static bool read_binary(const kp_loaded_binary *binary, uintptr_t address, uintptr_t *word) {
+  (void)binary;
+  return kp_read_word_safely(address, word);
+}
+
 void kp_stacks_begin_round(void) {
   unwinder.binary_at = binary_at;
-  unwinder.read_binary = kp_read_word_safely;
+  unwinder.read_binary = read_binary;
   unwinder.read_stack = read_stack;
   new_code_count = 0;
   if (++round_number % ROUNDS_AFTER_FAILURES == 0) {
@@ -175,8 +187,9 @@ static void search_frame_pointer(kp_registers registers) {
   uint32_t known = stack.count;
   kp_unwound_frame last = stack.frames[known - 1];
   uintptr_t address = 0;
-  for (uintptr_t frame = registers.stack; frame < registers.stack + MAX_FRAME_SEARCH &&
-                                          kp_read_word_safely(frame + sizeof frame, &address);
+  uintptr_t lowest = stack.last_stack;
+  for (uintptr_t frame = lowest;
+       frame < lowest + MAX_FRAME_SEARCH && kp_read_word_safely(frame + sizeof frame, &address);
        frame += sizeof frame) {
     if (frame % 16 == 0 && kp_binary_known(&unwinder.binaries, address) &&
         could_have_called(address, &last)) {

@@ -47,6 +47,17 @@ KP_READS_FOREIGN_FRAMES static bool read_word(uintptr_t address, uintptr_t *word
   return true;
 }
 
+/* A binary cannot be unloaded while this thread has a frame in it. */
+KP_READS_FOREIGN_FRAMES static bool read_binary(const kp_loaded_binary *binary, uintptr_t address,
+                                                uintptr_t *word) {
+  if (address < binary->tables_start || address >= binary->tables_end ||
+      address % sizeof address != 0) {
+    return read_word(address, word);
+  }
+  *word = *(const uintptr_t *)address;
+  return true;
+}
+
 static bool read_and_note_word(uintptr_t address, uintptr_t *word) {
   if (word_count > 0 && words[word_count - 1].address == address) {
     *word = words[word_count - 1].value;
@@ -121,7 +132,7 @@ static void forget_unloaded_code(void) {
 
 static uint32_t unwind(kp_registers registers) {
   unwinder.binary_at = binary_at;
-  unwinder.read_binary = read_word;
+  unwinder.read_binary = read_binary;
   unwinder.read_stack = read_and_note_word;
   word_count = 0;
   memset(readable_pages, 0, sizeof readable_pages);

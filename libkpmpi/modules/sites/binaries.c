@@ -41,6 +41,18 @@ const kp_loaded_binary *kp_binary_known(const kp_binaries *binaries, uintptr_t a
   return NULL;
 }
 
+static void find_segment_of_tables(kp_loaded_binary *binary, const struct dl_phdr_info *info) {
+  for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+       part++) {
+    uintptr_t start = info->dlpi_addr + part->p_vaddr;
+    if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
+        binary->unwind_index - start < part->p_filesz) {
+      binary->tables_start = start;
+      binary->tables_end = start + part->p_filesz;
+    }
+  }
+}
+
 const kp_loaded_binary *kp_binary_add(kp_binaries *binaries, const struct dl_phdr_info *info,
                                       kp_memory_reader *read) {
   if (binaries->count == KP_MAX_BINARIES) {
@@ -68,6 +80,7 @@ const kp_loaded_binary *kp_binary_add(kp_binaries *binaries, const struct dl_phd
       read_build_id(build_id, notes, size, part->p_align);
     }
   }
+  find_segment_of_tables(binary, info);
   if (!build_id[0]) {
     stamp(build_id, info->dlpi_name);
   }

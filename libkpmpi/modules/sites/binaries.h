@@ -15,6 +15,8 @@ typedef struct {
   uintptr_t end;
   uintptr_t bias;
   uintptr_t unwind_index; /* the address of its .eh_frame_hdr, or 0 */
+  uintptr_t tables_start; /* of the readable segment that holds that index */
+  uintptr_t tables_end;
   char name[KP_BINARY_NAME_LENGTH + 1];
   bool is_runtime; /* see formats/model/runtimes.h */
   bool is_kpmpi;

@@ -37,6 +37,7 @@ typedef struct site {
   _Atomic uint64_t calls; /* of the turns that have ended */
   _Atomic uint64_t ticks;
   _Atomic uint64_t unchecked_calls;
+  _Atomic uint64_t unchecked_from; /* the node's calls when it last began to skip some; else 0 */
 } site;
 
 static kp_sample_tables tables;
@@ -128,7 +129,14 @@ static void skip_some_calls(kp_node *node, site *current) {
   stride = stride < MAX_STRIDE ? stride : MAX_STRIDE;
   uint64_t skipped = stride / 2 + (stride * (ticks * 0x9e3779b97f4a7c15U >> 56) >> 9);
   node->next_site_check = calls + 1 + skipped;
-  KP_ADD(current->unchecked_calls, skipped);
+  KP_STORE(current->unchecked_from, calls + 1);
+}
+
+static uint64_t gain(uint64_t now, uint64_t before) { return now > before ? now - before : 0; }
+
+static uint64_t unchecked_calls(const site *at, uint64_t node_calls) {
+  uint64_t from = KP_LOAD(at->unchecked_from);
+  return KP_LOAD(at->unchecked_calls) + (from ? gain(node_calls, from) : 0);
 }
 
 static inline bool is_called_from(const site *candidate, kp_registers registers) {
@@ -138,6 +146,10 @@ static inline bool is_called_from(const site *candidate, kp_registers registers)
 KP_READS_FOREIGN_FRAMES __attribute__((noinline)) static void check_call_site(kp_node *node) {
   kp_registers registers = KP_REGISTERS_OF_CALLER();
   site *current = (site *)KP_LOAD(node->call_site);
+  if (current && KP_LOAD(current->unchecked_from)) {
+    KP_STORE(current->unchecked_calls, unchecked_calls(current, KP_LOAD(node->calls)));
+    KP_STORE(current->unchecked_from, 0);
+  }
   if (is_called_from(current, registers)) {
     if (node->kind != KP_KIND_MPI &&
         KP_LOAD(node->calls) - KP_LOAD(current->calls_before_turn) >= STEADY_CALLS) {
@@ -183,8 +195,6 @@ bool kp_stack_word_during(const kp_node *node, uintptr_t address, uintptr_t *wor
   return is_known;
 }
 
-static uint64_t gain(uint64_t now, uint64_t before) { return now > before ? now - before : 0; }
-
 static void write_sites(const kp_snapshot *snapshot) {
   for (uint32_t id = 0; id < kp_pool_count(&sites); id++) {
     site *at = kp_pool_at(&sites, id, sizeof *at);
@@ -195,7 +205,7 @@ static void write_sites(const kp_snapshot *snapshot) {
       ticks += gain(at->node->copy.ticks, KP_LOAD(at->ticks_before_turn));
     }
     if ((calls > 0 || ticks > 0) && kp_snapshot_row(snapshot, at->node, at->shared.stack, 0)) {
-      uint64_t unchecked = KP_LOAD(at->unchecked_calls);
+      uint64_t unchecked = unchecked_calls(at, at->node->copy.calls);
       kp_snapshot_cell(snapshot, tables.site_calls, calls);
       kp_snapshot_cell(snapshot, tables.site_time, kp_ticks_to_ns(ticks, snapshot->rate));
       kp_snapshot_cell(snapshot, tables.site_estimated, unchecked < calls ? unchecked : calls);

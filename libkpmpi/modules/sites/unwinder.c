@@ -72,8 +72,8 @@ static bool read_index(const walk *at, unwind_index *index) {
   uintptr_t address = at->binary->unwind_index;
   uintptr_t aligned = address & ~(sizeof address - 1);
   if (!address || address - aligned > sizeof words - sizeof *index ||
-      !at->unwinder->read_binary(aligned, &words[0]) ||
-      !at->unwinder->read_binary(aligned + sizeof address, &words[1])) {
+      !at->unwinder->read_binary(at->binary, aligned, &words[0]) ||
+      !at->unwinder->read_binary(at->binary, aligned + sizeof address, &words[1])) {
     return false;
   }
   memcpy(index, (char *)words + (address - aligned), sizeof *index);
@@ -113,9 +113,9 @@ static int read_memory(unw_addr_space_t in, unw_word_t address, unw_word_t *valu
   /* A fibre's stack can lie in a binary's data, so its tables are told by their place. */
   bool is_table = at->slot || (address >= at->binary->start && address < at->binary->end &&
                                address - at->registers.stack > (1U << 20));
-  bool (*read)(uintptr_t, uintptr_t *) =
-      is_table ? at->unwinder->read_binary : at->unwinder->read_stack;
-  return !write && read(address, value) ? 0 : -UNW_EINVAL;
+  bool is_read = !write && (is_table ? at->unwinder->read_binary(at->binary, address, value)
+                                     : at->unwinder->read_stack(address, value));
+  return is_read ? 0 : -UNW_EINVAL;
 }
 
 static int read_register(unw_addr_space_t in, unw_regnum_t number, unw_word_t *value, int write,
@@ -268,6 +268,7 @@ void kp_unwind(kp_unwinder *unwinder, kp_registers registers, uint32_t limit, kp
     }
     stack->frames[stack->count++] =
         (kp_unwound_frame){address, found ? found->function : address - 1, at.binary};
+    unw.get_reg(&cursor, UNW_REG_SP, &stack->last_stack);
     int result = found ? unw.apply_reg_state(&cursor, found->state) : -UNW_ENOINFO;
     if (result <= 0 || unw.get_reg(&cursor, UNW_REG_IP, &address) != 0 || address == 0) {
       stack->is_whole = result == 0 || address == 0;

@@ -25,6 +25,7 @@ enum { KP_MAX_FRAMES = 128, KP_UNWIND_RULES = 2048 };
 typedef struct {
   kp_unwound_frame frames[KP_MAX_FRAMES]; /* innermost first */
   uint32_t count;
+  uintptr_t last_stack;      /* the stack pointer of the last frame */
   bool is_whole;             /* it reaches the thread's first function */
   bool used_frame_register;  /* it depends on kp_registers.frame */
   bool lacks_frame_register; /* it stopped for want of that */
@@ -35,7 +36,7 @@ typedef struct {
   /* The binary that holds the code at the address, from `binaries`; NULL if there is none. */
   const kp_loaded_binary *(*binary_at)(uintptr_t address);
   /* Each reads a word, of a binary or of the stack, or returns false. */
-  bool (*read_binary)(uintptr_t address, uintptr_t *word);
+  bool (*read_binary)(const kp_loaded_binary *binary, uintptr_t address, uintptr_t *word);
   bool (*read_stack)(uintptr_t address, uintptr_t *word);
 
   kp_binaries binaries;
