@@ -60,11 +60,13 @@ static bool is_in_mpi_setup(const kp_profile *profile, const kp_stretch *stretch
   }
   for (uint32_t frame = 0; frame < stack->count; frame++) {
     const char *function = stack->frames[frame].site.function;
-    if (strcasestr(function, "MPI_Init") || strcasestr(function, "MPI_Finalize")) {
+    if (stack->frames[frame].code == KP_CODE_RUNTIME &&
+        (strcasestr(function, "MPI_Init") || strcasestr(function, "MPI_Finalize"))) {
       return true;
     }
   }
-  return stack->is_cut && !kp_charged_site(stack);
+  return stack->is_cut && !kp_charged_site(stack) &&
+         strcmp(stack->frames[0].site.function, KP_SYSTEM_FUNCTION) != 0;
 }
 
 /* Samples are stretched to fill the time only as far as chance can have made them too few. More may

@@ -56,6 +56,18 @@ bool kp_rank_lost_core(const kp_adviser *adviser, uint32_t rank) {
   return kp_matters(adviser, more_lost, 0.05) && more_work < fmax(0.2 * others_work, more_lost / 4);
 }
 
+double kp_turn_taking_time(const kp_adviser *adviser) {
+  double time = 0;
+  for (uint32_t i = 0; adviser->oversubscribed && i < adviser->sampled.count; i++) {
+    const kp_stretch *stretch = &adviser->sampled.items[i];
+    if (adviser->outermost[stretch->node] &&
+        kp_node_kind(adviser->profile, stretch->node) <= KP_KIND_REGION) {
+      time += stretch->core_wait;
+    }
+  }
+  return time;
+}
+
 /* Whether the rank's own threads used all of its cores, which leaves no time for anyone else. */
 static bool crowds_itself(const kp_adviser *adviser, uint32_t row) {
   kp_core_set cores = {0};

@@ -69,10 +69,28 @@ static void add_initialisation(kp_adviser *adviser, bool in_kernels) {
 }
 
 /* Kokkos itself grows its scratch memory at the start of a kernel. */
-static bool is_in_kernel(const kp_adviser *adviser, kp_key view) {
+static bool is_made_by_program(const kp_adviser *adviser, kp_key view) {
   const char *label = kp_text(adviser->profile, view.label);
-  return kernel_around(adviser, view.node) != KP_NONE && !kp_is_kokkos_scratch(label) &&
-         strcmp(label, "[unlabeled]") != 0;
+  return !kp_is_kokkos_scratch(label) && strcmp(label, "[unlabeled]") != 0;
+}
+
+static bool is_in_kernel(const kp_adviser *adviser, kp_key view) {
+  return kernel_around(adviser, view.node) != KP_NONE && is_made_by_program(adviser, view);
+}
+
+/* A kernel's worker threads have no node for it, but Kokkos's loop is on their stacks. */
+static bool is_made_by_worker(const kp_adviser *adviser, uint32_t row) {
+  kp_key view = alloc_key(adviser, row);
+  if (!adviser->tree.nodes[view.node].other_threads || !is_made_by_program(adviser, view)) {
+    return false;
+  }
+  kp_stack stack = kp_stack_of(adviser->symbols, kp_get_text(adviser->profile, KP_ALLOC_SITE, row));
+  for (uint32_t frame = stack.charged; frame < stack.count; frame++) {
+    if (kp_is_kernel_loop(&stack.frames[frame])) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /* OpenMP's workers run a kernel's other iterations, and have no node for that kernel. */
@@ -90,7 +108,7 @@ static bool is_reported_from_kernel(const kp_adviser *adviser, kp_key view) {
 static bool churns_outside_kernels(const kp_adviser *adviser, uint32_t row) {
   kp_key view = alloc_key(adviser, row);
   return is_remade(adviser, row) && !is_in_kernel(adviser, view) &&
-         !is_reported_from_kernel(adviser, view);
+         !is_made_by_worker(adviser, row) && !is_reported_from_kernel(adviser, view);
 }
 
 /* No hook brackets the allocator, so its time is a part of the self time of the nodes that call it.
@@ -199,10 +217,14 @@ static void report_in_kernel(kp_adviser *adviser, kp_tally *view) {
               : "Free it before or after the kernel; for a View of Views, assign an empty View to "
                 "each inner one first. Freeing inside a kernel can deadlock.");
   kp_line evidence = {""};
-  kp_line_add(&evidence, "View \"%s\" is %s %s inside a kernel, \"%s\".",
-              kp_mention(finding.subject).text, is_made ? "allocated" : "freed",
-              times(view->calls).text,
-              kp_mention(kp_node_label(adviser->profile, kernel_around(adviser, view->node))).text);
+  kp_line_add(&evidence, "View \"%s\" is %s %s inside a kernel, ", kp_mention(finding.subject).text,
+              is_made ? "allocated" : "freed", times(view->calls).text);
+  uint32_t kernel = kernel_around(adviser, view->node);
+  if (kernel == KP_NONE) {
+    kp_line_add(&evidence, "by its worker threads.");
+  } else {
+    kp_line_add(&evidence, "\"%s\".", kp_mention(kp_node_label(adviser->profile, kernel)).text);
+  }
   report_views(adviser, view, finding, evidence, true);
 }
 
@@ -220,6 +242,17 @@ static void tally_kernel_frees(kp_adviser *adviser) {
   }
 }
 
+/* They add to the count of a View that the launching thread makes too, whose path is better. */
+static void tally_allocations_of_workers(kp_adviser *adviser) {
+  for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
+    if (!is_in_kernel(adviser, alloc_key(adviser, row)) && is_made_by_worker(adviser, row)) {
+      double count = kp_mean_of(adviser, KP_ALLOC_COUNT, row);
+      kp_tally *known = kp_tally_find(adviser, alloc_key(adviser, row).label);
+      (known ? known : tally_view(adviser, row, count))->calls += count;
+    }
+  }
+}
+
 void kp_advise_views_in_kernels(kp_adviser *adviser) {
   for (uint32_t row = 0; row < kp_row_count(adviser->profile, KP_TABLE_ALLOCS); row++) {
     if (is_in_kernel(adviser, alloc_key(adviser, row))) {
@@ -227,6 +260,7 @@ void kp_advise_views_in_kernels(kp_adviser *adviser) {
       tally_view(adviser, row, count)->calls += count;
     }
   }
+  tally_allocations_of_workers(adviser);
   add_initialisation(adviser, true);
   tally_kernel_frees(adviser);
   for (uint32_t i = 0, count = kp_heaviest_tallies(adviser); i < count; i++) {

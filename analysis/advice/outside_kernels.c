@@ -107,8 +107,8 @@ static void prepare(search *at) {
       at->excused[stretch->node] += stretch->core_wait;
     } else {
       stretch->cpu += stretch->core_wait;
+      stretch->core_wait = 0;
     }
-    stretch->core_wait = 0;
   }
 }
 
@@ -335,7 +335,8 @@ void kp_advise_outside_kernels(kp_adviser *adviser) {
   }
   size_t nodes = adviser->tree.count;
   /* Time without a core is no part of the code's cost, so the threshold leaves it out too. */
-  double with_a_core = fmax(1 - adviser->lost_to_contention / adviser->wall, 0.1);
+  double lost = adviser->lost_to_contention + kp_turn_taking_time(adviser);
+  double with_a_core = fmax(1 - lost / adviser->wall, 0.1);
   search at = {.adviser = adviser,
                .host_nodes = malloc(nodes),
                .busy_nodes = malloc(nodes),

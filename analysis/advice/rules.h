@@ -106,6 +106,9 @@ double kp_unexplained_waiting(const kp_adviser *adviser);
 /* Whether core-contention has been found, and is the reason why this rank is later than others. */
 bool kp_rank_lost_core(const kp_adviser *adviser, uint32_t rank);
 
+/* With more ranks than cores, the time in which the code outside kernels and MPI calls had none. */
+double kp_turn_taking_time(const kp_adviser *adviser);
+
 /* The part of a time on the host in which neither other threads nor the GPU ran kernels. */
 double kp_beyond_concurrent_work(const kp_adviser *adviser, double time);
 

@@ -13,6 +13,7 @@ typedef struct {
   kp_code_part function; /* the hottest */
   kp_code_part line;     /* its hottest */
   kp_code_part library;  /* that it spends most in */
+  double in_system;      /* where its callers are hidden */
   uint32_t gap;          /* the longest row of the gaps, or KP_NONE */
 } code_facts;
 
@@ -30,10 +31,24 @@ static uint32_t longest_gap(const kp_adviser *adviser, const bool *nodes) {
   return longest;
 }
 
+/* The part of the scope's time whose stacks have one of the words beneath the charged frame. */
+static double time_in(const kp_adviser *adviser, kp_code_scope scope, const char *const *words) {
+  double time = 0;
+  for (uint32_t i = 0; i < adviser->sampled.count; i++) {
+    const kp_stretch *stretch = &adviser->sampled.items[i];
+    if (kp_in_scope(adviser, scope, i) && kp_stack_calls_any(&stretch->stack, words)) {
+      time += stretch->cpu + stretch->blocked;
+    }
+  }
+  return time;
+}
+
 static code_facts look_at(kp_adviser *adviser, const kp_serial_code *code) {
   kp_code_scope scope = code->scope;
   code_facts facts = {.sums = kp_sum_code(adviser, scope),
                       .function = kp_largest_part(adviser, scope, KP_BY_FUNCTION),
+                      .in_system =
+                          time_in(adviser, scope, (const char *[]){KP_SYSTEM_FUNCTION, NULL}),
                       .gap = adviser->symbols ? longest_gap(adviser, scope.nodes) : KP_NONE};
   /* A function with a small part of a region says nothing about the rest. */
   if (!scope.function && facts.function.time < 0.1 * code->time) {
@@ -48,18 +63,6 @@ static code_facts look_at(kp_adviser *adviser, const kp_serial_code *code) {
     facts.library = (kp_code_part){0};
   }
   return facts;
-}
-
-/* The part of the scope's time whose stacks have one of the words beneath the charged frame. */
-static double time_in(const kp_adviser *adviser, kp_code_scope scope, const char *const *words) {
-  double time = 0;
-  for (uint32_t i = 0; i < adviser->sampled.count; i++) {
-    const kp_stretch *stretch = &adviser->sampled.items[i];
-    if (kp_in_scope(adviser, scope, i) && kp_stack_calls_any(&stretch->stack, words)) {
-      time += stretch->cpu + stretch->blocked;
-    }
-  }
-  return time;
 }
 
 static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *code,
@@ -77,7 +80,10 @@ static const char *remedy_for(const kp_adviser *adviser, const kp_serial_code *c
       {{"Impl::SharedAllocation", "Space::allocate", "Space::deallocate"},
        "The time goes into allocating and freeing Views. Make them once, and reuse them."},
       {{"malloc", "operator new", "operator delete", "_int_free", "cfree"},
-       "The time goes into allocating and freeing memory. Allocate it once, and reuse it."}};
+       "The time goes into allocating and freeing memory. Allocate it once, and reuse it."},
+      {{KP_SYSTEM_FUNCTION},
+       "Look for reading, writing and the first use of new memory. Where "
+       "kernel.perf_event_paranoid is 1 or less, kpmpi names the functions that do it."}};
   const kp_code_sums *sums = &facts->sums;
   if (sums->blocked > 0.5 * code->time) {
     return sums->read_bytes + sums->written_bytes >= KP_MIB
@@ -142,8 +148,9 @@ static void describe_function(kp_line *line, const kp_serial_code *code, const c
   }
 }
 
-static void describe_blocking(kp_line *line, const kp_code_sums *sums) {
-  kp_line_add(line, " It is blocked for %s", kp_duration(sums->blocked).text);
+static void describe_system_use(kp_line *line, const char *what, double time,
+                                const kp_code_sums *sums) {
+  kp_line_add(line, " It %s for %s", what, kp_duration(time).text);
   if (sums->read_bytes + sums->written_bytes > 0) {
     kp_line_add(line, ", reads %s and writes %s", kp_size(sums->read_bytes).text,
                 kp_size(sums->written_bytes).text);
@@ -241,7 +248,12 @@ void kp_report_serial_code(kp_adviser *adviser, const kp_serial_code *code) {
     finding.site = kp_row_label(adviser->profile, adviser->sampled.tables.gaps, facts.gap);
   }
   if (facts.sums.blocked >= 0.1 * code->time) {
-    describe_blocking(&evidence, &facts.sums);
+    describe_system_use(&evidence, "is blocked", facts.sums.blocked, &facts.sums);
+  } else if (facts.in_system >= 0.1 * code->time) {
+    describe_system_use(&evidence, "runs in the operating system", facts.in_system, &facts.sums);
+  }
+  if (adviser->contention_found || adviser->oversubscribed) {
+    kp_line_add(&evidence, " Its time without a core is not counted.");
   }
   if (code->scope.function) {
     bool is_most = facts.function.time >= 0.5 * code->time;

@@ -72,6 +72,11 @@ void kp_note_unexplained(kp_adviser *adviser) {
       describe_part(&line, adviser, &adviser->tallies[i], part);
     }
   }
+  double without_core = adviser->bad_binding_found ? 0 : fmin(kp_turn_taking_time(adviser), time);
+  if (without_core >= 0.02 * adviser->wall) {
+    kp_line_add(&line, ". For %s of the run, the code outside kernels waited for a core",
+                kp_share_of_run(adviser, without_core).text);
+  }
   kp_line_add(&line, ". See %s.", next_step(adviser, adviser->tallies));
   adviser->findings->unexplained = strdup(line.text);
   adviser->failed |= !adviser->findings->unexplained;

@@ -78,14 +78,23 @@ def test_blocked_time_comes_with_its_bytes():
     assert "blocked for 3.00 s" in found["message"] and "writes 900 MiB" in found["message"]
 
 
+def test_system_time_without_callers_is_not_blamed_on_loops():
+    rank = sampled_rank()
+    rank.node("work", time=6 * S)
+    sample(rank, "[operating system]", cpu=4 * S, read_bytes=900 * MIB)
+    (found,) = advise(rank)["findings"]
+    assert "runs in the operating system for 4.00 s, reads 900 MiB" in found["message"]
+    assert "loops" not in found["message"]
+
+
 def test_mpi_s_start_and_end_hide_only_their_own_time():
     rank = sampled_rank()
     rank.node("work", time=4 * S)
     rank.rows["nodes"][0][3].update(mpi_setup=3 * S, flags=MPI_SETUP)
     sample(rank, "main:9 > MPI_Finalize", blocked=3 * S)
-    sample(rank, "main:2 > read_mesh:5", cpu=3 * S)
+    sample(rank, "main:2 > mpi_init_mesh:5", cpu=3 * S)
     advice = advise(rank)
-    assert [(f["subject"], f["cost_s"]) for f in advice["findings"]] == [("read_mesh", 3)]
+    assert [(f["subject"], f["cost_s"]) for f in advice["findings"]] == [("mpi_init_mesh", 3)]
     assert advice["unexplained"] == {"time_s": 0, "message": None}
 
 
@@ -164,6 +173,16 @@ def test_the_same_view_on_a_kernel_s_other_threads_is_no_second_finding():
     rank.alloc("tmp", node=rank.node("build", time=10 * S), count=10**6)
     rank.alloc("tmp", node=rank.node("[other threads]", "region"), count=10**6)
     assert findings(rank) == [("view-in-kernel", "tmp", 0)]
+
+
+def test_with_more_ranks_than_cores_code_is_judged_by_the_time_that_had_one():
+    ranks = [sampled_rank(number, 2, host="a", cores="0", host_cores=1) for number in range(2)]
+    for rank in ranks:
+        rank.node("work", time=4200 * MS)
+        sample(rank, "main:1 > remesh:2", cpu=800 * MS, core_wait=5 * S)
+    advice = advise(*ranks)
+    assert [(f["subject"], f["cost_s"]) for f in advice["findings"]] == [("remesh", 0.8)]
+    assert "For 50.0% of the run" in advice["unexplained"]["message"]
 
 
 @pytest.mark.parametrize("work, code", [((0, 8), "imbalance"), ((7, 9), "outside-kernels")])

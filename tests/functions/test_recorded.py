@@ -34,8 +34,8 @@ def test_host_functions_are_listed_and_advised_on():
 
 def test_a_rival_on_the_same_core_is_found():
     _, summary = record("crowded", 0.6)
-    assert (findings()[0]["code"], findings()[0]["subject"]) == ("core-contention", "rank 0")
-    assert "1. core-contention" in summary
+    assert ("core-contention", "rank 0") in [(f["code"], f["subject"]) for f in findings()]
+    assert ". core-contention" in summary
 
 
 def test_views_made_and_freed_inside_kernels_are_found():
@@ -51,6 +51,12 @@ def test_views_made_and_freed_inside_kernels_are_found():
     )
     found = {(f["subject"], *f["path"]) for f in findings() if f["code"] == "view-in-kernel"}
     assert found == {("inner", "destroy"), ("bins", "build")}
+
+
+def test_a_view_that_only_a_kernel_s_worker_makes_is_found():
+    run([program("sampled"), "worker_views", 0], env=environment())
+    (found,) = [each for each in findings() if each["code"] == "view-in-kernel"]
+    assert found["subject"] == "by a worker" and "by its worker threads" in found["message"]
 
 
 def test_finalizing_mpi_first_does_not_silence_the_advice():

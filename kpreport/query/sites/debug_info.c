@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef KP_HAVE_LIBDW
 
@@ -152,6 +153,10 @@ static char *qualified_name(kp_debug_info *info, Dwarf_Die die, int depth) {
   }
   const scope *around = depth < MAX_NESTING ? enclosing_scope(info, die) : NULL;
   char *outer = around ? qualified_name(info, around->die, depth + 1) : NULL;
+  /* GCC moves the body of an OpenMP region into a function of its own. */
+  if (outer && strstr(name, "._omp_fn.")) {
+    return outer;
+  }
   char *whole = outer ? kp_xasprintf("%s::%s", outer, name) : kp_xstrdup(name);
   free(outer);
   return whole;

@@ -50,7 +50,7 @@ static kp_stat sum_of(const kp_profile *profile, kp_metric metric, const resolve
   return kp_sample_sum_stat(&sum, profile);
 }
 
-/* Calls that were not looked at leave no doubt about a node that has one line. */
+/* A call that was not looked at may have come from any of the node's lines, or from a new one. */
 static void spread_doubt(kp_node_lines all) {
   for (uint32_t first = 0; first < all.count;) {
     kp_node_lines own = kp_lines_of_node(all, all.items[first].node);
@@ -59,7 +59,7 @@ static void spread_doubt(kp_node_lines all) {
       doubt |= own.items[i].is_estimated;
     }
     for (uint32_t i = 0; i < own.count; i++) {
-      own.items[i].is_estimated = doubt && own.count > 1;
+      own.items[i].is_estimated = doubt;
     }
     first += own.count;
   }

@@ -71,7 +71,8 @@ static bool add_addresses(kp_sites *sites, kp_stack *stack, const char *text) {
   return true;
 }
 
-/* What calls main, or a thread's first function, is the same in every stack. */
+/* What calls main, or a thread's first function, is the same in every stack. Kokkos's loop stays,
+ * since it tells a kernel's worker from other threads. */
 static void drop_start_up(kp_stack *stack) {
   for (uint32_t i = stack->count; i-- > 0;) {
     if (strcmp(stack->frames[i].site.function, "main") == 0) {
@@ -81,7 +82,8 @@ static void drop_start_up(kp_stack *stack) {
     }
   }
   uint32_t count = stack->count;
-  while (count > 0 && stack->frames[count - 1].code == KP_CODE_RUNTIME) {
+  while (count > 0 && stack->frames[count - 1].code == KP_CODE_RUNTIME &&
+         !kp_is_kernel_loop(&stack->frames[count - 1])) {
     count--;
   }
   if (count > 0 && !stack->is_cut) {

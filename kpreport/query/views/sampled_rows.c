@@ -157,6 +157,10 @@ static kp_stat time_with_spread(const kp_row_builder *rows, const struct kp_adde
   }
   kp_stat time = kp_scaled_stat(sampled, ratio);
   time.sum = row->time.sum;
+  uint64_t longest_run = kp_get_stat(rows->profile, KP_NODE_TIME, KP_ROOT).max;
+  if (time.max > longest_run && time.sum <= (kp_u128)longest_run * rows->profile->head.ranks) {
+    time.max = longest_run;
+  }
   return time;
 }
 

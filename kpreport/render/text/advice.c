@@ -19,7 +19,10 @@ static void print_place(const kp_text_view *view, uint32_t node, const char *bac
     if (site.file) {
       kp_line_add(&line, "%s:%u in ", kp_label_tail(site.file, KP_LABEL_MAX_WIDTH).text, site.line);
     }
-    kp_line_add(&line, "%s", kp_label_short(site.function, NAME_WIDTH).text);
+    kp_line_add(&line, "%s",
+                (view->screen.full_names ? kp_label_short(site.function, NAME_WIDTH)
+                                         : kp_function_shown(site.function, NAME_WIDTH))
+                    .text);
     kp_screen_item(&view->screen, "   source", INDENT, KP_CYAN, line.text);
   }
 }

@@ -2,6 +2,7 @@
 #include "kpreport/query/views/functions.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/figures.h"
 #include "analysis/run_facts.h"
@@ -210,17 +211,88 @@ static void show_mpi_lines(const kp_text_view *view) {
   free(lines.items);
 }
 
+static double sum_of_rows(const kp_profile *profile, kp_table table, kp_metric metric) {
+  double sum = 0;
+  for (uint32_t row = 0; metric != KP_NO_METRIC && row < kp_row_count(profile, table); row++) {
+    sum += kp_get_sum(profile, metric, row);
+  }
+  return sum;
+}
+
+static void note_unsampled_cpu_time(const kp_text_view *view, const kp_sample_tables *tables) {
+  const kp_profile *profile = view->profile;
+  kp_metric cpu = kp_metric_find(&profile->schema, KP_TABLE_RANKS, "cpu");
+  if (cpu == KP_NO_METRIC || view->options.filtered) {
+    return;
+  }
+  double used = (double)kp_rank_stat(profile, cpu).sum;
+  double missed = used - sum_of_rows(profile, tables->samples, tables->time) -
+                  sum_of_rows(profile, tables->samples, tables->workers) +
+                  sum_of_rows(profile, tables->samples, tables->core_wait) +
+                  sum_of_rows(profile, tables->samples, tables->blocked);
+  if (missed > 0.1 * used && missed / view->ranks > 0.1 * view->wall_ns) {
+    kp_screen_say(&view->screen, KP_YELLOW,
+                  "%s of CPU time has no samples. They miss the first moments of the run and of "
+                  "each thread, and so all of a short-lived one.",
+                  kp_duration(missed / view->ranks).text);
+  }
+}
+
+/* Says why time has no function's name, where a twentieth of it has none. */
+static void note_missing_names(const kp_text_view *view, const kp_sample_tables *tables) {
+  const kp_profile *profile = view->profile;
+  double in_system = 0;
+  double nameless = 0;
+  for (uint32_t row = 0; row < kp_row_count(profile, tables->samples); row++) {
+    const char *text = kp_row_label(profile, tables->samples, row);
+    kp_stack stack = kp_sites_stack(view->sites, text);
+    double time = kp_get_mean(profile, tables->time, row);
+    in_system += strcmp(text, KP_SYSTEM_STACK) == 0 ? time : 0;
+    nameless += stack.charged < stack.count && stack.frames[stack.charged].is_nameless ? time : 0;
+  }
+  if (in_system > 0.05 * view->wall_ns) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The callers of " KP_SYSTEM_FUNCTION " are hidden from ordinary users, unless "
+                  "kernel.perf_event_paranoid is 1 or less.");
+  }
+  if (nameless > 0.05 * view->wall_ns) {
+    kp_screen_say(
+        &view->screen, KP_YELLOW,
+        "A binary is stripped, rebuilt or missing, so its addresses stand for functions. "
+        "Name a folder with the one that ran, or its debug file, in KPREPORT_DEBUG_PATH.");
+  }
+}
+
+static void note_bytes(const kp_text_view *view, const kp_sample_tables *tables) {
+  double read = (double)kp_rank_stat(view->profile, tables->rank_read_bytes).sum / view->ranks;
+  double written =
+      (double)kp_rank_stat(view->profile, tables->rank_written_bytes).sum / view->ranks;
+  if (read + written >= 1 << 20) {
+    kp_screen_say(&view->screen, KP_DIM, "In all, %s read %s and wrote %s.",
+                  view->ranks > 1 ? "the average rank" : "the program", kp_size(read).text,
+                  kp_size(written).text);
+  }
+}
+
 static void note_samples(const kp_text_view *view, const kp_sample_tables *tables) {
+  enum { FEW_SAMPLES = 25 };
   double taken = (double)kp_rank_stat(view->profile, tables->rank_samples).sum;
   double lost = (double)kp_rank_stat(view->profile, tables->rank_lost).sum;
   double period = kp_sample_period_ns(view->profile);
-  /* The standard error of a share is largest at one half. */
-  double error = 0.5 / sqrt(fmax(taken, 1));
   fputc('\n', view->screen.out);
-  kp_screen_say(&view->screen, KP_DIM,
-                "The times of functions and lines are estimates from %s samples, one every %s. "
-                "Their shares have a standard error of at most %s points.",
-                kp_count(taken).text, kp_duration(period).text, kp_fixed(100 * error, 1).text);
+  if (taken < FEW_SAMPLES) {
+    kp_screen_say(&view->screen, KP_YELLOW,
+                  "The times on the CPU are rough, since there are only %s samples. "
+                  "KPMPI_SAMPLE=1000 takes more.",
+                  kp_count(taken).text);
+  } else {
+    /* The standard error of a share is largest at one half. */
+    kp_screen_say(&view->screen, KP_DIM,
+                  "The times of functions and lines are estimates from %s samples, one every %s. "
+                  "Their shares have a standard error of at most %s points.",
+                  kp_count(taken).text, kp_duration(period).text,
+                  kp_fixed(50 / sqrt(taken), 1).text);
+  }
   if (lost > 0) {
     kp_screen_say(&view->screen, KP_YELLOW, "%s more samples were lost.", kp_count(lost).text);
   }
@@ -241,6 +313,9 @@ void kp_print_functions(kp_text_view *view) {
   show_mpi_lines(view);
   if (!no_samples) {
     note_samples(view, &tables);
+    note_unsampled_cpu_time(view, &tables);
+    note_missing_names(view, &tables);
+    note_bytes(view, &tables);
   }
   kp_view_end(view);
 }

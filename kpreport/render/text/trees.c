@@ -231,6 +231,11 @@ static void print_notes(const tree_printer *print) {
     kp_screen_say(&view->screen, KP_DIM,
                   "For work on the GPU, imbal and slowest refer to its GPU time.");
   }
+  if (view->device_timed && print->by_calls) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "Where a kernel has several callers, the split of its GPU time is estimated from "
+                  "their numbers of calls.");
+  }
   if (print->saw_sampled && !kp_why_no_samples(view->profile)) {
     kp_screen_say(&view->screen, KP_DIM,
                   "The time outside kernels is measured, and its split among functions is "
