@@ -18,7 +18,7 @@
 /* Bins start at 34 ms, since each costs a thread's waking: up to 100 us in a virtual machine. */
 enum { FIRST_SCALE = 25 };
 
-enum { TRACKS_PER_BLOCK = 8, MARK_CALLS = 3, MARK_SHARE = 500 };
+enum { TRACKS_PER_BLOCK = 8, MARK_CALLS = 3, MARK_SHARE = 500, PREFETCH_DISTANCE = 16 };
 
 /* The two words that each node holds, and the values of the second. */
 enum { MADE_AT, STATUS, NODE_WORDS };
@@ -151,7 +151,9 @@ static kp_track *give_track(const kp_node *node, uint64_t weight) {
     number = take_track(weight);
   }
   if (number == KP_NONE) {
-    set_status(node, WITHOUT_TRACK);
+    if (!is_late) {
+      set_status(node, WITHOUT_TRACK);
+    }
     return NULL;
   }
   kp_track *track = binning->tracks[number];
@@ -163,10 +165,18 @@ static kp_track *give_track(const kp_node *node, uint64_t weight) {
   return track;
 }
 
+/* Between two readings the program's own data push most nodes out of the caches. */
+static void prefetch(const kp_node *node) {
+  __builtin_prefetch(&node->ticks);
+  __builtin_prefetch(&node->thread);
+  __builtin_prefetch(&node->slots[first_slot + STATUS]);
+}
+
 static void read_nodes(kp_moment now, kp_edge *edge, uint32_t point) {
   uint64_t rate = kp_clock_rate(now);
   uint64_t age = now.monotonic_ns - kp_clock_origin().monotonic_ns;
   for (uint32_t id = 0, count = kp_node_count(); id < count; id++) {
+    prefetch(kp_node_at(MIN(id + PREFETCH_DISTANCE, count - 1)));
     kp_node *node = kp_node_at(id);
     kp_reading reading = kp_node_read(node);
     kp_binning_sum_node(node, reading.ticks, edge, point);
