@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <gnu/libc-version.h>
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -50,6 +51,15 @@ static locale_t own_locale;
 static state before;
 static bool has_pending_error;
 
+/* The tool's threads read /proc and write the profile at any moment, whatever the hooks do. */
+static bool is_of_a_passing_file(int descriptor) {
+  char link[32];
+  char target[PATH_MAX] = "";
+  snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+  return readlink(link, target, sizeof target - 1) < 0 || strncmp(target, "/proc/", 6) == 0 ||
+         strstr(target, "/kpmpi-out");
+}
+
 static void read_state(state *now) {
   memset(now, 0, sizeof *now);
   now->traps = fegetexcept();
@@ -69,7 +79,8 @@ static void read_state(state *now) {
   now->thread_locale = uselocale((locale_t)0);
   snprintf(now->process_locale, sizeof now->process_locale, "%s", setlocale(LC_ALL, NULL));
   for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++) {
-    now->descriptor_flags[descriptor] = fcntl(descriptor, F_GETFL);
+    int flags = fcntl(descriptor, F_GETFL);
+    now->descriptor_flags[descriptor] = flags < 0 || is_of_a_passing_file(descriptor) ? -1 : flags;
   }
 }
 
