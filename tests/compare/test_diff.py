@@ -53,3 +53,12 @@ def test_shifted_lines_and_rules_apply():
 
 def test_usage():
     assert "BASE NEW" in kpreport("diff", "one", status=2).stderr
+
+
+def test_a_change_between_the_kernels_has_a_row():
+    write_run("base", {"": 100, "k:for": 300})
+    write_run("new", {"": 250, "k:for": 300})
+    (row,) = [
+        line for line in kpreport("diff", "base", "new").stdout.splitlines() if "[the" in line
+    ]
+    assert row.split()[:6] == ["100", "ms", "250", "ms", "+150", "ms"]

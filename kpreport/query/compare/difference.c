@@ -7,6 +7,8 @@
 #include "kpreport/base/memory.h"
 #include "kpreport/query/compare/steps.h"
 
+static const double least_change_of_own_time = 0.01; /* as a share of the wall time */
+
 typedef struct {
   const kp_aligned_runs *aligned;
   kp_difference_row *rows; /* by node */
@@ -46,6 +48,29 @@ static int by_parent_and_change(const void *left, const void *right, void *conte
   return a < b ? -1 : 1;
 }
 
+/* Without a row for it, a change in the code between a node's children would show nowhere. */
+static void list_own_time(kp_difference *difference, const tree *t, const kp_difference_row *row) {
+  const kp_aligned_runs *aligned = t->aligned;
+  const kp_levels unknown = {NAN, NAN};
+  kp_difference_row own = {row->node, row->depth + 1, true,    {true, true}, row->time,
+                           unknown,   unknown,        unknown, unknown};
+  for (uint32_t at = t->first_child[row->node];
+       at + 1 < aligned->count && kp_node_parent(aligned->paths, t->children[at]) == row->node;
+       at++) {
+    const kp_difference_row *child = &t->rows[t->children[at]];
+    if (aligned->nodes[child->node].role != KP_ROLE_SPACE &&
+        child->node != kp_other_threads_node(aligned->paths)) {
+      own.time.base = fmax(0, own.time.base - child->time.base);
+      own.time.new = fmax(0, own.time.new - child->time.new);
+    }
+  }
+  bool has_children = own.time.base < row->time.base || own.time.new < row->time.new;
+  if (has_children && !aligned->index->by_label &&
+      fabs(kp_growth(own.time)) >= least_change_of_own_time * aligned->wall.base) {
+    difference->nodes[difference->node_count++] = own;
+  }
+}
+
 static void list_subtree(kp_difference *difference, const tree *t, uint32_t node, uint32_t depth) {
   const kp_aligned_runs *aligned = t->aligned;
   kp_difference_row row = t->rows[node];
@@ -63,6 +88,9 @@ static void list_subtree(kp_difference *difference, const tree *t, uint32_t node
   for (uint32_t at = t->first_child[node];
        at + 1 < aligned->count && kp_node_parent(aligned->paths, t->children[at]) == node; at++) {
     list_subtree(difference, t, t->children[at], depth + 1);
+  }
+  if (t->shown[node] && aligned->nodes[node].role != KP_ROLE_SPACE) {
+    list_own_time(difference, t, &row);
   }
 }
 
@@ -108,7 +136,7 @@ bool kp_find_difference(kp_difference *difference, kp_comparison *comparison, kp
   for (uint32_t at = aligned.count - 1; at-- > 0;) {
     t.first_child[kp_node_parent(aligned.paths, t.children[at])] = at;
   }
-  difference->nodes = kp_xcalloc(aligned.count, sizeof *difference->nodes);
+  difference->nodes = kp_xcalloc(2 * (size_t)aligned.count, sizeof *difference->nodes);
   difference->spaces = kp_xcalloc(aligned.count, sizeof *difference->spaces);
 
   list_subtree(difference, &t, KP_ROOT, 0);

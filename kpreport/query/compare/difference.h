@@ -8,6 +8,7 @@
 typedef struct {
   uint32_t node;
   uint32_t depth;    /* 0 for the whole run */
+  bool is_self;      /* the row stands for the node's own time, beneath the node's row */
   bool on_side[2];   /* by kp_side */
   kp_levels time;    /* of the mean rank, so that children add up to their parent */
   kp_levels slowest; /* the time of the slowest rank */
@@ -22,7 +23,6 @@ typedef struct {
   size_t hidden_count; /* nodes below the rules' least share of wall time on both sides */
   kp_difference_row *spaces;
   size_t space_count;
-
 } kp_difference;
 
 /* Takes a comparison that has runs on both sides and was not judged, and adds notes to it. False

@@ -71,13 +71,18 @@ void kp_difference_text(const kp_screen *screen, const kp_comparison *comparison
   }
   kp_screen_heading(screen, "%s", has_ranks ? "Time, as the mean over ranks" : "Time");
   kp_grid grid = {.screen = screen, .columns = columns};
+  bool has_self_rows = false;
   for (size_t i = 0; i < difference->node_count; i++) {
     const kp_difference_row *row = &difference->nodes[i];
     const char *label =
         row->node == KP_ROOT ? "(whole run)" : kp_node_label(index->paths, row->node);
+    if (row->is_self) {
+      label = "[the code in between]";
+      has_self_rows = true;
+    }
     kp_grid_tree_row(&grid, row->depth);
     set_levels(&grid, row, &index->measures[KP_MEASURE_TIME], row->time);
-    if (has_ranks && row->on_side[KP_BASE] && row->on_side[KP_NEW]) {
+    if (has_ranks && !row->is_self && row->on_side[KP_BASE] && row->on_side[KP_NEW]) {
       kp_grid_set(&grid, SLOWEST, KP_PLAIN,
                   kp_change_figure(row->slowest.base, row->slowest.new).text);
     }
@@ -86,6 +91,9 @@ void kp_difference_text(const kp_screen *screen, const kp_comparison *comparison
     kp_grid_set(&grid, NAME, KP_PLAIN, *label ? label : KP_EMPTY_LABEL);
   }
   kp_grid_print(&grid);
+  if (has_self_rows) {
+    kp_screen_say(screen, KP_DIM, "kpreport functions names the code in between, for either run");
+  }
   if (difference->hidden_count > 0) {
     kp_screen_say(screen, KP_DIM, "%zu more below %g%% of wall time; --min-share 0 shows all",
                   difference->hidden_count, index->rules->min_share * 100);
@@ -122,6 +130,9 @@ void kp_difference_json(FILE *out, const kp_comparison *comparison,
   kp_json_array(&json, "nodes");
   for (size_t i = 0; i < difference->node_count; i++) {
     const kp_difference_row *row = &difference->nodes[i];
+    if (row->is_self) {
+      continue;
+    }
     kp_json_object(&json, NULL);
     kp_put_path(&json, "path", index, row->node);
     kp_json_string(&json, "kind",
