@@ -12,6 +12,7 @@
 
 /* A node is as costly as its mean over a group's runs, or over this many of the latest. */
 enum { RECENT_RUNS = 5 };
+static const double least_share = 0.001; /* of the wall time, for a node to be followed */
 
 /* A META key, or else a fact that every run has. NULL if the run lacks it. */
 static const char *group_of(kp_history *history, const kp_indexed_run *run, const char *key) {
@@ -210,10 +211,12 @@ static void choose_series(kp_history *history, size_t top) {
   }
   qsort(candidates, slots, sizeof *candidates, by_cost);
   size_t seen[ABSENT] = {0};
+  double wall = section_of(candidates) == WHOLE_RUN ? candidates->overall : 0;
   for (size_t i = 0; i < slots && section_of(&candidates[i]) != ABSENT; i++) {
     candidate c = candidates[i];
     bool always = section_of(&c) == WHOLE_RUN || section_of(&c) == SPACES;
-    if (always || seen[section_of(&c)]++ < top ||
+    bool is_trifle = section_of(&c) == NODE_TIMES && fmax(c.overall, c.recent) < least_share * wall;
+    if (always || (!is_trifle && seen[section_of(&c)]++ < top) ||
         !isnan(history->index.limits[c.measure][c.node].budget)) {
       candidates[history->series_count++] = c;
     }
