@@ -2,7 +2,7 @@
 
 import pytest
 from harness import kpreport
-from series import listed, verdict, write_run
+from series import QUANTILES, judge, listed, verdict, write_run, write_side
 
 STALLS = (1.0, 2.4, 1.3, 3.0, 1.7)
 
@@ -62,3 +62,50 @@ def test_one_run_a_side_of_real_work_shows_only_a_large_change(usual, failed, se
 def test_one_stalled_run_is_unsettled():
     result = judged([(100, 1, 1)] * 5, [(100, 2.5, 1)])
     assert (listed(result), result["settled"]) == ([], False)
+
+
+def sides_of(base, new, runs=3):
+    """Each side is a program and the facts of its runs."""
+    return verdict(
+        *(
+            write_side(name, program, runs, noise=0.01, **facts)
+            for name, (program, facts) in {"base": base, "new": new}.items()
+        )
+    )
+
+
+def test_runs_that_agree_settle_even_a_short_region_with_one_call():
+    side = {"setup": {"ms": 15, "calls": 1}, "k:for": 100}, {"probe": 1, "core_wait": 4}
+    assert sides_of(side, side)["settled"]
+
+
+def test_a_noisy_total_is_not_settled_by_steady_fast_calls():
+    result = judged([(100, s, 1) for s in (1.3, 1, 1.6)], [(100, s, 1) for s in (1.2, 1.9, 1.4)])
+    assert listed(result, "noisy") == ["k time"]
+
+
+def test_calls_that_become_even_do_not_fail():
+    base = [(350, stalls, 1) for stalls in (1.38, 1.43, 1.48)]
+    assert not listed(judged(base, [(480, stalls, 1) for stalls in (1.02, 1.05, 1.08)]))
+
+
+def test_steady_calls_on_a_slower_core_do_not_fail(monkeypatch):
+    for name in QUANTILES:
+        monkeypatch.setitem(QUANTILES, name, 1)
+    base, new = ({"k:for": {"ms": ms, "usual": ms, "calls": 100}} for ms in (500, 650))
+    assert not listed(sides_of((base, {"probe": 1}), (new, {"probe": 1.3})))
+
+
+@pytest.mark.parametrize("core_wait, expected", [(0, ["MPI_Allreduce time"]), (300, [])])
+def test_waiting_for_a_rank_that_had_no_core_does_not_fail(core_wait, expected):
+    base = {"k:for": 300, "MPI_Allreduce:mpi": 5}, {"probe": 1}
+    new = {"k:for": 300, "MPI_Allreduce:mpi": 300}, {"probe": 1, "core_wait": core_wait}
+    result = sides_of(base, new, runs=9)
+    assert listed(result) == expected and result["settled"] == bool(expected)
+
+
+def test_waiting_fails_in_a_longer_run_although_a_kernel_got_faster():
+    base = {"a:for": 200, "b:for": 300, "MPI_Allreduce:mpi": 5}
+    assert listed(judge(base, {**base, "b:for": 100, "MPI_Allreduce:mpi": 305})) == [
+        "MPI_Allreduce time"
+    ]

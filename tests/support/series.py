@@ -51,19 +51,19 @@ def _add_nodes(out, program, rank, factor):
             out.alloc("tmp", node=rows[path], count=entry["allocs"], size=8 * entry["allocs"])
 
 
-def _describe_conditions(out, slowness):
+def _describe_conditions(out, slowness, core_wait_ms):
     for name in QUANTILES:
         out.describe("nodes", f"call_{name}", "ns", "peak", "call", detail=True)
     out.describe("ranks", "preemptions", rule="max")
     probes = {f"probe_{name}": int(1000 * slowness) for name in ("fastest", "p10", "p25", "p50")}
-    for name, value in {"cpu": 100 * S, **probes}.items():
+    for name, value in {"cpu": 100 * S, "core_wait": int(core_wait_ms * MS), **probes}.items():
         out.describe("ranks", name, "ns", "max")
         out.summary[name] = value
 
 
 def write_run(folder, program, ranks=1, noise=0, day=0, meta=None, peaks=None, **facts):
     """Noise is lognormal for each path. `facts` are timing, filter, host, stop, and probe: how
-    slow the core was, for a run that records its conditions."""
+    slow the core was, for a run that records its conditions, and then core_wait in milliseconds."""
     draw = random.Random(str(folder))
     factor = {path: draw.lognormvariate(0, noise) for path in program}
     for rank in range(ranks):
@@ -73,7 +73,7 @@ def write_run(folder, program, ranks=1, noise=0, day=0, meta=None, peaks=None, *
         out.run["timing"] = TIMINGS.index(facts.get("timing", "host"))
         out.run["filter"] = facts.get("filter", "")
         if "probe" in facts:
-            _describe_conditions(out, facts["probe"])
+            _describe_conditions(out, facts["probe"], facts.get("core_wait", 0))
         _add_nodes(out, program, rank, factor)
         for space, peak in (peaks or {}).items():
             out.alloc("field", space, size=peak, at_peak=peak, reached=peak)

@@ -22,6 +22,7 @@ typedef struct {
   kp_evidence evidence;
   kp_levels lowest;
   double slack_of_total; /* how many of its errors the total may fall short of the threshold */
+  double evening_out;    /* of its growth, the part that the longest calls have lost */
 } figure;
 
 /* Whether the figure passed the threshold in its direction. An allowance for the machine's speed
@@ -31,7 +32,7 @@ static bool passes_threshold(const kp_time_tests *times, const kp_test *test, co
   double threshold = kp_threshold(times->aligned, times->measure, test->change.node) + 1e-9;
   double sign = f->evidence.difference > 0 ? 1 : -1;
   double least = sign > 0 ? fmin(log1p(threshold), 2) : -log1p(-fmin(threshold, 0.9));
-  return sign * f->evidence.difference > least &&
+  return sign * f->evidence.difference - (sign > 0 ? f->evening_out : 0) > least &&
          sign * test->total.difference + f->slack_of_total * test->total.error > least &&
          fmax(sign * f->evidence.measured, sign * log(f->lowest.new / f->lowest.base)) > least / 2;
 }
@@ -78,8 +79,9 @@ static bool can_judge_by(const kp_item_noise *noise, kp_quantile quantile) {
  * only a change that the probe alone already points to. */
 static void consider_quantile(const kp_item_noise *noise, kp_test *test, kp_quantile quantile) {
   figure alone = {kp_weigh_quantile(noise, quantile, false), kp_lowest_quantile(noise, quantile),
-                  quantile == KP_FASTEST_OF_ANY_RANK ? 0 : 2};
-  figure paced = {kp_weigh_quantile(noise, quantile, true), alone.lowest, alone.slack_of_total};
+                  quantile == KP_FASTEST_OF_ANY_RANK ? 0 : 2, kp_evening_out(noise)};
+  figure paced = alone;
+  paced.evidence = kp_weigh_quantile(noise, quantile, true);
   bool chosen = consider(noise->times, test, &alone);
   bool agree =
       alone.evidence.difference * paced.evidence.difference > 0 && clarity(&alone.evidence) > 1;
@@ -108,7 +110,7 @@ static void gather(kp_item_noise *noise, kp_test *test, double weights) {
   test->shown = KP_UNCHANGED;
   test->growth = kp_growth(test->change.levels);
   test->total = test->clearest = kp_weigh_total(noise);
-  consider(times, test, &(figure){test->total, kp_lowest_total(noise), 0});
+  consider(times, test, &(figure){test->total, kp_lowest_total(noise), 0, 0});
   for (kp_quantile quantile = 0; quantile < KP_QUANTILE_COUNT; quantile++) {
     if (can_judge_by(noise, quantile)) {
       consider_quantile(noise, test, quantile);

@@ -28,12 +28,13 @@ static const double noise_left_by_other_kernels = 0.6;
 enum { FEWEST_REFERENCE_NODES = 2 };
 /* A wait takes up the noise of the work that it waits for. */
 static const double most_gain_of_a_wait = 2;
-/* Calls that spread less than this do not follow the core, which is never that steady. */
+/* Calls that spread less than this had a steady core, or wait for a clock. */
 static const double spread_of_real_work = 0.015;
 /* The doubt that comes with each unit of waiting for a core. It leaves the caches cold, too. */
 static const double doubt_of_waiting_in_total = 0.7;
 static const double doubt_of_waiting_in_low_quantile = 0.05;
 static const double doubt_of_waiting_in_high_quantile = 0.15;
+static const double stall_of_cold_caches = 0.45;
 /* What one turn of another process, and a burst of page faults, can take. */
 static const double turn_ns = 4e6;
 static const double page_faults_ns = 5e5;
@@ -92,21 +93,24 @@ void kp_item_noise_free(kp_item_noise *noise) {
   free(noise->runs);
 }
 
-/* Time that is spent asleep, or in calls that all take equally long, is out of the machine's reach.
- * Where a run has no CPU time, its other calls stand in for those that an item has too few of. */
+/* The most of the item's time that its rank can have been awake; NAN if the run does not say. */
+static double awake_in(const kp_item_noise *noise, size_t run) {
+  const kp_conditions *conditions = conditions_of_total(noise, run);
+  double awake =
+      (conditions->cpu + conditions->core_wait) / noise->runs[run].time.parts[KP_PART_MAX];
+  return noise->times->measure == KP_MEASURE_TIME && !isnan(conditions->cpu) ? fmin(1, awake) : NAN;
+}
+
+/* Time that is spent asleep, or in calls that all take equally long, has little noise. Where a run
+ * has no CPU time, its other calls stand in for those that an item has too few of. */
 static double exposure_in(const kp_item_noise *noise, size_t run) {
   const kp_time_tests *times = noise->times;
-  const kp_conditions *conditions = conditions_of_total(noise, run);
+  double awake = awake_in(noise, run);
   double spread = noise->runs[run].calls.spread;
-  if (times->measure == KP_MEASURE_TIME && !isnan(conditions->cpu)) {
-    double awake =
-        (conditions->cpu + conditions->core_wait) / noise->runs[run].time.parts[KP_PART_MAX];
-    return fmin(1, fmin(awake, spread / spread_of_real_work));
-  }
-  if (isnan(spread)) {
+  if (isnan(awake) && isnan(spread)) {
     spread = times->aligned->comparison->runs[run].usual_spread[times->measure];
   }
-  return fmin(1, spread / spread_of_real_work);
+  return fmin(1, fmin(awake, spread / spread_of_real_work));
 }
 
 /* How much longer the total is than a quantile accounts for, as a logarithm; NAN if unknown. */
@@ -124,6 +128,7 @@ void kp_choose_item(kp_item_noise *noise, const kp_test *test) {
   noise->test = test;
   noise->waits = !is_new_work && times->nodes[node].waiting > test->change.levels.new / 2;
   noise->exposure = 0;
+  noise->awake = 0;
   noise->unsteadiness = 0;
   for (size_t run = 0; run < aligned->runs; run++) {
     if (is_new_work) {
@@ -137,6 +142,7 @@ void kp_choose_item(kp_item_noise *noise, const kp_test *test) {
      * usual is for the base runs to say, since new ones may be the regression. */
     if (run >= aligned->base_runs) {
       noise->exposure += exposure_in(noise, run) / new_runs;
+      noise->awake += fmax(awake_in(noise, run), exposure_in(noise, run)) / new_runs;
     } else {
       double stalls = excess_over(&noise->runs[run], KP_CALL_P75) / of_total.deviation;
       noise->unsteadiness = fmin(1, fmax(noise->unsteadiness, stalls));
@@ -171,7 +177,7 @@ static kp_evidence weigh(const kp_item_noise *noise, trust usual, double exposur
   double time = fmax(noise->test->change.levels.base, noise->test->change.levels.new);
   double deviation = hypot(usual.deviation * exposure, usual.of_interrupts / fmax(time, 1));
   return kp_weigh(&(kp_observations){noise->observations, aligned->base_runs, new_runs, deviation,
-                                     noise->exposure});
+                                     noise->awake});
 }
 
 static double share_of_waiting(const kp_item_noise *noise, const kp_conditions *conditions) {
@@ -185,6 +191,17 @@ static double lengthening(const kp_item_run *run, double share) {
   return fmin(-log1p(-fmin(0.9, share)), excess_over(run, KP_FASTEST_CALL));
 }
 
+/* By how much, as a logarithm, an item's `time` can have grown by waiting for a rank that had no
+ * core. Even its fastest call sets no limit to that, since ranks that share a core wait in all. */
+static double wait_for_stalled_rank(const kp_item_noise *noise, const kp_conditions *conditions,
+                                    double time) {
+  uint32_t node = noise->test->change.node;
+  bool can_wait = noise->times->measure == KP_MEASURE_TIME && node != KP_ROOT &&
+                  noise->test != &noise->times->new_work && noise->times->nodes[node].waiting > 0 &&
+                  !kp_kind_is_kokkos(kp_node_kind(noise->times->aligned->paths, node));
+  return can_wait && time > 0 ? -log1p(-fmin(0.9, conditions->core_wait / time)) : 0;
+}
+
 /* Waiting for a core falls on an item in proportion to its time, very roughly: a single turn of
  * another process can be most of a short one. */
 static kp_observation observe_total(const kp_item_noise *noise, size_t run) {
@@ -195,10 +212,12 @@ static kp_observation observe_total(const kp_item_noise *noise, size_t run) {
   double most = usual;
   if (noise->times->measure == KP_MEASURE_TIME && !isnan(conditions->cpu) && total > 0) {
     double mishap = fmin(turn_ns, conditions->core_wait + page_faults_ns * noise->exposure);
-    most = fmax(usual, lengthening(r, mishap / total));
+    most = fmax(fmax(usual, lengthening(r, mishap / total)),
+                wait_for_stalled_rank(noise, conditions, total));
   }
   return (kp_observation){kp_floored_log(total, noise->test->change.levels) - usual,
-                          log(conditions->probe[KP_CALL_P50]), doubt_of_waiting_in_total * most};
+                          log(conditions->probe[KP_CALL_P50]), doubt_of_waiting_in_total * most,
+                          most - usual / 2};
 }
 
 kp_evidence kp_weigh_total(const kp_item_noise *noise) {
@@ -278,9 +297,11 @@ kp_evidence kp_weigh_quantile(const kp_item_noise *noise, kp_quantile quantile,
         return (kp_evidence){0};
       }
     }
-    noise->observations[run] =
-        (kp_observation){log(time.total), slowness,
-                         doubt * noise->exposure * fmin(0.9, share_of_waiting(noise, conditions))};
+    double shared = noise->exposure * fmin(0.9, share_of_waiting(noise, conditions));
+    double stall = wait_for_stalled_rank(noise, conditions, time.total);
+    noise->observations[run] = (kp_observation){
+        log(time.total), slowness, fmax(doubt * shared, doubt_of_waiting_in_total * stall),
+        fmax(stall_of_cold_caches * shared, stall)};
   }
   trust usual = is_high ? of_high_quantile : of_low_quantile;
   if (by_other_kernels) {
@@ -291,6 +312,23 @@ kp_evidence kp_weigh_quantile(const kp_item_noise *noise, kp_quantile quantile,
     usual.deviation = deviation_of_region;
   }
   return weigh(noise, usual, noise->exposure);
+}
+
+double kp_evening_out(const kp_item_noise *noise) {
+  const kp_aligned_runs *aligned = noise->times->aligned;
+  kp_levels least = {NAN, NAN};
+  for (size_t run = 0; run < aligned->runs; run++) {
+    double excess = excess_over(&noise->runs[run], KP_CALL_P75);
+    double total = noise->runs[run].time.parts[KP_PART_MAX];
+    if (run >= aligned->base_runs) {
+      least.new = fmin(least.new, excess);
+    } else if (conditions_of_total(noise, run)->core_wait < total * -expm1(-excess) / 2) {
+      least.base = fmin(least.base, excess);
+    } else {
+      return 0;
+    }
+  }
+  return fmax(0, least.base - least.new);
 }
 
 static void lower_level(const kp_item_noise *noise, kp_levels *lowest, size_t run, double value) {

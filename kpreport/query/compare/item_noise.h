@@ -23,6 +23,7 @@ typedef struct {
   const kp_test *test;
   kp_item_run *runs;
   double exposure;     /* from 0 to 1: how much of the machine's noise can reach the item */
+  double awake;        /* from 0 to 1: how much of its time can have been spent on a core */
   double unsteadiness; /* from 0 to 1: how much stalls lengthened its total */
   bool waits;          /* it is a wait, or mostly holds waits */
 } kp_item_noise;
@@ -41,6 +42,11 @@ kp_evidence kp_weigh_total(const kp_item_noise *noise);
  * probe as a measure of the machine's speed; there is then no evidence if they are too few. */
 kp_evidence kp_weigh_quantile(const kp_item_noise *noise, kp_quantile quantile,
                               bool by_other_kernels);
+
+/* By how much, as a logarithm, the new runs' totals lie closer to their usual calls than the base
+ * runs' do. It is 0 if they do not, or if waiting for a core can explain a base run's long calls.
+ */
+double kp_evening_out(const kp_item_noise *noise);
 
 /* The lowest of each side's runs, which is 0 if one of them lacks the figure. */
 kp_levels kp_lowest_total(const kp_item_noise *noise);

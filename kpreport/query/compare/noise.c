@@ -21,7 +21,10 @@ static const double freedom_of_two_runs = 20;
  * noise only up to the second. */
 static const double stall_deviations = 2;
 static const double stall_counts_as = 2.5;
-enum { ROUNDS = 4 };
+/* A difference of this many errors above the estimate is taken to be possible. */
+static const double possible_errors = 1.7;
+static const double error_of_a_stall = 0.5;
+enum { ROUNDS = 4, FEWEST_RUNS_TO_GO_BY = 6 };
 
 static int by_value(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -46,6 +49,7 @@ typedef struct {
   double weight;
   double value;
   double slowness;
+  double stall;
 } side_means;
 
 typedef struct {
@@ -100,9 +104,10 @@ static void fit_levels(fit *f) {
       sums.weight += f->weights[run];
       sums.value += f->weights[run] * f->figure->runs[run].value;
       sums.slowness += f->weights[run] * f->figure->runs[run].slowness;
+      sums.stall += f->weights[run] * f->figure->runs[run].stall;
     }
-    f->sides[side] =
-        (side_means){sums.weight, sums.value / sums.weight, sums.slowness / sums.weight};
+    f->sides[side] = (side_means){sums.weight, sums.value / sums.weight,
+                                  sums.slowness / sums.weight, sums.stall / sums.weight};
   }
 }
 
@@ -137,6 +142,23 @@ static void fit_variance(fit *f, double freedom) {
   f->variance = seen < usual ? usual * pow(seen / usual, share) : usual + share * (seen - usual);
 }
 
+/* The usual noise is that of a busy machine, and must be feared before a run is failed. To see that
+ * nothing changed, it is enough that the runs agree. This is Student's bound of about 98% from
+ * their scatter alone, which is strict enough for several looks. */
+static double margin_by_scatter(const fit *f, double freedom, double of_slope) {
+  const kp_observations *figure = f->figure;
+  if (f->count < FEWEST_RUNS_TO_GO_BY || figure->base_runs < 2 || figure->new_runs < 2) {
+    return INFINITY;
+  }
+  double squares = 0;
+  for (size_t run = 0; run < f->count; run++) {
+    squares += pow(residual(f, run), 2);
+  }
+  double variance = fmax(squares / freedom, pow(least_deviation, 2));
+  double of_levels = variance * (1 / (double)figure->base_runs + 1 / (double)figure->new_runs);
+  return (2 + 4 / freedom) * sqrt(of_levels + of_slope);
+}
+
 kp_evidence kp_weigh(const kp_observations *figure) {
   size_t count = figure->base_runs + figure->new_runs;
   fit f = {figure, count, .weights = kp_xcalloc(count, sizeof *f.weights)};
@@ -153,12 +175,19 @@ kp_evidence kp_weigh(const kp_observations *figure) {
   free(f.weights);
   double slowness = f.sides[1].slowness - f.sides[0].slowness;
   double of_levels = f.variance * (1 / f.sides[0].weight + 1 / f.sides[1].weight);
+  double of_slope = f.slope_variance * slowness * slowness;
+  double measured = f.sides[1].value - f.sides[0].value;
+  double difference = measured - f.slope * slowness;
+  /* Stalls only add time, so more runs do not average out those that one side has more of. */
+  double of_stalls = pow(error_of_a_stall * (f.sides[1].stall - f.sides[0].stall), 2);
+  double error = sqrt(of_levels + of_slope + of_stalls);
   return (kp_evidence){
-      .difference = f.sides[1].value - f.sides[0].value - f.slope * slowness,
-      .measured = f.sides[1].value - f.sides[0].value,
-      .error = sqrt(of_levels + f.slope_variance * slowness * slowness),
+      .difference = difference,
+      .measured = measured,
+      .error = error,
       .freedom = count == 2 ? freedom_of_two_runs : freedom + usual_freedom + extra_freedom,
-      .variance = of_levels / (1 / (double)figure->base_runs + 1 / (double)figure->new_runs)};
+      .variance = of_levels / (1 / (double)figure->base_runs + 1 / (double)figure->new_runs),
+      .most = difference + fmin(possible_errors * error, margin_by_scatter(&f, freedom, of_slope))};
 }
 
 /* Wallace's approximation of Student's t by a normal variable. */

@@ -8,11 +8,12 @@
 
 enum { KP_MOST_RUNS_ADVISED = 1000 };
 
-/* One run's value of a figure. All three are natural logarithms, or differences of them. */
+/* One run's value of a figure. All members are natural logarithms, or differences of them. */
 typedef struct {
   double value;
   double slowness; /* of the core, against that of the fastest run; 0 if unknown */
   double doubt;    /* a deviation that is known to be in this run's value alone */
+  double stall;    /* by how much waiting for a core may have raised the value */
 } kp_observation;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
   double error;      /* the difference's standard error */
   double freedom;    /* the degrees of freedom behind the error */
   double variance;   /* of one run */
+  double most;       /* the largest difference that the runs leave possible */
 } kp_evidence;
 
 kp_evidence kp_weigh(const kp_observations *figure);

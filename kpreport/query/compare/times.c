@@ -13,8 +13,9 @@
 static const double wait_slack = 1.5;
 /* A child with this much of its parent's growth is its cause. */
 static const double dominant_share = 0.7;
-/* A change of this many errors above the estimate is taken to be possible. */
-static const double hiding_errors = 1.7;
+/* Only the total shows a slowdown of a few calls. As it is noisier than the quantiles, it has to
+ * rule out only this many times the threshold. */
+static const double thresholds_for_the_total = 2.5;
 
 /* The growth that waiting could be a consequence of. */
 typedef struct {
@@ -84,8 +85,11 @@ static bool only_waits(const kp_time_tests *times, const delays *delay, const kp
   bool on_all_ranks =
       kp_growth(kp_item_levels(aligned, times->measure, item, KP_PART_MIN)) > growth / 2;
   if (aligned->nodes[item].role == KP_ROLE_WAIT) {
+    bool run_is_longer =
+        kp_growth(aligned->wall) >= growth / 2 ||
+        kp_exceeds(kp_growth(aligned->wall), aligned->wall.base, threshold_of(times, KP_ROOT));
     return growth <= wait_slack * (on_all_ranks ? delay->slow_work : delay->any_work) ||
-           delay->waiting < growth / 2 || kp_growth(aligned->wall) < growth / 2;
+           delay->waiting < growth / 2 || !run_is_longer;
   }
   if (kp_kind_is_kokkos(kp_node_kind(aligned->paths, item))) {
     /* A reduction or a copy waits for the device, and the longer if the host gets there sooner. */
@@ -147,17 +151,21 @@ static void offer_as_dominant_child(kp_time_tests *times, const kp_test *test) {
   }
 }
 
-/* Whether the noise of an item could hide a regression that matters, in the time that no test
- * beneath it covers. Waiting matters only through the run's length, which is tested itself. */
-static bool could_hide_a_regression(const kp_time_tests *times, const kp_test *test) {
-  const kp_aligned_runs *aligned = times->aligned;
-  uint32_t item = test->change.node;
+/* Whether the noise of a figure could hide a growth of `limit` that matters, in the time that no
+ * test beneath the item covers. */
+static bool could_hide(const kp_time_tests *times, const kp_test *test, const kp_evidence *figure,
+                       double limit) {
   double own = test->change.levels.base - test->tested_beneath;
-  double most = expm1(test->clearest.difference + hiding_errors * test->clearest.error) -
-                (test->growth - test->unexplained) / test->change.levels.base;
-  return aligned->nodes[item].role != KP_ROLE_WAIT &&
-         most > fmax(threshold_of(times, item), 0.05) &&
-         kp_is_costly(aligned, (kp_levels){own * most, 0});
+  double most = expm1(figure->most) - (test->growth - test->unexplained) / test->change.levels.base;
+  return most > limit && kp_is_costly(times->aligned, (kp_levels){own * most, 0});
+}
+
+/* Waiting matters only through the run's length, which is tested itself. */
+static bool could_hide_a_regression(const kp_time_tests *times, const kp_test *test) {
+  double limit = fmax(threshold_of(times, test->change.node), 0.05);
+  return times->aligned->nodes[test->change.node].role != KP_ROLE_WAIT &&
+         (could_hide(times, test, &test->clearest, limit) ||
+          could_hide(times, test, &test->total, thresholds_for_the_total * limit));
 }
 
 static void judge_test(kp_time_tests *times, const delays *delay, kp_test *test) {
@@ -186,7 +194,9 @@ static void judge_test(kp_time_tests *times, const delays *delay, kp_test *test)
     return;
   }
   bool fell = kp_exceeds(-test->unexplained, base, fmin(threshold, 0.9));
-  bool is_open = (grew && test->suspect) || could_hide_a_regression(times, test);
+  /* An allowance for the machine is too rough to pass a run that took longer. */
+  bool is_open =
+      (grew && (test->suspect || item == KP_ROOT)) || could_hide_a_regression(times, test);
   if (fell && test->shown == KP_IMPROVED && !(beneath & 1 << KP_IMPROVED)) {
     bool waits_less = times->aligned->nodes[item].role == KP_ROLE_WAIT &&
                       (-test->unexplained <= wait_slack * delay->saved ||
