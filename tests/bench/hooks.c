@@ -5,6 +5,7 @@
  *
  *   loop     8 kernels in turn               regions  8 regions in turn
  *   wide     1,024 kernels in random order   threads  `loop` on two threads; prints both
+ *   busy     `loop` with a microsecond of work in each kernel, less that work alone
  *   alloc    allocate and free beside N live allocations
  *   ramp     N allocations, each a new peak (one batch)
  *   empty    start and finalize only; prints milliseconds, and the KiB that peak RSS grew by */
@@ -86,6 +87,45 @@ static double best_of(int batches, void (*batch)(void), uint64_t count) {
   return (double)best / (double)count;
 }
 
+enum { BUSY_PAIRS = 1000, BUSY_BATCHES = 100 };
+
+__attribute__((noinline)) static void work(void) {
+  uint64_t value = sink;
+  for (int i = 0; i < 800; i++) {
+    value = value * value + 1;
+  }
+  sink = value;
+}
+
+static void work_alone(void) {
+  for (int i = 0; i < BUSY_PAIRS; i++) {
+    work();
+  }
+}
+
+static void busy_kernel_pairs(void) {
+  char label[LABEL_SIZE];
+  for (int i = 0; i < BUSY_PAIRS; i++) {
+    uint64_t id = 0;
+    tool.begin_parallel_for(memcpy(label, labels[order[i]], LABEL_SIZE), 0, &id);
+    work();
+    tool.end_parallel_for(id);
+  }
+}
+
+/* Only calls of some length go into a histogram, and are followed by the probe of the core. */
+static double added_to_busy_kernels(void) {
+  double with = 1e9;
+  double without = 1e9;
+  for (int i = 0; i < BUSY_BATCHES; i++) {
+    double one = best_of(1, busy_kernel_pairs, BUSY_PAIRS);
+    double other = best_of(1, work_alone, BUSY_PAIRS);
+    with = one < with ? one : with;
+    without = other < without ? other : without;
+  }
+  return with - without;
+}
+
 static void enter_regions(void) {
   for (int depth = 0; depth < 3; depth++) {
     HOOK(tool, push_profile_region, labels[depth]);
@@ -131,6 +171,9 @@ static void empty_run(const char *library) {
 }
 
 static double measure(const char *workload) {
+  if (strcmp(workload, "busy") == 0) {
+    return added_to_busy_kernels();
+  }
   bool allocates = strcmp(workload, "alloc") == 0 || strcmp(workload, "ramp") == 0;
   if (allocates && !tool.allocate_data) {
     return 0;
@@ -145,7 +188,8 @@ static double measure(const char *workload) {
 
 int main(int argc, char **argv) {
   if (argc < 3) {
-    fputs("usage: hooks LIBRARY|clock loop|wide|regions|threads|alloc|ramp|empty [N]\n", stderr);
+    fputs("usage: hooks LIBRARY|clock loop|busy|wide|regions|threads|alloc|ramp|empty [N]\n",
+          stderr);
     return 2;
   }
   uint64_t seed = 1;

@@ -60,6 +60,7 @@ class Bench:
         one, two = self.hooks(("kpmpi", "loop"), ("kpmpi", "threads"))
         return [
             *self.beside_peers("kernel pair, loop", ["loop"], 1 / 3, 1.5),
+            *self.beside_peers("kernel pair, around 1 us of work", ["busy"], 1 / 3, 1.5),
             *self.beside_peers("region pair", ["regions"], 1 / 3, 1.5),
             *self.beside_peers("kernel pair, wide", ["wide"], 1 / 3, 2.75),
             row("two threads at once, the slower over one", max(two) / one, "", 1.2),
