@@ -11,6 +11,11 @@ target_link_libraries(kpmpi PRIVATE kp_analysis)
 # now: a signal handler must not enter the loader to bind a symbol.
 target_link_options(kpmpi PRIVATE LINKER:-z,nodelete,-z,now,--gc-sections,-Bsymbolic-functions
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# A source that a module forgot to list must fail here, and not in a job. Clang leaves the
+# sanitizers' own symbols to the program.
+if(NOT KPMPI_SANITIZE)
+  target_link_options(kpmpi PRIVATE LINKER:-z,defs)
+endif()
 
 # Adds a module's sources to the library; one of them defines kp_module_<name> (see module.h).
 function(kp_module name)
