@@ -37,7 +37,7 @@ def print_advice_and_names(truth):
 
 def shares():
     # A process counts as a rank only if it has an MPI.
-    output = record("env", f"LD_PRELOAD={find_library('mpi')}", program("sampled"), "shares", "26")
+    output = record("env", f"LD_PRELOAD={find_library('mpi')}", program("sampled"), "shares", "30")
     parsed = report()
     wall = parsed["run"]["wall_s"]["mean"]
     functions = {each["function"]: each for each in parsed["functions"]}

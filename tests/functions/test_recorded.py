@@ -1,7 +1,9 @@
 """Real runs, from the samples to the advice. The limits leave room for a busy machine."""
 
 import json
+import os
 import re
+import shutil
 
 import pytest
 from harness import ROOT, environment, kpreport, mpirun, play, program, report, run, unavailable
@@ -74,3 +76,13 @@ def test_two_lines_of_one_mpi_call_get_a_row_each():
     )
     calls = {source[int(line) - 1].split("line: ")[1][:-3]: int(count) for count, line in rows}
     assert calls == {"late": 20, "prompt": 60}
+
+
+def test_a_stripped_binary_is_noted():
+    run(["strip", "-o", "app", program("sampled")])
+    run(["./app", "shares", 0.4], env=environment())
+    assert "KPREPORT_DEBUG_PATH" in kpreport("functions").stdout
+    os.mkdir("whole")
+    shutil.copy(program("sampled"), "whole/app")
+    found = kpreport("functions", env={"KPREPORT_DEBUG_PATH": "whole"}).stdout
+    assert "sixty" in found and "KPREPORT_DEBUG_PATH" not in found

@@ -243,3 +243,11 @@ def test_callers_have_the_gpu_time_of_their_kernels_and_its_error():
     text = shown("top-down", "--by", "calls")
     assert re.search(r"8.00 s +80.0% +\+-1.0% .* main\n", text)
     assert re.search(r"4.00 s +40.0% +\+-1.0% .* ions\n", text)
+
+
+@pytest.mark.parametrize(("used", "is_noted"), [(10 * S, False), (14 * S, True)])
+def test_cpu_time_without_samples_is_noted(used, is_noted):
+    rank = sampled_rank(cpu=used)
+    sample(rank, "main:1", cpu=10 * S)
+    write([rank])
+    assert ("4.00 s of CPU time has no samples" in shown("functions")) == is_noted
