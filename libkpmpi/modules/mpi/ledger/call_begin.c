@@ -6,29 +6,28 @@
 #include "libkpmpi/record/stack.h"
 #include "libkpmpi/record/timer.h"
 
-/* By the id of a label: the constant that it was last found to be equal to. Each entry is written
- * only by the main thread. */
+/* By the id of a node: the constant that its label was last found to be equal to. Only the main
+ * thread uses it. */
+enum { KNOWN_NAMES = 256 };
 static struct {
-  const kp_label *label;
+  const kp_node *node;
   const char *name;
-} known_names[256];
+} known_names[KNOWN_NAMES];
 
 /* As kp_timer_child, but a name is a constant, and so needs comparing only once. */
 static kp_node *child_of_main_thread(const char *name) {
-  enum { NAMES = sizeof known_names / sizeof *known_names };
   kp_node *parent = KP_LOAD(kp_main_state.top);
   kp_node *node = *parent->guess;
-  if (__builtin_expect(node && node->kind == KP_KIND_MPI &&
-                           known_names[node->label->id % NAMES].name == name &&
-                           known_names[node->label->id % NAMES].label == node->label,
+  if (__builtin_expect(node && known_names[node->id % KNOWN_NAMES].node == node &&
+                           known_names[node->id % KNOWN_NAMES].name == name,
                        1)) {
     parent->guess = &node->next;
     return node;
   }
   node = kp_timer_find_child(&kp_main_state, parent, KP_KIND_MPI, name);
   if (node) {
-    known_names[node->label->id % NAMES].name = name;
-    known_names[node->label->id % NAMES].label = node->label;
+    known_names[node->id % KNOWN_NAMES].node = node;
+    known_names[node->id % KNOWN_NAMES].name = name;
   }
   return node;
 }

@@ -8,7 +8,7 @@
 #include "libkpmpi/modules/mpi/waits/host_samples.h"
 #include "libkpmpi/modules/mpi/waits/work_log.h"
 
-enum { KEPT = 256 };
+enum { KEPT = 256, FEWEST_KEPT = 64 };
 
 /* Work that is shorter than this part of its interval is not listed. */
 enum { SMALLEST_PART = 64 };
@@ -64,9 +64,9 @@ static void sift_up(sample *kept, uint32_t position) {
   }
 }
 
-static void sift_down(sample *kept) {
-  for (uint32_t position = 0, child = 1; child < KEPT; position = child, child = 2 * child + 1) {
-    if (child + 1 < KEPT && priority_at(kept, child + 1) < priority_at(kept, child)) {
+static void sift_down(sample *kept, uint32_t count) {
+  for (uint32_t position = 0, child = 1; child < count; position = child, child = 2 * child + 1) {
+    if (child + 1 < count && priority_at(kept, child + 1) < priority_at(kept, child)) {
       child++;
     }
     if (priority_at(kept, position) <= priority_at(kept, child)) {
@@ -102,24 +102,31 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
   kept->part_count = kp_work_since(offer->since->work_mark, interval / SMALLEST_PART, kept->parts);
 }
 
+/* The ranks of a large job have different messages, and merging would drop nearly all of them. */
+static uint32_t room_for(kp_meeting_kind kind) {
+  uint32_t share = 4 * KP_MAX_MERGED_MEETINGS / MAX(kp_self()->size, 1);
+  return kind == KP_MESSAGES ? MIN(MAX(share, FEWEST_KEPT), KEPT) : KEPT;
+}
+
 uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
   kp_meeting_kind kind = kp_meeting_kind_of(offer->type);
   sample *kept = &samples[kind];
   kp_u128 exact = ((kp_u128)offer->period << 32) / kp_chance_of(offer->identity);
   uint64_t priority = (uint64_t)MIN(exact, HIGHEST_PRIORITY);
   uint32_t count = KP_LOAD(kept->count);
-  if (count == KEPT) {
+  bool is_full = count >= room_for(kind);
+  if (is_full) {
     KP_STORE(kp_thresholds[kind], MIN(priority, priority_at(kept, 0)));
     if (priority <= priority_at(kept, 0)) {
       return 0;
     }
   }
-  uint32_t place = count == KEPT ? kept->heap[0] : count;
+  uint32_t place = is_full ? kept->heap[0] : count;
   begin_writing(kept, place);
   fill(&kept->meetings[place], offer, priority);
   uint32_t version = end_writing(kept, place);
-  if (count == KEPT) {
-    sift_down(kept);
+  if (is_full) {
+    sift_down(kept, count);
   } else {
     kept->heap[count] = (uint16_t)place;
     sift_up(kept, count);
