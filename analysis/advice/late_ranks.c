@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/run_facts.h"
 #include "analysis/status.h"
 #include "analysis/waits/late_kernel.h"
 
@@ -171,6 +172,14 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
 /* Ranks that share cores are late because they wait for one, unless one of them has clearly more to
  * do. */
 static bool is_wait_for_core(const kp_adviser *adviser, const kp_late_work *cause) {
+  /* Samples miss the short wait for a core after each sleep. A rank's total has it, together with
+   * what the rank lost while it was waiting anyway. */
+  kp_metric metric = kp_metric_find(&adviser->profile->schema, KP_TABLE_RANKS, "core_wait");
+  kp_stat total = kp_rank_stat(adviser->profile, metric);
+  if (adviser->oversubscribed && cause->rank == KP_NONE &&
+      kp_stat_mean(&total, adviser->ranks) >= 2 * cause->wait_ns) {
+    return true;
+  }
   double without_core = 0;
   double mean_work = 0;
   double own_work = 0;
