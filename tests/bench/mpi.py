@@ -44,13 +44,14 @@ def check_output(name: str, output: str) -> None:
         sys.exit(f"{name} did not reduce over MPI:\n{output}")
 
 
-def figures(build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None) -> list:
+def figures(
+    build: Path, mpi: str, ranks: int, mode: str, name: str, tool: Path | None, **options: str
+) -> list:
     tests = harness(build)
     command = [*tests.mpirun(mpi, ranks), tests.TEST_BIN / f"mpi-costs-{mpi}", mode]
+    env = tests.environment(tool_variables(tool), tool=False, **options)
     with tempfile.TemporaryDirectory() as folder:
-        done = tests.run(
-            command, env=tests.environment(tool_variables(tool), tool=False), cwd=folder
-        )
+        done = tests.run(command, env=env, cwd=folder)
     if ranks > 1:
         check_output(name, done.stdout + done.stderr)
     return [float(text) for text in re.findall(r"figure (\S+)", done.stdout)]
@@ -69,9 +70,14 @@ def per_call(build: Path, mpi: str, mode: str) -> dict:
     return row(f"added per {what}, {mpi}", timed - plain, "ns", 50)
 
 
-def records(build: Path, mpi: str) -> dict:
-    grown = max(figures(build, mpi, 2, "records", "kpmpi", build / "lib/libkpmpi.so"))
-    return row(f"growth of a rank over ten million MPI calls, {mpi}", grown / 1e6, "MB", 1)
+def records(build: Path, mpi: str) -> list[dict]:
+    """Sampling has buffers of its own, which fill in the same time."""
+    sampled, alone = (
+        max(figures(build, mpi, 2, "records", "kpmpi", build / "lib/libkpmpi.so", sample=rate))
+        for rate in ("100", "0")
+    )
+    what = f"growth of a rank over ten million MPI calls, {mpi}"
+    return [row(what, alone / 1e6, "MB", 1), row(f"{what}, with samples", sampled / 1e6, "MB")]
 
 
 def start(build: Path, mpi: str) -> list[dict]:
@@ -109,7 +115,7 @@ def measure(build: Path, peers: dict[str, Path]) -> list[dict]:
     rows = []
     for mpi in built:
         rows += [per_call(build, mpi, "call"), per_call(build, mpi, "exchange")]
-        rows += [records(build, mpi), *start(build, mpi)]
+        rows += [*records(build, mpi), *start(build, mpi)]
     return rows + (finalize(build, "openmpi", RANKS, peers, REPEATS) if "openmpi" in built else [])
 
 
@@ -136,12 +142,12 @@ def simulated(build: Path, what: str, keys: list[str], name: str, *arguments: ob
     return [row(f"simulated {what}, {key}", result[key], "") for key in keys]
 
 
-def measure_scale(build: Path) -> Iterator[dict]:
+def measure_scale(build: Path, peers: dict[str, Path]) -> Iterator[dict]:
     if not (build / "tests/bin/mpi-costs-openmpi").exists() or not shutil.which("strace"):
         print("real jobs are left out: they need Open MPI and strace", file=sys.stderr)
     else:
-        yield from finalize(build, "openmpi", 64, {}, 3)
-        yield from finalize(build, "openmpi", 64, {}, 3, "meetings")
+        yield from finalize(build, "openmpi", 64, peers, 3)
+        yield from finalize(build, "openmpi", 64, peers, 3, "meetings")
         for files, ranks in itertools.product(("all", "merged"), (4, 16, 64)):
             yield from file_requests(build, ranks, files)
     tree = ["rounds", "largest_message_bytes", "root_peak_bytes", "merged_nodes", "critical_path_s"]

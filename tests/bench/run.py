@@ -19,7 +19,7 @@ GROUPS = {
     "hooks": recording.measure_hooks,
     "programs": recording.measure_programs,
     "mpi": mpi.measure,
-    "scale": lambda build, peers: mpi.measure_scale(build),
+    "scale": mpi.measure_scale,
     "cluster": lambda build, peers: mpi.measure_cluster(build),
     "timeline": lambda build, peers: timeline.measure(build),
     "reading": lambda build, peers: reading.measure(build),
