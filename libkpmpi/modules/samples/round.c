@@ -1,6 +1,7 @@
 #include "libkpmpi/modules/samples/round.h"
 
 #include "libkpmpi/base/clock.h"
+#include "libkpmpi/core/phase.h"
 #include "libkpmpi/modules/samples/calls.h"
 #include "libkpmpi/modules/samples/stacks.h"
 #include "libkpmpi/record/pause.h"
@@ -39,15 +40,19 @@ uint64_t kp_round_ticks(const kp_round *round, uint64_t ns) {
   return round->now_ticks - (uint64_t)((double)age * round->ticks_per_ns);
 }
 
+static bool was_recorded(uint64_t ticks) {
+  return !kp_was_paused(ticks) && !(kp_has_finished() && ticks > kp_snapshot_moment().ticks);
+}
+
 const kp_node *kp_round_node(const kp_round *round, const kp_thread *thread, uint64_t ns) {
   uint64_t ticks = kp_round_ticks(round, ns);
-  return kp_was_paused(ticks) ? NULL : kp_node_open_at(thread, ticks);
+  return was_recorded(ticks) ? kp_node_open_at(thread, ticks) : NULL;
 }
 
 void kp_round_count(kp_round *round, uint64_t ns, bool has_place) {
   if (has_place) {
     round->samples++;
-  } else if (!kp_was_paused(kp_round_ticks(round, ns))) {
+  } else if (was_recorded(kp_round_ticks(round, ns))) {
     round->lost_samples++;
   }
 }

@@ -25,7 +25,8 @@ void kp_round_look_for_new_code(const kp_ring *ring);
 /* A record's time on the recorder's clock. */
 uint64_t kp_round_ticks(const kp_round *round, uint64_t ns);
 
-/* The node that the thread had open then. NULL if recording was paused, or if that is not known. */
+/* The node that the thread had open then. NULL if recording was paused or over, or if that is not
+ * known. */
 const kp_node *kp_round_node(const kp_round *round, const kp_thread *thread, uint64_t ns);
 
 /* Counts a sample of that time, as lost if it has found no place although recording was on. */

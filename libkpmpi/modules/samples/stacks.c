@@ -164,6 +164,10 @@ kp_unwound *kp_stack_of_sample(const kp_ring *ring, const kp_record *sample,
 
 /* Whether the instruction before the return address could have called the frame's function. */
 static bool could_have_called(uintptr_t address, const kp_unwound_frame *callee) {
+  const kp_loaded_binary *caller = kp_binary_known(&unwinder.binaries, address);
+  if (!caller) {
+    return false;
+  }
 #ifdef __x86_64__
   enum { DIRECT_CALL = 0xe8 };
   uint8_t code[5];
@@ -172,11 +176,15 @@ static bool could_have_called(uintptr_t address, const kp_unwound_frame *callee)
     return false;
   }
   memcpy(&distance, code + 1, sizeof distance);
-  /* A call to another binary goes to a stub. */
-  return code[0] != DIRECT_CALL || address < callee->binary->start ||
-         address >= callee->binary->end || address + (uintptr_t)distance == callee->function;
+  uintptr_t target = address + (uintptr_t)distance;
+  if (code[0] != DIRECT_CALL || target < caller->start || target >= caller->end) {
+    return true; /* perhaps through a pointer */
+  }
+  /* A call to another binary goes to a stub, and a runtime has none for the program's functions. */
+  return caller == callee->binary ? target == callee->function
+                                  : !caller->is_runtime || callee->binary->is_runtime;
 #else
-  (void)address, (void)callee;
+  (void)callee;
   return true;
 #endif
 }
@@ -191,8 +199,7 @@ static void search_frame_pointer(kp_registers registers) {
   for (uintptr_t frame = lowest;
        frame < lowest + MAX_FRAME_SEARCH && kp_read_word_safely(frame + sizeof frame, &address);
        frame += sizeof frame) {
-    if (frame % 16 == 0 && kp_binary_known(&unwinder.binaries, address) &&
-        could_have_called(address, &last)) {
+    if (frame % 16 == 0 && could_have_called(address, &last)) {
       registers.frame = frame;
       kp_unwind(&unwinder, registers, KP_MAX_FRAMES, &stack);
       if (stack.is_whole && stack.count > known + 1 &&
