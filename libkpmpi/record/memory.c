@@ -315,9 +315,9 @@ static void write_kernel_frees(const kp_snapshot *snapshot) {
 
 void kp_memory_declare(void) {
   kp_declare_table(&kp_tables[KP_TABLE_ALLOCS], write_groups);
-  kp_table table = kp_declare_table(
-      &(kp_table_info){.name = "kernel_frees", .label = "label", .has_node = true},
-      write_kernel_frees);
+  kp_table table =
+      kp_declare_table(&(kp_table_info){.name = "kernel_frees", .label = "label", .has_node = true},
+                       write_kernel_frees);
   kernel_frees =
       kp_declare_metric(&(kp_metric_info){.table = table, .name = "frees", .detail = true});
 }

@@ -8,13 +8,13 @@
 static uint64_t open_ticks(const kp_node *node, uint64_t start) {
   uint64_t end = kp_has_finished() ? kp_snapshot_moment().ticks : kp_ticks();
   uint64_t paused = kp_paused_ticks(end);
+  uint64_t seen = KP_LOAD(node->thread->paused_seen);
   for (const kp_node *at = node; at; at = at->parent) {
     uint64_t ended = KP_LOAD(at->ended);
     if (ended && ended < end) {
       end = ended;
     }
   }
-  uint64_t seen = KP_LOAD(node->thread->paused_seen);
   if (!node->parent) {
     start += kp_ticks_cut_from_wall();
   } else if (paused > seen) {
