@@ -8,7 +8,7 @@
 /* A row of the meetings, as the sample shows it. Its times are those of one rank. */
 typedef struct {
   double weight;      /* how many meetings it stands for; 0 if it cannot be used */
-  double share; /* of its call, which may end other meetings too */
+  double share;       /* of its call, which may end other meetings too */
   double transfer;    /* of a collective: what its call would take if nobody were late */
   double explained;   /* of a collective: the share of its waiting that extra work explains */
   double extra_work;  /* of the late rank, or the other end of a message, beyond the others */

@@ -67,11 +67,10 @@ static bool find_call(const kp_estimate *estimate, uint32_t row, sampled_call *c
   uint32_t site =
       kp_row_find(profile, estimate->sites.call_sites, (kp_key){key.node, key.label, 0});
   uint32_t group = site == KP_NONE ? key.node : kp_row_count(profile, KP_TABLE_NODES) + site;
-  *call =
-      (sampled_call){.group = &estimate->groups[group],
-                     .meeting = &estimate->meetings[meeting],
-                     .meeting_row = meeting,
-                     .time = kp_cell_of(estimate, estimate->tables.call_time, row)};
+  *call = (sampled_call){.group = &estimate->groups[group],
+                         .meeting = &estimate->meetings[meeting],
+                         .meeting_row = meeting,
+                         .time = kp_cell_of(estimate, estimate->tables.call_time, row)};
   return true;
 }
 
@@ -79,7 +78,8 @@ static void scale_groups(kp_estimate *estimate) {
   sampled_call call;
   for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.calls); row++) {
     if (find_call(estimate, row, &call)) {
-      kp_sample_total_add(&call.group->sampled, call.meeting->weight, call.meeting->share * call.time);
+      kp_sample_total_add(&call.group->sampled, call.meeting->weight,
+                          call.meeting->share * call.time);
     }
   }
   for (kp_call_group *group = estimate->groups; group < estimate->groups + estimate->group_count;

@@ -7,7 +7,8 @@
  *   WHERE     the extra sleep is in the kernel "planted" (kernel), in further calls of it (calls),
  *             in a copy (copy) or a fence (fence), in the function `tidy_up` (host), or in that
  *             function beside another one that all ranks sleep in (host-beside)
- *   LATE      a rank, `rotating`, `none`, or `once` for one stall on rank 1, as long as all steps */
+ *   LATE      a rank, `rotating`, `none`, or `once` for one stall on rank 1, as long as all steps
+ */
 #include <mpi.h>
 #include <pthread.h>
 #include <time.h>

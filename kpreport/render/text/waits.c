@@ -131,7 +131,8 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   }
   if (passed_on > 0.1 * listed) {
     kp_screen_say(&view->screen, KP_DIM,
-                  "%s of this is for ranks that were held up in MPI themselves, and is shared out among the causes.",
+                  "%s of this is for ranks that were held up in MPI themselves, and is shared out "
+                  "among the causes.",
                   kp_share(passed_on, listed).text);
   }
   double rest = causes->wait_ns - listed;
