@@ -194,7 +194,9 @@ static bool is_wait_for_core(const kp_adviser *adviser, const kp_late_work *caus
     mean_work += work;
     own_work += rank == cause->rank && rank != KP_NONE ? adviser->ranks * work : 0;
   }
-  return (adviser->ranks - 1) * without_core >= cause->wait_ns && own_work <= 1.25 * mean_work;
+  bool has_more_to_do = cause->rank != KP_NONE &&
+                        (own_work > 1.25 * mean_work || cause->above_mean_ns > 2 * without_core);
+  return (adviser->ranks - 1) * without_core >= cause->wait_ns && !has_more_to_do;
 }
 
 /* Returns whether the measured waiting matters. */
