@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <signal.h>
+#include <unistd.h>
 
 /* What glibc gives a thread when the stack has no limit. Otherwise it would give as much as that
  * limit, which the job could miss under a limit on its address space. */
@@ -35,4 +36,9 @@ bool kp_worker_start(pthread_t *thread, const char *name, void *(*work)(void *),
     pthread_setname_np(*thread, name);
   }
   return started;
+}
+
+void kp_worker_leave_descriptors(void) {
+  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
+  syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
 }

@@ -8,4 +8,9 @@
 /* `name` is at most 15 characters. The caller joins or detaches the thread. */
 bool kp_worker_start(pthread_t *thread, const char *name, void *(*work)(void *), void *argument);
 
+/* Gives the calling worker an empty table of descriptors of its own, so it can no longer print.
+ * Those that it opens can neither take a number that the program expects, nor be closed by it, nor
+ * reach its children. Before Linux 5.9 the table stays shared. */
+void kp_worker_leave_descriptors(void);
+
 #endif

@@ -77,6 +77,11 @@ kp_node *kp_node_at(uint32_t id);
  * it. NULL when out of memory. */
 kp_node *kp_node_add_base(kp_thread *thread, bool is_main_thread);
 
+/* Whether it is such a node. Any thread may ask as soon as the node exists. */
+static inline bool kp_node_is_base(const kp_node *node) {
+  return node->thread && (!node->parent || node->parent->thread != node->thread);
+}
+
 /* A new node, or NULL if `text` is NULL or there is no room. Takes a lock. */
 kp_node *kp_node_add(kp_node *parent, kp_thread *thread, kp_kind kind, const kp_label *text,
                      bool selected);

@@ -27,8 +27,7 @@ static bool was_used(const kp_node *node) {
       return true;
     }
   }
-  bool is_base = node->thread && node->thread->base == node;
-  return !is_base && (node->copy.calls || node->copy.ticks);
+  return !kp_node_is_base(node) && (node->copy.calls || node->copy.ticks);
 }
 
 /* Nodes that FILTER rejects, or that were seen only during a pause, are left out. */
@@ -53,7 +52,7 @@ static void count_calls_left_out(const kp_snapshot *shot) {
   for (uint32_t id = shot->nodes; id-- > 1;) {
     const kp_node *node = kp_node_at(id);
     /* A thread's base holds none of the root's time, and a device's work passes no hook. */
-    if (!node->is_written && node->thread && node != node->thread->base) {
+    if (!node->is_written && node->thread && !kp_node_is_base(node)) {
       uint64_t calls =
           node->copy.calls + node->copy.calls_left_out + node->parent->copy.calls_left_out;
       node->parent->copy.calls_left_out = calls < UINT32_MAX ? (uint32_t)calls : UINT32_MAX;

@@ -1,7 +1,5 @@
 /* Samples the program's stacks without a signal: see docs/sampling.md. The kernel copies them into
  * rings, and a thread of this module reads those in rounds. */
-#include <sys/syscall.h>
-
 #include "formats/model/samples.h"
 #include "libkpmpi/base/futex.h"
 #include "libkpmpi/base/worker.h"
@@ -137,19 +135,11 @@ static void look_for_gaps(uint64_t period) {
   }
 }
 
-/* Gives this thread an empty table of descriptors of its own. Those that it opens can then neither
- * take a number that the program expects, nor be closed by it, nor reach its children. Before Linux
- * 5.9 the table stays shared, and each descriptor is open only for a moment. */
-static void leave_descriptors(void) {
-  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
-  syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
-}
-
 static void *run(void *unused) {
   uint64_t period = round_of_reading.period_ns;
   kp_ring ring;
   if (sleep_unless_over(FIRST_ROUND_NS)) {
-    leave_descriptors();
+    kp_worker_leave_descriptors();
     if (kp_ring_open(&ring, main_thread, period, true)) {
       sample(ring, period);
     } else {

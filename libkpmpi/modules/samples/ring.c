@@ -103,7 +103,9 @@ void kp_ring_close(kp_ring *ring) {
   }
 }
 
-uint64_t kp_ring_begin(const kp_ring *ring) { return ring->control->data_tail; }
+uint64_t kp_ring_begin(const kp_ring *ring) {
+  return __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+}
 
 uint64_t kp_ring_end(const kp_ring *ring) {
   return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);

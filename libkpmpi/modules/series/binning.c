@@ -73,17 +73,13 @@ uint64_t kp_node_gpu_ns(const kp_node *node) {
   return gpu_counter ? KP_LOAD(node->slots[gpu_counter->slot]) : 0;
 }
 
-static bool is_thread_base(const kp_node *node) {
-  return node->thread && node->thread->base == node;
-}
-
 void kp_binning_sum_node(const kp_node *node, uint64_t ticks, kp_edge *edge, uint32_t point) {
   /* The root comes first, and by now all modules have declared their metrics. */
   if (!node->parent) {
     gpu_counter = find_gpu_counter();
   }
   edge->gpu_ns += kp_node_gpu_ns(node);
-  if (!node->parent || is_thread_base(node)) {
+  if (!node->parent || kp_node_is_base(node)) {
     return;
   }
   kp_track *parent = kp_track_of(node->parent);
@@ -97,7 +93,7 @@ void kp_binning_sum_node(const kp_node *node, uint64_t ticks, kp_edge *edge, uin
 }
 
 uint64_t kp_weight_of(const kp_node *node, uint64_t calls, uint64_t time_ns, uint64_t age_ns) {
-  if (is_thread_base(node)) {
+  if (kp_node_is_base(node)) {
     return UINT64_MAX / 4;
   }
   /* A mark takes no time, but a program may well mark its steps. */

@@ -13,6 +13,7 @@ static bool is_on;
 static _Atomic uint32_t stop;
 
 static void *tick(void *unused) {
+  kp_worker_leave_descriptors();
   while (!atomic_load(&stop) && !kp_has_finished()) {
     uint64_t now = kp_clock_ns(CLOCK_MONOTONIC);
     uint64_t end = kp_binning_end_of_bin();
