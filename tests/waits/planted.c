@@ -11,6 +11,7 @@
  */
 #include <mpi.h>
 #include <pthread.h>
+#include <sched.h>
 #include <time.h>
 
 #include "tests/mpi/profiled.h"
@@ -200,6 +201,13 @@ static const struct {
                  {"large-alltoall", large_alltoall},
                  {NULL, NULL}};
 
+/* With fewer cores than ranks, those that spin in MPI would lengthen the others' sleeps. This needs
+ * root, and without it the planted times are less exact. */
+static void take_core_first(bool is_first) {
+  sched_setscheduler(0, (is_first ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
+                     &(struct sched_param){is_first});
+}
+
 static long extra_work(const char *late, long step, long steps) {
   if (strcmp(late, "rotating") == 0) {
     return step % ranks == rank ? usual : 0;
@@ -232,7 +240,9 @@ int main(int argc, char **argv) {
   begin_profile();
   push("step");
   for (long step = 0; step < steps; step++) {
+    take_core_first(true);
     work(argv[2], extra_work(argv[3], step, steps));
+    take_core_first(false);
     exchanges[exchange].run();
   }
   pop();
