@@ -10,8 +10,8 @@
 #include "libkpmpi/record/reading.h"
 #include "libkpmpi/record/thread.h"
 
-/* Reading a node takes about a hundredth of this, so a huge tree is read at fewer edges. */
-#define NS_BETWEEN_READINGS_PER_NODE 2000
+/* Reading a node takes about a 400th of this, so a large tree is read at fewer edges. */
+#define NS_BETWEEN_READINGS_PER_NODE 10000
 /* Resident memory comes from a file in /proc, which costs more than all the rest. */
 #define NS_BETWEEN_RSS_READINGS (100 * KP_MILLISECOND)
 
