@@ -19,7 +19,8 @@ static kp_lock lock;
 static kp_unwinder unwinder;
 static kp_unwound unwound;
 static struct kp_stack_word words[MAX_WORDS];
-static uint32_t word_count;
+static uint16_t word_count;
+static uint32_t start_up_frames;
 static uintptr_t readable_pages[PAGES];
 static const kp_backtrace *recent[RECENT];
 static size_t newest;
@@ -137,7 +138,7 @@ static uint32_t unwind(kp_registers registers) {
   word_count = 0;
   memset(readable_pages, 0, sizeof readable_pages);
   kp_unwind(&unwinder, registers, FRAMES, &unwound);
-  kp_stack_simplify(&unwound);
+  start_up_frames = kp_stack_simplify(&unwound);
   uint32_t own = unwound.count > 0 && unwound.frames[0].binary->is_kpmpi;
   return kp_stack_label(unwound.frames + own, unwound.count - own, unwound.is_whole);
 }
@@ -149,8 +150,13 @@ static const kp_backtrace *keep(kp_registers registers, uint32_t label) {
   kp_backtrace *kept = kept_bytes < MAX_KEPT_BYTES ? kp_keep(size, _Alignof(kp_backtrace)) : NULL;
   if (kept) {
     kept_bytes += size;
-    *kept = (kp_backtrace){registers.instruction, registers.stack,
-                           unwound.used_frame_register ? registers.frame : 0, label, word_count};
+    *kept = (kp_backtrace){
+        registers.instruction,
+        registers.stack,
+        unwound.used_frame_register ? registers.frame : 0,
+        label,
+        word_count,
+        (uint16_t)(word_count - (start_up_frames < word_count ? start_up_frames : 0))};
     memcpy(kept->words, words, word_count * sizeof *words);
     recent[++newest % RECENT] = kept;
   }

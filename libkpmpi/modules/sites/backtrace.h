@@ -19,7 +19,8 @@ typedef struct {
   uintptr_t stack;
   uintptr_t frame; /* 0 if it does not matter */
   uint32_t label;
-  uint32_t count;
+  uint16_t count;
+  uint16_t compared; /* the rest lead through the thread's start-up, which is always the same */
   struct kp_stack_word {
     uintptr_t address;
     uintptr_t value;
@@ -39,7 +40,7 @@ KP_READS_FOREIGN_FRAMES static inline bool kp_backtrace_repeats(const kp_backtra
       (earlier->frame && earlier->frame != now.frame)) {
     return false;
   }
-  const struct kp_stack_word *end = earlier->words + earlier->count;
+  const struct kp_stack_word *end = earlier->words + earlier->compared;
   for (const struct kp_stack_word *word = earlier->words; word < end; word++) {
     if (*(const uintptr_t *)word->address != word->value) {
       return false;

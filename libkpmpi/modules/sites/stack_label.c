@@ -39,10 +39,12 @@ static void drop_start_up(kp_unwound *stack) {
   }
 }
 
-void kp_stack_simplify(kp_unwound *stack) {
+uint32_t kp_stack_simplify(kp_unwound *stack) {
   uint32_t first = find_entry_to_kpmpi(stack);
   uint32_t kept = 0;
+  uint32_t all_frames = stack->count;
   drop_start_up(stack);
+  uint32_t start_up_frames = all_frames - stack->count;
   for (uint32_t i = first; i < stack->count; i++) {
     kp_unwound_frame frame = stack->frames[i];
     if (frame.binary->is_kpmpi && i > first) {
@@ -58,6 +60,7 @@ void kp_stack_simplify(kp_unwound *stack) {
     stack->frames[kept++] = frame;
   }
   stack->count = kept;
+  return start_up_frames;
 }
 
 uint64_t kp_stack_hash(const kp_unwound_frame *frames, uint32_t count, bool is_whole) {

@@ -8,8 +8,8 @@
 /* Leaves out the frames that say nothing about the program: those that start its thread, those
  * beneath a hook or an MPI wrapper, and in each runtime library all but the one by which it was
  * entered. That one moves to the start of its function. So stacks that differ only deep inside
- * fprintf become equal. */
-void kp_stack_simplify(kp_unwound *stack);
+ * fprintf become equal. Returns how many frames of the thread's start-up it has dropped. */
+uint32_t kp_stack_simplify(kp_unwound *stack);
 
 /* A number that tells stacks apart, and is never 0. */
 uint64_t kp_stack_hash(const kp_unwound_frame *frames, uint32_t count, bool is_whole);

@@ -1,6 +1,6 @@
 #include "libkpmpi/modules/mpi/shim/bytes.h"
 
-uint64_t kp_bytes(MPI_Count count, MPI_Datatype type) {
+uint64_t kp_bytes_of_any_type(MPI_Count count, MPI_Datatype type) {
   MPI_Count size = 0;
   if (count <= 0 || type == MPI_DATATYPE_NULL) {
     return 0;

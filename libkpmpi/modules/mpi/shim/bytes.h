@@ -5,7 +5,22 @@
 
 #include "libkpmpi/modules/mpi/shim/pmpi.h"
 
-uint64_t kp_bytes(MPI_Count count, MPI_Datatype type);
+uint64_t kp_bytes_of_any_type(MPI_Count count, MPI_Datatype type);
+
+/* Asking MPI for a size takes a tenth of all that a call gains, so the usual types are known. */
+static inline uint64_t kp_bytes(MPI_Count count, MPI_Datatype type) {
+  uint64_t items = count > 0 ? (uint64_t)count : 0;
+  if (type == MPI_DOUBLE) {
+    return items * sizeof(double);
+  }
+  if (type == MPI_INT) {
+    return items * sizeof(int);
+  }
+  if (type == MPI_FLOAT) {
+    return items * sizeof(float);
+  }
+  return type == MPI_BYTE || type == MPI_CHAR ? items : kp_bytes_of_any_type(count, type);
+}
 
 static inline uint64_t kp_bytes_with(int peer, MPI_Count count, MPI_Datatype type) {
   return peer == MPI_PROC_NULL ? 0 : kp_bytes(count, type);

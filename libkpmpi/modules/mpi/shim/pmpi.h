@@ -24,7 +24,8 @@
 /* clang-format off */
 #define KP_PMPI_OBJECTS(X) \
   X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_errors_return) \
-  X(ompi_mpi_info_null) X(ompi_mpi_byte) X(ompi_mpi_datatype_null) X(ompi_request_null)
+  X(ompi_mpi_info_null) X(ompi_mpi_byte) X(ompi_mpi_datatype_null) X(ompi_request_null) \
+  X(ompi_mpi_double) X(ompi_mpi_float) X(ompi_mpi_int) X(ompi_mpi_char)
 /* clang-format on */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)kp_pmpi.global)
