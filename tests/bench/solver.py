@@ -1,72 +1,50 @@
-"""What a tool adds to the wall time of whole jobs of the Tpetra solver.
-
-Jobs with and without it take turns, which hides part of any time that the tool spends asleep. It
-sleeps only at the job's end, so a tiny job, which is steady enough to be timed both in turns and
-alone, shows how much is hidden. That is added back.
-"""
+"""What a tool adds to the wall time of whole jobs of the Tpetra solver, run one after the other."""
 
 import statistics
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from mpi import check_output, row, tool_variables
-from turns import alone, in_turns
 
-TINY_SIDE = 10
-# Pairs of jobs for each side of the grid. A short job shows the fixed cost, a longer one the rest.
-PAIRS = {100: 100, 160: 16}
-PEER_PAIRS = {100: 10}
+TINY_SIDE, TINY_PAIRS = 10, 100
+LONG_SIDE, LONG_PAIRS = 100, 16
 
 
-def mean_and_error(values: list[float]) -> tuple[float, float]:
-    return statistics.mean(values), statistics.stdev(values) / len(values) ** 0.5
+def pairs(tests, name: str, library: Path, side: int, count: int) -> Iterator[tuple[float, float]]:
+    """Seconds without and with the tool. Each goes first in every other pair."""
+    command = [*tests.mpirun("openmpi", 2), tests.BUILD / "bin/tpetra_cg", side]
 
+    def seconds(tool: Path | None) -> float:
+        env = tests.environment(tool_variables(tool), tool=False)
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            done = tests.run(command, env, cwd=folder)
+            taken = time.perf_counter() - start
+        if tool:
+            check_output(name, done.stdout + done.stderr)
+        return taken
 
-class Solver:
-    def __init__(self, tests, name: str, library: Path | None):
-        self.tests, self.name, self.library = tests, name, library
-        self.counts = PAIRS if name == "kpmpi" else PEER_PAIRS
-
-    def pairs(self, side: int, count: int, together: bool) -> list[tuple[float, float]]:
-        """Seconds without and with the tool. Each goes first in every other pair."""
-        command = [*self.tests.mpirun("openmpi", 2), self.tests.BUILD / "bin/tpetra_cg", side]
-        jobs = [
-            (command, self.tests.environment(tool_variables(library), tool=False))
-            for library in (None, self.library)
-        ]
-        found = []
-        for pair in range(count):
-            order = 1 if pair % 2 else -1
-            done = in_turns(*jobs[::order]) if together else [alone(job) for job in jobs[::order]]
-            (without, _), (with_tool, output) = done[::order]
-            check_output(self.name, output)
-            found.append((without, with_tool))
-        return found
-
-    def added_seconds(self, together: bool) -> float:
-        pairs = self.pairs(TINY_SIDE, max(self.counts.values()), together)
-        return statistics.median(b - a for a, b in pairs)
-
-    def rows(self) -> Iterator[dict]:
-        fixed = self.added_seconds(together=False)
-        hidden = max(fixed - self.added_seconds(together=True), 0)
-        yield row(f"Tpetra solver, {self.name}, added to a tiny job", 1e3 * fixed, "ms")
-        target = 1 if self.name == "kpmpi" else None
-        for side, count in self.counts.items():
-            what = f"Tpetra solver, {side**3:,} unknowns, {self.name}"
-            pairs = self.pairs(side, count, together=True)
-            seconds = statistics.median(without for without, _ in pairs)
-            percent, error = mean_and_error([100 * (b / a - 1) for a, b in pairs])
-            yield row(f"{what}, the job without it", seconds, "s")
-            yield row(f"{what}, added", percent + 100 * hidden / seconds, "%", target)
-            yield row(f"{what}, standard error", error, "%")
+    for pair in range(count):
+        taken = {tool: seconds(tool) for tool in [None, library][:: 1 if pair % 2 else -1]}
+        yield taken[None], taken[library]
 
 
 def measure(tests, tools: dict[str, Path]) -> Iterator[dict]:
-    """The rows for "no tool" show the method's own error."""
     if not (tests.BUILD / "bin/tpetra_cg").exists():
         print("tpetra_cg is not built, so it is left out", file=sys.stderr)
         return
-    for name, library in {**tools, "no tool": None}.items():
-        yield from Solver(tests, name, library).rows()
+    for name, library in tools.items():
+        added = [b - a for a, b in pairs(tests, name, library, TINY_SIDE, TINY_PAIRS)]
+        yield row(
+            f"Tpetra solver, {name}, added to a tiny job", 1e3 * statistics.median(added), "ms"
+        )
+        if name == "kpmpi":
+            what = f"Tpetra solver, {LONG_SIDE**3:,} unknowns"
+            long = list(pairs(tests, name, library, LONG_SIDE, LONG_PAIRS))
+            percents = [100 * (b / a - 1) for a, b in long]
+            yield row(f"{what}, without a tool", statistics.median(a for a, _ in long), "s")
+            yield row(f"{what}, added", statistics.mean(percents), "%", 1)
+            yield row(f"{what}, standard error", statistics.stdev(percents) / LONG_PAIRS**0.5, "%")
