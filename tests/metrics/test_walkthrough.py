@@ -60,6 +60,14 @@ def test_the_report_has_the_figures(paths, merged):
     assert parsed["schema"] == report(merged)["schema"]
 
 
+def test_a_table_without_its_description_is_refused(paths):
+    parsed = report(*paths)
+    name = parsed["schema"]["tables"].pop(0)["name"]
+    Path("cut.json").write_text(json.dumps(parsed))
+    error = kpreport("top-down", "cut.json", status=2).stderr
+    assert "cut.json" in error and f'"{name}"' in error
+
+
 def test_filters_apply(paths):
     ignored = nodes(report(*paths, "--ignore", "axpy"))["solve"]
     assert ignored["freed_bytes"]["mean"] == ignored["freed_bytes_self"]["mean"] == 500

@@ -18,7 +18,17 @@ static const char *text_or_null(const cJSON *item, const char *key) {
   return cJSON_GetStringValue(kp_member(item, key));
 }
 
-static void add_descriptions(kp_profile *profile, const cJSON *schema) {
+static bool is_listed(const cJSON *tables, const char *name) {
+  const cJSON *item = NULL;
+  cJSON_ArrayForEach(item, tables) {
+    if (strcmp(kp_member_text(item, "name"), name) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool add_descriptions(kp_profile *profile, const cJSON *schema, kp_error *error) {
   const cJSON *tables = kp_member(schema, "tables");
   const cJSON *metrics = kp_member(schema, "metrics");
   const cJSON *item = NULL;
@@ -43,8 +53,14 @@ static void add_descriptions(kp_profile *profile, const cJSON *schema) {
         .derived = text_or_null(item, "source") != NULL,
         .source = text_or_null(item, "source"),
         .source_table = kp_table_find(&profile->schema, kp_member_text(item, "source_table"))};
+    if (info.table == KP_NO_TABLE && !is_listed(tables, kp_member_text(item, "table"))) {
+      return KP_FAIL(error,
+                     "\"schema\" has a metric of the table \"%.80s\", which it does not describe",
+                     kp_member_text(item, "table"));
+    }
     kp_profile_add_metric(profile, &info);
   }
+  return true;
 }
 
 bool kp_read_descriptions(kp_reading *in, kp_span report) {
@@ -52,8 +68,7 @@ bool kp_read_descriptions(kp_reading *in, kp_span report) {
   while (kp_span_next(&walk, in->error)) {
     if (kp_span_key_is(&walk, "schema")) {
       cJSON *schema = kp_span_parse(walk.value, in->error);
-      bool parsed = schema != NULL;
-      add_descriptions(in->profile, schema);
+      bool parsed = schema && add_descriptions(in->profile, schema, in->error);
       cJSON_Delete(schema);
       return parsed;
     }
