@@ -177,8 +177,8 @@ const char *kp_kind_name(uint32_t kind) {
 }
 
 const char *kp_timing_name(uint64_t timing) {
-  static const char *const names[KP_TIMING_COUNT] = {"unknown", "host", "device", "fenced",
-                                                     "launch-only", "sampled"};
+  static const char *const names[KP_TIMING_COUNT] = {"unknown", "host",        "device",
+                                                     "fenced",  "launch-only", "sampled"};
   return timing < KP_TIMING_COUNT ? names[timing] : "unknown";
 }
 
