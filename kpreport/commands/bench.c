@@ -8,6 +8,7 @@
 
 #include "kpreport/base/memory.h"
 #include "kpreport/base/messages.h"
+#include "kpreport/base/seconds.h"
 #include "kpreport/commands/cli/bench_runs.h"
 #include "kpreport/commands/cli/gate.h"
 #include "kpreport/commands/cli/request.h"
@@ -28,16 +29,10 @@ typedef struct {
   size_t runs; /* a side, so far */
 } bench;
 
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* The line is left with the cursor at its start, so that a message replaces it. */
 static void draw_bar(const bench *b) {
-  double done =
-      fmax((double)b->runs / (double)b->max_runs, (seconds_now() - b->started) / b->max_seconds);
+  double done = fmax((double)b->runs / (double)b->max_runs,
+                     (kp_seconds_on(CLOCK_MONOTONIC) - b->started) / b->max_seconds);
   char bar[BAR_WIDTH + 1] = "";
   memset(bar, '#', (size_t)(fmin(done, 1) * BAR_WIDTH));
   fprintf(stderr, "\rkpreport: [%-*s] run %zu of at most %zu a side\033[K\r", BAR_WIDTH, bar,
@@ -66,7 +61,7 @@ static bool take_turn(bench *b, kp_error *error) {
 }
 
 static bool has_time_for_a_turn(const bench *b) {
-  double spent = seconds_now() - b->started;
+  double spent = kp_seconds_on(CLOCK_MONOTONIC) - b->started;
   return b->runs == 0 || spent + spent / (double)b->runs <= b->max_seconds;
 }
 
@@ -109,7 +104,7 @@ static bool keep_reports(const bench *b, const kp_comparison *comparison, kp_err
 
 /* The reports are kept after each look, since a later run may fail or the job be cancelled. */
 static bool run_until_settled(bench *b, kp_comparison *comparison, kp_error *error) {
-  b->started = seconds_now();
+  b->started = kp_seconds_on(CLOCK_MONOTONIC);
   for (;;) {
     size_t goal = kp_next_look(b->runs, b->max_runs);
     do {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "formats/kpt/run_folder.h"
+#include "kpreport/base/seconds.h"
 #include "kpreport/load/live_folder.h"
 
 static const double default_timeout_s = 2 * KP_LOOK_INTERVAL_SECONDS;
@@ -19,12 +20,6 @@ static const double first_snapshot_s = 1.5;
 
 const kp_option kp_live_options[] = {
     {"timeout", "SECONDS", "Wait at most this long for the ranks to answer (default 6).", 0}, {0}};
-
-static double now_s(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 void kp_sleep_seconds(double seconds) {
   double whole = 0;
@@ -89,17 +84,17 @@ static bool look_again(kp_live_job *job) {
 
 /* Reading a large run takes long and burdens the file system, so it is done less often. */
 static bool await_answer(kp_live_job *job) {
-  double asked = now_s();
+  double asked = kp_seconds_on(CLOCK_MONOTONIC);
   double pause_s = poll_s;
   do {
     kp_sleep_seconds(fmin(pause_s, job->timeout_s - job->waited_s));
-    job->waited_s = now_s() - asked;
+    job->waited_s = kp_seconds_on(CLOCK_MONOTONIC) - asked;
     if (!look_again(job)) {
       return false;
     }
-    pause_s = fmax(poll_s, 2 * (now_s() - asked - job->waited_s));
+    pause_s = fmax(poll_s, 2 * (kp_seconds_on(CLOCK_MONOTONIC) - asked - job->waited_s));
   } while (!all_have_answered(job) && job->waited_s < job->timeout_s);
-  job->waited_s = now_s() - asked;
+  job->waited_s = kp_seconds_on(CLOCK_MONOTONIC) - asked;
   return true;
 }
 

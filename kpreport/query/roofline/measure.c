@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "kpreport/base/memory.h"
+#include "kpreport/base/seconds.h"
 #include "kpreport/query/roofline/host_loops.h"
 
 /* Noise only ever slows a trial down, so the best one counts. */
@@ -32,12 +33,6 @@ typedef struct {
   double ends[TRIALS];
   double on_core[TRIALS]; /* the seconds for which the thread ran */
 } runner;
-
-static double seconds(clockid_t clock) {
-  struct timespec now;
-  clock_gettime(clock, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static double run_trial(const contest *shared, double *arrays) {
   kp_host_loops loops = kp_widest_host_loops();
@@ -69,11 +64,11 @@ static void *run_trials(void *argument) {
   }
   for (int trial = 0; trial < TRIALS; trial++) {
     pthread_barrier_wait(&shared->barrier);
-    double used = seconds(CLOCK_THREAD_CPUTIME_ID);
-    own->starts[trial] = seconds(CLOCK_MONOTONIC);
+    double used = kp_seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    own->starts[trial] = kp_seconds_on(CLOCK_MONOTONIC);
     own->amount = run_trial(shared, arrays);
-    own->ends[trial] = seconds(CLOCK_MONOTONIC);
-    own->on_core[trial] = seconds(CLOCK_THREAD_CPUTIME_ID) - used;
+    own->ends[trial] = kp_seconds_on(CLOCK_MONOTONIC);
+    own->on_core[trial] = kp_seconds_on(CLOCK_THREAD_CPUTIME_ID) - used;
   }
   free(arrays);
   return NULL;
