@@ -161,3 +161,7 @@ kp_figure kp_iso_time(uint64_t nanoseconds) {
            (unsigned)(nanoseconds % 1000000000 / 1000));
   return time;
 }
+
+kp_stat kp_core_wait_of_ranks(const kp_profile *profile) {
+  return kp_rank_stat(profile, kp_metric_find(&profile->schema, KP_TABLE_RANKS, "core_wait"));
+}

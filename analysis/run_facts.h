@@ -54,4 +54,7 @@ char *kp_warning_message(const kp_profile *profile, uint32_t row);
 /* Nanoseconds since 1970 as "2024-05-01T12:00:00.000000Z". */
 kp_figure kp_iso_time(uint64_t nanoseconds);
 
+/* The time for which each rank was ready to run but had no core. */
+kp_stat kp_core_wait_of_ranks(const kp_profile *profile);
+
 #endif

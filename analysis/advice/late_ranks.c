@@ -174,8 +174,7 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
 static bool is_wait_for_core(const kp_adviser *adviser, const kp_late_work *cause) {
   /* Samples miss the short wait for a core after each sleep. A rank's total has it, together with
    * what the rank lost while it was waiting anyway. */
-  kp_metric metric = kp_metric_find(&adviser->profile->schema, KP_TABLE_RANKS, "core_wait");
-  kp_stat total = kp_rank_stat(adviser->profile, metric);
+  kp_stat total = kp_core_wait_of_ranks(adviser->profile);
   if (adviser->oversubscribed && cause->rank == KP_NONE &&
       kp_stat_mean(&total, adviser->ranks) >= 2 * cause->wait_ns) {
     return true;

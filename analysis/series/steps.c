@@ -4,10 +4,6 @@
 
 #include "analysis/run_facts.h"
 
-kp_stat kp_core_wait_of_ranks(const kp_profile *profile) {
-  return kp_rank_stat(profile, kp_metric_find(&profile->schema, KP_TABLE_RANKS, "core_wait"));
-}
-
 double kp_step_bin_start(const kp_steps *steps, uint32_t bin) {
   return bin < steps->bin_count ? steps->bins[bin].start_ns : steps->end_ns;
 }

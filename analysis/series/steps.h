@@ -80,9 +80,6 @@ typedef struct {
 bool kp_steps_find(kp_steps *steps, const kp_profile *profile, const char *label);
 void kp_steps_free(kp_steps *steps);
 
-/* The time for which each rank was ready to run but had no core, which feigns changes. */
-kp_stat kp_core_wait_of_ranks(const kp_profile *profile);
-
 /* The rest is for a run in which a loop was found. */
 
 /* How many steps were done by that time, and the time by which so many were done. Within a bin

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/figures.h"
+#include "analysis/run_facts.h"
 #include "analysis/series/main_loop.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"

@@ -154,8 +154,7 @@ static void note_other_idle_time(const kp_text_view *view) {
                   "The average rank also ends %s before the last; kpreport imbalance shows why.",
                   kp_duration(early).text);
   }
-  kp_stat without_core =
-      kp_rank_stat(profile, kp_metric_find(&profile->schema, KP_TABLE_RANKS, "core_wait"));
+  kp_stat without_core = kp_core_wait_of_ranks(profile);
   if (kp_stat_max(&without_core) >= least) {
     kp_screen_say(
         &view->screen, KP_PLAIN,
