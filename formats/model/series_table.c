@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "formats/model/cell.h"
+#include "formats/model/cost.h"
 #include "formats/model/keep_rows.h"
 
 typedef struct {
@@ -14,9 +15,7 @@ typedef struct {
 static int heaviest_first(const void *left, const void *right) {
   const weighed_node *a = left;
   const weighed_node *b = right;
-  if (a->weight != b->weight) {
-    return a->weight > b->weight ? -1 : 1;
-  }
+  KP_ORDER_BY(b->weight, a->weight)
   return a->node < b->node ? -1 : 1;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/model/cost.h"
 #include "formats/model/keep_rows.h"
 
 /* A file may give these names to tables with other keys, or to metrics with other cells. */
@@ -92,12 +93,8 @@ typedef struct {
 static int heaviest_first(const void *left, const void *right) {
   const weighed_row *a = left;
   const weighed_row *b = right;
-  if (a->weight != b->weight) {
-    return a->weight > b->weight ? -1 : 1;
-  }
-  if (a->key.tag != b->key.tag) {
-    return a->key.tag < b->key.tag ? -1 : 1;
-  }
+  KP_ORDER_BY(b->weight, a->weight)
+  KP_ORDER_BY(a->key.tag, b->key.tag)
   return (a->key.label > b->key.label) - (a->key.label < b->key.label);
 }
 

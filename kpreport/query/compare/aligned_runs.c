@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/model/stall_tables.h"
 #include "kpreport/base/memory.h"
 
 static kp_over_ranks *cell(const kp_aligned_runs *aligned, kp_measure measure, uint32_t node,
@@ -110,15 +111,7 @@ void kp_mark_noisy(const kp_aligned_runs *aligned, kp_change *change, const kp_e
 
 /* Calls whose number, and so whose time, depends on when messages happen to arrive. */
 static bool is_poll(const char *label) {
-  static const char *const prefixes[] = {"MPI_Test",     "MPI_Iprobe",   "MPI_Improbe",
-                                         "MPI_Waitsome", "MPI_Win_test", "MPI_Request_get_status",
-                                         "MPI_Parrived"};
-  for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
-    if (strncmp(label, prefixes[i], strlen(prefixes[i])) == 0) {
-      return true;
-    }
-  }
-  return false;
+  return kp_mpi_call_is_poll(label) || strncmp(label, "MPI_Waitsome", strlen("MPI_Waitsome")) == 0;
 }
 
 static kp_role role_of(const kp_aligned_runs *aligned, uint32_t node, unsigned recorded_kinds) {
