@@ -15,6 +15,7 @@ typedef struct {
   uint32_t *children;      /* all nodes but the root, by parent and then by falling change */
   uint32_t *first_child;   /* by node: its place in `children` */
   bool *shown;             /* by node: it, or a node beneath it, reaches the least share */
+  uint32_t other_threads;  /* the node whose time is no part of its parent's, or KP_NONE */
 } tree;
 
 static kp_levels levels_if_known(const kp_aligned_runs *aligned, kp_measure measure, uint32_t node,
@@ -58,8 +59,7 @@ static void list_own_time(kp_difference *difference, const tree *t, const kp_dif
        at + 1 < aligned->count && kp_node_parent(aligned->paths, t->children[at]) == row->node;
        at++) {
     const kp_difference_row *child = &t->rows[t->children[at]];
-    if (aligned->nodes[child->node].role != KP_ROLE_SPACE &&
-        child->node != kp_other_threads_node(aligned->paths)) {
+    if (aligned->nodes[child->node].role != KP_ROLE_SPACE && child->node != t->other_threads) {
       own.time.base = fmax(0, own.time.base - child->time.base);
       own.time.new = fmax(0, own.time.new - child->time.new);
     }
@@ -120,10 +120,12 @@ bool kp_find_difference(kp_difference *difference, kp_comparison *comparison, kp
   }
   kp_aligned_runs aligned;
   kp_align_runs(&aligned, comparison);
-  tree t = {&aligned, kp_xcalloc(aligned.count, sizeof *t.rows),
+  tree t = {&aligned,
+            kp_xcalloc(aligned.count, sizeof *t.rows),
             kp_xcalloc(aligned.count, sizeof *t.children),
             kp_xcalloc(aligned.count, sizeof *t.first_child),
-            kp_xcalloc(aligned.count, sizeof *t.shown)};
+            kp_xcalloc(aligned.count, sizeof *t.shown),
+            kp_other_threads_node(aligned.paths)};
   for (uint32_t node = aligned.count; node-- > 0;) {
     t.rows[node] = row_of(&aligned, node);
     t.shown[node] |= node == KP_ROOT || comparison->index.rules->min_share == 0 ||
