@@ -204,6 +204,10 @@ static const struct {
 /* With fewer cores than ranks, those that spin in MPI would lengthen the others' sleeps. This needs
  * root, and without it the planted times are less exact. */
 static void take_core_first(bool is_first) {
+  /* With no sleep to protect, these calls would only make the rank lose its core outside MPI. */
+  if (usual == 0) {
+    return;
+  }
   sched_setscheduler(0, (is_first ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
                      &(struct sched_param){is_first});
 }
