@@ -106,6 +106,7 @@ enum {
   KP_RUN_GPU_TIMED = 16,    /* some rank had a device timer */
   KP_RUN_TIMELINE = 32,     /* some rank recorded a timeline */
   KP_RUN_SOME_RANKS = 64,   /* the ranks that it lacks left no sign of Kokkos with the tool */
+  KP_RUN_SECCOMP = 128,     /* some rank did not try to take samples, for fear of its filter */
 };
 
 /* How two cells of a metric combine. A "stat" is the mean, minimum and maximum over ranks. */

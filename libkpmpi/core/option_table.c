@@ -28,7 +28,7 @@ const kp_setting kp_settings[] = {
     {"sites", KP_SETTING_CHOICE, AT(sites), "off|on", "on",
      "Record where each kernel, region and allocation was first seen."},
     {"sample", KP_SETTING_NUMBER, AT(sample), "RATE", "100",
-     "Samples of the call stack a second; 0 for none."},
+     "Stack samples a second; 0 for none. Under seccomp, none unless this is set."},
     {"stall", KP_SETTING_NUMBER, AT(stall), "SECONDS", "120",
      "Save and say so after this long without progress; 0 for never."},
     {"metrics", KP_SETTING_TEXT, AT(metrics), "FOLDER", "",

@@ -19,6 +19,7 @@ static bool are_final;
 
 /* The text that each option was last set to, in the order of kp_settings. */
 static const char *given[KP_MAX_SETTINGS];
+static bool is_chosen[KP_MAX_SETTINGS]; /* by the user, even if as the default */
 
 static char warnings[MAX_WARNINGS][768];
 static int warning_count;
@@ -141,6 +142,9 @@ static void set(const kp_setting *entry, const char *shown, const char *text) {
     warn_of_value(entry, shown, text);
     text = entry->fallback;
   }
+  if (!are_final) {
+    is_chosen[entry - kp_settings] = text != entry->fallback;
+  }
   if (strcmp(text, given[entry - kp_settings]) == 0) {
     return;
   }
@@ -164,6 +168,8 @@ static const kp_setting *find(const char *name) {
   }
   return NULL;
 }
+
+bool kp_option_is_chosen(const char *name) { return is_chosen[find(name) - kp_settings]; }
 
 static const kp_setting *find_nearest(const char *name) {
   kp_nearest nearest = {0};

@@ -26,6 +26,9 @@ int kp_options_read_arguments(int count, char **words);
  * program that calls kpmpi.h starts recording before Kokkos gets to pass them. */
 void kp_options_read_launch_arguments(void);
 
+/* Whether the user has given a valid value to the option with this name, such as "sample". */
+bool kp_option_is_chosen(const char *name);
+
 /* Warns of each of the words that looks like an option, for when no chained tool can want it. */
 void kp_options_warn_of_unknown(int count, char *const *words);
 

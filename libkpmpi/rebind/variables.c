@@ -1,8 +1,11 @@
 #include "libkpmpi/rebind/variables.h"
 
+#include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "libkpmpi/base/seccomp.h"
 
 /* For what reads other code's variables, and the gaps that sanitizers put between them. */
 #define READS_ANY_WORD __attribute__((no_sanitize("address", "thread")))
@@ -16,16 +19,23 @@ const kp_wrapper *kp_wrapper_of(const kp_wrapper *wrappers, const void *function
   return NULL;
 }
 
-/* Large arrays are mostly untouched, and must stay so. The program may have protected a page. */
-static bool is_worth_reading(uintptr_t page) {
+/* Asks the process's page map if `page_map` is its descriptor, and else mincore. */
+static bool is_resident(uintptr_t page, uintptr_t page_size, int page_map) {
+  if (page_map >= 0) {
+    enum { PRESENT_BIT = 63 };
+    uint64_t entry = 0;
+    off_t place = (off_t)(page / page_size * sizeof entry);
+    return pread(page_map, &entry, sizeof entry, place) > 0 && entry >> PRESENT_BIT;
+  }
   unsigned char resident = 0;
-  return mincore((void *)page, 1, &resident) == 0 && (resident & 1) && kp_page_is_writable(page);
+  return mincore((void *)page, 1, &resident) == 0 && (resident & 1);
 }
 
-/* Visits the variables that started as zero, at most a page at a time, until `visit` gives false.
- */
-static void each_span(const kp_object *object,
-                      bool (*visit)(void **word, void **end, void *context), void *context) {
+typedef bool (*span_visitor)(void **word, void **end, void *context);
+
+/* Large arrays are mostly untouched, and must stay so. The program may have protected a page. */
+static void each_resident_span(const kp_object *object, int page_map, span_visitor visit,
+                               void *context) {
   uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
   for (size_t i = 0; i < object->header_count; i++) {
     const ElfW(Phdr) *segment = &object->headers[i];
@@ -37,11 +47,26 @@ static void each_span(const kp_object *object,
     for (uintptr_t at = (start + segment->p_filesz) & -sizeof(void *); at < end;) {
       uintptr_t page = at & -page_size;
       uintptr_t next = page + page_size < end ? page + page_size : end;
-      if (is_worth_reading(page) && !visit((void **)at, (void **)next, context)) {
+      if (is_resident(page, page_size, page_map) && kp_page_is_writable(page) &&
+          !visit((void **)at, (void **)next, context)) {
         return;
       }
       at = next;
     }
+  }
+}
+
+/* Visits the variables that started as zero, at most a page at a time, until `visit` gives false.
+ * A seccomp filter may kill for mincore, while some sandboxes without one have no page map. */
+static void each_span(const kp_object *object, span_visitor visit, void *context) {
+  if (!kp_is_under_seccomp()) {
+    each_resident_span(object, -1, visit, context);
+    return;
+  }
+  int page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  if (page_map >= 0) {
+    each_resident_span(object, page_map, visit, context);
+    close(page_map);
   }
 }
 

@@ -1,10 +1,12 @@
 """Runs the built product for the tests: kpreport, programs under the tool, and mpirun."""
 
+import functools
 import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,12 +35,33 @@ MPI_ENVIRONMENT = {
 }
 
 
+UNDER_SECCOMP = "Seccomp:\t2" in Path("/proc/self/status").read_text()
+
+
+@functools.cache
+def survives_perf_event():
+    """Whether the filter that the tests run under lets a process live that tries that call."""
+    number = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+    trial = f"import ctypes; ctypes.CDLL(None).syscall({number}, None, 0, -1, -1, 0)"
+    return run([sys.executable, "-c", trial], status=None).returncode == 0
+
+
+def fit_to_filter(options):
+    """Under a filter kpmpi samples only if it is asked to, so the tests ask where that is safe."""
+    if survives_perf_event():
+        return {"sample": 100, **options}
+    if options.get("sample") or options.get("counters"):
+        unavailable("this machine's seccomp filter kills for perf_event")
+    return options
+
+
 def environment(extra=None, tool=True, **options):
     """The environment of a profiled job. Keyword options become KPMPI_<NAME>."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(("KPMPI_", "KOKKOS_", "SLURM_"))}
     env.update(MPI_ENVIRONMENT)
     if tool:
         env["KOKKOS_TOOLS_LIBS"] = env["KOKKOS_PROFILE_LIBRARY"] = str(LIBRARY)
+        options = fit_to_filter(options) if UNDER_SECCOMP else options
     env.update({f"KPMPI_{name.upper()}": str(value) for name, value in options.items()})
     env.update(extra or {})
     return env
@@ -87,6 +110,13 @@ def mpirun(mpi, ranks):
         unavailable(f"{mpi} is not installed")
     local = ["-hosts", "127.0.0.1"] if mpi == "mpich" else []
     return ["env", "LSAN_OPTIONS=detect_leaks=0", launcher, *local, "-np", str(ranks)]
+
+
+def as_service(*more_calls):
+    """The words that start a command under systemd's filter, which kills for any other call."""
+    if not shutil.which("systemd-analyze"):
+        unavailable("systemd is not installed")
+    return [sys.executable, ROOT / "tests/support/as_service.py", *(f"+{c}" for c in more_calls)]
 
 
 def kpreport(*arguments, status=0, env=None, **popen):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/figures.h"
+#include "analysis/run_facts.h"
 #include "analysis/series/window.h"
 #include "formats/model/cost.h"
 #include "kpreport/base/memory.h"
@@ -253,6 +254,10 @@ const char *kp_why_no_samples(const kp_profile *profile) {
   }
   if (kp_sample_period_ns(profile) > 0) {
     return "This run has no samples: it was too short, or all of them were filtered out.";
+  }
+  if (kp_run_has_flag(profile, KP_RUN_SECCOMP)) {
+    return "This run has no samples, since it ran under a seccomp filter, which might have killed "
+           "it for using perf_event. If the filter allows that, set KPMPI_SAMPLE=100.";
   }
   if (kp_row_count(profile, tables.gaps) > 0) {
     return "This run has no samples, since perf_event could not be used. Time outside kernels is "

@@ -9,7 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "libkpmpi/base/seccomp.h"
 #include "libkpmpi/base/small_file.h"
+#include "libkpmpi/core/options.h"
+#include "libkpmpi/record/facts.h"
 
 /* A sample lists its registers by rising number. */
 #ifdef __x86_64__
@@ -79,6 +82,10 @@ static bool map_ring(kp_ring *ring, int descriptor, size_t size) {
 }
 
 bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_thread) {
+  if (!kp_option_is_chosen("sample") && kp_is_under_seccomp()) {
+    kp_fact_flag(KP_RUN_SECCOMP);
+    return false;
+  }
   for (uint32_t copy = is_main_thread ? MAIN_COPY : OTHER_COPY; copy >= LEAST_COPY; copy /= 2) {
     int descriptor = open_event(thread, period_ns, is_main_thread, copy, true);
     bool sees_system = descriptor >= 0;

@@ -41,7 +41,8 @@ typedef struct {
 } kp_record;
 
 /* Starts to sample a thread of this process, once in `period_ns` of its CPU time. It can take tens
- * of milliseconds. False if that is forbidden, or if no more memory may be locked. All rings
+ * of milliseconds. False if that is forbidden, if a seccomp filter might kill for it and the user
+ * has not asked for samples, or if no more memory may be locked. All rings
  * together take at most an eighth of RLIMIT_MEMLOCK. Only one thread may open and close rings. */
 bool kp_ring_open(kp_ring *ring, pid_t thread, uint64_t period_ns, bool is_main_thread);
 void kp_ring_close(kp_ring *ring);

@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <libunwind.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "libkpmpi/base/lock.h"
 #include "libkpmpi/base/pages.h"
+#include "libkpmpi/base/seccomp.h"
+#include "libkpmpi/rebind/imports.h"
 
 #define QUOTED(name) #name
 #define TEXT_OF(name) QUOTED(name)
@@ -214,6 +217,29 @@ static unw_addr_space_t start_library(const entry_points *library) {
   return made;
 }
 
+/* libunwind only wants to know whether the pages are mapped, and asks msync where it must. */
+static int mincore_by_msync(void *start, size_t size, unsigned char *resident) {
+  size_t page = (size_t)getpagesize();
+  memset(resident, 1, (size + page - 1) / page);
+  return msync(start, size, MS_ASYNC);
+}
+
+static bool replace_if_mincore(const kp_import *import, void *changes) {
+  if (strcmp(import->name, "mincore") == 0) {
+    kp_slot_change(changes, import->slot, (void *)mincore_by_msync);
+  }
+  return true;
+}
+
+/* libunwind calls mincore as it starts, for which a seccomp filter may kill. */
+static void keep_from_mincore(const kp_object *object, void *code_of_library) {
+  if (kp_object_holds(object, code_of_library)) {
+    kp_slot_changes changes = {.object = object};
+    kp_each_import(object, replace_if_mincore, &changes);
+    kp_slots_store(&changes);
+  }
+}
+
 /* Opened globally, the library's _Unwind_* could take over C++ exceptions. */
 static bool open_library(entry_points *library) {
   void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
@@ -223,6 +249,8 @@ static bool open_library(entry_points *library) {
 #undef FIND
   if (!found) {
     dlerror();
+  } else if (kp_is_under_seccomp()) {
+    kp_each_object(0, keep_from_mincore, (void *)library->init_remote);
   }
   return found;
 }
