@@ -113,17 +113,6 @@ static double early_end(const kp_adviser *adviser, const kp_late_work *cause, do
   return early >= 0.1 * cause->wait_ns ? early : 0;
 }
 
-/* How long the average rank waits for that one. */
-static double waiting_for(const kp_profile *profile, const kp_wait_tables *tables, uint32_t rank) {
-  double sum = 0;
-  for (uint32_t row = 0; row < kp_row_count(profile, tables->causes); row++) {
-    if (kp_row_key(profile, tables->causes, row).tag == rank) {
-      sum += (double)kp_get(profile, tables->cause_wait, row);
-    }
-  }
-  return sum / profile->head.ranks;
-}
-
 /* A rank can hold others up and still wait for a busier one. The run then gains at most that one's
  * time in MPI, and what it may have of the same work beyond the mean. A rank that hardly anybody
  * waits for may only seem busy, as when it sleeps between polls until the others are done. */
@@ -131,11 +120,10 @@ static double most_saving(const kp_adviser *adviser, const kp_late_work *cause) 
   const kp_profile *profile = adviser->profile;
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
   kp_stat useful = kp_get_stat(profile, tables.useful, 0);
-  kp_metric metric = kp_is_host_code(profile, cause) ? KP_NODE_SELF : KP_NODE_TIME;
-  kp_stat time = kp_get_stat(profile, metric, cause->node);
+  kp_stat time = kp_get_stat(profile, kp_metric_of_work(profile, cause), cause->node);
   if (cause->rank == KP_NONE || useful.max_rank == cause->rank || time.max_rank != cause->rank ||
       time.unknown || useful.unknown ||
-      waiting_for(profile, &tables, useful.max_rank) < cause->wait_ns / 2) {
+      kp_waiting_charged_to(profile, useful.max_rank) / profile->head.ranks < cause->wait_ns / 2) {
     return INFINITY;
   }
   double second_most =

@@ -4,19 +4,25 @@
 
 #include "analysis/causes.h"
 #include "analysis/waits/excess.h"
+#include "analysis/waits/late_work.h"
 
 /* The listed work is scaled to the waiting, but at most by this factor. Where it shows less, as
  * after more calls than the log holds, some of the waiting has no cause. */
 static const double MOST_SCALE = 2;
 
-static uint32_t work_rows(const kp_estimate *estimate) {
-  return kp_row_count(estimate->profile, estimate->tables.work);
-}
+/* The rows of the work on which a late rank spent longer than the others. */
+typedef struct {
+  kp_excess_work *items;
+  uint32_t count;
+} delays;
 
-/* What one end of a message has more of, the other has less of. */
-static void add_up_saved_work(kp_estimate *estimate) {
-  kp_excess_work excess;
-  for (uint32_t row = 0; row < work_rows(estimate); row++) {
+/* Also adds up the work that each meeting saved. What one end of a message has more of, the other
+ * has less of. `items` is NULL when out of memory. */
+static delays find_delays(kp_estimate *estimate) {
+  uint32_t rows = kp_row_count(estimate->profile, estimate->tables.work);
+  delays found = {.items = calloc(rows + 1, sizeof *found.items)};
+  for (uint32_t row = 0; found.items && row < rows; row++) {
+    kp_excess_work excess;
     if (!kp_find_excess(estimate, row, &excess)) {
       continue;
     }
@@ -25,18 +31,17 @@ static void add_up_saved_work(kp_estimate *estimate) {
     } else {
       excess.meeting->work_saved += fmax(-excess.time, 0);
     }
+    if (excess.time > 0 && excess.meeting->direct > 0) {
+      found.items[found.count++] = excess;
+    }
   }
+  return found;
 }
 
-/* The direct waiting that a row of the work stands for. */
-static double wait_for_work(const kp_estimate *estimate, uint32_t row, kp_excess_work *excess) {
-  if (!kp_find_excess(estimate, row, excess) || !(excess->time > 0)) {
-    return 0;
-  }
-  const kp_judged_meeting *meeting = excess->meeting;
-  return meeting->direct > 0
-             ? meeting->direct * excess->time / (meeting->extra_work + meeting->work_saved)
-             : 0;
+/* The direct waiting that a delay stands for. */
+static double wait_for(const kp_excess_work *delay) {
+  const kp_judged_meeting *meeting = delay->meeting;
+  return meeting->direct * delay->time / (meeting->extra_work + meeting->work_saved);
 }
 
 /* `passed_on` is the share of the waiting that came by way of other ranks. */
@@ -52,45 +57,29 @@ static void charge(kp_estimate *estimate, uint32_t node, uint32_t rank, double w
   kp_put(estimate->profile, tables->cause_in_turn, row, is_in_turn ? kp_time_cell(wait) : 0);
 }
 
-/* Charges the waiting that each row of the work stands for, times `factor`. */
-static void charge_meetings(kp_estimate *estimate, double factor, double passed_on) {
-  kp_excess_work excess;
-  for (uint32_t row = 0; row < work_rows(estimate); row++) {
-    double wait = wait_for_work(estimate, row, &excess);
-    if (wait > 0) {
-      charge(estimate, excess.node, excess.meeting->late_rank, factor * wait, passed_on,
-             excess.is_in_turn);
-    }
+/* Charges the waiting that each delay stands for, times `factor`. */
+static void charge_delays(kp_estimate *estimate, delays seen, double factor, double passed_on) {
+  for (const kp_excess_work *delay = seen.items; delay < seen.items + seen.count; delay++) {
+    charge(estimate, delay->node, delay->meeting->late_rank, factor * wait_for(delay), passed_on,
+           delay->is_in_turn);
   }
 }
 
-/* The factor that makes the rows of the work stand for that much waiting. */
-static double scale_of_work(const kp_estimate *estimate, double wait) {
-  kp_excess_work excess;
+/* The factor that makes the delays stand for that much waiting. */
+static double scale_of_delays(delays seen, double wait) {
   double listed = 0;
-  for (uint32_t row = 0; row < work_rows(estimate); row++) {
-    listed += wait_for_work(estimate, row, &excess);
+  for (uint32_t i = 0; i < seen.count; i++) {
+    listed += wait_for(&seen.items[i]);
   }
   return listed > 0 ? fmin(wait / listed, MOST_SCALE) : 0;
-}
-
-/* To one rank, or with KP_NONE to all. */
-static double charged_to(const kp_estimate *estimate, uint32_t rank) {
-  double sum = 0;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.causes); row++) {
-    if (rank == KP_NONE ||
-        kp_row_key(estimate->profile, estimate->tables.causes, row).tag == rank) {
-      sum += kp_cell_of(estimate, estimate->tables.cause_wait, row);
-    }
-  }
-  return sum;
 }
 
 /* Where one rank works more than all others, its totals show in what. Returns false when out of
  * memory. */
 static bool charge_busiest_rank(kp_estimate *estimate, double uncharged, double passed_on) {
   uint32_t busiest = kp_get_stat(estimate->profile, estimate->tables.useful, 0).max_rank;
-  double wait = fmin(uncharged, estimate->must_wait - charged_to(estimate, busiest));
+  double wait =
+      fmin(uncharged, estimate->must_wait - kp_waiting_charged_to(estimate->profile, busiest));
   kp_causes uneven = {0};
   if (wait > 0 && !kp_find_causes(estimate->profile, &uneven)) {
     return false;
@@ -128,24 +117,30 @@ static double limit_direct(kp_estimate *estimate, double most) {
 bool kp_charge_causes(kp_estimate *estimate) {
   double with_cause = fmax(estimate->wait - estimate->blameless, 0);
   double sampled = limit_direct(estimate, with_cause);
-  add_up_saved_work(estimate);
-  double scale = scale_of_work(estimate, sampled);
-  charge_meetings(estimate, scale, 0);
-  double direct = charged_to(estimate, KP_NONE);
+  delays seen = find_delays(estimate);
+  if (!seen.items) {
+    return false;
+  }
+  double scale = scale_of_delays(seen, sampled);
+  charge_delays(estimate, seen, scale, 0);
+  double direct = kp_waiting_charged_to(estimate->profile, KP_NONE);
 
   /* The rest was passed on by ranks that had waited themselves, as far as that can be seen. */
   double rest = with_cause - direct;
   double passed_on = estimate->ranks > 2 ? fmax(1 - estimate->from_totals / rest, 0) : 0;
   if (rest > 0 && !charge_busiest_rank(estimate, rest, passed_on)) {
+    free(seen.items);
     return false;
   }
   /* What is still left goes to the delays that were seen, in their proportions. Each of those can
    * have reached all other ranks at most. It may also have come from a rank that is missing. */
   double unlisted = sampled - direct;
-  rest = with_cause - unlisted - charged_to(estimate, KP_NONE);
+  rest = with_cause - unlisted - kp_waiting_charged_to(estimate->profile, KP_NONE);
   if (rest > 0 && direct > 0 && estimate->ranks == estimate->profile->head.run_ranks) {
-    charge_meetings(estimate, scale * fmin(rest / direct, 2 * (estimate->ranks - 1)), passed_on);
+    double most = 2 * (estimate->ranks - 1);
+    charge_delays(estimate, seen, scale * fmin(rest / direct, most), passed_on);
   }
+  free(seen.items);
   return true;
 }
 

@@ -9,7 +9,7 @@
 #include "formats/model/wait_tables.h"
 
 static double above_mean(const kp_profile *profile, const kp_late_work *cause) {
-  kp_metric time = kp_is_host_code(profile, cause) ? KP_NODE_SELF : KP_NODE_TIME;
+  kp_metric time = kp_metric_of_work(profile, cause);
   return kp_get_max(profile, time, cause->node) - kp_get_mean(profile, time, cause->node);
 }
 
@@ -17,9 +17,8 @@ static double above_mean(const kp_profile *profile, const kp_late_work *cause) {
  * rank by chance. They include time without a core, which may be all that one rank has more of. */
 static bool late_rank_is_fixed(const kp_profile *profile, const kp_late_work *cause) {
   double more_work = cause->above_mean_ns - kp_uneven_time_without_core(profile);
-  bool totals_are_even =
-      profile->head.ranks == profile->head.run_ranks && cause->above_mean_ns < cause->wait_ns / 3;
-  return !totals_are_even && !kp_is_done_in_turn(cause) &&
+  bool has_all_ranks = profile->head.ranks == profile->head.run_ranks;
+  return !(has_all_ranks && kp_totals_are_even(cause)) && !kp_is_done_in_turn(cause) &&
          (cause->rank_share >= KP_MOSTLY_ONE_RANK ||
           more_work >= KP_MOSTLY_ONE_RANK * cause->wait_ns);
 }
@@ -75,6 +74,17 @@ double kp_measured_waiting(const kp_profile *profile) {
   kp_late_works totals = {0};
   add_totals(profile, &tables, &totals);
   return is_measured(profile, &tables) ? totals.wait_ns : NAN;
+}
+
+double kp_waiting_charged_to(const kp_profile *profile, uint32_t rank) {
+  kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
+  double sum = 0;
+  for (uint32_t row = 0; row < kp_row_count(profile, tables.causes); row++) {
+    if (rank == KP_NONE || kp_row_key(profile, tables.causes, row).tag == rank) {
+      sum += (double)kp_get(profile, tables.cause_wait, row);
+    }
+  }
+  return sum;
 }
 
 bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,

@@ -36,14 +36,27 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
 /* The waiting on the main threads; NAN if the profile lacks the data. */
 double kp_measured_waiting(const kp_profile *profile);
 
+/* The waiting that is charged to one rank, or with KP_NONE to any, as a sum over the ranks. */
+double kp_waiting_charged_to(const kp_profile *profile, uint32_t rank);
+
+/* Whether the ranks' totals of that work differ by too little to explain the waiting. */
+static inline bool kp_totals_are_even(const kp_late_work *cause) {
+  return cause->above_mean_ns < cause->wait_ns / 3;
+}
+
 /* Whether the ranks have the same amount of that work, and do it one after another. */
 static inline bool kp_is_done_in_turn(const kp_late_work *cause) {
-  return cause->in_turn_ns >= 2 * cause->wait_ns / 3 && cause->above_mean_ns < cause->wait_ns / 3;
+  return cause->in_turn_ns >= 2 * cause->wait_ns / 3 && kp_totals_are_even(cause);
 }
 
 /* Whether the cause is code outside kernels, copies and fences. */
 static inline bool kp_is_host_code(const kp_profile *profile, const kp_late_work *cause) {
   return kp_node_kind(profile, cause->node) <= KP_KIND_REGION;
+}
+
+/* The metric of the nodes that holds the time of that work. */
+static inline kp_metric kp_metric_of_work(const kp_profile *profile, const kp_late_work *cause) {
+  return kp_is_host_code(profile, cause) ? KP_NODE_SELF : KP_NODE_TIME;
 }
 
 #endif
