@@ -1,6 +1,7 @@
 """The page's views of a run over time: the brush, the ranks' strips, and the events."""
 
 import re
+from itertools import groupby
 
 import pytest
 from browser import webdriver
@@ -72,6 +73,47 @@ def test_ranks_over_time_from_rank_files_and_from_a_merged_file(page, show, loop
         assert re.search(r"outside MPI 99\.\d% on rank 1", readout)
     show("html", loop_run, "--steady")
     assert page.text(".notice").startswith("Only the steady part from")
+
+
+def colours_along(page, row):
+    """The colours of one strip from left to right, each once for each stretch that it fills."""
+    cells = [
+        (float(y), float(x), name.split()[1])
+        for name, shape in page.each(
+            "#over-time path.filled", "[e.classList.value, e.getAttribute('d')]"
+        )
+        if "part" not in name
+        for x, y in re.findall(r"M([\d.]+) ([\d.]+)", shape)
+    ]
+    top = sorted({y for y, _, _ in cells})[row]
+    return [colour for colour, _ in groupby(colour for y, _, colour in sorted(cells) if y == top)]
+
+
+def write_late_ranks(late_in_step, step_ms):
+    """Four ranks, of which one works for the whole of a step and the others for two thirds."""
+    for rank in range(4):
+        loop = Loop(rank, 4)
+        for step in range(round(1000 / step_ms)):
+            share = 0.999 if rank == late_in_step(step) else 2 / 3
+            with loop.region("step"):
+                loop.call("push", share * step_ms * MS)
+                loop.call("MPI_Barrier", (1 - share) * step_ms * MS, "mpi")
+        loop.write("run")
+
+
+# The bins are 8.4 ms wide.
+@pytest.mark.parametrize("step_ms", [3.7, 7, 10, 19])
+def test_strips_change_where_the_program_does_and_not_with_the_bins(page, show, step_ms):
+    write_late_ranks(lambda step: 1 if step * step_ms < 600 else 3, step_ms)
+    show("html", "run")
+    strips = [[colour.rstrip("1234") for colour in colours_along(page, row)] for row in range(4)]
+    assert strips == [["down"], ["up", "down"], ["down"], ["down", "up"]]
+
+
+def test_a_late_rank_that_rotates_within_a_few_bins_leaves_the_strips_even(page, show):
+    write_late_ranks(lambda step: step % 4, 2.5)
+    show("html", "run")
+    assert [colours_along(page, row) for row in range(4)] == [["level"]] * 4
 
 
 def test_parts_with_one_label_are_told_apart(page, show):

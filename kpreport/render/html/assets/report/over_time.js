@@ -4,6 +4,7 @@
 
 const PART_COLOURS = ["part1", "part2", "part3", "part4", "part5", "part6"];
 const MPI_COLOURS = ["part-mpi1", "part-mpi2"];
+const BINS_THAT_RESOLVE_A_STEP = 4;
 const AXIS_MARGIN = { left: 92, right: 14 };
 
 const box = (x, y, width, height) => `M${x.toFixed(1)} ${y.toFixed(1)}h${width.toFixed(1)}v${height.toFixed(1)}h${(-width).toFixed(1)}z`;
@@ -47,6 +48,32 @@ function largestParts(report, tracks) {
   }));
 }
 
+// Cuts the bins from `first` to below `end` into stretches [first, end] in which each of `shares`,
+// a list of percentages by bin, is steady. A bin ends in the middle of a step, so it can hold more
+// or less than its part of that step's waiting, and the next bin makes up for it. Only where a
+// share's running sum strays from a straight line by more than the bins' `slack` has it changed.
+function steadyStretches(bins, shares, slack, first, end) {
+  let cut = { at: null, excess: 0 };
+  for (const share of shares) {
+    const mean = meanOver(bins, share, first, end);
+    let ahead = 0;
+    for (let bin = first; bin < end - 1; bin++) {
+      ahead += ((share[bin] - mean) / 100) * (bins[bin].end - bins[bin].start);
+      const excess = Math.abs(ahead) - Math.min(slack[bin], slack[bin + 1]);
+      cut = excess > cut.excess ? { at: bin + 1, excess } : cut;
+    }
+  }
+  if (cut.at === null) {
+    return [[first, end]];
+  }
+  return [...steadyStretches(bins, shares, slack, first, cut.at), ...steadyStretches(bins, shares, slack, cut.at, end)];
+}
+
+function meanOver(bins, values, first, end) {
+  const weighted = values.slice(first, end).map((value, index) => value * (bins[first + index].end - bins[first + index].start));
+  return sumOf(weighted, 0) / (bins[end - 1].end - bins[first].start);
+}
+
 class OverTime {
   static STACK = { top: 24, height: 170 };
 
@@ -55,6 +82,7 @@ class OverTime {
     Object.assign(this, { report, loop, onBrush, bins: rowsOf(bins), parts: largestParts(report, tracks), range: null, at: null });
     this.wall = tracks[0].time;
     this.first = Math.max(this.wall.findIndex((time) => time > 0), 0);
+    this.binWidth = Math.max(...this.bins.map(({ start, end }) => end - start));
     this.bars = this.makeBars();
     this.strips = this.makeStrips();
     this.readout = el("p", { class: "hint timed-readout", "aria-live": "polite" });
@@ -92,19 +120,48 @@ class OverTime {
     });
   }
 
-  // A strip has, for each bin, a rank and the share of its time that it spent outside MPI.
+  // A strip has, for each bin, a cell of `makeCells`.
   makeStrips() {
     const { strips } = this.report.overTime;
     if (!this.report.severalRanks || !this.bins.some(({ busy }) => isKnown(busy) && busy < 100)) {
       return [];
     }
     if (strips.length > 0) {
-      return strips.map(({ first, last, cells }) => ({ name: first === last ? `Rank ${first}` : `${first}-${last}`, cells }));
+      return strips.map(({ first, last, cells }) => ({ name: first === last ? `Rank ${first}` : `${first}-${last}`, cells: this.makeCells(cells) }));
     }
     return [
-      { name: "Busiest rank", cells: this.bins.map((bin) => [bin.busiest, bin.busiestRank]) },
-      { name: "Idlest rank", cells: this.bins.map((bin) => [bin.idlest, bin.idlestRank]) },
+      { name: "Busiest rank", cells: this.makeCells(this.bins.map((bin) => [bin.busiest, bin.busiestRank])) },
+      { name: "Idlest rank", cells: this.makeCells(this.bins.map((bin) => [bin.idlest, bin.idlestRank])) },
     ];
+  }
+
+  // How much time the edge of a bin can move to the next one: a step, which also covers a late rank
+  // that rotates. It is 0 outside the loop, and where the bins show the inside of a step.
+  slackOf({ start, end }) {
+    const bar = this.loop && this.barAt((start + end) / 2);
+    return bar && bar.height < BINS_THAT_RESOLVE_A_STEP * this.binWidth ? bar.height : 0;
+  }
+
+  barAt(time) {
+    return this.bars.find(({ start, end }) => start <= time && time < end);
+  }
+
+  // From [share outside MPI, rank] by bin. A cell has that share and the `mean` of all ranks, both
+  // over the steady stretch that its bin lies in.
+  makeCells(measured) {
+    const { bins } = this;
+    const shares = [measured.map(([busy]) => busy), bins.map(({ busy }) => busy)];
+    const slack = bins.map((bin, index) => (shares.every((share) => isKnown(share[index])) ? this.slackOf(bin) : 0));
+    const cells = measured.map(([busy, rank], bin) => ({ busy, rank, mean: bins[bin].busy }));
+    for (let first = 0, end = 1; first < bins.length; first = end++) {
+      while (slack[first] > 0 && slack[end] > 0) end++;
+      for (const [from, to] of end - first > 1 ? steadyStretches(bins, shares, slack, first, end) : []) {
+        const [busy, mean] = shares.map((share) => meanOver(bins, share, from, to));
+        const ranks = new Set(cells.slice(from, to).map(({ rank }) => rank));
+        cells.fill({ busy, mean, rank: ranks.size === 1 ? cells[from].rank : null }, from, to);
+      }
+    }
+    return cells;
   }
 
   addSection() {
@@ -151,8 +208,8 @@ class OverTime {
 
   drawStrips(top, height) {
     const labelEvery = Math.ceil(13 / height);
-    const shapes = this.strips.flatMap(({ cells }, row) => cells.map(([busy], bin) => {
-      const { start, end, busy: mean } = this.bins[bin];
+    const shapes = this.strips.flatMap(({ cells }, row) => cells.map(({ busy, mean }, bin) => {
+      const { start, end } = this.bins[bin];
       const colour = changeColour(isKnown(busy) && mean > 0 ? 100 * (busy / mean - 1) : null);
       return [colour, box(this.x(start), top + row * height, this.x(end) - this.x(start) + 0.3, height - 1)];
     }));
@@ -198,15 +255,14 @@ class OverTime {
 
   describe(index, row) {
     const bin = this.bins[index];
-    const middle = (bin.start + bin.end) / 2;
-    const bar = this.bars.find(({ start, end }) => start <= middle && middle < end);
+    const bar = this.barAt((bin.start + bin.end) / 2);
     const show = this.loop ? format.duration : format.percent;
-    const [busy, rank] = this.strips[row]?.cells[index] ?? [bin.busiest, bin.busiestRank];
+    const { busy, rank, mean } = this.strips[row]?.cells[index] ?? { busy: bin.busiest, rank: bin.busiestRank, mean: bin.busy };
     const steps = bar?.steps === 1 ? `step ${bar.first}` : `steps ${bar?.first} to ${bar?.first + bar?.steps - 1}`;
     return [
       el("b", null, `At ${format.duration(bin.start)}`, bar && this.loop && `, ${steps}: ${format.duration(bar.height)} a step`),
       bar && this.parts.map(({ name }, part) => ` · ${name} ${show(bar.values[part])}`),
-      this.strips.length > 0 && isKnown(busy) && ` · ${onRank(`outside MPI ${format.percent(busy)}`, rank)}, against a mean of ${format.percent(bin.busy)}`,
+      this.strips.length > 0 && isKnown(busy) && ` · ${onRank(`outside MPI ${format.percent(busy)}`, rank)}, against a mean of ${format.percent(mean)}`,
     ];
   }
 
