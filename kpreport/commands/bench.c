@@ -114,6 +114,20 @@ static bool keep_reports(const bench *b, const kp_comparison *comparison, kp_err
   return kept;
 }
 
+/* No number of runs settles a budget that lies between the bounds of an efficiency. */
+static bool more_runs_could_settle(const kp_comparison *comparison) {
+  if (kp_comparison_is_settled(comparison)) {
+    return false;
+  }
+  const kp_change *open = kp_changes_with(comparison, KP_NOISY);
+  for (size_t i = 0; i < comparison->status_counts[KP_NOISY]; i++) {
+    if (open[i].runs_needed > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /* The reports are kept after each look, since a later run may fail or the job be cancelled. */
 static bool run_until_settled(bench *b, kp_comparison *comparison, kp_error *error) {
   b->started = kp_seconds_on(CLOCK_MONOTONIC);
@@ -128,7 +142,7 @@ static bool run_until_settled(bench *b, kp_comparison *comparison, kp_error *err
     if (!look(b, comparison, error)) {
       return false;
     }
-    bool is_over = kp_comparison_is_settled(comparison);
+    bool is_over = !more_runs_could_settle(comparison);
     if (!is_over && (b->runs == b->max_runs || !has_time_for_a_turn(b))) {
       kp_add_note(&comparison->index, "%s was reached before the verdict was settled.",
                   b->runs == b->max_runs ? "--max-runs" : "--max-time");

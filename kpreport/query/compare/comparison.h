@@ -28,17 +28,24 @@ typedef struct {
   double new;
 } kp_levels;
 
+/* What is known of a figure. The ends are equal if it is known exactly. */
+typedef struct {
+  double least;
+  double most;
+} kp_bounds;
+
 typedef struct {
   uint32_t node;
   kp_measure measure;
   const kp_measure_info *info; /* of that measure at that node */
   kp_status status;
   kp_levels levels;     /* of the slowest rank */
-  double budget;        /* the one that it broke, or NAN */
+  double budget;        /* the one that it broke or may have broken, or NAN */
+  kp_bounds bounds;     /* of the new level of an efficiency, which is NAN if they differ */
   uint32_t rank;        /* the only one that slowed, or KP_NONE */
   uint32_t counterpart; /* the node that its work came from or went to, or whose finding it is part
                            of; or KP_NONE */
-  unsigned runs_needed; /* a side, to settle a noisy one */
+  unsigned runs_needed; /* a side, to settle a noisy one; 0 if it is open between bounds */
   /* The calls that showed a slowdown which noise hid in the total, and how much they grew; or 0. */
   kp_quantile quantile;
   double quantile_growth;
@@ -74,6 +81,11 @@ static inline bool kp_comparison_failed(const kp_comparison *comparison) {
 /* Whether the runs show either a regression, or that there is none. */
 static inline bool kp_comparison_is_settled(const kp_comparison *comparison) {
   return kp_comparison_failed(comparison) || comparison->status_counts[KP_NOISY] == 0;
+}
+
+/* Whether only bounds of the change's new level are known. */
+static inline bool kp_change_has_bounds(const kp_change *change) {
+  return change->bounds.least < change->bounds.most;
 }
 
 /* The changes of one status stand together from this one on. */

@@ -21,37 +21,42 @@ static const kp_measure_info factors[KP_FACTORS] = {
     FACTOR("gpu_copies", "GPU copy efficiency"),
     FACTOR("gpu_orchestration", "GPU orchestration")};
 
-static double median_of(const kp_comparison *comparison, kp_side side, unsigned factor) {
+/* The medians of the runs' lower and upper bounds. */
+static kp_bounds bounds_of(const kp_comparison *comparison, kp_side side, unsigned factor) {
   const kp_indexed_run *runs =
       comparison->runs + (side == KP_NEW ? comparison->run_counts[KP_BASE] : 0);
   size_t count = comparison->run_counts[side];
-  double *values = kp_xcalloc(count, sizeof *values);
+  double *least = kp_xcalloc(count, sizeof *least);
+  double *most = kp_xcalloc(count, sizeof *most);
   for (size_t run = 0; run < count; run++) {
-    values[run] = kp_factor_at(&runs[run].efficiency, factor).value;
+    double one = kp_factor_at(&runs[run].efficiency, factor).value;
+    double other = kp_factor_at(&runs[run].other_bounds, factor).value;
+    least[run] = fmin(one, other);
+    most[run] = fmax(one, other);
   }
-  double median = kp_median(values, count);
-  free(values);
-  return median;
+  kp_bounds medians = {kp_median(least, count), kp_median(most, count)};
+  free(least);
+  free(most);
+  return medians;
+}
+
+static double exact_level(kp_bounds bounds) {
+  return bounds.least < bounds.most ? NAN : bounds.least;
 }
 
 static bool judge_factor(kp_aligned_runs *aligned, const kp_path_rule *rule, unsigned factor,
                          kp_error *error) {
   kp_comparison *comparison = aligned->comparison;
-  kp_levels levels = {median_of(comparison, KP_BASE, factor),
-                      median_of(comparison, KP_NEW, factor)};
-  if (isnan(levels.new)) {
+  kp_bounds new = bounds_of(comparison, KP_NEW, factor);
+  if (isnan(new.least)) {
     return KP_FAIL(error, "in the rules, %s: a new run does not give its %s; see kpreport waits",
                    rule->place, factors[factor].title);
   }
-  const char *bound =
-      kp_factor_at(&comparison->runs[comparison->run_counts[KP_BASE]].efficiency, factor).bound;
-  if (bound[0]) {
-    kp_add_note(&comparison->index,
-                "The %s is known only to be %s%.0f%%, and is judged by that figure.",
-                factors[factor].title, bound, 100 * levels.new);
-  }
-  if (levels.new < rule->budget) {
-    kp_change change = kp_change_of(aligned, KP_ROOT, KP_MEASURE_PEAK, KP_REGRESSED, levels);
+  if (new.least < rule->budget) {
+    kp_levels levels = {exact_level(bounds_of(comparison, KP_BASE, factor)), exact_level(new)};
+    kp_status status = new.most < rule->budget ? KP_REGRESSED : KP_NOISY;
+    kp_change change = kp_change_of(aligned, KP_ROOT, KP_MEASURE_PEAK, status, levels);
+    change.bounds = new;
     change.info = &factors[factor];
     change.budget = rule->budget;
     change.by_rule = true;

@@ -196,6 +196,7 @@ static void take_identity(kp_indexed_run *run, kp_path_index *index, const kp_pr
   run->resident_bytes = (double)kp_rank_stat(profile, KP_RANK_RSS_PEAK).max;
   run->timing = (kp_timing)kp_get(profile, KP_RUN_TIMING, 0);
   run->efficiency = kp_efficiency_of(profile);
+  run->other_bounds = kp_other_bounds_of(profile);
   run->complete = kp_run_is_complete(profile);
   run->recorded_kinds = kinds_recorded_by(profile);
   run->host = kp_keep_text(index, lowest_host(profile));

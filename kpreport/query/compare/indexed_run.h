@@ -3,7 +3,7 @@
 #ifndef KP_INDEXED_RUN_H
 #define KP_INDEXED_RUN_H
 
-#include "analysis/waits/efficiency.h"
+#include "analysis/waits/other_bounds.h"
 #include "kpreport/query/compare/call_times.h"
 #include "kpreport/query/compare/path_index.h"
 
@@ -43,6 +43,7 @@ typedef struct {
   uint32_t ranks_present;
   double resident_bytes; /* the highest peak of a rank; 0 if unknown */
   kp_efficiency efficiency;
+  kp_efficiency other_bounds; /* see kp_other_bounds_of */
   kp_timing timing;
   bool complete;
   unsigned recorded_kinds; /* a bit for each kind of node that it would show if there were one */

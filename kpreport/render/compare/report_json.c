@@ -27,7 +27,11 @@ static void put_change(kp_json *json, const kp_comparison *comparison, const kp_
   if (change->rank != KP_NONE) {
     kp_json_integer(json, "rank", change->rank);
   }
-  if (change->status == KP_NOISY) {
+  if (kp_change_has_bounds(change)) {
+    kp_measure_json(json, "new_at_least", change->info, change->bounds.least);
+    kp_measure_json(json, "new_at_most", change->info, change->bounds.most);
+  }
+  if (change->status == KP_NOISY && change->runs_needed > 0) {
     kp_json_integer(json, "runs_needed", change->runs_needed);
   }
   if (!isnan(change->budget)) {

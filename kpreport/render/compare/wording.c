@@ -66,6 +66,12 @@ kp_line kp_change_remark(const kp_change *change) {
   double growth = change->levels.new - change->levels.base;
   bool is_time = change->info->unit == KP_UNIT_NS;
   kp_line line = {""};
+  if (kp_change_has_bounds(change)) {
+    kp_line_add(&line, "between %s and %s, so %s",
+                kp_measure_figure(change->info, change->bounds.least).text,
+                kp_measure_figure(change->info, change->bounds.most).text,
+                change->status == KP_NOISY ? "perhaps " : "");
+  }
   if (!isnan(change->budget)) {
     kp_line_add(&line, "%s its budget of %s", change->info->is_efficiency ? "under" : "over",
                 kp_measure_figure(change->info, change->budget).text);
@@ -82,7 +88,7 @@ kp_line kp_change_remark(const kp_change *change) {
     kp_line_add(&line, "%s%s lost", comma(&line), kp_duration(growth).text);
   } else if (is_time && change->status == KP_IMPROVED && growth < 0) {
     kp_line_add(&line, "%s%s saved", comma(&line), kp_duration(-growth).text);
-  } else if (change->status == KP_NOISY) {
+  } else if (change->status == KP_NOISY && change->runs_needed > 0) {
     kp_line_add(&line, "%s%u%s runs a side would settle it", comma(&line), change->runs_needed,
                 change->runs_needed >= KP_MOST_RUNS_ADVISED ? " or more" : "");
   } else if (change->status == KP_NOTED && change->excuse != KP_PART_OF_A_FINDING) {
