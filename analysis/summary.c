@@ -176,7 +176,8 @@ static bool print_findings(FILE *out, const kp_profile *profile, const kp_tree *
     const kp_finding *finding = &findings.items[i];
     fprintf(out, "  %zu. %s", i + 1, finding->code);
     if (finding->cost_ns > 0) {
-      fprintf(out, ", %s", kp_duration(finding->cost_ns).text);
+      fprintf(out, ", %s%s", kp_duration(finding->cost_ns).text,
+              finding->may_save_more ? " or more" : "");
     }
     print_line(out, ": ", kp_label_short(finding->evidence, KP_LABEL_MAX_WIDTH).text);
     print_line(out, "     ", kp_label_short(finding->remedy, KP_LABEL_MAX_WIDTH).text);

@@ -14,6 +14,7 @@ typedef struct {
   const char *evidence; /* a sentence or two, which name the subject */
   const char *remedy;   /* likewise, and a constant */
   const char *function; /* the host function that is the cause, or NULL */
+  bool may_save_more;   /* the cost rests on waiting of which only a lower bound is known */
 } kp_finding;
 
 enum { KP_MAX_CAVEATS = 16 };

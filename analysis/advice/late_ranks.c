@@ -69,7 +69,8 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
     kp_line_add(&line, " The host waits for that GPU in \"%s\".",
                 kp_mention(kp_node_label(adviser->profile, waited_in)).text);
   }
-  kp_line_add(&line, " The average rank waits %s for it in MPI", kp_duration(cause->wait_ns).text);
+  kp_line_add(&line, " The average rank waits %s%s for it in MPI",
+              cause->is_bound ? "at least " : "", kp_duration(cause->wait_ns).text);
   if (rest >= 0.1 * cause->wait_ns) {
     kp_line_add(&line, ", and %s for smaller delays%s", kp_duration(rest).text,
                 cause->rank == KP_NONE ? "" : " of the same rank");
@@ -139,6 +140,7 @@ static double saving_of(const kp_adviser *adviser, const kp_late_work *cause, do
 static void report(kp_adviser *adviser, kp_late_work cause, double rest) {
   double saving = saving_of(adviser, &cause, rest);
   double early = early_end(adviser, &cause, rest);
+  bool may_save_more = cause.is_bound && saving < most_saving(adviser, &cause);
   kp_line evidence = evidence_for(adviser, &cause, rest);
   if (early > 0) {
     kp_line_add(&evidence, " It also ends %s before the late one.", kp_duration(early).text);
@@ -156,7 +158,8 @@ static void report(kp_adviser *adviser, kp_late_work cause, double rest) {
                         .cost_ns = saving,
                         .subject = subject ? subject : name_of(adviser, &cause),
                         .remedy = remedy_for(adviser, &cause),
-                        .function = cause.function ? cause.function->function : NULL};
+                        .function = cause.function ? cause.function->function : NULL,
+                        .may_save_more = may_save_more};
   kp_add_finding(adviser, finding, "%s", evidence.text);
   kp_explain_waiting(adviser, cause.wait_ns + rest);
   free(subject);

@@ -32,7 +32,9 @@ static bool join_totals(kp_adviser *adviser, const char *growth_code, const char
   if (cause == findings->count) {
     return false;
   }
-  growth.cost_ns = fmin(growth.cost_ns, findings->items[cause].cost_ns);
+  if (!findings->items[cause].may_save_more) {
+    growth.cost_ns = fmin(growth.cost_ns, findings->items[cause].cost_ns);
+  }
   kp_add_finding(adviser, growth,
                  "%s This saving overlaps with that of %s, and does not add to it.",
                  growth.evidence, cause_code);

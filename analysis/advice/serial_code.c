@@ -195,8 +195,8 @@ static double absorb_imbalance(kp_adviser *adviser, size_t place, kp_line *evide
   const kp_finding *other = &adviser->findings->items[place];
   double cost = other->cost_ns;
   const char *rank = strrchr(other->subject, ' ');
-  kp_line_add(evidence, " Ranks also wait %s in MPI because it takes longer ",
-              kp_duration(cost).text);
+  kp_line_add(evidence, " Ranks also wait %s%s in MPI because it takes longer ",
+              other->may_save_more ? "at least " : "", kp_duration(cost).text);
   if (strcmp(other->code, "imbalance") == 0 && rank) {
     kp_line_add(evidence, "on rank%s.", rank);
   } else {
@@ -216,6 +216,7 @@ static void add_with_waiting(kp_adviser *adviser, const kp_serial_code *code, kp
       add_to_imbalance(adviser, place, finding.cost_ns);
       return;
     }
+    finding.may_save_more = adviser->findings->items[place].may_save_more;
     waiting = absorb_imbalance(adviser, place, evidence);
   }
   double more = fmin(code->in_mpi - waiting, kp_unexplained_waiting(adviser));

@@ -3,10 +3,15 @@
 #include <stdlib.h>
 
 #include "analysis/figures.h"
+#include "analysis/waits/efficiency.h"
 #include "analysis/waits/late_function.h"
 #include "analysis/waits/without_core.h"
 #include "formats/model/cost.h"
 #include "formats/model/wait_tables.h"
+
+/* In a run with much unsplit time, a cause's waiting is a bound if that time could add this share
+ * to it. */
+static const double GROWTH_THAT_MATTERS = 0.1;
 
 static double above_mean(const kp_profile *profile, const kp_late_work *cause) {
   kp_metric time = kp_metric_of_work(profile, cause);
@@ -102,10 +107,12 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
   bool failed = false;
   add_totals(profile, &tables, found);
   add_rows(profile, &tables, found->items);
+  double unsplit = kp_efficiency_of(profile).is_bound ? found->unsplit_ns : 0;
   for (uint32_t node = 0; node < nodes; node++) {
     kp_late_work cause = found->items[node];
     if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
       cause.rank_share /= cause.wait_ns;
+      cause.is_bound = unsplit > GROWTH_THAT_MATTERS * cause.wait_ns;
       cause.above_mean_ns = above_mean(profile, &cause);
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {

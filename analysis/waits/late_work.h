@@ -17,6 +17,7 @@ typedef struct {
   double above_mean_ns;    /* the slowest rank's time in it, less the mean */
   double in_turn_ns;       /* the part for which the others had not begun that work yet */
   const kp_site *function; /* of host code; NULL if the samples do not show which */
+  bool is_bound;           /* so much time in MPI is unsplit that `wait_ns` is only a lower bound */
 } kp_late_work;
 
 typedef struct {
@@ -52,6 +53,12 @@ static inline bool kp_is_done_in_turn(const kp_late_work *cause) {
 /* Whether the cause is code outside kernels, copies and fences. */
 static inline bool kp_is_host_code(const kp_profile *profile, const kp_late_work *cause) {
   return kp_node_kind(profile, cause->node) <= KP_KIND_REGION;
+}
+
+/* "host code", or the name of the node's kind. */
+static inline const char *kp_kind_of_work(const kp_profile *profile, const kp_late_work *cause) {
+  return kp_is_host_code(profile, cause) ? "host code"
+                                         : kp_kind_name(kp_node_kind(profile, cause->node));
 }
 
 /* The metric of the nodes that holds the time of that work. */

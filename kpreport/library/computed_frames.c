@@ -125,6 +125,7 @@ void kp_fill_with_causes(kp_frame *frame, const kpmpi_profile *profile) {
   double *ranks = kp_frame_integers(frame, "rank");
   double *waits = kp_frame_numbers(frame, "wait_s");
   double *passed_on = kp_frame_numbers(frame, "passed_on_s");
+  double *are_bounds = kp_frame_integers(frame, "is_bound");
   for (uint32_t row = 0; row < causes.count; row++) {
     const kp_late_work *cause = &causes.items[row];
     kp_set_place(frame, row, profile, cause->node);
@@ -132,6 +133,7 @@ void kp_fill_with_causes(kp_frame *frame, const kpmpi_profile *profile) {
     ranks[row] = kp_key_number(cause->rank);
     waits[row] = seconds(cause->wait_ns);
     passed_on[row] = seconds(cause->passed_on_ns);
+    are_bounds[row] = cause->is_bound;
   }
   kp_frame_note(frame, causes.is_measured ? NULL : NO_WAITING);
   free(causes.items);

@@ -2,6 +2,7 @@
 
 from kpt import MS
 from studies import planted
+from unsplit import write_run
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
@@ -29,3 +30,12 @@ def test_the_page_plots_the_runs_and_their_losses(show, page):
 
     page.search("onerror")
     assert page.column("Losses", "Path") == [f'"{HOSTILE}"']
+
+
+def test_bounds_are_marked_in_the_table_and_in_the_plot(show, page):
+    show("scaling", "--weak", write_run("two", 0), write_run("four", 200, size=4), "--format=html")
+    assert page.column("Runs", "Serialisation") == ["80.0%", "≤ 80.0%"]
+    assert page.column("Runs", "Transfer") == ["75.0%", "≥ 75.0%"]
+    page.focus("#plots .plot:nth-child(5) .chart svg")
+    page.press("END")
+    assert "serialisation ≤ 80.0%, transfer ≥ 75.0%" in "".join(page.texts("#plots .readout"))

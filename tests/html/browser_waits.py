@@ -2,6 +2,7 @@
 
 from harness import kpreport
 from kpt import MS, Rank
+from unsplit import write_run
 
 NO_ROOM = 2**32 - 1
 
@@ -79,3 +80,14 @@ def test_an_older_run_has_the_factors_that_it_can_give(show, page, solver_run):
     show("html", solver_run)
     assert page.texts("#efficiency .factor strong") == ["84.0%", "84.8%", "-", "-"]
     assert page.texts("#messages") == []
+
+
+def test_a_cause_has_its_kind_and_a_bound_is_marked(show, page):
+    show("html", write_run("exact", 0))
+    assert page.column("Causes of waiting", "Kind") == ["for"]
+    assert page.column("Causes of waiting", "Waiting") == ["100 ms"]
+    assert "or more" not in page.text("#findings")
+    show("html", write_run("bound", 200))
+    assert page.column("Causes of waiting", "Waiting") == ["≥ 100 ms"]
+    assert page.texts("#efficiency .factor strong")[2:] == ["at most 80.0%", "at least 75.0%"]
+    assert "10.0% of wall, or more" in page.text("#findings")

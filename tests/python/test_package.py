@@ -14,6 +14,7 @@ from harness import BUILD, ROOT, SANITIZED, kpreport, play, report, run
 from kpt import MS, Rank
 from pytest import approx
 from sampled import simulation
+from unsplit import write_run
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
 
@@ -163,6 +164,13 @@ def test_functions(kpmpi):
     assert functions.loc["to_text", ["self_s", "line", "library"]].tolist() == [5.4, 50, "sprintf"]
     assert functions.loc["dump", ["self_s", "total_s"]].tolist() == [0, 6]
     assert functions.loc["main", "blocked_s"] == 1
+
+
+@pytest.mark.parametrize("unsplit_ms, is_bound", [(0, False), (200, True)])
+def test_waiting_that_is_a_bound_is_marked(kpmpi, unsplit_ms, is_bound):
+    profile = kpmpi.load(write_run("run", unsplit_ms))
+    assert profile.causes["is_bound"].tolist() == [is_bound]
+    assert profile.efficiency["is_bound"] == is_bound
 
 
 @pytest.mark.parametrize("name", ["steps", "functions", "waits", "causes", "peers"])

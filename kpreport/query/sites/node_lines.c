@@ -1,11 +1,16 @@
 #include "kpreport/query/sites/node_lines.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/figures.h"
 #include "formats/model/cost.h"
 #include "formats/model/samples.h"
+#include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
+
+static const double OPEN_SHARE_THAT_MATTERS = 0.05;
 
 typedef struct {
   uint32_t node;
@@ -65,6 +70,17 @@ static void spread_doubt(kp_node_lines all) {
   }
 }
 
+/* Unsplit time and waiting for ranks without a core are known only for a node, so any of its lines
+ * could have all of them. */
+static void set_open_time(const kp_profile *profile, kp_node_lines all) {
+  kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
+  for (kp_node_line *line = all.items; line < all.items + all.count; line++) {
+    line->open_ns = fmin(kp_get_sum(profile, tables.unsplit, line->node) +
+                             kp_get_sum(profile, tables.no_core, line->node),
+                         (double)line->time.sum - (double)line->wait.sum);
+  }
+}
+
 kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites) {
   kp_sample_tables tables = kp_sample_tables_of(&profile->schema);
   uint32_t count = kp_row_count(profile, tables.call_sites);
@@ -94,7 +110,12 @@ kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites) {
   free(rows);
   qsort(all.items, all.count, sizeof(kp_node_line), by_node_and_cost);
   spread_doubt(all);
+  set_open_time(profile, all);
   return all;
+}
+
+bool kp_line_wait_is_bound(const kp_node_line *line) {
+  return line->open_ns > OPEN_SHARE_THAT_MATTERS * (double)line->time.sum;
 }
 
 kp_node_lines kp_lines_of_node(kp_node_lines all, uint32_t node) {

@@ -10,6 +10,7 @@ typedef struct {
   kp_stat calls;
   kp_stat time;
   kp_stat wait;      /* of MPI calls */
+  double open_ns;    /* how much more of `time` could be waiting, summed over the ranks */
   bool is_estimated; /* the node has several lines, and only some calls were looked at */
 } kp_node_line;
 
@@ -24,5 +25,8 @@ kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites);
 
 /* The part of `all` that belongs to one node, which may be empty. It is not to be freed. */
 kp_node_lines kp_lines_of_node(kp_node_lines all, uint32_t node);
+
+/* Whether the line's waiting is only a lower bound. */
+bool kp_line_wait_is_bound(const kp_node_line *line);
 
 #endif

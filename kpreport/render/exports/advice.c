@@ -22,6 +22,9 @@ void kp_write_advice(FILE *out, const kp_profile *profile) {
     kp_json_string(&json, "subject", finding->subject);
     kp_json_string(&json, "function", finding->function);
     kp_json_seconds(&json, "cost_s", finding->cost_ns);
+    if (finding->may_save_more) {
+      kp_json_bool(&json, "may_save_more", true);
+    }
     kp_json_string(&json, "message", message.text);
     kp_json_site(&json, sites, finding->site);
     kp_json_end_object(&json);

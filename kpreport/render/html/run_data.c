@@ -128,6 +128,7 @@ static void describe_finding(kp_record *record, size_t index, const void *contex
   kp_field_text(record, "code", finding->code);
   kp_field_index(record, "node", page->places[finding->node]);
   kp_field_whole(record, "cost", finding->cost_ns);
+  kp_field_whole(record, "maySaveMore", finding->may_save_more);
   kp_field_percent(record, "share", 100 * finding->cost_ns / kp_wall_ns(page->profile));
   kp_field_text(record, "evidence", finding->evidence);
   kp_field_text(record, "remedy", finding->remedy);

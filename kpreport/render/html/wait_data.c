@@ -27,11 +27,13 @@ static void describe_cause(kp_record *record, size_t index, const void *context)
   const kp_late_work *cause = &data->causes.items[index];
   kp_field_index(record, "node", data->page->places[cause->node]);
   kp_field_path(record, "path", data->page->profile, cause->node);
+  kp_field_text(record, "kind", kp_kind_of_work(data->page->profile, cause));
   kp_field_text(record, "function", cause->function ? cause->function->function : NULL);
   kp_field_index(record, "rank", cause->rank);
   kp_field_whole(record, "withOthers", cause->rank_share < KP_MOSTLY_ONE_RANK);
   kp_field_whole(record, "inTurn", kp_is_done_in_turn(cause));
   kp_field_whole(record, "wait", cause->wait_ns);
+  kp_field_whole(record, "isBound", cause->is_bound);
 }
 
 static void describe_pair(kp_record *record, size_t index, const void *context) {

@@ -16,6 +16,9 @@ void kp_write_node_sites(kp_writing *out, uint32_t node) {
     if (line->wait.sum > 0) {
       kp_write_stat_object(out, "wait_s", line->wait, scale);
     }
+    if (kp_line_wait_is_bound(line)) {
+      kp_json_bool(&out->json, "wait_is_bound", true);
+    }
     if (line->is_estimated) {
       kp_json_bool(&out->json, "estimated", true);
     }

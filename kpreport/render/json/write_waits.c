@@ -28,6 +28,9 @@ static void write_cause(kp_writing *out, const kp_late_work *cause) {
   kp_json_seconds(&out->json, "wait_s", round(cause->wait_ns));
   kp_json_seconds(&out->json, "passed_on_s", round(cause->passed_on_ns));
   kp_json_bool(&out->json, "in_turn", kp_is_done_in_turn(cause));
+  if (cause->is_bound) {
+    kp_json_bool(&out->json, "is_bound", true);
+  }
   kp_json_end_object(&out->json);
 }
 

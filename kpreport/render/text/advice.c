@@ -29,8 +29,9 @@ static void print_place(const kp_text_view *view, uint32_t node, const char *bac
 
 static void print_finding(const kp_text_view *view, size_t number, const kp_finding *finding) {
   if (finding->cost_ns > 0) {
-    kp_screen_heading(&view->screen, "%zu. %s: fixing it saves up to %s, %s of the run", number,
-                      finding->code, kp_duration(finding->cost_ns).text,
+    kp_screen_heading(&view->screen, "%zu. %s: fixing it %s %s, %s of the run", number,
+                      finding->code, finding->may_save_more ? "may save more than" : "saves up to",
+                      kp_duration(finding->cost_ns).text,
                       kp_percent(100 * finding->cost_ns / view->wall_ns).text);
   } else {
     kp_screen_heading(&view->screen, "%zu. %s", number, finding->code);

@@ -202,7 +202,12 @@ static void show_mpi_lines(const kp_text_view *view) {
     if (kp_node_kind(view->profile, at->node) == KP_KIND_MPI && at->site.function &&
         passes(view, &at->time) && rows++ < view->options.top) {
       start_row(view, &grid, &at->time, &at->site);
-      set_time_if_any(view, &grid, WAIT, &at->wait);
+      if (kp_line_wait_is_bound(at)) {
+        kp_grid_format(&grid, WAIT, KP_PLAIN, ">= %s",
+                       kp_duration(kp_stat_mean(&at->wait, view->ranks)).text);
+      } else {
+        set_time_if_any(view, &grid, WAIT, &at->wait);
+      }
       kp_cell(&grid, CALLS, kp_count(kp_stat_mean(&at->calls, view->ranks)));
       kp_grid_set(&grid, LIBRARY, KP_CYAN, kp_node_label(view->profile, at->node));
     }

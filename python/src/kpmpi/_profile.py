@@ -140,14 +140,18 @@ class Profile:
     def waits(self) -> pd.DataFrame:
         """Each MPI call's mean `time_s`, and its parts.
 
-        These are `wait_s`, `no_core_wait_s`, `transfer_s` and `unsplit_s`.
+        These are `wait_s`, `no_core_wait_s`, `transfer_s` and `unsplit_s`. The last could be
+        either waiting or transfer, so the others are lower bounds where it is not 0.
         """
         return self.table("waits")
 
     @cached_property
     def causes(self) -> pd.DataFrame:
-        """What the ranks waited for, costliest first: `path`, `function`, `rank` and `wait_s`."""
-        return self.table("causes")
+        """What the ranks waited for, costliest first: `path`, `function`, `rank` and `wait_s`.
+
+        Where `is_bound` is true, `wait_s` is a lower bound.
+        """
+        return self.table("causes").astype({"is_bound": bool})
 
     @cached_property
     def peers(self) -> pd.DataFrame:

@@ -37,9 +37,10 @@ function causeTable(report, causes, showNode) {
     rows: causes.map((cause) => ({ ...cause, share: (100 * cause.wait) / wall })),
     columns: [
       textColumn("What the late rank did for longer", "path", 240, { grow: 2 }),
+      textColumn("Kind", "kind", 90),
       causes.some((cause) => cause.function) && textColumn("Function", "function", 160, { grow: 1 }),
       column("Late rank", "rank", lateRank, 110),
-      column("Waiting", "wait", format.duration),
+      column("Waiting", "wait", (wait, cause) => (cause.isBound ? "≥ " : "") + format.duration(wait)),
       column("Of wall time", "share", shareBar, 130, { grow: 0.6 }),
     ],
     onActivate: (cause) => cause.node !== null && showNode(report.topDown.nodes[cause.node]),
@@ -57,5 +58,6 @@ function addEfficiency(report, showNode) {
   addSection("efficiency", "Efficiency", hint("Of the whole run. Each efficiency is the product of the factors beside it."),
     el("div", { class: "factor-trees" }, groups.map(([product, ...factors]) =>
       el("ul", { class: "factor-tree" }, el("li", null, factorBox(product), el("ul", null, factors.map((factor) => el("li", null, factorBox(factor)))))))),
-    causes.length > 0 && causeTable(report, causes, showNode));
+    causes.length > 0 && causeTable(report, causes, showNode),
+    causes.some((cause) => cause.isBound) && hint("≥ marks a lower bound: some of the time in MPI could be either waiting or transfer."));
 }

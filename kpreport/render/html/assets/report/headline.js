@@ -112,7 +112,7 @@ function addFindings(report, showNode) {
     return el("li", { class: "finding" },
       el("div", null,
         finding.cost > 0
-          ? [el("p", { class: "cost" }, format.duration(finding.cost)), hint(`${format.percent(finding.share)} of wall`)]
+          ? [el("p", { class: "cost" }, format.duration(finding.cost)), hint(`${format.percent(finding.share)} of wall${finding.maySaveMore ? ", or more" : ""}`)]
           : hint("saves no time")),
       el("div", null,
         el("p", null, el("b", null, finding.evidence)),

@@ -19,8 +19,8 @@ function addScalingHeadline(scaling, title) {
 
 function addScalingRuns(scaling) {
   const rows = scaling.runs.map((run) => ({ ...run, ...run.factors }));
-  const factor = (title, key, bound = "") => rows.some((row) => isKnown(row[key]))
-    && column(title, key, (value, row) => (row.is_bound ? bound : "") + sharePercent(value));
+  const factor = (title, key) => rows.some((row) => isKnown(row[key]))
+    && column(title, key, (value, row) => boundMark(row, key) + sharePercent(value));
   const repeats = (count, row) => (count > 1 ? `${count} runs, ${format.seconds(row.fastest_wall_s)} to ${format.seconds(row.slowest_wall_s)}` : "1 run");
   addSection("runs", "Runs", hint("A run's wall time is that of its slowest rank."), new Grid({
     name: "Runs",
@@ -33,8 +33,8 @@ function addScalingRuns(scaling) {
       factor("Computation", "computation"),
       factor("Parallel", "parallel"),
       factor("Load balance", "load_balance"),
-      factor("Serialisation", "serialisation", "≤ "),
-      factor("Transfer", "transfer", "≥ "),
+      factor("Serialisation", "serialisation"),
+      factor("Transfer", "transfer"),
       rows.some((row) => row.repeats > 1) && column("Median of", "repeats", repeats, 190, { text: true }),
       textColumn("Source", "source", 100, { grow: 1.5 }),
     ],

@@ -1,10 +1,12 @@
 // Plots against the number of ranks, which is on a logarithmic axis.
 //
-// A line is {name, values: one for each run, ideal: it is what perfect scaling would give}.
+// A line is {name, values: one for each run, ideal: it is what perfect scaling would give,
+// marks: what stands before each value, if some are bounds}.
 "use strict";
 
 const rankCount = (run) => format.many(run.ranks, "rank");
 const sharePercent = (share) => format.percent(isKnown(share) ? share * 100 : null);
+const boundMark = (factors, key) => (factors.is_bound && { serialisation: "≤ ", transfer: "≥ " }[key]) || "";
 const speedupText = (speedup) => String(Number(speedup.toFixed(2)));
 
 // The share of the first run's time that perfect scaling would leave of it in `run`.
@@ -40,7 +42,7 @@ function plot(title, runs, allLines, show) {
     showY: show,
     ticks: (room) => rankTicks(runs, room),
     points: places.map((place, index) => [place, lines[0].values[index]]),
-    describe: (index) => `${rankCount(runs[index])}: ${lines.map((line) => `${line.name} ${show(line.values[index])}`).join(", ")}`,
+    describe: (index) => `${rankCount(runs[index])}: ${lines.map((line) => `${line.name} ${line.marks?.[index] ?? ""}${show(line.values[index])}`).join(", ")}`,
     draw: (x, y) => lines.toReversed().map((line) => {
       const points = places.map((place, index) => [x(place), y(line.values[index])]);
       return [
@@ -65,7 +67,8 @@ function timePlot(title, scaling, seconds) {
 }
 
 function factorPlot(title, runs, names) {
-  return plot(title, runs, Object.entries(names).map(([key, name]) => ({ name, values: runs.map((run) => run.factors[key]) })), sharePercent);
+  const line = ([key, name]) => ({ name, values: runs.map((run) => run.factors[key]), marks: runs.map((run) => boundMark(run.factors, key)) });
+  return plot(title, runs, Object.entries(names).map(line), sharePercent);
 }
 
 function addPlots(scaling) {
