@@ -437,10 +437,12 @@ void kp_finish_mpi(bool just_now) {
 
 /* A signal's handler may have interrupted malloc, so an exit from there cannot merge anything. */
 void kp_finish_without_kokkos_end(void) {
-  if (!kp_is_recording() || kp_self()->size == 1 || !last_seen_in_mpi ||
-      reduction != KP_NOT_REDUCED || kp_is_inside_handler()) {
+  bool is_awaited = reduction == KP_NOT_REDUCED || reduction == KP_REDUCED_EARLY;
+  if (!kp_is_recording() || kp_self()->size == 1 || !last_seen_in_mpi || !is_awaited ||
+      kp_is_inside_handler()) {
     return;
   }
+  worked_long_after_mpi = is_long_after_mpi();
   kp_board_keep();
   kp_save_before_abrupt_end();
   /* If that save is still writing, the file system hangs, and the exit must not. */
@@ -454,7 +456,7 @@ void kp_finish_without_kokkos_end(void) {
 
 void kp_finish_at_exit(void) {
   await_ending_thread();
-  if (kokkos_ended) {
+  if (kokkos_ended || kp_is_all_saved()) {
     end_run();
     return;
   }

@@ -18,8 +18,7 @@ void kp_finish_kokkos(void);
 void kp_finish_amend(void);
 
 /* At the process's exit, while no thread can end Kokkos. If the program has ended MPI but not
- * Kokkos, and there was no reduction, adds the rank to the merge through files, which waits for it.
- */
+ * Kokkos, adds all that the rank did to the merge through files, which waits for it. */
 void kp_finish_without_kokkos_end(void);
 
 /* At the process's exit, for what neither end has seen to. */

@@ -33,6 +33,14 @@ static bool measure(const char *path, distance *own) {
   return true;
 }
 
+int64_t kp_file_system_lead(const char *path) {
+  distance own;
+  if (!measure(path, &own) || (own.least <= 0 && 0 <= own.most)) {
+    return 0;
+  }
+  return own.least / 2 + own.most / 2;
+}
+
 /* A symbolic link gets its name and its text in one step, and only one host can make it. */
 static distance distance_of_first_host(const char *path, distance own) {
   char text[64] = "";

@@ -10,4 +10,8 @@
  * nanoseconds, or 0 if the file system does not show them to differ. */
 int64_t kp_folder_clock_lead(kp_meeting *meeting);
 
+/* Touches `path`. Returns the clock that stamps it less this host's, in nanoseconds, or 0 if they
+ * are not shown to differ. */
+int64_t kp_file_system_lead(const char *path);
+
 #endif

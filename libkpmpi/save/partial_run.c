@@ -12,6 +12,7 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/base/small_file.h"
 #include "libkpmpi/core/identity.h"
+#include "libkpmpi/save/folder_clock.h"
 #include "libkpmpi/save/meeting.h"
 #include "libkpmpi/save/store.h"
 
@@ -40,11 +41,14 @@ static uint64_t start_of_process(void) {
   return boot + ticks * (KP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+/* A file server stamps files by a clock of its own. */
 bool kp_run_ended_before_this_process(const char *run_folder) {
+  static char output[KP_PATH_SIZE + sizeof "/.."];
+  snprintf(output, sizeof output, "%s/..", run_folder);
   struct stat file;
   return stat(merged_path(run_folder), &file) == 0 &&
          (uint64_t)file.st_mtim.tv_sec * KP_SECOND + (uint64_t)file.st_mtim.tv_nsec <
-             start_of_process();
+             start_of_process() + (uint64_t)kp_file_system_lead(output);
 }
 
 kp_profile *kp_partial_run_read(const char *run_folder) {

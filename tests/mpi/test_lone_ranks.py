@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, environment, nodes, program, report, run
+from harness import SANITIZED, TEST_BIN, environment, nodes, program, report, run
 from mpi_jobs import both, files, launch, messages, player, preloading, rank_files, the_run
 
 NO_SHM = preloading("no-shm")
@@ -118,27 +118,33 @@ def test_a_rank_that_starts_kokkos_when_the_run_has_ended_is_added_to_it(lacking
     assert merged == report(*sorted(the_run().glob("rank*.kpt")))
 
 
-def job_with_no_id(first, second):
-    """With -pmi-port, the tool does not know the launcher for Hydra."""
+def job_with_no_id(first, second, skew_ms):
+    """With -pmi-port, the tool does not know the launcher for Hydra. The ranks' clock is ahead of
+    the one that stamps files by `skew_ms`."""
+    host = [f"LD_PRELOAD={TEST_BIN / 'libodd_host.so'}", f"SKEW_MS={skew_ms}"]
+    host += ["ASAN_OPTIONS=verify_asan_link_order=0"]
     commands = [
-        ["env", f"PMIX_RANK={rank}", "PMI_SIZE=2", *player("mpich", *steps)]
+        ["env", *host, f"PMIX_RANK={rank}", "PMI_SIZE=2", *player("mpich", *steps)]
         for rank, steps in enumerate([first, second])
     ]
     launch("mpich", ["-pmi-port", *commands[0]], commands[1])
 
 
-def test_a_late_rank_of_a_job_with_no_id_is_added_to_its_run():
+@pytest.mark.parametrize("skew_ms", [0, 600_000])
+def test_a_late_rank_of_a_job_with_no_id_is_added_to_its_run(skew_ms):
     job_with_no_id(
         ["mpi-init", "init", "for k 100", "finalize", "mpi-finalize", "create left"],
         ["mpi-init", "mpi-finalize", "await left", "init", "for k", "finalize"],
+        skew_ms,
     )
     assert the_run().name == "np2-1"
     assert nodes(report(the_run() / "merged.kpt"))["k"]["ranks"] == 2
 
 
-def test_a_run_of_some_ranks_is_not_filled_up_by_the_next_job_with_no_id():
-    job_with_no_id(["rank 9 init"], ["for first"])
-    job_with_no_id(["for second"], ["for second"])
+@pytest.mark.parametrize("skew_ms", [0, -600_000])
+def test_a_run_of_some_ranks_is_not_filled_up_by_the_next_job_with_no_id(skew_ms):
+    job_with_no_id(["rank 9 init"], ["for first"], skew_ms)
+    job_with_no_id(["for second"], ["for second"], skew_ms)
     first, second = (nodes(report(f"kpmpi-out/np2-{job}/merged.kpt")) for job in (1, 2))
     assert first["first"]["ranks"] == 1 and "second" not in first
     assert second["second"]["ranks"] == 2

@@ -140,6 +140,18 @@ def test_long_work_after_mpi_finalize_gets_a_summary_of_the_whole_run(mpi):
     assert "up to MPI_Finalize" in first and "up to MPI_Finalize" not in whole
 
 
+@pytest.mark.parametrize(("kept", "ending"), [("all", []), ("merged", ["rank 0 finalize"])])
+@both
+def test_ranks_that_never_end_kokkos_bring_their_later_work_to_the_merged_file(mpi, kept, ending):
+    steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", *ending]
+    play(*steps, mpi=mpi, ranks=2, files=kept)
+    assert files() == ["merged.kpt", *(rank_files(0, 1) if kept == "all" else [])]
+    merged = report(the_run() / "merged.kpt")
+    unfinished = [(row["rank"], row["reason"]) for row in merged["run"]["unfinished"]]
+    assert unfinished == [(rank, "exit") for rank in ([1] if ending else [0, 1])]
+    assert {path: node["ranks"] for path, node in nodes(merged).items()} == {"k": 2, "after": 1}
+
+
 def test_a_crash_after_mpi_finalize_marks_the_run():
     steps = ["mpi-init", "init", "for k", "mpi-finalize", "rank 1 for after", "rank 1 abort"]
     play(*steps, "finalize", mpi="mpich", ranks=2, files="merged", status=None)
