@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT, environment, mpirun, play, program, run, unavailable
 from live_jobs import running, wait_until
+from mpi_jobs import player
 
 DASHBOARD = ROOT / "packaging/grafana-dashboard.json"
 ODD_LABEL = 'a"b\\c%0a%ff'
@@ -99,6 +100,20 @@ def test_prometheus_gets_the_figures_and_answers_every_panel(query):
         assert job.wait(60) == 0
     assert list(Path("metrics").iterdir()) == []
     wait_until(lambda: not query("kpmpi_wall_seconds_total"))
+
+
+def test_ranks_that_share_no_board_all_reach_prometheus(query):
+    """With -pmi-port, the tool does not know the launcher for Hydra, and has no id of the job."""
+    steps = ["for k 500", "for k", "await go"]
+    command = [*mpirun("mpich", 2), "-pmi-port", *player("mpich", *steps)]
+    with running(command, environment(metrics="metrics", run_id="x")) as job:
+        wait_until(lambda: query('sum(kpmpi_calls_total{run="x",name="k"}) == 4'))
+        assert query("node_textfile_scrape_error")[0][1] == 0
+        launches = {m["rank"]: value for m, value in query("kpmpi_kernel_launches_total")}
+        assert launches == {"0": 2, "1": 2}
+        Path("go").touch()
+        assert job.wait(60) == 0
+    assert list(Path("metrics").iterdir()) == []
 
 
 def test_labels_are_bounded_and_dead_jobs_leave_no_file():

@@ -41,15 +41,14 @@ static void leave_host(void) {
   host = NULL;
 }
 
-/* Ranks share their figures once MPI is up. Without that, the first rank of a host stands for it.
- */
+/* Ranks share their figures once MPI is up. A rank that has no board keeps a file of its own. */
 static void join_host(void) {
   kp_host_figures *figures = NULL;
   if (!is_on_board && kp_board_roll()) {
     is_on_board = true;
     leave_host();
     figures = kp_board_share_memory(sizeof *figures);
-  } else if (!host && !is_on_board && (kp_self()->size == 1 || kp_self()->first_on_host)) {
+  } else if (!host && !is_on_board) {
     figures = kp_pages_take(sizeof *figures);
   }
   if (figures) {

@@ -58,6 +58,7 @@ typedef struct {
   bool has_failed;
   kp_phrase text;
   const char *labels; /* of every series */
+  bool labels_have_rank;
 } output;
 
 static void flush(output *out) {
@@ -126,6 +127,12 @@ static void end_sample(output *out, const family *metric, uint64_t value) {
   }
 }
 
+static void add_rank_label(kp_phrase *line, uint32_t rank) {
+  kp_phrase_add(line, ",rank=\"");
+  kp_phrase_number(line, rank, 10);
+  kp_phrase_add(line, "\"");
+}
+
 static void write_single(output *out, const family *metric, uint64_t value) {
   begin_family(out, metric);
   begin_sample(out, metric);
@@ -150,9 +157,9 @@ static void write_ranks(output *out, const kp_host_figures *host) {
     for (uint32_t i = 0; i < host->ranks_joined && i < KP_MOST_HOST_RANKS; i++) {
       if (host->ranks[i].is_ready) {
         begin_sample(out, &families[figure]);
-        kp_phrase_add(&out->text, ",rank=\"");
-        kp_phrase_number(&out->text, host->ranks[i].rank, 10);
-        kp_phrase_add(&out->text, "\"");
+        if (!out->labels_have_rank) {
+          add_rank_label(&out->text, host->ranks[i].rank);
+        }
         end_sample(out, &families[figure], host->ranks[i].values[figure]);
       }
     }
@@ -197,6 +204,11 @@ static bool write_figures(int file, const kp_host_figures *host) {
   add_run_label(&labels);
   add_label(&labels, ",host", host_name());
   output out = {.file = file, .text = kp_phrase_in(buffer, sizeof buffer), .labels = label_text};
+  /* The collector refuses a series that two files hold. */
+  out.labels_have_rank = kp_self()->size > 1 && !kp_board_roll();
+  if (out.labels_have_rank) {
+    add_rank_label(&labels, kp_self()->rank);
+  }
   write_single(&out, &updated, kp_clock_ns(CLOCK_REALTIME));
   write_single(&out, &limit, kp_fact(KP_RANK_MEMORY_LIMIT));
   write_ranks(&out, host);
