@@ -1,8 +1,12 @@
 #include "libkpmpi/base/worker.h"
 
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "libkpmpi/base/seccomp.h"
 
 /* What glibc gives a thread when the stack has no limit. Otherwise it would give as much as that
  * limit, which the job could miss under a limit on its address space. */
@@ -42,6 +46,9 @@ void kp_worker_leave_descriptors(void) {
   /* ThreadSanitizer knows of one table only, and would take this thread's third file for stderr. */
 #ifndef __SANITIZE_THREAD__
   enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
-  syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
+  /* Where the C library is too old to know the call, a seccomp filter may be so too, and kill. */
+  if (strverscmp(gnu_get_libc_version(), "2.34") >= 0 || !kp_is_under_seccomp()) {
+    syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
+  }
 #endif
 }

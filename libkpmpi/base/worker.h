@@ -10,7 +10,8 @@ bool kp_worker_start(pthread_t *thread, const char *name, void *(*work)(void *),
 
 /* Gives the calling worker an empty table of descriptors of its own, so it can no longer print.
  * Those that it opens can neither take a number that the program expects, nor be closed by it, nor
- * reach its children. Before Linux 5.9 the table stays shared. */
+ * reach its children. The table stays shared before Linux 5.9, and under a seccomp filter before
+ * glibc 2.34. */
 void kp_worker_leave_descriptors(void);
 
 #endif

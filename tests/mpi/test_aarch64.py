@@ -26,7 +26,7 @@ def test_every_way_of_linking():
     run([*compiler, "-shared", "-fPIC", "-DSTAND_IN", SOURCE, "-o", mpi])
     run([*compiler, "-shared", "-fPIC", "-DPLUGIN", SOURCE, mpi, "-o", plugin])
     parts = ["rebind/*.c", "modules/mpi/rebind.c", "base/loads.c", "base/lock.c", "base/clock.c"]
-    parts += ["base/small_file.c", "base/caller_state.c"]
+    parts += ["base/small_file.c", "base/caller_state.c", "base/seccomp.c"]
     sources = [path for part in parts for path in (ROOT / "libkpmpi").glob(part)]
     tool = Path("tool.so").resolve()
     run([*compiler, "-shared", "-fPIC", "-Wl,-z,now,-Bsymbolic", *sources, "-lm", "-o", tool])

@@ -1,6 +1,6 @@
 """Runs a command as systemd does with SystemCallFilter=@system-service: any other call kills it.
 
-Usage: as_service.py [+CALL...] COMMAND...   where +CALL allows one more call
+Usage: as_service.py [+CALL | -CALL]... COMMAND...   which allow one call more, or one less
 """
 
 import ctypes
@@ -26,8 +26,9 @@ def main(words):
         ["systemd-analyze", "syscall-filter"], text=True, stderr=subprocess.DEVNULL
     )
     allowed = set(calls_in("@system-service", listing))
-    while words[0].startswith("+"):
-        allowed.add(words.pop(0)[1:])
+    while words[0][0] in "+-":
+        change = words.pop(0)
+        (allowed.add if change[0] == "+" else allowed.discard)(change[1:])
     seccomp = ctypes.CDLL("libseccomp.so.2")
     seccomp.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(seccomp.seccomp_init(KILL_PROCESS))

@@ -112,11 +112,11 @@ def mpirun(mpi, ranks):
     return ["env", "LSAN_OPTIONS=detect_leaks=0", launcher, *local, "-np", str(ranks)]
 
 
-def as_service(*more_calls):
+def as_service(*changes):
     """The words that start a command under systemd's filter, which kills for any other call."""
     if not shutil.which("systemd-analyze"):
         unavailable("systemd is not installed")
-    return [sys.executable, ROOT / "tests/support/as_service.py", *(f"+{c}" for c in more_calls)]
+    return [sys.executable, ROOT / "tests/support/as_service.py", *changes]
 
 
 def kpreport(*arguments, status=0, env=None, **popen):

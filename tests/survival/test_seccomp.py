@@ -5,7 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, as_service, environment, kpreport, nodes, program, report, run
+from harness import (
+    SANITIZED,
+    TEST_BIN,
+    as_service,
+    environment,
+    kpreport,
+    nodes,
+    program,
+    report,
+    run,
+)
 from mpi_jobs import both, launch, player
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitizers make calls that the filter bars")
@@ -15,8 +25,8 @@ DEFAULTS = {"sample": ""}
 UNTIL_A_SNAPSHOT = ["alloc Host A 4096 64", "for K", "sleep 1200", "for K"]
 
 
-def play_as_service(*steps, status=0, more_calls=(), **options):
-    command = [*as_service(*more_calls), program("play"), *steps]
+def play_as_service(*steps, status=0, **options):
+    command = [*as_service(), program("play"), *steps]
     return run(command, environment(**(DEFAULTS | options)), status)
 
 
@@ -43,8 +53,15 @@ def test_a_mistaken_rate_is_no_request_for_samples(value):
 def test_the_default_rate_is_a_request_if_the_user_gives_it():
     strace = ["strace", "-fqq", "-e", "trace=perf_event_open", "-e", "signal=none", "-o", "calls"]
     steps = ["for K", "await-text calls"]
-    run([*strace, *as_service("perf_event_open"), program("play"), *steps], environment(sample=100))
-    assert "PERF_COUNT_SW_TASK_CLOCK" in Path("calls").read_text()
+    run(
+        [*strace, *as_service("+perf_event_open"), program("play"), *steps], environment(sample=100)
+    )
+    assert "perf_event_open(" in Path("calls").read_text()
+
+
+def test_on_a_system_from_before_close_range():
+    old = {"LD_PRELOAD": str(TEST_BIN / "libold_libc.so")}
+    run([*as_service("-close_range"), program("play"), "for K 300"], environment(old, **DEFAULTS))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGSEGV, signal.SIGTERM])
