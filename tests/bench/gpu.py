@@ -32,7 +32,8 @@ WARM_UP_BATCHES = 6
 GROUPS = [["auto", "idle CUPTI"], ["off"], ["exact", "space-time-stack"]]
 # The cores of a virtual machine differ in speed. The tool's own threads then count in its cost too.
 ON_ONE_CORE = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
-PARTS = ["accuracy", "attribution", "cost", "estimates", "heat_cost", "endurance"]
+PARTS = ["accuracy", "attribution", "cost", "estimates", "heat_cost", "endurance", "survival"]
+SURVIVAL_RUNS = 10
 
 
 def output_of(command, env=None, lines=0):
@@ -216,6 +217,16 @@ class Bench:
         self.say(f"{count} launches: {seen} records", seen == count)
         sizes = " ".join(f"{size:.1f}" for size in resident)
         self.say(f"resident MiB after each fifth: {sizes}", resident[-1] - resident[0] < 4)
+
+    def survival(self):
+        """Without cupti/flush_gate.c, CUPTI crashes in one of the solver's launches here."""
+        preload = self.options.build / "tests/bin/libconstant_snapshots.so"
+        command = [*ON_ONE_CORE, "env", f"LD_PRELOAD={preload}", self.options.heat, *HEAT_ARGUMENTS]
+        snapshots = sum(
+            int(output_of(command, self.environment("exact")).split("snapshots")[-1])
+            for _ in range(SURVIVAL_RUNS)
+        )
+        self.say(f"heat solver: no crash beside {snapshots} snapshots", snapshots >= 5000)
 
 
 def main():

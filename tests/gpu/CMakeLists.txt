@@ -44,6 +44,9 @@ target_link_libraries(mock_other_cupti PRIVATE mock_cuda)
 add_library(idle_cupti MODULE idle_cupti.c)
 target_link_libraries(idle_cupti PRIVATE kp_cupti_headers ${KP_CUPTI_LIBRARY})
 
+add_library(constant_snapshots MODULE constant_snapshots.c)
+target_link_libraries(constant_snapshots PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
 add_executable(cuda_script cuda_script.c)
 add_dependencies(cuda_script mock_cupti mock_other_cupti mock_runtime)
 find_package(CUDAToolkit QUIET)

@@ -308,7 +308,7 @@ def test_a_signal_that_the_program_survives_costs_no_running_kernel_its_time(pla
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_launches_survive_constant_flushes_on_one_core(play, stress_launches, threads):
+def test_no_launch_is_lost_among_constant_flushes_on_one_core(play, stress_launches, threads):
     """Each snapshot has CUPTI flush, and takes the core from a thread that is likely to be in a
     launch. The kernels are empty, since only a buffer whose work has ended is given back."""
     rounds = stress_launches // threads // 100

@@ -1,6 +1,5 @@
-/* NVIDIA allows regular flushes on another thread, but CUPTI 13.0 adds a record to a thread's
- * buffer without a lock. If that thread loses its core halfway, a flush can free what it is about
- * to use, which is the likely cause of a crash on a real device. So no flush runs beside a call
+/* NVIDIA allows regular flushes on another thread, but CUPTI 13.0 can then crash in a launch, as it
+ * writes the kernel's record (see "survival" in tests/bench/gpu.py). So no flush runs beside a call
  * that can add a record. Neither side waits without a bound, since a call may be waiting for a
  * kernel, and that kernel for another thread's call. */
 #include <pthread.h>
