@@ -13,7 +13,7 @@ kp_cluster_packages=("${kp_demo_packages[@]}" slurmctld slurmd slurm-client mung
 kp_test_packages=(
   "${kp_cluster_packages[@]}" libmpich-dev mpich gfortran git jq pkgconf file locales groff-base zsh
   libotf2-trace-dev otf2-tools libdevel-nytprof-perl
-  environment-modules strace time prometheus prometheus-node-exporter
+  environment-modules systemd strace time prometheus prometheus-node-exporter
   clang clang-format clang-tidy libclang-rt-dev shellcheck chromium chromium-driver
   python3 python3-venv python3-pytest python3-jsonschema python3-selenium python3-yaml
 )

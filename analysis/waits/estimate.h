@@ -37,6 +37,7 @@ typedef struct {
   double wait;
   double no_core; /* further waiting, for ranks that were late for lack of a core */
   double unsplit;
+  double error; /* of `wait`, since only a sample was split: two standard deviations at most */
   kp_sample_total most_wait; /* that the host's clock allows, where it was read */
   /* Of its messages alone: */
   double calls;
@@ -45,6 +46,7 @@ typedef struct {
   double late_weight;  /* how clearly it came later than the other end, */
   double late_time;    /* and what its calls then took, times that */
   double shorter_time; /* the shorter of the two ends' calls */
+  double alone;        /* the time in which the other end was not in MPI with the message */
 } kp_call_group;
 
 typedef struct {
@@ -59,6 +61,7 @@ typedef struct {
   bool *on_main_thread; /* by node */
   double wait;          /* on the main threads */
   double unsplit;   /* with the waiting for ranks without a core: an ideal network may end either */
+  double error;     /* of `wait` */
   double blameless; /* the part of `wait` for ranks that started later, or lacked a core */
   double must_wait; /* what the ranks' totals alone show to be waiting */
   double from_totals; /* the part of `wait` that they show in calls that were not matched */

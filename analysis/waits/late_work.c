@@ -64,6 +64,7 @@ static void add_totals(const kp_profile *profile, const kp_wait_tables *tables,
     }
     if (kp_node_kind(profile, node) == KP_KIND_MPI && top != other_threads) {
       found->wait_ns += kp_get_mean(profile, tables->wait, node);
+      found->error_ns = hypot(found->error_ns, kp_get_mean(profile, tables->wait_error, node));
       found->no_core_ns += kp_get_mean(profile, tables->no_core, node);
       found->unsplit_ns += kp_get_mean(profile, tables->unsplit, node);
     }
@@ -92,6 +93,16 @@ double kp_waiting_charged_to(const kp_profile *profile, uint32_t rank) {
   return sum;
 }
 
+/* A bound has to hold in spite of the sample's error. The error of a part of the waiting falls with
+ * the root of its share, since the part has fewer of the samples. */
+static void take_error_off(kp_late_work *cause, const kp_late_works *all) {
+  double error = all->error_ns * sqrt(cause->wait_ns / fmax(all->wait_ns, cause->wait_ns));
+  double kept = fmax(1 - error / cause->wait_ns, 0);
+  cause->wait_ns *= kept;
+  cause->passed_on_ns *= kept;
+  cause->in_turn_ns *= kept;
+}
+
 bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,
                        const kp_symbols *symbols, double least_ns, kp_late_works *found) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
@@ -110,9 +121,14 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
   double unsplit = kp_efficiency_of(profile).is_bound ? found->unsplit_ns : 0;
   for (uint32_t node = 0; node < nodes; node++) {
     kp_late_work cause = found->items[node];
-    if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
+    if (cause.wait_ns > 0) {
       cause.rank_share /= cause.wait_ns;
       cause.is_bound = unsplit > GROWTH_THAT_MATTERS * cause.wait_ns;
+    }
+    if (cause.is_bound) {
+      take_error_off(&cause, found);
+    }
+    if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
       cause.above_mean_ns = above_mean(profile, &cause);
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {

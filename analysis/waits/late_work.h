@@ -25,6 +25,7 @@ typedef struct {
   uint32_t count;
   bool is_measured;  /* the profile has the data at all */
   double wait_ns;    /* on the main threads, with a cause or without */
+  double error_ns;   /* of `wait_ns`, which is from a sample */
   double no_core_ns; /* further waiting, for ranks that had no core */
   double unsplit_ns; /* the time in MPI that could be waiting or transfer */
 } kp_late_works;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/figures.h"
+#include "analysis/waits/efficiency.h"
 #include "analysis/waits/estimate.h"
 #include "analysis/waits/without_core.h"
 
@@ -23,6 +24,7 @@ static kp_wait_tables add_node_metrics(kp_profile *profile) {
   add_node_metric(profile, KP_WAIT_METRIC);
   add_node_metric(profile, KP_NO_CORE_METRIC);
   add_node_metric(profile, KP_UNSPLIT_METRIC);
+  add_node_metric(profile, KP_WAIT_ERROR_METRIC);
   return kp_wait_tables_of(&profile->schema);
 }
 
@@ -75,14 +77,18 @@ static void store_waits(kp_estimate *estimate) {
     }
     if (i >= nodes) {
       set_wait(profile, estimate->sites.site_wait, i - nodes, group->time, group->wait);
+      set_part(profile, estimate->sites.site_wait_error, i - nodes, group->time, group->error, 0);
       estimate->groups[group->node].wait += group->wait;
       estimate->groups[group->node].no_core += group->no_core;
       estimate->groups[group->node].unsplit += group->unsplit;
+      estimate->groups[group->node].error =
+          hypot(estimate->groups[group->node].error, group->error);
     } else {
       kp_stat time = kp_get_stat(profile, KP_NODE_TIME, i);
       set_wait(profile, estimate->tables.wait, i, time, group->wait);
       set_part(profile, estimate->tables.no_core, i, time, group->no_core, 0);
       set_part(profile, estimate->tables.unsplit, i, time, group->unsplit, 0);
+      set_part(profile, estimate->tables.wait_error, i, time, group->error, 0);
     }
   }
 }
@@ -103,6 +109,12 @@ static void store_ideal_time(kp_estimate *estimate) {
   kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal, 1)));
   kp_put(profile, tables->all_unsplit, 0, kp_time_cell(unsplit / estimate->ranks));
   kp_put(profile, tables->in_threads, 0, kp_time_cell(estimate->in_threads / estimate->ranks));
+  /* Bounds have to hold in spite of the sample's error. */
+  if (kp_efficiency_of(profile).is_bound) {
+    double error = estimate->error / estimate->ranks;
+    kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal - error, 1)));
+    kp_put(profile, tables->all_unsplit, 0, kp_time_cell(unsplit / estimate->ranks + 2 * error));
+  }
 }
 
 static void drop_sample(kp_profile *profile, const kp_wait_tables *tables) {
@@ -188,6 +200,17 @@ static double adopt_wait(const adoption *of, metric_pair wait, metric_pair time,
   return own_wait;
 }
 
+/* The part's ranks have the same share of their time in that metric as the whole's. */
+static double adopt_share(const adoption *of, metric_pair metric, metric_pair time, uint32_t row,
+                          uint32_t whole_row, double most) {
+  kp_stat own_time = kp_get_stat(of->part, time.in_part, row);
+  double share = kp_get_sum(of->whole, metric.in_whole, whole_row) /
+                 kp_get_sum(of->whole, time.in_whole, whole_row);
+  double sum = share > 0 ? fmin(share * (double)own_time.sum, most) : 0;
+  set_part(of->part, metric.in_part, row, own_time, sum, 0);
+  return sum;
+}
+
 /* Returns the part's share of the whole's waiting. */
 static double adopt_nodes(const adoption *of, const kp_wait_tables *own,
                           const kp_wait_tables *all) {
@@ -202,19 +225,13 @@ static double adopt_nodes(const adoption *of, const kp_wait_tables *own,
     if (row == KP_NONE || key.tag != KP_KIND_MPI) {
       continue;
     }
-    double wait = adopt_wait(of, (metric_pair){own->wait, all->wait},
-                             (metric_pair){KP_NODE_TIME, KP_NODE_TIME},
+    const metric_pair time = {KP_NODE_TIME, KP_NODE_TIME};
+    double wait = adopt_wait(of, (metric_pair){own->wait, all->wait}, time,
                              (metric_pair){KP_NODE_CALLS, KP_NODE_CALLS}, row, node);
-    kp_stat time = kp_get_stat(of->part, KP_NODE_TIME, row);
-    double rest = (double)time.sum - wait;
-    const metric_pair others[] = {{own->no_core, all->no_core}, {own->unsplit, all->unsplit}};
-    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
-      double share = kp_get_sum(of->whole, others[i].in_whole, node) /
-                     kp_get_sum(of->whole, KP_NODE_TIME, node);
-      double sum = share > 0 ? fmin(share * (double)time.sum, rest) : 0;
-      set_part(of->part, others[i].in_part, row, time, sum, 0);
-      rest -= sum;
-    }
+    double rest = kp_get_sum(of->part, KP_NODE_TIME, row) - wait;
+    rest -= adopt_share(of, (metric_pair){own->no_core, all->no_core}, time, row, node, rest);
+    adopt_share(of, (metric_pair){own->unsplit, all->unsplit}, time, row, node, rest);
+    adopt_share(of, (metric_pair){own->wait_error, all->wait_error}, time, row, node, INFINITY);
     part_wait += wait;
   }
   bool has_all_ranks = of->part->head.ranks == of->whole->head.ranks;
@@ -233,9 +250,11 @@ static void adopt_sites(const adoption *of) {
     key.label = kp_text_find(of->part, kp_text(of->whole, key.label));
     uint32_t row = kp_row_find(of->part, own.call_sites, key);
     if (row != KP_NONE) {
-      adopt_wait(of, (metric_pair){own.site_wait, all.site_wait},
-                 (metric_pair){own.site_time, all.site_time},
+      const metric_pair time = {own.site_time, all.site_time};
+      adopt_wait(of, (metric_pair){own.site_wait, all.site_wait}, time,
                  (metric_pair){own.site_calls, all.site_calls}, row, whole_row);
+      adopt_share(of, (metric_pair){own.site_wait_error, all.site_wait_error}, time, row, whole_row,
+                  INFINITY);
     }
   }
 }

@@ -84,6 +84,9 @@ static void scale_groups(kp_estimate *estimate) {
       double time = (double)group->time.sum;
       group->scale = kp_scale_to(&group->sampled, time);
       group->unsplit = fmax(time - group->sampled.certain - group->scale * group->sampled.drawn, 0);
+      /* The share of a call that is waiting lies between 0 and 1, so it deviates by at most half.
+       */
+      group->error = group->scale * sqrt(group->sampled.variance);
     }
   }
 }
@@ -118,6 +121,19 @@ static void add_collective(kp_estimate *estimate, const kp_sampled_call *call,
   sums->due_to_work += weight * call->count * call->meeting->due_to_work;
 }
 
+/* The part of a call that outlasts the other end's time in MPI with the message. The network may
+ * have moved the message meanwhile, or MPI may have needed the other end for that. A call that ends
+ * more messages than the other end's can serve them one after another. */
+static double time_alone(const kp_estimate *estimate, const kp_sampled_call *call) {
+  const kp_wait_tables *tables = &estimate->tables;
+  uint32_t partner = call->meeting->partner;
+  double together = kp_cell_of(estimate, tables->duration, partner) +
+                    kp_cell_of(estimate, tables->other_calls, partner);
+  double sharers = fmax(kp_cell_of(estimate, tables->sharers, call->meeting_row), 1);
+  double turns = fmax(sharers / fmax(kp_cell_of(estimate, tables->sharers, partner), 1), 1);
+  return fmax(call->time - turns * together - sharers * SLOW_NS_A_MESSAGE, 0);
+}
+
 /* `delays` collects the extra work of late ranks. Each of a late rank's peers sees a part of it. */
 static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
                         kp_sample_total *delays) {
@@ -127,6 +143,7 @@ static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
   double extra = call->meeting->extra_work;
   double direct = fmin(fmax(extra, 0), call->time);
   uint32_t partner = call->meeting->partner;
+  group->alone += weight * time_alone(estimate, call);
   /* A send on its own waits only until the receive has been posted. */
   double posted_for = kp_cell_of(estimate, tables->posted, partner);
   if (posted_for > 0 && kp_cell_of(estimate, tables->sharers, call->meeting_row) <= 1) {
@@ -211,12 +228,13 @@ static void add_turn_taking(kp_estimate *estimate) {
 }
 
 static void add_up(kp_estimate *estimate) {
-  estimate->wait = estimate->unsplit = estimate->in_threads = 0;
+  estimate->wait = estimate->unsplit = estimate->error = estimate->in_threads = 0;
   for (const kp_call_group *group = estimate->groups;
        group < estimate->groups + estimate->group_count; group++) {
     if (group->node != KP_NONE && estimate->on_main_thread[group->node]) {
       estimate->wait += group->wait;
       estimate->unsplit += group->unsplit + group->no_core;
+      estimate->error = hypot(estimate->error, group->error);
     } else if (group->node != KP_NONE) {
       estimate->in_threads += (double)group->time.sum;
     }
@@ -274,6 +292,15 @@ static void add_hidden(kp_estimate *estimate) {
   }
 }
 
+/* It follows add_hidden: the totals cannot show this time to be waiting, since a transfer can go on
+ * beside the busiest rank's work. */
+static void doubt_time_alone(kp_estimate *estimate) {
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    kp_call_group *group = &estimate->groups[i];
+    group->unsplit = fmax(group->unsplit, group->alone - group->wait);
+  }
+}
+
 /* A rank that is missing may be the one that the others waited for. */
 static void keep_within_time(kp_estimate *estimate) {
   const kp_head *head = &estimate->profile->head;
@@ -310,6 +337,7 @@ bool kp_split_calls(kp_estimate *estimate) {
   add_up(estimate);
   estimate->must_wait = wait_for_busiest_rank(estimate);
   add_hidden(estimate);
+  doubt_time_alone(estimate);
   keep_within_time(estimate);
   if (!kp_check_by_host_clock(estimate)) {
     return false;

@@ -48,7 +48,8 @@ enum { KP_MAX_RANKS_SAMPLED_APART = 16 };
   X(compiled_total, compiled, "total", NS) /* anywhere on the stack */                             \
   X(site_calls, call_sites, "calls", COUNT)                                                        \
   X(site_time, call_sites, "time", NS)                                                             \
-  X(site_wait, call_sites, "wait", NS)                    /* of MPI calls */                       \
+  X(site_wait, call_sites, "wait", NS) /* of MPI calls */                                          \
+  X(site_wait_error, call_sites, "wait_error", NS)                                                 \
   X(site_estimated, call_sites, "estimated_calls", COUNT) /* whose stack was not looked at */      \
   X(gap_time, gaps, "time", NS)
 

@@ -26,6 +26,7 @@ kp_wait_tables kp_wait_tables_of(const kp_schema *schema) {
       .wait = find_metric(schema, KP_TABLE_NODES, KP_WAIT_METRIC, KP_RULE_TOTAL),
       .no_core = find_metric(schema, KP_TABLE_NODES, KP_NO_CORE_METRIC, KP_RULE_TOTAL),
       .unsplit = find_metric(schema, KP_TABLE_NODES, KP_UNSPLIT_METRIC, KP_RULE_TOTAL),
+      .wait_error = find_metric(schema, KP_TABLE_NODES, KP_WAIT_ERROR_METRIC, KP_RULE_TOTAL),
       .mpi_setup = find_metric(schema, KP_TABLE_NODES, KP_MPI_SETUP_METRIC, KP_RULE_TOTAL)};
 #define FIND_TABLE(member, its_name, ...)                                                          \
   found.member = find_table(schema, &(kp_table_info){.name = (its_name), __VA_ARGS__});

@@ -103,10 +103,11 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(shortest, meetings, "shortest", NS, MIN)                                                       \
   X(arrival, meetings, "arrival", NS, SUM) /* the interval before the call, with a core */         \
   X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
-  X(worked, meetings, "worked", NS, SUM)          /* the part of that outside MPI */               \
-  X(posted, meetings, "posted", NS, MAX)          /* the work since a receive was posted */        \
-  X(lost_core, meetings, "without_core", NS, MAX) /* in the interval, outside MPI */               \
-  X(entered, meetings, "entered", COUNT, SUM)     /* when the call began */                        \
+  X(worked, meetings, "worked", NS, SUM)           /* the part of that outside MPI */              \
+  X(posted, meetings, "posted", NS, MAX)           /* the work since a receive was posted */       \
+  X(other_calls, meetings, "other_calls", NS, MAX) /* in MPI while its message was open */         \
+  X(lost_core, meetings, "without_core", NS, MAX)  /* in the interval, outside MPI */              \
+  X(entered, meetings, "entered", COUNT, SUM)      /* when the call began */                       \
   X(last_entered, meetings, "last_entered", COUNT, MAX)                                            \
   X(most_worked, meetings, "most_worked", NS, MAX)                                                 \
   X(work_unit, meetings, "work_unit", NS, MAX) /* see kp_least_listed_work */                      \
@@ -121,11 +122,12 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(late_stack_time, stacks, "late_time", COUNT, MIN)                                              \
   X(threshold, thresholds, "priority", COUNT, MAX)
 
-/* Metrics of the nodes: waiting, further waiting for ranks that had no core, and time that could be
- * either waiting or transfer. */
+/* Metrics of the nodes: waiting, further waiting for ranks that had no core, time that could be
+ * either waiting or transfer, and how far the sample may be off in the waiting. */
 #define KP_WAIT_METRIC "wait"
 #define KP_NO_CORE_METRIC "no_core_wait"
 #define KP_UNSPLIT_METRIC "unsplit"
+#define KP_WAIT_ERROR_METRIC "wait_error"
 
 /* The part of a node's self time in MPI_Init or MPI_Finalize. */
 #define KP_MPI_SETUP_METRIC "mpi_setup"
@@ -141,6 +143,7 @@ typedef struct {
   kp_metric wait;
   kp_metric no_core;
   kp_metric unsplit;
+  kp_metric wait_error;
   kp_metric mpi_setup;
   bool is_whole; /* it has all tables and their metrics, so they may be written to */
 } kp_wait_tables;

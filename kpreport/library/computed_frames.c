@@ -103,12 +103,14 @@ void kp_fill_with_waits(kp_frame *frame, const kpmpi_profile *profile) {
   double *no_core = kp_frame_numbers(frame, "no_core_wait_s");
   double *transfers = kp_frame_numbers(frame, "transfer_s");
   double *unsplit = kp_frame_numbers(frame, "unsplit_s");
+  double *errors = kp_frame_numbers(frame, "wait_error_s");
   for (uint32_t row = 0; row < count; row++) {
     kp_set_place(frame, row, profile, calls[row]);
     times[row] = seconds(kp_get_mean(model, KP_NODE_TIME, calls[row]));
     waits[row] = seconds(kp_get_mean(model, tables.wait, calls[row]));
     no_core[row] = seconds(kp_get_mean(model, tables.no_core, calls[row]));
     unsplit[row] = seconds(kp_get_mean(model, tables.unsplit, calls[row]));
+    errors[row] = seconds(kp_get_mean(model, tables.wait_error, calls[row]));
     double rest = times[row] - waits[row] - no_core[row] - unsplit[row];
     transfers[row] = rest < 0 ? 0 : rest;
   }

@@ -287,7 +287,7 @@ static void choose_metrics(rank_listing *list) {
       is_wanted = kp_metric_is_built_in(all[i]);
     }
     if (is_wanted && all[i] != waiting.wait && all[i] != waiting.no_core &&
-        all[i] != waiting.unsplit) {
+        all[i] != waiting.unsplit && all[i] != waiting.wait_error) {
       list->metrics[list->metric_count++] = all[i];
     }
   }

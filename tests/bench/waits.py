@@ -110,7 +110,7 @@ def measure_planted(tests: Any, mpi: str, steps: int, may_spin: bool) -> None:
     print("Load balance, serialisation, transfer, MPI's waiting and unsplit time, the first cause:")
     for planted in product(("allreduce", "ring"), ("kernel", "host"), ("3", "rotating")):
         show_planted(tests, mpi, 4, *planted, steps, round(SLEEP_S * 1e6), *yields)
-    for exchange, ranks in product(("large-ring", "large-alltoall"), (2, 4)):
+    for exchange, ranks in product(("large-ring", "large-waits", "large-alltoall"), (2, 4)):
         show_planted(tests, mpi, ranks, exchange, "kernel", "none", steps, 2000, *yields)
 
 
@@ -152,6 +152,17 @@ def waiting_in_trace(events: list[dict[str, Any]]) -> dict[str, float]:
     return by_name
 
 
+def show_call(node: dict[str, Any], truth: float) -> None:
+    wait = waiting_in(node)
+    error, unsplit = (node.get(key, {"mean": 0})["mean"] for key in ("wait_error_s", "unsplit_s"))
+    least, most = max(wait - error, 0), wait + unsplit + error
+    print(
+        f"  {node['path'][-1]:20} {node['time_s']['mean']:.4f} s, waiting {wait:.4f}",
+        f"({least:.4f} to {most:.4f}) against {truth:.4f}",
+        "OUTSIDE" * (not least <= truth <= most),
+    )
+
+
 def measure_sparta(tests: Any, program: Path, circle: Path, mpi: str, ranks: int) -> None:
     text = (circle / "in.circle").read_text()
     for old, new in CIRCLE_CHANGES.items():
@@ -171,10 +182,8 @@ def measure_sparta(tests: Any, program: Path, circle: Path, mpi: str, ranks: int
             trace = json.loads(tests.kpreport("export", "--format", "chrome").stdout)
         by_name = waiting_in_trace(trace["traceEvents"])
         for node in report["nodes"]:
-            call = node["path"][-1]
             if node["kind"] == "mpi" and node["time_s"]["mean"] > 0.005:
-                time, wait = node["time_s"]["mean"], waiting_in(node)
-                print(f"  {call:20} {time:.4f} s, waiting {wait:.4f} against {by_name[call]:.4f}")
+                show_call(node, by_name[node["path"][-1]])
         truth = sum(by_name.values())
         found = waiting(report)
         no_core = sum(node.get("no_core_wait_s", {"mean": 0})["mean"] for node in report["nodes"])

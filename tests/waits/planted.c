@@ -238,19 +238,94 @@ static void sweep(void) {
   }
 }
 
+static void sweep_kernel(void) {
+  if (tool.begin_parallel_for) {
+    kernel("sweep", 5 * usual);
+  }
+}
+
 /* Rank 0 sends one message at once and another after the kernel "sweep". Rank 1 asks for the later
  * one first. */
 static void tags_out_of_order(void) {
   if (rank == 0) {
     MPI_Send(out, 8, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
-    if (tool.begin_parallel_for) {
-      kernel("sweep", 5 * usual);
-    }
+    sweep_kernel();
     MPI_Send(out, 8, MPI_BYTE, 1, 2, MPI_COMM_WORLD);
   }
   for (int tag = 2; rank == 1 && tag > 0; tag--) {
     MPI_Recv(in, 8, MPI_BYTE, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
+}
+
+static void send_large(int to, int tag) {
+  MPI_Send(out, LARGE / 2, MPI_BYTE, to, tag, MPI_COMM_WORLD);
+}
+
+static MPI_Request post_large(int from, int tag) {
+  MPI_Request request;
+  MPI_Irecv(in + tag * LARGE / 2, LARGE / 2, MPI_BYTE, from, tag, MPI_COMM_WORLD, &request);
+  return request;
+}
+
+/* As tags_out_of_order, with messages that a slow network would need as long for. */
+static void large_tags_out_of_order(void) {
+  if (rank == 0) {
+    send_large(1, 0);
+    sweep_kernel();
+    send_large(1, 1);
+  } else {
+    MPI_Request requests[2] = {post_large(0, 0), post_large(0, 1)};
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  }
+  allreduce();
+}
+
+/* Rank 1 posts its receive before the kernel "sweep", but MPI moves the message only after that. */
+static void early_receive(void) {
+  if (rank == 0) {
+    allreduce();
+    send_large(1, 0);
+  } else {
+    MPI_Request request = post_large(0, 0);
+    allreduce();
+    sweep_kernel();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
+/* The same for a send, where MPI needs the sender to move the message. */
+static void early_send(void) {
+  MPI_Request request;
+  if (rank == 0) {
+    MPI_Isend(out, LARGE / 2, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+    sweep_kernel();
+  } else {
+    request = post_large(0, 0);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  allreduce();
+}
+
+/* Two ranks take turns at the kernel "sweep", and hand a large message over. */
+static void large_ping_pong(void) {
+  for (int turn = 0; turn < 2; turn++) {
+    if (rank == turn) {
+      sweep_kernel();
+      send_large(right, 0);
+    } else {
+      MPI_Recv(in, LARGE / 2, MPI_BYTE, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+}
+
+/* A ring in which each end of a message has a call of its own. */
+static void large_ring_of_waits(void) {
+  MPI_Request send;
+  MPI_Request receive = post_large(left, 0);
+  MPI_Isend(out, LARGE / 2, MPI_BYTE, right, 0, MPI_COMM_WORLD, &send);
+  MPI_Wait(&receive, MPI_STATUS_IGNORE);
+  MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
 static void sweep_and_allreduce(void) {
@@ -289,6 +364,11 @@ static const struct {
                  {"probe", probe},
                  {"polling", polling},
                  {"large-ring", large_ring},
+                 {"large-waits", large_ring_of_waits},
+                 {"large-tags", large_tags_out_of_order},
+                 {"large-ping-pong", large_ping_pong},
+                 {"early-receive", early_receive},
+                 {"early-send", early_send},
                  {"large-alltoall", large_alltoall},
                  {NULL, NULL}};
 

@@ -117,6 +117,74 @@ def test_the_host_s_clock_takes_no_waiting_from_a_line_that_has_few_samples(stor
     assert call["wait_s"]["mean"] == pytest.approx(call["time_s"]["mean"], rel=1e-3)
 
 
+def message(number, receive_s, send_s, **more_of_send):
+    """The rows of both ends, which worked equally long. Each was sure to be in the sample."""
+    both_ends = {"ranks": 1, "sharers": 1, "priority": 5_000_000, "period_s": 1e-3}
+    send = {"meeting": 4 * number, "late_worked": late_cell(1, 0), "duration_s": send_s}
+    receive = {"meeting": 4 * number + 1, "late_worked": late_cell(0, 0), "duration_s": receive_s}
+    return [both_ends | send | more_of_send, both_ends | receive]
+
+
+@pytest.mark.parametrize(("other_calls_s", "unsplit_s"), [(0, 1), (0.4, 0.6), (5, 0)])
+def test_a_call_is_unsplit_while_the_other_end_is_not_in_mpi(stored, other_calls_s, unsplit_s):
+    """The totals show a second of waiting, but a transfer can go on beside the other's work."""
+    parsed, call = with_calls_of(stored, 1)
+    parsed["mpi_times"] = [{"elapsed_s": stat(100, 100), "useful_s": stat(99, 100)}]
+    parsed["ranks"][1]["mpi_s"] = 0
+    nodes(parsed)["step/MPI_Waitall"]["time_s"] = stat(1, 0)
+    parsed["peers"][0]["bytes"] = 10**9
+    parsed["meetings"] = message(1, 1, 1e-6, other_calls_s=other_calls_s)
+    parsed["meeting_calls"] = [call | {"meeting": 5, "time_s": 1}]
+    call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
+    assert call["wait_s"]["mean"] == 0
+    assert 2 * call.get("unsplit_s", {"mean": 0})["mean"] == pytest.approx(unsplit_s, abs=1e-3)
+
+
+def drawn_receives(stored, calls, choose):
+    """Receives of 100 us, of which a twentieth are drawn. A fifth of them wait all of that time,
+    and the others not at all. Returns the profile and the mean rank's true waiting."""
+    parsed, call = with_calls_of(stored, calls * 100e-6)
+    parsed["peers"][0]["bytes"] = 10**12
+    parsed["meeting_thresholds"] = [{"kind": 0, "priority": 20_000_000}]
+    parsed["meetings"], parsed["meeting_calls"] = [], []
+    for number in (number for number in range(calls) if choose.random() < 1 / 20):
+        late = late_cell(1, 100_000 * (number % 5 == 0))
+        rows = message(number, 100e-6, 100e-6, late_worked=late)
+        parsed["meetings"] += [row | {"priority": 30_000_000} for row in rows]
+        parsed["meeting_calls"].append(call | {"meeting": 4 * number + 1, "time_s": 100e-6})
+    return parsed, calls / 5 * 100e-6 / 2
+
+
+@pytest.mark.parametrize("calls", [60, 400, 6000])
+def test_the_error_of_the_waiting_covers_the_truth(stored, calls):
+    choose = random.Random(calls)
+    covered = 0
+    for _ in range(20):
+        parsed, truth = drawn_receives(stored, calls, choose)
+        call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
+        wait, error, unsplit = (
+            call.get(key, {"mean": 0})["mean"] for key in ("wait_s", "wait_error_s", "unsplit_s")
+        )
+        covered += wait - error <= truth <= wait + unsplit + error
+        assert error < 2 * call["time_s"]["mean"] / (calls / 20) ** 0.5
+    assert covered >= 19
+
+
+def test_a_bound_is_shown_without_the_error_and_an_estimate_with_it(stored):
+    parsed, _ = drawn_receives(stored, 400, random.Random(1))
+    resolved = report(saved(parsed))
+    call = nodes(resolved)["step/MPI_Waitall"]
+    call |= {"time_s": stat(10, 10), "wait_s": stat(5, 5), "wait_error_s": stat(2, 2)}
+
+    def row():
+        text = kpreport("waits", saved(resolved)).stdout
+        return " ".join(next(line for line in text.splitlines() if "Waitall" in line).split())
+
+    assert " 5.00 s +-2.00 s 5.00 s " in row()
+    call["unsplit_s"] = stat(1, 1)
+    assert " >= 3.00 s <= 7.00 s " in row()
+
+
 def test_a_rank_that_only_seems_busy_hides_no_finding(stored):
     """Nobody waits for rank 0, which is never in MPI, as if it slept between polls."""
     parsed = json.loads(stored)

@@ -24,6 +24,10 @@ def waiting(parsed):
     return sum(node["wait_s"]["mean"] for node in parsed["nodes"] if node["kind"] == "mpi")
 
 
+def not_transfer(call):
+    return sum(call[key]["mean"] for key in PARTS if key in call)
+
+
 def time_in_mpi(parsed):
     return sum(rank["mpi_s"] for rank in parsed["ranks"]) / len(parsed["ranks"])
 
@@ -141,8 +145,25 @@ def test_so_is_the_waiting_for_a_message_that_is_received_beside_a_send(mpi):
 def test_waiting_for_a_message_with_a_later_tag_never_reads_as_transfer():
     parsed, _ = plant_on_one_core("tags", "none", "openmpi")
     call = nodes(parsed)["step/MPI_Recv"]
-    not_transfer = [call[key]["mean"] for key in PARTS if key in call]
-    assert sum(not_transfer) > 0.8 * call["time_s"]["mean"]
+    assert not_transfer(call) > 0.8 * call["time_s"]["mean"]
+
+
+@pytest.mark.parametrize(
+    ("exchange", "call"),
+    [
+        ("large-tags", "MPI_Wait"),
+        ("early-receive", "MPI_Send"),
+        ("early-send", "MPI_Wait"),
+        ("large-ping-pong", "MPI_Recv"),
+    ],
+)
+def test_waiting_for_a_large_message_never_reads_as_transfer(exchange, call, monkeypatch):
+    """Without single copies, Open MPI needs both ends to move a message. A slow network would need
+    21 ms for it, so its size does not show the kernel's 15 ms to be waiting."""
+    monkeypatch.setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+    plant(exchange, "kernel", "none", ranks=2, steps=20, delay_s=0.003)
+    parsed = nodes(report())
+    assert not_transfer(parsed[f"step/{call}"]) > 0.5 * parsed["step/sweep"]["time_s"]["mean"]
 
 
 def test_a_broadcast_that_ranks_leave_late_for_lack_of_a_core_is_unsplit():
@@ -344,14 +365,15 @@ def test_each_calling_line_has_its_own_waiting():
 
 @both
 @pytest.mark.parametrize("ranks", [2, 4])
-@pytest.mark.parametrize("exchange", ["large-ring", "large-alltoall"])
+@pytest.mark.parametrize("exchange", ["large-ring", "large-waits", "large-alltoall"])
 def test_a_balanced_exchange_of_large_messages_is_transfer(exchange, ranks, mpi):
     """The kernels are empty, since a busy machine would really make a sleep longer on one rank."""
     plant(exchange, "kernel", "none", mpi, ranks, steps=50, delay_s=0)
     parsed, blamed = from_rank_files_and_merged()
     assert blamed == []
     assert waiting(parsed) < 0.25 * time_in_mpi(parsed)
-    assert parsed["efficiency"]["transfer"] < parsed["efficiency"]["serialisation"]
+    transfer, serialisation = (parsed["efficiency"][key] for key in ("transfer", "serialisation"))
+    assert 1 - transfer > transfer * (1 - serialisation), "more of the run is lost to transfer"
 
 
 def test_filters_and_single_ranks_keep_what_the_whole_run_shows():

@@ -104,6 +104,7 @@ kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites) {
                        .calls = sum_of(profile, tables.site_calls, first, same),
                        .time = sum_of(profile, tables.site_time, first, same),
                        .wait = sum_of(profile, tables.site_wait, first, same),
+                       .wait_error = sum_of(profile, tables.site_wait_error, first, same),
                        .is_estimated = sum_of(profile, tables.site_estimated, first, same).sum > 0};
     first += same;
   }
@@ -116,6 +117,10 @@ kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites) {
 
 bool kp_line_wait_is_bound(const kp_node_line *line) {
   return line->open_ns > OPEN_SHARE_THAT_MATTERS * (double)line->time.sum;
+}
+
+double kp_least_wait_of_line(const kp_node_line *line) {
+  return fmax((double)line->wait.sum - (double)line->wait_error.sum, 0);
 }
 
 kp_node_lines kp_lines_of_node(kp_node_lines all, uint32_t node) {

@@ -9,7 +9,8 @@ typedef struct {
   kp_site site; /* its function is NULL for the calls whose line is not known */
   kp_stat calls;
   kp_stat time;
-  kp_stat wait;      /* of MPI calls */
+  kp_stat wait; /* of MPI calls */
+  kp_stat wait_error;
   double open_ns;    /* how much more of `time` could be waiting, summed over the ranks */
   bool is_estimated; /* the node has several lines, and only some calls were looked at */
 } kp_node_line;
@@ -28,5 +29,8 @@ kp_node_lines kp_lines_of_node(kp_node_lines all, uint32_t node);
 
 /* Whether the line's waiting is only a lower bound. */
 bool kp_line_wait_is_bound(const kp_node_line *line);
+
+/* That bound, without the sample's error, as a sum over the ranks. */
+double kp_least_wait_of_line(const kp_node_line *line);
 
 #endif

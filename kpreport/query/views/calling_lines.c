@@ -34,6 +34,7 @@ kp_node_lines kp_label_lines_of(const kp_profile *profile, kp_sites *sites) {
     sum->calls = kp_stat_add(sum->calls, line.calls, ranks);
     sum->time = kp_stat_add(sum->time, line.time, ranks);
     sum->wait = kp_stat_add(sum->wait, line.wait, ranks);
+    sum->wait_error = kp_stat_add(sum->wait_error, line.wait_error, ranks);
     sum->open_ns += line.open_ns;
     sum->is_estimated |= line.is_estimated;
   }

@@ -16,6 +16,9 @@ void kp_write_node_sites(kp_writing *out, uint32_t node) {
     if (line->wait.sum > 0) {
       kp_write_stat_object(out, "wait_s", line->wait, scale);
     }
+    if (line->wait_error.sum > 0) {
+      kp_write_stat_object(out, "wait_error_s", line->wait_error, scale);
+    }
     if (kp_line_wait_is_bound(line)) {
       kp_json_bool(&out->json, "wait_is_bound", true);
     }

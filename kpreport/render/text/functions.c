@@ -204,7 +204,7 @@ static void show_mpi_lines(const kp_text_view *view) {
       start_row(view, &grid, &at->time, &at->site);
       if (kp_line_wait_is_bound(at)) {
         kp_grid_format(&grid, WAIT, KP_PLAIN, ">= %s",
-                       kp_duration(kp_stat_mean(&at->wait, view->ranks)).text);
+                       kp_duration(kp_least_wait_of_line(at) / view->ranks).text);
       } else {
         set_time_if_any(view, &grid, WAIT, &at->wait);
       }

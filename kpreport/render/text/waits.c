@@ -18,8 +18,8 @@
 #include "kpreport/query/views/late_work.h"
 #include "kpreport/render/text/cells.h"
 
-/* Unsplit time, and waiting for ranks without a core, are shown from this share of a call's time.
- */
+/* Unsplit time, waiting for ranks without a core and the sample's error are shown from this share
+ * of a call's time. */
 static const double PART_TO_SHOW = 0.05;
 
 /* Ranks that end early are mentioned from this share of wall time. */
@@ -75,6 +75,9 @@ static void add_cause(const kp_text_view *view, kp_grid *grid, const kp_late_wor
   const kp_profile *profile = view->profile;
   kp_grid_row(grid);
   kp_cell_time(view, grid, WAIT, cause->wait_ns * view->ranks);
+  if (cause->is_bound) {
+    kp_grid_format(grid, WAIT, KP_PLAIN, ">= %s", kp_duration(cause->wait_ns).text);
+  }
   if (cause->rank == KP_NONE) {
     kp_grid_set(grid, LATE_RANK, KP_PLAIN, kp_is_done_in_turn(cause) ? "in turn" : "changes");
   } else {
@@ -84,9 +87,7 @@ static void add_cause(const kp_text_view *view, kp_grid *grid, const kp_late_wor
     kp_grid_set(grid, HOST, KP_PLAIN,
                 row == KP_NONE ? "" : kp_row_label(profile, KP_TABLE_RANKS, row));
   }
-  bool on_host = kp_is_host_code(profile, cause);
-  kp_grid_set(grid, KIND, KP_DIM,
-              on_host ? "host code" : kp_kind_name(kp_node_kind(profile, cause->node)));
+  kp_grid_set(grid, KIND, KP_DIM, kp_kind_of_work(profile, cause));
   kp_cell_path(view, grid, PATH, cause->node);
   if (!cause->function) {
     kp_cell_site(view, grid, SITE, kp_get_text(profile, KP_NODE_SITE, cause->node));
@@ -124,6 +125,10 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   }
   if (causes->count == 0 && view->options.filtered) {
     kp_screen_heading(&view->screen, "The filter leaves no cause of waiting.");
+  } else if (causes->count == 0 && kp_efficiency_of(view->profile).is_bound) {
+    kp_screen_heading(&view->screen,
+                      "No cause of waiting is known, but %s in MPI could be waiting.",
+                      kp_duration(causes->wait_ns + causes->no_core_ns + causes->unsplit_ns).text);
   } else if (causes->count == 0) {
     kp_screen_heading(&view->screen, "No rank's work makes others wait for %s of wall time.",
                       kp_view_threshold(view).text);
@@ -168,68 +173,106 @@ static void note_other_idle_time(const kp_text_view *view) {
   }
 }
 
-enum { TIME, TIME_SHARE, WAITING, NO_CORE, TRANSFER, MOST, MOST_RANK, CALL, LINE };
+enum { TIME, TIME_SHARE, WAITING, ERROR, NO_CORE, TRANSFER, MOST, MOST_RANK, CALL, LINE };
 
-static const kp_grid_column call_columns[] = {
-    [TIME] = {"time", KP_GRID_FIGURE, 0},         [TIME_SHARE] = {"wall%", KP_GRID_FIGURE, 3},
-    [WAITING] = {"waiting", KP_GRID_FIGURE, 0},   [NO_CORE] = {"held up", KP_GRID_FIGURE, 0},
-    [TRANSFER] = {"transfer", KP_GRID_FIGURE, 0}, [MOST] = {"most waiting", KP_GRID_FIGURE, 2},
-    [MOST_RANK] = {"on rank", KP_GRID_FIGURE, 2}, [CALL] = {"path", KP_GRID_PATH, 0},
-    [LINE] = {"site", KP_GRID_LABEL, 0},          {0}};
+static const kp_grid_column call_columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 0},
+                                              [TIME_SHARE] = {"wall%", KP_GRID_FIGURE, 3},
+                                              [WAITING] = {"waiting", KP_GRID_FIGURE, 0},
+                                              [ERROR] = {"error", KP_GRID_FIGURE, 0},
+                                              [NO_CORE] = {"held up", KP_GRID_FIGURE, 0},
+                                              [TRANSFER] = {"transfer", KP_GRID_FIGURE, 0},
+                                              [MOST] = {"most waiting", KP_GRID_FIGURE, 2},
+                                              [MOST_RANK] = {"on rank", KP_GRID_FIGURE, 2},
+                                              [CALL] = {"path", KP_GRID_PATH, 0},
+                                              [LINE] = {"site", KP_GRID_LABEL, 0},
+                                              {0}};
 
-/* What is known of a node beyond its waiting. */
+/* The time of a node or of a line, and what is known of its parts. */
 typedef struct {
+  kp_stat time;
+  kp_stat wait;
+  double error_ns;
   double no_core_ns; /* 0 if it is too little to show */
   bool is_bound;
 } call_split;
 
-/* Waiting for ranks without a core is not known for each line, so those have bounds. */
-static call_split split_of(const kp_profile *profile, uint32_t node, bool by_line) {
+/* The table of calls, and which of its marks need a word of explanation. */
+typedef struct {
+  kp_grid grid;
+  bool has_errors;
+  bool has_no_core;
+  bool has_bounds;
+} call_table;
+
+static call_split split_of_node(const kp_profile *profile, uint32_t node) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
   double least = PART_TO_SHOW * kp_get_mean(profile, KP_NODE_TIME, node);
   double no_core = kp_get_mean(profile, tables.no_core, node);
-  double shown = no_core > least && !by_line ? no_core : 0;
-  return (call_split){shown, kp_get_mean(profile, tables.unsplit, node) + no_core - shown > least};
+  double shown = no_core > least ? no_core : 0;
+  return (call_split){.time = kp_get_stat(profile, KP_NODE_TIME, node),
+                      .wait = kp_get_stat(profile, tables.wait, node),
+                      .error_ns = kp_get_mean(profile, tables.wait_error, node),
+                      .no_core_ns = shown,
+                      .is_bound =
+                          kp_get_mean(profile, tables.unsplit, node) + no_core - shown > least};
 }
 
-static void add_call(const kp_text_view *view, kp_grid *grid, uint32_t node, const kp_stat *time,
-                     const kp_stat *wait, call_split split) {
-  double waiting = kp_stat_mean(wait, view->ranks);
-  double transfer = fmax(kp_stat_mean(time, view->ranks) - waiting - split.no_core_ns, 0);
-  kp_grid_row(grid);
-  kp_cell_time(view, grid, TIME, kp_stat_mean(time, 1));
-  kp_grid_format(grid, WAITING, KP_PLAIN, "%s%s", split.is_bound ? ">= " : "",
-                 kp_duration(waiting).text);
-  kp_grid_format(grid, TRANSFER, KP_PLAIN, "%s%s", split.is_bound ? "<= " : "",
-                 kp_duration(transfer).text);
-  if (split.no_core_ns > 0) {
-    kp_cell(grid, NO_CORE, kp_duration(split.no_core_ns));
+static call_split split_of_line(const kp_text_view *view, const kp_node_line *line) {
+  return (call_split){.time = line->time,
+                      .wait = line->wait,
+                      .error_ns = kp_stat_mean(&line->wait_error, view->ranks),
+                      .is_bound = kp_line_wait_is_bound(line)};
+}
+
+/* A bound holds in spite of the sample's error, which is therefore not shown beside it. */
+static void add_call(const kp_text_view *view, call_table *table, uint32_t node, call_split split) {
+  kp_grid *grid = &table->grid;
+  double time = kp_stat_mean(&split.time, view->ranks);
+  double waiting = kp_stat_mean(&split.wait, view->ranks);
+  if (split.is_bound) {
+    double from_waiting = fmin(split.error_ns, waiting);
+    waiting -= from_waiting;
+    split.no_core_ns = fmax(split.no_core_ns - (split.error_ns - from_waiting), 0);
   }
-  if (wait->sum > 0 && view->has_spread) {
-    kp_cell(grid, MOST, kp_duration(kp_stat_max(wait)));
-    kp_cell_rank(view, grid, MOST_RANK, wait->max_rank, wait->unknown & KP_UNKNOWN_MAX_RANK);
+  const char *at_least = split.is_bound ? ">= " : "";
+  kp_grid_row(grid);
+  kp_cell_time(view, grid, TIME, kp_stat_mean(&split.time, 1));
+  kp_grid_format(grid, WAITING, KP_PLAIN, "%s%s", at_least, kp_duration(waiting).text);
+  kp_grid_format(grid, TRANSFER, KP_PLAIN, "%s%s", split.is_bound ? "<= " : "",
+                 kp_duration(fmax(time - waiting - split.no_core_ns, 0)).text);
+  table->has_bounds |= split.is_bound;
+  if (!split.is_bound && split.error_ns > PART_TO_SHOW * time) {
+    kp_grid_format(grid, ERROR, KP_DIM, "+-%s", kp_duration(split.error_ns).text);
+    table->has_errors = true;
+  }
+  if (split.no_core_ns > 0) {
+    kp_grid_format(grid, NO_CORE, KP_PLAIN, "%s%s", at_least, kp_duration(split.no_core_ns).text);
+    table->has_no_core = true;
+  }
+  if (split.wait.sum > 0 && view->has_spread) {
+    kp_cell(grid, MOST, kp_duration(kp_stat_max(&split.wait)));
+    kp_cell_rank(view, grid, MOST_RANK, split.wait.max_rank,
+                 split.wait.unknown & KP_UNKNOWN_MAX_RANK);
   }
   kp_cell_path(view, grid, CALL, node);
 }
 
 /* With --sites, a node has a row for each of its lines that is above the threshold. */
-static void add_node(const kp_text_view *view, kp_grid *grid, uint32_t node, kp_node_lines lines,
-                     call_split split) {
-  const kp_profile *profile = view->profile;
-  kp_stat wait = kp_get_stat(profile, kp_wait_tables_of(&profile->schema).wait, node);
+static void add_node(const kp_text_view *view, call_table *table, uint32_t node,
+                     kp_node_lines lines) {
   if (lines.count <= 1) {
-    kp_stat time = kp_get_stat(profile, KP_NODE_TIME, node);
-    add_call(view, grid, node, &time, &wait, split);
+    add_call(view, table, node, split_of_node(view->profile, node));
   }
-  double floor_ns = kp_floor_ns(profile, view->options.limits.threshold_pct);
+  double floor_ns = kp_floor_ns(view->profile, view->options.limits.threshold_pct);
   for (const kp_node_line *line = lines.items; line < lines.items + lines.count; line++) {
     if (line > lines.items && kp_stat_mean(&line->time, view->ranks) < floor_ns) {
       return;
     }
     if (lines.count > 1) {
-      add_call(view, grid, node, &line->time, &line->wait, split);
+      add_call(view, table, node, split_of_line(view, line));
     }
-    kp_grid_set(grid, LINE, KP_DIM, line->site.function ? kp_name_of_site(&line->site).text : "-");
+    kp_grid_set(&table->grid, LINE, KP_DIM,
+                line->site.function ? kp_name_of_site(&line->site).text : "-");
   }
 }
 
@@ -242,28 +285,27 @@ static void show_calls(const kp_text_view *view) {
   if (view->options.show_sites) {
     lines = kp_node_lines_of(profile, view->sites);
   }
-  kp_grid grid = {.screen = &view->screen, .columns = call_columns};
+  call_table table = {.grid = {.screen = &view->screen, .columns = call_columns}};
   size_t count = 0;
-  bool has_bounds = false;
-  bool has_no_core = false;
   for (const uint32_t *node = nodes.rows; node < nodes.rows + nodes.count; node++) {
     double time = kp_get_mean(profile, KP_NODE_TIME, *node);
     if (kp_node_kind(profile, *node) == KP_KIND_MPI && time >= floor_ns &&
         count++ < view->options.top) {
-      kp_node_lines own = lines.count ? kp_lines_of_node(lines, *node) : lines;
-      call_split split = split_of(profile, *node, own.count > 1);
-      add_node(view, &grid, *node, own, split);
-      has_bounds |= split.is_bound;
-      has_no_core |= split.no_core_ns > 0;
+      add_node(view, &table, *node, lines.count ? kp_lines_of_node(lines, *node) : lines);
     }
   }
   size_t hidden = count > view->options.top ? count - view->options.top : 0;
-  kp_print_top(&grid, grid.row_count + hidden, "Time in MPI calls, split by a sample of them");
-  if (has_no_core) {
+  kp_print_top(&table.grid, table.grid.row_count + hidden,
+               "Time in MPI calls, split by a sample of them");
+  if (table.has_errors) {
+    kp_screen_say(&view->screen, KP_DIM,
+                  "\"error\" is how much of the time the sample may have split wrongly.");
+  }
+  if (table.has_no_core) {
     kp_screen_say(&view->screen, KP_DIM,
                   "\"held up\" is further waiting, for ranks that were late for lack of a core.");
   }
-  if (has_bounds) {
+  if (table.has_bounds) {
     kp_screen_say(&view->screen, KP_DIM,
                   ">= and <= mark bounds: some of this time could be either waiting or transfer.");
   }

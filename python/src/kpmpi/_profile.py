@@ -142,6 +142,7 @@ class Profile:
 
         These are `wait_s`, `no_core_wait_s`, `transfer_s` and `unsplit_s`. The last could be
         either waiting or transfer, so the others are lower bounds where it is not 0.
+        `wait_error_s` is how much of the time the sample may have split wrongly.
         """
         return self.table("waits")
 

@@ -115,11 +115,10 @@ static void complete_send(const kp_pending *send, completions *tally) {
   if (KP_RARELY(kp_ledger_has_timeline) && send->request) {
     kp_operation_tell(send, KP_ACTION_SEND_DONE);
   }
-  if (is_told_apart(send->peer) && is_first_of_call(&send->peer->sent)) {
-    tally->meetings++;
-    if (KP_RARELY(send->ticket) || KP_RARELY(!send->request)) {
-      *tally->end++ = (kp_completed){send, KP_MPI_SEND, true};
-    }
+  bool ends_meeting = is_told_apart(send->peer) && is_first_of_call(&send->peer->sent);
+  tally->meetings += ends_meeting;
+  if (KP_RARELY(send->ticket) || (KP_RARELY(!send->request) && ends_meeting)) {
+    *tally->end++ = (kp_completed){send, KP_MPI_SEND, ends_meeting};
   }
 }
 
@@ -161,11 +160,12 @@ static void complete(kp_pending *operation, const void *status, completions *tal
 }
 
 /* Ends the meeting of a send or a collective. */
-static void meet(const kp_pending *operation, kp_mpi_operation_kind kind, kp_ended_call ended) {
-  if (kind == KP_MPI_COLLECTIVE) {
+static void meet(const kp_completed *done, kp_ended_call ended) {
+  const kp_pending *operation = done->operation;
+  if (done->kind == KP_MPI_COLLECTIVE) {
     kp_meet_in_collective(operation->communicator, operation->seen.number, false, ended);
   } else if (operation->ticket) {
-    kp_meeting_complete(operation->ticket, ended.call);
+    kp_meeting_complete(operation->ticket, done->ends_meeting ? ended.call : (kp_meeting_call){0});
   } else {
     kp_meet_in_message(operation, true, ended, false);
   }
@@ -186,7 +186,7 @@ static void end_completing_call(const kp_thread_call *own, const kp_mpi_call *ca
         kp_meet_in_message(operation, false, ended, false);
       }
     } else if (is_followed) {
-      meet(operation, done->kind, ended);
+      meet(done, ended);
     }
   }
 }
@@ -229,6 +229,7 @@ static void end_messages(const kp_thread_call *own, kp_mpi_call *call) {
 static void note_open(kp_pending *operation, bool is_send, kp_ended_call ended) {
   if (!is_send) {
     operation->posted = kp_work_clock(ended.end);
+    operation->idle_at_posting = KP_LOAD(kp_idle_ticks);
   } else if (is_told_apart(operation->peer)) {
     operation->ticket = kp_meet_in_message(operation, true, ended, true);
   }

@@ -102,10 +102,13 @@ static inline uint64_t kp_meet_in_message(const kp_pending *message, bool is_sen
   uint64_t identity = kp_identity_of(stream->identity, message->seen.number);
   uint64_t ticket = 0;
   if (KP_RARELY(kp_meeting_is_wanted(KP_MESSAGES, identity, period))) {
+    uint64_t posted = is_send ? 0 : message->posted;
+    uint64_t idle = posted ? message->idle_at_posting : KP_LOAD(kp_idle_ticks) - ended.call.ticks;
     ticket =
         kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
                                             .type = is_send ? KP_MEETING_SEND : KP_MEETING_RECEIVE,
-                                            .posted = is_send ? 0 : message->posted,
+                                            .posted = posted,
+                                            .idle_at_opening = idle,
                                             .period = period,
                                             .since = kp_interval_start(&stream->last),
                                             .until = ended.end,
