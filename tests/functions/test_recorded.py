@@ -25,11 +25,15 @@ def findings():
     return json.loads(kpreport("advise", "--format", "json").stdout)["findings"]
 
 
+def need_samples():
+    if not report()["ranks"][0]["samples"]:
+        unavailable("perf_event is forbidden")
+
+
 def record(scenario, seconds):
     """Returns the CPU seconds that each function has measured of itself, and the summary."""
     done = run([program("sampled"), scenario, seconds], env=environment())
-    if not report()["ranks"][0]["samples"]:
-        unavailable("perf_event is forbidden")
+    need_samples()
     return {
         line.split()[0]: float(line.split()[2]) for line in done.stdout.splitlines()
     }, done.stderr
@@ -116,6 +120,7 @@ def test_two_lines_of_one_mpi_call_get_a_row_each():
 def test_a_stripped_binary_is_noted():
     run(["strip", "-o", "app", program("sampled")])
     run(["./app", "shares", 0.4], env=environment())
+    need_samples()
     assert "KPREPORT_DEBUG_PATH" in kpreport("functions").stdout
     os.mkdir("whole")
     shutil.copy(program("sampled"), "whole/app")
