@@ -106,14 +106,16 @@ static void store_ideal_time(kp_estimate *estimate) {
                     kp_cell_of(estimate, tables->spinning, 0);
   double ideal = fmax(kp_get_max(profile, tables->elapsed, 0) - transfer / estimate->ranks,
                       (useful + kp_ideal_collective_wait(estimate)) / estimate->ranks);
-  kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal, 1)));
+  double error = estimate->error / estimate->ranks;
+  kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal - error, 1)));
   kp_put(profile, tables->all_unsplit, 0, kp_time_cell(unsplit / estimate->ranks));
   kp_put(profile, tables->in_threads, 0, kp_time_cell(estimate->in_threads / estimate->ranks));
-  /* Bounds have to hold in spite of the sample's error. */
+  /* Bounds leave room for the sample's error at both ends, and an estimate does not. These cells
+   * keep the largest value that they are given. */
   if (kp_efficiency_of(profile).is_bound) {
-    double error = estimate->error / estimate->ranks;
-    kp_put(profile, tables->ideal, 0, kp_time_cell(fmax(ideal - error, 1)));
     kp_put(profile, tables->all_unsplit, 0, kp_time_cell(unsplit / estimate->ranks + 2 * error));
+  } else {
+    kp_put(profile, tables->ideal, 0, kp_time_cell(ideal));
   }
 }
 

@@ -170,6 +170,24 @@ def test_the_error_of_the_waiting_covers_the_truth(stored, calls):
     assert covered >= 19
 
 
+@pytest.mark.parametrize("unsplit_s", [0, 0.01])
+def test_bounds_of_the_efficiency_leave_room_for_the_error(stored, unsplit_s):
+    """Each rank works for 20 ms and receives for 20 ms. Its time in a fence is unsplit."""
+    parsed, _ = drawn_receives(stored, 400, random.Random(1))
+    in_mpi = 0.02 + unsplit_s
+    elapsed = 0.02 + in_mpi
+    parsed["mpi_times"] = [{"elapsed_s": stat(elapsed, elapsed), "useful_s": stat(0.02, 0.02)}]
+    nodes(parsed)["step/MPI_Irecv"] |= {"time_s": stat(unsplit_s, unsplit_s)}
+    renamed = json.loads(json.dumps(parsed).replace("MPI_Irecv", "MPI_Win_fence"))
+    resolved = report(saved(renamed))
+    call = nodes(resolved)["step/MPI_Waitall"]
+    wait, error = call["wait_s"]["mean"], call["wait_error_s"]["mean"]
+    assert wait > 0.001 and error > 0.001
+    assert resolved["efficiency"].get("is_bound", False) == (unsplit_s > 0)
+    ideal = 0.02 + wait - (error if unsplit_s else 0)
+    assert resolved["mpi_times"][0]["ideal_s"] == pytest.approx(ideal)
+
+
 def test_a_bound_is_shown_without_the_error_and_an_estimate_with_it(stored):
     parsed, _ = drawn_receives(stored, 400, random.Random(1))
     resolved = report(saved(parsed))
