@@ -110,7 +110,7 @@ static double early_end(const kp_adviser *adviser, const kp_late_work *cause, do
     return 0;
   }
   double early = fmin(kp_get_max(adviser->profile, KP_NODE_TIME, KP_ROOT) - adviser->wall,
-                      cause->above_mean_ns - cause->wait_ns - rest);
+                      cause->above_mean_ns - kp_estimated_wait(cause) - rest);
   return early >= 0.1 * cause->wait_ns ? early : 0;
 }
 
@@ -124,7 +124,8 @@ static double most_saving(const kp_adviser *adviser, const kp_late_work *cause) 
   kp_stat time = kp_get_stat(profile, kp_metric_of_work(profile, cause), cause->node);
   if (cause->rank == KP_NONE || useful.max_rank == cause->rank || time.max_rank != cause->rank ||
       time.unknown || useful.unknown ||
-      kp_waiting_charged_to(profile, useful.max_rank) / profile->head.ranks < cause->wait_ns / 2) {
+      kp_waiting_charged_to(profile, useful.max_rank) / profile->head.ranks <
+          kp_estimated_wait(cause) / 2) {
     return INFINITY;
   }
   double second_most =
@@ -186,6 +187,7 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
     }
     if (is_same_work(adviser, first, other)) {
       first->wait_ns += other->wait_ns;
+      first->error_ns += other->error_ns;
       first->in_turn_ns += other->in_turn_ns;
       first->above_mean_ns += other->above_mean_ns;
       other->wait_ns = 0;

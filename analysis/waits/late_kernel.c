@@ -14,7 +14,7 @@ kp_late_kernel kp_late_kernel_of(const kp_profile *profile, const kp_late_work *
     return found;
   }
   kp_metric error = kp_gpu_error_metric(profile, KP_NODE_GPU);
-  double most = cause->wait_ns / 2;
+  double most = kp_estimated_wait(cause) / 2;
   for (uint32_t node = 1; node < kp_row_count(profile, KP_TABLE_NODES); node++) {
     kp_late_kernel kernel = {
         node, kp_get_max(profile, KP_NODE_GPU, node) - kp_get_mean(profile, KP_NODE_GPU, node),

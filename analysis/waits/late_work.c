@@ -25,7 +25,7 @@ static bool late_rank_is_fixed(const kp_profile *profile, const kp_late_work *ca
   bool has_all_ranks = profile->head.ranks == profile->head.run_ranks;
   return !(has_all_ranks && kp_totals_are_even(cause)) && !kp_is_done_in_turn(cause) &&
          (cause->rank_share >= KP_MOSTLY_ONE_RANK ||
-          more_work >= KP_MOSTLY_ONE_RANK * cause->wait_ns);
+          more_work >= KP_MOSTLY_ONE_RANK * kp_estimated_wait(cause));
 }
 
 static int costliest_first(const void *left, const void *right, void *profile) {
@@ -64,7 +64,6 @@ static void add_totals(const kp_profile *profile, const kp_wait_tables *tables,
     }
     if (kp_node_kind(profile, node) == KP_KIND_MPI && top != other_threads) {
       found->wait_ns += kp_get_mean(profile, tables->wait, node);
-      found->error_ns = hypot(found->error_ns, kp_get_mean(profile, tables->wait_error, node));
       found->no_core_ns += kp_get_mean(profile, tables->no_core, node);
       found->unsplit_ns += kp_get_mean(profile, tables->unsplit, node);
     }
@@ -95,12 +94,17 @@ double kp_waiting_charged_to(const kp_profile *profile, uint32_t rank) {
 
 /* A bound has to hold in spite of the sample's error. The error of a part of the waiting falls with
  * the root of its share, since the part has fewer of the samples. */
-static void take_error_off(kp_late_work *cause, const kp_late_works *all) {
-  double error = all->error_ns * sqrt(cause->wait_ns / fmax(all->wait_ns, cause->wait_ns));
+static void take_error_off(kp_late_work *cause, double total_wait, double total_error) {
+  double error = total_error * sqrt(cause->wait_ns / fmax(total_wait, cause->wait_ns));
   double kept = fmax(1 - error / cause->wait_ns, 0);
+  cause->error_ns = (1 - kept) * cause->wait_ns;
   cause->wait_ns *= kept;
   cause->passed_on_ns *= kept;
   cause->in_turn_ns *= kept;
+}
+
+static double mean_of_total(const kp_profile *profile, kp_metric total) {
+  return (double)kp_get(profile, total, 0) / profile->head.ranks;
 }
 
 bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled,
@@ -118,7 +122,8 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
   bool failed = false;
   add_totals(profile, &tables, found);
   add_rows(profile, &tables, found->items);
-  double unsplit = kp_efficiency_of(profile).is_bound ? found->unsplit_ns : 0;
+  double unsplit =
+      kp_efficiency_of(profile).is_bound ? mean_of_total(profile, tables.total_unsplit) : 0;
   for (uint32_t node = 0; node < nodes; node++) {
     kp_late_work cause = found->items[node];
     if (cause.wait_ns > 0) {
@@ -126,13 +131,14 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
       cause.is_bound = unsplit > GROWTH_THAT_MATTERS * cause.wait_ns;
     }
     if (cause.is_bound) {
-      take_error_off(&cause, found);
+      take_error_off(&cause, mean_of_total(profile, tables.total_wait),
+                     mean_of_total(profile, tables.total_error));
     }
     if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
       cause.above_mean_ns = above_mean(profile, &cause);
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {
-        kp_host_delay delay = {cause.node, cause.rank, cause.wait_ns};
+        kp_host_delay delay = {cause.node, cause.rank, kp_estimated_wait(&cause)};
         cause.function = kp_late_function(profile, sampled, symbols, &delay, &failed);
       }
       found->items[found->count++] = cause;

@@ -18,6 +18,7 @@ typedef struct {
   double in_turn_ns;       /* the part for which the others had not begun that work yet */
   const kp_site *function; /* of host code; NULL if the samples do not show which */
   bool is_bound;           /* so much time in MPI is unsplit that `wait_ns` is only a lower bound */
+  double error_ns;         /* the sample's error, if `wait_ns` is a bound and so lacks it */
 } kp_late_work;
 
 typedef struct {
@@ -25,7 +26,6 @@ typedef struct {
   uint32_t count;
   bool is_measured;  /* the profile has the data at all */
   double wait_ns;    /* on the main threads, with a cause or without */
-  double error_ns;   /* of `wait_ns`, which is from a sample */
   double no_core_ns; /* further waiting, for ranks that had no core */
   double unsplit_ns; /* the time in MPI that could be waiting or transfer */
 } kp_late_works;
@@ -41,9 +41,14 @@ double kp_measured_waiting(const kp_profile *profile);
 /* The waiting that is charged to one rank, or with KP_NONE to any, as a sum over the ranks. */
 double kp_waiting_charged_to(const kp_profile *profile, uint32_t rank);
 
+/* The likeliest waiting. What kind of delay it is follows from this, and not from a bound. */
+static inline double kp_estimated_wait(const kp_late_work *cause) {
+  return cause->wait_ns + cause->error_ns;
+}
+
 /* Whether the ranks' totals of that work differ by too little to explain the waiting. */
 static inline bool kp_totals_are_even(const kp_late_work *cause) {
-  return cause->above_mean_ns < cause->wait_ns / 3;
+  return cause->above_mean_ns < kp_estimated_wait(cause) / 3;
 }
 
 /* Whether the ranks have the same amount of that work, and do it one after another. */

@@ -93,6 +93,18 @@ static void store_waits(kp_estimate *estimate) {
   }
 }
 
+/* The bounds of the causes need these, also when a filter has removed the MPI calls. */
+static void store_totals(kp_estimate *estimate) {
+  double unsplit = 0;
+  for (uint32_t i = 0; i < estimate->group_count; i++) {
+    const kp_call_group *group = &estimate->groups[i];
+    unsplit += group->node != KP_NONE && estimate->on_main_thread[group->node] ? group->unsplit : 0;
+  }
+  kp_put(estimate->profile, estimate->tables.total_wait, 0, kp_time_cell(estimate->wait));
+  kp_put(estimate->profile, estimate->tables.total_error, 0, kp_time_cell(estimate->error));
+  kp_put(estimate->profile, estimate->tables.total_unsplit, 0, kp_time_cell(unsplit));
+}
+
 /* On an ideal network the run loses the mean rank's transfer. It still takes as long as the slowest
  * rank's work between each two collectives. Where cores were short, waiting that no work explains
  * may be for a rank that was held up inside MPI, and so could end with the transfer. */
@@ -144,6 +156,7 @@ static bool run_steps(kp_estimate *estimate) {
     return false;
   }
   kp_compare_stacks(estimate);
+  store_totals(estimate);
   store_ideal_time(estimate);
   store_waits(estimate);
   drop_sample(profile, &estimate->tables);
@@ -261,6 +274,12 @@ static void adopt_sites(const adoption *of) {
   }
 }
 
+static void scale_cell(const adoption *of, metric_pair metric, uint32_t row, uint32_t whole_row,
+                       double share) {
+  kp_put(of->part, metric.in_part, row,
+         kp_time_cell(share * (double)kp_get(of->whole, metric.in_whole, whole_row)));
+}
+
 /* A node that only a late rank outside the part has is charged to nothing. */
 static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all,
                          double share) {
@@ -273,11 +292,18 @@ static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp
     if (key.node != KP_NONE) {
       uint32_t row = kp_row_add(of->part, own->causes, key);
       for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
-        kp_put(of->part, metrics[i].in_part, row,
-               kp_time_cell(share * (double)kp_get(of->whole, metrics[i].in_whole, whole_row)));
+        scale_cell(of, metrics[i], row, whole_row, share);
       }
     }
   }
+}
+
+/* These shrink as the causes do, which so keep their bounds. */
+static void adopt_totals(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all,
+                         double share) {
+  scale_cell(of, (metric_pair){own->total_wait, all->total_wait}, 0, 0, share);
+  scale_cell(of, (metric_pair){own->total_error, all->total_error}, 0, 0, share);
+  scale_cell(of, (metric_pair){own->total_unsplit, all->total_unsplit}, 0, 0, share);
 }
 
 static void adopt_stacks(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all) {
@@ -329,11 +355,13 @@ bool kp_adopt_waits(kp_profile *part, const kp_profile *whole) {
   kp_trim_wait_tables(part, false);
   kp_wait_tables own = add_node_metrics(part);
   kp_wait_tables all = kp_wait_tables_of(&whole->schema);
-  adopt_causes(&of, &own, &all, adopt_nodes(&of, &own, &all));
+  double share = adopt_nodes(&of, &own, &all);
+  adopt_causes(&of, &own, &all, share);
   adopt_sites(&of);
   adopt_stacks(&of, &own, &all);
   if (kp_row_count(whole, all.times) > 0) {
     adopt_times(&of, &own, &all);
+    adopt_totals(&of, &own, &all, share);
   }
   drop_sample(part, &own);
   free(of.nodes);

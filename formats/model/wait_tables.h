@@ -84,7 +84,11 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(in_step, times, "in_step", NS, SUM) /* its part up to the last tight meeting of all ranks */   \
   X(ideal, times, "ideal", NS, MAX)     /* the elapsed time if messages took none */               \
   X(all_unsplit, times, "unsplit", NS, MAX) /* the mean rank's MPI time that could be either */    \
-  X(in_threads, times, "other_threads", NS, MAX)   /* the mean rank's MPI time on other threads */ \
+  X(in_threads, times, "other_threads", NS, MAX) /* the mean rank's MPI time on other threads */   \
+  X(total_wait, times, "total_wait", NS,                                                           \
+    SUM) /* sums of the main threads' nodes, before any filter */                                  \
+  X(total_error, times, "total_wait_error", NS, SUM)                                               \
+  X(total_unsplit, times, "total_unsplit", NS, SUM)                                                \
   X(cause_wait, causes, "wait", NS, SUM)           /* of all ranks together */                     \
   X(cause_passed_on, causes, "passed_on", NS, SUM) /* the part that came through other ranks */    \
   X(cause_in_turn, causes, "in_turn", NS,                                                          \

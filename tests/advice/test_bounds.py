@@ -25,6 +25,21 @@ def test_a_cause_and_its_finding(unsplit_ms, saving, waiting):
     assert finding.get("may_save_more", False) == is_bound
 
 
+def test_a_filter_that_removes_the_calls_leaves_the_bound():
+    write_run("run", 200, error_ms=30)
+    for narrowing in ([], ["--ignore", "MPI_"], ["--focus", "work"], ["--ranks", "1"]):
+        (cause,) = report("run", *narrowing)["causes"]
+        assert (cause["wait_s"], cause["is_bound"]) == (0.07, True)
+    assert "smaller causes" not in kpreport("waits", "run").stdout
+
+
+def test_a_low_bound_does_not_make_a_late_rank_look_fixed():
+    """Rank 0 has 25 ms more than the mean, which explains the bound but not the likely waiting."""
+    write_run("run", 200, error_ms=70, work_ms=(450, 400))
+    (cause,) = report("run")["causes"]
+    assert (cause["wait_s"], cause["rank"]) == (0.03, None)
+
+
 def test_the_line_of_an_mpi_call():
     """Without the late rank's file, the others cannot tell that they waited."""
     job = [program("waits-planted-openmpi"), "allreduce", "kernel", 1, 4, 50000]

@@ -166,6 +166,17 @@ def test_waiting_for_a_large_message_never_reads_as_transfer(exchange, call, mon
     assert not_transfer(parsed[f"step/{call}"]) > 0.5 * parsed["step/sweep"]["time_s"]["mean"]
 
 
+def test_filters_keep_the_bounds_of_the_causes(monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+    plant("early-receive", "kernel", 0, ranks=2, steps=10, delay_s=0.005)
+    whole = report()
+    assert whole["causes"][0]["is_bound"]
+    for narrowing in (["--ignore", "MPI_"], ["--ranks", "0,1"]):
+        part = report(*narrowing)
+        assert part["causes"][0]["is_bound"]
+        assert results(part)[1:] == close_to(results(whole)[1:])
+
+
 def test_a_broadcast_that_ranks_leave_late_for_lack_of_a_core_is_unsplit():
     """The work is equal, so on an ideal network with enough cores nobody would wait."""
     parsed, blamed = plant_on_one_core("reduce-bcast", "none", "mpich")

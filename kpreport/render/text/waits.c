@@ -118,10 +118,12 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
   kp_grid grid = {.screen = &view->screen, .columns = cause_columns};
   double listed = 0;
   double passed_on = 0;
+  double rest = causes->wait_ns;
   for (uint32_t i = 0; i < causes->count && i < view->options.top; i++) {
     add_cause(view, &grid, &causes->items[i]);
     listed += causes->items[i].wait_ns;
     passed_on += causes->items[i].passed_on_ns;
+    rest -= kp_estimated_wait(&causes->items[i]);
   }
   if (causes->count == 0 && view->options.filtered) {
     kp_screen_heading(&view->screen, "The filter leaves no cause of waiting.");
@@ -143,7 +145,6 @@ static void show_causes(const kp_text_view *view, const kp_late_works *causes) {
                   "%s of this was passed on, by ranks that were late because they had waited too.",
                   kp_share(passed_on, listed).text);
   }
-  double rest = causes->wait_ns - listed;
   if (!view->options.filtered && rest > 0.1 * causes->wait_ns &&
       rest >= kp_floor_ns(view->profile, view->options.limits.threshold_pct)) {
     kp_screen_say(&view->screen, KP_DIM,
