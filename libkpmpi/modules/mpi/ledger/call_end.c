@@ -229,7 +229,7 @@ static void end_messages(const kp_thread_call *own, kp_mpi_call *call) {
 static void note_open(kp_pending *operation, bool is_send, kp_ended_call ended) {
   if (!is_send) {
     operation->posted = kp_work_clock(ended.end);
-    operation->idle_at_posting = KP_LOAD(kp_idle_ticks);
+    operation->in_mpi_at_posting = kp_ticks_in_mpi();
   } else if (is_told_apart(operation->peer)) {
     operation->ticket = kp_meet_in_message(operation, true, ended, true);
   }

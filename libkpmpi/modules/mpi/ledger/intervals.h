@@ -103,12 +103,12 @@ static inline uint64_t kp_meet_in_message(const kp_pending *message, bool is_sen
   uint64_t ticket = 0;
   if (KP_RARELY(kp_meeting_is_wanted(KP_MESSAGES, identity, period))) {
     uint64_t posted = is_send ? 0 : message->posted;
-    uint64_t idle = posted ? message->idle_at_posting : KP_LOAD(kp_idle_ticks) - ended.call.ticks;
+    uint64_t in_mpi = posted ? message->in_mpi_at_posting : kp_ticks_in_mpi() - ended.call.ticks;
     ticket =
         kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
                                             .type = is_send ? KP_MEETING_SEND : KP_MEETING_RECEIVE,
                                             .posted = posted,
-                                            .idle_at_opening = idle,
+                                            .in_mpi_at_opening = in_mpi,
                                             .period = period,
                                             .since = kp_interval_start(&stream->last),
                                             .until = ended.end,

@@ -20,9 +20,9 @@ typedef struct {
     uint64_t ticket; /* of a send: that of its meeting, or 0 */
     uint64_t posted; /* of a receive: kp_work_clock when the main thread posted it, or else 0 */
   };
-  uint64_t idle_at_posting; /* of a receive that has `posted`: kp_idle_ticks then */
-  uint32_t serial;          /* tells a request from a later one with the same handle */
-  int32_t local_peer;       /* its rank in the communicator, or a constant of shim/call.h */
+  uint64_t in_mpi_at_posting; /* of a receive that has `posted`: kp_ticks_in_mpi then */
+  uint32_t serial;            /* tells a request from a later one with the same handle */
+  int32_t local_peer;         /* its rank in the communicator, or a constant of shim/call.h */
   bool is_persistent;
   bool is_active;
   bool is_cancelled; /* the application has asked for that */

@@ -25,8 +25,8 @@ typedef struct {
   uint64_t period;
   uint64_t worked;
   uint64_t worked_since_posting;
-  uint64_t idle_at_opening; /* of a message, as is the next */
-  uint64_t idle_at_end;
+  uint64_t in_mpi_at_opening; /* of a message, as is the next */
+  uint64_t in_mpi_at_end;
   uint64_t work_unit;
   uint64_t without_core;
   uint64_t since; /* its interval */
@@ -116,8 +116,8 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
                     .worked = interval - MIN(idle, interval),
                     .worked_since_posting =
                         offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
-                    .idle_at_opening = offer->idle_at_opening,
-                    .idle_at_end = KP_LOAD(kp_idle_ticks),
+                    .in_mpi_at_opening = offer->in_mpi_at_opening,
+                    .in_mpi_at_end = kp_ticks_in_mpi(),
                     .without_core = kp_without_core_since(offer->since->work_mark),
                     .since = offer->since->ticks,
                     .until = offer->until,
@@ -167,7 +167,7 @@ void kp_meeting_complete(uint64_t ticket, kp_meeting_call call) {
   if (KP_LOAD(kept->versions[place]) == ticket >> 32) {
     begin_writing(kept, place);
     kept->meetings[place].call = call;
-    kept->meetings[place].idle_at_end = KP_LOAD(kp_idle_ticks);
+    kept->meetings[place].in_mpi_at_end = kp_ticks_in_mpi();
     end_writing(kept, place);
   }
 }
@@ -248,7 +248,7 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
     write_time(snapshot, tables->worked, kept->worked);
     write_time(snapshot, tables->most_worked, kept->worked);
   } else {
-    uint64_t in_mpi = kept->idle_at_end - kept->idle_at_opening;
+    uint64_t in_mpi = kept->in_mpi_at_end - kept->in_mpi_at_opening;
     kp_snapshot_cell(snapshot, tables->other_calls,
                      kp_ticks_to_ns(in_mpi - MIN(kept->call.ticks, in_mpi), snapshot->rate));
   }

@@ -27,10 +27,10 @@ typedef struct {
   bool is_adrift;  /* its ranks' intervals did not begin together */
   uint64_t period; /* the ticks that give its priority */
   const kp_mpi_moment *since;
-  uint64_t posted;          /* kp_work_clock when a receive was posted before its call, or 0 */
-  uint64_t idle_at_opening; /* of a message: kp_idle_ticks when this end of it began */
-  uint64_t until;           /* the end of the latest call */
-  kp_meeting_call call;     /* empty for a send that a later call completes */
+  uint64_t posted;            /* kp_work_clock when a receive was posted before its call, or 0 */
+  uint64_t in_mpi_at_opening; /* of a message: kp_ticks_in_mpi when this end of it began */
+  uint64_t until;             /* the end of the latest call */
+  kp_meeting_call call;       /* empty for a send that a later call completes */
 } kp_meeting_offer;
 
 /* For each kind, the highest priority that has been left out. */

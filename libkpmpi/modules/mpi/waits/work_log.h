@@ -29,6 +29,11 @@ extern __attribute__((visibility("hidden"))) kp_work_log_state kp_work_log;
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t kp_idle_ticks;
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t kp_ticks_without_core;
 
+/* The main thread's ticks in MPI so far. */
+static inline uint64_t kp_ticks_in_mpi(void) {
+  return KP_LOAD(kp_idle_ticks) - KP_LOAD(kp_ticks_without_core);
+}
+
 /* A clock that runs only during work, at the tick at which the latest MPI call has ended. */
 static inline uint64_t kp_work_clock(uint64_t ticks) { return ticks - KP_LOAD(kp_idle_ticks); }
 
