@@ -14,6 +14,9 @@ enum { SLOW_NS_A_MESSAGE = 10000, SLOW_NS_A_BYTE = 5, SLOWEST_NETWORK = 10 };
 /* Where cores are short, a rank waits about this long for its next turn on one. */
 enum { TURN_ON_CORE_NS = 10000000 };
 
+/* Ranks leave a call at slightly different times, so their later times never match exactly. */
+static const double NEARLY = 0.9;
+
 static bool starts_with(const char *name, const char *start) {
   return strncmp(name, start, strlen(start)) == 0;
 }
@@ -134,6 +137,27 @@ static double time_alone(const kp_estimate *estimate, const kp_sampled_call *cal
   return fmax(call->time - turns * together - sharers * SLOW_NS_A_MESSAGE, 0);
 }
 
+/* How much more of that metric the other end has than this one. */
+static double more_at_other_end(const kp_estimate *estimate, const kp_sampled_call *call,
+                                kp_metric metric) {
+  return kp_cell_of(estimate, metric, call->meeting->partner) -
+         kp_cell_of(estimate, metric, call->meeting_row);
+}
+
+/* The other end's time in MPI may have come only after its work. A call that lasts as long as that
+ * end worked longer with the message open may have waited for all of this work. A receiver has not
+ * worked longer by posting early, as far as the ranks' work since they last met shows that. */
+static double time_beside_work(const kp_estimate *estimate, const kp_sampled_call *call) {
+  const kp_wait_tables *tables = &estimate->tables;
+  uint32_t partner = call->meeting->partner;
+  double worked = (double)kp_late_time(kp_get(estimate->profile, tables->late_worked, partner));
+  double before_meeting = fmax(kp_cell_of(estimate, tables->posted, partner) - worked, 0);
+  double work = more_at_other_end(estimate, call, tables->sent) +
+                fmin(more_at_other_end(estimate, call, tables->posted),
+                     call->meeting->extra_work + before_meeting);
+  return call->time >= NEARLY * work ? fmin(work, call->time) : 0;
+}
+
 /* `delays` collects the extra work of late ranks. Each of a late rank's peers sees a part of it. */
 static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
                         kp_sample_total *delays) {
@@ -143,7 +167,7 @@ static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
   double extra = call->meeting->extra_work;
   double direct = fmin(fmax(extra, 0), call->time);
   uint32_t partner = call->meeting->partner;
-  group->alone += weight * time_alone(estimate, call);
+  group->alone += weight * fmax(time_alone(estimate, call), time_beside_work(estimate, call));
   /* A send on its own waits only until the receive has been posted. */
   double posted_for = kp_cell_of(estimate, tables->posted, partner);
   if (posted_for > 0 && kp_cell_of(estimate, tables->sharers, call->meeting_row) <= 1) {

@@ -109,6 +109,7 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
   X(worked, meetings, "worked", NS, SUM)           /* the part of that outside MPI */              \
   X(posted, meetings, "posted", NS, MAX)           /* the work since a receive was posted */       \
+  X(sent, meetings, "sent", NS, MAX)               /* the work while a send was open */            \
   X(other_calls, meetings, "other_calls", NS, MAX) /* in MPI while its message was open */         \
   X(lost_core, meetings, "without_core", NS, MAX)  /* in the interval, outside MPI */              \
   X(entered, meetings, "entered", COUNT, SUM)      /* when the call began */                       \

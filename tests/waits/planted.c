@@ -294,7 +294,19 @@ static void early_receive(void) {
   }
 }
 
-/* The same for a send, where MPI needs the sender to move the message. */
+/* The same with a shorter message, and the kernel "planted", which computes. */
+static void early_receive_and_compute(void) {
+  MPI_Request request = rank == 1 ? post_large(0, 0) : MPI_REQUEST_NULL;
+  allreduce();
+  if (rank == 0) {
+    MPI_Send(out, 1 << 16, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  } else if (tool.begin_parallel_for) {
+    busy_kernel(5 * usual);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* As early_receive for a send, where MPI needs the sender to move the message. */
 static void early_send(void) {
   MPI_Request request;
   if (rank == 0) {
@@ -305,6 +317,31 @@ static void early_send(void) {
   }
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   allreduce();
+}
+
+/* As early_send, but the sender then waits as long in a collective, with its message still open. */
+static void early_send_and_allreduce(void) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) {
+    MPI_Isend(out, LARGE / 2, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+  } else {
+    MPI_Recv(in, LARGE / 2, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  sweep_kernel();
+  allreduce();
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* The same for early_receive. */
+static void early_receive_and_allreduce(void) {
+  MPI_Request request = rank == 1 ? post_large(0, 0) : MPI_REQUEST_NULL;
+  allreduce();
+  if (rank == 0) {
+    send_large(1, 0);
+  }
+  sweep_kernel();
+  allreduce();
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 /* Two ranks take turns at the kernel "sweep", and hand a large message over. */
@@ -369,6 +406,9 @@ static const struct {
                  {"large-ping-pong", large_ping_pong},
                  {"early-receive", early_receive},
                  {"early-send", early_send},
+                 {"early-send-allreduce", early_send_and_allreduce},
+                 {"early-receive-allreduce", early_receive_and_allreduce},
+                 {"early-receive-busy", early_receive_and_compute},
                  {"large-alltoall", large_alltoall},
                  {NULL, NULL}};
 

@@ -166,6 +166,29 @@ def test_waiting_for_a_large_message_never_reads_as_transfer(exchange, call, mon
     assert not_transfer(parsed[f"step/{call}"]) > 0.5 * parsed["step/sweep"]["time_s"]["mean"]
 
 
+@pytest.mark.parametrize(
+    ("exchange", "call"),
+    [("early-send-allreduce", "MPI_Recv"), ("early-receive-allreduce", "MPI_Send")],
+)
+def test_nor_if_the_other_end_is_long_in_mpi_after_its_work(exchange, call, monkeypatch):
+    """Both ranks run the kernel, and the call waits for one of them."""
+    monkeypatch.setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+    plant(exchange, "kernel", "none", ranks=2, steps=10, delay_s=0.006)
+    parsed = nodes(report())
+    assert not_transfer(parsed[f"step/{call}"]) > 0.25 * parsed["step/sweep"]["time_s"]["mean"]
+
+
+def test_nor_while_the_other_end_lacks_a_core_outside_mpi():
+    """The sender spins on the receiver's core, which makes that one's kernel twice as long."""
+    job = [program("waits-planted-openmpi"), "early-receive-busy", "kernel", "none", 5, 10000]
+    core = min(os.sched_getaffinity(0))
+    needs_both_ends = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
+    spinning = environment({"OMPI_MCA_mpi_yield_when_idle": "0"} | needs_both_ends)
+    run([*mpirun("openmpi", 2), "taskset", "-c", core, *job], env=spinning)
+    parsed = nodes(report())
+    assert not_transfer(parsed["step/MPI_Send"]) > 0.7 * parsed["step/planted"]["time_s"]["mean"]
+
+
 def test_filters_keep_the_bounds_of_the_causes(monkeypatch):
     monkeypatch.setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
     plant("early-receive", "kernel", 0, ranks=2, steps=10, delay_s=0.005)

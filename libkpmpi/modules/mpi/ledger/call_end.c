@@ -165,7 +165,8 @@ static void meet(const kp_completed *done, kp_ended_call ended) {
   if (done->kind == KP_MPI_COLLECTIVE) {
     kp_meet_in_collective(operation->communicator, operation->seen.number, false, ended);
   } else if (operation->ticket) {
-    kp_meeting_complete(operation->ticket, done->ends_meeting ? ended.call : (kp_meeting_call){0});
+    kp_meeting_complete(operation->ticket, done->ends_meeting ? ended.call : (kp_meeting_call){0},
+                        ended.end);
   } else {
     kp_meet_in_message(operation, true, ended, false);
   }

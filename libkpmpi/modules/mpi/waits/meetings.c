@@ -25,6 +25,8 @@ typedef struct {
   uint64_t period;
   uint64_t worked;
   uint64_t worked_since_posting;
+  uint64_t work_clock_at_sending; /* of a send, as is the next */
+  uint64_t worked_since_sending;
   uint64_t in_mpi_at_opening; /* of a message, as is the next */
   uint64_t in_mpi_at_end;
   uint64_t work_unit;
@@ -116,6 +118,7 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
                     .worked = interval - MIN(idle, interval),
                     .worked_since_posting =
                         offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
+                    .work_clock_at_sending = kp_work_clock(offer->until),
                     .in_mpi_at_opening = offer->in_mpi_at_opening,
                     .in_mpi_at_end = kp_ticks_in_mpi(),
                     .without_core = kp_without_core_since(offer->since->work_mark),
@@ -161,12 +164,14 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
   return (uint64_t)version << 32 | place;
 }
 
-void kp_meeting_complete(uint64_t ticket, kp_meeting_call call) {
+void kp_meeting_complete(uint64_t ticket, kp_meeting_call call, uint64_t until) {
   sample *kept = &samples[KP_MESSAGES];
   uint32_t place = (uint32_t)ticket;
   if (KP_LOAD(kept->versions[place]) == ticket >> 32) {
     begin_writing(kept, place);
     kept->meetings[place].call = call;
+    kept->meetings[place].worked_since_sending =
+        kp_work_clock(until) - kept->meetings[place].work_clock_at_sending;
     kept->meetings[place].in_mpi_at_end = kp_ticks_in_mpi();
     end_writing(kept, place);
   }
@@ -248,6 +253,8 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
     write_time(snapshot, tables->worked, kept->worked);
     write_time(snapshot, tables->most_worked, kept->worked);
   } else {
+    kp_snapshot_cell(snapshot, tables->sent,
+                     kp_ticks_to_ns(kept->worked_since_sending, snapshot->rate));
     uint64_t in_mpi = kept->in_mpi_at_end - kept->in_mpi_at_opening;
     kp_snapshot_cell(snapshot, tables->other_calls,
                      kp_ticks_to_ns(in_mpi - MIN(kept->call.ticks, in_mpi), snapshot->rate));

@@ -46,8 +46,9 @@ static inline bool kp_meeting_is_wanted(kp_meeting_kind kind, uint64_t identity,
  * kp_meeting_complete, or 0 if it was not kept. Only the main thread calls these two. */
 uint64_t kp_meeting_keep(const kp_meeting_offer *offer);
 
-/* Gives a meeting its call afterwards. It does nothing if the meeting has been dropped since. */
-void kp_meeting_complete(uint64_t ticket, kp_meeting_call call);
+/* Gives a meeting its call afterwards, which ended at the tick `until`. It does nothing if the
+ * meeting has been dropped since. */
+void kp_meeting_complete(uint64_t ticket, kp_meeting_call call, uint64_t until);
 
 /* The kp_sample_observer. It gives each kept meeting the samples of host code in its interval. */
 void kp_meetings_take_sample(const kp_sample *sample);
