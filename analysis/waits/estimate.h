@@ -14,6 +14,8 @@ typedef struct {
   double blameless;    /* of a collective: the share of its waiting that no work is charged with */
   double due_to_work;  /* of a collective: the most waiting that uneven work can explain */
   double extra_work;   /* of the late rank, or the other end of a message, beyond the others */
+  double came_later;   /* of a message: by how much more work the other end began its last call, */
+  double posted_later; /* and by how much it posted the message after this end's last call began */
   double work_saved;   /* what it spent less on some work, and so more on other work */
   double without_core; /* the most that a rank, or the other end, lost outside MPI before it */
   double direct; /* the waiting in the whole run that it stands for, and that extra work explains */
@@ -41,12 +43,13 @@ typedef struct {
   kp_sample_total most_wait; /* that the host's clock allows, where it was read */
   /* Of its messages alone: */
   double calls;
-  double passed_on;    /* the part of `wait` that no extra work of the other ends explains */
-  double undecided;    /* the time that the other end's extra work does not explain */
-  double late_weight;  /* how clearly it came later than the other end, */
-  double late_time;    /* and what its calls then took, times that */
-  double shorter_time; /* the shorter of the two ends' calls */
-  double alone;        /* the time in which the other end was not in MPI with the message */
+  double passed_on;        /* the part of `wait` that no extra work of the other ends explains */
+  double undecided;        /* the time that the other end's extra work does not explain */
+  double late_weight;      /* how clearly it came later than the other end, */
+  double late_time;        /* and what its calls then took, times that */
+  double shorter_time;     /* the shorter of the two ends' calls */
+  double may_be_passed_on; /* the part of `undecided` that the other end may have spent in MPI */
+  double may_wait;         /* the time that is not known to be transfer */
 } kp_call_group;
 
 typedef struct {
@@ -74,6 +77,11 @@ bool kp_share_calls(kp_estimate *estimate);
 bool kp_split_calls(kp_estimate *estimate);
 bool kp_charge_causes(kp_estimate *estimate);
 void kp_compare_stacks(kp_estimate *estimate);
+
+/* Steps of kp_split_calls for point-to-point calls, in their order. The first finds their waiting
+ * for late ranks, and the second that of ranks which take turns. */
+void kp_split_messages(kp_estimate *estimate);
+void kp_add_turn_taking(kp_estimate *estimate);
 
 /* A step of kp_split_calls. Where the ranks share a clock, it makes waiting for messages undecided
  * again as far as their other ends came too early for that. */

@@ -117,10 +117,12 @@ static void narrow_bounds(kp_estimate *estimate, kp_call_group *group, const tim
                           const timed_calls *node) {
   bool node_is_known =
       kp_run_is_complete(estimate->profile) && node->sampled > 0 && 2 * node->sampled >= node->time;
-  double unsampled = node_is_known ? fmax(own->time - own->sampled, 0) / node->sampled : 0;
+  double unsampled = node_is_known && own->sampled == 0 ? own->time / node->sampled : 0;
   double least = least_wait(own) + unsampled * least_wait(node);
   double most = fmax(own->time - own->transfer - unsampled * node->transfer, 0);
-  double most_before = group->wait + group->unsplit;
+  /* A call that ends several messages may have waited for each of them in turn. */
+  double most_before = fmax(group->wait + group->unsplit, own->wait + own->receives_wait);
+  group->error = unsampled > 0 ? own->time : group->error;
   /* What is ruled out was thought to be for ranks that left an earlier call late. */
   estimate->blameless = fmax(estimate->blameless - fmax(group->wait - most, 0), 0);
   group->wait = fmin(group->wait, most);

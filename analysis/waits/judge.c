@@ -97,6 +97,37 @@ static void judge_collective(kp_estimate *estimate, uint32_t row, bool is_tight)
                           .late_rank = late_rank(estimate, row)};
 }
 
+/* A send's interval ends when it is posted. If the interval began with the send before it, it has
+ * that one's work up to its last call, which stands in for this one's. */
+static double work_beyond_interval(const kp_estimate *estimate, uint32_t row) {
+  const kp_wait_tables *tables = &estimate->tables;
+  return kp_cell_of(estimate, tables->adrift, row) > 0 ? 0
+                                                       : kp_cell_of(estimate, tables->sent, row);
+}
+
+static double work_while_open(const kp_estimate *estimate, uint32_t row) {
+  return kp_cell_of(estimate, estimate->tables.sent, row) +
+         kp_cell_of(estimate, estimate->tables.posted, row);
+}
+
+/* If all ranks met between the sending and the end of the receive, the ends' intervals are
+ * different ones. The message was then sent in time, and only the work while it was open can be
+ * compared. */
+static void compare_work(const kp_estimate *estimate, uint32_t row, kp_judged_meeting *meeting) {
+  const kp_wait_tables *tables = &estimate->tables;
+  uint32_t partner = meeting->partner;
+  if (kp_cell_of(estimate, tables->last_met, row) !=
+      kp_cell_of(estimate, tables->last_met, partner)) {
+    meeting->came_later = work_while_open(estimate, partner) - work_while_open(estimate, row);
+    meeting->posted_later = -INFINITY;
+    return;
+  }
+  meeting->extra_work = late_worked(estimate, partner) - late_worked(estimate, row);
+  double until_own_call = meeting->extra_work - work_beyond_interval(estimate, row);
+  meeting->came_later = until_own_call + work_beyond_interval(estimate, partner);
+  meeting->posted_later = until_own_call - kp_cell_of(estimate, tables->posted, partner);
+}
+
 static void judge_message(kp_estimate *estimate, uint32_t row, uint32_t id) {
   const kp_wait_tables *tables = &estimate->tables;
   uint32_t partner = kp_row_find(estimate->profile, tables->meetings, (kp_key){.tag = id ^ 1});
@@ -116,10 +147,10 @@ static void judge_message(kp_estimate *estimate, uint32_t row, uint32_t id) {
   }
   estimate->meetings[row] =
       (kp_judged_meeting){.weight = weight,
-                          .extra_work = late_worked(estimate, partner) - late_worked(estimate, row),
                           .without_core = kp_cell_of(estimate, tables->lost_core, partner),
                           .partner = partner,
                           .late_rank = late_rank(estimate, partner)};
+  compare_work(estimate, row, &estimate->meetings[row]);
 }
 
 void kp_judge_meetings(kp_estimate *estimate) {

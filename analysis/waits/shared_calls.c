@@ -10,7 +10,6 @@ typedef struct {
   uint64_t duration;
   uint32_t rank;
   uint32_t id;
-  double lateness; /* of the other end */
   kp_judged_meeting *meeting;
 } message_end;
 
@@ -23,7 +22,8 @@ static int by_call_and_latest_first(const void *left, const void *right) {
   const message_end *b = right;
   KP_ORDER_BY(a->rank, b->rank)
   KP_ORDER_BY(a->duration, b->duration)
-  KP_ORDER_BY(b->lateness, a->lateness)
+  KP_ORDER_BY(fmax(b->meeting->posted_later, 0), fmax(a->meeting->posted_later, 0))
+  KP_ORDER_BY(b->meeting->came_later, a->meeting->came_later)
   KP_ORDER_BY(a->id, b->id)
   return 0;
 }
@@ -36,12 +36,10 @@ static uint32_t list_ends(const kp_estimate *estimate, message_end *ends) {
   for (uint32_t row = 0; row < kp_row_count(profile, tables->meetings); row++) {
     kp_judged_meeting *meeting = &estimate->meetings[row];
     if (meeting->weight > 0 && meeting->share < 1 && kp_is_message(estimate, row)) {
-      ends[count++] = (message_end){
-          .duration = kp_get(profile, tables->duration, row),
-          .rank = kp_late_rank(kp_get(profile, tables->late_worked, row)),
-          .id = kp_row_key(profile, tables->meetings, row).tag,
-          .lateness = meeting->extra_work - kp_cell_of(estimate, tables->posted, meeting->partner),
-          .meeting = meeting};
+      ends[count++] = (message_end){.duration = kp_get(profile, tables->duration, row),
+                                    .rank = kp_late_rank(kp_get(profile, tables->late_worked, row)),
+                                    .id = kp_row_key(profile, tables->meetings, row).tag,
+                                    .meeting = meeting};
     }
   }
   return count;

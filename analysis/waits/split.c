@@ -7,16 +7,6 @@
 #include "analysis/waits/estimate.h"
 #include "analysis/waits/without_core.h"
 
-/* A slow network takes 10 us for a message and moves 200 MB/s for each rank, and none is more than
- * ten times slower than that. */
-enum { SLOW_NS_A_MESSAGE = 10000, SLOW_NS_A_BYTE = 5, SLOWEST_NETWORK = 10 };
-
-/* Where cores are short, a rank waits about this long for its next turn on one. */
-enum { TURN_ON_CORE_NS = 10000000 };
-
-/* Ranks leave a call at slightly different times, so their later times never match exactly. */
-static const double NEARLY = 0.9;
-
 static bool starts_with(const char *name, const char *start) {
   return strncmp(name, start, strlen(start)) == 0;
 }
@@ -87,9 +77,6 @@ static void scale_groups(kp_estimate *estimate) {
       double time = (double)group->time.sum;
       group->scale = kp_scale_to(&group->sampled, time);
       group->unsplit = fmax(time - group->sampled.certain - group->scale * group->sampled.drawn, 0);
-      /* The share of a call that is waiting lies between 0 and 1, so it deviates by at most half.
-       */
-      group->error = group->scale * sqrt(group->sampled.variance);
     }
   }
 }
@@ -124,130 +111,14 @@ static void add_collective(kp_estimate *estimate, const kp_sampled_call *call,
   sums->due_to_work += weight * call->count * call->meeting->due_to_work;
 }
 
-/* The part of a call that outlasts the other end's time in MPI with the message. The network may
- * have moved the message meanwhile, or MPI may have needed the other end for that. A call that ends
- * more messages than the other end's can serve them one after another. */
-static double time_alone(const kp_estimate *estimate, const kp_sampled_call *call) {
-  const kp_wait_tables *tables = &estimate->tables;
-  uint32_t partner = call->meeting->partner;
-  double together = kp_cell_of(estimate, tables->duration, partner) +
-                    kp_cell_of(estimate, tables->other_calls, partner);
-  double sharers = fmax(kp_cell_of(estimate, tables->sharers, call->meeting_row), 1);
-  double turns = fmax(sharers / fmax(kp_cell_of(estimate, tables->sharers, partner), 1), 1);
-  return fmax(call->time - turns * together - sharers * SLOW_NS_A_MESSAGE, 0);
-}
-
-/* How much more of that metric the other end has than this one. */
-static double more_at_other_end(const kp_estimate *estimate, const kp_sampled_call *call,
-                                kp_metric metric) {
-  return kp_cell_of(estimate, metric, call->meeting->partner) -
-         kp_cell_of(estimate, metric, call->meeting_row);
-}
-
-/* The other end's time in MPI may have come only after its work. A call that lasts as long as that
- * end worked longer with the message open may have waited for all of this work. A receiver has not
- * worked longer by posting early, as far as the ranks' work since they last met shows that. */
-static double time_beside_work(const kp_estimate *estimate, const kp_sampled_call *call) {
-  const kp_wait_tables *tables = &estimate->tables;
-  uint32_t partner = call->meeting->partner;
-  double worked = (double)kp_late_time(kp_get(estimate->profile, tables->late_worked, partner));
-  double before_meeting = fmax(kp_cell_of(estimate, tables->posted, partner) - worked, 0);
-  double work = more_at_other_end(estimate, call, tables->sent) +
-                fmin(more_at_other_end(estimate, call, tables->posted),
-                     call->meeting->extra_work + before_meeting);
-  return call->time >= NEARLY * work ? fmin(work, call->time) : 0;
-}
-
-/* `delays` collects the extra work of late ranks. Each of a late rank's peers sees a part of it. */
-static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
-                        kp_sample_total *delays) {
-  const kp_wait_tables *tables = &estimate->tables;
-  kp_call_group *group = call->group;
-  double weight = kp_weight_of_call(call);
-  double extra = call->meeting->extra_work;
-  double direct = fmin(fmax(extra, 0), call->time);
-  uint32_t partner = call->meeting->partner;
-  group->alone += weight * fmax(time_alone(estimate, call), time_beside_work(estimate, call));
-  /* A send on its own waits only until the receive has been posted. */
-  double posted_for = kp_cell_of(estimate, tables->posted, partner);
-  if (posted_for > 0 && kp_cell_of(estimate, tables->sharers, call->meeting_row) <= 1) {
-    direct = fmin(fmax(extra - posted_for, 0), call->time);
-    if (direct == 0) {
-      return;
-    }
-  }
-  call->meeting->direct += weight * direct;
-  group->wait += weight * direct;
-  group->calls += weight;
-  double unsplit = fmin(call->meeting->without_core, call->time - direct);
-  double undecided = call->time - direct - unsplit;
-  group->unsplit += weight * unsplit;
-  group->undecided += weight * undecided;
-  group->shorter_time += weight * fmin(undecided, kp_cell_of(estimate, tables->duration, partner));
-  if (extra < 0) {
-    group->late_weight += weight * extra * extra;
-    group->late_time += weight * extra * extra * call->time;
-  } else {
-    kp_sample_total_add(delays, call->meeting->weight,
-                        extra / fmax(kp_cell_of(estimate, tables->sharers, partner), 1));
-  }
-}
-
-/* A rank can be late because it waited for another. That shows as calls that take longer than they
- * do on a rank that comes late itself. */
-static double seems_passed_on(const kp_call_group *group) {
-  double transfer = group->shorter_time;
-  if (group->late_weight > 0) {
-    transfer = group->calls * group->late_time / group->late_weight;
-  }
-  return fmax(group->undecided - transfer, 0);
-}
-
-/* A delay makes each other rank wait at most once. Beyond that, long calls are uneven transfers. */
-static void add_passed_on(kp_estimate *estimate, const kp_sample_total *delays) {
-  double room =
-      (estimate->ranks - 1) * (delays->certain + delays->drawn + 2 * sqrt(delays->variance));
-  double seeming = 0;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.meetings); row++) {
-    room -= kp_is_message(estimate, row) ? estimate->meetings[row].direct : 0;
-  }
+/* The share of a drawn call that is waiting lies between 0 and 1, so it deviates by at most a half.
+ * What the sample lacks of the measured time may also be of another kind than what it has. */
+static void set_errors(kp_estimate *estimate) {
   for (uint32_t i = 0; i < estimate->group_count; i++) {
-    seeming += seems_passed_on(&estimate->groups[i]);
-  }
-  for (uint32_t i = 0; seeming > 0 && room > 0 && i < estimate->group_count; i++) {
     kp_call_group *group = &estimate->groups[i];
-    group->passed_on = fmin(room / seeming, 1) * seems_passed_on(group);
-    group->wait += group->passed_on;
-    group->undecided -= group->passed_on;
-  }
-}
-
-/* The time for all messages of the run, at both of their ends. */
-static double time_of_messages(const kp_estimate *estimate, double a_message, double a_byte) {
-  const kp_wait_tables *tables = &estimate->tables;
-  double time = 0;
-  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->peers); row++) {
-    time += a_message * kp_cell_of(estimate, tables->peer_messages, row) +
-            a_byte * kp_cell_of(estimate, tables->peer_bytes, row);
-  }
-  return 2 * time;
-}
-
-/* Ranks that work in turn, as in a ping-pong, have equal work and equally long calls, just as with
- * slow messages. Only the size of the messages tells the two apart. A message also takes long if
- * its rank has no core with which to pass it on. */
-static void add_turn_taking(kp_estimate *estimate) {
-  double undecided = 0;
-  for (uint32_t i = 0; i < estimate->group_count; i++) {
-    undecided += estimate->groups[i].undecided;
-  }
-  double slow = time_of_messages(estimate, SLOW_NS_A_MESSAGE, SLOW_NS_A_BYTE);
-  double turns = estimate->cores_were_short ? time_of_messages(estimate, TURN_ON_CORE_NS, 0) : 0;
-  double wait = fmax(undecided - SLOWEST_NETWORK * slow - turns, 0);
-  for (uint32_t i = 0; undecided > slow && i < estimate->group_count; i++) {
-    kp_call_group *group = &estimate->groups[i];
-    group->wait += wait * group->undecided / undecided;
-    group->unsplit += (undecided - slow - wait) * group->undecided / undecided;
+    double by_chance = group->scale * sqrt(group->sampled.variance);
+    double lacking = (group->scale - 1) * group->sampled.drawn;
+    group->error = fmax(by_chance, lacking);
   }
 }
 
@@ -318,10 +189,10 @@ static void add_hidden(kp_estimate *estimate) {
 
 /* It follows add_hidden: the totals cannot show this time to be waiting, since a transfer can go on
  * beside the busiest rank's work. */
-static void doubt_time_alone(kp_estimate *estimate) {
+static void leave_doubt_unsplit(kp_estimate *estimate) {
   for (uint32_t i = 0; i < estimate->group_count; i++) {
     kp_call_group *group = &estimate->groups[i];
-    group->unsplit = fmax(group->unsplit, group->alone - group->wait);
+    group->unsplit = fmax(group->unsplit, group->may_wait - group->wait);
   }
 }
 
@@ -340,28 +211,23 @@ static void keep_within_time(kp_estimate *estimate) {
 bool kp_split_calls(kp_estimate *estimate) {
   make_groups(estimate);
   scale_groups(estimate);
-  kp_sample_total delays = {0};
   collective_sums collectives = {0};
   kp_sampled_call call;
   for (uint32_t row = 0; row < kp_row_count(estimate->profile, estimate->tables.calls); row++) {
-    if (!kp_find_sampled_call(estimate, row, &call)) {
-      continue;
-    }
-    if (kp_is_message(estimate, call.meeting_row)) {
-      add_message(estimate, &call, &delays);
-    } else {
+    if (kp_find_sampled_call(estimate, row, &call) && !kp_is_message(estimate, call.meeting_row)) {
       add_collective(estimate, &call, &collectives);
     }
   }
-  add_passed_on(estimate, &delays);
+  set_errors(estimate);
+  kp_split_messages(estimate);
   kp_limit_by_host_clock(estimate);
   add_up(estimate);
   charge_delays_once(estimate, &collectives);
-  add_turn_taking(estimate);
+  kp_add_turn_taking(estimate);
   add_up(estimate);
   estimate->must_wait = wait_for_busiest_rank(estimate);
   add_hidden(estimate);
-  doubt_time_alone(estimate);
+  leave_doubt_unsplit(estimate);
   keep_within_time(estimate);
   if (!kp_check_by_host_clock(estimate)) {
     return false;

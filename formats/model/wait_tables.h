@@ -98,8 +98,10 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(stack_seen, late_stacks, "seen", NS, SUM) /* what the late ranks' samples stand for */         \
   X(ranks, meetings, "ranks", COUNT, SUM)     /* that kept it */                                   \
   X(size, meetings, "size", COUNT, MAX)       /* the ranks of a collective */                      \
+  X(bytes, meetings, "bytes", BYTES, MAX)     /* of a message */                                   \
   X(sharers, meetings, "sharers", COUNT, MAX) /* how many meetings its call ended */               \
   X(adrift, meetings, "adrift", COUNT, MAX) /* 1 if the ranks' intervals did not begin together */ \
+  X(last_met, meetings, "last_met", COUNT, MAX) /* a hash of the last meeting of all ranks */      \
   X(least_priority, meetings, "least_priority", COUNT, MIN)                                        \
   X(priority, meetings, "priority", COUNT, MAX)                                                    \
   X(period, meetings, "period", NS, MIN) /* since the one before it */                             \
@@ -107,12 +109,13 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(shortest, meetings, "shortest", NS, MIN)                                                       \
   X(arrival, meetings, "arrival", NS, SUM) /* the interval before the call, with a core */         \
   X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
-  X(worked, meetings, "worked", NS, SUM)           /* the part of that outside MPI */              \
-  X(posted, meetings, "posted", NS, MAX)           /* the work since a receive was posted */       \
-  X(sent, meetings, "sent", NS, MAX)               /* the work while a send was open */            \
-  X(other_calls, meetings, "other_calls", NS, MAX) /* in MPI while its message was open */         \
-  X(lost_core, meetings, "without_core", NS, MAX)  /* in the interval, outside MPI */              \
-  X(entered, meetings, "entered", COUNT, SUM)      /* when the call began */                       \
+  X(worked, meetings, "worked", NS, SUM)               /* the part of that outside MPI */          \
+  X(posted, meetings, "posted", NS, MAX)               /* the work since a receive was posted */   \
+  X(sent, meetings, "sent", NS, MAX)                   /* the work while a send was open */        \
+  X(earlier_calls, meetings, "earlier_calls", NS, MAX) /* in the interval of a message */          \
+  X(other_calls, meetings, "other_calls", NS, MAX)     /* in MPI while its message was open */     \
+  X(lost_core, meetings, "without_core", NS, MAX)      /* in the interval, outside MPI */          \
+  X(entered, meetings, "entered", COUNT, SUM)          /* when the call began */                   \
   X(last_entered, meetings, "last_entered", COUNT, MAX)                                            \
   X(most_worked, meetings, "most_worked", NS, MAX)                                                 \
   X(work_unit, meetings, "work_unit", NS, MAX) /* see kp_least_listed_work */                      \

@@ -119,7 +119,7 @@ def test_the_host_s_clock_takes_no_waiting_from_a_line_that_has_few_samples(stor
 
 def message(number, receive_s, send_s, **more_of_send):
     """The rows of both ends, which worked equally long. Each was sure to be in the sample."""
-    both_ends = {"ranks": 1, "sharers": 1, "priority": 5_000_000, "period_s": 1e-3}
+    both_ends = {"ranks": 1, "sharers": 1, "bytes": 10**9, "priority": 5_000_000, "period_s": 1e-3}
     send = {"meeting": 4 * number, "late_worked": late_cell(1, 0), "duration_s": send_s}
     receive = {"meeting": 4 * number + 1, "late_worked": late_cell(0, 0), "duration_s": receive_s}
     return [both_ends | send | more_of_send, both_ends | receive]
@@ -166,7 +166,7 @@ def test_the_error_of_the_waiting_covers_the_truth(stored, calls):
             call.get(key, {"mean": 0})["mean"] for key in ("wait_s", "wait_error_s", "unsplit_s")
         )
         covered += wait - error <= truth <= wait + unsplit + error
-        assert error < 2 * call["time_s"]["mean"] / (calls / 20) ** 0.5
+        assert error < 3 * call["time_s"]["mean"] / (calls / 20) ** 0.5
     assert covered >= 19
 
 

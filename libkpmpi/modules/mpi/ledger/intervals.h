@@ -25,6 +25,7 @@ typedef struct {
    * the start of the recording. */
   kp_mpi_moment all_met;
   bool have_all_met;
+  uint16_t all_met_hash;          /* of that collective, and the same on all ranks */
   _Atomic uint64_t ticks_in_step; /* the intervals of those collectives together */
   const kp_node *polling_node;
   uint64_t polling_ticks;
@@ -104,13 +105,17 @@ static inline uint64_t kp_meet_in_message(const kp_pending *message, bool is_sen
   if (KP_RARELY(kp_meeting_is_wanted(KP_MESSAGES, identity, period))) {
     uint64_t posted = is_send ? 0 : message->posted;
     uint64_t in_mpi = posted ? message->in_mpi_at_posting : kp_ticks_in_mpi() - ended.call.ticks;
+    const kp_mpi_moment *since = kp_interval_start(&stream->last);
     ticket =
         kp_meeting_keep(&(kp_meeting_offer){.identity = identity,
                                             .type = is_send ? KP_MEETING_SEND : KP_MEETING_RECEIVE,
+                                            .bytes = message->bytes,
+                                            .last_met = kp_intervals.all_met_hash,
                                             .posted = posted,
                                             .in_mpi_at_opening = in_mpi,
                                             .period = period,
-                                            .since = kp_interval_start(&stream->last),
+                                            .is_adrift = since != &kp_intervals.all_met,
+                                            .since = since,
                                             .until = ended.end,
                                             .call = left_open ? (kp_meeting_call){0} : ended.call});
   }
@@ -150,6 +155,7 @@ static inline void kp_meet_in_collective(kp_communicator *communicator, uint64_t
   if (is_tight && communicator->has_all_ranks) {
     KP_ADD(kp_intervals.ticks_in_step, period);
     kp_intervals.have_all_met = true;
+    kp_intervals.all_met_hash = (uint16_t)identity;
     last = &kp_intervals.all_met;
   }
   kp_remember_moment(last, ended.end);

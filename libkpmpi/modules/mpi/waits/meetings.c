@@ -21,6 +21,7 @@ static const uint64_t HIGHEST_PRIORITY = UINT64_C(1) << 56;
 typedef struct {
   uint32_t id;
   uint32_t size;
+  uint64_t bytes;
   uint64_t priority;
   uint64_t period;
   uint64_t worked;
@@ -29,6 +30,7 @@ typedef struct {
   uint64_t worked_since_sending;
   uint64_t in_mpi_at_opening; /* of a message, as is the next */
   uint64_t in_mpi_at_end;
+  uint64_t earlier_calls;
   uint64_t work_unit;
   uint64_t without_core;
   uint64_t since; /* its interval */
@@ -36,6 +38,7 @@ typedef struct {
   uint64_t entered_us; /* the call, by the host's clock; 0 in a job on several hosts */
   kp_meeting_call call;
   bool is_adrift;
+  uint16_t last_met;
   uint32_t part_count;
   kp_work_part parts[KP_MAX_WORK_PARTS];
 } meeting;
@@ -113,6 +116,8 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
   uint64_t idle = KP_LOAD(kp_idle_ticks) - offer->since->idle_ticks;
   *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
                     .size = offer->size,
+                    .bytes = offer->bytes,
+                    .last_met = offer->last_met,
                     .priority = priority,
                     .period = offer->period,
                     .worked = interval - MIN(idle, interval),
@@ -127,6 +132,7 @@ static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority
                     .entered_us = shared_microseconds_at(offer->until - offer->call.ticks),
                     .call = offer->call,
                     .is_adrift = offer->is_adrift};
+  kept->earlier_calls = idle - MIN(kept->without_core + offer->call.ticks, idle);
   kept->work_unit = MAX(kept->worked / USUAL_PARTS, interval / SMALLEST_UNITS_IN_INTERVAL);
   kept->part_count = kp_work_since(offer->since->work_mark, kept->id, kept->work_unit, kept->parts);
 }
@@ -241,11 +247,11 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
   kp_snapshot_cell(snapshot, tables->posted,
                    kp_ticks_to_ns(kept->worked_since_posting, snapshot->rate));
   kp_snapshot_cell(snapshot, tables->lost_core, kp_ticks_to_ns(kept->without_core, snapshot->rate));
+  kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
   kp_snapshot_cell(snapshot, tables->entered, kept->entered_us);
   if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
     kp_snapshot_cell(snapshot, tables->last_entered, kept->entered_us);
     kp_snapshot_cell(snapshot, tables->size, kept->size);
-    kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
     write_time(snapshot, tables->least_priority, kept->priority);
     write_time(snapshot, tables->shortest, kept->call.ticks);
     write_time(snapshot, tables->arrival, arrival_of(kept));
@@ -253,8 +259,12 @@ static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
     write_time(snapshot, tables->worked, kept->worked);
     write_time(snapshot, tables->most_worked, kept->worked);
   } else {
+    kp_snapshot_cell(snapshot, tables->last_met, kept->last_met);
+    kp_snapshot_cell(snapshot, tables->bytes, kept->bytes);
     kp_snapshot_cell(snapshot, tables->sent,
                      kp_ticks_to_ns(kept->worked_since_sending, snapshot->rate));
+    kp_snapshot_cell(snapshot, tables->earlier_calls,
+                     kp_ticks_to_ns(kept->earlier_calls, snapshot->rate));
     uint64_t in_mpi = kept->in_mpi_at_end - kept->in_mpi_at_opening;
     kp_snapshot_cell(snapshot, tables->other_calls,
                      kp_ticks_to_ns(in_mpi - MIN(kept->call.ticks, in_mpi), snapshot->rate));

@@ -23,9 +23,11 @@ typedef struct {
 typedef struct {
   uint64_t identity; /* a hash that is the same on all of its ranks */
   kp_meeting_type type;
-  uint32_t size;   /* the ranks of a collective */
-  bool is_adrift;  /* its ranks' intervals did not begin together */
-  uint64_t period; /* the ticks that give its priority */
+  uint32_t size;     /* the ranks of a collective */
+  bool is_adrift;    /* its ranks' intervals did not begin together */
+  uint16_t last_met; /* of a message: a hash of the last meeting of all ranks before it */
+  uint64_t bytes;    /* of a message */
+  uint64_t period;   /* the ticks that give its priority */
   const kp_mpi_moment *since;
   uint64_t posted;            /* kp_work_clock when a receive was posted before its call, or 0 */
   uint64_t in_mpi_at_opening; /* of a message: kp_ticks_in_mpi when this end of it began */
