@@ -79,13 +79,26 @@ typedef struct {
   double shared;        /* the time of calls that end several meetings, */
   double receives_time; /* and a sample of the receives among those */
   double receives_wait;
+  double sends_wait; /* the most, if each has waited until its receiver's last call */
 } timed_calls;
+
+/* A send has entered when it was posted, which may be well before its last call. */
+static double most_wait_of_send(const kp_estimate *estimate, const kp_sampled_call *call) {
+  const kp_wait_tables *tables = &estimate->tables;
+  double before_call = kp_cell_of(estimate, tables->sent, call->meeting_row) +
+                       kp_cell_of(estimate, tables->posted, call->meeting_row) +
+                       kp_cell_of(estimate, tables->other_calls, call->meeting_row);
+  return fmin(fmax(wait_for_other_end(estimate, call) - before_call, 0), call->time);
+}
 
 static void add_call(const kp_estimate *estimate, const kp_sampled_call *call, timed_calls *sums) {
   double weight = kp_weight_of_call(call);
   bool is_shared = kp_cell_of(estimate, estimate->tables.sharers, call->meeting_row) > 1;
   sums->sampled += weight * call->time;
   sums->shared += is_shared ? weight * call->time : 0;
+  if (kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND)) {
+    sums->sends_wait += call->meeting->weight * most_wait_of_send(estimate, call);
+  }
   double wait = wait_by_clock(estimate, call);
   if (isnan(wait)) {
     return;
@@ -121,7 +134,8 @@ static void narrow_bounds(kp_estimate *estimate, kp_call_group *group, const tim
   double least = least_wait(own) + unsampled * least_wait(node);
   double most = fmax(own->time - own->transfer - unsampled * node->transfer, 0);
   /* A call that ends several messages may have waited for each of them in turn. */
-  double most_before = fmax(group->wait + group->unsplit, own->wait + own->receives_wait);
+  double most_before =
+      fmax(group->wait + group->unsplit, own->wait + own->receives_wait + own->sends_wait);
   group->error = unsampled > 0 ? own->time : group->error;
   /* What is ruled out was thought to be for ranks that left an earlier call late. */
   estimate->blameless = fmax(estimate->blameless - fmax(group->wait - most, 0), 0);

@@ -144,7 +144,8 @@ static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
   group->may_wait +=
       weight * fmax(fmax(most_wait(estimate, call), time_beyond_size(estimate, call)), direct);
   /* No delay is passed on to a send whose receive was posted in time. */
-  if (direct == 0 && at_other_end(estimate, call, tables->posted) > 0 &&
+  if (direct == 0 && kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND) &&
+      at_other_end(estimate, call, tables->posted) > 0 &&
       at_own_end(estimate, call, tables->sharers) <= 1) {
     return;
   }

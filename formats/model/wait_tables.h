@@ -109,9 +109,9 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
   X(shortest, meetings, "shortest", NS, MIN)                                                       \
   X(arrival, meetings, "arrival", NS, SUM) /* the interval before the call, with a core */         \
   X(last_arrival, meetings, "last_arrival", NS, MAX)                                               \
-  X(worked, meetings, "worked", NS, SUM)               /* the part of that outside MPI */          \
-  X(posted, meetings, "posted", NS, MAX)               /* the work since a receive was posted */   \
-  X(sent, meetings, "sent", NS, MAX)                   /* the work while a send was open */        \
+  X(worked, meetings, "worked", NS, SUM) /* the part of that outside MPI */                        \
+  X(posted, meetings, "posted", NS, MAX) /* the part of it since a message was posted */           \
+  X(sent, meetings, "sent", NS, MAX)     /* the work after it, while a send was open */            \
   X(earlier_calls, meetings, "earlier_calls", NS, MAX) /* in the interval of a message */          \
   X(other_calls, meetings, "other_calls", NS, MAX)     /* in MPI while its message was open */     \
   X(lost_core, meetings, "without_core", NS, MAX)      /* in the interval, outside MPI */          \

@@ -6,7 +6,14 @@
 #include "formats/model/wait_tables.h"
 
 /* Ten equal kernels make the lists of work as long as they get on average. */
-enum { KERNELS = 10, NEIGHBOURS = 6, KEPT = 256, KERNEL_NS = 1000000, TRANSFER_NS = 50000 };
+enum {
+  KERNELS = 10,
+  NEIGHBOURS = 6,
+  KEPT = 256,
+  KERNEL_NS = 1000000,
+  POSTING_NS = 200,
+  TRANSFER_NS = 50000
+};
 enum { PERIOD_NS = KERNELS * KERNEL_NS + SIMULATED_DELAY_NS + 2 * TRANSFER_NS };
 
 typedef struct {
@@ -58,6 +65,17 @@ static void add_work(const rank_model *own, uint32_t id, uint64_t duration) {
   }
 }
 
+/* Of ordinary size, so that they take the room that a real run's do. */
+static void add_message_cells(const rank_model *own, uint32_t row, uint32_t id) {
+  const kp_wait_tables *tables = &own->tables;
+  bool is_send = kp_meeting_type_of(id) == KP_MEETING_SEND;
+  kp_put(own->profile, tables->bytes, row, 1 << 20);
+  kp_put(own->profile, tables->last_met, row, (uint16_t)(id / KP_MEETING_TYPES));
+  kp_put(own->profile, is_send ? tables->sent : tables->posted, row, POSTING_NS);
+  kp_put(own->profile, tables->earlier_calls, row, POSTING_NS);
+  kp_put(own->profile, tables->other_calls, row, POSTING_NS);
+}
+
 static void add_meeting(const rank_model *own, uint32_t id, uint64_t priority) {
   kp_profile *profile = own->profile;
   const kp_wait_tables *tables = &own->tables;
@@ -85,6 +103,9 @@ static void add_meeting(const rank_model *own, uint32_t id, uint64_t priority) {
   for (size_t i = 0;
        i < sizeof cells / sizeof *cells && !(is_message && cells[i].metric == tables->size); i++) {
     kp_put(profile, cells[i].metric, row, cells[i].value);
+  }
+  if (is_message) {
+    add_message_cells(own, row, id);
   }
   row = kp_row_add(profile, tables->calls,
                    (kp_key){is_message ? own->waitall : own->allreduce, 0, id});

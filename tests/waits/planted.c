@@ -35,6 +35,7 @@ static int ranks;
 static int left;
 static int right;
 static long usual;
+static long steps_left;
 static MPI_Comm half;
 static char out[LARGE];
 static char in[LARGE];
@@ -365,6 +366,27 @@ static void large_ring_of_waits(void) {
   MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
+/* The messages stay open during the next step's work. The first call comes before the tool. */
+static void overlap(bool is_reduced_meanwhile) {
+  static MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Status statuses[2];
+  if (is_reduced_meanwhile) {
+    allreduce();
+  }
+  MPI_Waitall(2, requests, statuses);
+  if (!is_reduced_meanwhile) {
+    allreduce();
+  }
+  if (tool.begin_parallel_for && steps_left > 1) {
+    requests[0] = post_large(left, 1);
+    MPI_Isend(out, LARGE / 2, MPI_BYTE, right, 1, MPI_COMM_WORLD, &requests[1]);
+  }
+}
+
+static void overlap_then_allreduce(void) { overlap(false); }
+
+static void overlap_across_allreduce(void) { overlap(true); }
+
 static void sweep_and_allreduce(void) {
   sweep();
   allreduce();
@@ -406,6 +428,8 @@ static const struct {
                  {"large-ping-pong", large_ping_pong},
                  {"early-receive", early_receive},
                  {"early-send", early_send},
+                 {"overlap", overlap_then_allreduce},
+                 {"overlap-across", overlap_across_allreduce},
                  {"early-send-allreduce", early_send_and_allreduce},
                  {"early-receive-allreduce", early_receive_and_allreduce},
                  {"early-receive-busy", early_receive_and_compute},
@@ -483,6 +507,7 @@ int main(int argc, char **argv) {
   timer_t timer = make_yielding_timer();
   long yield_period = argc > 6 && strcmp(argv[6], "yield") == 0 ? 100 : 0;
   for (long step = 0; step < steps; step++) {
+    steps_left = steps - step;
     long extra = extra_work(argv[3], step, steps);
     long due = microseconds_on(CLOCK_MONOTONIC) + usual + extra;
     if (strcmp(argv[2], "busy") == 0) {

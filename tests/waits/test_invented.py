@@ -140,6 +140,87 @@ def test_a_call_is_unsplit_while_the_other_end_is_not_in_mpi(stored, other_calls
     assert 2 * call.get("unsplit_s", {"mean": 0})["mean"] == pytest.approx(unsplit_s, abs=1e-3)
 
 
+def receive_after(stored, own, other, late_rank_s=None):
+    """The waiting and the unsplit time of a large receive of 200 us, in microseconds. `own` and
+    `other` have the two ends' times in that unit. The same line may have a call on a late rank."""
+
+    def cells(rank, times):
+        worked = {"late_worked": late_cell(rank, 1000 * times.get("worked", 0))}
+        return worked | {f"{key}_s": time / 1e6 for key, time in times.items() if key != "worked"}
+
+    send, receive = message(1, 200e-6, 200e-6)
+    parsed, call = with_calls_of(stored, 200e-6 + (late_rank_s or 0))
+    parsed["peers"][0]["bytes"] = 10**9
+    parsed["meetings"] = [send | cells(1, other), receive | cells(0, own)]
+    parsed["meeting_calls"] = [call | {"meeting": 5, "time_s": 200e-6}]
+    if late_rank_s:
+        send, receive = message(2, late_rank_s, 200e-6)
+        parsed["meetings"] += [send, receive | {"late_worked": late_cell(1, 100_000)}]
+        parsed["meeting_calls"].append(call | {"meeting": 9, "time_s": late_rank_s})
+    call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
+    return [round(2e6 * call.get(key, {"mean": 0})["mean"]) for key in ("wait_s", "unsplit_s")]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "late_rank_s", "wait_and_unsplit"),
+    [
+        pytest.param({}, {"worked": 150}, None, [150, 0], id="a late sender"),
+        pytest.param(
+            {"earlier_calls": 150},
+            {"worked": 150},
+            None,
+            [0, 0],
+            id="waited for in an earlier call",
+        ),
+        pytest.param(
+            {"earlier_calls": 100}, {"worked": 150}, None, [50, 0], id="partly waited for there"
+        ),
+        pytest.param(
+            {"earlier_calls": 150},
+            {"worked": 150, "earlier_calls": 150},
+            None,
+            [0, 150],
+            id="both ends were in earlier calls",
+        ),
+        pytest.param(
+            {"earlier_calls": 150},
+            {"worked": 150, "earlier_calls": 150, "duration": 50},
+            None,
+            [150, 0],
+            id="and the sender's shorter call confirms it",
+        ),
+        pytest.param(
+            {"worked": 250, "posted": 250}, {"sent": 250}, None, [0, 0], id="an even overlap"
+        ),
+        pytest.param(
+            {"worked": 100, "posted": 100},
+            {"sent": 250, "duration": 50},
+            None,
+            [0, 150],
+            id="the sender's longer overlap may hold the message up",
+        ),
+        pytest.param(
+            {"worked": 100, "posted": 100},
+            {"sent": 250, "duration": 50},
+            50e-6,
+            [150, 0],
+            id="and a late rank's shorter call confirms it",
+        ),
+    ],
+)
+def test_a_delay_is_waiting_only_where_it_shows(stored, own, other, late_rank_s, wait_and_unsplit):
+    assert receive_after(stored, own, other, late_rank_s) == wait_and_unsplit
+
+
+def test_a_small_message_is_no_transfer_beside_large_ones(stored):
+    parsed, call = with_calls_of(stored, 1)
+    parsed["peers"][0]["bytes"] = 10**9
+    parsed["meetings"] = [end | {"bytes": 8} for end in message(1, 1, 1)]
+    parsed["meeting_calls"] = [call | {"meeting": 5, "time_s": 1}]
+    call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
+    assert call["unsplit_s"]["mean"] == pytest.approx(0.5, abs=1e-4)
+
+
 def drawn_receives(stored, calls, choose):
     """Receives of 100 us, of which a twentieth are drawn. A fifth of them wait all of that time,
     and the others not at all. Returns the profile and the mean rank's true waiting."""

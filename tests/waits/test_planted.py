@@ -200,6 +200,21 @@ def test_filters_keep_the_bounds_of_the_causes(monkeypatch):
         assert results(part)[1:] == close_to(results(whole)[1:])
 
 
+@both
+def test_a_late_rank_is_found_in_work_that_overlaps_large_messages(mpi):
+    plant("overlap", "kernel", "rotating", mpi, ranks=2, steps=12)
+    parsed = report()
+    assert first_cause(parsed) == ("step/planted", None)
+    assert not_transfer(nodes(parsed)["step/MPI_Waitall"]) > 0.7 * 11 * DELAY_S / 2
+
+
+def test_messages_that_are_open_while_all_ranks_meet_wait_for_no_work():
+    plant("overlap-across", "kernel", 1, ranks=2)
+    parsed = report()
+    assert first_cause(parsed) == ("step/planted", 1)
+    assert nodes(parsed)["step/MPI_Waitall"]["wait_s"]["mean"] < 0.05 * waiting(parsed)
+
+
 def test_a_broadcast_that_ranks_leave_late_for_lack_of_a_core_is_unsplit():
     """The work is equal, so on an ideal network with enough cores nobody would wait."""
     parsed, blamed = plant_on_one_core("reduce-bcast", "none", "mpich")

@@ -33,7 +33,7 @@ typedef struct {
   uint64_t earlier_calls;
   uint64_t work_unit;
   uint64_t without_core;
-  uint64_t since; /* its interval */
+  kp_mpi_moment since; /* its interval */
   uint64_t until;
   uint64_t entered_us; /* the call, by the host's clock; 0 in a job on several hosts */
   kp_meeting_call call;
@@ -111,30 +111,35 @@ static uint64_t shared_microseconds_at(uint64_t ticks) {
   return (now.real_ns - ago) / 1000 % (UINT64_C(1) << 40);
 }
 
+/* Has the meeting's interval end at that tick, which is the end of the latest call. */
+static void end_interval(meeting *kept, uint64_t until) {
+  uint64_t interval = until - MIN(kept->since.ticks, until);
+  uint64_t idle = KP_LOAD(kp_idle_ticks) - kept->since.idle_ticks;
+  kept->until = until;
+  kept->worked = interval - MIN(idle, interval);
+  kept->without_core = kp_without_core_since(kept->since.work_mark);
+  kept->earlier_calls = idle - MIN(kept->without_core + kept->call.ticks, idle);
+  kept->work_unit = MAX(kept->worked / USUAL_PARTS, interval / SMALLEST_UNITS_IN_INTERVAL);
+  kept->part_count = kp_work_since(kept->since.work_mark, kept->id, kept->work_unit, kept->parts);
+}
+
 static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
-  uint64_t interval = offer->until - MIN(offer->since->ticks, offer->until);
-  uint64_t idle = KP_LOAD(kp_idle_ticks) - offer->since->idle_ticks;
   *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
                     .size = offer->size,
                     .bytes = offer->bytes,
                     .last_met = offer->last_met,
                     .priority = priority,
                     .period = offer->period,
-                    .worked = interval - MIN(idle, interval),
                     .worked_since_posting =
                         offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
                     .work_clock_at_sending = kp_work_clock(offer->until),
                     .in_mpi_at_opening = offer->in_mpi_at_opening,
                     .in_mpi_at_end = kp_ticks_in_mpi(),
-                    .without_core = kp_without_core_since(offer->since->work_mark),
-                    .since = offer->since->ticks,
-                    .until = offer->until,
+                    .since = *offer->since,
                     .entered_us = shared_microseconds_at(offer->until - offer->call.ticks),
                     .call = offer->call,
                     .is_adrift = offer->is_adrift};
-  kept->earlier_calls = idle - MIN(kept->without_core + offer->call.ticks, idle);
-  kept->work_unit = MAX(kept->worked / USUAL_PARTS, interval / SMALLEST_UNITS_IN_INTERVAL);
-  kept->part_count = kp_work_since(offer->since->work_mark, kept->id, kept->work_unit, kept->parts);
+  end_interval(kept, offer->until);
 }
 
 /* The ranks of a large job have different messages, and merging would drop nearly all of them. */
@@ -170,15 +175,34 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
   return (uint64_t)version << 32 | place;
 }
 
+/* Whether a send that began after all ranks had met was followed by work, and then by one call for
+ * several messages. The receivers have most likely done the same. */
+static bool overlapped_work(const meeting *send) {
+  uint64_t in_mpi = send->in_mpi_at_end - send->in_mpi_at_opening;
+  uint64_t in_other_calls = in_mpi - MIN(send->call.ticks, in_mpi);
+  return !send->is_adrift && send->call.sharers > 1 &&
+         send->worked_since_sending > MAX(send->work_unit, in_other_calls);
+}
+
+/* The interval of a send that overlapped work goes on to its last call, as that of a receive does,
+ * so that the two ends' lists of work can be compared. */
+static void complete(meeting *send, kp_meeting_call call, uint64_t until) {
+  send->call = call;
+  send->worked_since_sending = kp_work_clock(until) - send->work_clock_at_sending;
+  send->in_mpi_at_end = kp_ticks_in_mpi();
+  if (overlapped_work(send)) {
+    end_interval(send, until);
+    send->worked_since_posting = send->worked_since_sending;
+    send->worked_since_sending = 0;
+  }
+}
+
 void kp_meeting_complete(uint64_t ticket, kp_meeting_call call, uint64_t until) {
   sample *kept = &samples[KP_MESSAGES];
   uint32_t place = (uint32_t)ticket;
   if (KP_LOAD(kept->versions[place]) == ticket >> 32) {
     begin_writing(kept, place);
-    kept->meetings[place].call = call;
-    kept->meetings[place].worked_since_sending =
-        kp_work_clock(until) - kept->meetings[place].work_clock_at_sending;
-    kept->meetings[place].in_mpi_at_end = kp_ticks_in_mpi();
+    complete(&kept->meetings[place], call, until);
     end_writing(kept, place);
   }
 }
@@ -191,7 +215,7 @@ __attribute__((no_sanitize("thread"))) void kp_meetings_take_sample(const kp_sam
   }
   for (sample *kept = samples; kept < samples + KP_MEETING_KINDS; kept++) {
     for (uint32_t place = 0, count = kept->count; place < count; place++) {
-      uint64_t since = kept->meetings[place].since;
+      uint64_t since = kept->meetings[place].since.ticks;
       uint64_t until = kept->meetings[place].until;
       if (until < taken->ticks && !kp_host_stacks_are_of(&kept->stacks[place], since, until)) {
         kept->stacks[place] = kp_host_stacks_between(since, until);
@@ -337,8 +361,8 @@ void kp_write_meeting_work(const kp_snapshot *snapshot) {
 
 __attribute__((no_sanitize("thread"))) static kp_host_stacks stacks_of_copy(uint32_t index) {
   kp_host_stacks stacks = *stacks_of_copies[index];
-  if (!kp_host_stacks_are_of(&stacks, copies[index].since, copies[index].until)) {
-    stacks = kp_host_stacks_between(copies[index].since, copies[index].until);
+  if (!kp_host_stacks_are_of(&stacks, copies[index].since.ticks, copies[index].until)) {
+    stacks = kp_host_stacks_between(copies[index].since.ticks, copies[index].until);
   }
   return stacks;
 }
