@@ -13,9 +13,4 @@ bool kp_resolve_waits(kp_profile *profile);
 /* Whether kp_resolve_waits has work to do. */
 bool kp_waits_are_unresolved(const kp_profile *profile);
 
-/* For a `part` that lacks some ranks or nodes of its run, and so cannot be resolved alone: takes
- * the results from the resolved `whole`, which has all ranks and the same nodes. False when out of
- * memory. */
-bool kp_adopt_waits(kp_profile *part, const kp_profile *whole);
-
 #endif

@@ -1,5 +1,6 @@
 #include "kpreport/load/waits.h"
 
+#include "analysis/waits/adopt.h"
 #include "analysis/waits/resolve.h"
 #include "kpreport/base/memory.h"
 #include "kpreport/load/run.h"
