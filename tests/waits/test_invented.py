@@ -269,19 +269,27 @@ def test_bounds_of_the_efficiency_leave_room_for_the_error(stored, unsplit_s):
     assert resolved["mpi_times"][0]["ideal_s"] == pytest.approx(ideal)
 
 
+def row_of_waitall(parsed, *command):
+    lines = kpreport(*command, saved(parsed)).stdout.splitlines()
+    return " ".join([line for line in lines if "MPI_Waitall" in line][-1].split())
+
+
 def test_a_bound_is_shown_without_the_error_and_an_estimate_with_it(stored):
     parsed, _ = drawn_receives(stored, 400, random.Random(1))
     resolved = report(saved(parsed))
     call = nodes(resolved)["step/MPI_Waitall"]
-    call |= {"time_s": stat(10, 10), "wait_s": stat(5, 5), "wait_error_s": stat(2, 2)}
-
-    def row():
-        text = kpreport("waits", saved(resolved)).stdout
-        return " ".join(next(line for line in text.splitlines() if "Waitall" in line).split())
-
-    assert " 5.00 s +-2.00 s 5.00 s " in row()
+    call |= {"time_s": stat(8, 12), "wait_s": stat(3, 7), "wait_error_s": stat(1.5, 2.5)}
+    assert " 5.00 s +-2.00 s 5.00 s 7.00 s 1 " in row_of_waitall(resolved, "waits")
     call["unsplit_s"] = stat(1, 1)
-    assert " >= 3.00 s <= 7.00 s " in row()
+    assert " >= 3.00 s <= 7.00 s >= 4.50 s 1 " in row_of_waitall(resolved, "waits")
+
+
+@pytest.mark.parametrize("unsplit_s", [0, 1])
+def test_unknown_waiting_has_no_bound_and_leaves_the_transfer_unknown(stored, unsplit_s):
+    parsed = json.loads(stored)
+    call = nodes(parsed)["step/MPI_Waitall"]
+    call |= {"time_s": stat(10, 10), "wait_s": None, "unsplit_s": stat(unsplit_s, unsplit_s)}
+    assert row_of_waitall(parsed, "waits").endswith("% - - step/MPI_Waitall")
 
 
 def test_a_rank_that_only_seems_busy_hides_no_finding(stored):

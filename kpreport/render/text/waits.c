@@ -192,7 +192,7 @@ static const kp_grid_column call_columns[] = {[TIME] = {"time", KP_GRID_FIGURE, 
 typedef struct {
   kp_stat time;
   kp_stat wait;
-  double error_ns;
+  kp_stat error;
   double no_core_ns; /* 0 if it is too little to show */
   bool is_bound;
 } call_split;
@@ -212,17 +212,22 @@ static call_split split_of_node(const kp_profile *profile, uint32_t node) {
   double shown = no_core > least ? no_core : 0;
   return (call_split){.time = kp_get_stat(profile, KP_NODE_TIME, node),
                       .wait = kp_get_stat(profile, tables.wait, node),
-                      .error_ns = kp_get_mean(profile, tables.wait_error, node),
+                      .error = kp_get_stat(profile, tables.wait_error, node),
                       .no_core_ns = shown,
                       .is_bound =
                           kp_get_mean(profile, tables.unsplit, node) + no_core - shown > least};
 }
 
-static call_split split_of_line(const kp_text_view *view, const kp_node_line *line) {
+static call_split split_of_line(const kp_node_line *line) {
   return (call_split){.time = line->time,
                       .wait = line->wait,
-                      .error_ns = kp_stat_mean(&line->wait_error, view->ranks),
+                      .error = line->wait_error,
                       .is_bound = kp_line_wait_is_bound(line)};
+}
+
+/* An unknown time has no sign of a bound before it. */
+static void set_time(kp_grid *grid, size_t column, const char *sign, double time) {
+  kp_grid_format(grid, column, KP_PLAIN, "%s%s", isnan(time) ? "" : sign, kp_duration(time).text);
 }
 
 /* A bound holds in spite of the sample's error, which is therefore not shown beside it. */
@@ -230,28 +235,32 @@ static void add_call(const kp_text_view *view, call_table *table, uint32_t node,
   kp_grid *grid = &table->grid;
   double time = kp_stat_mean(&split.time, view->ranks);
   double waiting = kp_stat_mean(&split.wait, view->ranks);
-  if (split.is_bound) {
-    double from_waiting = fmin(split.error_ns, waiting);
+  double most = kp_stat_max(&split.wait);
+  double error = kp_stat_mean(&split.error, view->ranks);
+  bool is_bound = split.is_bound && !isnan(waiting);
+  if (is_bound) {
+    double from_waiting = fmin(error, waiting);
     waiting -= from_waiting;
-    split.no_core_ns = fmax(split.no_core_ns - (split.error_ns - from_waiting), 0);
+    split.no_core_ns = fmax(split.no_core_ns - (error - from_waiting), 0);
+    most = fmax(most - kp_stat_max(&split.error), waiting);
   }
-  const char *at_least = split.is_bound ? ">= " : "";
+  const char *at_least = is_bound ? ">= " : "";
   kp_grid_row(grid);
   kp_cell_time(view, grid, TIME, kp_stat_mean(&split.time, 1));
-  kp_grid_format(grid, WAITING, KP_PLAIN, "%s%s", at_least, kp_duration(waiting).text);
-  kp_grid_format(grid, TRANSFER, KP_PLAIN, "%s%s", split.is_bound ? "<= " : "",
-                 kp_duration(fmax(time - waiting - split.no_core_ns, 0)).text);
-  table->has_bounds |= split.is_bound;
-  if (!split.is_bound && split.error_ns > PART_TO_SHOW * time) {
-    kp_grid_format(grid, ERROR, KP_DIM, "+-%s", kp_duration(split.error_ns).text);
+  set_time(grid, WAITING, at_least, waiting);
+  double transfer = time - waiting - split.no_core_ns;
+  set_time(grid, TRANSFER, is_bound ? "<= " : "", transfer < 0 ? 0 : transfer);
+  table->has_bounds |= is_bound;
+  if (!split.is_bound && error > PART_TO_SHOW * time) {
+    kp_grid_format(grid, ERROR, KP_DIM, "+-%s", kp_duration(error).text);
     table->has_errors = true;
   }
   if (split.no_core_ns > 0) {
-    kp_grid_format(grid, NO_CORE, KP_PLAIN, "%s%s", at_least, kp_duration(split.no_core_ns).text);
+    set_time(grid, NO_CORE, at_least, split.no_core_ns);
     table->has_no_core = true;
   }
   if (split.wait.sum > 0 && view->has_spread) {
-    kp_cell(grid, MOST, kp_duration(kp_stat_max(&split.wait)));
+    set_time(grid, MOST, at_least, most);
     kp_cell_rank(view, grid, MOST_RANK, split.wait.max_rank,
                  split.wait.unknown & KP_UNKNOWN_MAX_RANK);
   }
@@ -270,7 +279,7 @@ static void add_node(const kp_text_view *view, call_table *table, uint32_t node,
       return;
     }
     if (lines.count > 1) {
-      add_call(view, table, node, split_of_line(view, line));
+      add_call(view, table, node, split_of_line(line));
     }
     kp_grid_set(&table->grid, LINE, KP_DIM,
                 line->site.function ? kp_name_of_site(&line->site).text : "-");
