@@ -292,6 +292,18 @@ def test_unknown_waiting_has_no_bound_and_leaves_the_transfer_unknown(stored, un
     assert row_of_waitall(parsed, "waits").endswith("% - - step/MPI_Waitall")
 
 
+@pytest.mark.parametrize("command", [["waits", "--sites"], ["functions"]])
+def test_the_waiting_of_a_line_has_its_error_beside_it(stored, command):
+    parsed = json.loads(stored)
+    call = nodes(parsed)["step/MPI_Waitall"]
+    (line,) = (row for row in parsed["call_sites"] if row["node"] == call["id"])
+    for row in (call, line):
+        row |= {"time_s": stat(10, 10), "wait_s": stat(5, 5), "wait_error_s": stat(2, 2)}
+    call |= {"unsplit_s": stat(0, 0), "no_core_wait_s": stat(0, 0)}
+    assert " 5.00 s +-2.00 s " in row_of_waitall(parsed, *command)
+    assert '"error" is how much' in kpreport(*command, saved(parsed)).stdout
+
+
 def test_a_rank_that_only_seems_busy_hides_no_finding(stored):
     """Nobody waits for rank 0, which is never in MPI, as if it slept between polls."""
     parsed = json.loads(stored)

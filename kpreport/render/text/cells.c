@@ -33,6 +33,19 @@ void kp_cell_error(kp_grid *grid, size_t column, double error, double estimate) 
   }
 }
 
+bool kp_cell_wait_error(kp_grid *grid, size_t column, double error_ns, double time_ns) {
+  bool is_shown = error_ns > 0.05 * time_ns;
+  if (is_shown) {
+    kp_grid_format(grid, column, KP_DIM, "+-%s", kp_duration(error_ns).text);
+  }
+  return is_shown;
+}
+
+void kp_explain_wait_error(const kp_text_view *view) {
+  kp_screen_say(&view->screen, KP_DIM,
+                "\"error\" is how much of the time the sample may have split wrongly.");
+}
+
 void kp_cell_rank(const kp_text_view *view, kp_grid *grid, size_t column, uint32_t rank,
                   bool unknown) {
   if (view->ranks > 1) {

@@ -29,6 +29,11 @@ void kp_cell_time(const kp_text_view *view, kp_grid *grid, size_t column, double
 /* The error of an estimate, in percent of it; nothing if the error is 0. */
 void kp_cell_error(kp_grid *grid, size_t column, double error, double estimate);
 
+/* The sample's error in the waiting of MPI calls, if it is over 5% of their time. Returns whether
+ * it is, and the table then needs kp_explain_wait_error under it. */
+bool kp_cell_wait_error(kp_grid *grid, size_t column, double error_ns, double time_ns);
+void kp_explain_wait_error(const kp_text_view *view);
+
 /* Imbalance in `column` and the slowest rank in the next; nothing for a run of one rank. */
 void kp_cell_imbalance(const kp_text_view *view, kp_grid *grid, size_t column, const kp_stat *time);
 

@@ -28,6 +28,7 @@ enum {
   SYSTEM,
   WORKERS,
   WAIT,
+  WAIT_ERROR,
   CALLS,
   IMBALANCE,
   SLOWEST,
@@ -53,6 +54,7 @@ static const column_list usual_columns = {{[TIME] = {"self", KP_GRID_FIGURE, 0},
                                            [SYSTEM] = {"system", KP_GRID_FIGURE, 7},
                                            [WORKERS] = {"threads", KP_GRID_FIGURE, 7},
                                            [WAIT] = {"waiting", KP_GRID_FIGURE, 2},
+                                           [WAIT_ERROR] = {"error", KP_GRID_FIGURE, 2},
                                            [CALLS] = {"calls", KP_GRID_FIGURE, 2},
                                            [IMBALANCE] = {"imbal", KP_GRID_FIGURE, 1},
                                            [SLOWEST] = {"slowest", KP_GRID_FIGURE, 1},
@@ -191,6 +193,18 @@ static void show_gaps(const kp_text_view *view, const kp_sample_tables *tables) 
   free(gaps.rows);
 }
 
+/* Returns whether the sample's error is shown. A bound has left it out. */
+static bool set_waiting(const kp_text_view *view, kp_grid *grid, const kp_node_line *line) {
+  if (kp_line_wait_is_bound(line)) {
+    kp_grid_format(grid, WAIT, KP_PLAIN, ">= %s",
+                   kp_duration(kp_least_wait_of_line(line) / view->ranks).text);
+    return false;
+  }
+  set_time_if_any(view, grid, WAIT, &line->wait);
+  return kp_cell_wait_error(grid, WAIT_ERROR, kp_stat_mean(&line->wait_error, view->ranks),
+                            kp_stat_mean(&line->time, view->ranks));
+}
+
 static void show_mpi_lines(const kp_text_view *view) {
   column_list columns = usual_columns;
   columns.items[TIME].title = "time";
@@ -198,21 +212,20 @@ static void show_mpi_lines(const kp_text_view *view) {
   kp_grid grid = {.screen = &view->screen, .columns = columns.items};
   kp_node_lines lines = kp_label_lines_of(view->profile, view->sites);
   size_t rows = 0;
+  bool has_errors = false;
   for (const kp_node_line *at = lines.items; at < lines.items + lines.count; at++) {
     if (kp_node_kind(view->profile, at->node) == KP_KIND_MPI && at->site.function &&
         passes(view, &at->time) && rows++ < view->options.top) {
       start_row(view, &grid, &at->time, &at->site);
-      if (kp_line_wait_is_bound(at)) {
-        kp_grid_format(&grid, WAIT, KP_PLAIN, ">= %s",
-                       kp_duration(kp_least_wait_of_line(at) / view->ranks).text);
-      } else {
-        set_time_if_any(view, &grid, WAIT, &at->wait);
-      }
+      has_errors |= set_waiting(view, &grid, at);
       kp_cell(&grid, CALLS, kp_count(kp_stat_mean(&at->calls, view->ranks)));
       kp_grid_set(&grid, LIBRARY, KP_CYAN, kp_node_label(view->profile, at->node));
     }
   }
   kp_print_top(&grid, rows, "MPI calls by the line that makes them");
+  if (has_errors) {
+    kp_explain_wait_error(view);
+  }
   free(lines.items);
 }
 

@@ -18,8 +18,7 @@
 #include "kpreport/query/views/late_work.h"
 #include "kpreport/render/text/cells.h"
 
-/* Unsplit time, waiting for ranks without a core and the sample's error are shown from this share
- * of a call's time. */
+/* Unsplit time and waiting for ranks without a core are shown from this share of a call's time. */
 static const double PART_TO_SHOW = 0.05;
 
 /* Ranks that end early are mentioned from this share of wall time. */
@@ -251,10 +250,7 @@ static void add_call(const kp_text_view *view, call_table *table, uint32_t node,
   double transfer = time - waiting - split.no_core_ns;
   set_time(grid, TRANSFER, is_bound ? "<= " : "", transfer < 0 ? 0 : transfer);
   table->has_bounds |= is_bound;
-  if (!split.is_bound && error > PART_TO_SHOW * time) {
-    kp_grid_format(grid, ERROR, KP_DIM, "+-%s", kp_duration(error).text);
-    table->has_errors = true;
-  }
+  table->has_errors |= !split.is_bound && kp_cell_wait_error(grid, ERROR, error, time);
   if (split.no_core_ns > 0) {
     set_time(grid, NO_CORE, at_least, split.no_core_ns);
     table->has_no_core = true;
@@ -308,8 +304,7 @@ static void show_calls(const kp_text_view *view) {
   kp_print_top(&table.grid, table.grid.row_count + hidden,
                "Time in MPI calls, split by a sample of them");
   if (table.has_errors) {
-    kp_screen_say(&view->screen, KP_DIM,
-                  "\"error\" is how much of the time the sample may have split wrongly.");
+    kp_explain_wait_error(view);
   }
   if (table.has_no_core) {
     kp_screen_say(&view->screen, KP_DIM,
