@@ -199,7 +199,8 @@ static double gather(const kp_adviser *adviser, kp_late_work *first, const kp_la
   return rest;
 }
 
-/* Returns whether the measured waiting matters. */
+/* Returns whether the measured waiting matters, or gave a finding. A little waiting can give one
+ * where the other ranks also end early. */
 static bool report_causes(kp_adviser *adviser, bool moving, double *waiting) {
   kp_late_works causes;
   if (!kp_find_late_work(adviser->profile, &adviser->sampled, adviser->symbols, 0, &causes)) {
@@ -224,7 +225,7 @@ static bool report_causes(kp_adviser *adviser, bool moving, double *waiting) {
     }
   }
   free(causes.items);
-  return causes.count > 0 && kp_matters(adviser, causes.wait_ns, FIXED_SHARE);
+  return reported > 0 || (causes.count > 0 && kp_matters(adviser, causes.wait_ns, FIXED_SHARE));
 }
 
 bool kp_advise_late_ranks(kp_adviser *adviser, double *waiting) {

@@ -5,9 +5,9 @@
 
 #include "analysis/advice/rules.h"
 
-/* Adds the findings on ranks that are late throughout. Returns false if no measured waiting
- * matters, so that only the totals can tell. `*waiting` is then the most that the mean rank waits
- * in MPI. */
+/* Adds the findings on ranks that are late throughout. Returns false if there is none and no
+ * measured waiting matters, so that only the totals can tell. `*waiting` is then the most that the
+ * mean rank waits in MPI. */
 bool kp_advise_late_ranks(kp_adviser *adviser, double *waiting);
 
 /* What a sentence calls the work in a node: "Kernel", "Copy" and so on. */

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import environment, kpreport, mpirun, nodes, program, report, run
+from unsplit import write_run
 
 PARTS = ("wait_s", "no_core_wait_s", "unsplit_s")
 
@@ -319,6 +320,23 @@ def test_a_rank_that_only_seems_busy_hides_no_finding(stored):
     advice = json.loads(kpreport("advise", "--format", "json", saved(parsed)).stdout)
     (finding,) = (each for each in advice["findings"] if each["subject"] == "planted on rank 1")
     assert "waits" in finding["message"] and finding["cost_s"] == pytest.approx(wall / 2, rel=0.1)
+
+
+def advice_on_imbalance(parsed):
+    advice = json.loads(kpreport("advise", "--format", "json", saved(parsed)).stdout)
+    return [each for each in advice["findings"] if each["code"].endswith("imbalance")]
+
+
+def test_an_imbalance_that_both_the_waiting_and_the_totals_show_is_one_finding():
+    """Rank 1 waits for 40 ms, which alone is too little to matter, and ends 160 ms early."""
+    parsed = report(write_run("run", 0))
+    parsed["run"]["wall_s"] = stat(1, 0.84)
+    parsed["ranks"][1]["wall_s"] = 0.84
+    nodes(parsed)["MPI_Win_fence"]["wait_s"] = stat(0, 0.04)
+    parsed["wait_causes"][0]["wait_s"] = 0.04
+    (finding,) = advice_on_imbalance(parsed)
+    assert (finding["subject"], finding["cost_s"]) == ("work on rank 0", pytest.approx(0.1))
+    assert "waits 20.0 ms" in finding["message"]
 
 
 def random_row(choose, table, metrics):
