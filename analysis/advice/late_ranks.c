@@ -54,7 +54,8 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
   cause->node = kernel == KP_NONE ? waited_in : kernel;
   kp_line line = describe_work(adviser, cause);
   if (kp_is_done_in_turn(cause)) {
-    kp_line_add(&line, " runs on one rank after another, while the others wait for their turn.");
+    kp_line_add(&line,
+                " runs on one rank after another, while others have none of it to do and wait.");
   } else if (cause->rank == KP_NONE) {
     kp_line_add(&line, " takes longer now on one rank and now on another: the late rank changes "
                        "from step to step.");
@@ -79,10 +80,12 @@ static kp_line evidence_for(const kp_adviser *adviser, kp_late_work *cause, doub
   return line;
 }
 
+/* Work that moves from rank to rank looks just like a sweep, so the first remedy serves both. */
 static const char *remedy_for(const kp_adviser *adviser, const kp_late_work *cause) {
   if (kp_is_done_in_turn(cause)) {
-    return "Let the ranks do it at the same time. If each needs the result of the one before, pass "
-           "that on in smaller pieces, so that the next can start sooner.";
+    return "If the work moves from rank to rank, spread each step's work evenly or synchronise "
+           "less often. If each rank needs the result of the one before, pass that on in smaller "
+           "pieces, so that the next can start sooner.";
   }
   if (cause->rank != KP_NONE && cause->rank_share < KP_MOSTLY_ONE_RANK) {
     return "Move some of that work to the ranks that have less of it.";

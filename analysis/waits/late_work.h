@@ -51,7 +51,8 @@ static inline bool kp_totals_are_even(const kp_late_work *cause) {
   return cause->above_mean_ns < kp_estimated_wait(cause) / 3;
 }
 
-/* Whether the ranks have the same amount of that work, and do it one after another. */
+/* Whether the ranks have the same amount of that work, and do it one after another. That may be a
+ * sweep, or work that falls to another rank in each step. */
 static inline bool kp_is_done_in_turn(const kp_late_work *cause) {
   return cause->in_turn_ns >= 2 * cause->wait_ns / 3 && kp_totals_are_even(cause);
 }

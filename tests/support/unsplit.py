@@ -22,7 +22,8 @@ def write_run(folder, unsplit_ms, size=2, error_ms=0, work_ms=(600, 400)):
             rank.describe("mpi_times", name, "ns", "sum", detail=True)
         for name in ("wait", "unsplit"):
             rank.describe("nodes", name, "ns", "total", detail=True)
-        rank.describe("wait_causes", "wait", "ns", "sum", detail=True)
+        for name in ("wait", "in_turn"):
+            rank.describe("wait_causes", name, "ns", "sum", detail=True)
         useful, unsplit = (400 if number else 600) * MS, unsplit_ms * MS
         work = rank.node("work", time=work_ms[number > 0] * MS)
         rank.node("MPI_Win_fence", "mpi", time=1000 * MS - useful, wait=100 * MS, unsplit=unsplit)

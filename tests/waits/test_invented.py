@@ -339,6 +339,17 @@ def test_an_imbalance_that_both_the_waiting_and_the_totals_show_is_one_finding()
     assert "waits 20.0 ms" in finding["message"]
 
 
+def test_work_in_turn_gets_the_remedies_for_moving_work_and_for_a_sweep():
+    """Both look the same in a ring: one rank works, and its neighbours have none of that to do."""
+    parsed = report(write_run("run", 0, work_ms=(400, 400)))
+    parsed["wait_causes"][0] |= {"wait_s": 0.4, "in_turn_s": 0.4}
+    (finding,) = advice_on_imbalance(parsed)
+    evidence, _, moving, sweep = finding["message"].split(". ")
+    assert "one rank after another, while others have none of it to do" in evidence
+    assert moving.startswith("If the work moves") and "evenly" in moving
+    assert sweep.startswith("If each rank needs") and "smaller pieces" in sweep
+
+
 def random_row(choose, table, metrics):
     row = {"node": choose.randrange(4), "stack": ""}
     row |= {
