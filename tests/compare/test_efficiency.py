@@ -37,6 +37,17 @@ def test_the_report_gives_the_bounds():
     assert "between 75.0% and 95.0%, so perhaps under its budget of 80.0%" in text
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "junit"])
+def test_noise_is_not_given_as_the_reason_for_a_budget_between_the_bounds(form):
+    runs = write_run("base", 0), write_run("new", 200)
+    budgets = {"efficiency.transfer": 0.8, "efficiency.load_balance": 0.9}
+    rules = [{"metric": metric, "budget": budget} for metric, budget in budgets.items()]
+    options = write_rules(rules=[*COUNTS_ONLY, *rules]), f"--format={form}"
+    text = kpreport("compare", *runs, *options, status=1).stdout.lower()
+    assert "1 regression, 1 figure unsettled" in text
+    assert text.count("unsettled") == 2 and "nois" not in text
+
+
 def test_a_factor_without_unsplit_time_is_judged_by_its_value():
     runs = write_run("base", 200), write_run("new", 0)
     (change,) = verdict(*runs, budget_on("transfer", 0.76))["changes"]

@@ -41,8 +41,7 @@ static void put_case(FILE *out, const kp_comparison *comparison, const kp_change
     }
     fputs("</failure>", out);
   } else {
-    fputs(change->status == KP_NOISY ? "<skipped message=\"too noisy to judge: " : "<system-out>",
-          out);
+    fputs(change->status == KP_NOISY ? "<skipped message=\"unsettled: " : "<system-out>", out);
     put_text(out, line.text);
     fputs(change->status == KP_NOISY ? "\"/>" : "</system-out>", out);
   }

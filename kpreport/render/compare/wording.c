@@ -10,9 +10,9 @@ const char *kp_status_name(kp_status status) {
 }
 
 const char *kp_status_heading(kp_status status) {
-  static const char *const headings[] = {
-      "Regressed", "Too noisy to judge", "Notes, which do not fail", "Improved", "Added",
-      "Removed",   "Unchanged"};
+  static const char *const headings[] = {"Regressed", "Unsettled", "Notes, which do not fail",
+                                         "Improved",  "Added",     "Removed",
+                                         "Unchanged"};
   return headings[status];
 }
 
@@ -25,7 +25,7 @@ kp_line kp_verdict_line(const kp_comparison *comparison) {
   if (regressed) {
     kp_line_add(&line, "FAIL: %zu regression%s", regressed, plural(regressed));
     if (noisy) {
-      kp_line_add(&line, ", %zu figure%s too noisy to judge", noisy, plural(noisy));
+      kp_line_add(&line, ", %zu figure%s unsettled", noisy, plural(noisy));
     }
   } else if (noisy) {
     kp_line_add(&line, "UNSETTLED: these runs cannot tell whether %zu figure%s regressed", noisy,
