@@ -19,6 +19,10 @@ typedef struct {
   uint32_t *nodes; /* the part's row for each of the whole's, or KP_NONE */
 } adoption;
 
+static bool has_all_ranks(const adoption *of) {
+  return of->part->head.ranks == of->whole->head.ranks;
+}
+
 /* The part's ranks get the waiting that kp_set_wait has given them in the whole, with the even
  * part of the time shared out by their calls. Returns it. */
 static double adopt_wait(const adoption *of, metric_pair wait, metric_pair time, metric_pair calls,
@@ -70,8 +74,7 @@ static double adopt_nodes(const adoption *of, const kp_wait_tables *own,
     adopt_share(of, (metric_pair){own->wait_error, all->wait_error}, time, row, node, INFINITY);
     part_wait += wait;
   }
-  bool has_all_ranks = of->part->head.ranks == of->whole->head.ranks;
-  if (has_all_ranks || whole_wait == 0) {
+  if (has_all_ranks(of) || whole_wait == 0) {
     return (double)of->part->head.ranks / of->whole->head.ranks;
   }
   return part_wait / whole_wait;
@@ -101,19 +104,38 @@ static void scale_cell(const adoption *of, metric_pair metric, uint32_t row, uin
          kp_time_cell(share * (double)kp_get(of->whole, metric.in_whole, whole_row)));
 }
 
+/* How many of the part's ranks can have waited for the late rank of a cause: all but itself. */
+static uint32_t waiters_for(const adoption *of, kp_key cause) {
+  return of->part->head.ranks - (kp_rank_row(of->part, cause.tag) != KP_NONE);
+}
+
+/* The share of each cause that one waiting rank gets, if the part is to get `share` of them all. */
+static double share_per_waiter(const adoption *of, const kp_wait_tables *all, double share) {
+  double wait = 0;
+  double times_waiters = 0;
+  for (uint32_t row = 0; row < kp_row_count(of->whole, all->causes); row++) {
+    double own = (double)kp_get(of->whole, all->cause_wait, row);
+    wait += own;
+    times_waiters += own * waiters_for(of, kp_row_key(of->whole, all->causes, row));
+  }
+  return times_waiters > 0 ? share * wait / times_waiters : 0;
+}
+
 /* A node that only a late rank outside the part has is charged to nothing. */
 static void adopt_causes(const adoption *of, const kp_wait_tables *own, const kp_wait_tables *all,
                          double share) {
   const metric_pair metrics[] = {{own->cause_wait, all->cause_wait},
                                  {own->cause_passed_on, all->cause_passed_on},
                                  {own->cause_in_turn, all->cause_in_turn}};
+  double per_waiter = share_per_waiter(of, all, share);
   for (uint32_t whole_row = 0; whole_row < kp_row_count(of->whole, all->causes); whole_row++) {
     kp_key key = kp_row_key(of->whole, all->causes, whole_row);
     key.node = of->nodes[key.node];
-    if (key.node != KP_NONE) {
+    double own_share = has_all_ranks(of) ? 1 : fmin(per_waiter * waiters_for(of, key), 1);
+    if (key.node != KP_NONE && own_share > 0) {
       uint32_t row = kp_row_add(of->part, own->causes, key);
       for (size_t i = 0; i < sizeof metrics / sizeof *metrics; i++) {
-        scale_cell(of, metrics[i], row, whole_row, share);
+        scale_cell(of, metrics[i], row, whole_row, own_share);
       }
     }
   }

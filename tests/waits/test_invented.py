@@ -350,6 +350,19 @@ def test_work_in_turn_gets_the_remedies_for_moving_work_and_for_a_sweep():
     assert sweep.startswith("If each rank needs") and "smaller pieces" in sweep
 
 
+def test_a_rank_alone_does_not_wait_for_itself():
+    """Each rank is late in turn, so the whole run has both as causes."""
+    words = [program("waits-planted-openmpi"), "allreduce", "kernel", "rotating", 6, 50_000]
+    run([*mpirun("openmpi", 2), *words], env=environment())
+    whole = {(row["node"], row["rank"]): row["wait_s"] for row in report()["wait_causes"]}
+    assert {rank for _, rank in whole} == {0, 1}
+    for rank in (0, 1):
+        causes = report("--ranks", rank)["wait_causes"]
+        assert {row["rank"] for row in causes} == {1 - rank}
+        for_the_other = sum(wait for (_, late), wait in whole.items() if late != rank)
+        assert sum(row["wait_s"] for row in causes) <= for_the_other + 1e-6
+
+
 def random_row(choose, table, metrics):
     row = {"node": choose.randrange(4), "stack": ""}
     row |= {
