@@ -18,12 +18,15 @@ static double above_mean(const kp_profile *profile, const kp_late_work *cause) {
   return kp_get_max(profile, time, cause->node) - kp_get_mean(profile, time, cause->node);
 }
 
+static bool has_all_ranks(const kp_profile *profile) {
+  return profile->head.ranks == profile->head.run_ranks;
+}
+
 /* The totals decide too: several ranks can be late in every step, and a small sample can favour one
  * rank by chance. They include time without a core, which may be all that one rank has more of. */
 static bool late_rank_is_fixed(const kp_profile *profile, const kp_late_work *cause) {
   double more_work = cause->above_mean_ns - kp_uneven_time_without_core(profile);
-  bool has_all_ranks = profile->head.ranks == profile->head.run_ranks;
-  return !(has_all_ranks && kp_totals_are_even(cause)) && !kp_is_done_in_turn(cause) &&
+  return !(has_all_ranks(profile) && kp_totals_are_even(cause)) && !kp_is_done_in_turn(cause) &&
          (cause->rank_share >= KP_MOSTLY_ONE_RANK ||
           more_work >= KP_MOSTLY_ONE_RANK * kp_estimated_wait(cause));
 }
@@ -136,6 +139,10 @@ bool kp_find_late_work(const kp_profile *profile, const kp_sampled_time *sampled
     }
     if (cause.wait_ns > 0 && cause.wait_ns >= least_ns) {
       cause.above_mean_ns = above_mean(profile, &cause);
+      /* Only the totals of all ranks can show that a rank that is mostly late has no more work. */
+      if (!has_all_ranks(profile) && cause.rank_share >= KP_MOSTLY_ONE_RANK) {
+        cause.in_turn_ns = 0;
+      }
       cause.rank = late_rank_is_fixed(profile, &cause) ? cause.rank : KP_NONE;
       if (kp_is_host_code(profile, &cause)) {
         kp_host_delay delay = {cause.node, cause.rank, kp_estimated_wait(&cause)};

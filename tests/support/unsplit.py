@@ -3,11 +3,12 @@
 from kpt import MS, Rank
 
 
-def write_run(folder, unsplit_ms, size=2, error_ms=0, work_ms=(600, 400)):
+def write_run(folder, unsplit_ms, size=2, error_ms=0, work_ms=(600, 400), in_turn=False):
     """Ranks of 1 s. Rank 0 works for 600 ms and the others for 400 ms, and the rest is in MPI.
 
     The mean rank waits 100 ms for the kernel "work". On an ideal network the run would take 750 ms,
     or up to `unsplit_ms` more. `work_ms` is that kernel's time on rank 0 and on the others.
+    With `in_turn`, the others had not begun it when they waited.
     """
     for number in range(size):
         rank = Rank(number, size=size, wall=1000 * MS, run=f"{folder}-1")
@@ -30,6 +31,6 @@ def write_run(folder, unsplit_ms, size=2, error_ms=0, work_ms=(600, 400)):
         times = {"elapsed": 1000 * MS, "useful": useful, "ideal": 750 * MS, "unsplit": unsplit}
         totals = {"total_wait": 100 * MS, "total_wait_error": error_ms * MS}
         rank.add("mpi_times", 0, 0, 0, **times, **totals, total_unsplit=unsplit)
-        rank.add("wait_causes", work, 0, 0, wait=100 * MS)
+        rank.add("wait_causes", work, 0, 0, wait=100 * MS, in_turn=100 * MS * in_turn)
         rank.write(folder)
     return folder

@@ -363,6 +363,13 @@ def test_a_rank_alone_does_not_wait_for_itself():
         assert sum(row["wait_s"] for row in causes) <= for_the_other + 1e-6
 
 
+def test_a_late_rank_outside_the_chosen_ones_does_not_seem_to_work_in_turn():
+    write_run("run", 0, work_ms=(600, 0), in_turn=True)
+    for narrowing in ([], ["--ranks", 1]):
+        (cause,) = report("run", *narrowing)["causes"]
+        assert (cause["rank"], cause["in_turn"]) == (0, False)
+
+
 def random_row(choose, table, metrics):
     row = {"node": choose.randrange(4), "stack": ""}
     row |= {
