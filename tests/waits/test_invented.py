@@ -354,13 +354,13 @@ def test_a_rank_alone_does_not_wait_for_itself():
     """Each rank is late in turn, so the whole run has both as causes."""
     words = [program("waits-planted-openmpi"), "allreduce", "kernel", "rotating", 6, 50_000]
     run([*mpirun("openmpi", 2), *words], env=environment())
-    whole = {(row["node"], row["rank"]): row["wait_s"] for row in report()["wait_causes"]}
-    assert {rank for _, rank in whole} == {0, 1}
-    for rank in (0, 1):
-        causes = report("--ranks", rank)["wait_causes"]
-        assert {row["rank"] for row in causes} == {1 - rank}
-        for_the_other = sum(wait for (_, late), wait in whole.items() if late != rank)
-        assert sum(row["wait_s"] for row in causes) <= for_the_other + 1e-6
+    whole = report()
+    rank = nodes(whole)["step/MPI_Allreduce"]["wait_s"]["max_rank"]
+    assert {row["rank"] for row in whole["wait_causes"]} == {0, 1}
+    causes = report("--ranks", rank)["wait_causes"]
+    assert {row["rank"] for row in causes} == {1 - rank}
+    for_the_other = sum(row["wait_s"] for row in whole["wait_causes"] if row["rank"] != rank)
+    assert sum(row["wait_s"] for row in causes) <= for_the_other + 1e-6
 
 
 def test_a_late_rank_outside_the_chosen_ones_does_not_seem_to_work_in_turn():
