@@ -40,6 +40,7 @@ typedef struct {
   double no_core; /* further waiting, for ranks that were late for lack of a core */
   double unsplit;
   double error; /* of `wait`, since only a sample was split: two standard deviations at most */
+  double collective_transfer;
   kp_sample_total most_wait; /* that the host's clock allows, where it was read */
   /* Of its messages alone: */
   double calls;
@@ -82,6 +83,10 @@ void kp_compare_stacks(kp_estimate *estimate);
  * for late ranks, and the second that of ranks which take turns. */
 void kp_split_messages(kp_estimate *estimate);
 void kp_add_turn_taking(kp_estimate *estimate);
+
+/* The most time that collectives of all ranks may have spent on messages that were open meanwhile.
+ */
+double kp_messages_in_collectives(const kp_estimate *estimate);
 
 /* A step of kp_split_calls. Where the ranks share a clock, it makes waiting for messages undecided
  * again as far as their other ends came too early for that. */
@@ -133,6 +138,13 @@ static inline uint32_t kp_id_of_meeting(const kp_estimate *estimate, uint32_t me
 
 static inline bool kp_is_message(const kp_estimate *estimate, uint32_t meeting) {
   return kp_meeting_kind_of(kp_id_of_meeting(estimate, meeting)) == KP_MESSAGES;
+}
+
+/* Whether all ranks met between the sending of a message and the end of its receive. */
+static inline bool kp_spans_collective(const kp_estimate *estimate, uint32_t meeting) {
+  kp_metric last_met = estimate->tables.last_met;
+  return kp_get(estimate->profile, last_met, meeting) !=
+         kp_get(estimate->profile, last_met, estimate->meetings[meeting].partner);
 }
 
 static inline bool kp_is_of_type(const kp_estimate *estimate, uint32_t meeting,

@@ -116,8 +116,7 @@ static double work_while_open(const kp_estimate *estimate, uint32_t row) {
 static void compare_work(const kp_estimate *estimate, uint32_t row, kp_judged_meeting *meeting) {
   const kp_wait_tables *tables = &estimate->tables;
   uint32_t partner = meeting->partner;
-  if (kp_cell_of(estimate, tables->last_met, row) !=
-      kp_cell_of(estimate, tables->last_met, partner)) {
+  if (kp_spans_collective(estimate, row)) {
     meeting->came_later = work_while_open(estimate, partner) - work_while_open(estimate, row);
     meeting->posted_later = -INFINITY;
     return;

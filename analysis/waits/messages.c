@@ -214,6 +214,20 @@ void kp_split_messages(kp_estimate *estimate) {
   add_passed_on(estimate, &delays, direct);
 }
 
+double kp_messages_in_collectives(const kp_estimate *estimate) {
+  const kp_wait_tables *tables = &estimate->tables;
+  double time = 0;
+  kp_sampled_call call;
+  for (uint32_t row = 0; row < kp_row_count(estimate->profile, tables->calls); row++) {
+    if (find_message(estimate, row, &call) && kp_spans_collective(estimate, call.meeting_row)) {
+      time +=
+          call.meeting->weight * fmin(SLOW_NS_A_BYTE * at_own_end(estimate, &call, tables->bytes),
+                                      at_own_end(estimate, &call, tables->other_calls));
+    }
+  }
+  return time;
+}
+
 /* The time for all messages of the run, at both of their ends. */
 static double time_of_messages(const kp_estimate *estimate, double a_message, double a_byte) {
   const kp_wait_tables *tables = &estimate->tables;

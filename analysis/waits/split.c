@@ -105,6 +105,7 @@ static void add_collective(kp_estimate *estimate, const kp_sampled_call *call,
   call->group->unsplit +=
       weight * fmin(call->count * call->meeting->without_core, transfer) + doubtful;
   call->group->wait += wait - doubtful;
+  call->group->collective_transfer += weight * transfer;
   call->meeting->direct += call->meeting->explained * wait;
   estimate->blameless += blameless - doubtful;
   sums->charged += wait - blameless;
@@ -112,13 +113,16 @@ static void add_collective(kp_estimate *estimate, const kp_sampled_call *call,
 }
 
 /* The share of a drawn call that is waiting lies between 0 and 1, so it deviates by at most a half.
- * What the sample lacks of the measured time may also be of another kind than what it has. */
+ * What the sample lacks of the measured time may also be of another kind than what it has. And
+ * ranks leave a collective at different times if MPI moves other messages in it, which shifts the
+ * split. */
 static void set_errors(kp_estimate *estimate) {
+  double in_collectives = kp_messages_in_collectives(estimate);
   for (uint32_t i = 0; i < estimate->group_count; i++) {
     kp_call_group *group = &estimate->groups[i];
     double by_chance = group->scale * sqrt(group->sampled.variance);
     double lacking = (group->scale - 1) * group->sampled.drawn;
-    group->error = fmax(by_chance, lacking);
+    group->error = fmax(fmax(by_chance, lacking), fmin(in_collectives, group->collective_transfer));
   }
 }
 

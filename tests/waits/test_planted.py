@@ -213,6 +213,7 @@ def test_messages_that_are_open_while_all_ranks_meet_wait_for_no_work():
     parsed = report()
     assert first_cause(parsed) == ("step/planted", 1)
     assert nodes(parsed)["step/MPI_Waitall"]["wait_s"]["mean"] < 0.05 * waiting(parsed)
+    assert nodes(parsed)["step/MPI_Allreduce"]["wait_error_s"]["mean"] > 0
 
 
 def test_a_broadcast_that_ranks_leave_late_for_lack_of_a_core_is_unsplit():
