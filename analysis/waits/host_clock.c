@@ -79,16 +79,24 @@ typedef struct {
   double shared;        /* the time of calls that end several meetings, */
   double receives_time; /* and a sample of the receives among those */
   double receives_wait;
-  double sends_wait; /* the most, if each has waited until its receiver's last call */
+  double sends_wait; /* that of the sends, as if each had a call of its own */
 } timed_calls;
 
-/* A send has entered when it was posted, which may be well before its last call. */
-static double most_wait_of_send(const kp_estimate *estimate, const kp_sampled_call *call) {
+/* From the beginning of an end of a message to that of its last call. */
+static double time_before_last_call(const kp_estimate *estimate, uint32_t meeting) {
   const kp_wait_tables *tables = &estimate->tables;
-  double before_call = kp_cell_of(estimate, tables->sent, call->meeting_row) +
-                       kp_cell_of(estimate, tables->posted, call->meeting_row) +
-                       kp_cell_of(estimate, tables->other_calls, call->meeting_row);
-  return fmin(fmax(wait_for_other_end(estimate, call) - before_call, 0), call->time);
+  return kp_cell_of(estimate, tables->sent, meeting) +
+         kp_cell_of(estimate, tables->posted, meeting) +
+         kp_cell_of(estimate, tables->other_calls, meeting);
+}
+
+/* Until the receive was posted. A send has entered as it began, and a receive with its last call.
+ */
+static double wait_for_receiver(const kp_estimate *estimate, const kp_sampled_call *call) {
+  double wait = wait_for_other_end(estimate, call) -
+                time_before_last_call(estimate, call->meeting_row) -
+                time_before_last_call(estimate, call->meeting->partner);
+  return fmin(fmax(wait, 0), call->time);
 }
 
 static void add_call(const kp_estimate *estimate, const kp_sampled_call *call, timed_calls *sums) {
@@ -97,7 +105,7 @@ static void add_call(const kp_estimate *estimate, const kp_sampled_call *call, t
   sums->sampled += weight * call->time;
   sums->shared += is_shared ? weight * call->time : 0;
   if (kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND)) {
-    sums->sends_wait += call->meeting->weight * most_wait_of_send(estimate, call);
+    sums->sends_wait += call->meeting->weight * wait_for_receiver(estimate, call);
   }
   double wait = wait_by_clock(estimate, call);
   if (isnan(wait)) {

@@ -76,10 +76,8 @@ static double wait_for_posting(const kp_estimate *estimate, const kp_sampled_cal
   double certain = late - time_in_earlier_calls(estimate, call) -
                    at_own_end(estimate, call, tables->posted) -
                    at_own_end(estimate, call, tables->sent);
-  double by_other_end = fmin(late, time_alone(estimate, call));
-  double by_late_rank =
-      fmin(late - delay_spent_earlier(estimate, call), time_beyond_late_rank(call));
-  return within(fmax(certain, fmax(by_other_end, by_late_rank)), call);
+  double confirmed = fmax(time_alone(estimate, call), time_beyond_late_rank(call));
+  return within(fmax(certain, fmin(late - delay_spent_earlier(estimate, call), confirmed)), call);
 }
 
 /* After both have posted, MPI may need the other end's next call to move the message. It does if
