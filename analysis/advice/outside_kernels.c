@@ -263,7 +263,11 @@ static void judge_task(search *at, kp_code_scope task) {
   bool is_most_of_region = within >= 0.5 * region && region - within < at->share * adviser->wall;
   bool is_only_there = within >= 0.95 * time || (kp_matters(adviser, within, at->share) &&
                                                  has_own_line(adviser, task, in_region));
-  if (node != KP_ROOT && is_most_of_region && is_only_there) {
+  bool stands_for_region = node != KP_ROOT && is_most_of_region && is_only_there;
+  if (stands_for_region && region < 0.5 * within) {
+    /* Most of those samples are of what Kokkos and the tool spend around the region's calls. */
+    mark(adviser, task, KP_TRIED);
+  } else if (stands_for_region) {
     report_region(at, node, region, NULL);
   } else {
     kp_report_serial_code(

@@ -127,7 +127,7 @@ static void describe_function(kp_line *line, const kp_serial_code *code, const c
     if (hottest->function != code->scope.function) {
       kp_line_add(line, " in %s", kp_function_shown(hottest->function, NAME_WIDTH).text);
     }
-    if (facts->library.time >= 0.9 * code->time) {
+    if (facts->library.site && facts->library.time >= 0.9 * code->time) {
       kp_line_add(line, ", which calls %s",
                   kp_function_shown(facts->library.site->function, NAME_WIDTH).text);
     }

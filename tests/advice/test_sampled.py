@@ -58,6 +58,14 @@ def test_a_function_in_several_regions_is_one_finding():
     assert findings(rank) == [("outside-kernels", "lookup", 3)]
 
 
+def test_a_region_whose_own_time_goes_into_starting_kernels_is_no_serial_code():
+    rank = sampled_rank()
+    region = rank.node("relax", "region", time=10 * S)
+    rank.node("cell", parent=region, time=7 * S, calls=10_000_000)
+    sample(rank, "main:1 > relax:2", region, 3 * S)
+    assert [code for code, _, _ in findings(rank)] == ["tiny-kernels"]
+
+
 def test_a_region_is_named_with_the_sparse_product_in_it():
     rank = sampled_rank()
     rank.meta("Default Device", "Serial")
