@@ -43,12 +43,14 @@ static double time_alone(const kp_estimate *estimate, const kp_sampled_call *cal
   return call->time - fmax(turns, 1) * together;
 }
 
-/* The rank's time in other MPI calls since the interval began. */
+/* The rank's time in other MPI calls since the interval began. A send's interval lacks the calls
+ * after its posting, unless it has the work after it too. */
 static double time_in_earlier_calls(const kp_estimate *estimate, const kp_sampled_call *call) {
   const kp_wait_tables *tables = &estimate->tables;
-  bool is_send = kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND);
+  bool ends_at_posting = kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND) &&
+                         at_own_end(estimate, call, tables->posted) == 0;
   return at_own_end(estimate, call, tables->earlier_calls) +
-         (is_send ? at_own_end(estimate, call, tables->other_calls) : 0);
+         (ends_at_posting ? at_own_end(estimate, call, tables->other_calls) : 0);
 }
 
 /* What the group's calls take on a rank that comes later than the other end, if any does. */
@@ -143,7 +145,7 @@ static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
       weight * fmax(fmax(most_wait(estimate, call), time_beyond_size(estimate, call)), direct);
   /* No delay is passed on to a send whose receive was posted in time. */
   if (direct == 0 && kp_is_of_type(estimate, call->meeting_row, KP_MEETING_SEND) &&
-      at_other_end(estimate, call, tables->posted) > 0 &&
+      at_other_end(estimate, call, tables->posted) > 0 && latest_arrival(estimate, call) <= 0 &&
       at_own_end(estimate, call, tables->sharers) <= 1) {
     return;
   }

@@ -141,14 +141,20 @@ def test_a_call_is_unsplit_while_the_other_end_is_not_in_mpi(stored, other_calls
     assert 2 * call.get("unsplit_s", {"mean": 0})["mean"] == pytest.approx(unsplit_s, abs=1e-3)
 
 
+def cells(rank, times):
+    """The cells of one end of a message, from its times in microseconds."""
+    worked = {"late_worked": late_cell(rank, 1000 * times.get("worked", 0))}
+    return worked | {f"{key}_s": time / 1e6 for key, time in times.items() if key != "worked"}
+
+
+def wait_and_unsplit_us(parsed):
+    call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
+    return [round(2e6 * call.get(key, {"mean": 0})["mean"]) for key in ("wait_s", "unsplit_s")]
+
+
 def receive_after(stored, own, other, late_rank_s=None):
     """The waiting and the unsplit time of a large receive of 200 us, in microseconds. `own` and
     `other` have the two ends' times in that unit. The same line may have a call on a late rank."""
-
-    def cells(rank, times):
-        worked = {"late_worked": late_cell(rank, 1000 * times.get("worked", 0))}
-        return worked | {f"{key}_s": time / 1e6 for key, time in times.items() if key != "worked"}
-
     send, receive = message(1, 200e-6, 200e-6)
     parsed, call = with_calls_of(stored, 200e-6 + (late_rank_s or 0))
     parsed["peers"][0]["bytes"] = 10**9
@@ -158,8 +164,7 @@ def receive_after(stored, own, other, late_rank_s=None):
         send, receive = message(2, late_rank_s, 200e-6)
         parsed["meetings"] += [send, receive | {"late_worked": late_cell(1, 100_000)}]
         parsed["meeting_calls"].append(call | {"meeting": 9, "time_s": late_rank_s})
-    call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
-    return [round(2e6 * call.get(key, {"mean": 0})["mean"]) for key in ("wait_s", "unsplit_s")]
+    return wait_and_unsplit_us(parsed)
 
 
 @pytest.mark.parametrize(
@@ -211,6 +216,47 @@ def receive_after(stored, own, other, late_rank_s=None):
 )
 def test_a_delay_is_waiting_only_where_it_shows(stored, own, other, late_rank_s, wait_and_unsplit):
     assert receive_after(stored, own, other, late_rank_s) == wait_and_unsplit
+
+
+@pytest.mark.parametrize(("posted_us", "passed_on_us"), [(1, 149), (200, 0)])
+def test_a_delay_is_passed_on_to_a_send_unless_its_receive_was_posted_in_time(
+    stored, posted_us, passed_on_us
+):
+    """One message is late by 250 us, of which its receive waits 10. The other is a send of 200 us,
+    whose receiver worked just as long, and was in earlier calls for 150 us."""
+    parsed, call = with_calls_of(stored, 210e-6)
+    parsed["peers"][0]["bytes"] = 10**9
+    late_send, short_receive = message(1, 10e-6, 10e-6)
+    send, receive = message(2, 50e-6, 200e-6)
+    receiver = {"worked": 200, "posted": posted_us, "earlier_calls": 150, "other_calls": 150}
+    parsed["meetings"] = [
+        late_send | cells(1, {"worked": 250}),
+        short_receive,
+        send | cells(1, {"worked": 200}),
+        receive | cells(0, receiver),
+    ]
+    parsed["meeting_calls"] = [
+        call | {"meeting": 5, "time_s": 10e-6},
+        call | {"meeting": 8, "time_s": 200e-6},
+    ]
+    assert wait_and_unsplit_us(parsed) == [10 + passed_on_us, 0]
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        pytest.param({"sent": 80}, id="its interval ends at the posting"),
+        pytest.param({"worked": 80, "posted": 80, "earlier_calls": 50}, id="or at the last call"),
+    ],
+)
+def test_the_calls_while_a_send_is_open_count_once(stored, sender):
+    """The sender works for 80 us and spends 50 in other calls. The receiver posts after 250."""
+    parsed, call = with_calls_of(stored, 200e-6)
+    parsed["peers"][0]["bytes"] = 10**9
+    send, receive = message(1, 80e-6, 200e-6, other_calls_s=50e-6)
+    parsed["meetings"] = [send | cells(1, sender), receive | cells(0, {"worked": 250})]
+    parsed["meeting_calls"] = [call | {"meeting": 4, "time_s": 200e-6}]
+    assert wait_and_unsplit_us(parsed) == [120, 0]
 
 
 def test_a_small_message_is_no_transfer_beside_large_ones(stored):
