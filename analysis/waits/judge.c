@@ -97,8 +97,8 @@ static void judge_collective(kp_estimate *estimate, uint32_t row, bool is_tight)
                           .late_rank = late_rank(estimate, row)};
 }
 
-/* A send's interval ends when it is posted. If the interval began with the send before it, it has
- * that one's work up to its last call, which stands in for this one's. */
+/* The work from the end of a send's interval, which is usually its posting, to its last call. An
+ * interval that began with the send before has such work of that one, which stands in for it. */
 static double work_beyond_interval(const kp_estimate *estimate, uint32_t row) {
   const kp_wait_tables *tables = &estimate->tables;
   return kp_cell_of(estimate, tables->adrift, row) > 0 ? 0
