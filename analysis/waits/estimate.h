@@ -16,8 +16,10 @@ typedef struct {
   double extra_work;   /* of the late rank, or the other end of a message, beyond the others */
   double came_later;   /* of a message: by how much more work the other end began its last call, */
   double posted_later; /* and by how much it posted the message after this end's last call began */
-  double work_saved;   /* what it spent less on some work, and so more on other work */
-  double without_core; /* the most that a rank, or the other end, lost outside MPI before it */
+  double
+      overlapped_longer; /* and by how much it worked longer with the message open, if both did */
+  double work_saved;     /* what it spent less on some work, and so more on other work */
+  double without_core;   /* the most that a rank, or the other end, lost outside MPI before it */
   double direct; /* the waiting in the whole run that it stands for, and that extra work explains */
   uint32_t partner; /* the row of a message's other end */
   uint32_t late_rank;

@@ -125,6 +125,13 @@ static double latest_arrival(const kp_estimate *estimate, const kp_sampled_call 
          (is_adrift ? at_other_end(estimate, call, tables->duration) : 0);
 }
 
+/* A call that ends several messages may have waited for another one than that in the sample. */
+static double most_wait_for_posting(const kp_estimate *estimate, const kp_sampled_call *call) {
+  bool stands_for_others =
+      call->meeting->share < 1 && !kp_spans_collective(estimate, call->meeting_row);
+  return stands_for_others ? call->time : within(latest_arrival(estimate, call), call);
+}
+
 /* The part of the waiting whose cause the two ends' lists of work can show. They do not match if
  * the work while a send was open is on the receiver's list alone. */
 static double listed_wait(const kp_judged_meeting *meeting, double wait) {
@@ -156,8 +163,7 @@ static void add_message(kp_estimate *estimate, const kp_sampled_call *call,
   double undecided = call->time - direct - unsplit;
   group->unsplit += weight * unsplit;
   group->undecided += weight * undecided;
-  group->may_be_passed_on +=
-      weight * fmax(within(latest_arrival(estimate, call), call) - direct, 0);
+  group->may_be_passed_on += weight * fmax(most_wait_for_posting(estimate, call) - direct, 0);
   group->shorter_time += weight * fmin(undecided, at_other_end(estimate, call, tables->duration));
   if (meeting->came_later > 0) {
     kp_sample_total_add(delays, meeting->weight,

@@ -17,11 +17,18 @@ static bool is_same_call(const message_end *a, const message_end *b) {
   return a->rank == b->rank && a->duration == b->duration;
 }
 
+/* The other end's longer work with the message open, if that explains much of the call. */
+static double overlap_that_explains(const message_end *end) {
+  double longer = end->meeting->overlapped_longer;
+  return 2 * longer > (double)end->duration ? longer : 0;
+}
+
 static int by_call_and_latest_first(const void *left, const void *right) {
   const message_end *a = left;
   const message_end *b = right;
   KP_ORDER_BY(a->rank, b->rank)
   KP_ORDER_BY(a->duration, b->duration)
+  KP_ORDER_BY(overlap_that_explains(b), overlap_that_explains(a))
   KP_ORDER_BY(fmax(b->meeting->posted_later, 0), fmax(a->meeting->posted_later, 0))
   KP_ORDER_BY(b->meeting->came_later, a->meeting->came_later)
   KP_ORDER_BY(a->id, b->id)

@@ -148,6 +148,10 @@ def cells(rank, times):
 
 
 def wait_and_unsplit_us(parsed):
+    return waitall_in_microseconds(parsed)
+
+
+def waitall_in_microseconds(parsed):
     call = nodes(report(saved(parsed)))["step/MPI_Waitall"]
     return [round(2e6 * call.get(key, {"mean": 0})["mean"]) for key in ("wait_s", "unsplit_s")]
 
@@ -257,6 +261,40 @@ def test_the_calls_while_a_send_is_open_count_once(stored, sender):
     parsed["meetings"] = [send | cells(1, sender), receive | cells(0, {"worked": 250})]
     parsed["meeting_calls"] = [call | {"meeting": 4, "time_s": 200e-6}]
     assert wait_and_unsplit_us(parsed) == [120, 0]
+
+
+def test_the_peer_that_overlaps_longer_is_waited_for_and_not_the_one_that_did_before(stored):
+    """One call of 200 us ends two receives. The first sender was 100 us late in the step before,
+    and the second is 150 us late in this one. A late rank's call takes 50 us."""
+    parsed, call = with_calls_of(stored, 250e-6)
+    parsed["peers"][0]["bytes"] = 10**9
+    receiver = {"sharers": 2, "late_worked": late_cell(0, 100_000), "posted_s": 100e-6}
+    parsed["meetings"], parsed["meeting_calls"] = [], []
+    for number, worked_before, worked_now, call_s in [(1, 200, 100, 200e-6), (2, 100, 250, 50e-6)]:
+        sender = {"late_worked": late_cell(1, 1000 * worked_before), "sent_s": worked_now / 1e6}
+        send, receive = message(number, 200e-6, call_s, adrift=1, sharers=2, **sender)
+        parsed["meetings"] += [send, receive | receiver]
+        parsed["meeting_calls"].append(call | {"meeting": 4 * number + 1, "time_s": 200e-6})
+    send, receive = message(3, 50e-6, 200e-6)
+    parsed["meetings"] += [send, receive | {"late_worked": late_cell(1, 100_000)}]
+    parsed["meeting_calls"].append(call | {"meeting": 13, "time_s": 50e-6})
+    assert waitall_in_microseconds(parsed) == [150, 0]
+
+
+@pytest.mark.parametrize(("in_mpi_since_posting_s", "unsplit"), [(0, 150), (100e-6, 50)])
+def test_by_the_host_s_clock_a_send_may_wait_until_its_receive_is_posted(
+    stored, in_mpi_since_posting_s, unsplit
+):
+    """The receiver's last call begins 150 us after the send, and both ends worked equally long."""
+    parsed, call = with_calls_of(stored, 200e-6)
+    parsed["peers"][0]["bytes"] = 10**9
+    for rank in parsed["ranks"]:
+        rank["core_wait_s"] = 0.05 * rank["wall_s"]
+    send, receive = message(1, 200e-6, 200e-6, entered=1000)
+    late = {"entered": 1150, "other_calls_s": in_mpi_since_posting_s}
+    parsed["meetings"] = [send, receive | late]
+    parsed["meeting_calls"] = [call | {"meeting": 4, "time_s": 200e-6}]
+    assert waitall_in_microseconds(parsed) == [0, unsplit]
 
 
 def test_a_small_message_is_no_transfer_beside_large_ones(stored):
