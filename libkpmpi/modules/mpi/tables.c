@@ -3,6 +3,7 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/modules/mpi/ledger/intervals.h"
 #include "libkpmpi/modules/mpi/waits/declared_tables.h"
+#include "libkpmpi/modules/mpi/waits/meeting_rows.h"
 #include "libkpmpi/record/facts.h"
 
 kp_wait_tables kp_declared_waits;

@@ -5,11 +5,8 @@
 #include "libkpmpi/base/clock.h"
 #include "libkpmpi/core/identity.h"
 #include "libkpmpi/core/launcher.h"
-#include "libkpmpi/modules/mpi/waits/declared_tables.h"
-#include "libkpmpi/modules/mpi/waits/host_samples.h"
-#include "libkpmpi/modules/mpi/waits/work_log.h"
 
-enum { KEPT = 256, FEWEST_KEPT = 64 };
+enum { FEWEST_KEPT = 64 };
 
 /* The list of work has at most this many parts on average. It has fewer where the rank has worked
  * for little of the interval. */
@@ -17,47 +14,16 @@ enum { USUAL_PARTS = 10, SMALLEST_UNITS_IN_INTERVAL = 64 };
 
 static const uint64_t HIGHEST_PRIORITY = UINT64_C(1) << 56;
 
-/* Times are in ticks. */
-typedef struct {
-  uint32_t id;
-  uint32_t size;
-  uint64_t bytes;
-  uint64_t priority;
-  uint64_t period;
-  uint64_t worked;
-  uint64_t worked_since_posting;
-  uint64_t work_clock_at_sending; /* of a send, as is the next */
-  uint64_t worked_since_sending;
-  uint64_t in_mpi_at_opening; /* of a message, as is the next */
-  uint64_t in_mpi_at_end;
-  uint64_t earlier_calls;
-  uint64_t work_unit;
-  uint64_t without_core;
-  kp_mpi_moment since; /* its interval */
-  uint64_t until;
-  uint64_t entered_us; /* the call, by the host's clock; 0 in a job on several hosts */
-  kp_meeting_call call;
-  bool is_adrift;
-  uint16_t last_met;
-  uint32_t part_count;
-  kp_work_part parts[KP_MAX_WORK_PARTS];
-} meeting;
-
 typedef struct {
   _Atomic uint32_t count;
-  _Atomic uint32_t versions[KEPT]; /* odd while the meeting is being written */
-  uint16_t heap[KEPT];             /* places in `meetings`, with the lowest priority on top */
-  meeting meetings[KEPT];
-  kp_host_stacks stacks[KEPT]; /* which the thread of the samples writes */
+  _Atomic uint32_t versions[KP_KEPT_MEETINGS]; /* odd while the meeting is being written */
+  uint16_t heap[KP_KEPT_MEETINGS]; /* places in `meetings`, with the lowest priority on top */
+  kp_kept_meeting meetings[KP_KEPT_MEETINGS];
+  kp_host_stacks stacks[KP_KEPT_MEETINGS]; /* which the thread of the samples writes */
 } sample;
 
 _Atomic uint64_t kp_thresholds[KP_MEETING_KINDS];
 static sample samples[KP_MEETING_KINDS];
-
-/* The tables of one snapshot have to agree, so it works on a copy. */
-static meeting copies[KP_MEETING_KINDS * KEPT];
-static const kp_host_stacks *stacks_of_copies[KP_MEETING_KINDS * KEPT];
-static uint32_t copy_count;
 
 static uint64_t priority_at(const sample *kept, uint32_t position) {
   return kept->meetings[kept->heap[position]].priority;
@@ -112,7 +78,7 @@ static uint64_t shared_microseconds_at(uint64_t ticks) {
 }
 
 /* Has the meeting's interval end at that tick, which is the end of the latest call. */
-static void end_interval(meeting *kept, uint64_t until) {
+static void end_interval(kp_kept_meeting *kept, uint64_t until) {
   uint64_t interval = until - MIN(kept->since.ticks, until);
   uint64_t idle = KP_LOAD(kp_idle_ticks) - kept->since.idle_ticks;
   kept->until = until;
@@ -123,29 +89,29 @@ static void end_interval(meeting *kept, uint64_t until) {
   kept->part_count = kp_work_since(kept->since.work_mark, kept->id, kept->work_unit, kept->parts);
 }
 
-static void fill(meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
-  *kept = (meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
-                    .size = offer->size,
-                    .bytes = offer->bytes,
-                    .last_met = offer->last_met,
-                    .priority = priority,
-                    .period = offer->period,
-                    .worked_since_posting =
-                        offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
-                    .work_clock_at_sending = kp_work_clock(offer->until),
-                    .in_mpi_at_opening = offer->in_mpi_at_opening,
-                    .in_mpi_at_end = kp_ticks_in_mpi(),
-                    .since = *offer->since,
-                    .entered_us = shared_microseconds_at(offer->until - offer->call.ticks),
-                    .call = offer->call,
-                    .is_adrift = offer->is_adrift};
+static void fill(kp_kept_meeting *kept, const kp_meeting_offer *offer, uint64_t priority) {
+  *kept = (kp_kept_meeting){.id = (uint32_t)offer->identity * KP_MEETING_TYPES + offer->type,
+                            .size = offer->size,
+                            .bytes = offer->bytes,
+                            .last_met = offer->last_met,
+                            .priority = priority,
+                            .period = offer->period,
+                            .worked_since_posting =
+                                offer->posted ? kp_work_clock(offer->until) - offer->posted : 0,
+                            .work_clock_at_sending = kp_work_clock(offer->until),
+                            .in_mpi_at_opening = offer->in_mpi_at_opening,
+                            .in_mpi_at_end = kp_ticks_in_mpi(),
+                            .since = *offer->since,
+                            .entered_us = shared_microseconds_at(offer->until - offer->call.ticks),
+                            .call = offer->call,
+                            .is_adrift = offer->is_adrift};
   end_interval(kept, offer->until);
 }
 
 /* The ranks of a large job have different messages, and merging would drop nearly all of them. */
 static uint32_t room_for(kp_meeting_kind kind) {
   uint32_t share = 4 * KP_MAX_MERGED_MEETINGS / MAX(kp_self()->size, 1);
-  return kind == KP_MESSAGES ? MIN(MAX(share, FEWEST_KEPT), KEPT) : KEPT;
+  return kind == KP_MESSAGES ? MIN(MAX(share, FEWEST_KEPT), KP_KEPT_MEETINGS) : KP_KEPT_MEETINGS;
 }
 
 uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
@@ -177,7 +143,7 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
 
 /* Whether a send that began after all ranks had met was followed by work, and then by one call for
  * several messages. The receivers have most likely done the same. */
-static bool overlapped_work(const meeting *send) {
+static bool overlapped_work(const kp_kept_meeting *send) {
   uint64_t in_mpi = send->in_mpi_at_end - send->in_mpi_at_opening;
   uint64_t in_other_calls = in_mpi - MIN(send->call.ticks, in_mpi);
   return !send->is_adrift && send->call.sharers > 1 &&
@@ -186,7 +152,7 @@ static bool overlapped_work(const meeting *send) {
 
 /* The interval of a send that overlapped work goes on to its last call, as that of a receive does,
  * so that the two ends' lists of work can be compared. */
-static void complete(meeting *send, kp_meeting_call call, uint64_t until) {
+static void complete(kp_kept_meeting *send, kp_meeting_call call, uint64_t until) {
   send->call = call;
   send->worked_since_sending = kp_work_clock(until) - send->work_clock_at_sending;
   send->in_mpi_at_end = kp_ticks_in_mpi();
@@ -225,167 +191,17 @@ __attribute__((no_sanitize("thread"))) void kp_meetings_take_sample(const kp_sam
 }
 
 /* A meeting that the main thread is writing meanwhile is left out. */
-__attribute__((no_sanitize("thread"))) static void copy_sample(const sample *kept) {
-  uint32_t count = atomic_load_explicit(&kept->count, memory_order_acquire);
-  for (uint32_t place = 0; place < count; place++) {
-    uint32_t version = atomic_load(&kept->versions[place]);
-    copies[copy_count] = kept->meetings[place];
-    atomic_signal_fence(memory_order_seq_cst);
-    if (version % 2 == 0 && version == atomic_load(&kept->versions[place])) {
-      stacks_of_copies[copy_count++] = &kept->stacks[place];
-    }
-  }
-}
-
-/* When the rank would have come with a core of its own. */
-static uint64_t arrival_of(const meeting *kept) {
-  return kept->period - MIN(kept->call.ticks + kept->without_core, kept->period);
-}
-
-/* The rank with the longest time before the call is the last to come. In a tight collective whose
- * intervals did not begin together, the shortest call shows it instead; in a loose one, many calls
- * are short. */
-static uint64_t late_cell(const kp_snapshot *snapshot, const meeting *kept, uint64_t time) {
-  if (kp_meeting_type_of(kept->id) != KP_MEETING_TIGHT || !kept->is_adrift) {
-    uint64_t arrival = kp_ticks_to_ns(arrival_of(kept), snapshot->rate);
-    return kp_late_cell_by_lateness(arrival, kp_self()->rank, time);
-  }
-  return kp_late_cell(kp_ticks_to_ns(kept->call.ticks, snapshot->rate), kp_self()->rank, time);
-}
-
-/* At least 1, since the smallest of several cells passes over those that are 0. */
-static void write_time(const kp_snapshot *snapshot, kp_metric metric, uint64_t ticks) {
-  kp_snapshot_cell(snapshot, metric, MAX(kp_ticks_to_ns(ticks, snapshot->rate), 1));
-}
-
-static void write_meeting(const kp_snapshot *snapshot, const meeting *kept) {
-  const kp_wait_tables *tables = &kp_declared_waits;
-  kp_snapshot_cell(snapshot, tables->ranks, 1);
-  kp_snapshot_cell(snapshot, tables->sharers, kept->call.sharers);
-  write_time(snapshot, tables->priority, kept->priority);
-  write_time(snapshot, tables->period, kept->period);
-  write_time(snapshot, tables->work_unit, kept->work_unit);
-  write_time(snapshot, tables->duration, kept->call.ticks);
-  kp_snapshot_cell(snapshot, tables->late_worked,
-                   late_cell(snapshot, kept, kp_ticks_to_ns(kept->worked, snapshot->rate)));
-  kp_snapshot_cell(snapshot, tables->posted,
-                   kp_ticks_to_ns(kept->worked_since_posting, snapshot->rate));
-  kp_snapshot_cell(snapshot, tables->lost_core, kp_ticks_to_ns(kept->without_core, snapshot->rate));
-  kp_snapshot_cell(snapshot, tables->adrift, kept->is_adrift);
-  kp_snapshot_cell(snapshot, tables->entered, kept->entered_us);
-  if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
-    kp_snapshot_cell(snapshot, tables->last_entered, kept->entered_us);
-    kp_snapshot_cell(snapshot, tables->size, kept->size);
-    write_time(snapshot, tables->least_priority, kept->priority);
-    write_time(snapshot, tables->shortest, kept->call.ticks);
-    write_time(snapshot, tables->arrival, arrival_of(kept));
-    write_time(snapshot, tables->last_arrival, arrival_of(kept));
-    write_time(snapshot, tables->worked, kept->worked);
-    write_time(snapshot, tables->most_worked, kept->worked);
-  } else {
-    kp_snapshot_cell(snapshot, tables->last_met, kept->last_met);
-    kp_snapshot_cell(snapshot, tables->bytes, kept->bytes);
-    kp_snapshot_cell(snapshot, tables->sent,
-                     kp_ticks_to_ns(kept->worked_since_sending, snapshot->rate));
-    kp_snapshot_cell(snapshot, tables->earlier_calls,
-                     kp_ticks_to_ns(kept->earlier_calls, snapshot->rate));
-    uint64_t in_mpi = kept->in_mpi_at_end - kept->in_mpi_at_opening;
-    kp_snapshot_cell(snapshot, tables->other_calls,
-                     kp_ticks_to_ns(in_mpi - MIN(kept->call.ticks, in_mpi), snapshot->rate));
-  }
-}
-
-void kp_write_meetings(const kp_snapshot *snapshot) {
-  copy_count = 0;
-  /* A rank on its own waits for nobody. */
-  for (kp_meeting_kind kind = 0; kp_self()->size > 1 && kind < KP_MEETING_KINDS; kind++) {
-    copy_sample(&samples[kind]);
-  }
-  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
-    if (kp_snapshot_row(snapshot, NULL, 0, kept->id)) {
-      write_meeting(snapshot, kept);
-    }
-  }
-}
-
-void kp_write_meeting_calls(const kp_snapshot *snapshot) {
-  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
-    if (kept->call.node && kp_snapshot_row(snapshot, kept->call.node, kept->call.stack, kept->id)) {
-      kp_snapshot_cell(snapshot, kp_declared_waits.call_count, 1);
-      write_time(snapshot, kp_declared_waits.call_time, kept->call.ticks);
-    }
-  }
-}
-
-typedef struct {
-  const kp_node *node;
-  uint64_t ticks;
-} work_row;
-
-/* Work that FILTER leaves out has the row of the region around it. Readers cannot add late cells
- * up, so the parts of one row are joined here. Returns the number of rows. */
-static uint32_t join_parts(const meeting *kept, work_row rows[KP_MAX_WORK_PARTS]) {
-  uint32_t count = 0;
-  for (const kp_work_part *part = kept->parts; part < kept->parts + kept->part_count; part++) {
-    const kp_node *node = kp_node_at(part->node);
-    uint32_t place = 0;
-    while (place < count && rows[place].node->copy.row != node->copy.row) {
-      place++;
-    }
-    if (place == count) {
-      rows[count++] = (work_row){node, 0};
-    }
-    rows[place].ticks += part->ticks;
-  }
-  return count;
-}
-
-void kp_write_meeting_work(const kp_snapshot *snapshot) {
-  for (const meeting *kept = copies; kept < copies + copy_count; kept++) {
-    work_row rows[KP_MAX_WORK_PARTS];
-    uint32_t count = join_parts(kept, rows);
-    for (const work_row *row = rows; row < rows + count; row++) {
-      if (!kp_snapshot_row(snapshot, row->node, 0, kept->id)) {
-        continue;
+__attribute__((no_sanitize("thread"))) void kp_copy_meetings(kp_meeting_copy *copy) {
+  copy->count = 0;
+  for (const sample *kept = samples; kept < samples + KP_MEETING_KINDS; kept++) {
+    uint32_t count = atomic_load_explicit(&kept->count, memory_order_acquire);
+    for (uint32_t place = 0; place < count; place++) {
+      uint32_t version = atomic_load(&kept->versions[place]);
+      copy->meetings[copy->count] = kept->meetings[place];
+      atomic_signal_fence(memory_order_seq_cst);
+      if (version % 2 == 0 && version == atomic_load(&kept->versions[place])) {
+        copy->stacks[copy->count++] = &kept->stacks[place];
       }
-      write_time(snapshot, kp_declared_waits.work_time, row->ticks);
-      kp_snapshot_cell(snapshot, kp_declared_waits.work_draw, kp_draw_of_work(row->node, kept->id));
-      if (kp_meeting_kind_of(kept->id) == KP_COLLECTIVES) {
-        kp_snapshot_cell(snapshot, kp_declared_waits.work_ranks, 1);
-        kp_snapshot_cell(snapshot, kp_declared_waits.late_work_time,
-                         late_cell(snapshot, kept, kp_ticks_to_ns(row->ticks, snapshot->rate)));
-      }
-    }
-  }
-}
-
-__attribute__((no_sanitize("thread"))) static kp_host_stacks stacks_of_copy(uint32_t index) {
-  kp_host_stacks stacks = *stacks_of_copies[index];
-  if (!kp_host_stacks_are_of(&stacks, copies[index].since.ticks, copies[index].until)) {
-    stacks = kp_host_stacks_between(copies[index].since.ticks, copies[index].until);
-  }
-  return stacks;
-}
-
-void kp_write_meeting_stacks(const kp_snapshot *snapshot) {
-  for (uint32_t index = 0; index < copy_count; index++) {
-    const meeting *kept = &copies[index];
-    kp_host_stacks stacks = stacks_of_copy(index);
-    for (const kp_host_stack *at = stacks.items; at < stacks.items + KP_MAX_HOST_STACKS; at++) {
-      if (at->ns > 0 && kp_snapshot_row(snapshot, kp_node_at(at->node), at->stack, kept->id)) {
-        kp_snapshot_cell(snapshot, kp_declared_waits.stack_time, at->ns);
-        kp_snapshot_cell(snapshot, kp_declared_waits.late_stack_time,
-                         late_cell(snapshot, kept, at->ns));
-      }
-    }
-  }
-}
-
-void kp_write_meeting_thresholds(const kp_snapshot *snapshot) {
-  for (kp_meeting_kind kind = 0; copy_count > 0 && kind < KP_MEETING_KINDS; kind++) {
-    uint64_t threshold = KP_LOAD(kp_thresholds[kind]);
-    if (threshold > 0 && kp_snapshot_row(snapshot, NULL, 0, kind)) {
-      write_time(snapshot, kp_declared_waits.threshold, threshold);
     }
   }
 }

@@ -9,7 +9,9 @@
 #define KP_MEETINGS_H
 
 #include "formats/model/wait_tables.h"
+#include "libkpmpi/modules/mpi/waits/host_samples.h"
 #include "libkpmpi/modules/mpi/waits/times.h"
+#include "libkpmpi/modules/mpi/waits/work_log.h"
 #include "libkpmpi/record/samples.h"
 
 /* The MPI call in which a meeting ends. */
@@ -55,11 +57,41 @@ void kp_meeting_complete(uint64_t ticket, kp_meeting_call call, uint64_t until);
 /* The kp_sample_observer. It gives each kept meeting the samples of host code in its interval. */
 void kp_meetings_take_sample(const kp_sample *sample);
 
-/* Each writes the rows of one table, and is async-signal-safe. They are called in this order. */
-void kp_write_meetings(const kp_snapshot *snapshot);
-void kp_write_meeting_calls(const kp_snapshot *snapshot);
-void kp_write_meeting_work(const kp_snapshot *snapshot);
-void kp_write_meeting_stacks(const kp_snapshot *snapshot);
-void kp_write_meeting_thresholds(const kp_snapshot *snapshot);
+enum { KP_KEPT_MEETINGS = 256 }; /* of each kind */
+
+/* A meeting of the sample. Times are in ticks. */
+typedef struct {
+  uint32_t id;
+  uint32_t size;
+  uint64_t bytes;
+  uint64_t priority;
+  uint64_t period;
+  uint64_t worked;
+  uint64_t worked_since_posting;
+  uint64_t work_clock_at_sending; /* of a send, as is the next */
+  uint64_t worked_since_sending;
+  uint64_t in_mpi_at_opening; /* of a message, as is the next */
+  uint64_t in_mpi_at_end;
+  uint64_t earlier_calls;
+  uint64_t work_unit;
+  uint64_t without_core;
+  kp_mpi_moment since; /* its interval */
+  uint64_t until;
+  uint64_t entered_us; /* the call, by the host's clock; 0 in a job on several hosts */
+  kp_meeting_call call;
+  bool is_adrift;
+  uint16_t last_met;
+  uint32_t part_count;
+  kp_work_part parts[KP_MAX_WORK_PARTS];
+} kp_kept_meeting;
+
+typedef struct {
+  uint32_t count;
+  kp_kept_meeting meetings[KP_MEETING_KINDS * KP_KEPT_MEETINGS];
+  const kp_host_stacks *stacks[KP_MEETING_KINDS * KP_KEPT_MEETINGS]; /* which go on changing */
+} kp_meeting_copy;
+
+/* Copies the meetings of both kinds. It is async-signal-safe, and any thread may call it. */
+void kp_copy_meetings(kp_meeting_copy *copy);
 
 #endif
