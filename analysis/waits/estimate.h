@@ -41,7 +41,7 @@ typedef struct {
   double wait;
   double no_core; /* further waiting, for ranks that were late for lack of a core */
   double unsplit;
-  double error; /* of `wait`, since only a sample was split: two standard deviations at most */
+  double error; /* of `wait`, since only a sample was split: two standard deviations or more */
   double collective_transfer;
   kp_sample_total most_wait; /* that the host's clock allows, where it was read */
   /* Of its messages alone: */
@@ -140,6 +140,12 @@ static inline uint32_t kp_id_of_meeting(const kp_estimate *estimate, uint32_t me
 
 static inline bool kp_is_message(const kp_estimate *estimate, uint32_t meeting) {
   return kp_meeting_kind_of(kp_id_of_meeting(estimate, meeting)) == KP_MESSAGES;
+}
+
+/* The work at one end of a message, from its posting to its last call. */
+static inline double kp_work_while_open(const kp_estimate *estimate, uint32_t meeting) {
+  return kp_cell_of(estimate, estimate->tables.sent, meeting) +
+         kp_cell_of(estimate, estimate->tables.posted, meeting);
 }
 
 /* Whether all ranks met between the sending of a message and the end of its receive. */

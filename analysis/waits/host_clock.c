@@ -84,10 +84,8 @@ typedef struct {
 
 /* From the beginning of an end of a message to that of its last call. */
 static double time_before_last_call(const kp_estimate *estimate, uint32_t meeting) {
-  const kp_wait_tables *tables = &estimate->tables;
-  return kp_cell_of(estimate, tables->sent, meeting) +
-         kp_cell_of(estimate, tables->posted, meeting) +
-         kp_cell_of(estimate, tables->other_calls, meeting);
+  return kp_work_while_open(estimate, meeting) +
+         kp_cell_of(estimate, estimate->tables.other_calls, meeting);
 }
 
 /* Until the receive was posted. A send has entered as it began, and a receive with its last call.

@@ -105,16 +105,12 @@ static double work_beyond_interval(const kp_estimate *estimate, uint32_t row) {
                                                        : kp_cell_of(estimate, tables->sent, row);
 }
 
-static double work_while_open(const kp_estimate *estimate, uint32_t row) {
-  return kp_cell_of(estimate, estimate->tables.sent, row) +
-         kp_cell_of(estimate, estimate->tables.posted, row);
-}
-
 /* Whether each end did much of a step's work while the message was open. That work is then compared
  * directly, since the interval of a send may hold that of the step before. */
 static bool both_overlap_work(const kp_estimate *estimate, uint32_t row, uint32_t partner) {
   double least_step = fmin(late_worked(estimate, row), late_worked(estimate, partner));
-  return fmin(work_while_open(estimate, row), work_while_open(estimate, partner)) > least_step / 4;
+  return fmin(kp_work_while_open(estimate, row), kp_work_while_open(estimate, partner)) >
+         least_step / 4;
 }
 
 /* If all ranks met between the sending and the end of the receive, the ends' intervals are
@@ -124,7 +120,7 @@ static void compare_work(const kp_estimate *estimate, uint32_t row, kp_judged_me
   const kp_wait_tables *tables = &estimate->tables;
   uint32_t partner = meeting->partner;
   if (kp_spans_collective(estimate, row)) {
-    meeting->came_later = work_while_open(estimate, partner) - work_while_open(estimate, row);
+    meeting->came_later = kp_work_while_open(estimate, partner) - kp_work_while_open(estimate, row);
     meeting->posted_later = -INFINITY;
     return;
   }
@@ -133,7 +129,7 @@ static void compare_work(const kp_estimate *estimate, uint32_t row, kp_judged_me
   meeting->came_later = until_own_call + work_beyond_interval(estimate, partner);
   if (both_overlap_work(estimate, row, partner)) {
     meeting->overlapped_longer =
-        work_while_open(estimate, partner) - work_while_open(estimate, row);
+        kp_work_while_open(estimate, partner) - kp_work_while_open(estimate, row);
     meeting->came_later = fmax(meeting->came_later, meeting->overlapped_longer);
   }
   meeting->posted_later = until_own_call - kp_cell_of(estimate, tables->posted, partner);

@@ -137,6 +137,9 @@ static inline uint64_t kp_least_listed_work(uint64_t unit, uint32_t draw) {
 #define KP_UNSPLIT_METRIC "unsplit"
 #define KP_WAIT_ERROR_METRIC "wait_error"
 
+/* Each of the last three is shown from this share of a call's time. */
+#define KP_PART_OF_CALL_TO_SHOW 0.05
+
 /* The part of a node's self time in MPI_Init or MPI_Finalize. */
 #define KP_MPI_SETUP_METRIC "mpi_setup"
 

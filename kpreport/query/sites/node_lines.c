@@ -10,8 +10,6 @@
 #include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
 
-static const double OPEN_SHARE_THAT_MATTERS = 0.05;
-
 typedef struct {
   uint32_t node;
   uint32_t row;
@@ -116,7 +114,7 @@ kp_node_lines kp_node_lines_of(const kp_profile *profile, kp_sites *sites) {
 }
 
 bool kp_line_wait_is_bound(const kp_node_line *line) {
-  return line->open_ns > OPEN_SHARE_THAT_MATTERS * (double)line->time.sum;
+  return line->open_ns > KP_PART_OF_CALL_TO_SHOW * (double)line->time.sum;
 }
 
 double kp_least_wait_of_line(const kp_node_line *line) {

@@ -9,6 +9,7 @@
 #include "formats/model/estimates.h"
 #include "formats/model/label.h"
 #include "formats/model/tree.h"
+#include "formats/model/wait_tables.h"
 #include "kpreport/base/memory.h"
 
 enum { PATH_WIDTH = 100 };
@@ -34,7 +35,7 @@ void kp_cell_error(kp_grid *grid, size_t column, double error, double estimate) 
 }
 
 bool kp_cell_wait_error(kp_grid *grid, size_t column, double error_ns, double time_ns) {
-  bool is_shown = error_ns > 0.05 * time_ns;
+  bool is_shown = error_ns > KP_PART_OF_CALL_TO_SHOW * time_ns;
   if (is_shown) {
     kp_grid_format(grid, column, KP_DIM, "+-%s", kp_duration(error_ns).text);
   }

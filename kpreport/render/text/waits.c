@@ -18,9 +18,6 @@
 #include "kpreport/query/views/late_work.h"
 #include "kpreport/render/text/cells.h"
 
-/* Unsplit time and waiting for ranks without a core are shown from this share of a call's time. */
-static const double PART_TO_SHOW = 0.05;
-
 /* Ranks that end early are mentioned from this share of wall time. */
 static const double IDLE_TIME_TO_SHOW = 0.1;
 
@@ -206,7 +203,7 @@ typedef struct {
 
 static call_split split_of_node(const kp_profile *profile, uint32_t node) {
   kp_wait_tables tables = kp_wait_tables_of(&profile->schema);
-  double least = PART_TO_SHOW * kp_get_mean(profile, KP_NODE_TIME, node);
+  double least = KP_PART_OF_CALL_TO_SHOW * kp_get_mean(profile, KP_NODE_TIME, node);
   double no_core = kp_get_mean(profile, tables.no_core, node);
   double shown = no_core > least ? no_core : 0;
   return (call_split){.time = kp_get_stat(profile, KP_NODE_TIME, node),

@@ -62,9 +62,8 @@ static void write_meeting(const kp_snapshot *snapshot, const kp_kept_meeting *ke
                      kp_ticks_to_ns(kept->worked_since_sending, snapshot->rate));
     kp_snapshot_cell(snapshot, tables->earlier_calls,
                      kp_ticks_to_ns(kept->earlier_calls, snapshot->rate));
-    uint64_t in_mpi = kept->in_mpi_at_end - kept->in_mpi_at_opening;
     kp_snapshot_cell(snapshot, tables->other_calls,
-                     kp_ticks_to_ns(in_mpi - MIN(kept->call.ticks, in_mpi), snapshot->rate));
+                     kp_ticks_to_ns(kp_ticks_in_other_calls(kept), snapshot->rate));
   }
 }
 

@@ -144,10 +144,8 @@ uint64_t kp_meeting_keep(const kp_meeting_offer *offer) {
 /* Whether a send that began after all ranks had met was followed by work, and then by one call for
  * several messages. The receivers have most likely done the same. */
 static bool overlapped_work(const kp_kept_meeting *send) {
-  uint64_t in_mpi = send->in_mpi_at_end - send->in_mpi_at_opening;
-  uint64_t in_other_calls = in_mpi - MIN(send->call.ticks, in_mpi);
   return !send->is_adrift && send->call.sharers > 1 &&
-         send->worked_since_sending > MAX(send->work_unit, in_other_calls);
+         send->worked_since_sending > MAX(send->work_unit, kp_ticks_in_other_calls(send));
 }
 
 /* The interval of a send that overlapped work goes on to its last call, as that of a receive does,

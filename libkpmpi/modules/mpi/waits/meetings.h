@@ -85,6 +85,12 @@ typedef struct {
   kp_work_part parts[KP_MAX_WORK_PARTS];
 } kp_kept_meeting;
 
+/* The time in MPI while a message was open, without its last call. */
+static inline uint64_t kp_ticks_in_other_calls(const kp_kept_meeting *message) {
+  uint64_t in_mpi = message->in_mpi_at_end - message->in_mpi_at_opening;
+  return in_mpi > message->call.ticks ? in_mpi - message->call.ticks : 0;
+}
+
 typedef struct {
   uint32_t count;
   kp_kept_meeting meetings[KP_MEETING_KINDS * KP_KEPT_MEETINGS];
